@@ -1,0 +1,1 @@
+//! Internal to jvm: object layout, allocation and the collector.

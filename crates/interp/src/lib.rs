@@ -1,0 +1,1 @@
+//! Internal to jvm: the profiling interpreter.

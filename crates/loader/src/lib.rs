@@ -1,0 +1,1 @@
+//! Loads, links and initialises Java classes.

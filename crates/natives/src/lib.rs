@@ -1,0 +1,1 @@
+//! Internal to jvm: JNI, the JVM_* functions and Unsafe.

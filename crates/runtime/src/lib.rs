@@ -1,0 +1,1 @@
+//! Internal to jvm: threads, frames, handles, monitors, exceptions and linkage.

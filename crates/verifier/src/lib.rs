@@ -1,0 +1,1 @@
+//! Verifies Java class files.
