@@ -1,1 +1,25 @@
 //! Reads and writes Java class files.
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+pub mod access;
+pub mod attribute;
+pub mod bytecode;
+mod class;
+mod code;
+pub mod descriptor;
+mod error;
+pub mod flat;
+pub mod mutf8;
+pub mod opcode;
+mod pool;
+mod reader;
+mod subroutines;
+
+pub use attribute::{Attribute, Attributes};
+pub use class::{ClassFile, Member, peek_version};
+pub use code::{Code, ExceptionHandler};
+pub use descriptor::BasicType;
+pub use error::{Error, ErrorKind, Result};
+pub use pool::{Constant, ConstantPool, DynamicRef, MemberKind, MemberRef, reference_kind, tag};
+pub use reader::{Record, Table};
