@@ -1,1 +1,37 @@
 //! Internal to jvm: object layout, allocation and the collector.
+//!
+//! [`Heap`] is the entry point. It learns about objects through [`Shape`] and about roots through [`World`].
+
+mod bitmap;
+mod cards;
+mod collect;
+mod compact;
+mod geometry;
+mod heap;
+pub mod layout;
+mod mark;
+mod object;
+mod os;
+mod pinned;
+mod policy;
+mod references;
+mod shape;
+mod slots;
+mod space;
+mod stats;
+mod verify;
+mod world;
+mod young;
+
+pub use collect::{Collection, Request};
+pub use geometry::ReserveError;
+pub use heap::{Config, Heap, Tlab};
+pub use object::ObjPtr;
+pub use shape::{Shape, ShapeKind, Strength};
+pub use slots::{Slot, Slots};
+pub use stats::{SpaceStats, Stats};
+pub use world::{Visitor, World};
+
+const KB: usize = 1 << 10;
+const MB: usize = 1 << 20;
+const GB: usize = 1 << 30;

@@ -1,0 +1,147 @@
+//! One bit for each 8 bytes of the heap, and the forwarding table that is computed from it.
+//!
+//! Both are used only while the world is stopped, and are all zero between uses. Every address given to this module
+//! must lie in the heap that the bitmap was made for.
+
+use std::io;
+use std::ops::Range;
+
+use crate::layout::REF_SHIFT;
+use crate::object::{compress, expand};
+use crate::os::{self, Mapping};
+
+/// One word of the bitmap covers a block of `1 << BLOCK_SHIFT` bytes.
+const BLOCK_SHIFT: u32 = REF_SHIFT + u64::BITS.ilog2();
+const BLOCK_SIZE: usize = 1 << BLOCK_SHIFT;
+
+pub(crate) struct Bitmap {
+    /// Indexed by `address >> BLOCK_SHIFT`.
+    words: *mut u64,
+    /// Indexed likewise: the compressed address to which the block's first marked byte moves.
+    targets: *mut u32,
+    _mapping: Mapping,
+}
+
+// SAFETY: the pointers lead into the bitmap's own mapping. Only the collecting thread writes; its workers read.
+unsafe impl Send for Bitmap {}
+// SAFETY: as above.
+unsafe impl Sync for Bitmap {}
+
+#[inline(always)]
+fn bit(address: usize) -> u32 {
+    compress(address) % u64::BITS
+}
+
+fn blocks(range: &Range<usize>) -> Range<usize> {
+    range.start >> BLOCK_SHIFT..range.end.div_ceil(BLOCK_SIZE)
+}
+
+impl Bitmap {
+    pub(crate) fn new(heap: &Range<usize>) -> io::Result<Self> {
+        let blocks = blocks(heap);
+        let mapping = Mapping::anywhere(blocks.len() * (size_of::<u64>() + size_of::<u32>()))?;
+        let words = mapping.start() as *mut u64;
+        let targets = words.wrapping_add(blocks.len()).cast::<u32>();
+        let (words, targets) = (words.wrapping_sub(blocks.start), targets.wrapping_sub(blocks.start));
+        Ok(Self { words, targets, _mapping: mapping })
+    }
+
+    #[inline(always)]
+    fn word(&self, address: usize) -> *mut u64 {
+        self.words.wrapping_add(address >> BLOCK_SHIFT)
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn is_set(&self, address: usize) -> bool {
+        // SAFETY: a heap address has a word.
+        unsafe { *self.word(address) >> bit(address) & 1 != 0 }
+    }
+
+    /// Sets the bit of `address`, and says whether it was clear.
+    #[inline(always)]
+    pub(crate) unsafe fn claim(&self, address: usize) -> bool {
+        // SAFETY: a heap address has a word.
+        unsafe {
+            let claimed = !self.is_set(address);
+            if claimed {
+                *self.word(address) |= 1 << bit(address);
+            }
+            claimed
+        }
+    }
+
+    /// Sets all the bits of an object.
+    #[inline(always)]
+    pub(crate) unsafe fn set_range(&self, address: usize, size: usize) {
+        let end = address + size - 1;
+        let (first, last) = (self.word(address), self.word(end));
+        let (head, tail) = (!0 << bit(address), !0 >> (63 - bit(end)));
+        // SAFETY: heap addresses have words.
+        unsafe {
+            if first == last {
+                *first |= head & tail;
+            } else {
+                *first |= head;
+                os::fill(first.add(1) as usize..last as usize, !0);
+                *last |= tail;
+            }
+        }
+    }
+
+    /// The first address in `range` whose bit equals `set`, or the end of the range.
+    #[inline(always)]
+    pub(crate) unsafe fn find(&self, range: Range<usize>, set: bool) -> usize {
+        let flip = if set { 0 } else { !0 };
+        let mut address = range.start;
+        while address < range.end {
+            // SAFETY: a heap address has a word.
+            let word = (unsafe { *self.word(address) } ^ flip) >> bit(address);
+            if word != 0 {
+                return range.end.min(address + expand(word.trailing_zeros()));
+            }
+            address = (address | (BLOCK_SIZE - 1)) + 1;
+        }
+        range.end
+    }
+
+    /// Plans to slide the marked bytes of `range` to `target`, and returns where they will end.
+    pub(crate) unsafe fn plan(&self, range: &Range<usize>, target: usize) -> usize {
+        os::with_popcount(
+            #[inline(always)]
+            || {
+                let mut target = compress(target);
+                for block in blocks(range) {
+                    // SAFETY: a block of the heap has a word and a target.
+                    unsafe {
+                        let word = *self.words.wrapping_add(block);
+                        if word != 0 {
+                            *self.targets.wrapping_add(block) = target;
+                            target += word.count_ones();
+                        }
+                    }
+                }
+                expand(target)
+            },
+        )
+    }
+
+    /// The compressed address to which the plan moves the marked `address`.
+    #[inline(always)]
+    pub(crate) unsafe fn target(&self, address: usize) -> u32 {
+        // SAFETY: a heap address has a word and a target.
+        unsafe {
+            let before = *self.word(address) & ((1 << bit(address)) - 1);
+            *self.targets.wrapping_add(address >> BLOCK_SHIFT) + before.count_ones()
+        }
+    }
+
+    /// Clears the bits and the plan of `range`.
+    pub(crate) unsafe fn clear(&self, range: &Range<usize>) {
+        let Range { start, end } = blocks(range);
+        // SAFETY: blocks of the heap have words and targets.
+        unsafe {
+            os::clear(self.words.wrapping_add(start) as usize..self.words.wrapping_add(end) as usize);
+            os::clear(self.targets.wrapping_add(start) as usize..self.targets.wrapping_add(end) as usize);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The card table, and the table that finds the old object at the start of a card.
+//!
+//! Every address given to this module must lie in a heap that is still mapped.
+
+use std::io;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use crate::layout::{CARD_DIRTY, CARD_SHIFT, CARD_TABLE_BASE};
+use crate::object::{compress, expand};
+use crate::os::{self, Mapping};
+
+pub(crate) const CARD_SIZE: usize = 1 << CARD_SHIFT;
+const CLEAN: u8 = 0;
+
+#[inline(always)]
+fn card(address: usize) -> usize {
+    CARD_TABLE_BASE + (address >> CARD_SHIFT)
+}
+
+/// The cards that overlap `range`.
+fn cards(range: &Range<usize>) -> Range<usize> {
+    card(range.start)..card(range.end + CARD_SIZE - 1)
+}
+
+#[inline(always)]
+unsafe fn dirty_card(card: usize) {
+    // SAFETY: the caller's promise that the card is mapped. Threads race to store the same value.
+    unsafe { AtomicU8::from_ptr(card as *mut u8) }.store(CARD_DIRTY, Ordering::Relaxed);
+}
+
+#[inline(always)]
+pub(crate) unsafe fn dirty(address: usize) {
+    // SAFETY: a heap address has a card.
+    unsafe { dirty_card(card(address)) }
+}
+
+#[inline]
+pub(crate) unsafe fn dirty_range(range: Range<usize>) {
+    // SAFETY: heap addresses have cards.
+    cards(&range).for_each(|card| unsafe { dirty_card(card) });
+}
+
+/// The world must be stopped.
+pub(crate) unsafe fn is_dirty(address: usize) -> bool {
+    // SAFETY: a heap address has a card.
+    unsafe { *(card(address) as *const u8) != CLEAN }
+}
+
+/// The world must be stopped.
+pub(crate) unsafe fn clean(range: Range<usize>) {
+    // SAFETY: heap addresses have cards.
+    unsafe { os::clear(cards(&range)) }
+}
+
+/// Finds the first run of dirty cards in `rest`, cleans it, and advances `rest` past it. The world must be stopped,
+/// and `rest` must start on a card.
+///
+/// A card that reaches beyond `rest` stays dirty, because objects promoted there may have marked it.
+#[inline]
+pub(crate) unsafe fn take_dirty_run(rest: &mut Range<usize>) -> Option<Range<usize>> {
+    const STRIDE: usize = 64;
+    if rest.start >= rest.end {
+        return None;
+    }
+    let all = cards(rest);
+    // SAFETY: heap addresses have cards, and no other thread uses them.
+    let table = unsafe { std::slice::from_raw_parts_mut(all.start as *mut u8, all.len()) };
+    let first = find_dirty::<STRIDE>(table)?;
+    let count = table[first..].iter().take_while(|&&card| card != CLEAN).count();
+    let run = rest.start + first * CARD_SIZE..rest.end.min(rest.start + (first + count) * CARD_SIZE);
+    table[first..first + run.len() / CARD_SIZE].fill(CLEAN);
+    rest.start = run.end;
+    Some(run)
+}
+
+/// The index of the first dirty card. Clean stretches are skipped `STRIDE` cards at a time.
+#[inline]
+fn find_dirty<const STRIDE: usize>(table: &[u8]) -> Option<usize> {
+    let words = |cards: &[u8; STRIDE]| cards.as_chunks().0.iter().fold(0, |all, &word| all | u64::from_le_bytes(word));
+    let mut index = table.as_chunks::<STRIDE>().0.iter().take_while(|cards| words(cards) == 0).count() * STRIDE;
+    index += table[index..].as_chunks().0.iter().take_while(|&&word| u64::from_le_bytes(word) == 0).count() * 8;
+    Some(index + table[index..].iter().position(|&card| card != CLEAN)?)
+}
+
+/// For each card of old space, the object that covers its first byte.
+pub(crate) struct Starts {
+    biased: *mut u32,
+    _mapping: Mapping,
+}
+
+// SAFETY: the pointer leads into the table's own mapping, and each entry is written by the one thread that places
+// the object covering it.
+unsafe impl Send for Starts {}
+// SAFETY: as above.
+unsafe impl Sync for Starts {}
+
+impl Starts {
+    pub(crate) fn new(old: &Range<usize>) -> io::Result<Self> {
+        let mapping = Mapping::anywhere((old.len() >> CARD_SHIFT) * size_of::<u32>())?;
+        Ok(Self { biased: (mapping.start() as *mut u32).wrapping_sub(old.start >> CARD_SHIFT), _mapping: mapping })
+    }
+
+    /// Notes an object that the caller has placed in old space.
+    #[inline(always)]
+    pub(crate) unsafe fn record(&self, address: usize, size: usize) {
+        let mut index = (address + CARD_SIZE - 1) >> CARD_SHIFT;
+        while index << CARD_SHIFT < address + size {
+            // SAFETY: the card is in old space.
+            unsafe { *self.biased.wrapping_add(index) = compress(address) };
+            index += 1;
+        }
+    }
+
+    /// The object that covers the first byte of the card of `address`, which is in the used part of old space.
+    #[inline(always)]
+    pub(crate) unsafe fn covering(&self, address: usize) -> usize {
+        // SAFETY: the card is in old space.
+        expand(unsafe { *self.biased.wrapping_add(address >> CARD_SHIFT) })
+    }
+}

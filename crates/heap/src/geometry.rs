@@ -1,0 +1,116 @@
+//! Where the spaces lie in the address space.
+//!
+//! ```text
+//! | pinned | old | survivor 0 | eden | survivor 1 |
+//! ```
+//!
+//! Old space alone can hold `max_size` bytes, and all spaces together never hold more. So a promotion always finds
+//! room, and a full collection always empties the young spaces. Eden lies between the survivor spaces so that what a
+//! young collection evacuates is one range, whichever survivor space is in use.
+
+use std::io;
+use std::ops::Range;
+
+use crate::layout::{CARD_SHIFT, CARD_TABLE_BASE};
+use crate::os::{self, HUGE_PAGE, Mapping, PAGE};
+use crate::{Config, GB, KB, MB};
+
+/// The card tables of all heaps lie between 2 GB and here.
+const LOWEST: usize = 2 * GB + 64 * MB;
+/// Where compressed references end.
+const HIGHEST: usize = 32 * GB;
+const SEARCH_STEP: usize = 128 * MB;
+const SMALLEST_HEAP: usize = MB;
+const SMALLEST_EDEN: usize = 64 * KB;
+
+/// Why a heap could not be made.
+#[derive(Debug, thiserror::Error)]
+pub enum ReserveError {
+    /// The maximum size is below 1 MB.
+    #[error("a maximum heap size of {0} bytes is too small: the least is 1 MB")]
+    TooSmall(usize),
+    /// No free range below 32 GB is long enough.
+    #[error("no room for a heap of {} MB below 32 GB, where compressed references end", .0 / MB)]
+    NoRoom(usize),
+    /// The system refused the address space.
+    #[error("could not reserve address space for the heap: {0}")]
+    Os(#[from] io::Error),
+}
+
+/// The reserved range of each space.
+pub(crate) struct Geometry {
+    pub(crate) max_size: usize,
+    pub(crate) whole: Range<usize>,
+    pub(crate) pinned: Range<usize>,
+    pub(crate) old: Range<usize>,
+    pub(crate) young: Range<usize>,
+    pub(crate) eden: Range<usize>,
+    pub(crate) survivors: [Range<usize>; 2],
+    /// The most that eden may hold.
+    pub(crate) max_eden: usize,
+    /// The most that a survivor space may hold.
+    pub(crate) max_survivor: usize,
+    _mappings: [Mapping; 2],
+}
+
+impl Geometry {
+    pub(crate) fn reserve(config: &Config) -> Result<Self, ReserveError> {
+        if config.max_size < SMALLEST_HEAP {
+            return Err(ReserveError::TooSmall(config.max_size));
+        }
+        if config.max_size > HIGHEST {
+            return Err(ReserveError::NoRoom(config.max_size));
+        }
+        let max_size = config.max_size.next_multiple_of(PAGE);
+        let max_eden = match config.young_size {
+            Some(young) => (young.min(max_size / 2) / 3 * 2).max(SMALLEST_EDEN),
+            None => (max_size / 5).min(GB),
+        }
+        .next_multiple_of(PAGE);
+        let max_survivor = max_eden / 4;
+
+        // The copying loop reads and writes a little past the end of an object, so each space ends in a spare page.
+        let [pinned, old, survivor, eden] = [(max_size / 16).min(256 * MB), max_size, max_survivor, max_eden]
+            .map(|size| (size + PAGE).next_multiple_of(HUGE_PAGE));
+        let size = pinned + old + eden + 2 * survivor;
+        let mappings = find_room(size)?.ok_or(ReserveError::NoRoom(max_size))?;
+
+        let start = mappings[0].start();
+        let mut next = start;
+        let [pinned, old, first, eden, second] = [pinned, old, survivor, eden, survivor].map(|size| {
+            next += size;
+            next - size..next
+        });
+        if max_size >= 32 * MB {
+            // A short program stays within the start of each space, where small pages keep its footprint small.
+            for space in [&old, &first, &eden, &second] {
+                os::prefer_huge_pages(space.start + HUGE_PAGE..space.end);
+            }
+        }
+        Ok(Self {
+            max_size,
+            whole: start..next,
+            pinned,
+            old,
+            young: first.start..second.end,
+            eden,
+            survivors: [first, second],
+            max_eden,
+            max_survivor,
+            _mappings: mappings,
+        })
+    }
+}
+
+/// Maps `size` bytes and their cards at the lowest free address.
+fn find_room(size: usize) -> io::Result<Option<[Mapping; 2]>> {
+    for start in (LOWEST..=HIGHEST.saturating_sub(size)).step_by(SEARCH_STEP) {
+        let cards = || Mapping::at(CARD_TABLE_BASE + (start >> CARD_SHIFT), size >> CARD_SHIFT);
+        match Mapping::at(start, size).and_then(|heap| Ok([heap, cards()?])) {
+            Ok(mappings) => return Ok(Some(mappings)),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(None)
+}

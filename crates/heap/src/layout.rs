@@ -1,0 +1,50 @@
+//! The offsets and bit fields that the engines and the collector share.
+
+/// The mark word: lock, age and identity hash. It is zero in a fresh object.
+pub const MARK_OFFSET: usize = 0;
+/// The 32-bit address of the object's [`Shape`](crate::Shape).
+pub const SHAPE_OFFSET: usize = 4;
+/// Where an instance's fields start.
+pub const HEADER_SIZE: usize = 8;
+/// An array's 32-bit length.
+pub const LENGTH_OFFSET: usize = 8;
+/// An array's first element.
+pub const ELEMENTS_OFFSET: usize = 16;
+/// Every object's address and size is a multiple of this.
+pub const OBJECT_ALIGNMENT: usize = 8;
+
+/// A mirror's total size in bytes, as a 32-bit word.
+pub const MIRROR_SIZE_OFFSET: usize = 8;
+/// How many static reference fields a mirror holds. They lie together from its shape's `instance_size`.
+pub const MIRROR_STATIC_REFS_OFFSET: usize = 12;
+/// Where the fields of `java.lang.Class` start.
+pub const MIRROR_FIELDS_OFFSET: usize = 16;
+
+/// The size of a reference in the heap.
+pub const REF_SIZE: usize = 4;
+/// A reference in the heap is the object's address shifted right by this.
+pub const REF_SHIFT: u32 = 3;
+
+/// One card covers `1 << CARD_SHIFT` bytes.
+pub const CARD_SHIFT: u32 = 9;
+/// What the write barrier stores.
+pub const CARD_DIRTY: u8 = 1;
+/// The card of `address` is the byte at `CARD_TABLE_BASE + (address >> CARD_SHIFT)`, in every heap of the process.
+/// The value fits a signed 32-bit displacement, so the barrier is a shift and a store.
+pub const CARD_TABLE_BASE: usize = (1 << 31) - (1 << (31 - CARD_SHIFT));
+
+/// The lock bits of the mark word.
+pub const LOCK_MASK: u32 = 3;
+/// Lock bits: nobody holds the lock.
+pub const UNLOCKED: u32 = 0;
+/// Lock bits: the object is on its owner's lock stack.
+pub const THIN_LOCKED: u32 = 1;
+/// Lock bits: the object has a monitor.
+pub const INFLATED: u32 = 2;
+/// Lock bits, during a young collection: the shape word holds the compressed address of the copy.
+pub(crate) const FORWARDED: u32 = 3;
+
+pub(crate) const AGE_SHIFT: u32 = 2;
+pub(crate) const AGE_MASK: u32 = 0xf;
+/// The identity hash fills the mark word from this bit up.
+pub const HASH_SHIFT: u32 = 6;

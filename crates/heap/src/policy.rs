@@ -1,0 +1,172 @@
+//! How big the spaces are, and when objects are promoted. Arithmetic only: the caller measures.
+
+use std::time::Duration;
+
+use crate::os::PAGE;
+use crate::{Config, MB};
+
+/// Small enough for the cache, and for the footprint of a short program.
+const FIRST_EDEN: usize = 4 * MB;
+/// The least that old space may grow between full collections, if the heap has that much.
+const LEAST_HEADROOM: usize = 24 * MB;
+/// Mirrors stand for far larger class metadata, so a little growth justifies a full collection.
+const LEAST_PINNED_HEADROOM: usize = 2 * MB;
+/// The most young collections that an object survives without being promoted.
+pub(crate) const MAX_TENURING_AGE: u32 = 4;
+/// After this many cheap young collections in a row, eden shrinks.
+const CALM_COLLECTIONS: u32 = 16;
+
+pub(crate) struct Policy {
+    pub(crate) max_size: usize,
+    pub(crate) eden_size: usize,
+    /// Beyond this many bytes in old space, the next collection is a full one.
+    pub(crate) old_limit: usize,
+    pub(crate) pinned_limit: usize,
+    /// Objects of this age are promoted.
+    pub(crate) tenuring_age: u32,
+    min_eden: usize,
+    max_eden: usize,
+    min_old: usize,
+    /// What the last full collection left.
+    live: usize,
+    /// Bytes born old since then.
+    big_bytes: usize,
+    /// The recent share of time spent in young collections.
+    young_share: f64,
+    calm: u32,
+}
+
+/// A collection's pause, and the time from the end of the previous one of its kind to its start.
+#[derive(Copy, Clone)]
+pub(crate) struct Timing {
+    pub(crate) pause: Duration,
+    pub(crate) interval: Duration,
+}
+
+/// Bytes in the survivor space, by age.
+pub(crate) type Ages = [usize; 16];
+
+/// What a full collection found, in bytes.
+pub(crate) struct Census {
+    pub(crate) old: usize,
+    pub(crate) pinned: usize,
+    pub(crate) reclaimed: usize,
+    /// The size of the allocation that is waiting.
+    pub(crate) needed: usize,
+}
+
+impl Timing {
+    fn share(self) -> f64 {
+        self.pause.div_duration_f64((self.pause + self.interval).max(Duration::from_nanos(1)))
+    }
+}
+
+impl Policy {
+    pub(crate) fn new(config: &Config, max_size: usize, max_eden: usize) -> Self {
+        let initial = config.initial_size.unwrap_or(0).min(max_size);
+        let min_eden = match config.young_size {
+            Some(_) => max_eden,
+            None => (initial / 5).next_multiple_of(PAGE).max(FIRST_EDEN).min(max_eden),
+        };
+        let min_old = initial.saturating_sub(min_eden);
+        Self {
+            max_size,
+            eden_size: min_eden,
+            old_limit: min_old.max(LEAST_HEADROOM.min(max_size / 4 * 3)),
+            pinned_limit: LEAST_PINNED_HEADROOM,
+            tenuring_age: MAX_TENURING_AGE,
+            min_eden,
+            max_eden,
+            min_old,
+            live: 0,
+            big_bytes: 0,
+            young_share: 0.0,
+            calm: 0,
+        }
+    }
+
+    pub(crate) fn survivor_size(&self) -> usize {
+        (self.eden_size / 2).min(self.max_eden / 4)
+    }
+
+    /// Whether an object is born old.
+    pub(crate) fn is_big(&self, size: usize) -> bool {
+        size > self.eden_size / 2
+    }
+
+    pub(crate) fn note_big(&mut self, size: usize) {
+        self.big_bytes += size;
+    }
+
+    /// Whether a young collection that leaves `free` bytes has done too little. Eden can use only what is free, so
+    /// without this bound young collections would come ever faster.
+    pub(crate) fn is_cramped(&self, free: usize) -> bool {
+        free < ((self.max_size - self.live) / 4).max(self.max_size / 512)
+    }
+
+    /// Whether a full collection that leaves `free` bytes has done too little for the program to go on.
+    pub(crate) fn is_exhausted(&self, free: usize) -> bool {
+        free < self.max_size / 50
+    }
+
+    /// Whether the last full collection left so little room that the next should clear soft references.
+    pub(crate) fn is_short_of_memory(&self) -> bool {
+        self.live > self.max_size / 16 * 15
+    }
+
+    /// Adapts to a young collection that found `eden_used` bytes in eden.
+    pub(crate) fn after_young(&mut self, timing: Timing, eden_used: usize, ages: &Ages) {
+        // A collection that was forced early says nothing about the size of eden.
+        if eden_used >= self.eden_size / 2 {
+            self.young_share = (self.young_share + timing.share()) / 2.0;
+            // The more memory a doubling costs, the more time it has to save.
+            let tolerated = match self.eden_size / MB {
+                0..16 => 0.02,
+                16..64 => 0.04,
+                64..256 => 0.10,
+                _ => 0.20,
+            };
+            self.calm = if self.young_share < tolerated / 16.0 { self.calm + 1 } else { 0 };
+            if self.young_share > tolerated {
+                self.resize_eden(self.eden_size * 2);
+            } else if self.calm >= CALM_COLLECTIONS {
+                self.resize_eden(self.eden_size / 2);
+            }
+        }
+
+        // Promote early enough to leave half of the survivor space to newcomers.
+        let mut total = 0;
+        let crowded = (1..MAX_TENURING_AGE).find(|&age| {
+            total += ages[age as usize];
+            total > self.survivor_size() / 2
+        });
+        self.tenuring_age = crowded.unwrap_or(MAX_TENURING_AGE);
+    }
+
+    /// Adapts to a full collection. `idle` says that the program has barely allocated for a while.
+    pub(crate) fn after_full(&mut self, timing: Timing, census: &Census, idle: bool) {
+        let big_bytes = std::mem::take(&mut self.big_bytes);
+        if big_bytes > self.eden_size && census.reclaimed > big_bytes / 2 && timing.share() > 0.02 {
+            // Big objects are dying young, which is cheaper in eden.
+            self.resize_eden(self.eden_size * 2);
+        } else if idle {
+            self.resize_eden(self.eden_size / 4);
+        }
+
+        self.live = census.old + census.pinned;
+        let free = self.max_size - self.live;
+        // An allocation that cannot succeed must not leave the limits inflated.
+        let needed = if census.needed <= free { census.needed } else { 0 };
+        let base = census.old + needed;
+        let headroom = if timing.share() > 0.10 { 2 * base } else { base };
+        let headroom = headroom.max(LEAST_HEADROOM).max(self.eden_size).max(self.min_old.saturating_sub(base));
+        self.old_limit = base + headroom.min((free - needed) / 4 * 3);
+        self.pinned_limit = census.pinned + needed + census.pinned.max(LEAST_PINNED_HEADROOM);
+    }
+
+    fn resize_eden(&mut self, size: usize) {
+        self.eden_size = size.next_multiple_of(PAGE).clamp(self.min_eden, self.max_eden);
+        self.young_share /= 2.0;
+        self.calm = 0;
+    }
+}

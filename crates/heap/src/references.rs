@@ -1,0 +1,118 @@
+//! The rules of `java.lang.ref`, for both kinds of collection.
+//!
+//! Tracing does not follow the referent of an active reference; it *discovers* the reference instead. When all that
+//! is strongly reachable has been traced, [`process`] decides about the referents, from the strongest kind down.
+
+use std::mem;
+
+use crate::{ObjPtr, Strength};
+
+/// The offsets of the fields of `java.lang.ref.Reference`; zero while unknown.
+#[derive(Copy, Clone, Default)]
+pub(crate) struct ReferenceOffsets {
+    pub(crate) referent: usize,
+    pub(crate) discovered: usize,
+    pub(crate) next: usize,
+}
+
+/// The references whose referents tracing has passed over.
+pub(crate) struct Discovered {
+    pub(crate) offsets: ReferenceOffsets,
+    /// Soft references too, when they are being cleared.
+    weak: Vec<ObjPtr>,
+    finals: Vec<ObjPtr>,
+    phantom: Vec<ObjPtr>,
+}
+
+/// What reference processing needs from a collection. All slots are in live objects, and all references non-null.
+pub(crate) trait Tracer {
+    fn discovered(&mut self) -> &mut Discovered;
+    /// Where an object now is, if it has been traced or is not being collected.
+    unsafe fn survivor(&self, narrow: u32) -> Option<u32>;
+    /// Stores a reference to a survivor, with whatever barrier the collection needs.
+    unsafe fn store(&mut self, slot: *mut u32, narrow: u32);
+    /// Traces the object in `slot`, and all that it reaches.
+    unsafe fn keep_alive(&mut self, slot: *mut u32);
+}
+
+impl Discovered {
+    pub(crate) fn new(offsets: ReferenceOffsets) -> Self {
+        Self { offsets, weak: Vec::new(), finals: Vec::new(), phantom: Vec::new() }
+    }
+
+    /// The compressed referent of a valid `reference`, or zero unless it is active.
+    pub(crate) unsafe fn active_referent(&self, reference: ObjPtr, strength: Strength) -> u32 {
+        let ReferenceOffsets { referent, next, .. } = self.offsets;
+        // SAFETY: a reference has these fields, where their offsets are known.
+        unsafe {
+            // A final reference keeps its referent when it is notified, so `next` tells its state.
+            let inactive = referent == 0 || strength == Strength::Final && (next == 0 || reference.word(next) != 0);
+            if inactive { 0 } else { reference.word(referent) }
+        }
+    }
+
+    /// Notes an active reference, at the address it will have during [`process`].
+    pub(crate) fn add(&mut self, reference: ObjPtr, strength: Strength) {
+        match strength {
+            Strength::Final => self.finals.push(reference),
+            Strength::Phantom => self.phantom.push(reference),
+            _ => self.weak.push(reference),
+        }
+    }
+}
+
+/// Clears or keeps each discovered referent, and puts the notified references on the list at `pending`.
+///
+/// # Safety
+/// The tracer has traced all that is strongly reachable, `pending` included.
+pub(crate) unsafe fn process(tracer: &mut impl Tracer, pending: *mut u32) {
+    let offsets = tracer.discovered().offsets;
+    // SAFETY: discovered references are live, and have the fields of `Reference`.
+    unsafe {
+        // What is kept for finalizers may hold further references.
+        while !(tracer.discovered().weak.is_empty() && tracer.discovered().finals.is_empty()) {
+            let weak = mem::take(&mut tracer.discovered().weak);
+            clear_dead(tracer, weak, pending);
+
+            // Decide on all before keeping any: objects that reach only each other are finalized together.
+            let mut finals = mem::take(&mut tracer.discovered().finals);
+            finals.retain(|reference| !update_if_live(tracer, reference.slot(offsets.referent)));
+            for reference in finals {
+                tracer.keep_alive(reference.slot(offsets.referent));
+                tracer.store(reference.slot(offsets.next), ObjPtr::encode(Some(reference)));
+                make_pending(tracer, reference, pending);
+            }
+        }
+        let phantom = mem::take(&mut tracer.discovered().phantom);
+        clear_dead(tracer, phantom, pending);
+    }
+}
+
+unsafe fn clear_dead(tracer: &mut impl Tracer, references: Vec<ObjPtr>, pending: *mut u32) {
+    for reference in references {
+        let referent = reference.slot(tracer.discovered().offsets.referent);
+        // SAFETY: as in `process`.
+        unsafe {
+            if !update_if_live(tracer, referent) {
+                *referent = 0;
+                make_pending(tracer, reference, pending);
+            }
+        }
+    }
+}
+
+unsafe fn update_if_live(tracer: &mut impl Tracer, slot: *mut u32) -> bool {
+    // SAFETY: as in `process`.
+    unsafe { tracer.survivor(*slot).map(|survivor| tracer.store(slot, survivor)).is_some() }
+}
+
+unsafe fn make_pending(tracer: &mut impl Tracer, reference: ObjPtr, pending: *mut u32) {
+    let link = reference.slot(tracer.discovered().offsets.discovered);
+    // SAFETY: as in `process`.
+    unsafe {
+        match pending.replace(ObjPtr::encode(Some(reference))) {
+            0 => *link = 0,
+            head => tracer.store(link, head),
+        }
+    }
+}
