@@ -1,0 +1,214 @@
+//! A VM with one thread, a few classes, and an array of registers for its roots.
+//!
+//! An `ObjPtr` is stale after anything that allocates; the tests keep objects in registers across that.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use jvm_heap::layout::*;
+use jvm_heap::*;
+
+pub const MB: usize = 1 << 20;
+pub const REFERENT: usize = 8;
+pub const NEXT: usize = 12;
+pub const DISCOVERED: usize = 16;
+/// The fields of `Vm::node`.
+pub const LEFT: usize = 8;
+pub const RIGHT: usize = 12;
+pub const VALUE: usize = 16;
+/// Where a mirror's statics start.
+pub const STATICS: usize = 20;
+
+pub struct Vm {
+    pub heap: Heap,
+    pub tlab: Tlab,
+    pub roots: Roots,
+    pub node: &'static Shape,
+    pub bytes: &'static Shape,
+    pub array: &'static Shape,
+    pub mirror: &'static Shape,
+}
+
+#[derive(Default)]
+pub struct Roots {
+    pub registers: Vec<Option<ObjPtr>>,
+    pub narrow: Vec<u32>,
+    /// Root slots that are reported as well, as the constants of running code are.
+    pub reported: Vec<Slot>,
+    /// What each mirror keeps alive.
+    pub classes: HashMap<ObjPtr, Slot>,
+    pub unloaded: Vec<ObjPtr>,
+    pub pending: u32,
+}
+
+impl World for Roots {
+    fn roots(&mut self, v: &mut dyn Visitor) {
+        // Twice, which has to be harmless.
+        for _ in 0..2 {
+            self.registers.iter_mut().for_each(|register| v.wide((&raw mut *register).cast()));
+            self.narrow.iter_mut().for_each(|slot| v.narrow(slot));
+            self.reported.iter().for_each(|slot| v.wide(slot.address() as *mut usize));
+            v.narrow(&mut self.pending);
+        }
+    }
+
+    fn mirror_marked(&mut self, mirror: ObjPtr, v: &mut dyn Visitor) {
+        assert!(v.is_full() && v.is_marking());
+        if let Some(slot) = self.classes.get(&mirror) {
+            v.wide(slot.address() as *mut usize);
+        }
+    }
+
+    fn marked(&mut self, is_live: &dyn Fn(ObjPtr) -> bool) {
+        self.unloaded.extend(self.classes.extract_if(|&mirror, _| !is_live(mirror)).map(|(mirror, _)| mirror));
+    }
+
+    fn pending_list(&mut self) -> *mut u32 {
+        &mut self.pending
+    }
+}
+
+pub fn config(max_size: usize) -> Config {
+    Config { max_size, initial_size: None, young_size: None, verify: true, workers: 2 }
+}
+
+/// Moves a shape below 2 GB.
+pub fn define(shape: Shape) -> &'static Shape {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_32BIT;
+    // SAFETY: a new mapping, which is never unmapped, gets the shape.
+    unsafe {
+        let page = libc::mmap(std::ptr::null_mut(), 4096, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
+        assert_ne!(page, libc::MAP_FAILED);
+        page.cast::<Shape>().write(shape);
+        &*page.cast()
+    }
+}
+
+pub fn word<'a>(object: ObjPtr, offset: usize) -> &'a AtomicU32 {
+    // SAFETY: the tests pass valid objects, and offsets inside them.
+    unsafe { AtomicU32::from_ptr((object.address() + offset) as *mut u32) }
+}
+
+pub fn read(object: ObjPtr, offset: usize) -> u32 {
+    word(object, offset).load(Ordering::Relaxed)
+}
+
+pub fn write(object: ObjPtr, offset: usize, value: u32) {
+    word(object, offset).store(value, Ordering::Relaxed);
+}
+
+pub fn load(object: ObjPtr, offset: usize) -> Option<ObjPtr> {
+    ObjPtr::decode(read(object, offset))
+}
+
+pub fn element(index: usize) -> usize {
+    ELEMENTS_OFFSET + index * REF_SIZE
+}
+
+pub fn set_shape(object: ObjPtr, shape: &Shape) {
+    write(object, SHAPE_OFFSET, std::ptr::from_ref(shape) as usize as u32);
+}
+
+impl Vm {
+    pub fn new(config: Config) -> Self {
+        let heap = Heap::new(config).unwrap();
+        heap.set_reference_offsets(REFERENT as u32, DISCOVERED as u32);
+        heap.set_reference_next_offset(NEXT as u32);
+        Self {
+            heap,
+            tlab: Tlab::default(),
+            roots: Roots { registers: vec![None; 32], ..Roots::default() },
+            node: define(Shape::instance(20, &[LEFT as u32, RIGHT as u32])),
+            bytes: define(Shape::primitive_array(0)),
+            array: define(Shape::ref_array()),
+            mirror: define(Shape::mirror(STATICS as u32, &[MIRROR_FIELDS_OFFSET as u32])),
+        }
+    }
+
+    pub fn get(&self, register: usize) -> ObjPtr {
+        self.roots.registers[register].unwrap()
+    }
+
+    pub fn set(&mut self, register: usize, object: impl Into<Option<ObjPtr>>) {
+        self.roots.registers[register] = object.into();
+    }
+
+    /// Stores a reference with the barrier that compiled code uses.
+    pub fn store(&self, object: ObjPtr, offset: usize, value: impl Into<Option<ObjPtr>>) {
+        write(object, offset, ObjPtr::encode(value.into()));
+        let card = self.heap.card_table_base() + ((object.address() + offset) >> CARD_SHIFT);
+        // SAFETY: every heap address has a card.
+        unsafe { *(card as *mut u8) = CARD_DIRTY };
+    }
+
+    pub fn collect(&mut self, request: Request) -> Collection {
+        self.heap.retire(&self.tlab);
+        // SAFETY: this is the only thread, and it keeps its objects in `roots`.
+        unsafe { self.heap.collect(request, &mut self.roots) }
+    }
+
+    pub fn collect_young(&mut self) -> Collection {
+        self.collect(Request::default())
+    }
+
+    pub fn collect_full(&mut self) -> Collection {
+        self.collect(Request { full: true, ..Request::default() })
+    }
+
+    /// `None` stands for `OutOfMemoryError`.
+    #[inline]
+    pub fn allocate(&mut self, shape: &Shape, size: usize, pinned: bool) -> Option<ObjPtr> {
+        let attempt = |vm: &Self| match pinned {
+            true => vm.heap.allocate_pinned(size),
+            false => vm.tlab.bump(size.next_multiple_of(8)).or_else(|| vm.heap.allocate(&vm.tlab, size)),
+        };
+        let object = attempt(self).or_else(|| {
+            let collection = self.collect(Request { needed: size, pinned, ..Request::default() });
+            collection.satisfied.then(|| attempt(self).expect("the collection made room"))
+        })?;
+        set_shape(object, shape);
+        Some(object)
+    }
+
+    pub fn new_node(&mut self, value: u32) -> Option<ObjPtr> {
+        let node = self.allocate(self.node, self.node.aligned_size(), false)?;
+        write(node, VALUE, value);
+        Some(node)
+    }
+
+    pub fn new_array(&mut self, shape: &Shape, length: usize) -> Option<ObjPtr> {
+        let array = self.allocate(shape, shape.array_size(length as u32), false)?;
+        write(array, LENGTH_OFFSET, length as u32);
+        Some(array)
+    }
+
+    /// A mirror with `statics` references, and one primitive word after them.
+    pub fn new_mirror(&mut self, statics: usize) -> Option<ObjPtr> {
+        let size = STATICS + statics * REF_SIZE + 4;
+        let mirror = self.allocate(self.mirror, size, true)?;
+        write(mirror, MIRROR_SIZE_OFFSET, size as u32);
+        write(mirror, MIRROR_STATIC_REFS_OFFSET, statics as u32);
+        Some(mirror)
+    }
+
+    /// Puts a new node into a register.
+    pub fn set_node(&mut self, register: usize, value: u32) {
+        let node = self.new_node(value).unwrap();
+        self.set(register, node);
+    }
+
+    /// Adds a node to the list in a register, unless memory is exhausted.
+    pub fn prepend(&mut self, register: usize, value: u32) -> Option<()> {
+        let node = self.new_node(value)?;
+        self.store(node, LEFT, self.roots.registers[register]);
+        self.set(register, node);
+        Some(())
+    }
+
+    pub fn count_objects(&self) -> usize {
+        let mut count = 0;
+        // SAFETY: this is the only thread.
+        unsafe { self.heap.for_each_object(|_| count += 1) };
+        count
+    }
+}
