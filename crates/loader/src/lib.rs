@@ -1,1 +1,47 @@
-//! Loads, links and initialises Java classes.
+#![doc = include_str!("../README.md")]
+#![deny(unsafe_code, missing_docs)]
+
+mod access;
+mod boot;
+mod class;
+mod constraints;
+mod define;
+mod describe;
+mod error;
+mod event;
+mod flags;
+mod handle;
+mod host;
+mod initialize;
+mod layout;
+mod link;
+mod load;
+mod loader;
+mod member;
+mod module;
+mod names;
+mod parse;
+mod registry;
+mod resolve;
+mod select;
+mod source;
+mod unload;
+mod vtable;
+
+pub use bytes::Bytes;
+pub use jvm_classfile::descriptor::BasicType;
+
+pub use access::{can_access_class, same_package};
+pub use class::{Class, State};
+pub use define::{Definition, Hidden, MAX_HIERARCHY_DEPTH};
+pub use describe::{describe_cast, places as describe_places};
+pub use error::{ErrorKind, LinkError};
+pub use event::{Cause, Event, Observer};
+pub use host::{Host, ThreadId};
+pub use layout::Layout;
+pub use loader::{Loader, LoaderOptions};
+pub use member::{Field, Method};
+pub use module::{ExportTo, Module};
+pub use registry::{Config, Registry, Verify};
+pub use select::{select_method, select_special};
+pub use source::{Image, MAX_ENTRY_SIZE, Source};

@@ -1,0 +1,386 @@
+//! Deriving a class from a class file (JVMS §5.3.5). The checks come in HotSpot's order.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::Bytes;
+use jvm_classfile::access::{ABSTRACT, FINAL, INTERFACE, PRIVATE, PROTECTED, PUBLIC};
+use jvm_classfile::format::Stage;
+use rustc_hash::FxHashSet;
+
+use crate::access::{Refusal, class_access};
+use crate::class::{ClassData, Kind, Life};
+use crate::error::link_error;
+use crate::loader::Step;
+use crate::module::Package;
+use crate::parse::Parsed;
+use crate::{
+    Cause, Class, Event, Host, Layout, LinkError, Loader, Module, Registry, describe, names, parse, same_package,
+    vtable,
+};
+
+/// The longest chain of superclasses and superinterfaces that a class may have. Past it, definition fails with
+/// `LinkageError`.
+pub const MAX_HIERARCHY_DEPTH: usize = 1000;
+
+/// A class file to [define](Registry::define).
+#[derive(Clone, Debug, Default)]
+pub struct Definition<'a> {
+    /// The name that the class must have, in internal form. A hidden class takes this name instead of its own.
+    pub name: Option<&'a [u8]>,
+    /// The class file.
+    pub bytes: Bytes,
+    /// Where the class file came from.
+    pub source: Option<String>,
+    /// Makes it a hidden class, which no loader finds by name.
+    pub hidden: Option<Hidden>,
+    /// Passed on to [`Host::class_created`].
+    pub token: usize,
+}
+
+/// The options of a hidden class.
+#[derive(Clone, Debug, Default)]
+pub struct Hidden {
+    /// The host of the nest that it joins, which must not be unloaded before it. With `None`, it is a nest of its own.
+    pub nest_host: Option<Class>,
+    /// Whether it lives as long as its loader. The registry only records this: the embedder decides what has died.
+    pub strong: bool,
+}
+
+/// A definition, from outside or by the boot loader.
+pub(crate) struct Request<'a> {
+    pub(crate) loader: &'a Loader,
+    pub(crate) name: Option<&'a [u8]>,
+    pub(crate) source: Option<Arc<str>>,
+    /// The module in which the boot loader found the class file.
+    pub(crate) found_in: Option<Module>,
+    pub(crate) hidden: Option<Hidden>,
+    pub(crate) token: usize,
+}
+
+struct Supertypes {
+    superclass: Option<Class>,
+    interfaces: Box<[Class]>,
+}
+
+impl Registry {
+    /// Defines a class in `loader`, loading its supertypes through that loader.
+    ///
+    /// A second definition of a name is a `LinkageError`, except that the boot loader returns the first, as HotSpot's does.
+    pub fn define<H: Host>(
+        &self,
+        host: &mut H,
+        loader: &Loader,
+        definition: Definition<'_>,
+    ) -> Result<Class, H::Error> {
+        let Definition { name, bytes, source, hidden, token } = definition;
+        self.derive(
+            host,
+            &Request { loader, name, source: source.map(Arc::from), found_in: None, hidden, token },
+            bytes,
+        )
+    }
+
+    pub(crate) fn derive<H: Host>(&self, host: &mut H, request: &Request<'_>, bytes: Bytes) -> Result<Class, H::Error> {
+        self.try_derive(host, request, bytes).inspect_err(|_| {
+            let Request { loader, name, .. } = *request;
+            self.emit(Event::DefinitionFailed {
+                thread: host.thread(),
+                loader,
+                name,
+                source: request.source.as_deref(),
+            });
+        })
+    }
+
+    fn try_derive<H: Host>(&self, host: &mut H, request: &Request<'_>, bytes: Bytes) -> Result<Class, H::Error> {
+        let (parsed, name) = self.parse_and_name(request, bytes).map_err(|error| host.raise(error))?;
+        let supertypes = self.load_supertypes(host, request.loader, &parsed, &name)?;
+        let class = self.assemble(request, parsed, name, supertypes).map_err(|error| host.raise(error))?;
+        self.check_supertypes(host, &class)?;
+        self.publish(host, request, class)
+    }
+
+    fn parse_and_name(&self, request: &Request<'_>, bytes: Bytes) -> Result<(Box<Parsed>, Bytes), LinkError> {
+        let parsed = self.parse(bytes, request.name, self.verifies(request.loader))?;
+        parsed.check(Stage::Header)?;
+        let file = &parsed.file;
+        let name = match request.name {
+            name if request.hidden.is_some() => {
+                // HotSpot appends the address of its class record. Any unique number of that shape will do.
+                let number = 0x8_00c0_0000 + 0x400 * self.hidden_classes_defined.fetch_add(1, Ordering::Relaxed);
+                let stem = name.filter(|name| !name.is_empty()).unwrap_or(file.name());
+                [stem, format!("+0x{number:016x}").as_bytes()].concat().into()
+            }
+            Some(name) if file.name() != name => {
+                let (expected, found) = (names::text(name), names::text(file.name()));
+                return Err(link_error!(NoClassDefFound, "{expected} (wrong name: {found})"));
+            }
+            _ => file.buffer().slice_ref(file.name()),
+        };
+        parsed.check(Stage::Supertypes)?;
+        Ok((Box::new(parsed), name))
+    }
+
+    /// JVMS §5.3.5, steps 3 and 4. HotSpot takes the interfaces first.
+    fn load_supertypes<H: Host>(
+        &self,
+        host: &mut H,
+        loader: &Loader,
+        parsed: &Parsed,
+        name: &Bytes,
+    ) -> Result<Supertypes, H::Error> {
+        let file = &parsed.file;
+        let mut interfaces = Vec::with_capacity(file.interfaces().len());
+        for interface in file.interfaces() {
+            let interface = self.load_supertype(host, loader, name, interface)?;
+            if !interface.is_interface() {
+                return Err(host.raise(link_error!(
+                    IncompatibleClassChange,
+                    "class {} can not implement {interface:?}, because it is not an interface ({})",
+                    names::external(name),
+                    describe::place(&interface)
+                )));
+            }
+            interfaces.push(interface);
+        }
+        parsed.check(Stage::Body).map_err(|error| host.raise(error))?;
+        let superclass = file.super_name().map(|wanted| self.load_supertype(host, loader, name, wanted)).transpose()?;
+        if let Some(interface) = superclass.as_ref().filter(|superclass| superclass.is_interface()) {
+            let name = names::external(name);
+            return Err(host.raise(link_error!(
+                IncompatibleClassChange,
+                "class {name} has interface {interface:?} as super class"
+            )));
+        }
+        Ok(Supertypes { superclass, interfaces: interfaces.into() })
+    }
+
+    fn load_supertype<H: Host>(
+        &self,
+        host: &mut H,
+        loader: &Loader,
+        name: &Bytes,
+        wanted: &[u8],
+    ) -> Result<Class, H::Error> {
+        if let Some(class) = loader.recorded(wanted) {
+            return Ok(class);
+        }
+        if loader.nesting(host.thread()) >= MAX_HIERARCHY_DEPTH {
+            return Err(host.raise(too_deep(name)));
+        }
+        host.check_stack()?;
+        let Some(_placeholder) = loader.begin(host, name, Step::Supertypes) else {
+            return Err(host.raise(link_error!(ClassCircularity, "{}", names::text(name))));
+        };
+        self.require(host, loader, wanted, Cause::Supertype, Some(name))
+    }
+
+    /// Kept out of line, as its frame is large and its caller recurses.
+    #[inline(never)]
+    fn assemble(
+        &self,
+        request: &Request<'_>,
+        parsed: Box<Parsed>,
+        name: Bytes,
+        supertypes: Supertypes,
+    ) -> Result<Class, LinkError> {
+        let Supertypes { superclass, interfaces } = supertypes;
+        let loader = request.loader;
+        let height = superclass.iter().chain(&interfaces).map(|supertype| supertype.0.height + 1).max().unwrap_or(0);
+        if usize::from(height) > MAX_HIERARCHY_DEPTH {
+            return Err(too_deep(&name));
+        }
+        let package = names::package(&name);
+        if loader.prohibits(package) {
+            return Err(link_error!(
+                Security,
+                "Class loader (instance of): {} tried to load prohibited package name: {}",
+                loader.description(),
+                names::external(package)
+            ));
+        }
+
+        let file = parsed.file;
+        let (bytes, flags) = (file.bytes(), parse::class_flags(&file));
+        let (mut fields, mut methods) = (parse::fields(&file), parse::methods(&file));
+        let wanted = || self.injected_fields.iter().filter(|field| loader.is_boot() && field.0.as_bytes() == name);
+        let mut injected: Box<[(Box<str>, u32)]> = wanted().map(|field| (field.1.into(), 0)).collect();
+        let header = Layout::header(self.header_size);
+        let layout = superclass.as_ref().map_or(&header, Class::layout).extend(
+            self.reference_size,
+            wanted().map(|field| field.2).zip(injected.iter_mut().map(|field| &mut field.1)),
+            &mut fields.all,
+            bytes,
+        );
+        let vtable = match &superclass {
+            Some(object) if flags.any(INTERFACE) => object.0.vtable.clone(),
+            _ => vtable::build(superclass.as_ref(), loader, package, &mut methods, bytes),
+        };
+        let is_magic = superclass.as_ref().is_some_and(|superclass| superclass.0.is_magic)
+            || (loader.is_boot()
+                && matches!(&*name, b"jdk/internal/reflect/MagicAccessorImpl" | b"sun/reflect/MagicAccessorImpl"));
+        Ok(Class(Arc::new(ClassData {
+            tag: AtomicUsize::new(0),
+            package_length: package.len(),
+            module: self.enter_package(request, package),
+            name,
+            kind: Kind::Declared { file, source: request.source.clone(), hidden: request.hidden.clone() },
+            flags,
+            loader: loader.clone(),
+            all_interfaces: all_interfaces(superclass.as_ref(), &interfaces),
+            depth: superclass.as_ref().map_or(0, |superclass| superclass.0.depth + 1),
+            height,
+            superclass,
+            interfaces,
+            fields,
+            methods,
+            injected,
+            layout,
+            vtable,
+            is_magic,
+            life: Life::default(),
+        })))
+    }
+
+    /// Notes that the loader has a class in `package`, and gives the package's module.
+    fn enter_package(&self, request: &Request<'_>, package: &[u8]) -> Module {
+        let loader = request.loader;
+        if package.is_empty() {
+            return loader.unnamed_module().clone();
+        }
+        let boot_source = request.source.as_ref().filter(|_| request.found_in.is_some());
+        if let Some(entry) = loader.0.modules.read().packages.get(package)
+            && (entry.boot_source.is_some() || boot_source.is_none())
+        {
+            return entry.module.clone();
+        }
+        let module = request.found_in.as_ref().unwrap_or(loader.unnamed_module());
+        let mut table = loader.0.modules.write();
+        let entry = table.packages.entry(package.into()).or_insert_with(|| Package::new(module.clone()));
+        entry.boot_source = entry.boot_source.take().or(boot_source.cloned());
+        entry.module.clone()
+    }
+
+    #[inline(never)]
+    fn check_supertypes<H: Host>(&self, host: &mut H, class: &Class) -> Result<(), H::Error> {
+        for supertype in class.superclass().into_iter().chain(class.interfaces().iter().rev()) {
+            check_extensible(class, supertype).map_err(|error| host.raise(error))?;
+            let Err(refusal) = class_access(class, supertype) else { continue };
+            let message = match refusal {
+                Refusal::NotPublic => {
+                    let role = match () {
+                        () if supertype.is_interface() => "superinterface",
+                        () if supertype.0.flags.any(ABSTRACT) => "abstract superclass",
+                        () => "superclass",
+                    };
+                    format!(
+                        "class {class:?} cannot access its {role} {supertype:?} ({})",
+                        describe::places(class, supertype)
+                    )
+                }
+                Refusal::Module(reason) => {
+                    let check = if supertype.is_interface() { "superinterface" } else { "superclass access" };
+                    format!("{check} check failed: {}", describe::module_refusal(host, class, supertype, reason))
+                }
+            };
+            return Err(host.raise(link_error!(IllegalAccess, "{message}")));
+        }
+        check_final_methods(class).map_err(|error| host.raise(error))
+    }
+
+    #[inline(never)]
+    fn publish<H: Host>(&self, host: &mut H, request: &Request<'_>, class: Class) -> Result<Class, H::Error> {
+        let loader = request.loader;
+        if class.is_hidden() {
+            host.class_created(&class, request.token)?;
+            loader.0.classes.write().hidden.insert(class.clone());
+        } else {
+            let Some(_placeholder) = loader.begin(host, &class.0.name, Step::Publishing) else {
+                return Err(host.raise(link_error!(ClassCircularity, "{}", names::text(class.name()))));
+            };
+            if let Some(first) = loader.recorded(class.name()).filter(|_| loader.is_boot()) {
+                return Ok(first);
+            }
+            // Checking first spares the host a class that cannot be recorded.
+            self.check_record(loader, &class).map_err(|error| host.raise(error))?;
+            host.class_created(&class, request.token)?;
+            self.record(loader, &class).map_err(|error| host.raise(error))?;
+        }
+        self.emit(Event::Defined { thread: host.thread(), class: &class });
+        host.class_defined(&class)?;
+        Ok(class)
+    }
+}
+
+fn too_deep(name: &[u8]) -> LinkError {
+    link_error!(Linkage, "class {} is in a hierarchy more than {MAX_HIERARCHY_DEPTH} deep", names::external(name))
+}
+
+/// The superclass's interfaces, then those of each direct interface, then the direct ones: HotSpot's order.
+fn all_interfaces(superclass: Option<&Class>, direct: &[Class]) -> Arc<[Class]> {
+    let inherited = superclass.map(|superclass| &superclass.0.all_interfaces);
+    if direct.is_empty() {
+        return inherited.cloned().unwrap_or_default();
+    }
+    let inherited = inherited.map_or(&[][..], |inherited| inherited);
+    let all = inherited.iter().chain(direct.iter().flat_map(Class::all_interfaces)).chain(direct);
+    let mut seen = FxHashSet::default();
+    seen.reserve(inherited.len() + direct.len());
+    all.filter(|&interface| seen.insert(interface)).cloned().collect()
+}
+
+/// Refuses a final superclass, a sealed supertype that does not permit `class`, and outside use of reflection's classes.
+fn check_extensible(class: &Class, supertype: &Class) -> Result<(), LinkError> {
+    if !supertype.is_interface() && supertype.0.flags.any(FINAL) {
+        return Err(link_error!(
+            IncompatibleClassChange,
+            "class {class:?} cannot inherit from final class {supertype:?}"
+        ));
+    }
+    if let Some(file) = supertype.file()
+        && let Some(permitted) = file.permitted_subclasses()
+        && !(parse::lists(file, permitted, class.name())
+            && class.module() == supertype.module()
+            && (class.is_public() || same_package(class, supertype)))
+    {
+        let deed = match () {
+            () if !supertype.is_interface() => "inherit from sealed class",
+            () if class.is_interface() => "extend sealed interface",
+            () => "implement sealed interface",
+        };
+        return Err(link_error!(IncompatibleClassChange, "class {class:?} cannot {deed} {supertype:?}"));
+    }
+    let loader = class.loader();
+    if !loader.is_boot()
+        && !loader.0.options.reflection
+        && !supertype.is_interface()
+        && supertype.package() == b"jdk/internal/reflect"
+    {
+        return Err(link_error!(
+            IllegalAccess,
+            "class {class:?} loaded by {loader:?} cannot access jdk/internal/reflect superclass {supertype:?}"
+        ));
+    }
+    Ok(())
+}
+
+fn check_final_methods(class: &Class) -> Result<(), LinkError> {
+    let bytes = class.bytes();
+    for superclass in class.chain().skip(1) {
+        for inherited in superclass.0.methods.all.iter().filter(|method| method.flags.any(FINAL)) {
+            let key = inherited.key(superclass.bytes());
+            let Some(index) = class.0.methods.find(bytes, key) else { continue };
+            let visible = inherited.flags.any(PUBLIC | PROTECTED)
+                || (!inherited.flags.any(PRIVATE) && same_package(class, superclass));
+            if visible && class.0.methods.all[usize::from(index)].is_virtual(bytes) {
+                let (name, descriptor) = (names::text(key.name), names::text(key.descriptor));
+                return Err(link_error!(
+                    IncompatibleClassChange,
+                    "class {class:?} overrides final method {superclass:?}.{name}{descriptor}"
+                ));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! What the registry needs from the program that embeds it.
+
+use crate::{Class, LinkError, Loader, Module};
+
+/// Identifies a thread. Two threads that are alive at once must have different ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ThreadId(pub u64);
+
+/// The calling thread's way of running Java code and throwing exceptions.
+///
+/// The registry holds none of its locks while it calls a host. So every method may call back into the registry, or stop
+/// while another thread calls [`Registry::unload`](crate::Registry::unload).
+pub trait Host {
+    /// A thrown exception. The registry only passes it on.
+    type Error;
+
+    /// The calling thread.
+    fn thread(&self) -> ThreadId;
+
+    /// Throws `error`.
+    fn raise(&mut self, error: LinkError) -> Self::Error;
+
+    /// Calls `ClassLoader.loadClass`, for a name in internal form. Never called for the boot loader or for an array.
+    ///
+    /// If the loader is not parallel capable, the host takes its monitor, and then should ask
+    /// [`Registry::find_loaded`](crate::Registry::find_loaded) whether another thread has loaded the class meanwhile.
+    fn load_class(&mut self, loader: &Loader, name: &[u8]) -> Result<Option<Class>, Self::Error>;
+
+    /// A supertype or a symbolic reference failed to load. The host turns no cause, or a `ClassNotFoundException`, into
+    /// `NoClassDefFoundError`, and passes other causes through.
+    fn missing_class(&mut self, name: &[u8], cause: Option<Self::Error>) -> Self::Error;
+
+    /// A class or array class is complete, but no other thread can see it yet. `token` is the one from the
+    /// [`Definition`](crate::Definition), or zero. If the class then loses a race, it is dropped without further notice.
+    fn class_created(&mut self, class: &Class, token: usize) -> Result<(), Self::Error>;
+
+    /// A class or array class has been published. Called once for each.
+    fn class_defined(&mut self, class: &Class) -> Result<(), Self::Error>;
+
+    /// `loader` is about to be recorded as an initiating loader of a class that a loader other than itself and its
+    /// ancestors defined. A host that unloads classes should keep `class` alive for as long as `loader` lives.
+    fn class_initiated(&mut self, _loader: &Loader, _class: &Class) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// Verifies a class's code (JVMS §4.10). Called only for classes that [`Config::verify`](crate::Config::verify)
+    /// selects. Threads that race to link a class may each call it, and it is called again after a failure.
+    fn verify(&mut self, class: &Class) -> Result<(), Self::Error>;
+
+    /// Sets the static fields that have a `ConstantValue` (JVMS §5.5, step 6). Called once, by the initialising thread.
+    fn prepare(&mut self, class: &Class) -> Result<(), Self::Error>;
+
+    /// Runs `<clinit>`, if there is one, and wraps what it throws in `ExceptionInInitializerError` where due.
+    fn run_initializer(&mut self, class: &Class) -> Result<(), Self::Error>;
+
+    /// Initialisation has ended. Called just before the class's state changes and waiting threads wake.
+    fn initialization_ended(&mut self, class: &Class, error: Option<&Self::Error>);
+
+    /// Throws `NoClassDefFoundError` for a class in [`State::Failed`](crate::State::Failed).
+    fn initialization_failed_earlier(&mut self, class: &Class) -> Self::Error;
+
+    /// Runs `wait`, which blocks until another thread has done something.
+    fn blocking<R>(&mut self, wait: impl FnOnce() -> R) -> R;
+
+    /// Catches an error from loading a nest host, which JVMS §5.4.4 does not let escape, and describes it as
+    /// `Throwable.toString` would. A host hands a `VirtualMachineError` back as `Err` instead.
+    fn dismiss(&mut self, error: Self::Error) -> Result<String, Self::Error>;
+
+    /// Called before each step up a class hierarchy that recurses. A host may throw `StackOverflowError` here.
+    fn check_stack(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// The identity hash of an unnamed module's `java.lang.Module`, which access errors print.
+    fn module_hash(&mut self, module: &Module) -> u32 {
+        module.0.loader_id as u32
+    }
+}
