@@ -11,7 +11,8 @@ use mock::*;
 
 fn main() {
     let filter = std::env::args().nth(1).unwrap_or_default();
-    let patterns = [("trees", trees as fn(&mut Vm)), ("table", table), ("arrays", arrays), ("stress", stress)];
+    let patterns =
+        [("trees", trees as fn(&mut Vm)), ("table", table), ("arrays", arrays), ("stress", stress), ("full", full)];
     for (name, pattern) in patterns.into_iter().filter(|(name, _)| name.contains(&filter)) {
         let started = Instant::now();
         let mut vm = Vm::new(Config { verify: false, ..config(4096 * MB) });
@@ -19,7 +20,7 @@ fn main() {
         pattern(&mut vm);
         let (total, stats) = (started.elapsed(), vm.heap.stats());
         println!(
-            "{name}: {total:.0?} (start {ready:.0?}); {} young {:.0?}; {} full {:.0?}; eden {} MB of {} MB",
+            "{name}: {total:.2?} (start {ready:.0?}); {} young {:.0?}; {} full {:.0?}; eden {} MB of {} MB",
             stats.young_collections,
             stats.young_time,
             stats.full_collections,
@@ -78,5 +79,18 @@ fn stress(vm: &mut Vm) {
     for value in 0..200_000 {
         vm.set_node(0, value);
         vm.collect_young();
+    }
+}
+
+/// Full collections that each move a tree of 100 MB.
+fn full(vm: &mut Vm) {
+    for _ in 0..10 {
+        vm.prepend(31, 0).expect("the heap is big enough");
+    }
+    vm.collect_full();
+    tree(vm, 21);
+    while let Some(list) = vm.roots.registers[31] {
+        vm.set(31, load(list, LEFT));
+        vm.collect_full();
     }
 }

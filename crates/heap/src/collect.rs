@@ -117,7 +117,7 @@ impl Heap {
         // SAFETY: as for `collect`.
         let ages = unsafe { young::collect(self, state, world) };
         let timing = Timing { pause: started.elapsed(), interval: started - state.clock.any };
-        state.policy.after_young(timing, eden_used, &ages);
+        state.policy.after_young(timing, eden_used, state.used(), &ages);
         state.counters.young_collections += 1;
         state.counters.young_time += timing.pause;
         state.clock.any = started + timing.pause;

@@ -22,6 +22,8 @@ const HIGHEST: usize = 32 * GB;
 const SEARCH_STEP: usize = 128 * MB;
 const SMALLEST_HEAP: usize = MB;
 const SMALLEST_EDEN: usize = 64 * KB;
+/// Each space has huge pages from here on. A short program stays below, and pays only for the small pages it touches.
+pub(crate) const SMALL_PAGED: usize = 8 * MB;
 
 /// Why a heap could not be made.
 #[derive(Debug, thiserror::Error)]
@@ -81,11 +83,8 @@ impl Geometry {
             next += size;
             next - size..next
         });
-        if max_size >= 32 * MB {
-            // A short program stays within the start of each space, where small pages keep its footprint small.
-            for space in [&old, &first, &eden, &second] {
-                os::prefer_huge_pages(space.start + HUGE_PAGE..space.end);
-            }
+        for space in [&old, &first, &eden, &second] {
+            os::prefer_huge_pages(space.start + SMALL_PAGED..space.end);
         }
         Ok(Self {
             max_size,

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use crate::bitmap::Bitmap;
 use crate::cards::{self, Starts};
 use crate::collect::Clock;
-use crate::geometry::Geometry;
+use crate::geometry::{Geometry, SMALL_PAGED};
 use crate::layout::{CARD_TABLE_BASE, HEADER_SIZE, OBJECT_ALIGNMENT};
 use crate::pinned::PinnedSpace;
 use crate::policy::Policy;
@@ -151,7 +151,7 @@ impl Heap {
         drop(state);
         let fresh = claim.is_fresh();
         let buffer = claim.zero();
-        if fresh && buffer.len() > 2 * os::PAGE && buffer.start < self.geometry.eden.start + os::HUGE_PAGE {
+        if fresh && buffer.len() > 2 * os::PAGE && buffer.start < self.geometry.eden.start + SMALL_PAGED {
             os::populate(buffer.clone());
         }
         tlab.top.set(buffer.start);

@@ -7,6 +7,11 @@ use crate::{Config, MB};
 
 /// Small enough for the cache, and for the footprint of a short program.
 const FIRST_EDEN: usize = 4 * MB;
+/// Beyond this, eden grows only in step with the data that the program keeps.
+const AMPLE_EDEN: usize = 128 * MB;
+/// Roughly what the first touch of a megabyte costs. Eden grows only once its collections have cost as much as the
+/// growth will, so that a short burst of allocation does not pay for memory that it never reuses.
+const COST_OF_A_MEGABYTE: Duration = Duration::from_micros(500);
 /// The least that old space may grow between full collections, if the heap has that much.
 const LEAST_HEADROOM: usize = 24 * MB;
 /// Mirrors stand for far larger class metadata, so a little growth justifies a full collection.
@@ -33,6 +38,8 @@ pub(crate) struct Policy {
     big_bytes: usize,
     /// The recent share of time spent in young collections.
     young_share: f64,
+    /// The pauses of young collections since eden last changed its size.
+    spent: Duration,
     calm: u32,
 }
 
@@ -81,6 +88,7 @@ impl Policy {
             live: 0,
             big_bytes: 0,
             young_share: 0.0,
+            spent: Duration::ZERO,
             calm: 0,
         }
     }
@@ -114,8 +122,8 @@ impl Policy {
         self.live > self.max_size / 16 * 15
     }
 
-    /// Adapts to a young collection that found `eden_used` bytes in eden.
-    pub(crate) fn after_young(&mut self, timing: Timing, eden_used: usize, ages: &Ages) {
+    /// Adapts to a young collection that found `eden_used` bytes in eden, and left `kept` bytes in the heap.
+    pub(crate) fn after_young(&mut self, timing: Timing, eden_used: usize, kept: usize, ages: &Ages) {
         // A collection that was forced early says nothing about the size of eden.
         if eden_used >= self.eden_size / 2 {
             self.young_share = (self.young_share + timing.share()) / 2.0;
@@ -127,7 +135,9 @@ impl Policy {
                 _ => 0.20,
             };
             self.calm = if self.young_share < tolerated / 16.0 { self.calm + 1 } else { 0 };
-            if self.young_share > tolerated {
+            self.spent += timing.pause;
+            let earned = self.spent >= COST_OF_A_MEGABYTE * (self.eden_size / MB) as u32;
+            if self.young_share > tolerated && earned && self.eden_size < AMPLE_EDEN.max(kept / 4 * 3) {
                 self.resize_eden(self.eden_size * 2);
             } else if self.calm >= CALM_COLLECTIONS {
                 self.resize_eden(self.eden_size / 2);
@@ -167,6 +177,64 @@ impl Policy {
     fn resize_eden(&mut self, size: usize) {
         self.eden_size = size.next_multiple_of(PAGE).clamp(self.min_eden, self.max_eden);
         self.young_share /= 2.0;
+        self.spent = Duration::ZERO;
         self.calm = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::GB;
+
+    fn policy() -> Policy {
+        let config = Config { max_size: 4 * GB, initial_size: None, young_size: None, verify: false, workers: 1 };
+        Policy::new(&config, config.max_size, GB)
+    }
+
+    fn percent(share: u64) -> Timing {
+        Timing { pause: Duration::from_millis(share), interval: Duration::from_millis(100 - share) }
+    }
+
+    fn fill_eden(policy: &mut Policy, share: u64, kept: usize) {
+        (0..200).for_each(|_| policy.after_young(percent(share), policy.eden_size, kept, &Ages::default()));
+    }
+
+    #[test]
+    fn eden_follows_the_cost_of_collecting_it() {
+        let mut policy = policy();
+        fill_eden(&mut policy, 1, MB);
+        assert_eq!(policy.eden_size, FIRST_EDEN);
+        fill_eden(&mut policy, 50, MB);
+        assert_eq!(policy.eden_size, AMPLE_EDEN);
+        fill_eden(&mut policy, 50, 2 * GB);
+        assert_eq!(policy.eden_size, GB);
+        fill_eden(&mut policy, 0, 2 * GB);
+        assert_eq!(policy.eden_size, FIRST_EDEN);
+    }
+
+    #[test]
+    fn forced_collections_leave_eden_alone() {
+        let mut policy = policy();
+        (0..20).for_each(|_| policy.after_young(percent(99), 100, MB, &Ages::default()));
+        assert_eq!(policy.eden_size, FIRST_EDEN);
+    }
+
+    #[test]
+    fn a_crowded_survivor_space_hastens_promotion() {
+        let mut policy = policy();
+        let mut ages = Ages::default();
+        ages[2] = policy.survivor_size();
+        policy.after_young(percent(1), 0, 0, &ages);
+        assert_eq!(policy.tenuring_age, 2);
+    }
+
+    #[test]
+    fn old_space_follows_the_live_size() {
+        let mut policy = policy();
+        for (old, limit) in [(100 * MB, 200 * MB), (MB, MB + LEAST_HEADROOM), (3 * GB, 3 * GB + 768 * MB)] {
+            policy.after_full(percent(1), &Census { old, pinned: 0, reclaimed: 0, needed: 0 }, false);
+            assert_eq!(policy.old_limit, limit);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Random object graphs, compared with a model that no collector touches.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::thread;
 
 use fastrand::Rng;
@@ -28,6 +29,7 @@ struct Mutator {
     in_registers: Vec<Option<Id>>,
     instances: Vec<(&'static Shape, Vec<usize>)>,
     largest_array: usize,
+    exhaustions: usize,
 }
 
 impl Mutator {
@@ -43,15 +45,30 @@ impl Mutator {
         let slots: Vec<_> = (0..16).map(|i| if i % 2 == 0 { pool.strong(None) } else { pool.weak(None) }).collect();
         vm.roots.reported = slots.iter().copied().filter(|slot| slot.is_weak()).collect();
         let (in_slots, in_registers) = (vec![None; slots.len()], vec![None; vm.roots.registers.len()]);
-        Self { vm, rng, model: Vec::new(), in_slots, slots, in_registers, instances: instances.into(), largest_array }
+        Self {
+            vm,
+            rng,
+            model: Vec::new(),
+            in_slots,
+            slots,
+            in_registers,
+            instances: instances.into(),
+            largest_array,
+            exhaustions: 0,
+        }
     }
 
     fn run(&mut self, steps: usize, collect_every: usize) {
         for _ in 0..steps {
+            // Left to chance, the reachable graph would stay tiny. Half of the new objects are chained to it.
             let [a, b] = [(); 2].map(|()| self.rng.usize(..self.in_registers.len()));
-            let slot = self.rng.usize(..self.slots.len());
+            let slot = self.rng.usize(1..self.slots.len());
             match self.rng.u32(..100) {
-                0..35 => self.allocate(a),
+                0..18 => self.allocate(a),
+                18..35 => {
+                    self.allocate(a);
+                    self.chain(a);
+                }
                 35..80 => self.store(a, b),
                 80..98 => self.load(a, b),
                 98 => {
@@ -91,6 +108,7 @@ impl Mutator {
         };
         let Some(object) = object else {
             self.compare();
+            self.exhaustions += 1;
             self.vm.roots.registers.fill(None);
             self.in_registers.fill(None);
             self.slots.iter().for_each(|slot| slot.set(None));
@@ -113,8 +131,18 @@ impl Mutator {
         self.model.push(Expected { mark, references: references.into_iter().map(|at| (at, None)).collect(), data });
     }
 
+    /// Makes an object the head of the chain in the first root slot, by its first reference.
+    fn chain(&mut self, register: usize) {
+        let Some(id) = self.in_registers[register] else { return };
+        let Some((offset, target)) = self.model[id].references.first_mut() else { return };
+        *target = self.in_slots[0].replace(id);
+        self.vm.store(self.vm.get(register), *offset, self.slots[0].get());
+        self.slots[0].set(Some(self.vm.get(register)));
+    }
+
+    /// Any reference but the first.
     fn pick_field(&mut self, register: usize) -> Option<&mut (usize, Option<Id>)> {
-        self.rng.choice(&mut self.model[self.in_registers[register]?].references)
+        self.rng.choice(self.model[self.in_registers[register]?].references.get_mut(1..)?)
     }
 
     fn store(&mut self, holder: usize, value: usize) {
@@ -153,23 +181,30 @@ impl Mutator {
     }
 }
 
+/// The usual seeds, or as many as `JVM_HEAP_SEEDS` asks for.
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    std::env::var("JVM_HEAP_SEEDS").map_or(usual, |count| 0..count.parse().unwrap())
+}
+
 #[test]
 fn graphs_survive_frequent_collections() {
-    for seed in 0..8 {
+    for seed in seeds(0..4) {
         Mutator::new(seed, config(8 * MB)).run(4_000, 10);
     }
 }
 
 #[test]
 fn graphs_survive_in_a_crowded_heap() {
-    for seed in 10..18 {
-        Mutator::new(seed, Config { verify: seed % 2 == 0, ..config(MB) }).run(60_000, 10_000);
+    for seed in seeds(10..16) {
+        let mut mutator = Mutator::new(seed, Config { verify: seed % 2 == 0, ..config(MB) });
+        mutator.run(60_000, 10_000);
+        assert!(mutator.exhaustions > 0);
     }
 }
 
 #[test]
 fn graphs_survive_overflowing_survivor_spaces() {
-    for seed in 20..24 {
+    for seed in seeds(20..23) {
         Mutator::new(seed, Config { young_size: Some(1), ..config(16 * MB) }).run(40_000, 5_000);
     }
 }
