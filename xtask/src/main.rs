@@ -1,1 +1,80 @@
-fn main() {}
+//! Project chores. See `docs/testing.md`.
+
+mod bench;
+mod cache;
+mod conformance;
+mod fixture;
+mod javac;
+mod options;
+mod process;
+mod project;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use crate::options::Options;
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND [OPTION...]
+
+  test                      run the workspace's Rust tests, then conformance
+  conformance [FILTER...]   compare the VM with the JDK's own on the fixtures in java-tests/
+  bench [FILTER...]         time the programs in benches/ on a release build, beside the JDK's own VM
+
+A filter selects the names that contain it, in any case: `opcodes/`, `monitors`.
+
+  --vm PATH                 use this launcher instead of building one
+  --vm-option OPTION        pass an option to the VM under test; repeatable
+  --reference-option OPTION pass an option to the reference VM; repeatable
+  --java-home DIR           the JDK to use (default: JAVA_HOME, then that of javac on PATH)
+  --timeout SECONDS         for each run (default: 120)
+
+test and conformance:
+  --mode MODE               default, int, comp or gc-stress; repeatable (default: all four)
+  --release                 build with the release profile
+  --jobs N                  runs at a time (default: 2)
+
+bench:
+  --scale N                 size of the work (default: 100)
+  --runs N                  keep the best of this many runs (default: 3)
+";
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(code) => code,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run() -> Result<ExitCode> {
+    let mut args = std::env::args_os().skip(1);
+    let command = args.next().unwrap_or_else(|| "help".into());
+    let passed = match &*command.to_string_lossy() {
+        "test" => test(&Options::parse(args)?)?,
+        "conformance" => conformance::run(&Options::parse(args)?)?,
+        "bench" => bench::run(&Options::parse(args)?)?,
+        cache::MEMOISE_COMMAND => cache::memoise_tool(&args.collect::<Vec<_>>())?,
+        "help" | "--help" | "-h" => {
+            print!("{USAGE}");
+            true
+        }
+        other => bail!("no command `{other}`\n\n{USAGE}"),
+    };
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn test(options: &Options) -> Result<bool> {
+    let jdk = project::Jdk::find(options.java_home.as_deref())?;
+    let mut cargo = project::cargo("test", options.release);
+    cargo.args(["--workspace", "--no-fail-fast"]).env("JAVA_HOME", jdk.home());
+    let rust_passed = cargo.status()?.success();
+    let java_passed = conformance::run(options)?;
+    if !rust_passed {
+        eprintln!("error: Rust tests failed; see above the conformance results");
+    }
+    Ok(rust_passed && java_passed)
+}

@@ -1,0 +1,113 @@
+//! Runs one fixture on one VM, in a fresh folder.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Result, ensure};
+
+use super::diff;
+use crate::cache::{self, Entry, Tree};
+use crate::fixture::{Fixture, Kind, Mode, SCRIPT};
+use crate::javac::{Built, QUICK_START};
+use crate::options::Options;
+use crate::process::{self, End, Output, quote};
+use crate::project::Jdk;
+
+pub(super) struct Launcher<'a> {
+    pub(super) jdk: &'a Jdk,
+    pub(super) vm: &'a Path,
+    pub(super) built: &'a Built,
+    pub(super) options: &'a Options,
+}
+
+impl Launcher<'_> {
+    /// What the fixture should print: its `.expected` file, or else what it prints on the reference VM.
+    pub(super) fn expected(&self, fixture: &Fixture) -> Result<Output> {
+        let end = End::Exited(fixture.settings.exit_status);
+        if let Some(file) = fixture.companion("expected") {
+            return Ok(Output { stdout: fs::read_to_string(file)?, stderr: String::new(), end });
+        }
+
+        // HotSpot's compilers reword or drop the messages of some exceptions, so its interpreter is the reference.
+        let fixed = ["-Xint", "-XX:+UseSerialGC"].into_iter().map(str::to_owned);
+        let options: Vec<_> = fixed.chain(self.options.reference_options.iter().cloned()).collect();
+        let java = self.jdk.tool("java");
+        // A program's command names its class folder, and that is named by its sources.
+        let command = process::display(&self.command(fixture, &java, &options)?);
+        let entry = Entry::new("expected", &fixture.name, (self.jdk, command, &fixture.settings, files(fixture)?))?;
+        if entry.exists() {
+            let read = |name| fs::read_to_string(entry.path().join(name));
+            return Ok(Output { stdout: read("stdout")?, stderr: read("stderr")?, end });
+        }
+
+        let (output, _) = self.execute(fixture, &java, &options)?;
+        // Two VMs that fail alike prove nothing.
+        ensure!(
+            output.end == end && !output.stdout.is_empty(),
+            "the fixture is broken: on the reference it should print something and end with {end}; got {}\n{}{}",
+            output.end,
+            diff::tail("stdout", &output.stdout),
+            diff::tail("stderr", &output.stderr),
+        );
+        let streams = [("stdout", &output.stdout), ("stderr", &output.stderr)];
+        entry.store(&streams.into_iter().map(|(name, text)| (name.into(), text.clone().into_bytes())).collect())?;
+        Ok(output)
+    }
+
+    pub(super) fn actual(&self, fixture: &Fixture, mode: Mode) -> Result<(Output, Duration)> {
+        self.execute(fixture, self.vm, &self.vm_options(fixture, mode))
+    }
+
+    /// The one command that runs a program on our VM, for use under a debugger.
+    pub(super) fn direct_command(&self, fixture: &Fixture, mode: Mode) -> Option<String> {
+        let command = self.command(fixture, self.vm, &self.vm_options(fixture, mode)).ok()?;
+        (fixture.kind == Kind::Program).then(|| process::display(&command))
+    }
+
+    fn vm_options(&self, fixture: &Fixture, mode: Mode) -> Vec<String> {
+        [self.options.vm_options.clone(), fixture.settings.mode_options(mode)].concat()
+    }
+
+    fn execute(&self, fixture: &Fixture, vm: &Path, options: &[String]) -> Result<(Output, Duration)> {
+        let temporary = tempfile::Builder::new().prefix("jvm-case-").tempdir()?;
+        let folder = temporary.path().canonicalize()?;
+        cache::write_tree(&folder, &files(fixture)?)?;
+        let mut command = self.command(fixture, vm, options)?;
+        let (mut output, usage) = process::run(command.current_dir(&folder), self.options.timeout)?;
+        for stream in [&mut output.stdout, &mut output.stderr] {
+            *stream = stream.replace(&*folder.to_string_lossy(), "$CASE");
+        }
+        Ok((output, usage.wall))
+    }
+
+    fn command(&self, fixture: &Fixture, vm: &Path, options: &[String]) -> Result<Command> {
+        let mut launch = self.jdk.command(vm);
+        launch.args(options).args(&fixture.settings.vm_options);
+        if fixture.kind == Kind::Program {
+            let classes = &self.built[&fixture.name];
+            launch.args(fixture.companion("c").map(|_| format!("-Djava.library.path={}", classes.display())));
+            launch.arg("-cp").arg(classes).arg(fixture.main_class()).args(&fixture.settings.args);
+            return Ok(launch);
+        }
+
+        // The variables name shell functions, so that scripts can leave them unquoted whatever the paths hold.
+        let xtask = quote(env::current_exe()?);
+        let quick = QUICK_START.map(|option| format!("-J{option}")).join(" ");
+        let tool = |name| format!("{xtask} {} {} {quick}", cache::MEMOISE_COMMAND, quote(self.jdk.tool(name)));
+        let functions = [("VM", process::display(&launch)), ("JAVAC", tool("javac")), ("JAR", tool("jar"))];
+        let prelude = functions.map(|(name, line)| format!("run_{name}() {{ {line} \"$@\"; }}; {name}=run_{name}; "));
+        let mut shell = self.jdk.command("bash".as_ref());
+        shell.arg("-c").arg(format!("{}. ./{SCRIPT}", prelude.concat()));
+        Ok(shell)
+    }
+}
+
+/// What the fixture finds in its working folder.
+fn files(fixture: &Fixture) -> Result<Tree> {
+    match fixture.kind {
+        Kind::Program => Ok(Tree::new()),
+        Kind::Script => cache::read_tree(&fixture.path),
+    }
+}

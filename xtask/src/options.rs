@@ -1,0 +1,92 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use lexopt::prelude::*;
+
+use crate::fixture::Mode;
+
+pub(crate) struct Options {
+    pub(crate) filters: Vec<String>,
+    pub(crate) vm: Option<PathBuf>,
+    pub(crate) vm_options: Vec<String>,
+    pub(crate) reference_options: Vec<String>,
+    pub(crate) java_home: Option<PathBuf>,
+    pub(crate) timeout: Duration,
+    pub(crate) modes: Vec<Mode>,
+    pub(crate) release: bool,
+    pub(crate) jobs: usize,
+    pub(crate) scale: usize,
+    pub(crate) runs: usize,
+}
+
+impl Options {
+    pub(crate) fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Options> {
+        let mut options = Options {
+            filters: Vec::new(),
+            vm: None,
+            vm_options: Vec::new(),
+            reference_options: Vec::new(),
+            java_home: None,
+            timeout: Duration::from_secs(120),
+            modes: Vec::new(),
+            release: false,
+            jobs: 2,
+            scale: 100,
+            runs: 3,
+        };
+        let mut parser = lexopt::Parser::from_args(args);
+        while let Some(arg) = parser.next()? {
+            match arg {
+                Value(filter) => options.filters.push(filter.string()?),
+                Long("vm") => options.vm = Some(parser.value()?.into()),
+                Long("vm-option") => options.vm_options.push(parser.value()?.string()?),
+                Long("reference-option") => options.reference_options.push(parser.value()?.string()?),
+                Long("java-home") => options.java_home = Some(parser.value()?.into()),
+                Long("timeout") => options.timeout = Duration::from_secs(positive(&mut parser)? as u64),
+                Long("mode") => options.modes.push(parser.value()?.string()?.parse()?),
+                Long("release") => options.release = true,
+                Long("jobs") => options.jobs = positive(&mut parser)?,
+                Long("scale") => options.scale = positive(&mut parser)?,
+                Long("runs") => options.runs = positive(&mut parser)?,
+                _ => bail!("{}; see `cargo xtask help`", arg.unexpected()),
+            }
+        }
+        if options.modes.is_empty() {
+            options.modes = Mode::ALL.to_vec();
+        }
+        Ok(options)
+    }
+}
+
+fn positive(parser: &mut lexopt::Parser) -> Result<usize> {
+    Ok(parser.value()?.parse::<NonZeroUsize>()?.get())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Options> {
+        Options::parse(line.split_whitespace().map(OsString::from))
+    }
+
+    #[test]
+    fn filters_mix_with_options_whose_values_start_with_a_dash() {
+        let options = parse("gc/ --vm-option -Xmx64m --mode int Monitors").unwrap();
+        assert_eq!(options.filters, ["gc/", "Monitors"]);
+        assert_eq!(options.vm_options, ["-Xmx64m"]);
+        assert_eq!(options.modes, [Mode::Int]);
+    }
+
+    #[test]
+    fn bad_values_are_refused() {
+        for line in ["--jobs 0", "--mode fast", "--vm", "--unknown"] {
+            assert!(parse(line).is_err(), "{line}");
+        }
+    }
+}

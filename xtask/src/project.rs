@@ -1,0 +1,93 @@
+//! Where things are: the checkout, the JDK and the VM under test.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+
+pub(crate) fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// Cargo's target folder, wherever it is configured to be: this program is `TARGET/PROFILE/xtask`.
+pub(crate) fn target_dir() -> Result<PathBuf> {
+    Ok(env::current_exe()?.ancestors().nth(2).context("xtask is not in a target folder")?.to_owned())
+}
+
+pub(crate) fn cargo(subcommand: &str, release: bool) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(root()).arg(subcommand).args(release.then_some("--release"));
+    // `cargo run` describes xtask in these. Build scripts that watch them would otherwise rerun on every switch
+    // between a plain `cargo build` and ours.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+}
+
+/// The launcher that the user named, or else a fresh build of ours.
+pub(crate) fn launcher(named: Option<&Path>, release: bool) -> Result<PathBuf> {
+    if let Some(named) = named {
+        let found = if named.components().count() == 1 { on_path(named) } else { None };
+        let path = std::path::absolute(found.as_deref().unwrap_or(named))?;
+        ensure!(path.is_file(), "no launcher at {}", named.display());
+        return Ok(path);
+    }
+    ensure!(cargo("build", release).args(["--package", "jvm-cli"]).status()?.success(), "the VM does not build");
+    Ok(target_dir()?.join(if release { "release/jvm" } else { "debug/jvm" }))
+}
+
+fn on_path(program: &Path) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+/// The JDK that supplies the compiler, the reference VM and the class library. Its hash changes when it is updated.
+#[derive(Hash)]
+pub(crate) struct Jdk {
+    home: PathBuf,
+    built: SystemTime,
+}
+
+impl Jdk {
+    pub(crate) fn find(named: Option<&Path>) -> Result<Jdk> {
+        let home = named
+            .map(Path::to_owned)
+            .or_else(|| env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from))
+            .or_else(|| Some(on_path("javac".as_ref())?.canonicalize().ok()?.ancestors().nth(2)?.to_owned()))
+            .context("no JDK found: install OpenJDK 17, or name one with --java-home or JAVA_HOME")?;
+        let javac = home.join("bin/javac").metadata();
+        let javac = javac.with_context(|| format!("{} is not a JDK: it has no bin/javac", home.display()))?;
+        Ok(Jdk { home: home.canonicalize()?, built: javac.modified()? })
+    }
+
+    pub(crate) fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub(crate) fn tool(&self, name: &str) -> PathBuf {
+        self.home.join("bin").join(name)
+    }
+
+    /// A command whose environment names this JDK and holds nothing else that changes what a JVM does or prints.
+    pub(crate) fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env("JAVA_HOME", &self.home).env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
+        for name in [
+            "CLASSPATH",
+            "JVM_CLASSPATH_APPEND",
+            "JVM_LOG",
+            "JAVA_TOOL_OPTIONS",
+            "JDK_JAVA_OPTIONS",
+            "JDK_JAVAC_OPTIONS",
+            "_JAVA_OPTIONS",
+            "LD_LIBRARY_PATH",
+        ] {
+            command.env_remove(name);
+        }
+        command
+    }
+}
