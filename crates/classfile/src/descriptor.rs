@@ -153,7 +153,12 @@ pub fn is_method_name(name: &[u8]) -> bool {
 
 /// Whether `name` is a class or interface name in internal form (JVMS §4.2.1).
 pub fn is_class_name(name: &[u8]) -> bool {
-    name.split(|&byte| byte == b'/').all(is_field_name)
+    let (mut previous, mut illegal) = (b'/', false);
+    for &byte in name {
+        illegal |= matches!(byte, b'.' | b';' | b'[') | (byte == b'/' && previous == b'/');
+        previous = byte;
+    }
+    !illegal && previous != b'/'
 }
 
 /// Whether `descriptor` is a field descriptor (JVMS §4.3.2).
