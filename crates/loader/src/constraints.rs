@@ -30,13 +30,13 @@ struct Group {
 }
 
 impl Registry {
-    /// Requires two loaders to agree on every class in `descriptor`. Gives the first name on which they already differ.
+    /// Requires two loaders to agree on every class in `descriptor`. Gives the first type on which they already differ.
     pub(crate) fn constrain<'a>(&self, a: &Loader, b: &Loader, descriptor: &'a [u8]) -> Result<(), &'a [u8]> {
         if a == b {
             return Ok(());
         }
         names::classes_in(descriptor)
-            .try_for_each(|name| self.constraints.lock().add(name, a, b).then_some(()).ok_or(name))
+            .try_for_each(|(name, element)| self.constraints.lock().add(element, a, b).then_some(()).ok_or(name))
     }
 
     /// Whether [`record`](Self::record) would succeed now.

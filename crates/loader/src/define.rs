@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
-use jvm_classfile::access::{ABSTRACT, FINAL, INTERFACE, PRIVATE, PROTECTED, PUBLIC};
+use jvm_classfile::access::{ABSTRACT, FINAL, INTERFACE, PRIVATE, PROTECTED, PUBLIC, STATIC};
 use jvm_classfile::format::Stage;
 use rustc_hash::FxHashSet;
 
@@ -101,7 +101,7 @@ impl Registry {
         self.publish(host, request, class)
     }
 
-    fn parse_and_name(&self, request: &Request<'_>, bytes: Bytes) -> Result<(Box<Parsed>, Bytes), LinkError> {
+    fn parse_and_name(&self, request: &Request<'_>, bytes: Bytes) -> Result<(Parsed, Bytes), LinkError> {
         let parsed = self.parse(bytes, request.name, self.verifies(request.loader))?;
         parsed.check(Stage::Header)?;
         let file = &parsed.file;
@@ -119,7 +119,7 @@ impl Registry {
             _ => file.buffer().slice_ref(file.name()),
         };
         parsed.check(Stage::Supertypes)?;
-        Ok((Box::new(parsed), name))
+        Ok((parsed, name))
     }
 
     /// JVMS §5.3.5, steps 3 and 4. HotSpot takes the interfaces first.
@@ -181,7 +181,7 @@ impl Registry {
     fn assemble(
         &self,
         request: &Request<'_>,
-        parsed: Box<Parsed>,
+        parsed: Parsed,
         name: Bytes,
         supertypes: Supertypes,
     ) -> Result<Class, LinkError> {
@@ -368,7 +368,9 @@ fn check_extensible(class: &Class, supertype: &Class) -> Result<(), LinkError> {
 fn check_final_methods(class: &Class) -> Result<(), LinkError> {
     let bytes = class.bytes();
     for superclass in class.chain().skip(1) {
-        for inherited in superclass.0.methods.all.iter().filter(|method| method.flags.any(FINAL)) {
+        for inherited in
+            superclass.0.methods.all.iter().filter(|method| method.flags.any(FINAL) && !method.flags.any(STATIC))
+        {
             let key = inherited.key(superclass.bytes());
             let Some(index) = class.0.methods.find(bytes, key) else { continue };
             let visible = inherited.flags.any(PUBLIC | PROTECTED)

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 #![deny(unsafe_code, missing_docs)]
+#![allow(clippy::mutable_key_type, reason = "handles hash by address or by name, and neither changes")]
 
 mod access;
 mod boot;
@@ -12,6 +13,7 @@ mod event;
 mod flags;
 mod handle;
 mod host;
+mod inert;
 mod initialize;
 mod layout;
 mod link;
@@ -38,10 +40,12 @@ pub use describe::{describe_cast, places as describe_places};
 pub use error::{ErrorKind, LinkError};
 pub use event::{Cause, Event, Observer};
 pub use host::{Host, ThreadId};
+pub use inert::InertHost;
 pub use layout::Layout;
 pub use loader::{Loader, LoaderOptions};
 pub use member::{Field, Method};
 pub use module::{ExportTo, Module};
 pub use registry::{Config, Registry, Verify};
-pub use select::{select_method, select_special};
+pub use resolve::check_reference_kind;
+pub use select::{Call, select_for_call, select_method, select_special};
 pub use source::{Image, MAX_ENTRY_SIZE, Source};

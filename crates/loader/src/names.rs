@@ -30,14 +30,16 @@ pub(crate) fn class_of_descriptor(descriptor: &[u8]) -> Option<&[u8]> {
     descriptor.strip_prefix(b"L")?.strip_suffix(b";")
 }
 
-/// The classes that a field or method descriptor mentions, with arrays reduced to their elements.
-pub(crate) fn classes_in(descriptor: &[u8]) -> impl Iterator<Item = &[u8]> {
+/// The classes that a field or method descriptor mentions. Each comes as the name of its type, which may be an array,
+/// and the name of that type's element.
+pub(crate) fn classes_in(descriptor: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     let (method, last) = if descriptor.starts_with(b"(") {
         (descriptor, descriptor::return_type(descriptor))
     } else {
         (&[][..], descriptor)
     };
-    descriptor::parameters(method).chain([last]).filter_map(|part| class_of_descriptor(split_array(part).1))
+    let types = descriptor::parameters(method).chain([last]);
+    types.filter_map(|part| descriptor::class_name(part).zip(class_of_descriptor(split_array(part).1)))
 }
 
 /// A method as HotSpot's messages show it: `void a.B.run(int)`.

@@ -116,6 +116,22 @@ impl Registry {
     }
 }
 
+/// Refuses a `Methodref` to an interface and an `InterfaceMethodref` to a class, in the words that HotSpot has for
+/// `invokestatic` and `invokespecial`. [`Registry::resolve_method`] refuses the same in the words for the other two.
+pub fn check_reference_kind(
+    referenced: &Class,
+    name: &[u8],
+    descriptor: &[u8],
+    interface_ref: bool,
+) -> Result<(), LinkError> {
+    if referenced.is_interface() == interface_ref {
+        return Ok(());
+    }
+    let method = names::external_method(&referenced.external_name(), name, descriptor);
+    let kind = if interface_ref { "Methodref" } else { "InterfaceMethodref" };
+    Err(link_error!(IncompatibleClassChange, "Method '{method}' must be {kind} constant"))
+}
+
 impl Class {
     /// Finds a declared or inherited field, without any checks (JVMS §5.4.3.2).
     pub fn lookup_field(&self, name: &[u8], descriptor: &[u8]) -> Option<Field> {

@@ -5,20 +5,45 @@ use jvm_classfile::descriptor::method_to_java;
 
 use crate::error::link_error;
 use crate::member::Key;
-use crate::{Class, LinkError, Method, describe, names};
+use crate::{Class, ErrorKind, LinkError, Method, describe, names};
+
+/// An instruction that selects a method by its receiver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Call {
+    /// `invokevirtual`
+    Virtual,
+    /// `invokeinterface`
+    Interface,
+}
 
 /// Selects the method to run when `resolved` is called on an instance of `receiver`.
 ///
 /// Fails if that method is abstract or missing, if default methods conflict, or if an interface's method is
 /// implemented by one that is not public. The caller checks that `receiver` implements the referenced interface.
 pub fn select_method(receiver: &Class, resolved: &Method) -> Result<Method, LinkError> {
+    select(None, receiver, resolved)
+}
+
+/// Like [`select_method`], but fails as HotSpot does for one instruction.
+///
+/// The two differ only where `resolved` belongs to an interface. Then `invokevirtual` accepts an implementation that is
+/// not public, and `invokeinterface` reports conflicting default methods as `AbstractMethodError`.
+pub fn select_for_call(call: Call, receiver: &Class, resolved: &Method) -> Result<Method, LinkError> {
+    select(Some(call), receiver, resolved)
+}
+
+fn select(call: Option<Call>, receiver: &Class, resolved: &Method) -> Result<Method, LinkError> {
     let selected = if resolved.flags().any(PRIVATE | STATIC) {
         resolved.clone()
     } else if resolved.class().is_interface() {
         let Some(selected) = class_method(receiver, resolved.key()) else {
-            return select_default(receiver, Some(receiver), resolved);
+            return select_default(receiver, resolved).map_err(|error| match call {
+                Some(Call::Virtual) if has_default_methods(receiver) => error,
+                None if error.kind == ErrorKind::IncompatibleClassChange => error,
+                _ => no_implementation(receiver, resolved, resolved),
+            });
         };
-        if !selected.flags().any(PUBLIC) {
+        if !selected.flags().any(PUBLIC) && call != Some(Call::Virtual) {
             let name = names::external_method(&receiver.external_name(), selected.name(), selected.descriptor());
             return Err(link_error!(IllegalAccess, "'{name}'"));
         }
@@ -30,10 +55,7 @@ pub fn select_method(receiver: &Class, resolved: &Method) -> Result<Method, Link
             .vtable_index()
             .map_or_else(|| resolved.clone(), |index| receiver.0.vtable[index as usize].method(receiver))
     };
-    if selected.flags().any(ABSTRACT) {
-        return Err(no_implementation(Some(receiver), resolved, Some(&selected)));
-    }
-    Ok(selected)
+    if selected.flags().any(ABSTRACT) { Err(no_implementation(receiver, resolved, &selected)) } else { Ok(selected) }
 }
 
 /// Selects the method that an `invokespecial` in `from` runs, where the reference to a method of `referenced` has
@@ -56,11 +78,8 @@ pub fn select_special(from: &Class, referenced: &Class, resolved: &Method) -> Re
         ));
     }
     if resolved.is_static() {
-        return Err(link_error!(
-            IncompatibleClassChange,
-            "Expected instance not static method '{}'",
-            resolved.external_name()
-        ));
+        let expected = if referenced.is_interface() { "Expected instance not static" } else { "Expecting non-static" };
+        return Err(link_error!(IncompatibleClassChange, "{expected} method '{}'", resolved.external_name()));
     }
 
     // Since Java 8, every class counts as having `ACC_SUPER`.
@@ -77,8 +96,9 @@ pub fn select_special(from: &Class, referenced: &Class, resolved: &Method) -> Re
     match declared {
         Some(method) if method.flags().any(ABSTRACT) => Err(link_error!(AbstractMethod, "'{}'", name())),
         Some(method) => Ok(method),
-        None if !has_default_methods(start) => Err(link_error!(AbstractMethod, "'{}'", name())),
-        None => select_default(start, None, resolved),
+        None if has_default_methods(start) => select_default(start, resolved),
+        None if referenced.is_interface() || referenced == from => Err(link_error!(AbstractMethod, "'{}'", name())),
+        None => Err(link_error!(AbstractMethod, "'{}'", resolved.external_name())),
     }
 }
 
@@ -123,35 +143,34 @@ fn has_default_methods(class: &Class) -> bool {
     class.all_interfaces().iter().any(Class::declares_concrete_method)
 }
 
-fn select_default(class: &Class, receiver: Option<&Class>, resolved: &Method) -> Result<Method, LinkError> {
+/// The default method that `class` inherits, or the error of the stub that HotSpot would put in its place.
+fn select_default(class: &Class, resolved: &Method) -> Result<Method, LinkError> {
     let candidates = maximally_specific(class, resolved.key());
     if let Some(method) = sole_concrete(&candidates) {
         return Ok(method.clone());
     }
-    if candidates.iter().all(|method| method.flags().any(ABSTRACT)) {
-        return Err(no_implementation(receiver, resolved, None));
-    }
     let name = names::text(resolved.name());
+    if candidates.iter().all(|method| method.flags().any(ABSTRACT)) {
+        let (class, descriptor) = (names::text(class.name()), names::text(resolved.descriptor()));
+        return Err(link_error!(AbstractMethod, "Method {class}.{name}{descriptor} is abstract"));
+    }
     let list: String =
         candidates.iter().map(|method| format!(" {}.{name}", names::text(method.class().name()))).collect();
     Err(link_error!(IncompatibleClassChange, "Conflicting default methods:{list}"))
 }
 
-fn no_implementation(receiver: Option<&Class>, resolved: &Method, selected: Option<&Method>) -> LinkError {
+fn no_implementation(receiver: &Class, resolved: &Method, selected: &Method) -> LinkError {
     let modifiers = |method: &Method| describe::modifiers(method.flags(), ABSTRACT | PRIVATE);
-    let lead = match receiver {
-        Some(receiver) => format!("Receiver class {receiver:?} does not define or inherit an implementation of the"),
-        None => "Missing implementation of".to_owned(),
-    };
-    let selected = selected.filter(|&selected| selected != resolved).map_or_else(String::new, |selected| {
-        format!(" Selected method is '{}{}'.", modifiers(selected), selected.external_name())
-    });
-    link_error!(
+    let mut error = link_error!(
         AbstractMethod,
-        "{lead} resolved method '{}{}' of {} {:?}.{selected}",
+        "Receiver class {receiver:?} does not define or inherit an implementation of the resolved method '{}{}' of {} {:?}.",
         modifiers(resolved),
         method_to_java(&names::text(resolved.name()), resolved.descriptor()),
         describe::kind(resolved.class()),
         resolved.class()
-    )
+    );
+    if selected != resolved {
+        error.message += &format!(" Selected method is '{}{}'.", modifiers(selected), selected.external_name());
+    }
+    error
 }
