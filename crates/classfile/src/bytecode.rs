@@ -383,6 +383,23 @@ pub fn decode(bytecode: &[u8], bci: u32) -> Result<(Instruction, u32)> {
     Ok((instruction, reader.offset() as u32))
 }
 
+/// The offset of the instruction after the one at `bci`. It is quicker than [`decode`], and checks less.
+#[inline]
+pub fn skip(bytecode: &[u8], bci: u32) -> Result<u32> {
+    let operands = bytecode.get(bci as usize).and_then(|&byte| opcode::info(byte)).map(|row| row.operands);
+    let size = match operands {
+        Some(Operands::None) => 1,
+        Some(Operands::Byte | Operands::ShortConstant | Operands::Local | Operands::ArrayType) => 2,
+        Some(Operands::Short | Operands::Constant | Operands::Increment | Operands::Branch) => 3,
+        Some(Operands::Dimensions) => 4,
+        Some(Operands::WideBranch | Operands::Call) => 5,
+        Some(Operands::Switch | Operands::Wide) | None => return decode(bytecode, bci).map(|decoded| decoded.1),
+    };
+    let mut reader = Reader::at(bytecode, bci as usize);
+    reader.take(size)?;
+    Ok(reader.offset() as u32)
+}
+
 /// The instructions of a method, each with its offset. It ends after the first error.
 #[derive(Clone, Debug)]
 pub struct Instructions<'a> {

@@ -1,1 +1,46 @@
 //! Verifies Java class files.
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod checker;
+mod classes;
+mod context;
+mod error;
+mod hierarchy;
+mod inference;
+mod types;
+
+use jvm_classfile::{ClassFile, Member};
+
+pub use classes::{Classes, LoadError, MAX_HIERARCHY_DEPTH};
+pub use context::MAX_STEPS;
+pub use error::{Error, ErrorKind, VerifyError};
+pub use hierarchy::Hierarchy;
+pub use inference::MAX_INFERRED_SLOTS;
+
+use context::{Context, Failure};
+use hierarchy::Adapter;
+
+/// Verifies the code of every method of `class` (JVMS §4.9, §4.10).
+///
+/// The class must have passed [`ClassFile::check_format`]; otherwise the verdict means nothing, though nothing panics.
+pub fn verify<B: AsRef<[u8]>, H: Hierarchy>(class: &ClassFile<B>, hierarchy: &mut H) -> Result<(), Error<H::Error>> {
+    let mut adapter = Adapter::new(hierarchy);
+    let methods: Vec<_> = class.methods().collect();
+    let Err(failure) = verify_methods(&mut Context::new(class, &mut adapter), &methods) else { return Ok(()) };
+    Err(match *failure {
+        Failure::Rejected(error) | Failure::Final(error) => Error::Verify(error),
+        Failure::Load => Error::Hierarchy(adapter.into_error()),
+    })
+}
+
+fn verify_methods(context: &mut Context, methods: &[Member]) -> context::Result {
+    if context.major >= 50 {
+        match checker::check(context, methods) {
+            // JVMS §4.10: version 50 may fail over to type inference.
+            Err(failure) if context.major == 50 && matches!(*failure, Failure::Rejected(_)) => {}
+            verdict => return verdict,
+        }
+    }
+    inference::infer(context, methods)
+}
