@@ -1,1 +1,137 @@
-//! Internal to jvm: the optimising compiler.
+//! Internal to `jvm`: the optimising compiler. It promises no stable API.
+//!
+//! [`Jit`] is the entry point; the README describes the design.
+
+mod analysis;
+mod back;
+mod compile;
+mod front;
+mod ir;
+mod leaves;
+mod log;
+mod opt;
+mod options;
+mod policy;
+mod symbols;
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use crossbeam::channel::{Receiver, Sender, unbounded};
+use jvm_runtime::engine::Compiler;
+use jvm_runtime::lifecycle::{Attached, native_stack_size};
+use jvm_runtime::{Global, MethodRef, Mode, Obj, Pc, Thread, vm};
+
+use back::Backend;
+use compile::Bailout;
+use front::Request;
+use log::Log;
+pub use options::Options;
+use policy::Outcome;
+
+const COMPILER_STACK_SIZE: usize = 8 << 20;
+
+/// Compiles the methods that the interpreter finds hot. It costs nothing until the first one is.
+pub struct Jit {
+    shared: Arc<Shared>,
+    /// The background thread's queue. There is none if the thread could not be started.
+    queue: OnceLock<Option<Sender<Task>>>,
+}
+
+struct Shared {
+    options: Options,
+    backend: OnceLock<Result<Backend, Bailout>>,
+    attempts: AtomicU32,
+    log: Log,
+}
+
+struct Task {
+    request: Request,
+    /// Keeps the method's class loaded.
+    _mirror: Global,
+}
+
+impl Jit {
+    pub fn new(options: Options) -> Jit {
+        let shared = Shared { log: Log::new(&options), options, backend: OnceLock::new(), attempts: AtomicU32::new(0) };
+        Jit { shared: Arc::new(shared), queue: OnceLock::new() }
+    }
+
+    fn consider(&self, thread: &mut Thread, method: MethodRef, osr_pc: Option<Pc>) {
+        let eager = vm().options.mode == Mode::Compiled;
+        let in_place = eager || self.shared.options.batch;
+        if in_place && !thread.has_stack() {
+            return;
+        }
+        let threshold = if eager { 0 } else { self.shared.options.threshold };
+        let Some(request) = policy::request(method, osr_pc, threshold) else { return };
+        // SAFETY: the method is running, so its mirror is alive, and a mirror never moves.
+        let task = Task { request, _mirror: Global::strong(Some(unsafe { Obj::new(method.class().mirror()) })) };
+        let queue = if in_place { None } else { self.queue.get_or_init(|| self.start_thread()).as_ref() };
+        match queue {
+            Some(queue) => drop(queue.send(task)),
+            None => self.shared.run(thread, task),
+        }
+    }
+
+    fn start_thread(&self) -> Option<Sender<Task>> {
+        let (sender, receiver) = unbounded();
+        let shared = self.shared.clone();
+        let serve = move || {
+            if let Some(mut thread) = Attached::new(COMPILER_STACK_SIZE) {
+                shared.serve(&mut thread, &receiver);
+            }
+        };
+        let builder = std::thread::Builder::new().name("compiler".into());
+        builder.stack_size(native_stack_size(COMPILER_STACK_SIZE)).spawn(serve).ok()?;
+        Some(sender)
+    }
+}
+
+impl Compiler for Jit {
+    fn method_called(&self, thread: &mut Thread, method: MethodRef) {
+        self.consider(thread, method, None);
+    }
+
+    fn loop_repeated(&self, thread: &mut Thread, method: MethodRef, pc: Pc) {
+        self.consider(thread, method, Some(pc));
+    }
+}
+
+impl Shared {
+    /// The interpreter goes on counting while a method waits, so the hottest is the one that is needed most.
+    fn serve(&self, thread: &mut Thread, queue: &Receiver<Task>) {
+        let mut waiting: Vec<Task> = Vec::new();
+        loop {
+            waiting.extend(queue.try_iter());
+            match (0..waiting.len()).max_by_key(|&index| policy::heat(waiting[index].request.method)) {
+                Some(hottest) => self.run(thread, waiting.swap_remove(hottest)),
+                None => match thread.parked(|| queue.recv()) {
+                    Ok(task) => waiting.push(task),
+                    Err(_) => return,
+                },
+            }
+        }
+    }
+
+    fn run(&self, thread: &mut Thread, task: Task) {
+        let request = task.request;
+        let number = self.options.allows(request.method).then(|| self.attempts.fetch_add(1, Ordering::Relaxed));
+        let Some(number) = number.filter(|&number| number < self.options.limit) else {
+            return policy::finish(request, Outcome::Refused);
+        };
+        let started = Instant::now();
+        let result = match self.backend.get_or_init(|| Backend::new(self.options.verify)) {
+            Ok(backend) => compile::compile(thread, backend, &self.options, request),
+            Err(error) => Err(Bailout::backend(error)),
+        };
+        self.log.record(number + 1, request, started, result.as_ref().map(|result| &*result.0));
+        let outcome = match result {
+            Ok((_, nodes)) => Outcome::Installed { nodes },
+            Err(Bailout::Outdated | Bailout::CodeCacheFull) => Outcome::Outdated,
+            Err(_) => Outcome::Refused,
+        };
+        policy::finish(request, outcome);
+    }
+}

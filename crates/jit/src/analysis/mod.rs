@@ -1,0 +1,11 @@
+//! Facts about a graph's shape that passes compute and then throw away.
+
+mod cfg;
+mod dominators;
+mod liveness;
+mod loops;
+
+pub(crate) use cfg::Cfg;
+pub(crate) use dominators::Dominators;
+pub(crate) use liveness::Liveness;
+pub(crate) use loops::{Loop, Loops};

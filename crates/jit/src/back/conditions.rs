@@ -1,0 +1,173 @@
+//! Comparisons, subtype checks, and the lookup of interface methods.
+
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+use jvm_heap::layout::SHAPE_OFFSET;
+use jvm_runtime::dispatch::{self, SubtypeTest};
+use jvm_runtime::{Class, ClassRef};
+
+use super::lower::{Lowering, TRUSTED, clif_type};
+use crate::ir::*;
+
+/// Where to go if a test holds, and if it does not.
+type Targets = [clif::Block; 2];
+
+impl Lowering<'_> {
+    /// Ends the current block with the test of `node`. `likely` says which outcome to lay out next.
+    pub(super) fn branch(&mut self, node: &Node, args: &[clif::Value], mut targets: Targets, mut likely: bool) {
+        let test = node.op.test().expect("the node has a test");
+        if test.negated {
+            targets.reverse();
+            likely = !likely;
+        }
+        let class = match test.relation {
+            Relation::Subtype => args[0],
+            Relation::InstanceOf | Relation::Castable => {
+                let is_null = self.builder.ins().icmp_imm_u(IntCC::Equal, args[0], 0);
+                self.leave_if(is_null, targets[usize::from(test.relation == Relation::InstanceOf)]);
+                self.builder.ins().uload32(TRUSTED, args[0], SHAPE_OFFSET as i32)
+            }
+            relation => {
+                let flag = self.flag(Test { relation, negated: likely }, args[0], args[1]);
+                return self.branch_on(flag, targets, likely);
+            }
+        };
+        match self.graph.as_class(node.args[1]) {
+            Some(wanted) => self.check_known_subtype(class, wanted.get(), targets, likely),
+            None => self.check_subtype(class, args[1], targets),
+        }
+    }
+
+    /// `unlikely` is set when the outcome is not the `likely` one.
+    fn branch_on(&mut self, unlikely: clif::Value, targets: Targets, likely: bool) {
+        self.builder.ins().brif(unlikely, targets[usize::from(likely)], &[], targets[usize::from(!likely)], &[]);
+    }
+
+    fn flag(&mut self, test: Test, x: clif::Value, y: clif::Value) -> clif::Value {
+        if self.type_of(x).is_float() {
+            let cc = match test.relation {
+                Relation::Eq => FloatCC::Equal,
+                Relation::Lt => FloatCC::LessThan,
+                _ => FloatCC::LessThanOrEqual,
+            };
+            return self.builder.ins().fcmp(if test.negated { cc.complement() } else { cc }, x, y);
+        }
+        let cc = match test.relation {
+            Relation::Eq => IntCC::Equal,
+            Relation::Lt => IntCC::SignedLessThan,
+            _ => IntCC::UnsignedLessThan,
+        };
+        self.builder.ins().icmp(if test.negated { cc.complement() } else { cc }, x, y)
+    }
+
+    /// [`Op::Test`] and [`Op::Select`].
+    pub(super) fn choose(&mut self, node: &Node, args: &[clif::Value]) -> clif::Value {
+        let test = node.op.test().expect("the node has a test");
+        if matches!(test.relation, Relation::Eq | Relation::Lt | Relation::Le | Relation::Below) {
+            let flag = self.flag(test, args[0], args[1]);
+            return match *args {
+                [_, _, x, y] => self.builder.ins().select(flag, x, y),
+                _ => self.builder.ins().uextend(I32, flag),
+            };
+        }
+        let (arms, done) = ([self.new_block(), self.new_block()], self.new_block());
+        let result = self.builder.append_block_param(done, clif_type(node.ty));
+        self.branch(node, args, arms, true);
+        for (index, arm) in arms.into_iter().enumerate() {
+            self.builder.switch_to_block(arm);
+            let value = args.get(2 + index).copied().unwrap_or_else(|| self.int(1 - index as u32));
+            self.builder.ins().jump(done, &[value.into()]);
+        }
+        self.builder.switch_to_block(done);
+        result
+    }
+
+    fn check_known_subtype(&mut self, class: clif::Value, wanted: ClassRef, targets: Targets, likely: bool) {
+        let address = self.word(wanted.address());
+        let found = match wanted.subtype_test() {
+            SubtypeTest::Exact => class,
+            SubtypeTest::Display(depth) => {
+                self.builder.ins().uload32(TRUSTED, class, (dispatch::DISPLAY_OFFSET + 4 * depth as usize) as i32)
+            }
+            SubtypeTest::Array => {
+                let component = self.builder.ins().load(I64, TRUSTED, class, Class::COMPONENT_OFFSET as i32);
+                let no_array = self.builder.ins().icmp_imm_u(IntCC::Equal, component, 0);
+                self.leave_if(no_array, targets[1]);
+                let wanted = wanted.component().expect("an array class has a component");
+                return self.check_known_subtype(component, wanted, targets, likely);
+            }
+            SubtypeTest::Secondary => {
+                let hash = self.int(dispatch::hash(wanted.address()));
+                let entry = self.probe_secondary(class, hash);
+                let (missed, collided) = (self.new_block(), self.cold_block());
+                let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, address);
+                self.builder.ins().brif(differs, missed, &[], targets[0], &[]);
+                self.builder.switch_to_block(missed);
+                self.builder.ins().brif(entry, collided, &[], targets[1], &[]);
+                self.builder.switch_to_block(collided);
+                return self.ask_runtime(class, address, targets);
+            }
+        };
+        let unlikely = self.flag(Test { relation: Relation::Eq, negated: likely }, found, address);
+        self.branch_on(unlikely, targets, likely);
+    }
+
+    /// The check against a class that is only known when the code runs.
+    fn check_subtype(&mut self, class: clif::Value, wanted: clif::Value, targets: Targets) {
+        let (secondary, slow) = (self.new_block(), self.cold_block());
+        let same = self.builder.ins().icmp(IntCC::Equal, class, wanted);
+        self.leave_if(same, targets[0]);
+        let depth = self.builder.ins().uload32(TRUSTED, wanted, dispatch::DEPTH_OFFSET as i32);
+        let deep = self.builder.ins().icmp_imm_u(IntCC::Equal, depth, dispatch::DISPLAY_DEPTH as i64);
+        self.leave_if(deep, secondary);
+        let entry = self.indexed(class, depth, 2);
+        let entry = self.builder.ins().uload32(TRUSTED, entry, dispatch::DISPLAY_OFFSET as i32);
+        let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, wanted);
+        self.branch_on(differs, targets, true);
+
+        self.builder.switch_to_block(secondary);
+        let narrow = self.builder.ins().ireduce(I32, wanted);
+        let product = self.builder.ins().imul_imm_u(narrow, i64::from(dispatch::HASH_MULTIPLIER));
+        let hash = self.builder.ins().ushr_imm_u(product, i64::from(dispatch::HASH_SHIFT));
+        let entry = self.probe_secondary(class, hash);
+        let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, wanted);
+        self.builder.ins().brif(differs, slow, &[], targets[0], &[]);
+        self.builder.switch_to_block(slow);
+        self.ask_runtime(class, wanted, targets);
+    }
+
+    fn probe_secondary(&mut self, class: clif::Value, hash: clif::Value) -> clif::Value {
+        let table = self.builder.ins().load(I64, TRUSTED, class, dispatch::SECONDARY_OFFSET as i32);
+        let mask = self.builder.ins().load(I32, TRUSTED, class, dispatch::SECONDARY_MASK_OFFSET as i32);
+        let index = self.builder.ins().band(mask, hash);
+        let entry = self.indexed(table, index, 2);
+        self.builder.ins().uload32(TRUSTED, entry, 0)
+    }
+
+    fn ask_runtime(&mut self, class: clif::Value, wanted: clif::Value, targets: Targets) {
+        let answer = self.call_cold_leaf(Helper::IsSubtype, &[class, wanted]);
+        self.builder.ins().brif(answer, targets[0], &[], targets[1], &[]);
+    }
+
+    pub(super) fn find_interface_method(&mut self, class: clif::Value, method: MethodId) -> clif::Value {
+        let address = method.get().address();
+        let (missed, done) = (self.cold_block(), self.new_block());
+        let selected = self.builder.append_block_param(done, I64);
+        let table = self.builder.ins().load(I64, TRUSTED, class, dispatch::INTERFACE_TABLE_OFFSET as i32);
+        let mask = self.builder.ins().load(I32, TRUSTED, table, 0);
+        let index = self.builder.ins().band_imm_u(mask, i64::from(dispatch::hash(address)));
+        let entry = self.indexed(table, index, 3);
+        let key = self.builder.ins().load(I32, TRUSTED, entry, 8);
+        let differs = self.builder.ins().icmp_imm_u(IntCC::NotEqual, key, address as i64);
+        self.leave_if(differs, missed);
+        let found = self.builder.ins().uload32(TRUSTED, entry, 12);
+        self.builder.ins().jump(done, &[found.into()]);
+        self.builder.switch_to_block(missed);
+        let method = self.word(address);
+        let found = self.call_cold_leaf(Helper::TrySelect, &[class, method]);
+        self.builder.ins().jump(done, &[found.into()]);
+        self.builder.switch_to_block(done);
+        selected
+    }
+}

@@ -1,0 +1,389 @@
+//! Translates the graph block by block. The other files of this module add the translations of single nodes.
+
+use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::ir::{Signature, StackSlot, StackSlotData, StackSlotKind};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
+use jvm_runtime::code::Scope;
+use jvm_runtime::deopt::DeoptPoint;
+use smallvec::SmallVec;
+
+use super::Target;
+use super::calls::{Calls, LoweredSite};
+use super::deopt::Pads;
+use super::references::{Demand, Location};
+use super::slots::{SlotPlan, is_tracked};
+use crate::analysis::{Cfg, Dominators, Loops};
+use crate::ir::*;
+use crate::symbols::Symbols;
+
+/// A block is laid out apart if it runs in less than this share of its loop's iterations, or of the method's calls.
+const COLD: f32 = 0.004;
+
+pub(super) const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
+
+pub(super) type Operands = SmallVec<[clif::Value; 6]>;
+
+pub(super) struct Lowered {
+    /// The stack area whose first words are the reference slots, and whose rest is the deoptimisation buffer.
+    pub(super) area: StackSlot,
+    pub(super) targets: Vec<Target>,
+    pub(super) sites: Vec<LoweredSite>,
+    pub(super) scopes: Vec<Scope>,
+    pub(super) deopt_points: Vec<DeoptPoint>,
+}
+
+pub(super) struct Lowering<'a> {
+    pub(super) graph: &'a Graph,
+    pub(super) symbols: &'a Symbols,
+    pub(super) builder: FunctionBuilder<'a>,
+    pub(super) loops: &'a Loops,
+    pub(super) plan: &'a SlotPlan,
+    pub(super) area: StackSlot,
+    /// How many words of the area are in use.
+    pub(super) area_words: u32,
+    pub(super) references: Vec<Location>,
+    /// An object allocated since the last safepoint, into which stores need no card mark.
+    pub(super) fresh_object: Option<Value>,
+    pub(super) calls: Calls,
+    pub(super) pads: Pads,
+    pub(super) result_type: clif::Type,
+    /// The block being translated, and whether it is cold.
+    pub(super) block: Block,
+    cold: bool,
+    cfg: &'a Cfg,
+    values: Vec<Option<clif::Value>>,
+    /// The edges that lead to each block that is still to be translated.
+    edges: Vec<Vec<Edge>>,
+    /// The loop headers that have been translated.
+    headers: Vec<Option<(clif::Block, Vec<Demand>)>>,
+}
+
+/// A Cranelift block that control has reached, and that is filled once its destination has been planned.
+pub(super) struct Edge {
+    from: Block,
+    start: clif::Block,
+    pub(super) frequency: f32,
+    pub(super) references: Vec<Location>,
+}
+
+pub(super) fn lower(
+    graph: &Graph,
+    symbols: &Symbols,
+    isa: &dyn TargetIsa,
+    function: &mut clif::Function,
+    context: &mut FunctionBuilderContext,
+) -> Lowered {
+    let cfg = Cfg::new(graph);
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let plan = SlotPlan::new(graph, &cfg, &loops);
+    let result_type = word_type(graph.result);
+    function.signature = Signature::new(CallConv::SystemV);
+    function.signature.params =
+        graph[Graph::ENTRY].params.iter().map(|&p| AbiParam::new(word_type(graph[p].ty))).collect();
+    function.signature.returns.push(AbiParam::new(result_type));
+    let area = function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
+    let mut lowering = Lowering {
+        graph,
+        symbols,
+        builder: FunctionBuilder::new(function, context),
+        loops: &loops,
+        plan: &plan,
+        area,
+        area_words: plan.count,
+        references: Vec::new(),
+        fresh_object: None,
+        calls: Calls::default(),
+        pads: Pads::default(),
+        result_type,
+        block: Graph::ENTRY,
+        cold: false,
+        cfg: &cfg,
+        values: vec![None; graph.nodes.len()],
+        edges: graph.blocks.iter().map(|_| Vec::new()).collect(),
+        headers: vec![None; graph.blocks.len()],
+    };
+    cfg.order.iter().for_each(|&block| lowering.lower_block(block));
+    lowering.emit_pads();
+    let Lowering { mut builder, calls, pads, area_words, .. } = lowering;
+    builder.func.sized_stack_slots[area].size = 8 * area_words;
+    builder.seal_all_blocks();
+    builder.finalize(isa.frontend_config());
+    Lowered { area, targets: calls.targets, sites: calls.sites, scopes: calls.scopes, deopt_points: pads.points }
+}
+
+pub(super) fn clif_type(ty: Ty) -> clif::Type {
+    match ty {
+        Ty::Int => types::I32,
+        Ty::Float => types::F32,
+        Ty::Double => types::F64,
+        Ty::Long | Ty::Ref | Ty::Void => types::I64,
+    }
+}
+
+/// The type in which a value is passed and returned.
+pub(super) fn word_type(ty: Ty) -> clif::Type {
+    clif_type(ty).as_int()
+}
+
+pub(super) fn block_args(values: &[clif::Value]) -> SmallVec<[BlockArg; 8]> {
+    values.iter().map(|&value| value.into()).collect()
+}
+
+impl Lowering<'_> {
+    fn lower_block(&mut self, block: Block) {
+        let graph = self.graph;
+        (self.block, self.fresh_object) = (block, None);
+        let scale =
+            self.loops.enclosing(block).next().map_or(1.0, |index| graph[self.loops.all[index].header].frequency);
+        self.cold = block != Graph::ENTRY && graph[block].frequency <= COLD * scale;
+        let mut edges = std::mem::take(&mut self.edges[block.index()]);
+        if block == Graph::ENTRY {
+            self.enter_function();
+        } else if graph[graph.terminator(edges[0].from)].op == Op::Jump {
+            self.merge(block, edges);
+        } else {
+            let mut edge = edges.swap_remove(0);
+            let live = self.plan.liveness.live_in(block);
+            edge.references.retain(|location| live.binary_search(&location.value).is_ok());
+            if self.cold {
+                self.builder.set_cold_block(edge.start);
+            }
+            if let (&[_], &[next]) = (&graph[block].nodes[..], &graph[block].successors[..])
+                && self.headers[next.index()].is_none()
+            {
+                return self.edges[next.index()].push(Edge { from: block, ..edge });
+            }
+            self.builder.switch_to_block(edge.start);
+            self.references = edge.references;
+        }
+        graph[block].nodes.iter().for_each(|&value| self.lower_node(value));
+    }
+
+    fn enter_function(&mut self) {
+        let entry = self.builder.create_block();
+        self.builder.append_block_params_for_function_params(entry);
+        self.builder.switch_to_block(entry);
+        for (index, &param) in self.graph[Graph::ENTRY].params.iter().enumerate() {
+            let value = self.word_as(self.graph[param].ty, self.builder.block_params(entry)[index]);
+            self.define(param, value);
+        }
+    }
+
+    fn merge(&mut self, block: Block, edges: Vec<Edge>) {
+        let target = self.new_block();
+        let params = &self.graph[block].params;
+        let phis: Operands =
+            params.iter().map(|&p| self.builder.append_block_param(target, clif_type(self.graph[p].ty))).collect();
+        let is_header = self.cfg.is_header(block);
+        let (mut demands, mut common) =
+            if is_header { (self.plan_loop(block), Vec::new()) } else { self.plan_merge(block, &edges) };
+        let undisturbed = is_header && !self.loop_has_safepoint(block);
+        for edge in edges {
+            self.builder.switch_to_block(edge.start);
+            self.references = edge.references;
+            if undisturbed {
+                // Nothing moves during the loop, so what is loaded in front of it stays valid.
+                self.satisfy(&std::mem::take(&mut demands));
+                common = self.plan.liveness.live_in(block).iter().map(|&value| self.location(value)).collect();
+            }
+            self.jump(edge.from, target, &demands);
+        }
+        self.references = self.locations_at(target, &demands, &common);
+        self.builder.switch_to_block(target);
+        params.iter().zip(phis).for_each(|(&param, phi)| self.define(param, phi));
+        self.headers[block.index()] = is_header.then_some((target, demands));
+    }
+
+    fn jump(&mut self, from: Block, target: clif::Block, demands: &[Demand]) {
+        let mut args = self.operands(&self.graph[self.graph.terminator(from)].args);
+        args.extend(self.satisfy(demands));
+        self.builder.ins().jump(target, &block_args(&args));
+    }
+
+    /// Records an edge to `next` with the references as they are now, and returns the block to branch to.
+    pub(super) fn edge_to(&mut self, next: Block) -> clif::Block {
+        let (start, from) = (self.builder.create_block(), self.block);
+        let frequency = self.graph[if self.graph[from].successors.len() == 1 { from } else { next }].frequency;
+        self.edges[next.index()].push(Edge { from, start, frequency, references: self.references.clone() });
+        start
+    }
+
+    fn lower_node(&mut self, value: Value) {
+        let (node, successors) = (&self.graph[value], &self.graph[self.block].successors);
+        if node.op == Op::Jump {
+            if let Some((target, demands)) = self.headers[successors[0].index()].clone() {
+                return self.jump(self.block, target, &demands);
+            }
+            let edge = self.edge_to(successors[0]);
+            if self.cold {
+                self.builder.set_cold_block(edge);
+            }
+            self.builder.ins().jump(edge, &[]);
+            return;
+        }
+        let deaths = self.plan.deaths(value);
+        let args = self.operands(&node.args);
+        deaths.inspect(|deaths| self.forget(&deaths.operands));
+        let result = match node.op {
+            Op::Unary(op) => Some(self.unary(op, self.graph[node.args[0]].ty, node, args[0])),
+            Op::Binary(op) => Some(self.binary(op, node, args[0], args[1])),
+            Op::Fma => Some(self.builder.ins().fma(args[0], args[1], args[2])),
+            Op::Compare(unordered) => Some(self.compare(unordered, args[0], args[1])),
+            Op::Test(_) | Op::Select(_) => Some(self.choose(node, &args)),
+            Op::Length | Op::ClassOf | Op::Thread | Op::Buffer | Op::Load(_) => Some(self.read(node, &args)),
+            Op::FindInterfaceMethod(method) => Some(self.find_interface_method(args[0], method)),
+            Op::Atomic(access, update) => Some(self.atomic(node, access, update, &args)),
+            Op::New(class) => Some(self.allocate(value, class, None)),
+            Op::NewArray(class, mem) => Some(self.allocate(value, class, Some((mem, args[0])))),
+            Op::Call(_) | Op::Runtime(..) => self.call(node, &args),
+            Op::Leaf(leaf) => self.call_leaf(leaf, node.ty, &args),
+            Op::Caught => Some(self.take_exception()),
+            _ => {
+                self.lower_statement(node, &args);
+                None
+            }
+        };
+        match result {
+            Some(result) => self.define(value, result),
+            None => drop(deaths.inspect(|deaths| self.forget(&deaths.after))),
+        }
+    }
+
+    /// The nodes that have no value.
+    fn lower_statement(&mut self, node: &Node, args: &[clif::Value]) {
+        let successors = &self.graph[self.block].successors;
+        match node.op {
+            Op::Store(access) => self.store(node, access, args),
+            Op::Fence(true) => self.full_fence(),
+            Op::Fence(false) | Op::KeepAlive => {}
+            Op::Lock => self.lock(node, args[0]),
+            Op::Unlock => self.unlock(node, args[0]),
+            Op::Raise => self.raise(args[0]),
+            Op::Poll(poll) => self.poll(node, poll),
+            Op::Guard(_, reason) => {
+                let (passed, failed) = (self.new_block(), self.trap_pad(node, reason));
+                self.branch(node, args, [passed, failed], true);
+                self.builder.switch_to_block(passed);
+            }
+            Op::Branch(_) => {
+                let targets = [successors[0], successors[1]].map(|next| self.edge_to(next));
+                self.branch(node, args, targets, self.weight(successors[0]) >= self.weight(successors[1]));
+            }
+            Op::Switch(table) => {
+                let targets: Vec<_> = successors.iter().map(|&next| self.edge_to(next)).collect();
+                let mut switch = Switch::new();
+                for &(key, index) in &self.graph.switches[table as usize] {
+                    switch.set_entry((key as u32).into(), targets[index as usize]);
+                }
+                switch.emit(&mut self.builder, args[0], targets[0]);
+            }
+            Op::Catch => {
+                let next = self.edge_to(successors[0]);
+                self.builder.ins().jump(next, &[]);
+            }
+            Op::Return => {
+                let word = match args.first() {
+                    Some(&result) => self.as_word(result),
+                    None => self.builder.ins().iconst(self.result_type, 0),
+                };
+                self.builder.ins().return_(&[word]);
+            }
+            Op::Deoptimise(reason) => {
+                let pad = self.trap_pad(node, reason);
+                self.builder.ins().jump(pad, &[]);
+            }
+            Op::Unreachable => drop(self.builder.ins().trap(clif::TrapCode::unwrap_user(1))),
+            op => unreachable!("{op:?} is not a statement"),
+        }
+    }
+
+    /// Orders the successors of a branch. Staying in a loop comes first, which keeps the loop in one piece.
+    fn weight(&self, block: Block) -> (usize, f32) {
+        (self.loops.enclosing(block).count(), self.graph[block].frequency)
+    }
+
+    fn define(&mut self, value: Value, result: clif::Value) {
+        if is_tracked(self.graph, value) {
+            self.references.push(Location { value, register: Some(result), stored: false });
+        } else {
+            self.values[value.index()] = Some(result);
+        }
+        self.plan.deaths(value).inspect(|deaths| self.forget(&deaths.after));
+    }
+
+    /// A value that is neither a constant nor a reference.
+    pub(super) fn number(&self, value: Value) -> clif::Value {
+        self.values[value.index()].expect("a value is defined before it is used")
+    }
+
+    fn operands(&mut self, values: &[Value]) -> Operands {
+        values.iter().map(|&value| self.operand(value)).collect()
+    }
+
+    fn operand(&mut self, value: Value) -> clif::Value {
+        match (self.graph[value].op, self.graph[value].ty) {
+            (Op::Const(bits), Ty::Float) => {
+                self.builder.ins().f32const(clif::immediates::Ieee32::with_bits(bits as u32))
+            }
+            (Op::Const(bits), Ty::Double) => {
+                self.builder.ins().f64const(clif::immediates::Ieee64::with_bits(bits as u64))
+            }
+            (Op::Const(bits), Ty::Int) => self.int(bits as u32),
+            (Op::Const(bits), _) => self.word(bits as usize),
+            (Op::Class(class), _) => self.word(class.get().address()),
+            (Op::Method(method), _) => self.word(method.get().address()),
+            (Op::Object(object), _) => match self.symbols.pinned_address(object) {
+                Some(address) => self.word(address),
+                None => {
+                    let slot = self.word(self.symbols.slot_address(object));
+                    self.builder.ins().load(types::I64, TRUSTED, slot, 0)
+                }
+            },
+            (_, Ty::Ref) => self.reference(value),
+            _ => self.number(value),
+        }
+    }
+
+    pub(super) fn int(&mut self, value: u32) -> clif::Value {
+        self.builder.ins().iconst(types::I32, i64::from(value))
+    }
+
+    pub(super) fn word(&mut self, value: usize) -> clif::Value {
+        self.builder.ins().iconst(types::I64, value as i64)
+    }
+
+    pub(super) fn type_of(&self, value: clif::Value) -> clif::Type {
+        self.builder.func.dfg.value_type(value)
+    }
+
+    pub(super) fn as_word(&mut self, value: clif::Value) -> clif::Value {
+        let ty = self.type_of(value);
+        if ty.is_float() { self.builder.ins().bitcast(ty.as_int(), MemFlagsData::new(), value) } else { value }
+    }
+
+    pub(super) fn word_as(&mut self, ty: Ty, word: clif::Value) -> clif::Value {
+        if ty.is_float() { self.builder.ins().bitcast(clif_type(ty), MemFlagsData::new(), word) } else { word }
+    }
+
+    /// A block as hot or cold as the one being translated.
+    pub(super) fn new_block(&mut self) -> clif::Block {
+        if self.cold { self.cold_block() } else { self.builder.create_block() }
+    }
+
+    pub(super) fn cold_block(&mut self) -> clif::Block {
+        let block = self.builder.create_block();
+        self.builder.set_cold_block(block);
+        block
+    }
+
+    /// Branches to `target` if `flag` is set, and goes on in a new block otherwise. Cranelift lays the second
+    /// successor out first.
+    pub(super) fn leave_if(&mut self, flag: clif::Value, target: clif::Block) {
+        let current = self.builder.current_block().expect("a block is being filled");
+        let next =
+            if self.builder.func.layout.is_cold(current) { self.cold_block() } else { self.builder.create_block() };
+        self.builder.ins().brif(flag, target, &[], next, &[]);
+        self.builder.switch_to_block(next);
+    }
+}

@@ -1,0 +1,131 @@
+//! The back end: from our IR to Cranelift's, and on to machine code.
+//!
+//! Cranelift's own optimiser stays off. It would repeat our work, and it moves address arithmetic across safepoints.
+
+mod arithmetic;
+mod calls;
+mod conditions;
+mod deopt;
+mod lower;
+mod memory;
+mod references;
+mod slots;
+
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, FinalizedRelocTarget};
+use cranelift_frontend::FunctionBuilderContext;
+use jvm_runtime::code::{CallSite, Scope};
+use jvm_runtime::deopt::DeoptPoint;
+
+use crate::Bailout;
+use crate::ir::{Graph, Helper, Leaf};
+use crate::symbols::Symbols;
+
+/// The runtime keeps a margin below the stack limit, of which one frame may take this much.
+const MAX_FRAME_SIZE: u32 = 32 << 10;
+
+pub(crate) struct Backend {
+    isa: OwnedTargetIsa,
+}
+
+pub(crate) struct MachineCode {
+    pub(crate) bytes: Vec<u8>,
+    /// The offsets of 64-bit addresses that are still to be filled in.
+    pub(crate) relocations: Vec<(usize, Target)>,
+    pub(crate) sites: Vec<CallSite>,
+    pub(crate) scopes: Vec<Scope>,
+    pub(crate) reference_offsets: Vec<u32>,
+    pub(crate) deopt_points: Vec<DeoptPoint>,
+    pub(crate) listing: Option<String>,
+}
+
+/// A function outside compiled code.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Target {
+    Helper(Helper),
+    /// The helper's entry that preserves every register.
+    ColdHelper(Helper),
+    Leaf(Leaf),
+}
+
+impl Target {
+    pub(crate) fn address(self) -> usize {
+        match self {
+            Target::Helper(helper) => helper.address(false),
+            Target::ColdHelper(helper) => helper.address(true),
+            Target::Leaf(leaf) => leaf.address(),
+        }
+    }
+}
+
+impl Backend {
+    pub(crate) fn new(verify: bool) -> Result<Backend, Bailout> {
+        let mut flags = settings::builder();
+        let verify = if verify { "true" } else { "false" };
+        for (name, value) in [
+            ("opt_level", "none"),
+            ("regalloc_algorithm", "backtracking"),
+            ("enable_pinned_reg", "true"),
+            ("preserve_frame_pointers", "true"),
+            ("unwind_info", "false"),
+            ("enable_verifier", verify),
+        ] {
+            flags.set(name, value).map_err(Bailout::backend)?;
+        }
+        let isa = cranelift_native::builder().map_err(Bailout::backend)?.finish(settings::Flags::new(flags));
+        Ok(Backend { isa: isa.map_err(Bailout::backend)? })
+    }
+
+    pub(crate) fn compile(&self, graph: &Graph, symbols: &Symbols, listing: bool) -> Result<MachineCode, Bailout> {
+        let mut context = Context::new();
+        let lowered = lower::lower(graph, symbols, &*self.isa, &mut context.func, &mut FunctionBuilderContext::new());
+        context.set_disasm(listing);
+        context
+            .compile(&*self.isa, &mut ControlPlane::default())
+            .map_err(|e| Bailout::backend(format!("{:?}", e.inner)))?;
+        let code = context.take_compiled_code().expect("compilation succeeded");
+        let frame = code.buffer.frame_layout().expect("every function has a frame");
+        if frame.frame_to_fp_offset > MAX_FRAME_SIZE {
+            return Err(Bailout::TooLarge("frame"));
+        }
+
+        let mut relocations = Vec::new();
+        for relocation in code.buffer.relocs() {
+            let (Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) =
+                (relocation.kind, &relocation.target)
+            else {
+                return Err(Bailout::backend(format!("unexpected {relocation:?}")));
+            };
+            let target = lowered.targets[context.func.params.user_named_funcs()[*name].index as usize];
+            relocations.push((relocation.offset as usize, target));
+        }
+
+        // A call's source location is its index among the lowered sites.
+        let locations = code.buffer.get_srclocs_sorted();
+        let (mut sites, mut reference_offsets) = (Vec::new(), Vec::new());
+        for call in code.buffer.call_sites() {
+            let location = locations.get(locations.partition_point(|range| range.end < call.ret_addr));
+            let Some(location) = location.filter(|range| range.start < call.ret_addr && !range.loc.is_default()) else {
+                continue;
+            };
+            let site = &lowered.sites[location.loc.bits() as usize];
+            let start = reference_offsets.len() as u32;
+            reference_offsets.extend(site.slots.iter().map(|slot| frame.stackslots[lowered.area].offset + 8 * slot));
+            let references = start..reference_offsets.len() as u32;
+            sites.push(CallSite { return_offset: call.ret_addr, scope: site.scope, references });
+        }
+        Ok(MachineCode {
+            bytes: code.buffer.data().to_vec(),
+            relocations,
+            sites,
+            scopes: lowered.scopes,
+            reference_offsets,
+            deopt_points: lowered.deopt_points,
+            listing: code.vcode,
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Decides where each reference dies, and gives a stack slot to those that the collector must find.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::analysis::{Cfg, Liveness, Loops};
+use crate::ir::*;
+
+pub(super) struct SlotPlan {
+    pub(super) liveness: Liveness,
+    deaths: FxHashMap<Value, Deaths>,
+    slots: FxHashMap<Value, u32>,
+    /// How many slots there are. References whose lives do not overlap share one.
+    pub(super) count: u32,
+}
+
+/// The references whose last use is one node.
+#[derive(Default)]
+pub(super) struct Deaths {
+    /// Those that the node only reads, before it can reach a safepoint.
+    pub(super) operands: SmallVec<[Value; 2]>,
+    /// Those that its state needs, and its result if that is unused.
+    pub(super) after: SmallVec<[Value; 2]>,
+}
+
+/// Whether the collector may move the value. Constants are loaded anew for each use.
+pub(super) fn is_tracked(graph: &Graph, value: Value) -> bool {
+    let node = &graph[value];
+    node.ty == Ty::Ref && !node.op.is_constant() && node.op != Op::Virtual
+}
+
+impl SlotPlan {
+    pub(super) fn new(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SlotPlan {
+        let liveness = Liveness::new(graph, cfg, |value| is_tracked(graph, value));
+        let mut plan = SlotPlan { liveness, deaths: FxHashMap::default(), slots: FxHashMap::default(), count: 0 };
+        let mut needs_slot = vec![false; graph.nodes.len()];
+        for &block in &cfg.order {
+            plan.find_deaths(graph, block, &mut needs_slot);
+            if cfg.is_header(block) && loops.headed_by(block).is_none() {
+                plan.liveness.live_in(block).iter().for_each(|value| needs_slot[value.index()] = true);
+            }
+        }
+        for &block in &cfg.order {
+            plan.assign_slots(graph, block, &needs_slot);
+        }
+        plan
+    }
+
+    pub(super) fn slot(&self, value: Value) -> u32 {
+        self.slots[&value]
+    }
+
+    pub(super) fn deaths(&self, node: Value) -> Option<&Deaths> {
+        self.deaths.get(&node)
+    }
+
+    fn find_deaths(&mut self, graph: &Graph, block: Block, needs_slot: &mut [bool]) {
+        let live_out = graph[block].successors.iter().flat_map(|&next| self.liveness.live_in(next));
+        let mut live: FxHashSet<Value> = live_out.copied().collect();
+        let mut seen = FxHashSet::default();
+        for &value in graph[block].nodes.iter().rev() {
+            let (node, mut deaths) = (&graph[value], Deaths::default());
+            if is_tracked(graph, value) && !live.remove(&value) {
+                deaths.after.push(value);
+            }
+            let in_state = graph
+                .frames(node.state)
+                .take_while(|&state| seen.insert(state))
+                .flat_map(|state| graph[state].values());
+            deaths.after.extend(in_state.filter(|&used| is_tracked(graph, used) && live.insert(used)));
+            if node.op.is_safepoint() {
+                live.iter().for_each(|value| needs_slot[value.index()] = true);
+            }
+            deaths
+                .operands
+                .extend(node.args.iter().copied().filter(|&used| is_tracked(graph, used) && live.insert(used)));
+            if !deaths.after.is_empty() || !deaths.operands.is_empty() {
+                self.deaths.insert(value, deaths);
+            }
+        }
+        for &param in graph[block].params.iter().filter(|&&param| is_tracked(graph, param) && !live.contains(&param)) {
+            self.deaths.entry(param).or_default().after.push(param);
+        }
+    }
+
+    /// In SSA form it is enough that a slot is free where its value is defined.
+    fn assign_slots(&mut self, graph: &Graph, block: Block, needs_slot: &[bool]) {
+        let mut owners = vec![None; self.count as usize];
+        for value in self.liveness.live_in(block) {
+            if let Some(&slot) = self.slots.get(value) {
+                owners[slot as usize] = Some(*value);
+            }
+        }
+        for &value in graph[block].params.iter().chain(&graph[block].nodes) {
+            for dead in
+                self.deaths.get(&value).into_iter().flat_map(|deaths| deaths.operands.iter().chain(&deaths.after))
+            {
+                if let Some(&slot) = self.slots.get(dead) {
+                    owners[slot as usize] = None;
+                }
+            }
+            if needs_slot[value.index()] {
+                let slot = owners.iter().position(Option::is_none).unwrap_or(owners.len());
+                owners.resize(owners.len().max(slot + 1), None);
+                owners[slot] = Some(value);
+                self.slots.insert(value, slot as u32);
+            }
+        }
+        self.count = owners.len() as u32;
+    }
+}

@@ -1,0 +1,103 @@
+//! One compilation, from bytecode to installed code.
+
+use std::sync::Arc;
+
+use jvm_runtime::Thread;
+use jvm_runtime::code::{Code, Compilation, InstallError};
+
+use crate::Options;
+use crate::back::Backend;
+use crate::front::{self, Request};
+use crate::ir::{Graph, OnThrow, Op, Poll};
+use crate::opt;
+use crate::symbols::Hierarchy;
+
+/// Why a method stays interpreted.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Bailout {
+    #[error("the bytecode would not pass verification")]
+    Malformed,
+    #[error("too large: {0}")]
+    TooLarge(&'static str),
+    #[error("Cranelift: {0}")]
+    Backend(String),
+    #[error("a class that it assumed absent was loaded")]
+    Outdated,
+    #[error("the code cache is full")]
+    CodeCacheFull,
+}
+
+impl Bailout {
+    pub(crate) fn backend(error: impl ToString) -> Bailout {
+        Bailout::Backend(error.to_string())
+    }
+}
+
+/// Gives the installed code, and the number of nodes in its graph.
+pub(crate) fn compile(
+    thread: &mut Thread,
+    backend: &Backend,
+    options: &Options,
+    request: Request,
+) -> Result<(Arc<Code>, usize), Bailout> {
+    let Request { method, osr_pc, .. } = request;
+    let prints = options.prints(method);
+    let (mut graph, mut symbols) = front::build(thread, request)?;
+    let can_be_invalidated = symbols.has_assumptions();
+    thread.parked(|| {
+        if !can_be_invalidated {
+            drop_states(&mut graph, |op| matches!(op, Op::Call(on) | Op::Runtime(_, on) if on != OnThrow::Deoptimise));
+        }
+        opt::optimise(&mut graph, &Hierarchy, &mut |pass, graph| {
+            if prints && options.print_passes {
+                eprintln!("{method:?} after {pass}\n{graph}");
+            }
+        });
+        if !can_be_invalidated {
+            drop_states(&mut graph, |op| matches!(op, Op::Poll(_) | Op::Lock));
+        }
+        drop_entry_poll_of_leaf(&mut graph);
+    });
+    symbols.assign_slots(&graph, thread);
+    if prints {
+        eprintln!("{method:?}\n{graph}");
+    }
+    let code = thread.parked(|| backend.compile(&graph, &symbols, prints))?;
+    code.listing.iter().for_each(|listing| eprintln!("{listing}"));
+
+    let (constants, classes, assumptions) = symbols.hand_over();
+    let compilation = Compilation {
+        method,
+        osr_pc,
+        sites: code.sites,
+        scopes: code.scopes,
+        reference_offsets: code.reference_offsets,
+        deopt_points: code.deopt_points,
+        constants,
+        classes,
+        assumptions,
+    };
+    let installed = thread.install(compilation, &code.bytes, |memory| {
+        for &(offset, target) in &code.relocations {
+            memory[offset..][..size_of::<usize>()].copy_from_slice(&target.address().to_ne_bytes());
+        }
+    });
+    match installed {
+        Ok(code) => Ok((code, graph.blocks.iter().map(|block| block.nodes.len()).sum())),
+        Err(InstallError::Outdated) => Err(Bailout::Outdated),
+        Err(InstallError::CodeCacheFull) => Err(Bailout::CodeCacheFull),
+    }
+}
+
+/// Code that assumes nothing deoptimises only where it chooses to, so its other safepoints need no state.
+fn drop_states(graph: &mut Graph, applies: impl Fn(Op) -> bool) {
+    graph.nodes.iter_mut().filter(|node| applies(node.op)).for_each(|node| node.state = None);
+}
+
+/// A method that calls nothing cannot recurse, and its loops have their own polls.
+fn drop_entry_poll_of_leaf(graph: &mut Graph) {
+    let calls = graph.blocks.iter().flat_map(|block| &block.nodes).any(|&value| graph[value].op.is_call());
+    if !calls && graph[graph[Graph::ENTRY].nodes[0]].op == Op::Poll(Poll::Entry) {
+        graph[Graph::ENTRY].nodes.remove(0);
+    }
+}

@@ -1,0 +1,102 @@
+//! Which calls are inlined, and how.
+
+use std::rc::Rc;
+
+use jvm_runtime::method::Annotation;
+use jvm_runtime::{MethodKind, MethodRef, known};
+
+use super::flow::Flow;
+use super::{Builder, Step, survive};
+use crate::ir::*;
+
+/// Bytecode sizes up to which a method is inlined anywhere, where it runs at all, and where it is hot.
+const TRIVIAL_SIZE: usize = 10;
+const SMALL_SIZE: usize = 35;
+const HOT_SIZE: usize = 325;
+/// Calls for each entry to the compiled method that make a site warm, and hot.
+const WARM: f32 = 0.01;
+const HOT: f32 = 0.15;
+/// A method whose own compilation took more nodes than this is called.
+const BIG_CALLEE: usize = 500;
+/// Graph sizes up to which hot, small and forced methods are inlined.
+const HOT_BUDGET: usize = 2500;
+const SMALL_BUDGET: usize = 5000;
+const FORCED_BUDGET: usize = 20_000;
+/// Depths, without and with the methods whose inlining is forced.
+const MAX_DEPTH: usize = 14;
+const MAX_FORCED_DEPTH: usize = 48;
+/// How often a method may be inlined into itself.
+const MAX_RECURSION: usize = 1;
+
+/// Method handles and lambdas only cost nothing if all their plumbing is inlined.
+fn is_forced(method: MethodRef) -> bool {
+    let is_lambda = method.class().is_hidden() && method.code_size() <= SMALL_SIZE;
+    method.has(Annotation::ForceInline) || method.has(Annotation::LambdaForm) || is_lambda
+}
+
+impl Builder<'_> {
+    /// `share` is the part of the current block's executions that reach the call.
+    pub(super) fn is_worth_inlining(&self, method: MethodRef, args: &[Value], share: f32) -> bool {
+        let is_barred = method.has(Annotation::DontInline) || method.has(Annotation::ReservedStackAccess);
+        if method.kind() != MethodKind::Bytecode
+            || is_barred
+            || self.scopes.len() > MAX_FORCED_DEPTH
+            || !self.thread.has_stack()
+        {
+            return false;
+        }
+        let (size, nodes, frequency) = (method.code_size(), self.editor.graph.nodes.len(), self.frequency() * share);
+        let recursion = self.scopes.iter().filter(|scope| scope.method == method).count();
+        if is_forced(method)
+            && (recursion <= MAX_RECURSION || method.has(Annotation::LambdaForm) || method.class().is_hidden())
+        {
+            return nodes < FORCED_BUDGET;
+        }
+        if recursion > MAX_RECURSION || self.scopes.iter().filter(|scope| !is_forced(scope.method)).count() > MAX_DEPTH
+        {
+            return false;
+        }
+        if size <= TRIVIAL_SIZE && nodes < FORCED_BUDGET && !self.makes_exception(method) {
+            return true;
+        }
+        // Inlining may let an object that is passed stay unallocated, or its class decide further calls.
+        let gains = args.iter().any(|&arg| matches!(self.editor.graph[arg].op, Op::New(_) | Op::NewArray(..)));
+        let limit = if gains { 2 * BIG_CALLEE } else { BIG_CALLEE };
+        if frequency < WARM || crate::policy::compiled_size(method) > limit || self.makes_exception(method) {
+            return false;
+        }
+        let is_hot = frequency >= HOT && crate::policy::is_profiled(method);
+        (size <= SMALL_SIZE && nodes < SMALL_BUDGET) || (is_hot && size <= HOT_SIZE && nodes < HOT_BUDGET)
+    }
+
+    fn makes_exception(&self, method: MethodRef) -> bool {
+        known::THROWABLE.loaded().is_some_and(|throwable| method.class().is_subtype_of(throwable))
+            && method.is_constructor()
+    }
+
+    pub(super) fn flow_to_inline(&mut self, method: MethodRef, args: &[Value]) -> Option<Rc<Flow>> {
+        if !self.is_worth_inlining(method, args, 1.0) {
+            return None;
+        }
+        if !self.flows.contains_key(&method) {
+            self.flows.insert(method, Rc::new(Flow::new(method, None).ok()?));
+        }
+        self.flows.get(&method).cloned()
+    }
+
+    pub(super) fn inline(&mut self, method: MethodRef, flow: Rc<Flow>, args: &[Value]) -> Step<Option<Value>> {
+        let during_call = self.state(Resume::After);
+        let frame = self.push_scope(method, flow, Some(during_call));
+        if !method.is_static() {
+            let stamp = self.receiver_stamp(method);
+            self.editor.refine(args[0], stamp);
+        }
+        self.start_method(args)?;
+        let scope = self.read_scope(0)?;
+        self.frame = frame;
+        if let Some(Some(exception)) = survive(self.join(scope.throws))? {
+            survive(self.throw(exception))?;
+        }
+        self.join(scope.returns)
+    }
+}

@@ -1,0 +1,251 @@
+//! Library methods that become a few nodes instead of a call.
+
+use std::arch::is_x86_feature_detected;
+
+use jvm_classfile::access;
+use jvm_heap::layout::{HASH_SHIFT, MARK_OFFSET};
+use jvm_runtime::{BasicType, Class, MethodRef, Thread, known};
+
+use super::{Builder, MALFORMED, Step, type_of};
+use crate::ir::*;
+use crate::symbols::Hierarchy;
+
+/// The result, or nothing if the method must run as usual. A `void` method's result is any value.
+pub(super) type Outcome = Step<Option<Value>>;
+
+const MIRROR: Access = Access { place: Place::Fixed(Class::MIRROR_OFFSET as i32), mem: Mem::Root, ordered: false };
+/// The probability of a fast path that is all but always taken.
+const USUAL: f32 = 0.999;
+
+impl Builder<'_> {
+    /// `method` belongs to the boot loader, and its receiver is not null.
+    pub(super) fn intrinsic(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
+        let class = method.class();
+        Ok(Some(match (class.name(), method.name(), args) {
+            (
+                b"java/lang/Math"
+                | b"java/lang/StrictMath"
+                | b"java/lang/Integer"
+                | b"java/lang/Long"
+                | b"java/lang/Float"
+                | b"java/lang/Double",
+                ..,
+            ) => {
+                return Ok(self.numeric(method, args));
+            }
+            (b"jdk/internal/misc/Unsafe", ..) => return self.unsafe_access(method, args),
+            (b"java/lang/Class", ..) if !method.is_static() => return self.class_query(method, args),
+            (b"java/lang/Object", b"getClass", &[object]) => self.mirror_of(object),
+            (b"java/lang/Object", b"hashCode", &[object]) => return self.identity_hash(object),
+            (b"java/lang/Object", b"clone", &[object]) => return self.clone_object(method, object),
+            (b"java/lang/System", b"identityHashCode", &[object]) => {
+                let null = (self.editor.is_zero(object), 1.0 - USUAL);
+                return self.if_else(
+                    null,
+                    |this| Ok(Some(this.editor.graph.int(0))),
+                    |this| this.identity_hash(object),
+                );
+            }
+            (b"java/lang/System", b"arraycopy", _) => {
+                let copied = self.side_effect(Node::new(Op::Leaf(Leaf::CopyArray), Ty::Int, args));
+                let refused = (self.editor.is_zero(copied), 1.0 - USUAL);
+                self.if_else(refused, |this| this.call_directly(method, args), |_| Ok(None))?;
+                copied
+            }
+            (b"java/lang/System", b"nanoTime", []) => {
+                self.editor.emit(Node::new(Op::Leaf(Leaf::NanoTime), Ty::Long, &[]))
+            }
+            (b"java/lang/Thread", b"currentThread", []) => {
+                let thread = self.editor.emit(Node::new(Op::Thread, Ty::Long, &[]));
+                self.editor.load(Access::plain(Place::Vm(Thread::OBJECT_OFFSET as i32), Mem::Root), &[thread])
+            }
+            (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {
+                return self.reflective_array(method, component, length);
+            }
+            (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0", &[reference, object]) => {
+                let field =
+                    known::REFERENCE.loaded().and_then(|class| class.declared_field(b"referent")).ok_or(MALFORMED)?;
+                let referent = self.load_field(reference, field);
+                self.editor.test(Relation::Eq.of(referent, object))
+            }
+            (b"java/lang/ref/Reference", b"reachabilityFence", _) => {
+                self.editor.emit(Node::new(Op::KeepAlive, Ty::Void, args))
+            }
+            (b"jdk/internal/reflect/Reflection", b"getCallerClass", []) => return Ok(self.caller_class()),
+            (b"jdk/internal/reflect/Reflection", b"getClassAccessFlags", &[mirror]) if !self.has_failed() => {
+                self.check_null(mirror)?;
+                let class = self.class_record(mirror);
+                let component = self.class_word(class, Class::COMPONENT_OFFSET, Mem::I64);
+                let is_plain = self.editor.is_zero(component);
+                self.guard(is_plain, Reason::Check)?;
+                self.class_word(class, Class::ACCESS_OFFSET, Mem::U16)
+            }
+            (b"jdk/internal/util/Preconditions", b"checkIndex", &[index, length, _]) if !self.has_failed() => {
+                let zero = self.editor.graph.constant(self.editor.graph[length].ty, 0);
+                self.guard(!Relation::Lt.of(length, zero), Reason::Check)?;
+                self.guard(Relation::Below.of(index, length), Reason::Check)?;
+                index
+            }
+            (b"java/lang/invoke/MethodHandleImpl", b"isCompileConstant", &[value]) => {
+                let is_constant = self.editor.graph[value].op.is_constant();
+                self.editor.graph.int(is_constant.into())
+            }
+            (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean", &[result, counters]) => {
+                let Some(&[no, yes]) = self.as_object(counters).map(|counters| counters.as_slice::<i32>()) else {
+                    return Ok(None);
+                };
+                self.profiled_booleans.insert(result, [no as u32, yes as u32]);
+                if (no == 0) != (yes == 0) && self.may_prune() {
+                    let is_false = self.editor.is_zero(result);
+                    self.guard(is_false.negated_if(no == 0), Reason::Untaken)?;
+                }
+                result
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn numeric(&mut self, method: MethodRef, args: &[Value]) -> Option<Value> {
+        let ty = type_of(method.return_type());
+        let rounds = is_x86_feature_detected!("sse4.1");
+        let op = match (method.name(), args.len()) {
+            _ if !method.is_static() => return None,
+            (b"abs", 1) => Op::Unary(Unary::Abs),
+            (b"sqrt", 1) => Op::Unary(Unary::Sqrt),
+            (b"floor", 1) if rounds => Op::Unary(Unary::Floor),
+            (b"ceil", 1) if rounds => Op::Unary(Unary::Ceil),
+            (b"rint", 1) if rounds => Op::Unary(Unary::Rint),
+            (b"numberOfLeadingZeros", 1) => Op::Unary(Unary::LeadingZeros),
+            (b"numberOfTrailingZeros", 1) => Op::Unary(Unary::TrailingZeros),
+            (b"bitCount", 1) => Op::Unary(Unary::BitCount),
+            (b"reverseBytes", 1) => Op::Unary(Unary::ReverseBytes),
+            (b"floatToRawIntBits" | b"intBitsToFloat" | b"doubleToRawLongBits" | b"longBitsToDouble", 1) => {
+                Op::Unary(Unary::Bits)
+            }
+            (b"min", 2) => Op::Binary(Binary::Min),
+            (b"max", 2) => Op::Binary(Binary::Max),
+            (b"multiplyHigh", 2) => Op::Binary(Binary::MulHigh),
+            (b"rotateLeft", 2) => Op::Binary(Binary::RotateLeft),
+            (b"rotateRight", 2) => {
+                let distance = self.editor.unary(Unary::Neg, Ty::Int, args[1]);
+                return Some(self.editor.binary(Binary::RotateLeft, args[0], distance));
+            }
+            (b"fma", 3) if is_x86_feature_detected!("fma") => Op::Fma,
+            _ => return None,
+        };
+        Some(self.editor.emit(Node::new(op, ty, args)))
+    }
+
+    fn class_query(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
+        let name = method.name();
+        if !matches!(name, b"isInstance" | b"cast" | b"isAssignableFrom" | b"isArray" | b"isPrimitive" | b"isInterface")
+            || self.has_failed()
+        {
+            return Ok(None);
+        }
+        let class = self.class_record(args[0]);
+        let flag = match name {
+            b"isInstance" => return Ok(Some(self.editor.test(Relation::InstanceOf.of(args[1], class)))),
+            b"cast" => return self.guard(Relation::Castable.of(args[1], class), Reason::Check).map(|()| Some(args[1])),
+            b"isAssignableFrom" => {
+                self.check_null(args[1])?;
+                let other = self.class_record(args[1]);
+                return Ok(Some(self.editor.test(Relation::Subtype.of(other, class))));
+            }
+            b"isArray" => self.class_word(class, Class::COMPONENT_OFFSET, Mem::I64),
+            b"isPrimitive" => self.class_word(class, Class::IS_PRIMITIVE_OFFSET, Mem::U8),
+            _ => {
+                let flags = self.class_word(class, Class::ACCESS_OFFSET, Mem::U16);
+                self.editor.binary_const(Binary::And, flags, access::INTERFACE.into())
+            }
+        };
+        let clear = self.editor.is_zero(flag);
+        Ok(Some(self.editor.test(!clear)))
+    }
+
+    /// A part of a class record that never changes.
+    fn class_word(&mut self, class: Value, offset: usize, mem: Mem) -> Value {
+        let Some(known) = self.editor.graph.as_class(class).map(ClassId::get) else {
+            return self.editor.load(Access::plain(Place::Fixed(offset as i32), mem), &[class]);
+        };
+        match offset {
+            Class::COMPONENT_OFFSET if let Some(component) = known.component() => self.class(component),
+            Class::COMPONENT_OFFSET => self.editor.graph.long(0),
+            Class::IS_PRIMITIVE_OFFSET => self.editor.graph.int(known.primitive().is_some().into()),
+            _ => self.editor.graph.int(known.access().into()),
+        }
+    }
+
+    fn mirror_of(&mut self, object: Value) -> Value {
+        let class = self.editor.class_of(object);
+        if let Some(class) = self.editor.graph.as_class(class) {
+            return self.mirror(class.get());
+        }
+        let stamp = known::CLASS
+            .loaded()
+            .map_or(Stamp::NON_NULL, |class| Stamp::instance(self.symbols.class(class), true, &Hierarchy));
+        self.editor.emit(Node::new(Op::Load(MIRROR), Ty::Ref, &[class]).with_stamp(stamp))
+    }
+
+    /// The class that a non-null mirror stands for.
+    pub(super) fn class_record(&mut self, mirror: Value) -> Value {
+        if self.editor.graph[mirror].op == Op::Load(MIRROR) {
+            return self.editor.graph[mirror].args[0];
+        }
+        self.load_class_record(mirror)
+    }
+
+    fn identity_hash(&mut self, object: Value) -> Outcome {
+        let mark = self.editor.load(Access::plain(Place::Vm(MARK_OFFSET as i32), Mem::I32), &[object]);
+        let hash = self.editor.binary_const(Binary::Ushr, mark, HASH_SHIFT.into());
+        let unassigned = (self.editor.is_zero(hash), 0.003);
+        let assign = |this: &mut Self| {
+            let thread = this.editor.emit(Node::new(Op::Thread, Ty::Long, &[]));
+            Ok(Some(this.editor.emit(Node::new(Op::Leaf(Leaf::IdentityHash), Ty::Int, &[thread, object]))))
+        };
+        self.if_else(unassigned, assign, |_| Ok(Some(hash)))
+    }
+
+    fn clone_object(&mut self, method: MethodRef, object: Value) -> Outcome {
+        if let Some(class) = self.exact_class(object).filter(|class| class.is_array()) {
+            let (length, zero) = (self.array_length(object)?, self.editor.graph.int(0));
+            let copy = self.new_array(class, length)?;
+            self.editor.emit(Node::new(Op::Leaf(Leaf::CopyArray), Ty::Int, &[object, zero, copy, zero, length]));
+            return Ok(Some(copy));
+        }
+        let copy = self.call_runtime(Helper::TryClone, Ty::Ref, &[object], Resume::At)?;
+        let refused = (self.editor.is_zero(copy), 1.0 - USUAL);
+        self.if_else(refused, |this| this.call_directly(method, &[object]), |_| Ok(Some(copy)))
+    }
+
+    fn reflective_array(&mut self, method: MethodRef, component: Value, length: Value) -> Outcome {
+        if self.has_failed() {
+            return Ok(None);
+        }
+        self.check_null(component)?;
+        let class = self.class_record(component);
+        if let Some(known) = self.editor.graph.as_class(class).map(ClassId::get) {
+            let array_class = known.array_class().filter(|_| known.primitive() != Some(BasicType::Void));
+            return array_class.map(|class| self.new_array(class, length)).transpose();
+        }
+        let zero = self.editor.graph.int(0);
+        self.guard(!Relation::Lt.of(length, zero), Reason::Check)?;
+        let array_class =
+            self.editor.load(Access::plain(Place::Vm(Class::ARRAY_CLASS_OFFSET as i32), Mem::U32), &[class]);
+        let missing = (self.editor.is_zero(array_class), 1.0 - USUAL);
+        let allocate = |this: &mut Self| {
+            this.call_runtime(Helper::NewArray, Ty::Ref, &[array_class, length], Resume::After).map(Some)
+        };
+        self.if_else(missing, |this| this.call_directly(method, &[component, length]), allocate)
+    }
+
+    /// Known when the caller-sensitive method is inlined straight into ordinary code.
+    fn caller_class(&mut self) -> Option<Value> {
+        let caller = self.scopes.iter().rev().nth(1)?.method;
+        let class = caller.class();
+        let is_plumbing =
+            class.name().starts_with(b"jdk/internal/reflect/") || class.name().starts_with(b"java/lang/reflect/");
+        let is_sensitive = self.scope().method.has(jvm_runtime::method::Annotation::CallerSensitive);
+        (is_sensitive && !is_plumbing && !caller.is_hidden()).then(|| self.mirror(class))
+    }
+}

@@ -1,0 +1,360 @@
+//! Fields, arrays, allocation, casts and monitors.
+
+use jvm_heap::layout::ELEMENTS_OFFSET;
+use jvm_runtime::constants::FieldAccess;
+use jvm_runtime::profile::Trap;
+use jvm_runtime::{BasicType, Class, ClassRef, FieldRef, Obj, known, vm};
+
+use super::exceptions::Failure;
+use super::{Builder, MALFORMED, Step, mem_of, type_of};
+use crate::ir::*;
+use crate::opt::Decision;
+use crate::symbols::Hierarchy;
+
+/// Library packages and classes whose final instance fields are never written by reflection.
+const TRUSTED: [&[u8]; 12] = [
+    b"java/lang/invoke/",
+    b"sun/invoke/",
+    b"jdk/internal/foreign/",
+    b"java/util/concurrent/atomic/Atomic",
+    b"java/lang/String",
+    b"java/lang/Boolean",
+    b"java/lang/Byte",
+    b"java/lang/Character",
+    b"java/lang/Short",
+    b"java/lang/Integer",
+    b"java/lang/Long",
+    b"java/lang/Double",
+];
+
+fn is_trusted(field: FieldRef) -> bool {
+    let class = field.class();
+    if field.is_static() {
+        // JLS §17.5.4: `System.in`, `out` and `err` are final, yet change.
+        let is_stream = class.name() == b"java/lang/System" && matches!(field.name(), b"in" | b"out" | b"err");
+        return field.is_final() && class.is_initialized() && !is_stream;
+    }
+    field.is_trusted_final()
+        || (field.is_final() && class.is_boot() && TRUSTED.iter().any(|name| class.name().starts_with(name)))
+}
+
+fn is_library_field(field: FieldRef, class: &[u8], name: &[u8]) -> bool {
+    field.class().name() == class && field.name() == name
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn class(&mut self, class: ClassRef) -> Value {
+        let id = self.symbols.class(class);
+        self.editor.graph.class(id)
+    }
+
+    pub(super) fn object(&mut self, object: Option<Obj<'_>>) -> Value {
+        let Some(object) = object else { return self.editor.graph.null() };
+        let stamp = Stamp::exactly(self.symbols.class(object.class()));
+        self.editor.graph.intern(Op::Object(self.symbols.object(object)), Ty::Ref, stamp)
+    }
+
+    pub(super) fn mirror(&mut self, class: ClassRef) -> Value {
+        // SAFETY: a mirror never moves, and the compilation keeps its class loaded.
+        self.object(Some(unsafe { Obj::new(class.mirror()) }))
+    }
+
+    pub(super) fn as_object(&self, value: Value) -> Option<Obj<'a>> {
+        match self.editor.graph[value].op {
+            Op::Object(id) => self.symbols.get(id, self.thread),
+            _ => None,
+        }
+    }
+
+    pub(super) fn exact_class(&self, object: Value) -> Option<ClassRef> {
+        let stamp = self.editor.stamp(object).reference();
+        stamp.class.filter(|_| stamp.exact).map(ClassId::get)
+    }
+
+    /// What a descriptor tells without a class being looked up.
+    pub(super) fn declared_stamp(&mut self, descriptor: &[u8]) -> Stamp {
+        let class = match descriptor {
+            b"Ljava/lang/String;" => known::STRING.loaded(),
+            [b'[', element @ ..] if element.len() == 1 => {
+                Some(vm().primitive_array_class(BasicType::from_descriptor(element)))
+            }
+            _ => None,
+        };
+        let any = Stamp::of(type_of(BasicType::from_descriptor(descriptor)));
+        class.map_or(any, |class| Stamp::instance(self.symbols.class(class), false, &Hierarchy))
+    }
+
+    /// The value at `offset` of a constant object, which has a `basic` there.
+    fn read_constant(&mut self, object: Obj<'_>, offset: usize, basic: BasicType) -> Value {
+        if basic == BasicType::Reference {
+            // SAFETY: the callers take the offset and type from the object's class.
+            return self.object(unsafe { object.load_ref(offset) });
+        }
+        // SAFETY: as above.
+        self.editor.graph.constant(type_of(basic), unsafe { object.load_word(offset, basic) } as i64)
+    }
+
+    /// JVMS §5.5. Code for a class that is not initialised yet asks each time.
+    pub(super) fn initialize(&mut self, class: ClassRef) -> Step {
+        let record = self.class(class);
+        if class.is_initialized() {
+            return Ok(());
+        }
+        let flag = Access { place: Place::Vm(Class::INITIALIZED_OFFSET as i32), mem: Mem::U8, ordered: true };
+        let flag = self.editor.load(flag, &[record]);
+        let waiting = self.editor.is_zero(flag);
+        let call =
+            |this: &mut Self| this.call_runtime(Helper::Initialize, Ty::Void, &[record], Resume::At).map(|_| None);
+        self.if_else((waiting, 0.001), call, |_| Ok(None)).map(drop)
+    }
+
+    /// The object that holds the field: a receiver from the stack, or the class's mirror.
+    fn holder(&mut self, field: FieldRef) -> Step<Value> {
+        if field.is_static() {
+            self.initialize(field.class())?;
+            return Ok(self.mirror(field.class()));
+        }
+        let object = self.pop(Ty::Ref)?;
+        self.check_null(object).map(|()| object)
+    }
+
+    fn field_access(&mut self, field: FieldRef) -> Access {
+        let place = Place::Field(self.symbols.class(field.class()), field.offset() as u32);
+        Access { place, mem: mem_of(field.basic_type()), ordered: field.is_volatile() }
+    }
+
+    pub(super) fn get_field(&mut self, index: u16, access: FieldAccess) -> Step<Value> {
+        let field = self.resolved_field(index, access)?;
+        let object = self.holder(field)?;
+        Ok(self.load_field(object, field))
+    }
+
+    pub(super) fn load_field(&mut self, object: Value, field: FieldRef) -> Value {
+        if let Some(value) = self.fold_field(object, field) {
+            return value;
+        }
+        let mut access = self.field_access(field);
+        if is_library_field(field, b"java/lang/ref/Reference", b"referent") {
+            // The collector clears it.
+            access.place = Place::Vm(field.offset() as i32);
+        }
+        let stamp =
+            if access.mem == Mem::Ref { self.declared_stamp(field.descriptor()) } else { Stamp::loaded(access.mem) };
+        self.editor.emit(Node::new(Op::Load(access), access.mem.ty(), &[object]).with_stamp(stamp))
+    }
+
+    fn fold_field(&mut self, object: Value, field: FieldRef) -> Option<Value> {
+        if let Some(&(block, value)) = self.final_fields.get(&(object, field.offset() as u32)) {
+            let constructed =
+                !self.scopes.iter().any(|scope| scope.method.is_constructor() && scope.method.class() == field.class());
+            return (constructed && self.editor.dominators.dominates(block, self.editor.block)).then_some(value);
+        }
+        let holder =
+            self.as_object(object).filter(|holder| field.is_static() || holder.is_instance_of(field.class()))?;
+        let stable = field.is_stable();
+        if !stable && !is_trusted(field) {
+            return None;
+        }
+        let value = self.read_constant(holder, field.offset(), field.basic_type());
+        if self.editor.graph.as_const(value) == Some(0) && (stable || !field.is_static()) {
+            return None;
+        }
+        if is_library_field(field, b"java/lang/invoke/CallSite", b"target")
+            && holder.class().name() != b"java/lang/invoke/ConstantCallSite"
+        {
+            self.symbols.assume_call_site(holder, self.as_object(value));
+        }
+        if stable {
+            let dimensions = field.descriptor().iter().take_while(|&&byte| byte == b'[').count();
+            self.stable_arrays.insert(value, dimensions);
+        }
+        Some(value)
+    }
+
+    pub(super) fn put_field(&mut self, index: u16, access: FieldAccess) -> Step {
+        let field = self.resolved_field(index, access)?;
+        let value = self.pop(type_of(field.basic_type()))?;
+        let object = self.holder(field)?;
+        let value =
+            if field.basic_type() == BasicType::Boolean { self.narrow(BasicType::Boolean, value) } else { value };
+        if value != object && matches!(self.editor.graph[object].op, Op::New(_)) && field.is_trusted_final() {
+            let stored = self.narrow(field.basic_type(), value);
+            self.final_fields.insert((object, field.offset() as u32), (self.editor.block, stored));
+        }
+        let access = self.field_access(field);
+        if field.is_volatile() {
+            self.store_volatile(access, &[object], value);
+        } else {
+            self.store(access, &[object, value]);
+        }
+        Ok(())
+    }
+
+    /// Filling an object that was made since the checkpoint may be repeated: nothing else has seen it.
+    fn store(&mut self, access: Access, args: &[Value]) {
+        let is_new = matches!(self.editor.graph[args[0]].op, Op::New(_) | Op::NewArray(..));
+        self.checkpoint = self.checkpoint.filter(|checkpoint| is_new && args[0] >= checkpoint.first_new);
+        self.editor.emit(Node::new(Op::Store(access), Ty::Void, args));
+    }
+
+    pub(super) fn store_volatile(&mut self, mut access: Access, place: &[Value], mut value: Value) {
+        if access.mem.ty().is_float() {
+            access.mem = if access.mem == Mem::F32 { Mem::I32 } else { Mem::I64 };
+            value = self.editor.unary(Unary::Bits, access.mem.ty(), value);
+        }
+        self.side_effect(Node::new(Op::Atomic(access, Update::Exchange), access.mem.ty(), &[place, &[value]].concat()));
+    }
+
+    pub(super) fn array_length(&mut self, array: Value) -> Step<Value> {
+        self.check_null(array)?;
+        Ok(match self.as_object(array).filter(|array| array.class().is_array()) {
+            Some(array) => self.editor.graph.int(array.length() as i32),
+            None => self.editor.length(array),
+        })
+    }
+
+    fn pop_element(&mut self) -> Step<[Value; 2]> {
+        let (index, array) = (self.pop(Ty::Int)?, self.pop(Ty::Ref)?);
+        let length = self.array_length(array)?;
+        self.check(Relation::Below.of(index, length), Failure::Index { index, length })?;
+        Ok([array, index])
+    }
+
+    pub(super) fn load_element(&mut self, element: BasicType) -> Step<Value> {
+        let place @ [array, index] = self.pop_element()?;
+        let mem = mem_of(element);
+        if let (Some(&dimensions @ 1..), Some(index)) =
+            (self.stable_arrays.get(&array), self.editor.graph.as_const(index))
+            && let Some(constant) = self.as_object(array)
+            && let Some(element) = constant.class().element_type().filter(|&actual| mem_of(actual) == mem)
+        {
+            let value = self.read_constant(constant, ELEMENTS_OFFSET + ((index as usize) << mem.log2_size()), element);
+            if self.editor.graph.as_const(value) != Some(0) {
+                self.stable_arrays.entry(value).or_insert(dimensions - 1);
+                return Ok(value);
+            }
+        }
+        let component = self.editor.stamp(array).reference().class.and_then(|class| class.get().component());
+        let stamp = match component.filter(|_| mem == Mem::Ref) {
+            Some(component) => Stamp::instance(self.symbols.class(component), false, &Hierarchy),
+            None => Stamp::loaded(mem),
+        };
+        Ok(self
+            .editor
+            .emit(Node::new(Op::Load(Access::plain(Place::Element, mem)), mem.ty(), &place).with_stamp(stamp)))
+    }
+
+    pub(super) fn store_element(&mut self, element: BasicType) -> Step {
+        let mut value = self.pop(type_of(element))?;
+        let [array, index] = self.pop_element()?;
+        let source = &self.editor.graph[value];
+        let is_own_element =
+            matches!(source.op, Op::Load(Access { place: Place::Element, .. })) && source.args[0] == array;
+        if element == BasicType::Reference && !is_own_element {
+            let component = match self.exact_class(array).and_then(|class| class.component()) {
+                Some(component) => self.class(component),
+                None => {
+                    let class = self.editor.class_of(array);
+                    self.editor.load(Access::plain(Place::Fixed(Class::COMPONENT_OFFSET as i32), Mem::I64), &[class])
+                }
+            };
+            self.check(Relation::Castable.of(value, component), Failure::Store { value })?;
+        } else if element == BasicType::Byte {
+            // `bastore` also serves arrays of `boolean`, which take the lowest bit.
+            let (bit, class) = (self.narrow(BasicType::Boolean, value), self.editor.class_of(array));
+            let booleans = self.class(vm().primitive_array_class(BasicType::Boolean));
+            value = self.editor.select(Relation::Eq.of(class, booleans), bit, value);
+        }
+        self.store(Access::plain(Place::Element, mem_of(element)), &[array, index, value]);
+        Ok(())
+    }
+
+    pub(super) fn new_object(&mut self, class: ClassRef) -> Step<Value> {
+        if !class.is_instantiable() {
+            return Err(self.deoptimise(Reason::Unresolved));
+        }
+        self.initialize(class)?;
+        let id = self.symbols.class(class);
+        if class.has_finalizer() {
+            let (helper, record) = (Op::Runtime(Helper::NewObject, self.on_throw()), self.class(class));
+            return self.call_node(Node::new(helper, Ty::Ref, &[record]).with_stamp(Stamp::exactly(id)), Resume::After);
+        }
+        let node = self.resumable(Node::new(Op::New(id), Ty::Ref, &[]).with_stamp(Stamp::exactly(id)));
+        Ok(self.editor.emit(node))
+    }
+
+    pub(super) fn new_array(&mut self, array_class: ClassRef, length: Value) -> Step<Value> {
+        let (class, zero) = (self.class(array_class), self.editor.graph.int(0));
+        self.check(!Relation::Lt.of(length, zero), Failure::NegativeLength { class, length })?;
+        let (id, mem) = (self.symbols.class(array_class), mem_of(array_class.element_type().ok_or(MALFORMED)?));
+        // Elements of `boolean[]` are accessed as bytes.
+        let mem = if mem == Mem::U8 { Mem::I8 } else { mem };
+        let node = self.resumable(Node::new(Op::NewArray(id, mem), Ty::Ref, &[length]).with_stamp(Stamp::exactly(id)));
+        Ok(self.editor.emit(node))
+    }
+
+    pub(super) fn new_multi_array(&mut self, index: u16, dimensions: u8) -> Step<Value> {
+        let class = self.resolved_class(index)?;
+        let mut lengths = (0..dimensions).map(|_| self.pop(Ty::Int)).collect::<Step<Args>>()?;
+        lengths.reverse();
+        let buffer = self.editor.emit(Node::new(Op::Buffer, Ty::Long, &lengths));
+        let args = [self.class(class), self.editor.graph.int(dimensions.into()), buffer];
+        let node = Node::new(Op::Runtime(Helper::NewMultiArray, self.on_throw()), Ty::Ref, &args);
+        let stamp = Stamp::exactly(self.symbols.class(class));
+        self.call_node(node.with_stamp(stamp), Resume::After)
+    }
+
+    pub(super) fn check_cast(&mut self, index: u16) -> Step<Value> {
+        let object = self.pop(Ty::Ref)?;
+        if let Some(class) = self.class_to_test(object, index)? {
+            self.check(Relation::Castable.of(object, class), Failure::Cast { object, class })?;
+        }
+        Ok(object)
+    }
+
+    pub(super) fn instance_of(&mut self, index: u16) -> Step<Value> {
+        let object = self.pop(Ty::Ref)?;
+        Ok(match self.class_to_test(object, index)? {
+            Some(class) => self.editor.test(Relation::InstanceOf.of(object, class)),
+            None => self.editor.graph.int(0),
+        })
+    }
+
+    /// Prepares a cast or `instanceof` with what its profile says. Gives no class if the object must be null, for
+    /// which these instructions resolve nothing.
+    fn class_to_test(&mut self, object: Value, index: u16) -> Step<Option<Value>> {
+        let is_null = self.editor.is_zero(object);
+        let Some(wanted) = self.lookup_class(index) else {
+            return self.guard(is_null, Reason::Unresolved).map(|()| None);
+        };
+        let class = self.class(wanted);
+        let is_open = matches!(self.editor.decide(Relation::Castable.of(object, class)), Decision::Open(_));
+        if is_open && self.may_prune() && !self.has_trapped(Trap::Class) && !self.has_trapped(Trap::Null) {
+            let site = self.profile_site().filter(|site| site.total() > 0);
+            let Some(site) = site else { return Ok(Some(class)) };
+            let only =
+                site.classes().next().filter(|only| u64::from(only.1) == site.total() && only.0.is_subtype_of(wanted));
+            self.guard(!is_null, Reason::Class)?;
+            if let Some((only, _)) = only {
+                let same = Relation::Eq.of(self.editor.class_of(object), self.class(only));
+                self.guard(same, Reason::Class)?;
+            }
+        }
+        Ok(Some(class))
+    }
+
+    /// The current instruction is the one to resume at once the lock is taken.
+    pub(super) fn lock(&mut self, object: Value) -> Value {
+        let node = Node::new(Op::Lock, Ty::Void, &[object]).with_state(self.state(Resume::At), self.site());
+        self.side_effect(node)
+    }
+
+    pub(super) fn unlock(&mut self, object: Value) -> Step {
+        if self.has_trapped(Trap::Check) {
+            return self.call_runtime(Helper::MonitorExit, Ty::Void, &[object], Resume::After).map(drop);
+        }
+        let node = self.resumable(Node::new(Op::Unlock, Ty::Void, &[object]));
+        self.side_effect(node);
+        Ok(())
+    }
+}

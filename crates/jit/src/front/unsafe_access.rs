@@ -1,0 +1,74 @@
+//! The accesses, atomic updates and fences of `jdk.internal.misc.Unsafe`, on which variable handles also stand.
+
+use jvm_runtime::{BasicType, MethodRef};
+
+use super::intrinsics::Outcome;
+use super::{Builder, mem_of};
+use crate::ir::*;
+
+const TYPES: [(&[u8], BasicType); 9] = [
+    (b"Boolean", BasicType::Boolean),
+    (b"Byte", BasicType::Byte),
+    (b"Char", BasicType::Char),
+    (b"Short", BasicType::Short),
+    (b"Int", BasicType::Int),
+    (b"Long", BasicType::Long),
+    (b"Float", BasicType::Float),
+    (b"Double", BasicType::Double),
+    (b"Reference", BasicType::Reference),
+];
+
+/// Splits a name such as `getIntVolatile` into the operation, the type and the ordering.
+fn parse(name: &[u8]) -> Option<(&[u8], BasicType, &[u8])> {
+    (0..name.len()).find_map(|at| {
+        TYPES.iter().find_map(|&(word, basic)| Some((&name[..at], basic, name[at..].strip_prefix(word)?)))
+    })
+}
+
+impl Builder<'_> {
+    pub(super) fn unsafe_access(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
+        match (method.name(), args) {
+            (name @ (b"loadFence" | b"storeFence" | b"fullFence"), _) => {
+                return Ok(Some(self.editor.emit(Node::new(Op::Fence(name == b"fullFence"), Ty::Void, &[]))));
+            }
+            (b"allocateInstance", &[_, mirror]) if self.as_object(mirror).is_some() => {
+                let class = self.class_record(mirror);
+                let class = self.editor.graph.as_class(class).map(ClassId::get);
+                let class = class.filter(|class| {
+                    class.is_instantiable() && class.is_initialized() && class.name() != b"java/lang/Class"
+                });
+                return class.map(|class| self.new_object(class)).transpose();
+            }
+            _ => {}
+        }
+        let Some((operation, basic, ordering)) = parse(method.name()) else { return Ok(None) };
+        if !method.descriptor().starts_with(b"(Ljava/lang/Object;J") {
+            return Ok(None);
+        }
+        let ordered = !matches!(ordering, b"" | b"Unaligned");
+        let access = Access { place: Place::Raw, mem: mem_of(basic), ordered };
+        let (ty, operands) = (access.mem.ty(), &args[1..]);
+        let is_word = matches!(basic, BasicType::Int | BasicType::Long | BasicType::Reference);
+        let atomic = |update| Node::new(Op::Atomic(access, update), ty, operands);
+        Ok(Some(match (operation, operands) {
+            (b"get", [_, _]) => {
+                let value = self.editor.load(access, operands);
+                let is_false = self.editor.is_zero(value);
+                if basic == BasicType::Boolean { self.editor.test(!is_false) } else { value }
+            }
+            (b"put", &[base, offset, value]) if ordering == b"Volatile" => {
+                self.store_volatile(access, &[base, offset], value);
+                value
+            }
+            (b"put", [_, _, _]) => self.side_effect(Node::new(Op::Store(access), Ty::Void, operands)),
+            (b"getAndSet", [_, _, _]) if is_word => self.side_effect(atomic(Update::Exchange)),
+            (b"getAndAdd", [_, _, _]) if is_word => self.side_effect(atomic(Update::Add)),
+            (b"compareAndExchange", [_, _, _, _]) if is_word => self.side_effect(atomic(Update::CompareExchange)),
+            (b"compareAndSet" | b"weakCompareAndSet", &[_, _, expected, _]) if is_word => {
+                let previous = self.side_effect(atomic(Update::CompareExchange));
+                self.editor.test(Relation::Eq.of(previous, expected))
+            }
+            _ => return Ok(None),
+        }))
+    }
+}

@@ -1,0 +1,406 @@
+//! The operations of the IR, and what each may do.
+
+use super::{ClassId, MethodId, ObjectId, Value};
+pub(crate) use crate::leaves::Leaf;
+pub(crate) use jvm_runtime::helpers::Helper;
+
+/// The type of a value. Addresses of VM records are `Long`s.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub(crate) enum Ty {
+    #[default]
+    Void,
+    Int,
+    Long,
+    Float,
+    Double,
+    Ref,
+}
+
+impl Ty {
+    pub(crate) fn is_integer(self) -> bool {
+        matches!(self, Ty::Int | Ty::Long)
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self, Ty::Float | Ty::Double)
+    }
+
+    /// Whether the type takes two slots of a frame (JVMS §2.6.1).
+    pub(crate) fn is_wide(self) -> bool {
+        matches!(self, Ty::Long | Ty::Double)
+    }
+
+    pub(crate) fn bits(self) -> i64 {
+        if matches!(self, Ty::Int | Ty::Float) { 32 } else { 64 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Op {
+    /// The bits of a number, or null.
+    Const(i64),
+    Object(ObjectId),
+    /// The address of a class record.
+    Class(ClassId),
+    /// The address of a method record.
+    Method(MethodId),
+    /// An allocation that escape analysis removed. Only frame states refer to it.
+    Virtual,
+    Param,
+    /// A node that was replaced.
+    Alias(Value),
+
+    Unary(Unary),
+    Binary(Binary),
+    /// `a * b + c`, rounded once.
+    Fma,
+    /// -1, 0 or 1 as `a` is less than, equal to or greater than `b`, and the operand here if they are unordered.
+    Compare(i8),
+    /// 1 if the test holds for `a, b`, else 0.
+    Test(Test),
+    /// `a, b, x, y`: `x` if the test holds for `a, b`, else `y`.
+    Select(Test),
+
+    /// The length of a non-null array.
+    Length,
+    /// The class record of a non-null object.
+    ClassOf,
+    /// The running thread's record.
+    Thread,
+    /// The address of a buffer that holds the operands as words, valid until the next call has returned.
+    Buffer,
+    /// The method that a class selects for this interface method, or zero if the call throws.
+    FindInterfaceMethod(MethodId),
+    /// Operands: those of the place.
+    Load(Access),
+    /// Operands: those of the place, and the value.
+    Store(Access),
+    /// Operands: those of the place, and those of the update. Gives the previous value.
+    Atomic(Access, Update),
+    /// Stops the compiler from moving memory accesses across it; with `true`, the processor too.
+    Fence(bool),
+    /// Keeps its operand reachable up to here.
+    KeepAlive,
+
+    /// Allocations deoptimise when memory runs out, so that the interpreter throws.
+    New(ClassId),
+    /// Operand: a length that is not negative.
+    NewArray(ClassId, Mem),
+    /// Its state is the one after the lock is taken.
+    Lock,
+    /// Deoptimises, if it has a state, when the thread does not own the lock.
+    Unlock,
+
+    /// Operands: the method record and its arguments.
+    Call(OnThrow),
+    /// A call into the runtime that may collect or throw.
+    Runtime(Helper, OnThrow),
+    /// A call into the runtime that does neither.
+    Leaf(Leaf),
+    /// The exception that the call before [`Op::Catch`] threw; the first node of its second successor.
+    Caught,
+    /// Makes its operand the pending exception. [`Op::Return`] or [`Op::Deoptimise`] follows.
+    Raise,
+
+    /// Deoptimises unless the test holds for `a, b`.
+    Guard(Test, Reason),
+    Poll(Poll),
+
+    Jump,
+    /// To the first successor if the test holds for `a, b`, else to the second.
+    Branch(Test),
+    /// Through the numbered table of [`super::Graph::switches`]; the first successor is the default.
+    Switch(u32),
+    /// To the second successor if the call just before threw, else to the first.
+    Catch,
+    /// Without an operand it also serves to leave with an exception pending.
+    Return,
+    Deoptimise(Reason),
+    Unreachable,
+}
+
+impl Op {
+    pub(crate) fn is_constant(self) -> bool {
+        matches!(self, Op::Const(_) | Op::Object(_) | Op::Class(_) | Op::Method(_))
+    }
+
+    /// Whether the result depends on the operands alone. It may still be valid only after a check.
+    pub(crate) fn is_pure(self) -> bool {
+        match self {
+            Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Test(_) | Op::Select(_) => true,
+            Op::Length | Op::ClassOf => true,
+            Op::Leaf(leaf) => leaf.effect() == Effect::None,
+            Op::Load(access) => matches!(access.place, Place::Fixed(_)),
+            _ => false,
+        }
+    }
+
+    /// Whether the node can go if nothing uses its value.
+    pub(crate) fn is_removable(self) -> bool {
+        match self {
+            Op::Load(access) => !access.ordered,
+            Op::Thread | Op::FindInterfaceMethod(_) | Op::New(_) => true,
+            _ => self.is_pure(),
+        }
+    }
+
+    /// Whether any field or element may have another value afterwards.
+    pub(crate) fn clobbers_memory(self) -> bool {
+        match self {
+            Op::Load(access) => access.ordered,
+            Op::Store(access) => access.ordered || access.place == Place::Raw,
+            Op::Atomic(..) | Op::Fence(_) | Op::Lock | Op::Call(_) | Op::Runtime(..) => true,
+            Op::Leaf(leaf) => leaf.effect() == Effect::Any,
+            _ => false,
+        }
+    }
+
+    /// Whether this always calls code that may collect.
+    pub(crate) fn is_call(self) -> bool {
+        matches!(self, Op::Call(_) | Op::Runtime(..))
+    }
+
+    /// Whether objects may move during the node.
+    pub(crate) fn is_safepoint(self) -> bool {
+        self.is_call() || matches!(self, Op::New(_) | Op::NewArray(..) | Op::Lock | Op::Poll(_))
+    }
+
+    /// The test on the first two operands, for the operations that have one.
+    pub(crate) fn test(self) -> Option<Test> {
+        match self {
+            Op::Test(test) | Op::Select(test) | Op::Guard(test, _) | Op::Branch(test) => Some(test),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Unary {
+    Neg,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Rint,
+    /// A numeric conversion to the node's type (JVMS §2.11.4).
+    Convert,
+    /// The same bits as the node's type.
+    Bits,
+    ToByte,
+    ToChar,
+    ToShort,
+    LeadingZeros,
+    TrailingZeros,
+    BitCount,
+    ReverseBytes,
+}
+
+/// Shift counts are masked as in Java. Integer `Div` and `Rem` need a divisor that is not zero.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Binary {
+    Add,
+    Sub,
+    Mul,
+    MulHigh,
+    Div,
+    Rem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    Ushr,
+    RotateLeft,
+    Min,
+    Max,
+}
+
+impl Binary {
+    pub(crate) fn commutes(self) -> bool {
+        use Binary::*;
+        matches!(self, Add | Mul | MulHigh | And | Or | Xor | Min | Max)
+    }
+}
+
+/// A relation between two values.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Relation {
+    Eq,
+    Lt,
+    /// Only for floating point, where it is not the negation of `Lt`.
+    Le,
+    /// Unsigned less than.
+    Below,
+    /// An object and a class record; false for null.
+    InstanceOf,
+    /// An object and a class record; true for null.
+    Castable,
+    /// Two class records.
+    Subtype,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Test {
+    pub(crate) relation: Relation,
+    pub(crate) negated: bool,
+}
+
+/// A test with its operands.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Condition {
+    pub(crate) test: Test,
+    pub(crate) a: Value,
+    pub(crate) b: Value,
+}
+
+impl Relation {
+    pub(crate) fn of(self, a: Value, b: Value) -> Condition {
+        Condition { test: Test { relation: self, negated: false }, a, b }
+    }
+}
+
+impl Test {
+    pub(crate) fn on(self, operands: &[Value]) -> Condition {
+        Condition { test: self, a: operands[0], b: operands[1] }
+    }
+}
+
+impl Condition {
+    pub(crate) fn negated_if(mut self, negate: bool) -> Condition {
+        self.test.negated ^= negate;
+        self
+    }
+}
+
+impl std::ops::Not for Condition {
+    type Output = Condition;
+
+    fn not(self) -> Condition {
+        self.negated_if(true)
+    }
+}
+
+/// How a value is held in memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Mem {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    /// The address of a VM record.
+    U32,
+    I64,
+    F32,
+    F64,
+    /// A compressed reference, as in the heap.
+    Ref,
+    /// A plain reference, as in a root slot.
+    Root,
+}
+
+impl Mem {
+    pub(crate) fn ty(self) -> Ty {
+        match self {
+            Mem::I8 | Mem::U8 | Mem::I16 | Mem::U16 | Mem::I32 => Ty::Int,
+            Mem::U32 | Mem::I64 => Ty::Long,
+            Mem::F32 => Ty::Float,
+            Mem::F64 => Ty::Double,
+            Mem::Ref | Mem::Root => Ty::Ref,
+        }
+    }
+
+    pub(crate) fn log2_size(self) -> u8 {
+        match self {
+            Mem::I8 | Mem::U8 => 0,
+            Mem::I16 | Mem::U16 => 1,
+            Mem::I32 | Mem::U32 | Mem::F32 | Mem::Ref => 2,
+            Mem::I64 | Mem::F64 | Mem::Root => 3,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Place {
+    /// Operand: a non-null object. The class is the one that declares the field.
+    Field(ClassId, u32),
+    /// Operands: a non-null array and an index within its bounds.
+    Element,
+    /// Operands: an object or null, and a byte offset. It may be any memory at all.
+    Raw,
+    /// Operand: an object or the address of a record, whose content at this offset never changes.
+    Fixed(i32),
+    /// Operand: an object or the address of a record, whose content at this offset the VM changes.
+    Vm(i32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Access {
+    pub(crate) place: Place,
+    pub(crate) mem: Mem,
+    /// An acquiring load or a releasing store. A volatile store is an [`Update::Exchange`].
+    pub(crate) ordered: bool,
+}
+
+impl Access {
+    pub(crate) fn plain(place: Place, mem: Mem) -> Access {
+        Access { place, mem, ordered: false }
+    }
+
+    /// How many operands name the place.
+    pub(crate) fn operands(self) -> usize {
+        if matches!(self.place, Place::Element | Place::Raw) { 2 } else { 1 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Update {
+    /// Operands: the expected value and the new one.
+    CompareExchange,
+    Exchange,
+    Add,
+}
+
+/// What a leaf call may change.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Effect {
+    /// Nothing, and its result depends on its operands alone.
+    None,
+    /// Nothing that a Java field or element holds.
+    Vm,
+    Any,
+}
+
+/// What compiled code does when a call returns with an exception pending.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum OnThrow {
+    /// No frame has a handler or a lock: return at once.
+    Return,
+    /// There are handlers, but none has been needed so far.
+    Deoptimise,
+    /// [`Op::Catch`] follows.
+    Catch,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Poll {
+    /// Also the check for stack overflow.
+    Entry,
+    /// The first node of a loop header. `speculate` allows checks to move out of the loop.
+    Loop { speculate: bool },
+}
+
+/// Why compiled code gives up.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Reason {
+    /// A check that throws failed.
+    Check,
+    /// A path that the profile never saw was taken.
+    Untaken,
+    /// An object had a class that the profile never saw.
+    Class,
+    /// A check that moved out of a loop failed.
+    Loop,
+    /// A constant was not resolved when the code was compiled.
+    Unresolved,
+}

@@ -1,0 +1,135 @@
+//! Moves loop-invariant computations, loads and checks in front of their loop.
+//!
+//! A check that moves may fail where the loop would never have reached it. The code then deoptimises to the loop's
+//! entry, and the next compilation leaves that loop's checks alone.
+
+use rustc_hash::FxHashSet;
+
+use super::loads::Writes;
+use crate::analysis::{Cfg, Dominators, Loop, Loops};
+use crate::ir::*;
+
+/// Code that runs in fewer of the iterations than this stays where it is.
+pub(super) const FREQUENT: f32 = 0.2;
+
+pub(super) fn hoist_invariants(graph: &mut Graph) {
+    let cfg = Cfg::new(graph);
+    for body in &Loops::new(&cfg, &Dominators::new(&cfg)).all {
+        if let Some(entry) = LoopEntry::new(graph, body) {
+            hoist(graph, body, entry);
+        }
+    }
+}
+
+/// The place in front of a loop, and the means to deoptimise there.
+pub(super) struct LoopEntry {
+    preheader: Block,
+    header: Block,
+    poll: Value,
+    state: Option<StateId>,
+    /// Whether checks may be made here.
+    pub(super) speculate: bool,
+    /// The values that the loop defines.
+    pub(super) variant: FxHashSet<Value>,
+}
+
+impl LoopEntry {
+    pub(super) fn new(graph: &Graph, body: &Loop) -> Option<LoopEntry> {
+        let poll = graph[body.header].nodes[0];
+        let Op::Poll(Poll::Loop { speculate }) = graph[poll].op else { return None };
+        let defined = body.blocks.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].nodes));
+        let variant = defined.copied().collect();
+        Some(LoopEntry { preheader: body.preheader?, header: body.header, poll, state: None, speculate, variant })
+    }
+
+    pub(super) fn add(&self, graph: &mut Graph, op: Op, ty: Ty, args: &[Value]) -> Value {
+        let value = graph.add(Node::new(op, ty, args));
+        graph.insert_last(self.preheader, value);
+        value
+    }
+
+    pub(super) fn guard(&mut self, graph: &mut Graph, condition: Condition) {
+        let state = *self.state.get_or_insert_with(|| {
+            // The poll's state is that of the header, whose parameters have their first values here.
+            let mut state = graph[graph[self.poll].state.expect("a poll has a state")].clone();
+            let (params, args) = (&graph[self.header].params, &graph[graph.terminator(self.preheader)].args);
+            state
+                .map_values(|value| params.iter().position(|&param| param == value).map_or(value, |index| args[index]));
+            graph.add_state(state)
+        });
+        let guard = self.add(graph, Op::Guard(condition.test, Reason::Loop), Ty::Void, &[condition.a, condition.b]);
+        graph[guard].state = Some(state);
+        graph[guard].site = graph[self.poll].site;
+    }
+}
+
+fn hoist(graph: &mut Graph, body: &Loop, mut entry: LoopEntry) {
+    let writes = Writes::of(graph, body);
+    let threshold = FREQUENT * graph[body.header].frequency;
+    // Across a call a value would be spilled and reloaded, which costs as much as computing a cheap one again.
+    let calls = |&block: &Block| {
+        graph[block].frequency > threshold && graph[block].nodes.iter().any(|&value| graph[value].op.is_call())
+    };
+    let has_calls = body.blocks.iter().any(calls);
+    // Objects that a check still inside the loop has examined. Reading them may be safe only after that check.
+    let mut examined = FxHashSet::default();
+    for &block in &body.blocks {
+        let frequent = graph[block].frequency > threshold;
+        for value in std::mem::take(&mut graph[block].nodes) {
+            let Node { op, ty, args, .. } = graph[value].clone();
+            let invariant = frequent && args.iter().all(|arg| !entry.variant.contains(arg));
+            let readable = !has_calls && args.iter().all(|arg| !examined.contains(arg));
+            let moves = invariant
+                && match op {
+                    Op::Binary(Binary::Div | Binary::Rem) => {
+                        ty.is_float() || graph.as_const(args[1]).is_some_and(|by| by != 0)
+                    }
+                    Op::Binary(_) | Op::Unary(_) | Op::Fma | Op::Compare(_) => !has_calls,
+                    Op::Length | Op::ClassOf => readable,
+                    Op::Guard(..) => entry.speculate && args.iter().all(|arg| !examined.contains(arg)),
+                    Op::Load(Access { place, mem, ordered: false }) if readable => match place {
+                        Place::Field(..) => !writes.includes((place, mem)),
+                        Place::Element => entry.speculate && !writes.includes((place, mem)),
+                        Place::Fixed(_) => graph[args[0]].op == Op::ClassOf && mem != Mem::U32,
+                        Place::Raw | Place::Vm(_) => false,
+                    },
+                    _ => false,
+                };
+            if !moves {
+                if op.test().is_some() && !is_index_or_identity(graph, op, &args) {
+                    examined.extend(args[..2].iter().filter_map(|&arg| subject(graph, arg)));
+                }
+                graph[block].nodes.push(value);
+                continue;
+            }
+            if let Op::Guard(test, _) = op {
+                entry.guard(graph, test.on(&args));
+                continue;
+            }
+            if let Op::Load(Access { place: Place::Element, .. }) = op {
+                // The bounds check may have been proved by a branch inside the loop.
+                let length = entry.add(graph, Op::Length, Ty::Int, &args[..1]);
+                graph[length].stamp = Stamp::LENGTH;
+                entry.guard(graph, Relation::Below.of(args[1], length));
+            }
+            entry.variant.remove(&value);
+            graph.insert_last(entry.preheader, value);
+        }
+    }
+}
+
+/// Whether a test compares numbers or two objects, which tells nothing about what an object is.
+fn is_index_or_identity(graph: &Graph, op: Op, args: &[Value]) -> bool {
+    let compares = op.test().is_some_and(|test| test.relation == Relation::Eq);
+    compares && graph[args[0]].ty == Ty::Ref && graph.as_const(args[1]).is_none()
+}
+
+/// The object that a test of `value` tells something about.
+fn subject(graph: &Graph, value: Value) -> Option<Value> {
+    match graph[value].op {
+        op if op.is_constant() => None,
+        Op::ClassOf => Some(graph[value].args[0]),
+        Op::Load(Access { place: Place::Fixed(_), .. }) => subject(graph, graph[value].args[0]),
+        _ => (graph[value].ty == Ty::Ref).then_some(value),
+    }
+}

@@ -1,0 +1,120 @@
+//! Replaces a load with the value that an earlier load or store of the same place had.
+
+use rustc_hash::FxHashSet;
+
+use super::editor::narrowing;
+use crate::analysis::{Cfg, Dominators, Loop, Loops};
+use crate::ir::*;
+
+/// The most places whose content is remembered at once, which keeps the pass linear.
+const MAX_KNOWN: usize = 48;
+
+/// Two accesses can touch the same memory only if they agree in this.
+type Alias = (Place, Mem);
+
+#[derive(Clone, Copy, PartialEq)]
+struct Known {
+    alias: Alias,
+    object: Value,
+    index: Option<Value>,
+    value: Value,
+}
+
+/// What a loop may write.
+pub(super) struct Writes {
+    everything: bool,
+    aliases: FxHashSet<Alias>,
+}
+
+impl Writes {
+    pub(super) fn of(graph: &Graph, body: &Loop) -> Writes {
+        let mut writes = Writes { everything: false, aliases: FxHashSet::default() };
+        for &value in body.blocks.iter().flat_map(|&block| &graph[block].nodes) {
+            writes.everything |= graph[value].op.clobbers_memory();
+            if let Op::Store(access) = graph[value].op {
+                writes.aliases.insert((access.place, access.mem));
+            }
+        }
+        writes
+    }
+
+    pub(super) fn includes(&self, alias: Alias) -> bool {
+        self.everything || self.aliases.contains(&alias)
+    }
+}
+
+pub(super) fn eliminate_loads(graph: &mut Graph) {
+    let cfg = Cfg::new(graph);
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let mut at_end: Vec<Vec<Known>> = vec![Vec::new(); graph.blocks.len()];
+    for &block in &cfg.order {
+        let mut earlier = cfg.predecessors(block).iter().filter(|&&from| !cfg.retreats(from, block));
+        let mut known = earlier.next().map_or(Vec::new(), |from| at_end[from.index()].clone());
+        earlier.for_each(|from| known.retain(|entry| at_end[from.index()].contains(entry)));
+        if let Some(index) = loops.headed_by(block) {
+            let writes = Writes::of(graph, &loops.all[index]);
+            known.retain(|entry| !writes.includes(entry.alias));
+        } else if cfg.is_header(block) {
+            known.clear();
+        }
+        for value in std::mem::take(&mut graph[block].nodes) {
+            graph.resolve_args(value);
+            if visit(graph, &mut known, value) {
+                graph[block].nodes.push(value);
+            }
+        }
+        at_end[block.index()] = known;
+    }
+    graph.resolve_all();
+}
+
+/// Returns whether the node stays.
+fn visit(graph: &mut Graph, known: &mut Vec<Known>, value: Value) -> bool {
+    let Node { op, args, .. } = graph[value].clone();
+    if op.clobbers_memory() {
+        known.clear();
+        return true;
+    }
+    let (Op::Load(access @ Access { place: Place::Field(..) | Place::Element, .. })
+    | Op::Store(access @ Access { place: Place::Field(..) | Place::Element, .. })) = op
+    else {
+        return true;
+    };
+    let index = (access.place == Place::Element).then(|| args[1]);
+    let mut entry = Known { alias: (access.place, access.mem), object: args[0], index, value };
+    if let Op::Store(_) = op {
+        entry.value = args[access.operands()];
+        known.retain(|other| !may_overlap(graph, other, &entry));
+        if narrowing(graph, access.mem, entry.value).is_some() {
+            return true;
+        }
+    } else if let Some(earlier) = known.iter().find(|other| Known { value, ..**other } == entry) {
+        graph.replace(value, earlier.value);
+        return false;
+    }
+    if known.len() == MAX_KNOWN {
+        known.remove(0);
+    }
+    known.push(entry);
+    true
+}
+
+fn may_overlap(graph: &Graph, a: &Known, b: &Known) -> bool {
+    let is_new = |value: Value| matches!(graph[value].op, Op::New(_) | Op::NewArray(..));
+    let distinct_objects = a.object != b.object && is_new(a.object) && is_new(b.object);
+    let distinct_indices = a.index.zip(b.index).is_some_and(|(i, j)| {
+        let (i, j) = (split_offset(graph, i), split_offset(graph, j));
+        i.0 == j.0 && i.1 != j.1
+    });
+    a.alias == b.alias && !distinct_objects && !distinct_indices
+}
+
+/// An index as a variable part and a constant.
+fn split_offset(graph: &Graph, index: Value) -> (Option<Value>, i64) {
+    let node = &graph[index];
+    match node.op {
+        Op::Const(offset) => (None, offset),
+        Op::Binary(Binary::Add) if let Some(offset) = graph.as_const(node.args[1]) => (Some(node.args[0]), offset),
+        _ => (Some(index), 0),
+    }
+}

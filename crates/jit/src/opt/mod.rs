@@ -1,0 +1,50 @@
+//! The optimiser: small passes over the IR, and the order in which they run.
+
+mod branches;
+mod clean;
+mod conditions;
+mod counted;
+mod editor;
+mod escape;
+mod fold;
+mod hoist;
+mod loads;
+mod simplify;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use conditions::Decision;
+pub(crate) use editor::{Editor, narrowing};
+
+use crate::ir::{Graph, Op, Poll, Types};
+
+/// How deeply objects that hold each other are taken apart.
+const ESCAPE_ROUNDS: usize = 4;
+
+/// Optimises `graph`, and shows it to `observe` after each pass.
+pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, observe: &mut dyn FnMut(&str, &Graph)) {
+    let mut run = |graph: &mut Graph, name: &str, pass: &mut dyn FnMut(&mut Graph)| {
+        pass(graph);
+        clean::clean(graph);
+        observe(name, graph);
+    };
+    run(graph, "build", &mut |_| {});
+    run(graph, "thread jumps", &mut |graph| branches::thread_jumps(graph, types));
+    run(graph, "eliminate loads", &mut loads::eliminate_loads);
+    run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
+    for _ in 0..ESCAPE_ROUNDS {
+        if !escape::replace_scalars(graph) {
+            break;
+        }
+        run(graph, "replace scalars", &mut |_| {});
+        run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
+    }
+    if graph.nodes.iter().any(|node| matches!(node.op, Op::Poll(Poll::Loop { .. }))) {
+        run(graph, "hoist invariants", &mut hoist::hoist_invariants);
+        run(graph, "eliminate loads", &mut loads::eliminate_loads);
+        run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
+        run(graph, "counted loops", &mut counted::optimise_counted_loops);
+    }
+    run(graph, "convert diamonds", &mut branches::convert_diamonds);
+    run(graph, "expand", &mut |graph| simplify::expand(graph, types));
+}

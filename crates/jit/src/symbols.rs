@@ -1,0 +1,149 @@
+//! Everything outside itself that a compilation refers to or relies on.
+
+use jvm_runtime::deopt::Source;
+use jvm_runtime::dependencies::Assumption;
+use jvm_runtime::{ClassRef, Global, MethodRef, Obj, Thread, vm};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ir::{ClassId, Graph, MethodId, ObjectId, Op, Types};
+
+/// Until it is dropped, it keeps every class and object that it has numbered alive.
+#[derive(Default)]
+pub(crate) struct Symbols {
+    classes: FxHashSet<ClassRef>,
+    objects: Vec<Constant>,
+    /// Valid only while the front end runs.
+    by_address: FxHashMap<usize, ObjectId>,
+    /// The mirrors of `classes`, and the objects of `assumptions`.
+    roots: Vec<Global>,
+    /// The weak slots that the code loads its constants from.
+    slots: Vec<Global>,
+    assumptions: Vec<Assumption>,
+}
+
+struct Constant {
+    root: Global,
+    pinned_address: Option<usize>,
+    slot: Option<u32>,
+}
+
+impl ClassId {
+    pub(crate) fn get(self) -> ClassRef {
+        // SAFETY: only `Symbols::class` makes the ids that reach here, and the symbols outlive their graph's use.
+        unsafe { ClassRef::from_address(self.index()) }.expect("a class id is an address")
+    }
+}
+
+impl MethodId {
+    pub(crate) fn get(self) -> MethodRef {
+        // SAFETY: as for classes.
+        unsafe { MethodRef::from_address(self.index()) }.expect("a method id is an address")
+    }
+}
+
+impl Symbols {
+    pub(crate) fn class(&mut self, class: ClassRef) -> ClassId {
+        if !class.is_permanent() && self.classes.insert(class) {
+            // SAFETY: the front end found the class while no collection could run, and a mirror never moves.
+            self.roots.push(Global::strong(Some(unsafe { Obj::new(class.mirror()) })));
+        }
+        ClassId(class.address() as u32)
+    }
+
+    pub(crate) fn method(&mut self, method: MethodRef) -> MethodId {
+        self.class(method.class());
+        MethodId(method.address() as u32)
+    }
+
+    pub(crate) fn object(&mut self, object: Obj<'_>) -> ObjectId {
+        *self.by_address.entry(object.address()).or_insert_with(|| {
+            let pinned_address = vm().heap.is_pinned(object.ptr()).then(|| object.address());
+            self.objects.push(Constant { root: Global::strong(Some(object)), pinned_address, slot: None });
+            ObjectId(self.objects.len() as u32 - 1)
+        })
+    }
+
+    pub(crate) fn get<'t>(&self, id: ObjectId, thread: &'t Thread) -> Option<Obj<'t>> {
+        self.objects[id.index()].root.get(thread)
+    }
+
+    pub(crate) fn assume(&mut self, assumption: Assumption) {
+        if let Assumption::UniqueMethod { root, resolved, target } = assumption {
+            let same = |other: &Assumption| matches!(*other, Assumption::UniqueMethod { root: r, resolved: m, .. } if (r, m) == (root, resolved));
+            if self.assumptions.iter().any(same) {
+                return;
+            }
+            self.class(root);
+            self.method(resolved);
+            self.method(target);
+        }
+        self.assumptions.push(assumption);
+    }
+
+    pub(crate) fn assume_call_site(&mut self, site: Obj<'_>, target: Option<Obj<'_>>) {
+        self.roots.extend([Global::strong(Some(site)), Global::strong(target)]);
+        self.assumptions
+            .push(Assumption::CallSiteTarget { site: Global::weak(Some(site)), target: Global::weak(target) });
+    }
+
+    /// Whether the code can become wrong while it runs.
+    pub(crate) fn has_assumptions(&self) -> bool {
+        !self.assumptions.is_empty()
+    }
+
+    /// Gives a slot to each object that the finished graph still names.
+    pub(crate) fn assign_slots(&mut self, graph: &Graph, thread: &Thread) {
+        let mut seen = vec![false; graph.states.len()];
+        for node in graph.blocks.iter().flat_map(|block| &block.nodes).map(|&value| &graph[value]) {
+            let frames =
+                graph.frames(node.state).take_while(|state| !std::mem::replace(&mut seen[state.index()], true));
+            for used in frames.flat_map(|state| graph[state].values()).chain(node.args.iter().copied()) {
+                let Op::Object(id) = graph[used].op else { continue };
+                let constant = &mut self.objects[id.index()];
+                constant.slot.get_or_insert_with(|| {
+                    self.slots.push(Global::weak(constant.root.get(thread)));
+                    self.slots.len() as u32 - 1
+                });
+            }
+        }
+    }
+
+    pub(crate) fn pinned_address(&self, id: ObjectId) -> Option<usize> {
+        self.objects[id.index()].pinned_address
+    }
+
+    pub(crate) fn slot_address(&self, id: ObjectId) -> usize {
+        self.slots[self.slot(id) as usize].slot().address()
+    }
+
+    pub(crate) fn source(&self, id: ObjectId) -> Source {
+        Source::Object(self.slot(id))
+    }
+
+    fn slot(&self, id: ObjectId) -> u32 {
+        self.objects[id.index()].slot.expect("slots are assigned before lowering")
+    }
+
+    /// What the installed code takes over: its constants, classes and assumptions.
+    pub(crate) fn hand_over(&mut self) -> (Vec<Global>, Vec<ClassRef>, Vec<Assumption>) {
+        (std::mem::take(&mut self.slots), self.classes.drain().collect(), std::mem::take(&mut self.assumptions))
+    }
+}
+
+/// The VM's classes, as the optimiser sees them.
+pub(crate) struct Hierarchy;
+
+impl Types for Hierarchy {
+    fn is_subtype(&self, sub: ClassId, sup: ClassId) -> bool {
+        sub.get().is_subtype_of(sup.get())
+    }
+
+    fn is_final(&self, class: ClassId) -> bool {
+        class.get().is_final()
+    }
+
+    fn are_disjoint(&self, a: ClassId, b: ClassId) -> bool {
+        let is_plain = |class: ClassId| !class.get().is_interface() && !class.get().is_array();
+        is_plain(a) && is_plain(b) && !self.is_subtype(a, b) && !self.is_subtype(b, a)
+    }
+}
