@@ -1,0 +1,10 @@
+//! Makes the executable stand in for `libjvm.so`, which the JDK's native libraries link against.
+
+fn main() {
+    println!("cargo:rerun-if-changed=build.rs");
+    // With this name the executable itself satisfies their `DT_NEEDED`, so HotSpot is never mapped.
+    println!("cargo:rustc-link-arg-bins=-Wl,-soname,libjvm.so");
+    for prefix in ["JVM_", "JNI_", "jio_"] {
+        println!("cargo:rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}*");
+    }
+}

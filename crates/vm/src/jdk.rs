@@ -1,0 +1,71 @@
+//! Finding the JDK whose class library the VM runs.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::failure::Failure;
+
+/// The feature release whose class library the VM can run.
+pub(crate) const RELEASE: u32 = 17;
+
+const HOW_TO_INSTALL: &str = "Install one, then point JAVA_HOME or --java-home at it:
+  Debian, Ubuntu   sudo apt install openjdk-17-jdk-headless
+  Fedora, RHEL     sudo dnf install java-17-openjdk-devel
+  Elsewhere        https://adoptium.net/temurin/releases/?version=17";
+
+#[derive(Debug)]
+pub(crate) struct Jdk {
+    /// With symbolic links resolved.
+    pub(crate) home: PathBuf,
+    /// Such as `17.0.15`.
+    pub(crate) version: String,
+}
+
+impl Jdk {
+    /// Takes the first of `--java-home`, `JAVA_HOME` and `java` on `PATH` that is set. If that one is unfit it is an
+    /// error, because quietly running on another JDK would surprise.
+    pub(crate) fn find(option: Option<&Path>) -> Result<Jdk, Failure> {
+        Jdk::search(option, |name| std::env::var_os(name)).map_err(|looked| {
+            Failure::Launcher(format!(
+                "Error: jvm needs the class library of JDK {RELEASE}, and found none.\n{looked}\n{HOW_TO_INSTALL}"
+            ))
+        })
+    }
+
+    /// The error tells where it looked.
+    fn search(option: Option<&Path>, variable: impl Fn(&str) -> Option<OsString>) -> Result<Jdk, String> {
+        if let Some(home) = option {
+            return Jdk::open(home).map_err(|why| format!("  --java-home      {why}"));
+        }
+        let no_option = "  --java-home      not given";
+        if let Some(home) = variable("JAVA_HOME").filter(|home| !home.is_empty()) {
+            return Jdk::open(home.as_ref()).map_err(|why| format!("{no_option}\n  JAVA_HOME        {why}"));
+        }
+        let path = variable("PATH").unwrap_or_default();
+        let java = std::env::split_paths(&path).map(|folder| folder.join("java")).find(|java| java.is_file());
+        let found = match java.and_then(|java| java.canonicalize().ok()) {
+            Some(java) => Jdk::at(java.ancestors().nth(2).unwrap_or(&java).to_owned()),
+            None => Err(format!("not found in {}", path.display())),
+        };
+        found.map_err(|why| format!("{no_option}\n  JAVA_HOME        not set\n  java on PATH     {why}"))
+    }
+
+    fn open(home: &Path) -> Result<Jdk, String> {
+        Jdk::at(home.canonicalize().map_err(|error| format!("{}: {error}", home.display()))?)
+    }
+
+    fn at(home: PathBuf) -> Result<Jdk, String> {
+        let release = std::fs::read(home.join("release"))
+            .map_err(|error| format!("{} is not a JDK: its release file: {error}", home.display()))?;
+        let release = String::from_utf8_lossy(&release);
+        let Some(version) = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")) else {
+            return Err(format!("{} is not a JDK: its release file has no JAVA_VERSION", home.display()));
+        };
+        let version = version.trim().trim_matches('"').to_owned();
+        if version.split(|c: char| !c.is_ascii_digit()).next().and_then(|feature| feature.parse().ok()) != Some(RELEASE)
+        {
+            return Err(format!("{} is JDK {version}, which is not supported", home.display()));
+        }
+        Ok(Jdk { home, version })
+    }
+}

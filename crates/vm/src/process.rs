@@ -1,0 +1,43 @@
+//! The process-wide settings that a VM needs.
+
+use std::fmt::Write;
+use std::panic::PanicHookInfo;
+
+use jvm_runtime::Thread;
+
+use crate::failure::err;
+
+/// How many Java frames a crash report shows.
+const REPORTED_FRAMES: usize = 64;
+
+pub(crate) fn prepare() {
+    extern "C" fn do_nothing(_: libc::c_int) {}
+    // A write to a closed pipe or a full quota must fail with an error. Ignoring the signals would do that too, but
+    // child processes would inherit it.
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        // SAFETY: an empty handler is safe at any moment.
+        unsafe { libc::signal(signal, do_nothing as *const () as libc::sighandler_t) };
+    }
+    let print_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic: &PanicHookInfo<'_>| {
+        print_panic(panic);
+        print_java_stack();
+        // Unwinding cannot pass compiled or C frames, and other threads would wait for this one for ever.
+        std::process::abort()
+    }));
+}
+
+fn print_java_stack() {
+    err("This is a bug in the VM, not in the Java program.\n");
+    let Some(thread) = Thread::current() else { return };
+    // SAFETY: it is this OS thread's own, and the code that had borrowed it never resumes.
+    let thread = unsafe { thread.as_ref() };
+    // One frame at a time, in case the stack is what is broken.
+    for frame in thread.activations().take(REPORTED_FRAMES) {
+        let mut line = format!("\tat {:?} (bci {}", frame.method, frame.bci);
+        if let Some(number) = frame.method.line_number(frame.bci) {
+            let _ = write!(line, ", line {number}");
+        }
+        err(&(line + ")\n"));
+    }
+}
