@@ -45,6 +45,8 @@ pub(super) struct Lowering<'a> {
     pub(super) references: Vec<Location>,
     /// An object allocated since the last safepoint, into which stores need no card mark.
     pub(super) fresh_object: Option<Value>,
+    /// The last array index of this block, and its 64-bit form.
+    pub(super) widened: Option<(clif::Value, clif::Value)>,
     pub(super) calls: Calls,
     pub(super) pads: Pads,
     pub(super) result_type: clif::Type,
@@ -93,6 +95,7 @@ pub(super) fn lower(
         area_words: plan.count,
         references: Vec::new(),
         fresh_object: None,
+        widened: None,
         calls: Calls::default(),
         pads: Pads::default(),
         result_type,
@@ -133,7 +136,7 @@ pub(super) fn block_args(values: &[clif::Value]) -> SmallVec<[BlockArg; 8]> {
 impl Lowering<'_> {
     fn lower_block(&mut self, block: Block) {
         let graph = self.graph;
-        (self.block, self.fresh_object) = (block, None);
+        (self.block, self.fresh_object, self.widened) = (block, None, None);
         let scale =
             self.loops.enclosing(block).next().map_or(1.0, |index| graph[self.loops.all[index].header].frequency);
         self.cold = block != Graph::ENTRY && graph[block].frequency <= COLD * scale;

@@ -110,9 +110,25 @@ impl Lowering<'_> {
             Place::Raw => (self.builder.ins().iadd(args[0], args[1]), 0),
             Place::Element => match self.graph.as_const(node.args[1]) {
                 Some(index @ 0..0x100_0000) => (args[0], ELEMENTS_OFFSET as i32 + ((index as i32) << shift)),
-                _ => (self.indexed(args[0], args[1], shift), ELEMENTS_OFFSET as i32),
+                _ => {
+                    let (index, extra) = self.split_index(node.args[1]).unwrap_or((args[1], 0));
+                    let wide = match self.widened {
+                        Some((narrow, wide)) if narrow == index => wide,
+                        _ => self.builder.ins().uextend(I64, index),
+                    };
+                    self.widened = Some((index, wide));
+                    (self.indexed(args[0], wide, shift), ELEMENTS_OFFSET as i32 + (extra << shift))
+                }
             },
         }
+    }
+
+    /// A valid index as a part that is not negative, and a small constant that can go into the displacement.
+    fn split_index(&self, index: Value) -> Option<(clif::Value, i32)> {
+        let node = &self.graph[index];
+        let (Op::Binary(Binary::Add), &[base, extra]) = (node.op, &node.args[..]) else { return None };
+        let extra = self.graph.as_const(extra).filter(|extra| extra.abs() < 1 << 20)?;
+        (self.graph[base].stamp.range().0 >= 0).then(|| (self.number(base), extra as i32))
     }
 
     /// `base + (index << shift)`, for an index that is not negative.

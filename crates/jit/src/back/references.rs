@@ -65,7 +65,7 @@ impl Lowering<'_> {
 
     /// Leaves every live reference in its slot alone, and returns those slots.
     pub(super) fn spill_references(&mut self) -> Vec<u32> {
-        self.fresh_object = None;
+        (self.fresh_object, self.widened) = (None, None);
         for index in 0..self.references.len() {
             if !self.references[index].stored {
                 self.store_reference(self.references[index].value);

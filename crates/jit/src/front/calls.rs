@@ -22,6 +22,9 @@ pub(super) struct Callee {
     pub(super) referenced: ClassRef,
 }
 
+/// A receiver's class, the method that it selects, and its share of the calls.
+type Receiver = (ClassRef, MethodRef, f32);
+
 impl Builder<'_> {
     pub(super) fn invoke(&mut self, kind: InvokeKind, index: u16) -> Step<Option<Value>> {
         if self.may_prune()
@@ -133,7 +136,7 @@ impl Builder<'_> {
     }
 
     /// The receiver classes worth a test, commonest first, and whether any other may deoptimise.
-    fn likely_classes(&self, callee: Callee, profiled: bool) -> (SmallVec<[(ClassRef, MethodRef, f32); 2]>, bool) {
+    fn likely_classes(&self, callee: Callee, profiled: bool) -> (SmallVec<[Receiver; 2]>, bool) {
         let target_in = |class: ClassRef| {
             let target = class.is_subtype_of(callee.referenced).then(|| class.select(callee.resolved))?;
             target.filter(|target| target.kind() != MethodKind::Abstract)
@@ -201,10 +204,14 @@ impl Builder<'_> {
         {
             return Ok(Some(result).filter(|_| method.return_type() != BasicType::Void));
         }
-        match self.flow_to_inline(method, args) {
-            Some(flow) => self.inline(method, flow, args),
-            None => self.call_directly(method, args),
+        let result = match self.flow_to_inline(method, args) {
+            Some(flow) => self.inline(method, flow, args)?,
+            None => self.call_directly(method, args)?,
+        };
+        if let (Some(result), &[value]) = (result, args) {
+            self.note_box(method, result, value);
         }
+        Ok(result)
     }
 
     pub(super) fn call_directly(&mut self, method: MethodRef, args: &[Value]) -> Step<Option<Value>> {

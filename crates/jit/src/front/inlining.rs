@@ -78,10 +78,7 @@ impl Builder<'_> {
         if !self.is_worth_inlining(method, args, 1.0) {
             return None;
         }
-        if !self.flows.contains_key(&method) {
-            self.flows.insert(method, Rc::new(Flow::new(method, None).ok()?));
-        }
-        self.flows.get(&method).cloned()
+        self.flows.entry(method).or_insert_with(|| Flow::new(method, None).ok().map(Rc::new)).clone()
     }
 
     pub(super) fn inline(&mut self, method: MethodRef, flow: Rc<Flow>, args: &[Value]) -> Step<Option<Value>> {

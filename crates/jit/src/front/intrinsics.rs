@@ -15,7 +15,7 @@ pub(super) type Outcome = Step<Option<Value>>;
 
 const MIRROR: Access = Access { place: Place::Fixed(Class::MIRROR_OFFSET as i32), mem: Mem::Root, ordered: false };
 /// The probability of a fast path that is all but always taken.
-const USUAL: f32 = 0.999;
+pub(super) const USUAL: f32 = 0.999;
 
 impl Builder<'_> {
     /// `method` belongs to the boot loader, and its receiver is not null.
@@ -45,12 +45,6 @@ impl Builder<'_> {
                     |this| Ok(Some(this.editor.graph.int(0))),
                     |this| this.identity_hash(object),
                 );
-            }
-            (b"java/lang/System", b"arraycopy", _) => {
-                let copied = self.side_effect(Node::new(Op::Leaf(Leaf::CopyArray), Ty::Int, args));
-                let refused = (self.editor.is_zero(copied), 1.0 - USUAL);
-                self.if_else(refused, |this| this.call_directly(method, args), |_| Ok(None))?;
-                copied
             }
             (b"java/lang/System", b"nanoTime", []) => {
                 self.editor.emit(Node::new(Op::Leaf(Leaf::NanoTime), Ty::Long, &[]))
@@ -101,7 +95,7 @@ impl Builder<'_> {
                 }
                 result
             }
-            _ => return Ok(None),
+            _ => return self.library_kernel(method, args),
         }))
     }
 

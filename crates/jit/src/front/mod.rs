@@ -13,6 +13,7 @@ mod exceptions;
 mod flow;
 mod inlining;
 mod intrinsics;
+mod library;
 mod linkage;
 mod objects;
 mod unsafe_access;
@@ -63,7 +64,7 @@ struct Builder<'a> {
     thread: &'a Thread,
     symbols: Symbols,
     request: Request,
-    flows: FxHashMap<MethodRef, Rc<Flow>>,
+    flows: FxHashMap<MethodRef, Option<Rc<Flow>>>,
     /// The method being read, and before it those that it is inlined into.
     scopes: Vec<Scope>,
     frame: Frame,

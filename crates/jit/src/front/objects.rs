@@ -3,7 +3,7 @@
 use jvm_heap::layout::ELEMENTS_OFFSET;
 use jvm_runtime::constants::FieldAccess;
 use jvm_runtime::profile::Trap;
-use jvm_runtime::{BasicType, Class, ClassRef, FieldRef, Obj, known, vm};
+use jvm_runtime::{BasicType, Class, ClassRef, FieldRef, MethodRef, Obj, known, vm};
 
 use super::exceptions::Failure;
 use super::{Builder, MALFORMED, Step, mem_of, type_of};
@@ -188,6 +188,22 @@ impl<'a> Builder<'a> {
             self.store(access, &[object, value]);
         }
         Ok(())
+    }
+
+    /// If `method` is a `valueOf` that boxed `value`, unboxing gives that value, whether or not a cache had the box.
+    pub(super) fn note_box(&mut self, method: MethodRef, result: Value, value: Value) {
+        let class = method.class();
+        let is_box =
+            matches!(class.name(), b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Double" | b"java/lang/Float");
+        if is_box
+            && method.name() == b"valueOf"
+            && self.editor.graph[value].ty != Ty::Ref
+            && let Some(field) = class.declared_field(b"value")
+        {
+            self.final_fields.insert((result, field.offset() as u32), (self.editor.block, value));
+            let stamp = Stamp::exactly(self.symbols.class(class));
+            self.editor.refine(result, stamp);
+        }
     }
 
     /// Filling an object that was made since the checkpoint may be repeated: nothing else has seen it.

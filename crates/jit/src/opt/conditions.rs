@@ -52,10 +52,8 @@ impl Editor<'_> {
             }
             (Relation::InstanceOf, true, _, Some(class)) => self.refine(a, Stamp::instance(class, true, self.types)),
             (Relation::Castable, true, _, Some(class)) => self.refine(a, Stamp::instance(class, false, self.types)),
-            (Relation::Eq, false, ..) if self.graph[a].ty == Ty::Ref => {
-                if self.graph.as_const(b).is_some() {
-                    self.refine(a, Stamp::NON_NULL);
-                }
+            (Relation::Eq, false, ..) if self.graph[a].ty == Ty::Ref && self.graph.as_const(b).is_some() => {
+                self.refine(a, Stamp::NON_NULL);
             }
             (Relation::Eq, true, ..) if self.graph[a].ty.is_integer() => self.refine(a, Stamp::Range(b_low, b_high)),
             (Relation::Eq, false, ..) if b_low == b_high && a_low == b_low => {

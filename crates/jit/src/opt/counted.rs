@@ -5,22 +5,23 @@ use crate::analysis::{Cfg, Dominators, Loop, Loops};
 use crate::ir::*;
 
 /// A loop that steps an `int` by an invariant stride until it passes an invariant limit.
-struct Counted {
-    counter: Value,
+pub(super) struct Counted {
+    pub(super) counter: Value,
     first: Value,
-    stride: Value,
+    pub(super) stride: Value,
     limit: Value,
-    ascending: bool,
+    pub(super) ascending: bool,
     /// Whether the body still runs when the counter equals the limit.
     inclusive: bool,
     /// The block that the exit test leads to while the loop goes on.
-    inside: Block,
+    pub(super) inside: Block,
 }
 
 pub(super) fn optimise_counted_loops(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
     let dominators = Dominators::new(&cfg);
     let loops = Loops::new(&cfg, &dominators);
+    let mut without_poll = Vec::new();
     for (index, body) in loops.all.iter().enumerate() {
         let Some(mut entry) = LoopEntry::new(graph, body) else { continue };
         let Some(counted) = recognise(graph, &dominators, &loops, index, &entry) else { continue };
@@ -40,7 +41,11 @@ pub(super) fn optimise_counted_loops(graph: &mut Graph) {
         // It ends after at most 2^32 iterations, and any loop around it still polls.
         if body.is_innermost && !loops.irreducible {
             graph[body.header].nodes.remove(0);
+            without_poll.push((body, entry, counted));
         }
+    }
+    for (body, entry, counted) in without_poll {
+        super::unroll::unroll(graph, body, &entry, &counted);
     }
 }
 
@@ -81,7 +86,7 @@ fn recognise(
 }
 
 /// The furthest value that the counter can have in the body, as a `long`.
-fn last_value(graph: &mut Graph, entry: &LoopEntry, counted: &Counted) -> Value {
+pub(super) fn last_value(graph: &mut Graph, entry: &LoopEntry, counted: &Counted) -> Value {
     let adjustment = graph.int(if counted.inclusive {
         0
     } else if counted.ascending {
@@ -92,7 +97,7 @@ fn last_value(graph: &mut Graph, entry: &LoopEntry, counted: &Counted) -> Value 
     wide_sum(graph, entry, &[counted.limit, adjustment])
 }
 
-fn wide_sum(graph: &mut Graph, entry: &LoopEntry, terms: &[Value]) -> Value {
+pub(super) fn wide_sum(graph: &mut Graph, entry: &LoopEntry, terms: &[Value]) -> Value {
     terms.iter().fold(graph.long(0), |sum, &term| {
         let wide = entry.add(graph, Op::Unary(Unary::Convert), Ty::Long, &[term]);
         entry.add(graph, Op::Binary(Binary::Add), Ty::Long, &[sum, wide])

@@ -12,6 +12,7 @@ mod loads;
 mod simplify;
 #[cfg(test)]
 mod tests;
+mod unroll;
 
 pub(crate) use conditions::Decision;
 pub(crate) use editor::{Editor, narrowing};

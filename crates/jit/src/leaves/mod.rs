@@ -1,5 +1,8 @@
 //! Functions that compiled code calls directly. None of them collects, throws or blocks.
 
+mod big_integer;
+mod digests;
+
 use jvm_runtime::{Obj, Thread};
 
 use crate::ir::Effect;
@@ -10,6 +13,10 @@ pub(crate) enum Leaf {
     CopyArray,
     IdentityHash,
     NanoTime,
+    Multiply,
+    Montgomery,
+    Sha256,
+    Sha512,
 }
 
 impl Leaf {
@@ -19,6 +26,10 @@ impl Leaf {
             Leaf::CopyArray => copy_array as *const (),
             Leaf::IdentityHash => identity_hash as *const (),
             Leaf::NanoTime => nano_time as *const (),
+            Leaf::Multiply => big_integer::multiply as *const (),
+            Leaf::Montgomery => big_integer::montgomery as *const (),
+            Leaf::Sha256 => digests::sha256 as *const (),
+            Leaf::Sha512 => digests::sha512 as *const (),
         };
         function as usize
     }
@@ -27,8 +38,7 @@ impl Leaf {
         match self {
             Leaf::Remainder => Effect::None,
             Leaf::IdentityHash => Effect::Vm,
-            // A loop that waits for the clock should also see what other threads write meanwhile.
-            Leaf::CopyArray | Leaf::NanoTime => Effect::Any,
+            _ => Effect::Any,
         }
     }
 }
