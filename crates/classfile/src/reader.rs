@@ -110,6 +110,15 @@ pub trait Record: Sized {
     fn decode(data: &[u8]) -> Self;
 }
 
+impl Record for u8 {
+    const SIZE: usize = 1;
+
+    #[inline]
+    fn decode(data: &[u8]) -> Self {
+        data.first().copied().unwrap_or(0)
+    }
+}
+
 impl Record for u16 {
     const SIZE: usize = 2;
 

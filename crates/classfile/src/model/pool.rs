@@ -1,0 +1,160 @@
+//! An owned constant pool.
+
+use std::fmt;
+
+use super::codec::Encoder;
+use crate::reader::Reader;
+use crate::{Constant, ConstantPool, Error, ErrorKind, MemberKind, Result, mutf8, tag};
+
+/// Constants that can be added to and replaced. They are kept encoded in one buffer, and read through [`Self::view`].
+///
+/// The methods that find or add a constant search the whole pool; [`Self::push`] does not.
+#[derive(Clone)]
+pub struct Pool {
+    /// No constant starts at offset zero, which marks an unusable slot.
+    bytes: Vec<u8>,
+    offsets: Vec<u32>,
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self { bytes: vec![0], offsets: vec![0] }
+    }
+}
+
+impl Pool {
+    pub(super) fn from_parts(bytes: &[u8], offsets: Vec<u32>) -> Self {
+        Self { bytes: bytes.to_vec(), offsets }
+    }
+
+    /// The constants, for reading.
+    pub fn view(&self) -> ConstantPool<'_> {
+        ConstantPool { file: &self.bytes, offsets: &self.offsets }
+    }
+
+    /// Appends a constant, and returns its index.
+    pub fn push(&mut self, constant: Constant) -> Result<u16> {
+        let encoded = encode(constant)?;
+        self.push_encoded(&encoded)
+    }
+
+    /// Replaces the constant at `index` with one that takes as many slots.
+    pub fn set(&mut self, index: u16, constant: Constant) -> Result<()> {
+        if slots(self.view().get(index)?.tag()) != slots(constant.tag()) {
+            return Err(Error::new(ErrorKind::ConstantIndex(index), self.view().offset(index)));
+        }
+        self.offsets[usize::from(index)] = self.store(&encode(constant)?)?;
+        Ok(())
+    }
+
+    /// Finds or adds a constant.
+    pub fn intern(&mut self, constant: Constant) -> Result<u16> {
+        let encoded = encode(constant)?;
+        match self.offsets.iter().position(|&offset| offset != 0 && self.bytes[offset as usize..].starts_with(&encoded))
+        {
+            Some(index) => Ok(index as u16),
+            None => self.push_encoded(&encoded),
+        }
+    }
+
+    /// Finds or adds a `Utf8` constant.
+    pub fn utf8(&mut self, text: &str) -> Result<u16> {
+        self.intern(Constant::Utf8(&mutf8::from_str(text)))
+    }
+
+    /// Finds or adds a `Class` constant.
+    pub fn class(&mut self, name: &str) -> Result<u16> {
+        let name = self.utf8(name)?;
+        self.intern(Constant::Class(name))
+    }
+
+    /// Finds or adds a `String` constant.
+    pub fn string(&mut self, text: &str) -> Result<u16> {
+        let text = self.utf8(text)?;
+        self.intern(Constant::String(text))
+    }
+
+    /// Finds or adds a `NameAndType` constant.
+    pub fn name_and_type(&mut self, name: &str, descriptor: &str) -> Result<u16> {
+        let (name, descriptor) = (self.utf8(name)?, self.utf8(descriptor)?);
+        self.intern(Constant::NameAndType { name, descriptor })
+    }
+
+    /// Finds or adds a reference to a field or method.
+    pub fn member_ref(&mut self, kind: MemberKind, class: &str, name: &str, descriptor: &str) -> Result<u16> {
+        let (class, name_and_type) = (self.class(class)?, self.name_and_type(name, descriptor)?);
+        self.intern(match kind {
+            MemberKind::Field => Constant::FieldRef { class, name_and_type },
+            MemberKind::Method => Constant::MethodRef { class, name_and_type },
+            MemberKind::InterfaceMethod => Constant::InterfaceMethodRef { class, name_and_type },
+        })
+    }
+
+    pub(super) fn encode(&self, output: &mut Encoder) -> Result<()> {
+        output.count::<u16>(self.offsets.len())?;
+        self.entries().try_for_each(|entry| output.raw(entry))
+    }
+
+    /// The encoding of each constant.
+    fn entries(&self) -> impl Iterator<Item = &[u8]> {
+        self.offsets.iter().filter(|&&offset| offset != 0).filter_map(|&offset| {
+            let mut reader = Reader::at(&self.bytes, offset as usize);
+            Constant::read(&mut reader).ok()?;
+            self.bytes.get(offset as usize..reader.offset())
+        })
+    }
+
+    fn push_encoded(&mut self, encoded: &[u8]) -> Result<u16> {
+        let index = self.offsets.len();
+        let count = u16::try_from(index + slots(encoded[0])).map_err(|_| Error::new(ErrorKind::TooLarge, 8))?;
+        let offset = self.store(encoded)?;
+        self.offsets.push(offset);
+        self.offsets.resize(count.into(), 0);
+        Ok(index as u16)
+    }
+
+    fn store(&mut self, encoded: &[u8]) -> Result<u32> {
+        let offset = u32::try_from(self.bytes.len()).map_err(|_| Error::new(ErrorKind::TooLarge, 8))?;
+        self.bytes.extend_from_slice(encoded);
+        Ok(offset)
+    }
+}
+
+impl PartialEq for Pool {
+    fn eq(&self, other: &Self) -> bool {
+        self.entries().eq(other.entries())
+    }
+}
+
+impl Eq for Pool {}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_map().entries(self.view().iter()).finish()
+    }
+}
+
+fn slots(tag: u8) -> usize {
+    1 + usize::from(matches!(tag, tag::LONG | tag::DOUBLE))
+}
+
+fn encode(constant: Constant) -> Result<Vec<u8>> {
+    use Constant::*;
+    let mut output = Encoder { bytes: vec![constant.tag()] };
+    match constant {
+        Utf8(text) => output.count::<u16>(text.len()).and_then(|()| output.raw(text)),
+        Integer(value) => output.fixed(value),
+        Float(value) => output.fixed(value),
+        Long(value) => output.fixed(value),
+        Double(value) => output.fixed(value),
+        Class(text) | String(text) | MethodType(text) | Module(text) | Package(text) => output.fixed(text),
+        FieldRef { class: first, name_and_type: second }
+        | MethodRef { class: first, name_and_type: second }
+        | InterfaceMethodRef { class: first, name_and_type: second }
+        | NameAndType { name: first, descriptor: second }
+        | Dynamic { bootstrap: first, name_and_type: second }
+        | InvokeDynamic { bootstrap: first, name_and_type: second } => output.fixed((first, second)),
+        MethodHandle { kind, reference } => output.fixed((kind, reference)),
+    }?;
+    Ok(output.bytes)
+}
