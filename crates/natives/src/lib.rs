@@ -1,1 +1,20 @@
-//! Internal to jvm: JNI, the JVM_* functions and Unsafe.
+//! Internal to `jvm`: JNI, the `JVM_*` functions and `Unsafe`. It promises no stable API.
+//!
+//! Start at [`Natives`], which finds the implementation of each native method.
+
+mod abi;
+mod binding;
+mod export;
+mod foreign;
+mod jio;
+mod jni;
+mod lang;
+mod library;
+mod management;
+mod system;
+mod table;
+#[cfg(test)]
+mod tests;
+mod unsupported;
+
+pub use binding::Natives;

@@ -1,0 +1,186 @@
+//! Finding and defining classes, their members, and registering native methods.
+
+use std::ffi::c_char;
+
+use bytes::Bytes;
+use jvm_classfile::mutf8::to_string_lossy;
+use jvm_runtime::exceptions::{CLASS_FORMAT_ERROR, NO_CLASS_DEF_FOUND, NO_SUCH_FIELD_ERROR, NO_SUCH_METHOD_ERROR};
+use jvm_runtime::known::CLASS_LOADER;
+use jvm_runtime::{
+    Cause, ClassRef, Definition, FieldRef, KnownClass, KnownMethod, Local, MethodKind, MethodRef, Result, Thread, vm,
+};
+
+use super::{ERROR, OK};
+use crate::export::{FromC, Text, entry};
+use crate::{binding, foreign, lang};
+
+static NATIVE_LIBRARIES: KnownClass = KnownClass::new("jdk/internal/loader/NativeLibraries");
+static LIBRARY_OWNER: KnownMethod = KnownMethod::new(&NATIVE_LIBRARIES, "getFromClass", "()Ljava/lang/Class;");
+static SYSTEM_LOADER: KnownMethod =
+    KnownMethod::new(&CLASS_LOADER, "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
+
+/// A `JNINativeMethod`.
+#[repr(C)]
+pub(super) struct Registration {
+    name: *const c_char,
+    descriptor: *const c_char,
+    function: usize,
+}
+
+entry! {
+    pub(super) fn define_class(thread, name: Option<Text>, loader: Option<Local>, bytes: *const u8, length: i32) -> ClassRef {
+        if bytes.is_null() || length < 0 {
+            return Err(thread.throw_new(&CLASS_FORMAT_ERROR, "Truncated class file"));
+        }
+        // SAFETY: C passes that many bytes.
+        let bytes = Bytes::copy_from_slice(unsafe { std::slice::from_raw_parts(bytes, length as usize) });
+        define(thread, name, bytes, loader, None)
+    }
+
+    pub(super) fn find_class(thread, name: Option<Text>) -> ClassRef {
+        let name = name.ok_or_else(|| thread.throw_new(&NO_CLASS_DEF_FOUND, "No class name given"))?;
+        let name = name.strip_prefix(b"L").and_then(|name| name.strip_suffix(b";")).unwrap_or(name);
+        let loader = calling_loader(thread)?;
+        let class = thread.require_class(&loader, name, Cause::Reflection)?;
+        thread.initialize(class, Cause::Reflection).map(|()| class)
+    }
+
+    pub(super) fn class_of(thread, object: Local) -> ClassRef {
+        Ok(thread.class_of(object))
+    }
+
+    pub(super) fn superclass(_thread, class: ClassRef) -> Option<ClassRef> {
+        Ok(class.superclass().filter(|_| !class.is_interface()))
+    }
+
+    pub(super) fn is_assignable(_thread, from: ClassRef, to: ClassRef) -> bool {
+        Ok(from.is_subtype_of(to))
+    }
+
+    pub(super) fn is_instance(thread, object: Option<Local>, class: ClassRef) -> bool {
+        Ok(object.is_none_or(|object| thread.obj(object).is_instance_of(class)))
+    }
+
+    pub(super) fn module(thread, class: ClassRef) -> Option<Local> {
+        Ok(thread.module_object(class.definition().module()).map(|module| thread.local(module)))
+    }
+
+    pub(super) fn method_id(thread, class: ClassRef, name: Option<Text>, descriptor: Text) -> usize {
+        find_method(thread, class, name.unwrap_or(b"<init>"), descriptor, false)
+    }
+
+    pub(super) fn static_method_id(thread, class: ClassRef, name: Text, descriptor: Text) -> usize {
+        find_method(thread, class, name, descriptor, true)
+    }
+
+    pub(super) fn field_id(thread, class: ClassRef, name: Text, descriptor: Text) -> usize {
+        find_field(thread, class, name, descriptor, false)
+    }
+
+    pub(super) fn static_field_id(thread, class: ClassRef, name: Text, descriptor: Text) -> usize {
+        find_field(thread, class, name, descriptor, true)
+    }
+
+    pub(super) fn from_reflected_method(thread, executable: Local) -> usize {
+        let method = lang::method_of(thread, executable)?;
+        thread.initialize(method.class(), Cause::Reflection).map(|()| method.address())
+    }
+
+    pub(super) fn from_reflected_field(thread, field: Local) -> usize {
+        let field = lang::field_of(thread, field)?;
+        thread.initialize(field.class(), Cause::Reflection).map(|()| field.address())
+    }
+
+    pub(super) fn to_reflected_method(thread, _class: usize, method: MethodRef) -> Local {
+        lang::reflect_method(thread, method)
+    }
+
+    pub(super) fn to_reflected_field(thread, _class: usize, field: FieldRef) -> Local {
+        lang::reflect_field(thread, field)
+    }
+
+    pub(super) fn register_natives(thread, class: ClassRef, methods: *const Registration, count: i32) -> i32 {
+        // SAFETY: C passes that many registrations.
+        let outcome = (0..count).try_for_each(|index| unsafe { register(thread, class, &*methods.add(index as usize)) });
+        Ok(outcome.map_or(ERROR, |()| OK))
+    }
+
+    pub(super) fn unregister_natives(_thread, class: ClassRef) -> i32 {
+        class.methods().filter(|method| method.kind() == MethodKind::Native).for_each(|method| method.bind(None));
+        Ok(OK)
+    }
+}
+
+pub(crate) fn define(
+    thread: &mut Thread,
+    name: Option<&[u8]>,
+    bytes: Bytes,
+    loader: Option<Local>,
+    protection_domain: Option<Local>,
+) -> Result<ClassRef> {
+    let loader = thread.loader_of(loader.map(|loader| thread.obj(loader)));
+    thread.define_class(&loader, Definition { name, bytes, protection_domain, ..Definition::default() })
+}
+
+/// The loader of the running native method, or of the library in `JNI_OnLoad`, or else the system class loader.
+fn calling_loader(thread: &mut Thread) -> Result<jvm_loader::Loader> {
+    let caller = thread.activations().next().map(|frame| frame.method.class());
+    let class = match caller {
+        None => {
+            let loader = SYSTEM_LOADER.call(thread, &[])?.object();
+            return Ok(thread.loader_of(loader.map(|loader| thread.obj(loader))));
+        }
+        Some(class) if class.is_boot() && Some(class) == NATIVE_LIBRARIES.loaded() => {
+            LIBRARY_OWNER.call(thread, &[])?.object().map(|owner| thread.class_in(owner))
+        }
+        class => class,
+    };
+    Ok(class.as_ref().map_or(vm().registry.boot_loader(), |class| class.definition().loader()).clone())
+}
+
+fn find_method(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[u8], is_static: bool) -> Result<usize> {
+    thread.initialize(class, Cause::Reflection)?;
+    let method = if name.starts_with(b"<") {
+        class.declared_method(name, descriptor)
+    } else {
+        class.definition().lookup_method(name, descriptor).as_ref().map(MethodRef::of)
+    };
+    method.filter(|method| method.is_static() == is_static).map(MethodRef::address).ok_or_else(|| {
+        let [class, name, descriptor] = [class.name(), name, descriptor].map(to_string_lossy);
+        let message = format!("{}L{class};.{name}{descriptor}", if is_static { "static " } else { "" });
+        thread.throw_new(&NO_SUCH_METHOD_ERROR, &message)
+    })
+}
+
+fn find_field(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[u8], is_static: bool) -> Result<usize> {
+    thread.initialize(class, Cause::Reflection)?;
+    // A static field does not hide an inherited instance field here.
+    let found = class.ancestry().find_map(|class| {
+        class.definition().lookup_field(name, descriptor).filter(|field| field.is_static() == is_static)
+    });
+    found.map(|field| FieldRef::of(&field).address()).ok_or_else(|| {
+        let [name, descriptor] = [name, descriptor].map(to_string_lossy);
+        let message = if is_static { name.into_owned() } else { format!("{class:?}.{name} {descriptor}") };
+        thread.throw_new(&NO_SUCH_FIELD_ERROR, &message)
+    })
+}
+
+/// # Safety
+/// The names are C strings.
+unsafe fn register(thread: &mut Thread, class: ClassRef, registration: &Registration) -> Result<()> {
+    // SAFETY: the caller's promise.
+    let (name, descriptor) =
+        unsafe { (Text::from_c(thread, registration.name)?, Text::from_c(thread, registration.descriptor)?) };
+    let method = class.ancestry().find_map(|class| class.declared_method(name, descriptor));
+    let Some(method) = method.filter(|method| method.kind() == MethodKind::Native) else {
+        let problem = if method.is_some() { "is not declared as native" } else { "name or signature does not match" };
+        let name =
+            jvm_classfile::descriptor::method_to_java(&format!("{class:?}.{}", to_string_lossy(name)), descriptor);
+        return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, &format!("Method '{name}' {problem}")));
+    };
+    // libjava would route the methods that the VM implements through C, and back.
+    if binding::built_in(method).is_none() {
+        method.bind((registration.function != 0).then(|| foreign::implement(method, registration.function)));
+    }
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! The `JavaVM` interface, through which C threads attach and detach.
+
+use std::ffi::{CStr, c_char};
+
+use jvm_runtime::lifecycle::Attached;
+use jvm_runtime::{Local, Thread, Vm, vm};
+
+use super::{ERROR, Function, OK, functions, is_supported};
+use crate::export::{Env, FromC, JObject, running};
+
+const DETACHED: i32 = -2;
+const WRONG_VERSION: i32 = -3;
+const NO_MEMORY: i32 = -4;
+
+/// What a `JavaVM*` points to.
+type JavaVm = &'static [Function; 8];
+
+static JAVA_VM: JavaVm = &functions! { 3 reserved, 1 * [destroy, attach::<false>, detach, get_env, attach::<true>] };
+
+/// A `JavaVMAttachArgs`.
+#[repr(C)]
+struct AttachArguments {
+    version: i32,
+    name: *const c_char,
+    group: JObject,
+}
+
+pub(super) extern "C" fn java_vm(_: Env, result: &mut *const JavaVm) -> i32 {
+    *result = &raw const JAVA_VM;
+    OK
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JNI_GetCreatedJavaVMs(buffer: *mut *const JavaVm, capacity: i32, count: Option<&mut i32>) -> i32 {
+    let exists = Vm::get().is_some();
+    if let Some(count) = count {
+        *count = exists.into();
+    }
+    if exists && capacity > 0 {
+        // SAFETY: C passes room for `capacity` pointers.
+        unsafe { buffer.write(&raw const JAVA_VM) };
+    }
+    OK
+}
+
+fn current_env() -> Option<Env> {
+    // SAFETY: the calling thread is attached.
+    Thread::current().map(|thread| unsafe { thread.as_ref() }.jni_env())
+}
+
+unsafe extern "C" fn get_env(_: &JavaVm, result: *mut Env, version: i32) -> i32 {
+    let (env, status) = match current_env() {
+        None => (std::ptr::null_mut(), DETACHED),
+        Some(env) if is_supported(version) => (env, OK),
+        Some(_) => (std::ptr::null_mut(), WRONG_VERSION),
+    };
+    // SAFETY: C passes room for the result.
+    unsafe { result.write(env) };
+    status
+}
+
+unsafe extern "C" fn attach<const DAEMON: bool>(
+    _: &JavaVm,
+    result: *mut Env,
+    arguments: Option<&AttachArguments>,
+) -> i32 {
+    if current_env().is_none() {
+        let Some(mut thread) = Attached::new(vm().options.stack_size) else { return NO_MEMORY };
+        let arguments = arguments.filter(|arguments| is_supported(arguments.version));
+        // SAFETY: C passes null or a string, and null or a global reference.
+        let named = thread.scope(|thread| unsafe {
+            let name =
+                arguments.filter(|arguments| !arguments.name.is_null()).map(|arguments| CStr::from_ptr(arguments.name));
+            let group = arguments.map_or(Ok(None), |arguments| Option::<Local>::from_c(thread, arguments.group))?;
+            thread.create_thread_object(name.map(CStr::to_string_lossy).as_deref(), group, DAEMON)
+        });
+        if named.is_err() {
+            thread.clear_exception();
+            return ERROR;
+        }
+        // SAFETY: the thread returns to C.
+        unsafe { thread.into_raw().as_mut().leave_running() };
+    }
+    // SAFETY: C passes room for the result.
+    current_env().map_or(ERROR, |env| unsafe {
+        result.write(env);
+        OK
+    })
+}
+
+extern "C" fn detach(_: &JavaVm) -> i32 {
+    let Some(env) = current_env() else { return OK };
+    // SAFETY: it is the calling thread's environment. A thread that has no Java frames was attached by `attach`.
+    unsafe {
+        if running(env, |thread| thread.activations().next().is_some() || thread.critical_depth.get() != 0) {
+            return ERROR;
+        }
+        let thread = Thread::from_jni_env(env);
+        thread.enter_running();
+        drop(Attached::from_raw(thread.into()));
+    }
+    OK
+}
+
+extern "C" fn destroy(java_vm: &JavaVm) -> i32 {
+    let mut env = std::ptr::null_mut();
+    // SAFETY: there is room for the result, which then is the calling thread's environment.
+    unsafe {
+        let status = attach::<false>(java_vm, &raw mut env, None);
+        if status != OK || running(env, |thread| thread.activations().next().is_some()) {
+            return ERROR;
+        }
+        running(env, Thread::shut_down);
+    }
+    detach(java_vm)
+}
+
+/// Runs `body` with the calling OS thread attached as a daemon in the system group. `None` means that memory ran out.
+pub(crate) fn as_daemon<R>(name: &str, body: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    let mut thread = Attached::new(vm().options.stack_size)?;
+    let group = vm().census.system_group(&thread);
+    let result = thread.create_thread_object(Some(name), group, true).ok().map(|()| body(&mut thread));
+    thread.clear_exception();
+    result
+}

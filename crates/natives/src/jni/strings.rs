@@ -1,0 +1,85 @@
+//! Strings. C always gets a copy, as a compact string has no UTF-16 form in the heap.
+
+use std::ffi::c_void;
+
+use jvm_classfile::mutf8;
+use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
+use jvm_runtime::known::STRING;
+use jvm_runtime::{KnownClass, Local, Result, Thread};
+
+use super::{copy_for_c, report_copy};
+use crate::export::{Env, JObject, Text, entry};
+
+static INDEX_OUT_OF_BOUNDS: KnownClass = KnownClass::new("java/lang/StringIndexOutOfBoundsException");
+
+entry! {
+    pub(super) fn new(thread, units: *const u16, length: i32) -> Local {
+        // SAFETY: C passes that many units.
+        thread.new_string_utf16(if length > 0 { unsafe { std::slice::from_raw_parts(units, length as usize) } } else { &[] })
+    }
+
+    pub(super) fn new_utf(thread, text: Option<Text>) -> Option<Local> {
+        text.map(|text| thread.new_string_mutf8(text)).transpose()
+    }
+
+    pub(super) fn length(thread, string: Local) -> i32 {
+        checked_length(thread, string).map(|length| length as i32)
+    }
+
+    pub(super) fn utf_length(thread, string: Local) -> i32 {
+        checked_length(thread, string)?;
+        Ok(thread.obj(string).to_mutf8().len().try_into().unwrap_or(i32::MAX))
+    }
+
+    pub(super) fn get_chars(thread, string: Local, is_copy: *mut u8) -> *mut u16 {
+        checked_length(thread, string)?;
+        // SAFETY: C passes null or a flag.
+        unsafe { report_copy(is_copy, true) };
+        copy_for_c(&thread.obj(string).to_utf16()).ok_or_else(|| thread.throw_out_of_memory("C heap space"))
+    }
+
+    pub(super) fn get_utf_chars(thread, string: Local, is_copy: *mut u8) -> *mut u8 {
+        checked_length(thread, string)?;
+        // SAFETY: C passes null or a flag.
+        unsafe { report_copy(is_copy, true) };
+        copy_for_c(&thread.obj(string).to_mutf8()).ok_or_else(|| thread.throw_out_of_memory("C heap space"))
+    }
+
+    pub(super) fn get_region(thread, string: Local, start: i32, count: i32, buffer: *mut u16) {
+        let units = region(thread, string, start, count)?;
+        // SAFETY: C supplies room for the units.
+        unsafe { std::ptr::copy(units.as_ptr().cast::<u8>(), buffer.cast(), size_of_val(&units[..])) };
+        Ok(())
+    }
+
+    /// Like HotSpot it adds a terminator, which the JDK's libraries rely on.
+    pub(super) fn get_utf_region(thread, string: Local, start: i32, count: i32, buffer: *mut u8) {
+        let mut text = mutf8::from_utf16(&region(thread, string, start, count)?);
+        text.push(0);
+        if !buffer.is_null() {
+            // SAFETY: C supplies room for the text.
+            unsafe { std::ptr::copy(text.as_ptr(), buffer, text.len()) };
+        }
+        Ok(())
+    }
+}
+
+pub(super) unsafe extern "C" fn release(_: Env, _string: JObject, copy: *mut c_void) {
+    // SAFETY: it is null, or came from `malloc`.
+    unsafe { libc::free(copy) }
+}
+
+fn checked_length(thread: &mut Thread, string: Local) -> Result<usize> {
+    if STRING.has_instance(thread.obj(string)) {
+        return Ok(thread.obj(string).string_length());
+    }
+    Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("a {:?} is not a string", thread.class_of(string))))
+}
+
+fn region(thread: &mut Thread, string: Local, start: i32, count: i32) -> Result<Vec<u16>> {
+    let length = checked_length(thread, string)?;
+    if start < 0 || count < 0 || start as usize + count as usize > length {
+        return Err(thread.throw_empty(&INDEX_OUT_OF_BOUNDS));
+    }
+    Ok(thread.obj(string).string_units(start as usize..start as usize + count as usize))
+}

@@ -1,0 +1,91 @@
+//! Native libraries, and the services without a `JNIEnv` that the JDK's own ones import.
+
+use std::ffi::{CStr, c_char, c_void};
+
+use jvm_runtime::Thread;
+use jvm_runtime::exceptions::UNSATISFIED_LINK;
+use parking_lot::RawMutex;
+use parking_lot::lock_api::RawMutex as _;
+
+use crate::export::scoped;
+
+/// A `dlopen` handle.
+pub(crate) struct Library(usize);
+
+impl Library {
+    pub(crate) fn open(path: &CStr) -> Result<Library, String> {
+        // SAFETY: the path is a C string, and so is the message that follows a failure. Running the library's
+        // initialisers is what the caller asks for.
+        unsafe {
+            match libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) as usize {
+                0 => Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()),
+                handle => Ok(Library(handle)),
+            }
+        }
+    }
+
+    pub(crate) fn symbol(&self, name: &CStr) -> Option<usize> {
+        // SAFETY: the library is open.
+        Some(unsafe { libc::dlsym(self.0 as *mut c_void, name.as_ptr()) } as usize).filter(|&address| address != 0)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, throws: u8) -> usize {
+    // SAFETY: libjava passes a string.
+    let path = unsafe { CStr::from_ptr(path) };
+    tracing::debug!(?path, "loading a native library");
+    Library::open(path).map(|library| library.0).unwrap_or_else(|reason| {
+        if let Some(thread) = Thread::current().filter(|_| throws != 0) {
+            let message = format!("{}: {reason}", path.to_string_lossy());
+            // SAFETY: this is the calling thread, which is in libjava.
+            unsafe {
+                scoped::<()>(thread.as_ref().jni_env(), |thread| Err(thread.throw_new(&UNSATISFIED_LINK, &message)))
+            };
+        }
+        0
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_UnloadLibrary(handle: *mut c_void) {
+    // SAFETY: libjava passes a handle that it is done with.
+    unsafe { libc::dlclose(handle) };
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_FindLibraryEntry(handle: *mut c_void, name: *const c_char) -> *mut c_void {
+    // SAFETY: the caller keeps `dlsym`'s contract.
+    unsafe { libc::dlsym(handle, name) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> u8 {
+    crate::jni::is_supported(version).into()
+}
+
+/// Paths need no conversion on Linux.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_NativePath(path: *mut c_char) -> *mut c_char {
+    path
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorCreate() -> Box<RawMutex> {
+    Box::new(RawMutex::INIT)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorDestroy(_monitor: Option<Box<RawMutex>>) {}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorEnter(monitor: &RawMutex) -> i32 {
+    monitor.lock();
+    0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_RawMonitorExit(monitor: &RawMutex) {
+    // SAFETY: the caller has entered it.
+    unsafe { monitor.unlock() }
+}

@@ -1,0 +1,105 @@
+//! The collectors' counts, their last collections, and notifications of new ones.
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use jvm_heap::Stats;
+use jvm_runtime::known::OBJECT;
+use jvm_runtime::usage::CollectionRecord;
+use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, lifecycle, vm};
+
+use super::memory::{self, FULL, MANAGERS, YOUNG};
+use crate::table::{Table, natives, nothing};
+
+pub(super) const COLLECTOR: Table = natives!("sun/management/GarbageCollectorImpl" {
+    "getCollectionCount" => |thread: &mut Thread, this: Local| totals(thread, this).map(|(count, _)| count as i64),
+    "getCollectionTime" => |thread: &mut Thread, this: Local| totals(thread, this).map(|(_, time)| time.as_millis() as i64),
+});
+
+pub(super) const EXTENDED_COLLECTOR: Table = natives!("com/sun/management/internal/GarbageCollectorExtImpl" {
+    "setNotificationEnabled" => start_notifier,
+});
+
+/// A collection has no attributes beyond the standard ones.
+pub(super) const INFO_BUILDER: Table = natives!("com/sun/management/internal/GcInfoBuilder" {
+    "getNumGcExtAttributes" => |_: &mut Thread| 0_i32,
+    "fillGcAttributeInfo" => nothing,
+    "getLastGcInfo0" => last_info,
+});
+
+pub(super) static EXTENDED: KnownClass = KnownClass::new("com/sun/management/internal/GarbageCollectorExtImpl");
+
+fn totals_in(stats: &Stats, full: bool) -> (u64, Duration) {
+    if full { (stats.full_collections, stats.full_time) } else { (stats.young_collections, stats.young_time) }
+}
+
+fn totals(thread: &mut Thread, collector: Local) -> Result<(u64, Duration)> {
+    memory::manager_index(thread, collector).map(|index| totals_in(&vm().heap.stats(), index == FULL))
+}
+
+fn last_info(thread: &mut Thread, builder: Local, collector: Local) -> Result<Option<Local>> {
+    let full = memory::manager_index(thread, collector)? == FULL;
+    let record = if full { vm().collections.lock().last_full } else { vm().collections.lock().last_young };
+    record.map(|record| new_info(thread, Some(builder), &record)).transpose()
+}
+
+fn new_info(thread: &mut Thread, builder: Option<Local>, record: &CollectionRecord) -> Result<Local> {
+    static INFO: KnownClass = KnownClass::new("com/sun/management/GcInfo");
+    static NEW: KnownMethod = KnownMethod::new(
+        &INFO,
+        "<init>",
+        "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
+         [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V",
+    );
+    let (before, after) = (memory::all_usages(thread, &record.before)?, memory::all_usages(thread, &record.after)?);
+    let extras = super::array_of(thread, &OBJECT, Vec::new())?;
+    let id = totals_in(&record.after, record.full).0 as i64;
+    let [start, end] = [record.start, record.end].map(|time| time.as_millis() as i64);
+    NEW.construct(
+        thread,
+        &[builder.into(), id.into(), start.into(), end.into(), before.into(), after.into(), extras.into()],
+    )
+}
+
+/// Starts the thread that reports collections. It runs from then on: a bean without listeners ignores its reports.
+fn start_notifier(thread: &mut Thread) -> Result<()> {
+    const NAME: &str = "Notification Thread";
+    let mut history = vm().collections.lock();
+    if history.observer.is_some() {
+        return Ok(());
+    }
+    let (sender, receiver) = mpsc::channel();
+    let run = move |thread: &mut Thread| {
+        while let Ok(record) = thread.parked(|| receiver.recv()) {
+            // A listener's exception has nowhere to go.
+            let _ = thread.scope(|thread| notify(thread, &record));
+            thread.clear_exception();
+        }
+    };
+    let builder =
+        std::thread::Builder::new().name(NAME.into()).stack_size(lifecycle::native_stack_size(vm().options.stack_size));
+    let started = builder.spawn(|| crate::jni::as_daemon(NAME, run)).is_ok();
+    history.observer = started.then_some(sender);
+    drop(history);
+    if started { Ok(()) } else { Err(thread.throw_out_of_memory("unable to create native thread")) }
+}
+
+fn notify(thread: &mut Thread, record: &CollectionRecord) -> Result<()> {
+    static BUILDER: KnownMethod =
+        KnownMethod::new(&EXTENDED, "getGcInfoBuilder", "()Lcom/sun/management/internal/GcInfoBuilder;");
+    static NOTIFY: KnownMethod = KnownMethod::new(
+        &EXTENDED,
+        "createGCNotification",
+        "(JLjava/lang/String;Ljava/lang/String;Ljava/lang/String;Lcom/sun/management/GcInfo;)V",
+    );
+    let (index, action) = if record.full { (FULL, "end of major GC") } else { (YOUNG, "end of minor GC") };
+    let collector = memory::manager(thread, index)?;
+    let builder = BUILDER.call(thread, &[collector.into()])?.object();
+    let info = new_info(thread, builder, record)?;
+    let (name, action) = (thread.new_string(MANAGERS[index].0)?, thread.new_string(action)?);
+    let cause = thread.new_string("unknown GCCause")?;
+    let time = crate::system::process::milliseconds_since_epoch();
+    NOTIFY
+        .call(thread, &[collector.into(), time.into(), name.into(), action.into(), cause.into(), info.into()])
+        .map(drop)
+}

@@ -1,0 +1,244 @@
+//! `ThreadMXBean`: snapshots, processor time, allocation and deadlocks.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
+use jvm_runtime::known::{OBJECT, THREAD};
+use jvm_runtime::park::{STATUS, Status};
+use jvm_runtime::walk::Activation;
+use jvm_runtime::{Global, KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, Value, vm};
+
+use super::array_of;
+use crate::lang;
+use crate::system::process::read_clock;
+use crate::system::thread_dump::{JAVA_ID, PARK_BLOCKER, stopped, visible_frames};
+use crate::table::{Table, natives};
+
+pub(super) const TABLE: Table = natives!("sun/management/ThreadImpl" {
+    "getThreadInfo1" => fill_infos,
+    "dumpThreads0" => dump_threads,
+    "getThreadTotalCpuTime0" => |thread: &mut Thread, id: i64| measure(thread, id, total_time),
+    "getThreadUserCpuTime0" => |thread: &mut Thread, id: i64| measure(thread, id, user_time),
+    "getThreadAllocatedMemory0" => |thread: &mut Thread, id: i64| measure(thread, id, allocated),
+    "getThreadTotalCpuTime1" => |thread: &mut Thread, ids: Local, into: Local| measure_all(thread, ids, into, total_time),
+    "getThreadUserCpuTime1" => |thread: &mut Thread, ids: Local, into: Local| measure_all(thread, ids, into, user_time),
+    "getThreadAllocatedMemory1" => |thread: &mut Thread, ids: Local, into: Local| measure_all(thread, ids, into, allocated),
+    "getTotalThreadAllocatedMemory" => |_: &mut Thread| vm().heap.stats().total_allocated as i64,
+    "setThreadCpuTimeEnabled0" => |_: &mut Thread, on: bool| CPU_TIME.store(on, Ordering::Relaxed),
+    "setThreadAllocatedMemoryEnabled0" => |_: &mut Thread, on: bool| ALLOCATION.store(on, Ordering::Relaxed),
+    "setThreadContentionMonitoringEnabled0" => |_: &mut Thread, on: bool| CONTENTION.store(on, Ordering::Relaxed),
+    "resetContentionTimes0" => reset_contention_times,
+    "resetPeakThreadCount0" => |_: &mut Thread| vm().census.reset_peak(),
+    "findMonitorDeadlockedThreads0" => |thread: &mut Thread| find_deadlocked(thread, false),
+    "findDeadlockedThreads0" => |thread: &mut Thread| find_deadlocked(thread, true),
+});
+
+pub(super) const SWITCHES: Table = natives!("sun/management/VMManagementImpl" {
+    "isThreadCpuTimeEnabled" => |_: &mut Thread| CPU_TIME.load(Ordering::Relaxed),
+    "isThreadAllocatedMemoryEnabled" => |_: &mut Thread| ALLOCATION.load(Ordering::Relaxed),
+    "isThreadContentionMonitoringEnabled" => |_: &mut Thread| CONTENTION.load(Ordering::Relaxed),
+});
+
+// The VM always measures. These say whether the program wants to see the figures.
+static CPU_TIME: AtomicBool = AtomicBool::new(true);
+static ALLOCATION: AtomicBool = AtomicBool::new(true);
+static CONTENTION: AtomicBool = AtomicBool::new(false);
+
+static INFO: KnownClass = KnownClass::new("java/lang/management/ThreadInfo");
+static SYNCHRONIZER: KnownClass = KnownClass::new("java/util/concurrent/locks/AbstractOwnableSynchronizer");
+static OWNER: KnownField<Reference> = KnownField::new(&SYNCHRONIZER, "exclusiveOwnerThread");
+
+/// The id that stands for the calling thread, or for all.
+const NO_ID: i64 = 0;
+
+fn with_id<'t>(threads: &[&'t Thread], id: i64) -> Option<&'t Thread> {
+    threads.iter().copied().find(|thread| thread.object().is_some_and(|object| object.get(&JAVA_ID) == id))
+}
+
+fn nanoseconds(clock: libc::clockid_t) -> i64 {
+    read_clock(clock).map_or(-1, |(seconds, nanoseconds)| seconds * 1_000_000_000 + nanoseconds)
+}
+
+fn total_time(thread: &Thread) -> i64 {
+    nanoseconds(thread.usage.cpu_clock)
+}
+
+/// The low two bits of a Linux processor clock say what it counts, and one is user time. That is sampled, so it could
+/// come out above the exact total.
+fn user_time(thread: &Thread) -> i64 {
+    nanoseconds(thread.usage.cpu_clock & !3 | 1).min(total_time(thread))
+}
+
+fn allocated(thread: &Thread) -> i64 {
+    thread.allocated_bytes() as i64
+}
+
+fn measure(thread: &mut Thread, id: i64, gauge: fn(&Thread) -> i64) -> i64 {
+    if id == NO_ID { gauge(thread) } else { thread.stop_the_world(|threads| with_id(threads, id).map_or(-1, gauge)) }
+}
+
+fn measure_all(thread: &mut Thread, ids: Local, into: Local, gauge: fn(&Thread) -> i64) {
+    stopped(thread, |own, threads| {
+        let ids = own.obj(ids).as_slice::<i64>().iter();
+        own.obj(into).write_slice(0, &ids.map(|&id| with_id(threads, id).map_or(-1, gauge)).collect::<Vec<_>>());
+    })
+}
+
+fn reset_contention_times(thread: &mut Thread, id: i64) {
+    thread.stop_the_world(|threads| {
+        for thread in threads.iter().filter(|thread| id == NO_ID || with_id(&[thread], id).is_some()) {
+            for tally in [&thread.usage.blocked, &thread.usage.waited] {
+                tally.update(|(count, _)| (count, Duration::ZERO));
+            }
+        }
+    })
+}
+
+/// What a stopped thread waits for, and the index of the thread that holds it.
+struct Wait<'t> {
+    lock: Obj<'t>,
+    is_monitor: bool,
+    owner: Option<usize>,
+}
+
+fn wait_of<'t>(threads: &[&'t Thread], thread: &'t Thread) -> Option<Wait<'t>> {
+    if let Some(lock) = thread.contended_object() {
+        let owner = threads.iter().position(|other| other.locked_objects().contains(&lock));
+        return Some(Wait { lock, is_monitor: true, owner });
+    }
+    let lock = thread
+        .object()
+        .filter(|_| has_status(thread, &[Status::Parked, Status::TimedParked]))?
+        .get_ref(&PARK_BLOCKER)?;
+    let owner = SYNCHRONIZER.has_instance(lock).then(|| lock.get_ref(&OWNER)).flatten();
+    Some(Wait {
+        lock,
+        is_monitor: false,
+        owner: owner.and_then(|_| threads.iter().position(|other| other.object() == owner)),
+    })
+}
+
+fn has_status(thread: &Thread, any_of: &[Status]) -> bool {
+    thread.object().is_some_and(|object| any_of.iter().any(|&status| object.get(&STATUS) == status as i32))
+}
+
+fn find_deadlocked(thread: &mut Thread, with_synchronizers: bool) -> Result<Option<Local>> {
+    let found: Vec<_> = stopped(thread, |own, threads| {
+        let blocker = |thread| {
+            let wait = wait_of(threads, thread)?;
+            wait.owner
+                .filter(|_| if wait.is_monitor { has_status(thread, &[Status::Blocked]) } else { with_synchronizers })
+        };
+        let blockers: Vec<_> = threads.iter().copied().map(blocker).collect();
+        on_cycles(&blockers).map(|index| threads[index].object().map(|object| own.local(object))).collect()
+    });
+    (!found.is_empty()).then(|| array_of(thread, &THREAD, found)).transpose()
+}
+
+/// The nodes from which following `next` leads back to the same node.
+fn on_cycles(next: &[Option<usize>]) -> impl Iterator<Item = usize> {
+    (0..next.len()).filter(|&start| {
+        std::iter::successors(next[start], |&node| next[node]).take(next.len()).any(|node| node == start)
+    })
+}
+
+struct Snapshot {
+    thread: Local,
+    state: i32,
+    lock: Option<Local>,
+    owner: Option<Local>,
+    tallies: [(u64, Duration); 2],
+    frames: Vec<Activation>,
+    monitors: Vec<Option<Local>>,
+}
+
+/// Snapshots of the threads with these ids, or of all. A negative depth means whole stacks.
+fn snapshots(thread: &mut Thread, ids: Option<Local>, depth: i32, with_monitors: bool) -> Vec<Option<Snapshot>> {
+    stopped(thread, |own, threads| {
+        let snapshot = |other: &Thread| {
+            let wait = wait_of(threads, other);
+            let monitors = if with_monitors { other.locked_objects() } else { Vec::new() };
+            Some(Snapshot {
+                thread: own.local(other.object()?),
+                state: other.object()?.get(&STATUS),
+                lock: wait.as_ref().map(|wait| own.local(wait.lock)),
+                owner: wait.and_then(|wait| threads[wait.owner?].object()).map(|owner| own.local(owner)),
+                tallies: [other.usage.blocked.get(), other.usage.waited.get()],
+                frames: visible_frames(own, other, depth.try_into().unwrap_or(usize::MAX)),
+                monitors: monitors.into_iter().map(|lock| Some(own.local(lock))).collect(),
+            })
+        };
+        match ids {
+            Some(ids) => own.obj(ids).as_slice().iter().map(|&id| with_id(threads, id).and_then(snapshot)).collect(),
+            None => threads.iter().copied().filter_map(snapshot).map(Some).collect(),
+        }
+    })
+}
+
+fn new_info(thread: &mut Thread, snapshot: Snapshot, synchronizers: &[Global]) -> Result<Local> {
+    static NEW: KnownMethod = KnownMethod::new(
+        &INFO,
+        "<init>",
+        "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
+         [Ljava/lang/Object;[I[Ljava/lang/Object;)V",
+    );
+    /// The VM does not record which frame took a lock.
+    const UNKNOWN_DEPTH: i32 = -1;
+
+    let mut arguments =
+        vec![snapshot.thread.into(), snapshot.state.into(), snapshot.lock.into(), snapshot.owner.into()];
+    for (count, time) in snapshot.tallies {
+        let time = if CONTENTION.load(Ordering::Relaxed) { time.as_millis() as i64 } else { -1 };
+        arguments.extend([Value::Long(count as i64), Value::Long(time)]);
+    }
+    let owned = synchronizers.iter().filter_map(|lock| lock.get(thread));
+    let owned = owned.filter(|lock| lock.get_ref(&OWNER) == Some(thread.obj(snapshot.thread)));
+    let owned = owned.map(|lock| Some(thread.local(lock))).collect();
+    let depths = thread.new_array_from(&vec![UNKNOWN_DEPTH; snapshot.monitors.len()])?;
+    let stack = lang::stack_trace_elements(thread, &snapshot.frames)?;
+    let (monitors, owned) = (array_of(thread, &OBJECT, snapshot.monitors)?, array_of(thread, &OBJECT, owned)?);
+    arguments.extend([stack, monitors, depths, owned].map(Value::from));
+    NEW.construct(thread, &arguments)
+}
+
+fn fill_infos(thread: &mut Thread, ids: Local, depth: i32, into: Local) -> Result<()> {
+    if thread.obj(ids).length() != thread.obj(into).length() {
+        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "the arrays differ in length"));
+    }
+    for (index, snapshot) in snapshots(thread, Some(ids), depth, false).into_iter().enumerate() {
+        let info = snapshot.map(|snapshot| new_info(thread, snapshot, &[])).transpose()?;
+        thread.set_element(into, index, info);
+    }
+    Ok(())
+}
+
+fn dump_threads(
+    thread: &mut Thread,
+    ids: Option<Local>,
+    with_monitors: bool,
+    with_synchronizers: bool,
+    depth: i32,
+) -> Result<Local> {
+    let mut synchronizers = Vec::new();
+    if with_synchronizers {
+        thread.for_each_object(|object| {
+            if SYNCHRONIZER.has_instance(object) && object.get_ref(&OWNER).is_some() {
+                synchronizers.push(Global::strong(Some(object)));
+            }
+        });
+    }
+    let (class, snapshots) = (INFO.load(thread)?, snapshots(thread, ids, depth, with_monitors));
+    thread.collect_array(class, snapshots, |thread, snapshot| {
+        snapshot.map(|snapshot| new_info(thread, snapshot, &synchronizers)).transpose()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_thread_that_waits_for_a_deadlock_is_not_part_of_it() {
+        let next = [Some(1), Some(2), Some(1), None, Some(3), Some(5)];
+        assert_eq!(super::on_cycles(&next).collect::<Vec<_>>(), [1, 2, 5]);
+    }
+}

@@ -1,0 +1,36 @@
+//! The natives that give the library its machine: objects, threads, memory, time and signals.
+
+mod objects;
+mod perf;
+pub(crate) mod process;
+mod signals;
+pub(crate) mod thread_dump;
+mod threads;
+mod unsafe_access;
+
+use crate::table::Table;
+
+pub(crate) static TABLES: &[Table] = &[
+    unsafe_access::UNSAFE,
+    unsafe_access::SCOPED_MEMORY_ACCESS,
+    objects::OBJECT,
+    objects::STRING,
+    objects::STRING_UTF16,
+    objects::FLOAT,
+    objects::DOUBLE,
+    objects::STRICT_MATH,
+    objects::ATOMIC_LONG,
+    objects::REFERENCE,
+    objects::PHANTOM_REFERENCE,
+    objects::VECTOR_SUPPORT,
+    process::SYSTEM,
+    process::RUNTIME,
+    process::SHUTDOWN,
+    process::VM,
+    process::VM_SUPPORT,
+    process::RAW_PROPERTIES,
+    process::CDS,
+    threads::TABLE,
+    signals::TABLE,
+    perf::TABLE,
+];

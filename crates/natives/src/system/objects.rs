@@ -1,0 +1,70 @@
+//! `Object`, `String`, references, and numbers.
+
+use jvm_runtime::{KnownField, Local, Reference, Result, Thread, known};
+
+use super::threads::timeout;
+use crate::table::{Table, natives};
+
+static REFERENT: KnownField<Reference> = KnownField::new(&known::REFERENCE, "referent");
+
+pub(super) const OBJECT: Table = natives!("java/lang/Object" {
+    "getClass" => |thread: &mut Thread, this: Local| thread.class_of(this),
+    "hashCode" => |thread: &mut Thread, this: Local| thread.identity_hash(thread.obj(this)),
+    "clone" => Thread::clone_object,
+    "wait" => wait,
+    "notify" => |thread: &mut Thread, this: Local| thread.notify(this, false),
+    "notifyAll" => |thread: &mut Thread, this: Local| thread.notify(this, true),
+});
+
+pub(super) const STRING: Table = natives!("java/lang/String" {
+    "intern" => |thread: &mut Thread, this: Local| thread.intern(this),
+});
+
+pub(super) const STRING_UTF16: Table = natives!("java/lang/StringUTF16" {
+    "isBigEndian" => |_: &mut Thread| cfg!(target_endian = "big"),
+});
+
+pub(super) const FLOAT: Table = natives!("java/lang/Float" {
+    "floatToRawIntBits" => |_: &mut Thread, value: f32| value.to_bits() as i32,
+    "intBitsToFloat" => |_: &mut Thread, bits: i32| f32::from_bits(bits as u32),
+});
+
+pub(super) const DOUBLE: Table = natives!("java/lang/Double" {
+    "doubleToRawLongBits" => |_: &mut Thread, value: f64| value.to_bits() as i64,
+    "longBitsToDouble" => |_: &mut Thread, bits: i64| f64::from_bits(bits as u64),
+});
+
+pub(super) const STRICT_MATH: Table = natives!("java/lang/StrictMath" {
+    "sqrt" => |_: &mut Thread, value: f64| value.sqrt(),
+});
+
+pub(super) const ATOMIC_LONG: Table = natives!("java/util/concurrent/atomic/AtomicLong" {
+    "VMSupportsCS8" => |_: &mut Thread| true,
+});
+
+pub(super) const REFERENCE: Table = natives!("java/lang/ref/Reference" {
+    "refersTo0" => refers_to,
+    "clear0" => |thread: &mut Thread, this: Local| thread.set_field(this, &REFERENT, None),
+    "hasReferencePendingList" => |thread: &mut Thread| thread.has_pending_references(),
+    "getAndClearReferencePendingList" => |thread: &mut Thread| thread.take_pending_references(),
+    "waitForReferencePendingList" => Thread::wait_for_pending_references,
+});
+
+pub(super) const PHANTOM_REFERENCE: Table = natives!("java/lang/ref/PhantomReference" {
+    "refersTo0" => refers_to,
+});
+
+/// No vector operation is intrinsic, which -1 lanes says. The library then runs its own loops.
+pub(super) const VECTOR_SUPPORT: Table = natives!("jdk/internal/vm/vector/VectorSupport" {
+    "registerNatives" => |_: &mut Thread| 0_i32,
+    "getMaxLaneCount" => |_: &mut Thread| -1_i32,
+});
+
+fn wait(thread: &mut Thread, this: Local, milliseconds: i64) -> Result<()> {
+    let timeout = timeout(thread, milliseconds)?;
+    thread.wait(this, Some(timeout).filter(|timeout| !timeout.is_zero()))
+}
+
+fn refers_to(thread: &mut Thread, this: Local, object: Option<Local>) -> bool {
+    thread.obj(this).get_ref(&REFERENT) == object.map(|object| thread.obj(object))
+}

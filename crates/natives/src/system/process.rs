@@ -1,0 +1,167 @@
+//! `System`, `Runtime`, and what the library asks about the VM itself.
+
+use std::sync::OnceLock;
+
+use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
+use jvm_runtime::known::STRING;
+use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, vm};
+
+use crate::export::{Env, export};
+use crate::table::{Table, natives, nothing};
+
+pub(super) const SYSTEM: Table = natives!("java/lang/System" {
+    "registerNatives" => nothing,
+    "arraycopy" => Thread::copy_array,
+    "identityHashCode" => identity_hash_code,
+    "currentTimeMillis" => |_: &mut Thread| milliseconds_since_epoch(),
+    "nanoTime" => |_: &mut Thread| nano_time(),
+});
+
+pub(super) const RUNTIME: Table = natives!("java/lang/Runtime" {
+    "availableProcessors" => |_: &mut Thread| JVM_ActiveProcessorCount(),
+    "freeMemory" => free_memory,
+    "totalMemory" => |_: &mut Thread| vm().heap.stats().committed as i64,
+    "maxMemory" => |_: &mut Thread| vm().heap.stats().max as i64,
+    "gc" => Thread::collect_garbage,
+});
+
+pub(super) const SHUTDOWN: Table = natives!("java/lang/Shutdown" {
+    "beforeHalt" => nothing,
+    "halt0" => halt,
+});
+
+pub(super) const VM: Table = natives!("jdk/internal/misc/VM" {
+    "initialize" => nothing,
+    "getNanoTimeAdjustment" => nano_time_adjustment,
+    "getRuntimeArguments" => runtime_arguments,
+});
+
+pub(super) const VM_SUPPORT: Table = natives!("jdk/internal/vm/VMSupport" {
+    "initAgentProperties" => init_agent_properties,
+    "getVMTemporaryDirectory" => |thread: &mut Thread| thread.new_string("/tmp"),
+});
+
+pub(super) const RAW_PROPERTIES: Table = natives!("jdk/internal/util/SystemProps$Raw" {
+    "vmProperties" => properties,
+});
+
+/// The VM has no class data archive, so nothing is shared or restored.
+pub(super) const CDS: Table = natives!("jdk/internal/misc/CDS" {
+    "isDumpingClassList0" => |_: &mut Thread| false,
+    "isDumpingArchive0" => |_: &mut Thread| false,
+    "isSharingEnabled0" => |_: &mut Thread| false,
+    "getRandomSeedForDumping" => |_: &mut Thread| 0_i64,
+    "initializeFromArchive" => nothing,
+    "logLambdaFormInvoker" => nothing,
+    "defineArchivedModules" => no_archive,
+    "dumpClassList" => no_archive,
+    "dumpDynamicArchive" => no_archive,
+});
+
+export! {
+    fn JVM_GetVmArguments(thread) -> Local {
+        runtime_arguments(thread)
+    }
+}
+
+/// The standard library takes the affinity mask and the cgroup's quota into account.
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn JVM_ActiveProcessorCount() -> i32 {
+    static DETECTED: OnceLock<usize> = OnceLock::new();
+    let detected = || *DETECTED.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+    vm().options.processor_count.unwrap_or_else(detected) as i32
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsUseContainerSupport() -> u8 {
+    1
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_NanoTime(_: Env, _class: usize) -> i64 {
+    nano_time()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_CurrentTimeMillis(_: Env, _class: usize) -> i64 {
+    milliseconds_since_epoch()
+}
+
+/// For RMI's distributed collector: the milliseconds since this function first saw the latest full collection.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
+    static SEEN: parking_lot::Mutex<(u64, i64)> = parking_lot::Mutex::new((0, 0));
+    let (count, now) = (vm().heap.stats().full_collections, vm().started.elapsed().as_millis() as i64);
+    let mut seen = SEEN.lock();
+    if count != seen.0 {
+        *seen = (count, now);
+    }
+    now - seen.1
+}
+
+/// The seconds and nanoseconds of a POSIX clock.
+pub(crate) fn read_clock(clock: libc::clockid_t) -> Option<(i64, i64)> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: there is room for the result.
+    (unsafe { libc::clock_gettime(clock, &mut time) } == 0).then_some((time.tv_sec, time.tv_nsec))
+}
+
+pub(crate) fn milliseconds_since_epoch() -> i64 {
+    read_clock(libc::CLOCK_REALTIME).map_or(0, |(seconds, nanoseconds)| seconds * 1000 + nanoseconds / 1_000_000)
+}
+
+fn nano_time() -> i64 {
+    read_clock(libc::CLOCK_MONOTONIC).map_or(0, |(seconds, nanoseconds)| seconds * 1_000_000_000 + nanoseconds)
+}
+
+/// The nanoseconds from `base` seconds after the epoch until now, or -1 if that is more than 2^32 seconds.
+fn nano_time_adjustment(_: &mut Thread, base: i64) -> i64 {
+    let (seconds, nanoseconds) = read_clock(libc::CLOCK_REALTIME).unwrap_or_default();
+    let difference = seconds.checked_sub(base).filter(|difference| difference.unsigned_abs() < 1 << 32);
+    difference.map_or(-1, |seconds| seconds * 1_000_000_000 + nanoseconds)
+}
+
+fn identity_hash_code(thread: &mut Thread, object: Option<Local>) -> i32 {
+    object.map_or(0, |object| thread.identity_hash(thread.obj(object)))
+}
+
+fn free_memory(_: &mut Thread) -> i64 {
+    let stats = vm().heap.stats();
+    stats.committed.saturating_sub(stats.used) as i64
+}
+
+/// The other threads are stopped first, so that none runs Java code after the halt.
+fn halt(thread: &mut Thread, status: i32) {
+    thread.stop_the_world(|_| std::process::exit(status))
+}
+
+pub(crate) fn string_array(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Local> {
+    let string = STRING.load(thread)?;
+    thread.collect_array(string, texts, |thread, text| thread.new_string(text.as_ref()).map(Some))
+}
+
+fn runtime_arguments(thread: &mut Thread) -> Result<Local> {
+    string_array(thread, &vm().options.arguments)
+}
+
+/// Keys and values in turn. The library lets a later value replace an earlier one.
+fn properties(thread: &mut Thread) -> Result<Local> {
+    string_array(thread, &vm().options.properties.iter().flat_map(|(key, value)| [key, value]).collect::<Vec<_>>())
+}
+
+fn init_agent_properties(thread: &mut Thread, properties: Local) -> Result<Local> {
+    static PROPERTIES: KnownClass = KnownClass::new("java/util/Properties");
+    static SET: KnownMethod =
+        KnownMethod::new(&PROPERTIES, "setProperty", "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Object;");
+    let (command, arguments) =
+        (vm().property("sun.java.command").unwrap_or_default(), vm().options.arguments.join(" "));
+    for (key, value) in [("sun.java.command", command), ("sun.jvm.flags", ""), ("sun.jvm.args", &arguments)] {
+        let (key, value) = (thread.new_string(key)?, thread.new_string(value)?);
+        SET.call(thread, &[properties.into(), key.into(), value.into()])?;
+    }
+    Ok(properties)
+}
+
+fn no_archive(thread: &mut Thread) -> Result<()> {
+    Err(thread.throw_new(&UNSUPPORTED_OPERATION, "class data sharing is not supported"))
+}

@@ -1,0 +1,118 @@
+//! `jdk.internal.misc.Signal`, and the thread dump on SIGQUIT.
+//!
+//! A handler only counts the signal and posts a semaphore. A bare OS thread waits on that, as a handler may not start
+//! one, and joins the VM when the first signal arrives.
+
+use std::cell::UnsafeCell;
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use jvm_runtime::{KnownClass, KnownMethod, Local, Thread};
+
+use super::thread_dump;
+use crate::table::{Table, natives};
+
+pub(super) const TABLE: Table = natives!("jdk/internal/misc/Signal" {
+    "findSignal0" => find,
+    "handle0" => handle,
+    "raise0" => raise,
+});
+
+static SIGNAL: KnownClass = KnownClass::new("jdk/internal/misc/Signal");
+static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
+
+/// The library's code for a handler in Java. Zero and one are `SIG_DFL` and `SIG_IGN`.
+const JAVA_HANDLER: usize = 2;
+const REFUSED: i64 = -1;
+const DISPATCHER_STACK: usize = 1 << 20;
+
+/// The names of signals 1 to 31.
+const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP \
+                     TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+const ALIASES: [(&str, c_int); 3] = [("CLD", libc::SIGCHLD), ("IOT", libc::SIGABRT), ("POLL", libc::SIGIO)];
+
+struct Semaphore(UnsafeCell<MaybeUninit<libc::sem_t>>);
+
+// SAFETY: a semaphore is made for sharing.
+unsafe impl Sync for Semaphore {}
+
+static ARRIVED: Semaphore = Semaphore(UnsafeCell::new(MaybeUninit::uninit()));
+static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
+
+fn find(thread: &mut Thread, name: Local) -> i32 {
+    let name = thread.obj(name).to_text();
+    NAMES.split(' ').zip(1..).chain(ALIASES).find(|&(known, _)| known == name).map_or(-1, |(_, number)| number)
+}
+
+/// Installs a handler, and returns the previous one.
+fn handle(_: &mut Thread, signal: i32, handler: i64) -> i64 {
+    static STARTED: OnceLock<bool> = OnceLock::new();
+    let is_reserved = matches!(signal, libc::SIGFPE | libc::SIGILL | libc::SIGSEGV | libc::SIGQUIT);
+    if is_reserved || !*STARTED.get_or_init(start_dispatcher) {
+        return REFUSED;
+    }
+    // A program started by `nohup`, or in a shell's background, must go on ignoring these.
+    if matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGTERM)
+        && swap_handler(signal, None) == Some(libc::SIG_IGN)
+    {
+        return libc::SIG_IGN as i64;
+    }
+    let ours = count as *const () as usize;
+    let previous = swap_handler(signal, Some(if handler as usize == JAVA_HANDLER { ours } else { handler as usize }));
+    previous.map_or(REFUSED, |previous| if previous == ours { JAVA_HANDLER } else { previous } as i64)
+}
+
+fn raise(thread: &mut Thread, signal: i32) {
+    // SAFETY: it has no preconditions.
+    thread.parked(|| unsafe { libc::raise(signal) });
+}
+
+fn swap_handler(signal: c_int, handler: Option<usize>) -> Option<usize> {
+    // SAFETY: zeroes are a valid action, and the handler is ours, a standard one, or one that was installed before.
+    unsafe {
+        let [mut action, mut previous]: [libc::sigaction; 2] = std::mem::zeroed();
+        action.sa_sigaction = handler.unwrap_or_default();
+        action.sa_flags = libc::SA_RESTART | libc::SA_SIGINFO;
+        let action = handler.map_or(std::ptr::null(), |_| &raw const action);
+        (libc::sigaction(signal, action, &mut previous) == 0).then_some(previous.sa_sigaction)
+    }
+}
+
+extern "C" fn count(signal: c_int) {
+    PENDING[signal as usize].fetch_add(1, Ordering::SeqCst);
+    // SAFETY: the semaphore is set up before any handler, and posting is async-signal-safe.
+    unsafe { libc::sem_post(ARRIVED.0.get().cast()) };
+}
+
+fn start_dispatcher() -> bool {
+    // SAFETY: this runs once, before any use of the semaphore.
+    unsafe { libc::sem_init(ARRIVED.0.get().cast(), 0, 0) };
+    let builder = std::thread::Builder::new().name("Signal Dispatcher".into()).stack_size(DISPATCHER_STACK);
+    builder.spawn(run_dispatcher).is_ok() && swap_handler(libc::SIGQUIT, Some(count as *const () as usize)).is_some()
+}
+
+fn run_dispatcher() {
+    loop {
+        // SAFETY: the semaphore is set up. An interrupted wait just finds nothing pending.
+        unsafe { libc::sem_wait(ARRIVED.0.get().cast()) };
+        for (signal, pending) in (0..).zip(&PENDING) {
+            for _ in 0..pending.swap(0, Ordering::SeqCst) {
+                if crate::jni::as_daemon("Signal Dispatcher", |thread| dispatch(thread, signal)).is_none() {
+                    eprintln!("warning: signal {signal} was lost, as no thread could be attached to handle it");
+                }
+            }
+        }
+    }
+}
+
+fn dispatch(thread: &mut Thread, signal: i32) {
+    if signal == libc::SIGQUIT {
+        thread_dump::print(thread);
+    } else if DISPATCH.call(thread, &[signal.into()]).is_err()
+        && let Some(exception) = thread.take_exception()
+    {
+        eprintln!("warning: {} occurred dispatching signal {signal}", thread.describe(exception));
+    }
+}

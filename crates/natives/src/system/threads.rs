@@ -1,0 +1,106 @@
+//! `java.lang.Thread`.
+
+use std::time::Duration;
+
+use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, UNSUPPORTED_OPERATION};
+use jvm_runtime::known::THREAD;
+use jvm_runtime::{KnownClass, Local, Result, Thread, park};
+
+use super::thread_dump;
+use crate::export::export;
+use crate::lang;
+use crate::table::{Table, natives, nothing};
+
+pub(super) const TABLE: Table = natives!("java/lang/Thread" {
+    "registerNatives" => nothing,
+    "currentThread" => |thread: &mut Thread| thread.object().map(|object| thread.local(object)),
+    "start0" => Thread::start_thread,
+    "yield" => |thread: &mut Thread| thread.parked(std::thread::yield_now),
+    "sleep" => |thread: &mut Thread, milliseconds: i64| timeout(thread, milliseconds).and_then(|time| thread.sleep(time)),
+    "holdsLock" => |thread: &mut Thread, object: Local| thread.holds_lock(thread.obj(object)),
+    "interrupt0" => |thread: &mut Thread, this: Local| park::interrupt(thread.obj(this)),
+    // Only Windows has such an event.
+    "clearInterruptEvent" => nothing,
+    // HotSpot too leaves Linux's priorities alone by default.
+    "setPriority0" => nothing,
+    "setNativeName" => set_native_name,
+    "getThreads" => all_threads,
+    "dumpThreads" => dump_threads,
+    "stop0" => stop,
+    "suspend0" => |thread: &mut Thread, this: Local| unsupported_if_alive(thread, this, "Thread.suspend"),
+    // No thread is ever suspended.
+    "resume0" => nothing,
+});
+
+export! {
+    fn JVM_GetAllThreads(thread, _class: usize) -> Local {
+        all_threads(thread)
+    }
+}
+
+pub(super) fn timeout(thread: &mut Thread, milliseconds: i64) -> Result<Duration> {
+    let timeout = u64::try_from(milliseconds).map(Duration::from_millis);
+    timeout.map_err(|_| thread.throw_new(&ILLEGAL_ARGUMENT, "timeout value is negative"))
+}
+
+fn is_current(thread: &Thread, object: Local) -> bool {
+    thread.object() == Some(thread.obj(object))
+}
+
+/// Like HotSpot, it renames only the calling thread.
+fn set_native_name(thread: &mut Thread, this: Local, name: Local) {
+    if is_current(thread, this) {
+        let mut name = thread.obj(name).to_mutf8();
+        name.push(0);
+        // SAFETY: the name is terminated, and the kernel shortens it.
+        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+    }
+}
+
+fn all_threads(thread: &mut Thread) -> Result<Local> {
+    let objects: Vec<Local> = thread_dump::stopped(thread, |own, threads| {
+        threads
+            .iter()
+            .filter_map(|other| other.object())
+            .filter(|&object| park::is_alive(object))
+            .map(|object| own.local(object))
+            .collect()
+    });
+    let class = THREAD.load(thread)?;
+    thread.collect_array(class, objects, |_, object| Ok(Some(object)))
+}
+
+fn dump_threads(thread: &mut Thread, targets: Local) -> Result<Local> {
+    static ELEMENT: KnownClass = KnownClass::new("java/lang/StackTraceElement");
+    let stacks: Vec<_> = thread_dump::stopped(thread, |own, threads| {
+        let targets = own.obj(targets);
+        let stack_of = |target| {
+            let found = threads.iter().find(|other| other.object() == Some(target));
+            // A thread that has been started may not have reached the VM yet.
+            found
+                .map(|other| thread_dump::visible_frames(own, other, usize::MAX))
+                .or(park::is_alive(target).then(Vec::new))
+        };
+        (0..targets.length()).map(|index| targets.element(index).and_then(stack_of)).collect()
+    });
+    let element = ELEMENT.load(thread)?;
+    let trace = thread.array_class(element)?;
+    thread.collect_array(trace, stacks, |thread, frames| {
+        frames.map(|frames| lang::stack_trace_elements(thread, &frames)).transpose()
+    })
+}
+
+fn stop(thread: &mut Thread, this: Local, exception: Local) -> Result<()> {
+    if is_current(thread, this) {
+        Err(thread.throw(exception))
+    } else {
+        unsupported_if_alive(thread, this, "Thread.stop")
+    }
+}
+
+fn unsupported_if_alive(thread: &mut Thread, target: Local, operation: &str) -> Result<()> {
+    if park::is_alive(thread.obj(target)) {
+        return Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{operation} of a live thread is not supported")));
+    }
+    Ok(())
+}

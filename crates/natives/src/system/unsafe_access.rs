@@ -1,0 +1,350 @@
+//! `jdk.internal.misc.Unsafe`, and its companion `ScopedMemoryAccess`.
+//!
+//! Java code vouches for every address here: that is the contract of the class.
+
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, Ordering, fence};
+use std::time::{Duration, SystemTime};
+
+use jvm_heap::{ObjPtr, layout};
+use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
+use jvm_runtime::method::Annotation;
+use jvm_runtime::{BasicType, Cause, ClassRef, Local, Result, Thread, park, vm};
+
+use crate::jni;
+use crate::table::{Returned, Table, natives, nothing};
+
+pub(super) const UNSAFE: Table = natives!("jdk/internal/misc/Unsafe" {
+    "registerNatives" => nothing,
+    "getReference" => get_reference,
+    "getBoolean" => get::<u8>,
+    "getByte" => get::<i8>,
+    "getShort" => get::<i16>,
+    "getChar" => get::<u16>,
+    "getInt" => get::<i32>,
+    "getLong" => get::<i64>,
+    "getFloat" => get::<f32>,
+    "getDouble" => get::<f64>,
+    "getReferenceVolatile" => get_reference,
+    "getBooleanVolatile" => get::<u8>,
+    "getByteVolatile" => get::<i8>,
+    "getShortVolatile" => get::<i16>,
+    "getCharVolatile" => get::<u16>,
+    "getIntVolatile" => get::<i32>,
+    "getLongVolatile" => get::<i64>,
+    "getFloatVolatile" => get::<f32>,
+    "getDoubleVolatile" => get::<f64>,
+    "putReference" => put_reference::<PLAIN>,
+    "putBoolean" => put::<u8, PLAIN>,
+    "putByte" => put::<i8, PLAIN>,
+    "putShort" => put::<i16, PLAIN>,
+    "putChar" => put::<u16, PLAIN>,
+    "putInt" => put::<i32, PLAIN>,
+    "putLong" => put::<i64, PLAIN>,
+    "putFloat" => put::<f32, PLAIN>,
+    "putDouble" => put::<f64, PLAIN>,
+    "putReferenceVolatile" => put_reference::<VOLATILE>,
+    "putBooleanVolatile" => put::<u8, VOLATILE>,
+    "putByteVolatile" => put::<i8, VOLATILE>,
+    "putShortVolatile" => put::<i16, VOLATILE>,
+    "putCharVolatile" => put::<u16, VOLATILE>,
+    "putIntVolatile" => put::<i32, VOLATILE>,
+    "putLongVolatile" => put::<i64, VOLATILE>,
+    "putFloatVolatile" => put::<f32, VOLATILE>,
+    "putDoubleVolatile" => put::<f64, VOLATILE>,
+    "compareAndSetInt" => compare_and_set_int,
+    "compareAndSetLong" => compare_and_set_long,
+    "compareAndSetReference" => compare_and_set_reference,
+    "compareAndExchangeInt" => exchange_int,
+    "compareAndExchangeLong" => exchange_long,
+    "compareAndExchangeReference" => exchange_reference,
+    "getUncompressedObject" => get_uncompressed_object,
+    "loadFence" => |_: &mut Thread| fence(Ordering::Acquire),
+    "storeFence" => |_: &mut Thread| fence(Ordering::Release),
+    "fullFence" => |_: &mut Thread| fence(Ordering::SeqCst),
+    "writeback0" => write_back,
+    "writebackPreSync0" => |_: &mut Thread| fence(Ordering::SeqCst),
+    "writebackPostSync0" => |_: &mut Thread| fence(Ordering::SeqCst),
+    "allocateMemory0" => |thread: &mut Thread, this: Unsafe, size: i64| reallocate(thread, this, 0, size),
+    "reallocateMemory0" => reallocate,
+    "freeMemory0" => free,
+    "setMemory0" => set_memory,
+    "copyMemory0" => copy_memory,
+    "copySwapMemory0" => copy_swap_memory,
+    "objectFieldOffset0" => field_offset::<false>,
+    "objectFieldOffset1" => named_field_offset,
+    "staticFieldOffset0" => field_offset::<true>,
+    "staticFieldBase0" => static_field_base,
+    "arrayBaseOffset0" => array_base_offset,
+    "arrayIndexScale0" => array_index_scale,
+    "shouldBeInitialized0" => |_: &mut Thread, _: Unsafe, class: ClassRef| !class.is_initialized() && class.file().is_some(),
+    "ensureClassInitialized0" => |thread: &mut Thread, _: Unsafe, class: ClassRef| thread.initialize(class, Cause::Vm),
+    "allocateInstance" => |thread: &mut Thread, _: Unsafe, class: ClassRef| jni::allocate(thread, class),
+    "defineClass0" => define_class,
+    "throwException" => |thread: &mut Thread, _: Unsafe, exception: Local| Err::<(), _>(thread.throw(exception)),
+    "park" => park,
+    "unpark" => unpark,
+    "getLoadAverage0" => load_average,
+});
+
+pub(super) const SCOPED_MEMORY_ACCESS: Table = natives!("jdk/internal/misc/ScopedMemoryAccess" {
+    "registerNatives" => nothing,
+    "closeScope0" => close_scope,
+});
+
+/// The receiver, which is never looked at.
+type Unsafe = Option<Local>;
+/// The object that an offset is into. With null, the offset is an address.
+type Base = Option<Local>;
+
+const PLAIN: bool = false;
+const VOLATILE: bool = true;
+
+/// A reference result that needs no handle.
+struct Raw(u64);
+
+impl Raw {
+    fn decode(narrow: u32) -> Raw {
+        Raw(ObjPtr::decode(narrow).map_or(0, |object| object.address() as u64))
+    }
+}
+
+impl Returned for Raw {
+    const TYPE: BasicType = BasicType::Reference;
+
+    fn into_word(self, _: &Thread) -> Result<u64> {
+        Ok(self.0)
+    }
+}
+
+#[inline(always)]
+fn place<T>(thread: &Thread, base: Base, offset: i64) -> *mut T {
+    thread.word(base).wrapping_add(offset as u64) as *mut T
+}
+
+#[inline(always)]
+fn encode(thread: &Thread, object: Option<Local>) -> u32 {
+    ObjPtr::encode(object.map(|object| thread.obj(object).ptr()))
+}
+
+/// A place that may be unaligned, and is still accessed with one instruction.
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+struct Unaligned<T: Copy>(T);
+
+/// Every load has acquire semantics on x86-64, so this serves volatile ones too.
+fn get<T: Copy>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64) -> T {
+    // SAFETY: see the module's comment.
+    unsafe { place::<Unaligned<T>>(thread, base, offset).read_volatile().0 }
+}
+
+fn put<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, value: T) {
+    // SAFETY: see the module's comment.
+    unsafe { place::<Unaligned<T>>(thread, base, offset).write_volatile(Unaligned(value)) };
+    if FENCED {
+        fence(Ordering::SeqCst);
+    }
+}
+
+fn get_reference(thread: &mut Thread, this: Unsafe, base: Base, offset: i64) -> Raw {
+    Raw::decode(get(thread, this, base, offset))
+}
+
+fn put_reference<const FENCED: bool>(thread: &mut Thread, this: Unsafe, base: Base, offset: i64, value: Option<Local>) {
+    put::<u32, FENCED>(thread, this, base, offset, encode(thread, value));
+    vm().heap.dirty(place::<u32>(thread, base, offset) as usize);
+}
+
+fn get_uncompressed_object(thread: &mut Thread, this: Unsafe, address: i64) -> Raw {
+    Raw(get(thread, this, None, address))
+}
+
+macro_rules! compare_and_exchange {
+    ($exchange:ident, $compare_and_set:ident, $type:ty, $atomic:ty) => {
+        fn $exchange(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, expected: $type, value: $type) -> $type {
+            // SAFETY: see the module's comment.
+            let atomic = unsafe { <$atomic>::from_ptr(place(thread, base, offset)) };
+            let (Ok(found) | Err(found)) = atomic.compare_exchange(expected, value, Ordering::SeqCst, Ordering::SeqCst);
+            found
+        }
+
+        fn $compare_and_set(
+            thread: &mut Thread,
+            this: Unsafe,
+            base: Base,
+            offset: i64,
+            expected: $type,
+            value: $type,
+        ) -> bool {
+            $exchange(thread, this, base, offset, expected, value) == expected
+        }
+    };
+}
+compare_and_exchange!(exchange_int, compare_and_set_int, i32, AtomicI32);
+compare_and_exchange!(exchange_long, compare_and_set_long, i64, AtomicI64);
+
+fn exchange_reference(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, expected: Base, value: Base) -> Raw {
+    let place = place(thread, base, offset);
+    // SAFETY: see the module's comment.
+    let atomic = unsafe { AtomicU32::from_ptr(place) };
+    let outcome =
+        atomic.compare_exchange(encode(thread, expected), encode(thread, value), Ordering::SeqCst, Ordering::SeqCst);
+    let (Ok(found) | Err(found)) = outcome.inspect(|_| vm().heap.dirty(place as usize));
+    Raw::decode(found)
+}
+
+fn compare_and_set_reference(
+    thread: &mut Thread,
+    this: Unsafe,
+    base: Base,
+    offset: i64,
+    expected: Base,
+    value: Base,
+) -> bool {
+    exchange_reference(thread, this, base, offset, expected, value).0 == thread.word(expected)
+}
+
+fn write_back(_: &mut Thread, _: Unsafe, address: i64) {
+    // SAFETY: see the module's comment.
+    unsafe { std::arch::x86_64::_mm_clflush(address as *const u8) }
+}
+
+fn reallocate(_: &mut Thread, _: Unsafe, address: i64, size: i64) -> i64 {
+    // SAFETY: see the module's comment.
+    unsafe { libc::realloc(address as *mut _, size as usize) as i64 }
+}
+
+fn free(_: &mut Thread, _: Unsafe, address: i64) {
+    // SAFETY: see the module's comment.
+    unsafe { libc::free(address as *mut _) }
+}
+
+fn set_memory(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, size: i64, value: i8) {
+    // SAFETY: see the module's comment.
+    unsafe { place::<u8>(thread, base, offset).write_bytes(value as u8, size as usize) }
+}
+
+fn copy_memory(thread: &mut Thread, _: Unsafe, from: Base, start: i64, to: Base, at: i64, size: i64) {
+    // SAFETY: see the module's comment.
+    unsafe { std::ptr::copy(place::<u8>(thread, from, start), place(thread, to, at), size as usize) }
+}
+
+#[expect(clippy::too_many_arguments)]
+fn copy_swap_memory(
+    thread: &mut Thread,
+    this: Unsafe,
+    from: Base,
+    start: i64,
+    to: Base,
+    at: i64,
+    size: i64,
+    width: i64,
+) {
+    fn swap<const WIDTH: usize>(bytes: &mut [u8]) {
+        bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|element| element.reverse());
+    }
+    copy_memory(thread, this, from, start, to, at, size);
+    // SAFETY: see the module's comment.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(place(thread, to, at), size as usize) };
+    match width {
+        2 => swap::<2>(bytes),
+        4 => swap::<4>(bytes),
+        _ => swap::<8>(bytes),
+    }
+}
+
+fn reflected_field(thread: &mut Thread, field: Local, is_static: bool) -> Result<jvm_runtime::FieldRef> {
+    let field = crate::lang::field_of(thread, field)?;
+    if field.is_static() == is_static { Ok(field) } else { Err(thread.throw_empty(&ILLEGAL_ARGUMENT)) }
+}
+
+fn field_offset<const STATIC: bool>(thread: &mut Thread, _: Unsafe, field: Local) -> Result<i64> {
+    reflected_field(thread, field, STATIC).map(|field| field.offset() as i64)
+}
+
+fn static_field_base(thread: &mut Thread, _: Unsafe, field: Local) -> Result<ClassRef> {
+    reflected_field(thread, field, true).map(|field| field.class())
+}
+
+fn named_field_offset(thread: &mut Thread, _: Unsafe, class: ClassRef, name: Local) -> Result<i64> {
+    let field = class.declared_field(&thread.obj(name).to_mutf8());
+    field.map(|field| field.offset() as i64).ok_or_else(|| thread.throw_empty(&INTERNAL_ERROR))
+}
+
+fn array_base_offset(thread: &mut Thread, this: Unsafe, class: ClassRef) -> Result<i32> {
+    array_index_scale(thread, this, class).map(|_| layout::ELEMENTS_OFFSET as i32)
+}
+
+fn array_index_scale(thread: &mut Thread, _: Unsafe, class: ClassRef) -> Result<i32> {
+    if class.is_array() {
+        return Ok(1 << class.shape().element_shift);
+    }
+    Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("{class:?} is not an array class")))
+}
+
+#[expect(clippy::too_many_arguments)]
+fn define_class(
+    thread: &mut Thread,
+    _: Unsafe,
+    name: Option<Local>,
+    bytes: Local,
+    start: i32,
+    length: i32,
+    loader: Option<Local>,
+    domain: Option<Local>,
+) -> Result<ClassRef> {
+    let bytes = thread.obj(bytes).as_slice::<u8>().get(start as usize..).and_then(|rest| rest.get(..length as usize));
+    let Some(bytes) = bytes.map(bytes::Bytes::copy_from_slice) else {
+        return Err(thread.throw_empty(&jvm_runtime::exceptions::ARRAY_INDEX_OUT_OF_BOUNDS));
+    };
+    let name = name.map(|name| {
+        thread.obj(name).to_mutf8().iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect::<Vec<_>>()
+    });
+    jni::define(thread, name.as_deref(), bytes, loader, domain)
+}
+
+/// An absolute time is in milliseconds since the epoch. A relative one is in nanoseconds, and zero is for ever.
+fn park(thread: &mut Thread, _: Unsafe, is_absolute: bool, time: i64) {
+    let amount = time.max(0) as u64;
+    thread.park(match (is_absolute, time) {
+        (false, 0) => None,
+        (false, _) => Some(Duration::from_nanos(amount)),
+        (true, _) => {
+            Some(Duration::from_millis(amount).saturating_sub(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()))
+        }
+    });
+}
+
+fn unpark(thread: &mut Thread, _: Unsafe, target: Option<Local>) {
+    let target = target.map(|target| thread.obj(target));
+    target.filter(|&target| jvm_runtime::known::THREAD.has_instance(target)).inspect(|&target| park::unpark(target));
+}
+
+fn load_average(thread: &mut Thread, _: Unsafe, averages: Local, count: i32) -> i32 {
+    let mut values = [0.0; 3];
+    // SAFETY: there is room for three values.
+    let count = unsafe { libc::getloadavg(values.as_mut_ptr(), count.clamp(0, 3)) };
+    thread.obj(averages).write_slice(0, &values[..count.max(0) as usize]);
+    count
+}
+
+/// The library has marked a shared scope as closing. It may free the memory once every access that checked the scope
+/// before that has ended, so this waits to see each thread outside the accessors.
+fn close_scope(thread: &mut Thread) -> bool {
+    const DEEPEST_ACCESS: usize = 10;
+    const ATTEMPTS: usize = 1000;
+    let mut inside: Option<Vec<u64>> = None;
+    (0..ATTEMPTS).any(|_| {
+        thread.stop_the_world(|threads| {
+            let suspects = threads.iter().filter(|other| inside.as_ref().is_none_or(|ids| ids.contains(&other.id())));
+            let accessing = suspects.filter(|other| {
+                other.activations().take(DEEPEST_ACCESS).any(|frame| frame.method.has(Annotation::Scoped))
+            });
+            inside = Some(accessing.map(|other| other.id()).collect());
+        });
+        let done = inside.as_ref().is_some_and(Vec::is_empty);
+        if !done {
+            thread.parked(|| std::thread::sleep(Duration::from_micros(100)));
+        }
+        done
+    })
+}
