@@ -1,0 +1,87 @@
+//! The native methods behind classes, loaders, modules, reflection, stack inspection and method handles.
+
+mod access_control;
+mod array;
+mod boxing;
+mod caller;
+mod class;
+mod class_loader;
+mod constant_pool;
+mod invocation;
+mod member_name;
+mod members;
+mod method_handle;
+mod module;
+mod nesting;
+mod null_message;
+mod stack_trace;
+mod stack_walk;
+
+use jvm_runtime::known::{CLASS, OBJECT};
+use jvm_runtime::{ClassRef, Local, Result, Thread};
+
+use crate::table::Table;
+
+pub(crate) use members::{field_of, method_of, reflect_field, reflect_method};
+pub(crate) use stack_trace::stack_trace_elements;
+
+pub(crate) const TABLES: &[Table] = &[
+    access_control::TABLE,
+    array::TABLE,
+    caller::REFLECTION,
+    caller::SECURITY_MANAGER,
+    caller::VM,
+    class::TABLE,
+    class::REFLECTION,
+    class_loader::TABLE,
+    class_loader::BOOT_LOADER,
+    constant_pool::TABLE,
+    invocation::CONSTRUCTOR_ACCESSOR,
+    invocation::METHOD_ACCESSOR,
+    member_name::TABLE,
+    members::CLASS_TABLE,
+    members::EXECUTABLE_TABLE,
+    members::FIELD_TABLE,
+    method_handle::NATIVES,
+    method_handle::TABLE,
+    module::TABLE,
+    module::BOOT_LOADER,
+    nesting::TABLE,
+    nesting::REFLECTION,
+    stack_trace::ELEMENT_TABLE,
+    stack_trace::NULL_POINTER_TABLE,
+    stack_trace::THROWABLE_TABLE,
+    stack_walk::FACTORY,
+    stack_walk::WALKER_TABLE,
+];
+
+/// A `Class[]`. Something else keeps the classes loaded meanwhile.
+fn class_array(thread: &mut Thread, classes: &[ClassRef]) -> Result<Local> {
+    let class = CLASS.load(thread)?;
+    let array = thread.new_array_of(class, classes.len() as i32)?;
+    for (index, &class) in classes.iter().enumerate() {
+        thread.obj(array).set_element(index, Some(thread.mirror_obj(class)));
+    }
+    Ok(array)
+}
+
+fn object_array(thread: &mut Thread, elements: &[Option<Local>]) -> Result<Local> {
+    let object = OBJECT.load(thread)?;
+    thread.collect_array(object, elements, |_, &element| Ok(element))
+}
+
+/// An attribute's contents as a `byte[]`, or null.
+fn optional_bytes(thread: &mut Thread, bytes: Option<&[u8]>) -> Result<Option<Local>> {
+    bytes.map(|bytes| thread.new_byte_array(bytes)).transpose()
+}
+
+fn optional_string(thread: &mut Thread, text: Option<&[u8]>) -> Result<Option<Local>> {
+    text.map(|text| thread.new_string_mutf8(text)).transpose()
+}
+
+/// A `String`'s text with slashes for dots.
+fn internal_name(thread: &Thread, name: Local) -> Vec<u8> {
+    let mut name = thread.obj(name).to_mutf8();
+    name.iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = b'/');
+    name
+}

@@ -1,0 +1,110 @@
+//! How classes contain and admit each other: inner classes, nests and sealed classes.
+
+use jvm_classfile::attribute::InnerClass;
+use jvm_loader::Host;
+use jvm_runtime::exceptions::INCOMPATIBLE_CLASS_CHANGE;
+use jvm_runtime::{Cause, ClassRef, Local, Result, Thread, vm};
+
+use super::{class_array, object_array, optional_string};
+use crate::table::{Table, natives};
+
+pub(super) const TABLE: Table = natives!("java/lang/Class" {
+    "getDeclaredClasses0" => declared_classes,
+    "getDeclaringClass0" => declaring_class,
+    "getSimpleBinaryName0" => simple_name,
+    "getEnclosingMethod0" => enclosing_method,
+    "getNestHost0" => nest_host,
+    "getNestMembers0" => nest_members,
+    "getPermittedSubclasses0" => permitted_subclasses,
+});
+pub(super) const REFLECTION: Table = natives!("jdk/internal/reflect/Reflection" { "areNestMates" => are_nestmates });
+
+fn entries(class: &ClassRef) -> impl Iterator<Item = InnerClass> {
+    class.file().map(|file| file.inner_classes()).unwrap_or_default()
+}
+
+/// Whether the constant `index` of `from` names `class`.
+fn names(from: ClassRef, index: u16, class: ClassRef) -> bool {
+    from.pool().class_name(index).is_ok_and(|name| name == class.name())
+        || (from == class && from.file().is_some_and(|file| file.this_class() == index))
+}
+
+/// What the class's `InnerClasses` attribute says about the class itself.
+pub(super) fn own_entry(class: ClassRef) -> Option<InnerClass> {
+    entries(&class).find(|entry| names(class, entry.inner_class, class))
+}
+
+fn declared_classes(thread: &mut Thread, class: ClassRef) -> Result<Local> {
+    let mut members = Vec::new();
+    for entry in entries(&class).filter(|entry| entry.inner_class != 0 && names(class, entry.outer_class, class)) {
+        members.push(thread.resolve_class(class, entry.inner_class, Cause::Reflection)?);
+    }
+    class_array(thread, &members)
+}
+
+fn declaring_class(thread: &mut Thread, class: ClassRef) -> Result<Option<ClassRef>> {
+    let Some(own) = own_entry(class) else { return Ok(None) };
+    let is_member = own.outer_class != 0;
+    let enclosing = || Some(class.file()?.enclosing_method()?.class);
+    let Some(index) = is_member.then_some(own.outer_class).or_else(enclosing) else { return Ok(None) };
+    let outer = thread.resolve_class(class, index, Cause::Reflection)?;
+    for entry in entries(&outer).filter(|entry| names(outer, entry.inner_class, class)) {
+        let same_role = if is_member { names(outer, entry.outer_class, outer) } else { entry.outer_class == 0 };
+        if same_role && thread.resolve_class(outer, entry.inner_class, Cause::Reflection)? == class {
+            return Ok(is_member.then_some(outer));
+        }
+    }
+    let message = format!("{outer:?} and {class:?} disagree on InnerClasses attribute");
+    Err(thread.throw_new(&INCOMPATIBLE_CLASS_CHANGE, &message))
+}
+
+fn simple_name(thread: &mut Thread, class: ClassRef) -> Result<Option<Local>> {
+    let name = own_entry(class).and_then(|entry| class.pool().utf8(entry.name).ok());
+    name.map(|name| thread.intern_mutf8(name)).transpose()
+}
+
+/// The enclosing class, and the enclosing method's name and descriptor or two nulls.
+fn enclosing_method(thread: &mut Thread, class: ClassRef) -> Result<Option<Local>> {
+    let Some(enclosing) = class.file().and_then(|file| file.enclosing_method()) else { return Ok(None) };
+    let outer = thread.resolve_class(class, enclosing.class, Cause::Reflection)?;
+    let (name, descriptor) = class.pool().name_and_type(enclosing.method).ok().unzip();
+    let parts = [Some(thread.mirror(outer)), optional_string(thread, name)?, optional_string(thread, descriptor)?];
+    object_array(thread, &parts).map(Some)
+}
+
+pub(super) fn nest_host(thread: &mut Thread, class: ClassRef) -> Result<ClassRef> {
+    Ok(ClassRef::of(&vm().registry.nest_host(thread, class.definition())?))
+}
+
+fn are_nestmates(thread: &mut Thread, a: ClassRef, b: ClassRef) -> Result<bool> {
+    vm().registry.are_nestmates(thread, a.definition(), b.definition())
+}
+
+fn nest_members(thread: &mut Thread, class: ClassRef) -> Result<Local> {
+    let host = nest_host(thread, class)?;
+    let mut members = vec![host];
+    for member in resolvable(thread, host, host.file().map(|file| file.nest_members()).unwrap_or_default())? {
+        if nest_host(thread, member)? == host {
+            members.push(member);
+        }
+    }
+    class_array(thread, &members)
+}
+
+fn permitted_subclasses(thread: &mut Thread, class: ClassRef) -> Result<Option<Local>> {
+    let Some(permitted) = class.file().and_then(|file| file.permitted_subclasses()) else { return Ok(None) };
+    let classes = resolvable(thread, class, permitted)?;
+    class_array(thread, &classes).map(Some)
+}
+
+/// The classes and interfaces that these constants name, without those that fail to resolve.
+fn resolvable(thread: &mut Thread, from: ClassRef, constants: impl Iterator<Item = u16>) -> Result<Vec<ClassRef>> {
+    let mut classes = Vec::new();
+    for index in constants {
+        match thread.resolve_class(from, index, Cause::Reflection) {
+            Ok(class) => classes.extend((!class.is_array()).then_some(class)),
+            Err(thrown) => drop(thread.dismiss(thrown)?),
+        }
+    }
+    Ok(classes)
+}

@@ -1,0 +1,103 @@
+//! Stack traces: recording them in a `Throwable`, and turning frames into `StackTraceElement`s.
+
+use jvm_classfile::access;
+use jvm_runtime::backtrace::Backtrace;
+use jvm_runtime::exceptions::INDEX_OUT_OF_BOUNDS;
+use jvm_runtime::known::CLASS_LOADER;
+use jvm_runtime::walk::Activation;
+use jvm_runtime::{KnownClass, KnownField, Local, Reference, Result, Thread};
+
+use super::class::{class_name, loader_object};
+use super::members::set_class;
+use super::{null_message, stack_walk};
+use crate::table::{Table, natives};
+
+pub(super) const THROWABLE_TABLE: Table = natives!("java/lang/Throwable" { "fillInStackTrace" => fill_in });
+pub(super) const ELEMENT_TABLE: Table = natives!("java/lang/StackTraceElement" {
+    "initStackTraceElements" => describe_backtrace,
+    "initStackTraceElement" => describe_walked_frame,
+});
+pub(super) const NULL_POINTER_TABLE: Table = natives!("java/lang/NullPointerException" {
+    "getExtendedNPEMessage" => helpful_message,
+});
+
+static ELEMENT: KnownClass = KnownClass::new("java/lang/StackTraceElement");
+static CLASS_OBJECT: KnownField<Reference> = KnownField::new(&ELEMENT, "declaringClassObject");
+static CLASS_NAME: KnownField<Reference> = KnownField::new(&ELEMENT, "declaringClass");
+static METHOD_NAME: KnownField<Reference> = KnownField::new(&ELEMENT, "methodName");
+static FILE_NAME: KnownField<Reference> = KnownField::new(&ELEMENT, "fileName");
+static LINE_NUMBER: KnownField<i32> = KnownField::new(&ELEMENT, "lineNumber");
+static LOADER_NAME: KnownField<Reference> = KnownField::new(&ELEMENT, "classLoaderName");
+static MODULE_NAME: KnownField<Reference> = KnownField::new(&ELEMENT, "moduleName");
+static MODULE_VERSION: KnownField<Reference> = KnownField::new(&ELEMENT, "moduleVersion");
+static NAME_OF_LOADER: KnownField<Reference> = KnownField::new(&CLASS_LOADER, "name");
+
+const UNKNOWN_LINE: i32 = -1;
+const NATIVE_LINE: i32 = -2;
+
+/// A `StackTraceElement[]`. The frames' classes need only be loaded when the call starts.
+pub(crate) fn stack_trace_elements(thread: &mut Thread, frames: &[Activation]) -> Result<Local> {
+    for frame in frames {
+        thread.mirror(frame.method.class());
+    }
+    let class = ELEMENT.initialize(thread)?;
+    thread.collect_array(class, frames, |thread, &frame| {
+        let element = thread.new_object(class)?;
+        describe(thread, element, frame).map(|()| Some(element))
+    })
+}
+
+fn fill_in(thread: &mut Thread, throwable: Local) -> Local {
+    // With no memory for the trace, the exception goes without one.
+    if thread.fill_in_stack_trace(throwable).is_err() {
+        thread.clear_exception();
+    }
+    throwable
+}
+
+fn describe_backtrace(thread: &mut Thread, elements: Local, throwable: Local) -> Result<()> {
+    // Another thread may replace the record, which is what keeps the methods loaded.
+    let _record = thread.field(throwable, &jvm_runtime::backtrace::BACKTRACE);
+    let frames = Backtrace::of(thread.obj(throwable)).map_or_else(Vec::new, |backtrace| backtrace.frames);
+    if frames.len() != thread.obj(elements).length() {
+        return Err(thread.throw_empty(&INDEX_OUT_OF_BOUNDS));
+    }
+    frames.into_iter().enumerate().try_for_each(|(index, frame)| {
+        thread.scope(|thread| {
+            let element = thread.non_null(thread.element(elements, index))?;
+            describe(thread, element, frame)
+        })
+    })
+}
+
+fn describe_walked_frame(thread: &mut Thread, element: Local, info: Local) -> Result<()> {
+    let frame = stack_walk::activation_of(thread, info)?;
+    describe(thread, element, frame)
+}
+
+fn describe(thread: &mut Thread, element: Local, Activation { method, bci }: Activation) -> Result<()> {
+    let class = method.class();
+    set_class(thread, element, &CLASS_OBJECT, class);
+    let name = class_name(thread, class)?;
+    thread.set_field(element, &CLASS_NAME, Some(name));
+    thread.obj(element).set_ref(&LOADER_NAME, loader_object(thread, class).and_then(|l| l.get_ref(&NAME_OF_LOADER)));
+    let module = class.definition().module();
+    for (field, text) in [
+        (&METHOD_NAME, Some(method.name())),
+        (&FILE_NAME, class.file().and_then(|file| file.source_file())),
+        (&MODULE_NAME, module.name().map(jvm_classfile::mutf8::from_str).as_deref()),
+        (&MODULE_VERSION, module.version().map(jvm_classfile::mutf8::from_str).as_deref()),
+    ] {
+        let string = text.map(|text| thread.intern_mutf8(text)).transpose()?;
+        thread.set_field(element, field, string);
+    }
+    let unknown = if method.access() & access::NATIVE != 0 { NATIVE_LINE } else { UNKNOWN_LINE };
+    thread.obj(element).set(&LINE_NUMBER, method.line_number(bci).map_or(unknown, i32::from));
+    Ok(())
+}
+
+fn helpful_message(thread: &mut Thread, exception: Local) -> Result<Option<Local>> {
+    let backtrace = Backtrace::of(thread.obj(exception)).filter(|backtrace| !backtrace.top_is_hidden);
+    let message = backtrace.and_then(|backtrace| null_message::describe(*backtrace.frames.first()?));
+    message.map(|message| thread.new_string(&message)).transpose()
+}

@@ -1,0 +1,110 @@
+//! `java.lang.StackWalker`. A walk notes the whole stack when it starts, and hands it out in batches.
+
+use std::cell::RefCell;
+
+use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR, UNSUPPORTED_OPERATION};
+use jvm_runtime::method::Annotation;
+use jvm_runtime::walk::Activation;
+use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Thread, Value};
+
+use super::member_name;
+use crate::table::{Table, natives};
+
+pub(super) const FACTORY: Table = natives!("java/lang/StackStreamFactory" { "checkStackWalkModes" => modes_agree });
+pub(super) const WALKER_TABLE: Table = natives!("java/lang/StackStreamFactory$AbstractStackWalker" {
+    "callStackWalk" => start,
+    "fetchStackFrames" => fetch,
+});
+
+const CLASSES_ONLY: i64 = 0x2;
+const CALLER_CLASS: i64 = 0x4;
+const SHOW_HIDDEN: i64 = 0x20;
+const LIVE_FRAMES: i64 = 0x100;
+
+static STREAM_FACTORY: KnownClass = KnownClass::new("java/lang/StackStreamFactory");
+static MODES: [(KnownField<i32>, i64); 4] = [
+    (KnownField::new(&STREAM_FACTORY, "FILL_CLASS_REFS_ONLY"), CLASSES_ONLY),
+    (KnownField::new(&STREAM_FACTORY, "GET_CALLER_CLASS"), CALLER_CLASS),
+    (KnownField::new(&STREAM_FACTORY, "SHOW_HIDDEN_FRAMES"), SHOW_HIDDEN),
+    (KnownField::new(&STREAM_FACTORY, "FILL_LIVE_STACK_FRAMES"), LIVE_FRAMES),
+];
+static STACK_WALKER: KnownClass = KnownClass::new("java/lang/StackWalker");
+static WALKER: KnownClass = KnownClass::new("java/lang/StackStreamFactory$AbstractStackWalker");
+static DO_STACK_WALK: KnownMethod = KnownMethod::new(&WALKER, "doStackWalk", "(JIIII)Ljava/lang/Object;");
+static FRAME_INFO: KnownClass = KnownClass::new("java/lang/StackFrameInfo");
+static MEMBER_NAME: KnownField<Reference> = KnownField::new(&FRAME_INFO, "memberName");
+static BCI: KnownField<i32> = KnownField::new(&FRAME_INFO, "bci");
+
+thread_local! {
+    /// The frames that each walk in progress has yet to see. A walk's anchor is its position here, from one.
+    static WALKS: RefCell<Vec<std::vec::IntoIter<Activation>>> = const { RefCell::new(Vec::new()) };
+}
+
+fn modes_agree(thread: &mut Thread) -> Result<bool> {
+    let factory = STREAM_FACTORY.load(thread)?;
+    Ok(MODES.iter().all(|(field, mode)| i64::from(thread.mirror_obj(factory).get(field)) == *mode))
+}
+
+fn start(
+    thread: &mut Thread,
+    walker: Local,
+    mode: i64,
+    skip: i32,
+    count: i32,
+    first: i32,
+    buffer: Local,
+) -> Result<Option<Local>> {
+    if mode & LIVE_FRAMES != 0 {
+        return Err(thread.throw_new(&UNSUPPORTED_OPERATION, "JVM_CallStackWalk cannot fill in a LiveStackFrame"));
+    }
+    let is_machinery = |class: ClassRef| {
+        STACK_WALKER.loaded() == Some(class) || WALKER.loaded().is_some_and(|walker| class.is_subtype_of(walker))
+    };
+    let shows_hidden = mode & (SHOW_HIDDEN | CALLER_CLASS) == SHOW_HIDDEN;
+    let frames = thread.activations().skip_while(|frame| is_machinery(frame.method.class())).skip(skip as usize);
+    let frames: Vec<_> = frames.filter(|frame| shows_hidden || !frame.method.is_hidden()).collect();
+    let anchor = WALKS.with_borrow_mut(|walks| {
+        walks.push(frames.into_iter());
+        walks.len() as i64
+    });
+    let result = fetch(thread, walker, mode, anchor, count, first, buffer).and_then(|end| {
+        let arguments = [walker.into(), anchor.into(), skip.into(), count.into(), first.into(), end.into()];
+        DO_STACK_WALK.call(thread, &arguments)
+    });
+    WALKS.with_borrow_mut(Vec::pop);
+    result.map(Value::object)
+}
+
+/// Fills up to `count` entries of `buffer` from index `first`, and returns the index after them.
+fn fetch(thread: &mut Thread, _: Local, mode: i64, anchor: i64, count: i32, first: i32, buffer: Local) -> Result<i32> {
+    let (first, count) = (first.max(0) as usize, count.max(0) as usize);
+    if first + count > thread.obj(buffer).length() {
+        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "not enough space in buffers"));
+    }
+    let batch = WALKS.with_borrow_mut(|walks| {
+        Some(walks.get_mut((anchor as usize).checked_sub(1)?)?.take(count).collect::<Vec<_>>())
+    });
+    let batch = batch.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "doStackWalk: corrupted buffers"))?;
+    for (index, &Activation { method, bci }) in (first..).zip(&batch) {
+        if mode & CLASSES_ONLY == 0 {
+            let info = thread.non_null(thread.element(buffer, index))?;
+            let name = thread.non_null(thread.field(info, &MEMBER_NAME))?;
+            member_name::describe_method(thread, name, method)?;
+            thread.obj(info).set(&BCI, bci as i32);
+        } else if mode & CALLER_CLASS != 0 && index == first && method.has(Annotation::CallerSensitive) {
+            let name = method.external_name();
+            let message = format!("StackWalker::getCallerClass called from @CallerSensitive {name} method");
+            return Err(thread.throw_new(&UNSUPPORTED_OPERATION, &message));
+        } else {
+            thread.obj(buffer).set_element(index, Some(thread.mirror_obj(method.class())));
+        }
+    }
+    Ok((first + batch.len()) as i32)
+}
+
+/// The frame that a `StackFrameInfo` was filled from.
+pub(super) fn activation_of(thread: &mut Thread, info: Local) -> Result<Activation> {
+    let name = thread.non_null(thread.field(info, &MEMBER_NAME))?;
+    let method = member_name::resolved_method(thread, name)?;
+    Ok(Activation { method, bci: thread.obj(info).get(&BCI) as u32 })
+}
