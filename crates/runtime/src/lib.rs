@@ -1,1 +1,65 @@
-//! Internal to jvm: threads, frames, handles, monitors, exceptions and linkage.
+//! Internal to `jvm`: threads, frames, handles, monitors, exceptions and linkage. It promises no stable API.
+//!
+//! Start at [`Thread`], which nearly every operation takes, and [`Vm`], the process-wide state. Code runs through the
+//! traits in [`engine`], so this crate names neither the interpreter nor the compiler.
+
+mod alloc;
+pub mod arrays;
+pub mod backtrace;
+pub mod boot;
+pub mod call;
+pub mod class;
+pub mod code;
+mod code_memory;
+pub mod constants;
+pub mod define;
+pub mod deopt;
+pub mod dependencies;
+pub mod dispatch;
+pub mod engine;
+pub mod exceptions;
+pub mod field;
+pub mod frame;
+pub mod gc;
+mod handles;
+pub mod helpers;
+mod host;
+pub mod invoke;
+pub mod known;
+pub mod lifecycle;
+pub mod loaders;
+mod mapping;
+mod metaspace;
+pub mod method;
+pub mod monitor;
+pub mod native;
+mod object;
+pub mod park;
+pub mod profile;
+mod quiet;
+pub mod safepoint;
+mod strings;
+pub mod thread;
+pub mod usage;
+mod vm;
+pub mod walk;
+mod x86_64;
+
+pub use call::Value;
+pub use class::{Class, ClassRef};
+pub use define::{all_classes, unloaded_count, Definition, Hidden, VM_CLASS};
+pub use exceptions::{Result, Thrown};
+pub use field::{Field, FieldRef};
+pub use handles::{Global, Local};
+pub use jvm_classfile::descriptor::BasicType;
+pub use jvm_loader::Cause;
+pub use known::{KnownClass, KnownField, KnownMethod, Reference};
+pub use method::{Method, MethodKind, MethodRef};
+pub use object::{Obj, Primitive};
+pub use thread::Thread;
+pub use vm::{Mode, Options, Vm, vm};
+
+/// The number of an instruction in a method's `FlatCode`.
+pub type Pc = u32;
+/// The offset of an instruction in the class file's `Code` attribute.
+pub type Bci = u32;

@@ -1,0 +1,223 @@
+//! Compiled code: what the compiler hands over, and its life from installation to being freed.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jvm_heap::{Slot, Visitor};
+use parking_lot::Mutex;
+
+use crate::code_memory::CodeMemory;
+use crate::deopt::DeoptPoint;
+use crate::dependencies::Assumption;
+use crate::{Bci, ClassRef, Global, MethodRef, Pc, Thread, vm};
+
+/// The result of one compilation. From the compiler's last look at the heap until [`Thread::install`], it must keep
+/// `constants` and the mirrors of `classes` alive itself.
+pub struct Compilation {
+    pub method: MethodRef,
+    /// The loop that the code is entered at, for on-stack replacement.
+    pub osr_pc: Option<Pc>,
+    /// Sorted by return offset.
+    pub sites: Vec<CallSite>,
+    pub scopes: Vec<Scope>,
+    /// Offsets from the stack pointer, of words that hold references. Sites name ranges of this.
+    pub reference_offsets: Vec<u32>,
+    pub deopt_points: Vec<DeoptPoint>,
+    /// The weak slots ([`Global::weak`]) that the code loads objects from.
+    pub constants: Vec<Global>,
+    /// Every class that the code names, or whose methods, fields or mirror it does. Permanent ones may be left out.
+    pub classes: Vec<ClassRef>,
+    pub assumptions: Vec<Assumption>,
+}
+
+/// A call at which the thread may stop or be walked.
+pub struct CallSite {
+    pub return_offset: u32,
+    /// The innermost Java frame, as an index into `scopes`. `None` hides the frame, as deoptimisation needs.
+    pub scope: Option<u32>,
+    pub references: std::ops::Range<u32>,
+}
+
+/// A position in a method that was compiled or inlined.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Scope {
+    pub method: MethodRef,
+    pub bci: Bci,
+    pub caller: Option<u32>,
+}
+
+pub struct Code {
+    pub compilation: Compilation,
+    start: usize,
+    size: usize,
+    /// Nothing enters it any more, and it is freed once it is on no stack.
+    retired: AtomicBool,
+    /// Its assumptions are false: its frames must deoptimise.
+    invalid: AtomicBool,
+    on_stack: AtomicBool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum InstallError {
+    /// An assumption stopped holding during compilation.
+    Outdated,
+    CodeCacheFull,
+}
+
+#[derive(Default)]
+pub(crate) struct CodeCache {
+    memory: CodeMemory,
+    all: Mutex<Vec<Arc<Code>>>,
+}
+
+impl Thread {
+    /// Copies `machine_code` to executable memory, lets `relocate` patch it there, and sends calls to it.
+    pub fn install(
+        &self,
+        compilation: Compilation,
+        machine_code: &[u8],
+        relocate: impl FnOnce(&mut [u8]),
+    ) -> Result<Arc<Code>, InstallError> {
+        let cache = &vm().code;
+        let mut hierarchy = vm().hierarchy.lock();
+        if !compilation.assumptions.iter().all(|assumption| assumption.holds(self)) {
+            return Err(InstallError::Outdated);
+        }
+        let start = cache.memory.add(machine_code, relocate).ok_or(InstallError::CodeCacheFull)?;
+        let [retired, invalid, on_stack] = [false; 3].map(AtomicBool::new);
+        let code = Arc::new(Code { compilation, start, size: machine_code.len(), retired, invalid, on_stack });
+        cache.memory.set_owner(start, code.size, Arc::as_ptr(&code));
+        cache.all.lock().push(code.clone());
+        hierarchy.register(&code);
+
+        let method = code.compilation.method;
+        if let Some(previous) = method.code(code.compilation.osr_pc) {
+            previous.retire();
+        }
+        let mut compiled = method.details().compiled.lock();
+        compiled.push(code.clone());
+        if code.compilation.osr_pc.is_none() {
+            method.set_compiled_entry(Some(start));
+        }
+        Ok(code)
+    }
+
+    /// Retires `codes`, and makes each of their frames deoptimise when control next reaches it.
+    pub fn invalidate(&mut self, codes: &[Arc<Code>]) {
+        if codes.is_empty() {
+            return;
+        }
+        self.stop_the_world(|threads| {
+            for code in codes {
+                tracing::debug!(method = ?code.compilation.method, "invalidated");
+                code.invalid.store(true, Ordering::Relaxed);
+                code.retire();
+            }
+            threads.iter().for_each(|thread| thread.update_deopt_barrier());
+        });
+    }
+
+    pub(crate) fn update_deopt_barrier(&self) {
+        let invalid = self.compiled_frames().find(|frame| frame.site.scope.is_some() && frame.code.is_invalid());
+        self.deopt_barrier.set(invalid.map_or(usize::MAX, |frame| frame.fp));
+        self.return_barrier.set(if self.has_exception() { 0 } else { self.deopt_barrier.get() });
+    }
+}
+
+impl MethodRef {
+    /// The installed code that calls (`None`) or the loop at `osr_pc` would enter.
+    pub fn code(self, osr_pc: Option<Pc>) -> Option<Arc<Code>> {
+        self.existing_details()?.compiled.lock().iter().find(|code| code.compilation.osr_pc == osr_pc).cloned()
+    }
+}
+
+impl Code {
+    /// The code that contains this address.
+    ///
+    /// # Safety
+    /// If any code does, it has a frame on a stack for as long as the result is used.
+    pub unsafe fn containing<'a>(address: usize) -> Option<&'a Code> {
+        // SAFETY: code is freed only when it is on no stack.
+        unsafe { vm().code.memory.owner(address).as_ref() }
+    }
+
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.retired.load(Ordering::Relaxed)
+    }
+
+    pub fn is_invalid(&self) -> bool {
+        self.invalid.load(Ordering::Relaxed)
+    }
+
+    /// Sends new calls back to the interpreter. Frames that are running go on. Returns whether this call did it.
+    pub fn retire(&self) -> bool {
+        let method = self.compilation.method;
+        let mut compiled = method.details().compiled.lock();
+        if self.retired.swap(true, Ordering::Relaxed) {
+            return false;
+        }
+        compiled.retain(|code| !std::ptr::eq(&**code, self));
+        if self.compilation.osr_pc.is_none() {
+            method.set_compiled_entry(None);
+        }
+        true
+    }
+
+    pub(crate) fn site(&self, return_address: usize) -> &CallSite {
+        let sites = &self.compilation.sites;
+        let offset = (return_address - self.start) as u32;
+        match sites.binary_search_by_key(&offset, |site| site.return_offset) {
+            Ok(index) => &sites[index],
+            Err(_) => panic!("{:?} has no call site at offset {offset:#x}", self.compilation.method),
+        }
+    }
+
+    /// A collection found a frame of this code, which therefore keeps its constants and classes alive.
+    pub(crate) fn visit_active(&self, visitor: &mut dyn Visitor) {
+        if !self.on_stack.swap(true, Ordering::Relaxed) && visitor.is_full() && visitor.is_marking() {
+            self.constants().for_each(|slot| visitor.wide(slot.address() as *mut usize));
+            self.classes().for_each(|class| class.visit_mirror(visitor));
+        }
+    }
+
+    fn constants(&self) -> impl Iterator<Item = Slot> {
+        let sites = self.compilation.assumptions.iter().flat_map(Assumption::slots);
+        self.compilation.constants.iter().map(Global::slot).chain(sites)
+    }
+
+    fn classes(&self) -> impl Iterator<Item = ClassRef> {
+        let assumed = self.compilation.assumptions.iter().flat_map(Assumption::classes);
+        self.compilation.classes.iter().copied().chain(assumed).chain([self.compilation.method.class()])
+    }
+}
+
+impl CodeCache {
+    /// After a collection, with the world still stopped: frees the code that can never run again.
+    pub(crate) fn sweep(&self, full: bool) {
+        self.all.lock().retain(|code| {
+            if code.on_stack.swap(false, Ordering::Relaxed) {
+                return true;
+            }
+            if full && (code.constants().any(|slot| slot.get().is_none()) || code.classes().any(|c| c.is_dead())) {
+                code.retire();
+            }
+            if code.is_retired() {
+                vm().hierarchy.lock().unregister(code);
+                self.memory.remove(code.start, code.size);
+            }
+            !code.is_retired()
+        });
+    }
+
+    pub(crate) fn used(&self) -> usize {
+        self.all.lock().iter().map(|code| code.size).sum()
+    }
+}

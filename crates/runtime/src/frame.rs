@@ -1,0 +1,114 @@
+//! The VM-owned stack of interpreted frames, native frames, and markers for runs of compiled frames.
+
+use std::cell::Cell;
+
+use crate::mapping::Mapping;
+use crate::thread::RESERVED_STACK;
+use crate::{MethodRef, Thread};
+
+/// Room past the limit, for frames that are pushed without a check: a callee's arguments, markers, and the frames that
+/// deoptimisation rebuilds.
+const SLACK: usize = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(u32)]
+pub enum FrameKind {
+    /// The bottom of the stack.
+    Base,
+    Interpreted,
+    /// A native method. Its words are its arguments.
+    Native,
+    /// Compiled frames start here. Its words are the previous [`Anchor`].
+    Compiled,
+}
+
+/// A frame's header. Its words follow it, and then the next frame.
+#[repr(C)]
+pub struct Frame {
+    pub caller: *mut Frame,
+    pub method: Option<MethodRef>,
+    /// The interpreter's own: the code that the frame runs, and where it stopped.
+    pub code: *const (),
+    pub ip: *const (),
+    pub kind: FrameKind,
+    pub word_count: u32,
+}
+
+/// Where compiled code last called the runtime: the return address, and its stack and frame pointers.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct Anchor {
+    pub(crate) pc: usize,
+    pub(crate) sp: usize,
+    pub(crate) fp: usize,
+}
+
+impl Frame {
+    /// The address of the frame's first word.
+    #[inline(always)]
+    pub fn words(frame: *mut Frame) -> *mut u64 {
+        frame.wrapping_add(1).cast()
+    }
+
+    /// The inverse of [`Frame::words`].
+    #[inline(always)]
+    pub fn of_words(words: *mut u64) -> *mut Frame {
+        words.cast::<Frame>().wrapping_sub(1)
+    }
+
+    /// Where the frame after this one goes.
+    ///
+    /// # Safety
+    /// `frame` is on a thread's stack.
+    #[inline(always)]
+    pub unsafe fn next(frame: *mut Frame) -> *mut Frame {
+        // SAFETY: the header is initialised, and its words are inside the stack.
+        unsafe { Frame::words(frame).add((*frame).word_count as usize).cast() }
+    }
+}
+
+#[repr(C)]
+pub(crate) struct FrameStack {
+    pub(crate) top: Cell<*mut Frame>,
+    limit: usize,
+    memory: Mapping,
+}
+
+impl FrameStack {
+    pub(crate) fn new(size: usize) -> Option<FrameStack> {
+        let memory = Mapping::new(size.checked_add(SLACK)?)?;
+        // Zeroed memory is a `Base` frame with no words.
+        Some(FrameStack { top: Cell::new(memory.start() as *mut Frame), limit: memory.start() + size, memory })
+    }
+}
+
+impl Thread {
+    /// No frame may start above this address, unless [`Thread::has_room_for`] allows it. Any one frame fits above it.
+    #[inline(always)]
+    pub fn frame_limit(&self) -> usize {
+        self.frames.limit
+    }
+
+    /// Whether a Java call may push a frame at `frame`.
+    #[inline(always)]
+    pub fn has_room_for(&self, frame: *mut Frame) -> bool {
+        let start = frame as usize;
+        start <= self.frames.limit || (start <= self.frames.limit + RESERVED_STACK && self.in_reserved_section())
+    }
+
+    /// Whether `bytes` of frames fit above the top frame at all, limit or no limit.
+    pub fn can_hold_frames(&self, bytes: usize) -> bool {
+        // SAFETY: the top frame is on this thread's stack.
+        let next = unsafe { Frame::next(self.top_frame()) } as usize;
+        next + bytes + RESERVED_STACK <= self.frames.memory.start() + self.frames.memory.len()
+    }
+
+    /// Makes `frame` the newest frame, which pushes or pops.
+    ///
+    /// # Safety
+    /// `frame` is an initialised frame on this thread's stack.
+    #[inline(always)]
+    pub unsafe fn set_top_frame(&self, frame: *mut Frame) {
+        self.frames.top.set(frame);
+    }
+}

@@ -1,0 +1,185 @@
+//! The VM's side of garbage collection: roots, what classes keep alive, and what dies with them.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use jvm_heap::{Collection, ObjPtr, Request, Tlab, Visitor, World};
+use parking_lot::{Condvar, Mutex};
+
+use crate::monitor::BusyMonitors;
+use crate::{ClassRef, Local, Obj, Thread, vm};
+
+/// In stress mode, every this many collections one is full.
+const STRESS_FULL_INTERVAL: u32 = 32;
+
+#[derive(Default)]
+pub(crate) struct Collector {
+    /// The `Reference`s that wait for the library's handler thread.
+    pending: AtomicU32,
+    pending_lock: Mutex<()>,
+    pending_grew: Condvar,
+    stress_collections: AtomicU32,
+}
+
+struct Stopped<'a> {
+    threads: &'a [&'a Thread],
+    monitors: BusyMonitors,
+    dead: Vec<ClassRef>,
+}
+
+impl Thread {
+    /// `System.gc`: a full collection.
+    pub fn collect_garbage(&mut self) {
+        self.stop_the_world(|threads| collect(threads, Request { full: true, ..Request::default() }));
+    }
+
+    /// Calls `visit` on every live object, with the world stopped.
+    pub fn for_each_object(&mut self, mut visit: impl FnMut(Obj<'_>)) {
+        self.stop_the_world(|threads| {
+            collect(threads, Request { full: true, ..Request::default() });
+            // SAFETY: a full collection has just ended, and the world is still stopped.
+            unsafe { vm().heap.for_each_object(|object| visit(Obj::new(object))) };
+        });
+    }
+
+    /// Collects, and makes the `attempt` before any other thread can take the room.
+    pub(crate) fn collect_and_retry(&mut self, request: Request, attempt: impl Fn(&Thread) -> Option<ObjPtr>) -> Option<ObjPtr> {
+        if self.out_of_memory.get() {
+            return None;
+        }
+        let id = self.id;
+        self.stop_the_world(|threads| {
+            let own = threads.iter().find(|thread| thread.id == id)?;
+            // Another thread may have collected while this one waited its turn.
+            attempt(own).or_else(|| collect(threads, request).satisfied.then(|| attempt(own)).flatten())
+        })
+    }
+
+    /// In stress mode, counts an allocation and collects if it is time.
+    pub(crate) fn stress_point(&mut self) {
+        let Some(interval) = vm().options.gc_stress_interval.filter(|_| vm().is_booted()) else { return };
+        let (count, end) = self.stress.get();
+        self.stress.set(((count + 1) % interval, end));
+        if count + 1 == interval {
+            let full = vm().collector.stress_collections.fetch_add(1, Ordering::Relaxed) % STRESS_FULL_INTERVAL == 1;
+            self.stop_the_world(|threads| collect(threads, Request { full, ..Request::default() }));
+        }
+    }
+
+    /// Stress mode keeps the allocation buffer looking full, so that every allocation reaches the runtime. This gives
+    /// `with` the true one.
+    pub(crate) fn with_open_tlab<R>(&self, with: impl FnOnce(&Tlab) -> R) -> R {
+        let with = |tlab: &Tlab| {
+            let room = || tlab.end.get() - tlab.top.get();
+            let (before, result) = (room(), with(tlab));
+            self.usage.granted.update(|granted| granted.wrapping_add(room()).wrapping_sub(before));
+            result
+        };
+        if vm().options.gc_stress_interval.is_none() {
+            return with(&self.tlab);
+        }
+        let (count, end) = self.stress.get();
+        self.tlab.end.set(end);
+        let result = with(&self.tlab);
+        self.stress.set((count, self.tlab.end.replace(self.tlab.top.get())));
+        result
+    }
+
+    pub fn has_pending_references(&self) -> bool {
+        vm().collector.pending.load(Ordering::Relaxed) != 0
+    }
+
+    pub fn take_pending_references(&self) -> Option<Local> {
+        let head = ObjPtr::decode(vm().collector.pending.swap(0, Ordering::Relaxed))?;
+        // SAFETY: the word was a root until just now.
+        Some(self.local(unsafe { Obj::new(head) }))
+    }
+
+    pub fn wait_for_pending_references(&mut self) {
+        let collector = &vm().collector;
+        let is_empty = |(): &mut ()| collector.pending.load(Ordering::Relaxed) == 0;
+        self.parked(|| collector.pending_grew.wait_while(&mut collector.pending_lock.lock(), is_empty));
+    }
+
+    fn visit(&self, visitor: &mut dyn Visitor) {
+        visitor.wide(self.object.as_ptr());
+        visitor.wide(self.exception.as_ptr());
+        self.handles.visit(visitor);
+        self.locks.visit(visitor);
+        self.visit_frames(visitor);
+    }
+}
+
+fn collect(threads: &[&Thread], request: Request) -> Collection {
+    let vm = vm();
+    threads.iter().for_each(|thread| thread.with_open_tlab(|tlab| vm.heap.retire(tlab)));
+    let (start, before) = (vm.started.elapsed(), vm.heap.stats());
+    let mut world = Stopped { threads, monitors: vm.monitors.deflate(), dead: Vec::new() };
+    // SAFETY: every thread is stopped, with its buffer retired.
+    let collection = unsafe { vm.heap.collect(request, &mut world) };
+    vm.monitors.restore(world.monitors);
+    vm.code.sweep(collection.full);
+    if collection.full {
+        vm.strings.sweep();
+        crate::define::unload(&world.dead);
+    }
+    if collection.pending {
+        let _lock = vm.collector.pending_lock.lock();
+        vm.collector.pending_grew.notify_all();
+    }
+    let (full, end, after) = (collection.full, vm.started.elapsed(), vm.heap.stats());
+    vm.collections.lock().add(crate::usage::CollectionRecord { full, start, end, before, after });
+    report(&collection);
+    collection
+}
+
+fn report(&Collection { full, before, after, committed, pause, .. }: &Collection) {
+    tracing::debug!(full, before, after, ?pause, "collected");
+    if vm().collections.lock().is_verbose() {
+        use std::io::Write;
+        let (uptime, kind) = (vm().started.elapsed().as_secs_f64(), if full { "Full" } else { "Young" });
+        let ([before, after, committed], pause) = ([before, after, committed].map(|size| size >> 20), pause.as_secs_f64() * 1e3);
+        // A closed standard output must not end the program.
+        let _ = writeln!(std::io::stdout(), "[{uptime:.3}s][info][gc] Pause {kind} {before}M->{after}M({committed}M) {pause:.3}ms");
+    }
+}
+
+impl World for Stopped<'_> {
+    fn roots(&mut self, visitor: &mut dyn Visitor) {
+        self.threads.iter().for_each(|thread| thread.visit(visitor));
+        self.monitors.visit(visitor);
+        if visitor.is_full() && visitor.is_marking() {
+            let permanent = vm().classes.lock().permanent.clone();
+            permanent.iter().for_each(|class| visitor.wide(class.mirror.as_ptr()));
+        }
+    }
+
+    fn mirror_marked(&mut self, mirror: ObjPtr, visitor: &mut dyn Visitor) {
+        // SAFETY: nothing moves during marking.
+        let Some(class) = unsafe { Obj::new(mirror) }.as_class() else { return };
+        if !class.is_permanent() {
+            let related = class.superclass().into_iter().chain(class.interfaces()).chain(class.array_class());
+            let host = class.definition().hidden().and_then(|hidden| hidden.nest_host.as_ref()).map(ClassRef::of);
+            related.chain(host).for_each(|related| related.visit_mirror(visitor));
+        }
+        class.linkage.lock().visit(visitor);
+    }
+
+    fn marked(&mut self, is_live: &dyn Fn(ObjPtr) -> bool) {
+        let mut classes = vm().classes.lock();
+        self.dead.extend(classes.unloadable.extract_if(.., |class| !is_live(class.mirror())));
+        self.dead.iter().for_each(|class| class.dead.store(true, Ordering::Relaxed));
+    }
+
+    fn pending_list(&mut self) -> *mut u32 {
+        vm().collector.pending.as_ptr()
+    }
+}
+
+impl ClassRef {
+    /// Keeps the class alive. Only for the marking pass.
+    pub(crate) fn visit_mirror(self, visitor: &mut dyn Visitor) {
+        if !self.is_permanent() {
+            visitor.wide(self.mirror.as_ptr());
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Library classes, fields and methods that the VM names. Each is a `static` that looks itself up on first use.
+
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use crate::exceptions::NO_SUCH_METHOD_ERROR;
+use crate::{Cause, ClassRef, Local, MethodRef, Obj, Result, Thread, Value, vm};
+
+/// A class of the boot loader.
+pub struct KnownClass {
+    name: &'static str,
+    address: AtomicU32,
+}
+
+/// The type parameter of a [`KnownField`] that holds a reference.
+pub enum Reference {}
+
+/// A field of a boot class, declared or injected by the VM. `T` must be the field's type.
+pub struct KnownField<T> {
+    class: &'static KnownClass,
+    name: &'static str,
+    /// The offset, and in the high half the class that an object must be an instance of.
+    resolved: AtomicU64,
+    _type: PhantomData<fn() -> T>,
+}
+
+pub struct KnownMethod {
+    class: &'static KnownClass,
+    name: &'static str,
+    descriptor: &'static str,
+    address: AtomicU32,
+}
+
+pub static OBJECT: KnownClass = KnownClass::new("java/lang/Object");
+pub static CLASS: KnownClass = KnownClass::new("java/lang/Class");
+pub static STRING: KnownClass = KnownClass::new("java/lang/String");
+pub static CLONEABLE: KnownClass = KnownClass::new("java/lang/Cloneable");
+pub static CLASS_LOADER: KnownClass = KnownClass::new("java/lang/ClassLoader");
+pub static MODULE: KnownClass = KnownClass::new("java/lang/Module");
+pub static SYSTEM: KnownClass = KnownClass::new("java/lang/System");
+pub static THREAD: KnownClass = KnownClass::new("java/lang/Thread");
+pub static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
+pub static THROWABLE: KnownClass = KnownClass::new("java/lang/Throwable");
+pub static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
+
+impl KnownClass {
+    pub const fn new(name: &'static str) -> KnownClass {
+        KnownClass { name, address: AtomicU32::new(0) }
+    }
+
+    /// The class, if it has been loaded.
+    #[inline]
+    pub fn loaded(&self) -> Option<ClassRef> {
+        // SAFETY: boot classes that have names are never unloaded.
+        unsafe { ClassRef::from_address(self.address.load(Ordering::Acquire) as usize) }.or_else(|| self.find())
+    }
+
+    #[cold]
+    fn find(&self) -> Option<ClassRef> {
+        let registry = &vm().registry;
+        let class = ClassRef::of(&registry.find_loaded(registry.boot_loader(), self.name.as_bytes())?);
+        self.address.store(class.address() as u32, Ordering::Release);
+        Some(class)
+    }
+
+    #[inline]
+    pub fn load(&self, thread: &mut Thread) -> Result<ClassRef> {
+        self.loaded().map_or_else(|| thread.require_class(vm().registry.boot_loader(), self.name.as_bytes(), Cause::Vm), Ok)
+    }
+
+    #[inline]
+    pub fn initialize(&self, thread: &mut Thread) -> Result<ClassRef> {
+        let class = self.load(thread)?;
+        thread.initialize(class, Cause::Vm).map(|()| class)
+    }
+
+    /// Whether `object` is an instance. It loads nothing.
+    pub fn has_instance(&self, object: Obj<'_>) -> bool {
+        self.loaded().is_some_and(|class| object.is_instance_of(class))
+    }
+
+    /// Allocates an instance without running a constructor.
+    pub fn allocate(&self, thread: &mut Thread) -> Result<Local> {
+        let class = self.initialize(thread)?;
+        thread.new_object(class)
+    }
+}
+
+impl<T> KnownField<T> {
+    pub const fn new(class: &'static KnownClass, name: &'static str) -> KnownField<T> {
+        KnownField { class, name, resolved: AtomicU64::new(0), _type: PhantomData }
+    }
+
+    /// The offset in an instance, or in the mirror. The class must have been loaded.
+    #[inline]
+    pub fn offset(&self) -> usize {
+        self.resolved() as u32 as usize
+    }
+
+    /// The offset, after checking that `object` has the field.
+    #[inline]
+    pub(crate) fn offset_in(&self, object: Obj<'_>) -> usize {
+        let resolved = self.resolved();
+        // SAFETY: the high half is zero or a boot class.
+        let has_field = match unsafe { ClassRef::from_address((resolved >> 32) as usize) } {
+            Some(class) => object.is_instance_of(class),
+            None => self.class.loaded().is_some_and(|class| class.mirror() == object.ptr()),
+        };
+        assert!(has_field, "a {:?} has no field {}.{}", object.class(), self.class.name, self.name);
+        resolved as u32 as usize
+    }
+
+    #[inline]
+    fn resolved(&self) -> u64 {
+        match self.resolved.load(Ordering::Relaxed) {
+            0 => self.resolve(),
+            resolved => resolved,
+        }
+    }
+
+    #[cold]
+    fn resolve(&self) -> u64 {
+        let resolved = self.class.loaded().and_then(|class| {
+            let holder = (class.address() as u64) << 32;
+            match class.definition().injected_offset(self.name) {
+                Some(offset) => Some(holder | u64::from(offset)),
+                None => {
+                    let field = class.declared_field(self.name.as_bytes())?;
+                    Some(field.offset() as u64 | if field.is_static() { 0 } else { holder })
+                }
+            }
+        });
+        let resolved = resolved.unwrap_or_else(|| panic!("the class library lacks {}.{}", self.class.name, self.name));
+        self.resolved.store(resolved, Ordering::Relaxed);
+        resolved
+    }
+}
+
+impl KnownMethod {
+    pub const fn new(class: &'static KnownClass, name: &'static str, descriptor: &'static str) -> KnownMethod {
+        KnownMethod { class, name, descriptor, address: AtomicU32::new(0) }
+    }
+
+    /// The method, which the class must declare. It initialises the class.
+    pub fn get(&self, thread: &mut Thread) -> Result<MethodRef> {
+        let class = self.class.initialize(thread)?;
+        // SAFETY: the word is zero or a method of a boot class.
+        if let Some(method) = unsafe { MethodRef::from_address(self.address.load(Ordering::Acquire) as usize) } {
+            return Ok(method);
+        }
+        let Some(method) = class.declared_method(self.name.as_bytes(), self.descriptor.as_bytes()) else {
+            return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, &format!("{class:?}.{}{}", self.name, self.descriptor)));
+        };
+        self.address.store(method.address() as u32, Ordering::Release);
+        Ok(method)
+    }
+
+    /// Calls it. An instance method is dispatched on the first argument.
+    pub fn call(&self, thread: &mut Thread, arguments: &[Value]) -> Result<Value> {
+        let method = self.get(thread)?;
+        thread.call_virtual(method, arguments)
+    }
+
+    /// Allocates an instance, and runs this constructor on it.
+    pub fn construct(&self, thread: &mut Thread, arguments: &[Value]) -> Result<Local> {
+        let constructor = self.get(thread)?;
+        thread.construct(constructor, arguments)
+    }
+}

@@ -1,0 +1,303 @@
+//! Threads from start to end, and the end of the VM.
+
+use std::cell::Cell;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::exceptions::{ILLEGAL_THREAD_STATE, OUT_OF_MEMORY};
+use crate::frame::FrameStack;
+use crate::known::{THREAD, THREAD_GROUP};
+use crate::park::{EETOP, STATUS, Signals, Status};
+use crate::safepoint::Listed;
+use crate::thread::{CURRENT, STACK_MARGIN};
+use crate::{Global, KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, vm, x86_64};
+
+pub static NAME: KnownField<Reference> = KnownField::new(&THREAD, "name");
+pub static DAEMON: KnownField<u8> = KnownField::new(&THREAD, "daemon");
+static PRIORITY: KnownField<i32> = KnownField::new(&THREAD, "priority");
+static STACK_SIZE: KnownField<i64> = KnownField::new(&THREAD, "stackSize");
+const NORMAL_PRIORITY: i32 = 5;
+
+/// Our frames are larger than HotSpot's, so each stack gets this multiple of the size that was asked for.
+const STACK_FACTOR: usize = 2;
+const SMALLEST_STACK: usize = 128 << 10;
+
+/// The size of the OS stack that a thread needs for this `-Xss`.
+pub fn native_stack_size(stack_size: usize) -> usize {
+    stack_size.max(SMALLEST_STACK).saturating_mul(STACK_FACTOR).saturating_add(STACK_MARGIN)
+}
+
+/// Counts of the threads that have a `java.lang.Thread`.
+#[derive(Default)]
+pub struct Census {
+    counts: Mutex<Counts>,
+    ended: Condvar,
+    groups: OnceLock<[Global; 2]>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub live: usize,
+    pub daemons: usize,
+    pub peak: usize,
+    pub started: u64,
+}
+
+impl Census {
+    pub fn counts(&self) -> Counts {
+        *self.counts.lock()
+    }
+
+    pub fn reset_peak(&self) {
+        let mut counts = self.counts.lock();
+        counts.peak = counts.live;
+    }
+
+    /// The root thread group.
+    pub fn system_group(&self, thread: &Thread) -> Option<Local> {
+        self.groups.get()?[0].local(thread)
+    }
+
+    pub fn main_group(&self, thread: &Thread) -> Option<Local> {
+        self.groups.get()?[1].local(thread)
+    }
+
+    pub(crate) fn set_groups(&self, system: Obj<'_>, main: Obj<'_>) {
+        self.groups.get_or_init(|| [system, main].map(|group| Global::strong(Some(group))));
+    }
+
+    fn add(&self, daemon: bool) {
+        let mut counts = self.counts.lock();
+        counts.live += 1;
+        counts.daemons += usize::from(daemon);
+        counts.peak = counts.peak.max(counts.live);
+        counts.started += 1;
+    }
+
+    fn remove(&self, daemon: bool) {
+        let mut counts = self.counts.lock();
+        counts.live -= 1;
+        counts.daemons -= usize::from(daemon);
+        self.ended.notify_all();
+    }
+}
+
+/// The calling OS thread's membership of the VM. The thread is running when it gets this, and must be when it drops it,
+/// which ends its Java thread.
+pub struct Attached(NonNull<Thread>);
+
+impl Attached {
+    /// Attaches the calling OS thread, as yet without a `java.lang.Thread`. `None` means that memory has run out.
+    pub fn new(stack_size: usize) -> Option<Attached> {
+        Some(Attached::with(Stacks::new(stack_size)?, Signals::take()))
+    }
+
+    fn with(stacks: Stacks, signals: Arc<Signals>) -> Attached {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let wanted = x86_64::stack_pointer().saturating_sub(stacks.size);
+        let bottom = crate::mapping::stack_bottom();
+        // A thread that C code made may have less stack than the usual margin.
+        let limit = wanted.max(bottom + STACK_MARGIN.min((x86_64::stack_pointer() - bottom) / 2));
+        let thread = NonNull::from(Box::leak(Box::new(Thread {
+            stack_limit: AtomicUsize::new(limit),
+            return_barrier: Cell::new(usize::MAX),
+            deopt_barrier: Cell::new(usize::MAX),
+            tlab: Default::default(),
+            anchor: Default::default(),
+            frames: stacks.frames,
+            exception: Default::default(),
+            object: Default::default(),
+            helper_result: Default::default(),
+            locks: Default::default(),
+            jni_functions: Cell::new(vm().natives.jni_functions()),
+            real_stack_limit: limit,
+            running: AtomicBool::new(false),
+            handles: Default::default(),
+            signals,
+            id,
+            daemon: Cell::new(true),
+            hash_seed: Cell::new((id as u32).wrapping_mul(0x9e37_79b9) | 1),
+            stress: Default::default(),
+            throw_depth: Default::default(),
+            out_of_memory: Default::default(),
+            blocked_on: Default::default(),
+            critical_depth: Default::default(),
+            local_frames: Default::default(),
+            usage: crate::usage::ThreadUsage::of_calling_thread(),
+            _pinned: Default::default(),
+        })));
+        vm().threads.list.lock().push(Listed(thread));
+        CURRENT.set(thread.as_ptr());
+        let mut attached = Attached(thread);
+        // SAFETY: the thread starts out parked.
+        unsafe { attached.enter_running() };
+        attached
+    }
+
+    /// Leaves the thread attached, for JNI's `AttachCurrentThread`.
+    pub fn into_raw(self) -> NonNull<Thread> {
+        std::mem::ManuallyDrop::new(self).0
+    }
+
+    /// # Safety
+    /// `thread` came from [`Attached::into_raw`] on this OS thread, is running, and has no frames.
+    pub unsafe fn from_raw(thread: NonNull<Thread>) -> Attached {
+        Attached(thread)
+    }
+}
+
+impl std::ops::Deref for Attached {
+    type Target = Thread;
+
+    fn deref(&self) -> &Thread {
+        // SAFETY: this value owns the thread.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl std::ops::DerefMut for Attached {
+    fn deref_mut(&mut self) -> &mut Thread {
+        // SAFETY: this value owns the thread.
+        unsafe { self.0.as_mut() }
+    }
+}
+
+impl Drop for Attached {
+    fn drop(&mut self) {
+        self.end_java_thread();
+        self.with_open_tlab(|tlab| vm().heap.retire(tlab));
+        self.tlab.end.set(self.tlab.top.get());
+        // SAFETY: the thread is running, and never touches the heap again.
+        unsafe { self.leave_running() };
+        vm().threads.list.lock().retain(|listed| listed.0 != self.0);
+        CURRENT.set(std::ptr::null_mut());
+        // SAFETY: it came from a box, and is no longer listed.
+        let thread = unsafe { Box::from_raw(self.0.as_ptr()) };
+        Signals::give_back(thread.signals.clone());
+    }
+}
+
+struct Stacks {
+    frames: FrameStack,
+    size: usize,
+}
+
+// SAFETY: the frame stack is empty, and owns its memory.
+unsafe impl Send for Stacks {}
+
+impl Stacks {
+    fn new(stack_size: usize) -> Option<Stacks> {
+        let size = native_stack_size(stack_size) - STACK_MARGIN;
+        Some(Stacks { frames: FrameStack::new(size)?, size })
+    }
+}
+
+impl Thread {
+    /// `Thread.start0`.
+    pub fn start_thread(&mut self, object: Local) -> Result<()> {
+        static RUN: KnownMethod = KnownMethod::new(&THREAD, "run", "()V");
+        let java = self.obj(object);
+        if java.get(&EETOP) != 0 {
+            return Err(self.throw_empty(&ILLEGAL_THREAD_STATE));
+        }
+        let asked = usize::try_from(java.get(&STACK_SIZE)).ok().filter(|&size| size != 0);
+        let stack_size = asked.unwrap_or(vm().options.stack_size);
+        let (daemon, signals, root) = (java.get(&DAEMON) != 0, Signals::take(), Global::strong(Some(java)));
+        let name = java.get_ref(&NAME).map(|name| name.to_text().replace('\0', " ")).unwrap_or_default();
+        // The thread counts as alive from here, so that the starter need not wait for it.
+        java.set(&EETOP, Arc::as_ptr(&signals) as i64);
+        java.set(&STATUS, Status::Runnable as i32);
+        vm().census.add(daemon);
+
+        let started = Stacks::new(stack_size).and_then(|stacks| {
+            let builder = std::thread::Builder::new().name(name).stack_size(native_stack_size(stack_size));
+            let run = move || {
+                let mut thread = Attached::with(stacks, signals);
+                thread.object.set(root.word(&thread) as usize);
+                thread.daemon.set(daemon);
+                let object = root.local(&thread);
+                drop(root);
+                // An uncaught exception stays pending, for the thread's end to report.
+                let _ = RUN.call(&mut thread, &[object.into()]);
+            };
+            builder.spawn(run).ok()
+        });
+        if started.is_none() {
+            self.obj(object).set(&EETOP, 0);
+            self.obj(object).set(&STATUS, 0);
+            vm().census.remove(daemon);
+            let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
+            return Err(self.throw_new(&OUT_OF_MEMORY, message));
+        }
+        Ok(())
+    }
+
+    /// Gives an attached thread its `java.lang.Thread`, by default in the main group.
+    pub fn create_thread_object(&mut self, name: Option<&str>, group: Option<Local>, daemon: bool) -> Result<()> {
+        static NAMED: KnownMethod = KnownMethod::new(&THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+        static UNNAMED: KnownMethod =
+            KnownMethod::new(&THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V");
+        static ADD: KnownMethod = KnownMethod::new(&THREAD_GROUP, "add", "(Ljava/lang/Thread;)V");
+
+        let group = group.or_else(|| vm().census.main_group(self));
+        // The constructor asks for the current thread, so the object must be that already.
+        let object = THREAD.allocate(self)?;
+        self.obj(object).set(&EETOP, Arc::as_ptr(&self.signals) as i64);
+        self.obj(object).set(&PRIORITY, NORMAL_PRIORITY);
+        self.object.set(self.obj(object).address());
+        self.daemon.set(daemon);
+        vm().census.add(daemon);
+        let name = name.map(|name| self.new_string(name)).transpose()?;
+        let constructor = if name.is_some() { &NAMED } else { &UNNAMED };
+        constructor.call(self, &[object.into(), group.into(), name.into()])?;
+        self.obj(object).set(&DAEMON, daemon.into());
+        ADD.call(self, &[group.into(), object.into()])?;
+        self.set_status(Status::Runnable);
+        Ok(())
+    }
+
+    /// Reports the pending exception, if any, as uncaught; then ends the Java thread and wakes those that join it.
+    pub fn end_java_thread(&mut self) {
+        static DISPATCH: KnownMethod = KnownMethod::new(&THREAD, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
+        static EXIT: KnownMethod = KnownMethod::new(&THREAD, "exit", "()V");
+
+        let Some(object) = self.object().map(|object| self.local(object)) else { return };
+        if let Some(uncaught) = self.take_exception()
+            && DISPATCH.call(self, &[object.into(), uncaught.into()]).is_err()
+            && let Some(second) = self.take_exception()
+        {
+            let name = self.obj(object).get_ref(&NAME).map(Obj::to_text).unwrap_or_default();
+            let class = self.class_of(second);
+            eprintln!("\nException: {class:?} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+        }
+        // Nothing is left to report a failure of these steps to.
+        let _ = EXIT.call(self, &[object.into()]);
+        self.clear_exception();
+        self.release_all_monitors();
+        self.monitor_enter(object);
+        self.set_status(Status::Terminated);
+        self.obj(object).set(&EETOP, 0);
+        let _ = self.notify(object, true).and_then(|()| self.monitor_exit(object));
+        self.object.set(0);
+        vm().census.remove(self.daemon.get());
+    }
+
+    /// JNI's `DestroyJavaVM`: ends this Java thread, waits for the other user threads, and runs the shutdown hooks.
+    pub fn shut_down(&mut self) {
+        static SHUTDOWN_CLASS: KnownClass = KnownClass::new("java/lang/Shutdown");
+        static SHUTDOWN: KnownMethod = KnownMethod::new(&SHUTDOWN_CLASS, "shutdown", "()V");
+
+        self.end_java_thread();
+        let attached = self.create_thread_object(Some("DestroyJavaVM"), None, false);
+        let own = usize::from(self.object().is_some());
+        let census = &vm().census;
+        self.parked(|| census.ended.wait_while(&mut census.counts.lock(), |counts| counts.live - counts.daemons > own));
+        // A hook's failure is reported by its own thread.
+        let _ = attached.and_then(|()| SHUTDOWN.call(self, &[]));
+        self.clear_exception();
+    }
+}

@@ -1,0 +1,332 @@
+//! The record of a method: its identity, its entry point, and what the engines keep for it.
+
+use std::any::Any;
+use std::mem::offset_of;
+use std::sync::atomic::{AtomicPtr, AtomicU16, AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use jvm_classfile::flat::FlatCode;
+use jvm_classfile::{Member, access, descriptor, mutf8};
+use parking_lot::Mutex;
+
+use crate::code::Code;
+use crate::invoke::Linker;
+use crate::metaspace::record_ref;
+use crate::profile::Profile;
+use crate::{BasicType, Bci, ClassRef, x86_64};
+
+record_ref! {
+    /// A pointer to a [`Method`], valid until its class is unloaded.
+    MethodRef => Method
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum MethodKind {
+    Bytecode,
+    Native,
+    Abstract,
+    /// `MethodHandle.invokeBasic` or `linkTo*`, for one erased signature.
+    Linker(Linker),
+}
+
+#[repr(C)]
+pub struct Method {
+    /// Compiled code, or the adapter into the runtime.
+    entry: AtomicUsize,
+    /// For the interpreter: the code that a call should run. Null sends calls down the slow path, and installing
+    /// compiled code resets it.
+    pub quick: AtomicPtr<()>,
+    /// Interpreted calls so far. Threads race on the counters, so they are approximate.
+    pub invocations: AtomicU32,
+    /// Interpreted backward branches so far.
+    pub back_edges: AtomicU32,
+    class: ClassRef,
+    details: OnceLock<Box<Details>>,
+    vtable_index: u32,
+    index: u16,
+    access: u16,
+    argument_count: u16,
+    flags: AtomicU16,
+    kind: MethodKind,
+    return_type: BasicType,
+}
+
+/// What only methods that are called need.
+#[derive(Default)]
+pub struct Details {
+    /// The interpreter's translations.
+    pub interpreter: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// The compiler's bookkeeping: whether the method is queued, how often it was compiled.
+    pub compiler: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// The address of a native method's C function.
+    pub foreign_function: AtomicUsize,
+    pub(crate) native_function: AtomicUsize,
+    pub(crate) profile: OnceLock<Profile>,
+    /// The code that calls and loops may enter.
+    pub(crate) compiled: Mutex<Vec<Arc<Code>>>,
+    argument_types: OnceLock<Box<[BasicType]>>,
+    /// A linker's descriptor, which differs from the declared one.
+    descriptor: Option<Box<[u8]>>,
+}
+
+/// An annotation that the VM honours in the JDK's own classes.
+#[derive(Clone, Copy)]
+#[repr(u16)]
+pub enum Annotation {
+    Hidden = 1,
+    CallerSensitive = 2,
+    ForceInline = 4,
+    DontInline = 8,
+    LambdaForm = 16,
+    ReservedStackAccess = 32,
+    IntrinsicCandidate = 64,
+    Scoped = 128,
+}
+
+const ANNOTATIONS_READ: u16 = 1 << 14;
+const OVERRIDDEN: u16 = 1 << 15;
+const NO_VTABLE_INDEX: u32 = u32::MAX;
+
+impl MethodRef {
+    pub fn of(method: &jvm_loader::Method) -> MethodRef {
+        ClassRef::of(method.class()).method(method.index()).expect("the loader names declared methods")
+    }
+}
+
+impl Method {
+    /// A `usize`: the address to call, with the method as first argument.
+    pub const ENTRY_OFFSET: usize = offset_of!(Method, entry);
+    /// A `u32`: the vtable index, or `u32::MAX`.
+    pub const VTABLE_INDEX_OFFSET: usize = offset_of!(Method, vtable_index);
+
+    pub(crate) fn new(class: ClassRef, method: &jvm_loader::Method) -> Method {
+        let access = method.access();
+        // Access control reads this method's arguments from the stack, which only a native frame offers.
+        let is_replaced =
+            method.class().name() == b"java/security/AccessController" && method.name() == b"executePrivileged";
+        let kind = match access {
+            _ if access & access::NATIVE != 0 || is_replaced => MethodKind::Native,
+            _ if access & access::ABSTRACT != 0 => MethodKind::Abstract,
+            _ => MethodKind::Bytecode,
+        };
+        let mut record = Method::with_signature(class, method.index() as u16, access, kind, method.descriptor());
+        record.vtable_index = method.vtable_index().unwrap_or(NO_VTABLE_INDEX);
+        record
+    }
+
+    /// The form of the signature-polymorphic method `declared` that takes `descriptor`.
+    pub(crate) fn linker(declared: MethodRef, linker: Linker, descriptor: &[u8]) -> Method {
+        let kind = MethodKind::Linker(linker);
+        let mut record = Method::with_signature(declared.class, declared.index, declared.access, kind, descriptor);
+        record.details = Box::new(Details { descriptor: Some(descriptor.into()), ..Details::default() }).into();
+        record
+    }
+
+    fn with_signature(class: ClassRef, index: u16, access: u16, kind: MethodKind, descriptor: &[u8]) -> Method {
+        let receiver = usize::from(access & access::STATIC == 0);
+        Method {
+            entry: AtomicUsize::new(x86_64::runtime_entry()),
+            quick: AtomicPtr::default(),
+            invocations: AtomicU32::new(0),
+            back_edges: AtomicU32::new(0),
+            class,
+            details: OnceLock::new(),
+            vtable_index: NO_VTABLE_INDEX,
+            index,
+            access,
+            argument_count: (receiver + descriptor::parameters(descriptor).count()) as u16,
+            flags: AtomicU16::new(0),
+            kind,
+            return_type: BasicType::from_descriptor(descriptor::return_type(descriptor)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn class(&self) -> ClassRef {
+        self.class
+    }
+
+    /// The index among the class file's methods.
+    pub fn index(&self) -> usize {
+        self.index.into()
+    }
+
+    #[inline(always)]
+    pub fn kind(&self) -> MethodKind {
+        self.kind
+    }
+
+    pub fn definition(&self) -> jvm_loader::Method {
+        self.class.definition().method(self.index()).expect("a method is declared by its class")
+    }
+
+    pub fn member(&self) -> Member<'_> {
+        self.class.file().expect("only a class file declares methods").method(self.index())
+    }
+
+    pub fn name(&self) -> &[u8] {
+        self.member().name()
+    }
+
+    pub fn descriptor(&self) -> &[u8] {
+        let own = self.details.get().and_then(|details| details.descriptor.as_deref());
+        own.unwrap_or_else(|| self.member().descriptor())
+    }
+
+    pub fn access(&self) -> u16 {
+        self.access
+    }
+
+    #[inline(always)]
+    pub fn is_static(&self) -> bool {
+        self.access & access::STATIC != 0
+    }
+
+    #[inline(always)]
+    pub fn is_synchronized(&self) -> bool {
+        self.access & access::SYNCHRONIZED != 0
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.access & access::PRIVATE != 0
+    }
+
+    /// Whether no class can override the method.
+    pub fn is_final(&self) -> bool {
+        self.access & (access::FINAL | access::PRIVATE | access::STATIC) != 0 || self.class.is_final()
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        self.name() == b"<init>"
+    }
+
+    #[inline(always)]
+    pub fn vtable_index(&self) -> Option<u32> {
+        (self.vtable_index != NO_VTABLE_INDEX).then_some(self.vtable_index)
+    }
+
+    /// The number of argument words: one for the receiver, if any, and one for each parameter.
+    #[inline(always)]
+    pub fn argument_count(&self) -> usize {
+        self.argument_count.into()
+    }
+
+    /// The type of each argument word, the receiver included.
+    pub fn argument_types(&self) -> &[BasicType] {
+        self.details().argument_types.get_or_init(|| {
+            let receiver = (!self.is_static()).then_some(BasicType::Reference);
+            receiver.into_iter().chain(descriptor::parameters(self.descriptor()).map(BasicType::from_descriptor)).collect()
+        })
+    }
+
+    #[inline(always)]
+    pub fn return_type(&self) -> BasicType {
+        self.return_type
+    }
+
+    /// Decodes the body. Every call gives the same instruction numbers. The error describes malformed code.
+    pub fn flat_code(&self) -> Result<FlatCode, String> {
+        let code = self.member().code().ok_or("the method has no code")?;
+        FlatCode::new(&code).map_err(|error| error.to_string())
+    }
+
+    /// The length of the bytecode, or zero.
+    pub fn code_size(&self) -> usize {
+        self.member().code().map_or(0, |code| code.bytecode.len())
+    }
+
+    pub fn line_number(&self, bci: Bci) -> Option<u16> {
+        self.member().code()?.line_number(bci)
+    }
+
+    #[inline]
+    pub fn details(&self) -> &Details {
+        self.details.get_or_init(Box::default)
+    }
+
+    pub(crate) fn existing_details(&self) -> Option<&Details> {
+        self.details.get().map(Box::as_ref)
+    }
+
+    /// The profile, if the method has been interpreted or has trapped.
+    pub fn profile(&self) -> Option<&Profile> {
+        self.details.get()?.profile.get()
+    }
+
+    pub fn profile_for(&self, code: &FlatCode) -> &Profile {
+        self.details().profile.get_or_init(|| Profile::new(code))
+    }
+
+    /// The compiled code that calls enter, if any.
+    #[inline(always)]
+    pub fn compiled_entry(&self) -> Option<usize> {
+        Some(self.entry.load(Ordering::Acquire)).filter(|&entry| entry != x86_64::runtime_entry())
+    }
+
+    pub(crate) fn set_compiled_entry(&self, entry: Option<usize>) {
+        self.entry.store(entry.unwrap_or_else(x86_64::runtime_entry), Ordering::Release);
+        self.quick.store(std::ptr::null_mut(), Ordering::Release);
+    }
+
+    /// Whether a loaded class overrides this class-declared method.
+    pub fn is_overridden(&self) -> bool {
+        self.flags.load(Ordering::Relaxed) & OVERRIDDEN != 0
+    }
+
+    pub(crate) fn set_overridden(&self) {
+        self.flags.fetch_or(OVERRIDDEN, Ordering::Relaxed);
+    }
+
+    pub fn has(&self, annotation: Annotation) -> bool {
+        let mut flags = self.flags.load(Ordering::Relaxed);
+        if flags & ANNOTATIONS_READ == 0 {
+            flags = self.read_annotations() | ANNOTATIONS_READ;
+            self.flags.fetch_or(flags, Ordering::Relaxed);
+        }
+        flags & annotation as u16 != 0
+    }
+
+    /// Whether stack traces leave the method out.
+    pub fn is_hidden(&self) -> bool {
+        self.has(Annotation::Hidden)
+    }
+
+    fn read_annotations(&self) -> u16 {
+        let mut flags = if self.class.is_hidden() { Annotation::Hidden as u16 } else { 0 };
+        if !crate::loaders::is_privileged(self.class.definition().loader()) {
+            return flags;
+        }
+        for name in self.member().annotation_types() {
+            flags |= match name {
+                b"Ljdk/internal/vm/annotation/Hidden;" => Annotation::Hidden,
+                b"Ljdk/internal/reflect/CallerSensitive;" => Annotation::CallerSensitive,
+                b"Ljdk/internal/vm/annotation/ForceInline;" => Annotation::ForceInline,
+                b"Ljdk/internal/vm/annotation/DontInline;" => Annotation::DontInline,
+                b"Ljava/lang/invoke/LambdaForm$Compiled;" => Annotation::LambdaForm,
+                b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => Annotation::ReservedStackAccess,
+                b"Ljdk/internal/vm/annotation/IntrinsicCandidate;" => Annotation::IntrinsicCandidate,
+                b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => Annotation::Scoped,
+                _ => continue,
+            } as u16;
+        }
+        flags
+    }
+
+    /// The method as HotSpot's messages write it: `void java.lang.Object.wait(long, int)`.
+    pub fn external_name(&self) -> String {
+        let parameters: Vec<_> = descriptor::parameters(self.descriptor()).map(descriptor::to_java).collect();
+        format!(
+            "{} {}.{}({})",
+            descriptor::to_java(descriptor::return_type(self.descriptor())),
+            self.class.external_name(),
+            mutf8::to_string_lossy(self.name()),
+            parameters.join(", ")
+        )
+    }
+}
+
+impl std::fmt::Debug for Method {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?}::{}", self.class, mutf8::to_string_lossy(self.name()))
+    }
+}

@@ -1,0 +1,164 @@
+//! Sleeping, parking and interrupting.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::exceptions::INTERRUPTED;
+use crate::known::THREAD;
+use crate::{KnownField, Obj, Result, Thread};
+
+/// The address of a live thread's [`Signals`], and zero before and after.
+pub(crate) static EETOP: KnownField<i64> = KnownField::new(&THREAD, "eetop");
+pub static STATUS: KnownField<i32> = KnownField::new(&THREAD, "threadStatus");
+static IS_INTERRUPTED: KnownField<u8> = KnownField::new(&THREAD, "interrupted");
+
+/// The values of `Thread.threadStatus`, which are JVMTI's thread state bits.
+#[derive(Clone, Copy)]
+pub enum Status {
+    Terminated = 0x2,
+    Runnable = 0x5,
+    Sleeping = 0xe1,
+    Waiting = 0x191,
+    TimedWaiting = 0x1a1,
+    Parked = 0x291,
+    TimedParked = 0x2a1,
+    Blocked = 0x401,
+}
+
+const PERMIT: u8 = 1;
+pub(crate) const NOTIFIED: u8 = 2;
+const INTERRUPT: u8 = 4;
+
+/// What other threads use to wake a thread. These are reused and never freed, so waking a thread that has just ended is
+/// harmless: at worst another one returns from `park` early, which is allowed.
+#[derive(Default)]
+pub(crate) struct Signals {
+    raised: Mutex<u8>,
+    changed: Condvar,
+}
+
+static UNUSED: Mutex<Vec<Arc<Signals>>> = Mutex::new(Vec::new());
+
+impl Signals {
+    pub(crate) fn take() -> Arc<Signals> {
+        UNUSED.lock().pop().inspect(|signals| *signals.raised.lock() = 0).unwrap_or_default()
+    }
+
+    pub(crate) fn give_back(signals: Arc<Signals>) {
+        UNUSED.lock().push(signals);
+    }
+
+    fn of(thread: Obj<'_>) -> Option<&'static Signals> {
+        // SAFETY: the field is zero or the address of signals, which are never freed.
+        unsafe { (thread.get(&EETOP) as *const Signals).as_ref() }
+    }
+
+    pub(crate) fn raise(&self, signal: u8) {
+        *self.raised.lock() |= signal;
+        self.changed.notify_one();
+    }
+
+    /// Lowers `signals`, and returns those of them that were raised.
+    pub(crate) fn consume(&self, signals: u8) -> u8 {
+        let mut raised = self.raised.lock();
+        let taken = *raised & signals;
+        *raised &= !signals;
+        taken
+    }
+
+    fn wait(&self, signals: u8, deadline: Option<Instant>) {
+        let mut raised = self.raised.lock();
+        while *raised & signals == 0 {
+            match deadline {
+                None => self.changed.wait(&mut raised),
+                Some(deadline) if self.changed.wait_until(&mut raised, deadline).timed_out() => break,
+                Some(_) => {}
+            }
+        }
+    }
+}
+
+/// `Unsafe.unpark`, for a `java.lang.Thread`.
+pub fn unpark(thread: Obj<'_>) {
+    Signals::of(thread).inspect(|signals| signals.raise(PERMIT));
+}
+
+/// Wakes a `java.lang.Thread` whose `interrupted` field the library has set.
+pub fn interrupt(thread: Obj<'_>) {
+    Signals::of(thread).inspect(|signals| signals.raise(PERMIT | INTERRUPT));
+}
+
+/// Whether a `java.lang.Thread` has been started and has not ended.
+pub fn is_alive(thread: Obj<'_>) -> bool {
+    Signals::of(thread).is_some()
+}
+
+/// `None` also stands for a time too far off to represent.
+pub(crate) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
+    Instant::now().checked_add(timeout?)
+}
+
+impl Thread {
+    /// `Unsafe.park`.
+    pub fn park(&mut self, timeout: Option<Duration>) {
+        if self.signals.consume(PERMIT) != 0 || self.is_interrupted() || timeout == Some(Duration::ZERO) {
+            return;
+        }
+        let status = if timeout.is_some() { Status::TimedParked } else { Status::Parked };
+        let signals = self.signals.clone();
+        self.blocked(status, || signals.wait(PERMIT, deadline(timeout)));
+        signals.consume(PERMIT);
+    }
+
+    /// `Thread.sleep`.
+    pub fn sleep(&mut self, duration: Duration) -> Result<()> {
+        if duration.is_zero() {
+            self.parked(std::thread::yield_now);
+        }
+        self.wait_interruptibly(Status::Sleeping, 0, deadline(Some(duration)));
+        if self.take_interrupt() { Err(self.throw_new(&INTERRUPTED, "sleep interrupted")) } else { Ok(()) }
+    }
+
+    /// Waits until `signal` is raised, the deadline passes, or the thread is interrupted.
+    pub(crate) fn wait_interruptibly(&mut self, status: Status, signal: u8, deadline: Option<Instant>) {
+        let signals = self.signals.clone();
+        // The library sets the field before the signal is raised, so no interrupt slips between these two tests.
+        while signals.consume(signal | INTERRUPT) & signal == 0
+            && !self.is_interrupted()
+            && deadline.is_none_or(|deadline| Instant::now() < deadline)
+        {
+            self.blocked(status, || signals.wait(signal | INTERRUPT, deadline));
+        }
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.object().is_some_and(|thread| thread.get(&IS_INTERRUPTED) != 0)
+    }
+
+    /// Tests and clears the interrupt status.
+    pub(crate) fn take_interrupt(&self) -> bool {
+        let interrupted = self.object().filter(|_| self.is_interrupted());
+        interrupted.inspect(|thread| thread.set(&IS_INTERRUPTED, 0)).is_some()
+    }
+
+    pub(crate) fn set_status(&self, status: Status) {
+        self.object().inspect(|thread| thread.set(&STATUS, status as i32));
+    }
+
+    /// [`Thread::parked`], with the status that `Thread.getState` shows meanwhile.
+    pub(crate) fn blocked<R>(&mut self, status: Status, wait: impl FnOnce() -> R) -> R {
+        self.set_status(status);
+        let start = Instant::now();
+        let tally = |thread: &Thread, count: u64, time: Duration| {
+            let total = if matches!(status, Status::Blocked) { &thread.usage.blocked } else { &thread.usage.waited };
+            total.update(|total| (total.0 + count, total.1 + time));
+        };
+        tally(self, 1, Duration::ZERO);
+        let result = self.parked(wait);
+        tally(self, 0, start.elapsed());
+        self.set_status(Status::Runnable);
+        result
+    }
+}

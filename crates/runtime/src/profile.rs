@@ -1,0 +1,159 @@
+//! What the interpreter has seen a method do. Threads race on these counts, so they are approximate.
+
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+
+use jvm_classfile::bytecode::Instruction;
+use jvm_classfile::flat::FlatCode;
+
+use crate::{ClassRef, Pc};
+
+pub struct Profile {
+    /// Sorted by `pc`.
+    sites: Box<[Site]>,
+    traps: Box<[AtomicU8]>,
+}
+
+/// The counts for one branch, call, cast or `instanceof`.
+#[derive(Default)]
+#[repr(C)]
+pub struct Site {
+    counts: [AtomicU32; 3],
+    classes: [AtomicU32; 2],
+    pc: Pc,
+}
+
+/// Something unusual that happened at an instruction, which compiled code must from now on expect.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(u8)]
+pub enum Trap {
+    /// The instruction threw, or its callee did. The interpreter records this.
+    Exception = 1,
+    /// A cast or `instanceof` saw null. The interpreter records this.
+    Null = 2,
+    /// An exception handler that starts here was entered. The interpreter records this.
+    Handler = 4,
+    /// A check for null, bounds, a cast, an array store or a zero divisor failed.
+    Check = 8,
+    /// An object had another class than the profile said.
+    Class = 16,
+    /// A path that the profile called unreached was taken.
+    Unreached = 32,
+    /// A check that was moved out of a loop failed.
+    Hoisted = 64,
+    /// Any other speculation failed.
+    Other = 128,
+}
+
+impl Profile {
+    pub(crate) fn new(code: &FlatCode) -> Profile {
+        let profiled = (0..).zip(&code.instructions).filter(|(_, instruction)| Profile::has_site(instruction));
+        Profile {
+            sites: profiled.map(|(pc, _)| Site { pc, ..Site::default() }).collect(),
+            traps: code.instructions.iter().map(|_| AtomicU8::new(0)).collect(),
+        }
+    }
+
+    pub fn has_site(instruction: &Instruction) -> bool {
+        use Instruction::*;
+        matches!(
+            instruction,
+            If(..) | IfInt(..) | IfRef(..) | IfNull(..) | Invoke(..) | InvokeDynamic(_) | CheckCast(_) | InstanceOf(_)
+        )
+    }
+
+    pub fn site(&self, pc: Pc) -> Option<&Site> {
+        self.sites.binary_search_by_key(&pc, |site| site.pc).ok().map(|index| &self.sites[index])
+    }
+
+    pub fn record(&self, pc: Pc, trap: Trap) {
+        if !self.has_trapped(pc, trap) {
+            self.traps[pc as usize].fetch_or(trap as u8, Relaxed);
+        }
+    }
+
+    pub fn has_trapped(&self, pc: Pc, trap: Trap) -> bool {
+        self.traps[pc as usize].load(Relaxed) & trap as u8 != 0
+    }
+
+    pub(crate) fn forget_dead_classes(&self) {
+        for site in &self.sites {
+            for (row, class) in site.classes.iter().enumerate() {
+                if site.class(row).is_some_and(|class| class.is_dead()) {
+                    class.store(0, Relaxed);
+                    site.counts[row].store(0, Relaxed);
+                }
+            }
+        }
+    }
+}
+
+impl Site {
+    #[inline(always)]
+    fn bump(&self, row: usize) {
+        self.counts[row].store(self.counts[row].load(Relaxed).wrapping_add(1), Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn count_branch(&self, taken: bool) {
+        self.bump(taken.into());
+    }
+
+    /// Counts a call that needs no dispatch.
+    #[inline(always)]
+    pub fn count_other(&self) {
+        self.bump(2);
+    }
+
+    #[inline(always)]
+    pub fn count_class(&self, class: ClassRef) {
+        let address = class.address() as u32;
+        if self.classes[0].load(Relaxed) == address {
+            return self.bump(0);
+        }
+        self.count_further_class(address);
+    }
+
+    #[inline(never)]
+    fn count_further_class(&self, address: u32) {
+        let seen = self.classes.each_ref().map(|class| class.load(Relaxed));
+        let row = seen.iter().position(|&class| class == address).or_else(|| {
+            let free = seen.iter().position(|&class| class == 0)?;
+            self.classes[free].store(address, Relaxed);
+            Some(free)
+        });
+        self.bump(row.unwrap_or(2));
+    }
+
+    pub fn pc(&self) -> Pc {
+        self.pc
+    }
+
+    /// How often a branch was taken.
+    pub fn taken(&self) -> u32 {
+        self.counts[1].load(Relaxed)
+    }
+
+    pub fn not_taken(&self) -> u32 {
+        self.counts[0].load(Relaxed)
+    }
+
+    /// How often the instruction ran. A cast's nulls are not counted, but recorded as [`Trap::Null`].
+    pub fn total(&self) -> u64 {
+        self.counts.iter().map(|count| u64::from(count.load(Relaxed))).sum()
+    }
+
+    /// The first two classes that a dispatched call or a cast saw, with their counts.
+    pub fn classes(&self) -> impl Iterator<Item = (ClassRef, u32)> {
+        (0..2).filter_map(|row| Some((self.class(row)?, self.counts[row].load(Relaxed))))
+    }
+
+    /// How often it saw any other class.
+    pub fn others(&self) -> u32 {
+        self.counts[2].load(Relaxed)
+    }
+
+    fn class(&self, row: usize) -> Option<ClassRef> {
+        // SAFETY: unloading removes a class from every profile before it frees the record.
+        unsafe { ClassRef::from_address(self.classes[row].load(Relaxed) as usize) }
+    }
+}

@@ -1,0 +1,129 @@
+//! Stopping every thread.
+//!
+//! A thread is running, and then polls often, or parked, and then does not touch the heap. To stop the world is to wait
+//! until every other thread is parked, and to keep them so.
+
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::{Thread, vm};
+
+#[derive(Default)]
+pub(crate) struct Threads {
+    /// Held for the whole of a stop. Take it only while parked.
+    pub(crate) list: Mutex<Vec<Listed>>,
+    requested: AtomicBool,
+    gate: Mutex<()>,
+    restarted: Condvar,
+    arrived: Condvar,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Listed(pub(crate) NonNull<Thread>);
+
+// SAFETY: another thread uses only a listed thread's atomics, until that thread has parked.
+unsafe impl Send for Listed {}
+
+impl Thread {
+    /// Stops here if another thread wants the world stopped.
+    #[inline]
+    pub fn poll(&mut self) {
+        if self.safepoint_requested() {
+            self.parked(|| ());
+        }
+    }
+
+    /// Runs `body`, which may block but may not touch the heap, while collections go ahead. Returning may block on one,
+    /// so `body` must release any lock that a running thread could wait for.
+    #[inline]
+    pub fn parked<R>(&mut self, body: impl FnOnce() -> R) -> R {
+        // SAFETY: the mutable borrow keeps the thread from being used until it runs again.
+        unsafe { self.leave_running() };
+        let result = body();
+        // SAFETY: the thread was parked above.
+        unsafe { self.enter_running() };
+        result
+    }
+
+    /// The first half of [`Thread::parked`], for calls into C.
+    ///
+    /// # Safety
+    /// The thread is running, and does not touch the heap or its own roots until [`Thread::enter_running`].
+    #[inline]
+    pub unsafe fn leave_running(&mut self) {
+        self.running.store(false, Ordering::Release);
+        if self.safepoint_requested() {
+            vm().threads.announce_arrival();
+        }
+    }
+
+    /// # Safety
+    /// The thread is parked, and this is its own OS thread.
+    #[inline]
+    pub unsafe fn enter_running(&mut self) {
+        // Either the stopper sees this thread running, or this thread sees the request.
+        self.running.swap(true, Ordering::SeqCst);
+        if vm().threads.requested.load(Ordering::SeqCst) {
+            self.wait_for_restart();
+        }
+    }
+
+    /// Whether the thread is running, as opposed to parked.
+    pub fn is_running(&self) -> bool {
+        self.running.load(Ordering::Relaxed)
+    }
+
+    #[cold]
+    fn wait_for_restart(&self) {
+        let threads = &vm().threads;
+        let mut gate = threads.gate.lock();
+        while threads.requested.load(Ordering::SeqCst) {
+            self.running.store(false, Ordering::SeqCst);
+            threads.arrived.notify_one();
+            threads.restarted.wait(&mut gate);
+            self.running.store(true, Ordering::SeqCst);
+        }
+    }
+
+    /// Runs `operation` on all threads, this one included, while the others are stopped.
+    pub fn stop_the_world<R>(&mut self, operation: impl FnOnce(&[&Thread]) -> R) -> R {
+        let state = &vm().threads;
+        // Only the holder of this lock can stop the world, so holding it while resuming cannot deadlock.
+        let list = state.list.try_lock().unwrap_or_else(|| self.parked(|| state.list.lock()));
+        // SAFETY: a thread stays allocated while it is listed, and all of its state is in cells.
+        let threads: Vec<&Thread> = list.iter().map(|listed| unsafe { listed.0.as_ref() }).collect();
+        state.requested.store(true, Ordering::SeqCst);
+        threads.iter().for_each(|thread| thread.stack_limit.store(usize::MAX, Ordering::SeqCst));
+        threads.iter().filter(|thread| thread.id != self.id).for_each(|thread| state.wait_until_parked(thread));
+
+        let result = operation(&threads);
+
+        threads.iter().for_each(|thread| thread.stack_limit.store(thread.real_stack_limit, Ordering::Relaxed));
+        let _gate = state.gate.lock();
+        state.requested.store(false, Ordering::SeqCst);
+        state.restarted.notify_all();
+        result
+    }
+}
+
+impl Threads {
+    #[cold]
+    fn announce_arrival(&self) {
+        let _gate = self.gate.lock();
+        self.arrived.notify_one();
+    }
+
+    fn wait_until_parked(&self, thread: &Thread) {
+        const SPINS: usize = 200;
+        let is_running = || thread.running.load(Ordering::SeqCst);
+        (0..SPINS).take_while(|_| is_running()).for_each(|_| std::hint::spin_loop());
+        let mut gate = self.gate.lock();
+        while is_running() {
+            // Parking has no fence, so a thread that parks just as the request arrives may not announce it.
+            self.arrived.wait_for(&mut gate, Duration::from_micros(200));
+        }
+    }
+}

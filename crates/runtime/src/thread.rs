@@ -1,0 +1,160 @@
+//! A Java thread's state in the VM.
+
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomPinned;
+use std::mem::offset_of;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use jvm_heap::{ObjPtr, Tlab};
+
+use crate::frame::{Anchor, Frame, FrameStack};
+use crate::handles::HandleStack;
+use crate::method::Annotation;
+use crate::monitor::LockStack;
+use crate::park::Signals;
+use crate::{Local, Obj, Result, x86_64};
+
+/// Native stack for `@ReservedStackAccess` methods to finish in.
+pub(crate) const RESERVED_STACK: usize = 64 << 10;
+/// Native stack below the limit, for the VM's own frames, C code, and [`RESERVED_STACK`].
+pub(crate) const STACK_MARGIN: usize = 384 << 10;
+
+/// A thread that may run Java code.
+///
+/// Whatever takes `&mut Thread` may collect garbage; whatever takes `&Thread` does not. The collector reads and updates
+/// a stopped thread from another one, so all state is in cells, and the type is `!Unpin`.
+#[repr(C)]
+pub struct Thread {
+    /// Java code may not grow the native stack below this. A safepoint request sets it to `usize::MAX`.
+    pub(crate) stack_limit: AtomicUsize,
+    /// Zero while an exception is pending, and `deopt_barrier` otherwise.
+    pub(crate) return_barrier: Cell<usize>,
+    /// The frame pointer of the innermost frame of invalidated code, or `usize::MAX`.
+    pub(crate) deopt_barrier: Cell<usize>,
+    pub(crate) tlab: Tlab,
+    pub(crate) anchor: Cell<Anchor>,
+    pub(crate) frames: FrameStack,
+    pub(crate) exception: Cell<usize>,
+    /// The `java.lang.Thread`.
+    pub(crate) object: Cell<usize>,
+    /// The result of a helper that preserves every register.
+    pub(crate) helper_result: Cell<u64>,
+    pub(crate) locks: LockStack,
+    /// A `JNIEnv*` is the address of this word, which holds the address of the function table.
+    pub(crate) jni_functions: Cell<usize>,
+    pub(crate) real_stack_limit: usize,
+    pub(crate) running: AtomicBool,
+    pub(crate) handles: HandleStack,
+    pub(crate) signals: Arc<Signals>,
+    pub(crate) id: u64,
+    pub(crate) daemon: Cell<bool>,
+    pub(crate) hash_seed: Cell<u32>,
+    /// In stress mode: allocations until the next collection, and the allocation buffer's true end.
+    pub(crate) stress: Cell<(u32, usize)>,
+    /// How deeply the VM is nested in building exceptions.
+    pub(crate) throw_depth: Cell<u8>,
+    /// Whether it is building an `OutOfMemoryError`, for which it does not collect again.
+    pub(crate) out_of_memory: Cell<bool>,
+    /// The object whose monitor the thread is trying to enter, or waiting on.
+    pub(crate) blocked_on: Cell<Option<Local>>,
+    /// For `natives`: JNI critical sections that are open, and the handle marks of `PushLocalFrame`.
+    pub critical_depth: Cell<u32>,
+    pub local_frames: RefCell<Vec<usize>>,
+    pub usage: crate::usage::ThreadUsage,
+    pub(crate) _pinned: PhantomPinned,
+}
+
+thread_local! {
+    pub(crate) static CURRENT: Cell<*mut Thread> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+/// Offsets that compiled code reads. Each is a `usize`.
+impl Thread {
+    pub const STACK_LIMIT_OFFSET: usize = offset_of!(Thread, stack_limit);
+    pub const RETURN_BARRIER_OFFSET: usize = offset_of!(Thread, return_barrier);
+    /// A frame whose frame pointer is at or above this word must deoptimise.
+    pub const DEOPT_BARRIER_OFFSET: usize = offset_of!(Thread, deopt_barrier);
+    pub const TLAB_TOP_OFFSET: usize = offset_of!(Thread, tlab.top);
+    pub const TLAB_END_OFFSET: usize = offset_of!(Thread, tlab.end);
+    /// The pending exception, or zero.
+    pub const EXCEPTION_OFFSET: usize = offset_of!(Thread, exception);
+    /// The `java.lang.Thread`.
+    pub const OBJECT_OFFSET: usize = offset_of!(Thread, object);
+    pub const HELPER_RESULT_OFFSET: usize = offset_of!(Thread, helper_result);
+    pub const ANCHOR_PC_OFFSET: usize = offset_of!(Thread, anchor) + offset_of!(Anchor, pc);
+    pub const ANCHOR_SP_OFFSET: usize = offset_of!(Thread, anchor) + offset_of!(Anchor, sp);
+    pub const ANCHOR_FP_OFFSET: usize = offset_of!(Thread, anchor) + offset_of!(Anchor, fp);
+}
+
+impl Thread {
+    /// The calling OS thread's `Thread`, if it is attached. For C entry points that receive no `JNIEnv`.
+    pub fn current() -> Option<std::ptr::NonNull<Thread>> {
+        std::ptr::NonNull::new(CURRENT.get())
+    }
+
+    /// The `JNIEnv*` of this thread.
+    #[inline]
+    pub fn jni_env(&self) -> *mut usize {
+        self.jni_functions.as_ptr()
+    }
+
+    /// # Safety
+    /// `env` came from [`Thread::jni_env`] on the calling OS thread.
+    #[inline]
+    pub unsafe fn from_jni_env<'a>(env: *mut usize) -> &'a mut Thread {
+        // SAFETY: `env` points into the caller's own `Thread`.
+        unsafe { &mut *((env as usize - offset_of!(Thread, jni_functions)) as *mut Thread) }
+    }
+
+    /// A number that no other thread of this VM has had.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The `java.lang.Thread`. The VM's own threads have none.
+    #[inline]
+    pub fn object(&self) -> Option<Obj<'_>> {
+        // SAFETY: the word is a root of this thread.
+        ObjPtr::from_address(self.object.get()).map(|object| unsafe { Obj::new(object) })
+    }
+
+    pub fn is_daemon(&self) -> bool {
+        self.daemon.get()
+    }
+
+    /// The newest interpreted, native or marker frame.
+    #[inline(always)]
+    pub fn top_frame(&self) -> *mut Frame {
+        self.frames.top.get()
+    }
+
+    /// Whether the thread should call [`Thread::poll`].
+    #[inline(always)]
+    pub fn safepoint_requested(&self) -> bool {
+        self.stack_limit.load(Ordering::Relaxed) == usize::MAX
+    }
+
+    /// Whether the native stack has room for another Java call. It does not poll.
+    #[inline(always)]
+    pub fn has_stack(&self) -> bool {
+        x86_64::stack_pointer() >= self.real_stack_limit || self.may_use_reserved_stack()
+    }
+
+    /// Throws `StackOverflowError` unless the native stack has room. Every recursive path in the VM calls this.
+    #[inline(always)]
+    pub fn check_stack(&mut self) -> Result<()> {
+        if self.has_stack() { Ok(()) } else { Err(self.throw_stack_overflow()) }
+    }
+
+    #[cold]
+    fn may_use_reserved_stack(&self) -> bool {
+        x86_64::stack_pointer() + RESERVED_STACK >= self.real_stack_limit && self.in_reserved_section()
+    }
+
+    /// Whether a lock's critical section is running, which an overflow would leave half done.
+    pub(crate) fn in_reserved_section(&self) -> bool {
+        const DEEPEST_SECTION: usize = 16;
+        self.activations().take(DEEPEST_SECTION).any(|frame| frame.method.has(Annotation::ReservedStackAccess))
+    }
+}

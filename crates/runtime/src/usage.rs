@@ -1,0 +1,84 @@
+//! The figures that `java.lang.management` reports.
+
+use std::cell::Cell;
+use std::sync::mpsc::Sender;
+use std::time::Duration;
+
+use jvm_heap::{SpaceStats, Stats};
+
+use crate::Thread;
+
+/// What a thread has used. Another thread may read it while this one is stopped.
+pub struct ThreadUsage {
+    /// The POSIX clock of its processor time.
+    pub cpu_clock: libc::clockid_t,
+    /// How often, and how long, it has waited to enter a monitor.
+    pub blocked: Cell<(u64, Duration)>,
+    /// How often, and how long, it has waited, slept or parked.
+    pub waited: Cell<(u64, Duration)>,
+    /// The bytes that the heap has handed it, the unused part of its buffer included.
+    pub(crate) granted: Cell<usize>,
+}
+
+impl ThreadUsage {
+    pub(crate) fn of_calling_thread() -> ThreadUsage {
+        let mut cpu_clock = 0;
+        // SAFETY: the thread is alive, and there is room for the result.
+        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut cpu_clock) };
+        ThreadUsage { cpu_clock, blocked: Cell::default(), waited: Cell::default(), granted: Cell::default() }
+    }
+}
+
+impl Thread {
+    /// The bytes that this thread, which is the calling one or is stopped, has allocated.
+    pub fn allocated_bytes(&self) -> usize {
+        self.with_open_tlab(|tlab| self.usage.granted.get().wrapping_sub(tlab.end.get() - tlab.top.get()))
+    }
+}
+
+/// One garbage collection.
+#[derive(Clone, Copy)]
+pub struct CollectionRecord {
+    pub full: bool,
+    /// Since the VM started.
+    pub start: Duration,
+    pub end: Duration,
+    pub before: Stats,
+    pub after: Stats,
+}
+
+#[derive(Default)]
+pub struct CollectionHistory {
+    pub last_young: Option<CollectionRecord>,
+    pub last_full: Option<CollectionRecord>,
+    /// The greatest sizes seen around a collection, in the order of [`spaces`].
+    pub peaks: [SpaceStats; 4],
+    /// It is sent every collection.
+    pub observer: Option<Sender<CollectionRecord>>,
+    /// Whether to log collections, if the program has overridden `-verbose:gc`.
+    pub verbose: Option<bool>,
+}
+
+/// Eden, the survivor space, old space and the pinned space.
+pub fn spaces(stats: &Stats) -> [SpaceStats; 4] {
+    [stats.eden, stats.survivor, stats.old, stats.pinned]
+}
+
+impl CollectionHistory {
+    pub(crate) fn add(&mut self, record: CollectionRecord) {
+        *(if record.full { &mut self.last_full } else { &mut self.last_young }) = Some(record);
+        self.raise_peaks(&record.before);
+        self.raise_peaks(&record.after);
+        self.observer.take_if(|observer| observer.send(record).is_err());
+    }
+
+    pub fn raise_peaks(&mut self, stats: &Stats) {
+        for (peak, now) in self.peaks.iter_mut().zip(spaces(stats)) {
+            *peak = SpaceStats { used: peak.used.max(now.used), committed: peak.committed.max(now.committed), ..now };
+        }
+    }
+
+    pub fn is_verbose(&self) -> bool {
+        self.verbose.unwrap_or(crate::vm().options.verbose_gc)
+    }
+}

@@ -1,0 +1,141 @@
+//! The state of the one VM in this process.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use jvm_heap::Heap;
+use jvm_loader::Registry;
+use parking_lot::Mutex;
+
+use crate::boot::Primordial;
+use crate::code::CodeCache;
+use crate::define::Classes;
+use crate::dependencies::Hierarchy;
+use crate::engine::{Compiler, Interpreter, Natives};
+use crate::gc::Collector;
+use crate::invoke::Linkers;
+use crate::lifecycle::Census;
+use crate::loaders::Loaders;
+use crate::metaspace::Metaspace;
+use crate::monitor::Monitors;
+use crate::safepoint::Threads;
+use crate::strings::InternTable;
+use crate::{BasicType, ClassRef, Global};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum Mode {
+    /// Interpret, and compile what is hot.
+    #[default]
+    Mixed,
+    /// `-Xint`
+    Interpreted,
+    /// `-Xcomp`: once the library has booted, compile every method before it runs.
+    Compiled,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub java_home: PathBuf,
+    /// The system properties that the VM supplies, `-D` ones included. A later one overrides an earlier one.
+    pub properties: Vec<(String, String)>,
+    /// The VM options as they were given, for `RuntimeMXBean.getInputArguments`.
+    pub arguments: Vec<String>,
+    pub mode: Mode,
+    /// `-Xss`
+    pub stack_size: usize,
+    /// Collect at every this many allocations.
+    pub gc_stress_interval: Option<u32>,
+    /// `-verbose:gc`
+    pub verbose_gc: bool,
+    /// `-XX:ActiveProcessorCount`
+    pub processor_count: Option<usize>,
+    pub assertions: Assertions,
+}
+
+/// The `-ea`, `-da`, `-esa` and `-dsa` options. Names are dotted, and in the order given.
+#[derive(Clone, Debug, Default)]
+pub struct Assertions {
+    pub user_default: bool,
+    pub system_default: bool,
+    pub classes: Vec<(String, bool)>,
+    /// The unnamed package is the empty string.
+    pub packages: Vec<(String, bool)>,
+}
+
+pub struct Vm {
+    pub options: Options,
+    pub heap: Heap,
+    pub registry: Registry,
+    pub interpreter: Box<dyn Interpreter>,
+    /// `None` in [`Mode::Interpreted`].
+    pub compiler: Option<Box<dyn Compiler>>,
+    pub natives: Box<dyn Natives>,
+    pub started: Instant,
+    pub census: Census,
+    pub collections: Mutex<crate::usage::CollectionHistory>,
+    pub(crate) primordial: OnceLock<Primordial>,
+    pub(crate) booted: std::sync::atomic::AtomicBool,
+    pub(crate) threads: Threads,
+    pub(crate) collector: Collector,
+    pub(crate) classes: Mutex<Classes>,
+    pub(crate) loaders: Loaders,
+    pub(crate) hierarchy: Mutex<Hierarchy>,
+    pub(crate) metaspace: Metaspace,
+    pub(crate) code: CodeCache,
+    pub(crate) monitors: Monitors,
+    pub(crate) strings: InternTable,
+    pub(crate) linkers: Linkers,
+    pub(crate) spare_out_of_memory: OnceLock<Global>,
+}
+
+pub(crate) static VM: OnceLock<Vm> = OnceLock::new();
+
+/// The VM, which [`crate::boot::create`] has made.
+#[inline(always)]
+pub fn vm() -> &'static Vm {
+    VM.get().expect("the VM has been created")
+}
+
+impl Vm {
+    /// The VM, if it has been created.
+    pub fn get() -> Option<&'static Vm> {
+        VM.get()
+    }
+
+    /// Whether the class library has finished its start-up phases.
+    #[inline]
+    pub fn is_booted(&self) -> bool {
+        self.booted.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    /// The value of a property that the VM supplies.
+    pub fn property(&self, name: &str) -> Option<&str> {
+        self.options.properties.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The class of `int`, `void` and so on.
+    pub fn primitive_class(&self, basic_type: BasicType) -> ClassRef {
+        ClassRef::of(self.registry.primitive(basic_type))
+    }
+
+    #[inline]
+    pub fn primitive_array_class(&self, element: BasicType) -> ClassRef {
+        self.primitive_class(element).array_class().expect("bootstrap creates the primitive array classes")
+    }
+
+    /// Where static fields start in a mirror.
+    pub(crate) fn statics_offset(&self) -> u32 {
+        self.primordial.get().expect("java.lang.Class has been loaded").mirror_class.shape.instance_size
+    }
+
+    /// Bytes in use for class and method records.
+    pub fn metadata_used(&self) -> usize {
+        self.metaspace.used()
+    }
+
+    /// Bytes of compiled code.
+    pub fn code_used(&self) -> usize {
+        self.code.used()
+    }
+}

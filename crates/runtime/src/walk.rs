@@ -1,0 +1,118 @@
+//! The one stack walker, over interpreted, native and compiled frames.
+
+use jvm_heap::Visitor;
+
+use crate::code::{CallSite, Code, Scope};
+use crate::frame::{Anchor, Frame, FrameKind};
+use crate::{BasicType, Bci, MethodRef, Thread, vm};
+
+/// A call of a Java method that is in progress. Inlined calls count.
+#[derive(Clone, Copy)]
+pub struct Activation {
+    pub method: MethodRef,
+    /// Zero in a native method.
+    pub bci: Bci,
+}
+
+pub(crate) struct CompiledFrame<'t> {
+    pub(crate) code: &'t Code,
+    pub(crate) site: &'t CallSite,
+    sp: usize,
+    pub(crate) fp: usize,
+}
+
+enum Physical<'t> {
+    /// An interpreted or native frame.
+    Managed(*mut Frame),
+    Compiled(CompiledFrame<'t>),
+}
+
+impl Thread {
+    /// The Java calls in progress, innermost first. The thread is the calling one, or is stopped.
+    pub fn activations(&self) -> impl Iterator<Item = Activation> {
+        let mut frames = self.physical_frames();
+        let mut inlined: Option<(&[Scope], u32)> = None;
+        std::iter::from_fn(move || {
+            loop {
+                if let Some((scopes, index)) = inlined {
+                    let Scope { method, bci, caller } = scopes[index as usize];
+                    inlined = caller.map(|caller| (scopes, caller));
+                    return Some(Activation { method, bci });
+                }
+                match frames.next()? {
+                    Physical::Compiled(frame) => {
+                        inlined = frame.site.scope.map(|scope| (&frame.code.compilation.scopes[..], scope));
+                    }
+                    // SAFETY: the frame is on this thread's stack, which is not changing.
+                    Physical::Managed(frame) => unsafe {
+                        let bci = if (*frame).kind == FrameKind::Interpreted { vm().interpreter.bci(frame) } else { 0 };
+                        return Some(Activation { method: (*frame).method?, bci });
+                    },
+                }
+            }
+        })
+    }
+
+    pub(crate) fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
+        self.physical_frames().filter_map(|frame| if let Physical::Compiled(frame) = frame { Some(frame) } else { None })
+    }
+
+    fn physical_frames(&self) -> impl Iterator<Item = Physical<'_>> {
+        let (mut frame, mut anchor) = (self.top_frame(), self.anchor.get());
+        // SAFETY: frames are linked down to the base. Below a marker, compiled code has left an anchor and keeps frame
+        // pointers, until a return address leads back to the adapter that entered it.
+        std::iter::from_fn(move || unsafe {
+            loop {
+                match (*frame).kind {
+                    FrameKind::Base => return None,
+                    FrameKind::Interpreted | FrameKind::Native => {
+                        let caller = (*frame).caller;
+                        return Some(Physical::Managed(std::mem::replace(&mut frame, caller)));
+                    }
+                    FrameKind::Compiled => {
+                        let Anchor { pc, sp, fp } = anchor;
+                        if let Some(code) = Code::containing(pc) {
+                            let [caller_fp, caller_pc] = *(fp as *const [usize; 2]);
+                            anchor = Anchor { pc: caller_pc, sp: fp + 16, fp: caller_fp };
+                            return Some(Physical::Compiled(CompiledFrame { code, site: code.site(pc), sp, fp }));
+                        }
+                        anchor = *Frame::words(frame).cast::<Anchor>();
+                        frame = (*frame).caller;
+                    }
+                }
+            }
+        })
+    }
+
+    /// Reports the references in the frames of this stopped thread, and the classes whose code they run.
+    pub(crate) fn visit_frames(&self, visitor: &mut dyn Visitor) {
+        let keeps_classes = visitor.is_full() && visitor.is_marking();
+        for physical in self.physical_frames() {
+            match physical {
+                Physical::Compiled(CompiledFrame { code, site, sp, .. }) => {
+                    code.visit_active(visitor);
+                    let range = site.references.start as usize..site.references.end as usize;
+                    for &offset in &code.compilation.reference_offsets[range] {
+                        visitor.wide((sp + offset as usize) as *mut usize);
+                    }
+                }
+                // SAFETY: the frame is on the stack of a stopped thread.
+                Physical::Managed(frame) => unsafe {
+                    let method = (*frame).method.expect("a Java frame has a method");
+                    if keeps_classes {
+                        method.class().visit_mirror(visitor);
+                    }
+                    if (*frame).kind == FrameKind::Interpreted {
+                        vm().interpreter.visit(frame, visitor);
+                        continue;
+                    }
+                    for (index, &basic_type) in method.argument_types().iter().enumerate() {
+                        if basic_type == BasicType::Reference {
+                            visitor.wide(Frame::words(frame).add(index).cast());
+                        }
+                    }
+                },
+            }
+        }
+    }
+}
