@@ -65,7 +65,9 @@ impl Thread {
         let class = self.class_of(original);
         let copy = if class.is_array() {
             self.new_array(class, self.obj(original).length() as i32)?
-        } else if CLONEABLE.has_instance(self.obj(original)) && !crate::known::REFERENCE.has_instance(self.obj(original)) {
+        } else if CLONEABLE.has_instance(self.obj(original))
+            && !crate::known::REFERENCE.has_instance(self.obj(original))
+        {
             self.new_object(class)?
         } else {
             return Err(self.throw_new(&CLONE_NOT_SUPPORTED, &class.external_name()));
@@ -73,7 +75,9 @@ impl Thread {
         let (from, to) = (self.obj(original), self.obj(copy));
         let (body, size) = (to.address() + layout::HEADER_SIZE, from.size() - layout::HEADER_SIZE);
         // SAFETY: both objects have this size and layout, and only this thread can reach the copy.
-        unsafe { std::ptr::copy_nonoverlapping((from.address() + layout::HEADER_SIZE) as *const u8, body as *mut u8, size) };
+        unsafe {
+            std::ptr::copy_nonoverlapping((from.address() + layout::HEADER_SIZE) as *const u8, body as *mut u8, size)
+        };
         if class.element_type().is_none_or(|element| element == BasicType::Reference) && !vm().heap.is_young(to.ptr()) {
             vm().heap.dirty_range(body, size);
         }
@@ -124,7 +128,11 @@ impl Thread {
     pub(crate) fn allocate_memory(&mut self, size: usize, pinned: bool) -> Result<ObjPtr> {
         self.stress_point();
         let attempt = |thread: &Thread| {
-            if pinned { vm().heap.allocate_pinned(size) } else { thread.with_open_tlab(|tlab| vm().heap.allocate(tlab, size)) }
+            if pinned {
+                vm().heap.allocate_pinned(size)
+            } else {
+                thread.with_open_tlab(|tlab| vm().heap.allocate(tlab, size))
+            }
         };
         let request = Request { full: false, clear_soft: false, needed: size, pinned };
         let memory = attempt(self).or_else(|| self.collect_and_retry(request, attempt));

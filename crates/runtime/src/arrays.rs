@@ -130,7 +130,14 @@ impl Thread {
     }
 
     /// `System.arraycopy`, with HotSpot's messages.
-    pub fn copy_array(&mut self, from: Option<Local>, start: i32, to: Option<Local>, at: i32, count: i32) -> Result<()> {
+    pub fn copy_array(
+        &mut self,
+        from: Option<Local>,
+        start: i32,
+        to: Option<Local>,
+        at: i32,
+        count: i32,
+    ) -> Result<()> {
         let (from, to) = (self.non_null(from)?, self.non_null(to)?);
         if try_copy(Some(self.obj(from)), start, Some(self.obj(to)), at, count) {
             return Ok(());

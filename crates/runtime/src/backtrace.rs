@@ -38,7 +38,8 @@ impl Thread {
     /// `Throwable.fillInStackTrace`. It leaves out that call and the exception's own constructors.
     pub fn fill_in_stack_trace(&mut self, throwable: Local) -> Result<()> {
         let class = self.class_of(throwable);
-        let is_own = |frame: &Activation, name: &[u8]| class.is_subtype_of(frame.method.class()) && frame.method.name() == name;
+        let is_own =
+            |frame: &Activation, name: &[u8]| class.is_subtype_of(frame.method.class()) && frame.method.name() == name;
         let mut words: SmallVec<[i32; 128]> = smallvec::smallvec![0];
         let mut unloadable: SmallVec<[ClassRef; 8]> = SmallVec::new();
         let frames = self.activations().skip_while(|frame| is_own(frame, b"fillInStackTrace"));

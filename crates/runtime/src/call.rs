@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 
 use crate::exceptions::{ABSTRACT_METHOD_ERROR, ILLEGAL_ARGUMENT};
 use crate::frame::{Anchor, Frame, FrameKind};
-use crate::{BasicType, KnownClass, KnownField, KnownMethod, Local, MethodKind, MethodRef, Obj, Result, Thread, Thrown};
+use crate::{
+    BasicType, KnownClass, KnownField, KnownMethod, Local, MethodKind, MethodRef, Obj, Result, Thread, Thrown,
+};
 use crate::{vm, x86_64};
 
 /// An argument or a result. `Int` also carries `boolean`, `byte`, `char` and `short`.
@@ -192,7 +194,13 @@ impl Thread {
     /// `entry` is installed code of `method`, and the thread has not polled since it was read. `arguments` holds the
     /// `count` words that it takes, and five words can be read from it.
     #[inline]
-    pub unsafe fn enter_compiled(&mut self, method: MethodRef, entry: usize, arguments: *const u64, count: usize) -> Result<u64> {
+    pub unsafe fn enter_compiled(
+        &mut self,
+        method: MethodRef,
+        entry: usize,
+        arguments: *const u64,
+        count: usize,
+    ) -> Result<u64> {
         const WORDS: usize = size_of::<Anchor>() / size_of::<u64>();
         let caller = self.top_frame();
         // SAFETY: the stack's slack has room for a marker. The arguments may lie in the frame that it replaces, so the

@@ -35,7 +35,6 @@ pub struct Class {
     pub(crate) vtable_len: u32,
     pub(crate) method_count: u32,
     pub(crate) access: u16,
-    /// The element type of an array, the type itself for a primitive, and `Reference` otherwise.
     pub(crate) basic_type: BasicType,
     pub(crate) is_primitive: bool,
     pub(crate) initialized: AtomicBool,
@@ -206,6 +205,12 @@ impl Class {
     #[inline(always)]
     pub fn element_type(&self) -> Option<BasicType> {
         self.component.map(|_| self.basic_type)
+    }
+
+    /// The element type of an array, the type itself for a primitive, and `Reference` otherwise.
+    #[inline(always)]
+    pub fn basic_type(&self) -> BasicType {
+        self.basic_type
     }
 
     /// The type that a primitive class stands for.

@@ -23,7 +23,10 @@ pub enum CallTarget {
     /// Whatever the receiver's vtable has at the method's index.
     Virtual(MethodRef),
     /// Whatever [`ClassRef::select_interface`] gives. The receiver must also be an instance of `referenced`.
-    Interface { method: MethodRef, referenced: ClassRef },
+    Interface {
+        method: MethodRef,
+        referenced: ClassRef,
+    },
     Linked(Linked),
 }
 
@@ -80,12 +83,16 @@ impl crate::Class {
     }
 
     fn entry(&self, index: u16) -> Option<&AtomicUsize> {
-        self.resolved.get_or_init(|| (0..self.pool().len()).map(|_| AtomicUsize::new(0)).collect()).get(usize::from(index))
+        self.resolved
+            .get_or_init(|| (0..self.pool().len()).map(|_| AtomicUsize::new(0)).collect())
+            .get(usize::from(index))
     }
 
     /// What the constant resolved to, if it has this tag.
     fn cached(&self, index: u16, tags: &[u8]) -> usize {
-        self.entry(index).filter(|_| tags.contains(&self.pool().tag(index))).map_or(0, |entry| entry.load(Ordering::Acquire))
+        self.entry(index)
+            .filter(|_| tags.contains(&self.pool().tag(index)))
+            .map_or(0, |entry| entry.load(Ordering::Acquire))
     }
 
     /// Records a resolution, unless another thread was first. Returns the one that holds.
@@ -113,30 +120,43 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         }
         let MemberRef { class_index, name, descriptor, .. } = self.checked(from.pool().member_ref(index))?;
         let referenced = self.class(from, class_index)?;
-        let field = vm().registry.resolve_field(self, Some(from.definition()), referenced.definition(), name, descriptor)?;
+        let field =
+            vm().registry.resolve_field(self, Some(from.definition()), referenced.definition(), name, descriptor)?;
         let field = FieldRef::of(&field);
         from.settle(index, field.address());
         Ok(field)
     }
 
     /// JVMS §5.4.3.3 and §5.4.3.4. Returns the referenced class too.
-    fn method_constant(&mut self, from: ClassRef, index: u16) -> std::result::Result<(ClassRef, MethodRef), Self::Error> {
+    fn method_constant(
+        &mut self,
+        from: ClassRef,
+        index: u16,
+    ) -> std::result::Result<(ClassRef, MethodRef), Self::Error> {
         use jvm_classfile::tag::{INTERFACE_METHOD_REF, METHOD_REF};
         let MemberRef { kind, class_index, name, descriptor, .. } = self.checked(from.pool().member_ref(index))?;
         let referenced = self.class(from, class_index)?;
         // SAFETY: a method constant's entry is zero or a method, of a class that `from` keeps loaded.
-        if let Some(method) = unsafe { MethodRef::from_address(from.cached(index, &[METHOD_REF, INTERFACE_METHOD_REF])) } {
+        if let Some(method) =
+            unsafe { MethodRef::from_address(from.cached(index, &[METHOD_REF, INTERFACE_METHOD_REF])) }
+        {
             return Ok((referenced, method));
         }
         let (accessor, is_interface) = (Some(from.definition()), kind == MemberKind::InterfaceMethod);
-        let method = vm().registry.resolve_method(self, accessor, referenced.definition(), name, descriptor, is_interface)?;
+        let method =
+            vm().registry.resolve_method(self, accessor, referenced.definition(), name, descriptor, is_interface)?;
         let method = MethodRef::of(&method);
         from.settle(index, method.address());
         Ok((referenced, method))
     }
 
     /// The linking exceptions of the four field instructions (JVMS §6.5).
-    fn field_access(&mut self, caller: MethodRef, index: u16, access: FieldAccess) -> std::result::Result<FieldRef, Self::Error> {
+    fn field_access(
+        &mut self,
+        caller: MethodRef,
+        index: u16,
+        access: FieldAccess,
+    ) -> std::result::Result<FieldRef, Self::Error> {
         let from = caller.class();
         let field = self.field_constant(from, index)?;
         let kind = if access.is_static() { "static" } else { "non-static" };
@@ -151,7 +171,8 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
             let initializer = if access.is_static() { "<clinit>" } else { "<init>" };
             let culprit = if field.class() != from {
                 format!("class ({from:?}) than the field's declaring class")
-            } else if caller.name() != initializer.as_bytes() && from.file().is_some_and(|file| file.version().0 >= 53) {
+            } else if caller.name() != initializer.as_bytes() && from.file().is_some_and(|file| file.version().0 >= 53)
+            {
                 format!("method ({}) than the initializer method {initializer} ", mutf8::to_string_lossy(caller.name()))
             } else {
                 return Ok(field);
@@ -164,11 +185,18 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
 
     /// The linking exceptions of the four invoke instructions. `None` is a signature-polymorphic call that the library
     /// has yet to link.
-    fn call_target(&mut self, from: ClassRef, kind: InvokeKind, index: u16) -> std::result::Result<Option<CallTarget>, Self::Error> {
+    fn call_target(
+        &mut self,
+        from: ClassRef,
+        kind: InvokeKind,
+        index: u16,
+    ) -> std::result::Result<Option<CallTarget>, Self::Error> {
         if matches!(kind, InvokeKind::Static | InvokeKind::Special) {
             let member = self.checked(from.pool().member_ref(index))?;
-            let (class, is_interface) = (self.class(from, member.class_index)?, member.kind == MemberKind::InterfaceMethod);
-            jvm_loader::check_reference_kind(class.definition(), member.name, member.descriptor, is_interface).map_err(|error| self.raise(error))?;
+            let (class, is_interface) =
+                (self.class(from, member.class_index)?, member.kind == MemberKind::InterfaceMethod);
+            jvm_loader::check_reference_kind(class.definition(), member.name, member.descriptor, is_interface)
+                .map_err(|error| self.raise(error))?;
         }
         let (referenced, mut method) = self.method_constant(from, index)?;
         if method.is_static() != (kind == InvokeKind::Static) {
@@ -187,7 +215,9 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         if kind == InvokeKind::Special {
             if method.is_constructor() && method.class() != referenced {
                 let signature = mutf8::to_string_lossy(method.descriptor());
-                return Err(self.refuse(&NO_SUCH_METHOD_ERROR, || format!("{referenced:?}: method '<init>{signature}' not found")));
+                return Err(self.refuse(&NO_SUCH_METHOD_ERROR, || {
+                    format!("{referenced:?}: method '<init>{signature}' not found")
+                }));
             }
             let selected = jvm_loader::select_special(from.definition(), referenced.definition(), &method.definition());
             method = MethodRef::of(&selected.map_err(|error| self.raise(error))?);
@@ -195,7 +225,9 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         Ok(Some(match kind {
             InvokeKind::Static | InvokeKind::Special => CallTarget::Direct(method),
             InvokeKind::Interface => CallTarget::Interface { method, referenced },
-            InvokeKind::Virtual if method.class().is_interface() => CallTarget::Interface { method, referenced: method.class() },
+            InvokeKind::Virtual if method.class().is_interface() => {
+                CallTarget::Interface { method, referenced: method.class() }
+            }
             InvokeKind::Virtual if method.is_final() || method.vtable_index().is_none() => CallTarget::Direct(method),
             InvokeKind::Virtual => CallTarget::Virtual(method),
         }))
@@ -326,7 +358,9 @@ impl Thread {
             Constant::Float(value) => Value::Float(value),
             Constant::Long(value) => Value::Long(value),
             Constant::Double(value) => Value::Double(value),
-            Constant::Class(_) => self.resolve_class(from, index, Cause::Resolution).map(|class| self.mirror(class))?.into(),
+            Constant::Class(_) => {
+                self.resolve_class(from, index, Cause::Resolution).map(|class| self.mirror(class))?.into()
+            }
             constant => {
                 let slot = from.peek_constant(index).map_or_else(|| self.resolve_object(from, index, constant), Ok)?;
                 // SAFETY: the slot is a root, and the class keeps its object alive.
@@ -393,6 +427,9 @@ pub fn constant_type(class: ClassRef, index: u16) -> BasicType {
         Ok(Constant::Float(_)) => BasicType::Float,
         Ok(Constant::Long(_)) => BasicType::Long,
         Ok(Constant::Double(_)) => BasicType::Double,
-        _ => class.pool().dynamic(index).map_or(BasicType::Reference, |constant| BasicType::from_descriptor(constant.descriptor)),
+        _ => class
+            .pool()
+            .dynamic(index)
+            .map_or(BasicType::Reference, |constant| BasicType::from_descriptor(constant.descriptor)),
     }
 }

@@ -10,7 +10,9 @@ use jvm_loader::{Host, Loader};
 use crate::class::finalizes;
 use crate::dispatch::{InterfaceTable, Supertypes};
 use crate::known::CLASS;
-use crate::{BasicType, Cause, Class, ClassRef, KnownField, Local, Method, MethodRef, Obj, Reference, Result, Thread, vm};
+use crate::{
+    BasicType, Cause, Class, ClassRef, KnownField, Local, Method, MethodRef, Obj, Reference, Result, Thread, vm,
+};
 
 /// A mirror's class record.
 pub static VM_CLASS: KnownField<i32> = KnownField::new(&CLASS, "vmclass");
@@ -119,7 +121,9 @@ impl Thread {
     /// The class that a field descriptor (or `V`) names, as the loader of `context` sees it. Access is not checked.
     pub fn class_for_descriptor(&mut self, context: ClassRef, descriptor: &[u8], cause: Cause) -> Result<ClassRef> {
         match descriptor {
-            [b'L', name @ .., b';'] | name @ [b'[', ..] => self.require_class(context.definition().loader(), name, cause),
+            [b'L', name @ .., b';'] | name @ [b'[', ..] => {
+                self.require_class(context.definition().loader(), name, cause)
+            }
             _ => Ok(vm().primitive_class(BasicType::from_descriptor(descriptor))),
         }
     }
@@ -130,7 +134,8 @@ impl Thread {
             self.collect_garbage();
         }
         let Definition { name, bytes, source, protection_domain, hidden } = definition;
-        let fields = MirrorFields { protection_domain, class_data: hidden.as_ref().and_then(|hidden| hidden.class_data) };
+        let fields =
+            MirrorFields { protection_domain, class_data: hidden.as_ref().and_then(|hidden| hidden.class_data) };
         let hidden = hidden.map(|Hidden { nest_host, strong, .. }| jvm_loader::Hidden {
             nest_host: nest_host.map(|host| host.definition().clone()),
             strong,
@@ -166,7 +171,11 @@ impl Thread {
     }
 
     /// Makes the record and the mirror of a class that no other thread can see yet.
-    pub(crate) fn create_class(&mut self, definition: &jvm_loader::Class, fields: Option<MirrorFields>) -> Result<ClassRef> {
+    pub(crate) fn create_class(
+        &mut self,
+        definition: &jvm_loader::Class,
+        fields: Option<MirrorFields>,
+    ) -> Result<ClassRef> {
         // Nothing but handles may be keeping the supertypes loaded until the new mirror does.
         for supertype in definition.superclass().into_iter().chain(definition.interfaces()).map(ClassRef::of) {
             (!supertype.is_permanent()).then(|| self.mirror(supertype));
@@ -271,7 +280,8 @@ fn new_record(definition: &jvm_loader::Class) -> Option<ClassRef> {
             methods.add(method.index()).write(Method::new(class, &method));
         }
         for (index, method) in definition.vtable().enumerate() {
-            let entry = if method.class() == definition { class.method(method.index())? } else { MethodRef::of(&method) };
+            let entry =
+                if method.class() == definition { class.method(method.index())? } else { MethodRef::of(&method) };
             memory.add(Class::VTABLE_OFFSET).cast::<u32>().add(index).write(entry.address() as u32);
         }
         Some(class)

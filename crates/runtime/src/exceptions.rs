@@ -161,7 +161,9 @@ impl Thread {
         let (descriptor, arguments): (&str, &[Value]) =
             if message.is_some() { ("(Ljava/lang/String;)V", &[message.into()]) } else { ("()V", &[]) };
         let Some(constructor) = class.declared_method(b"<init>", descriptor.as_bytes()) else {
-            return Err(self.throw_new(&NO_SUCH_METHOD_ERROR, &format!("{class:?}: method '<init>{descriptor}' not found")));
+            return Err(
+                self.throw_new(&NO_SUCH_METHOD_ERROR, &format!("{class:?}: method '<init>{descriptor}' not found"))
+            );
         };
         let exception = self.construct(constructor, arguments)?;
         if cause.is_some() {

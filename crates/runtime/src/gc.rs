@@ -42,7 +42,11 @@ impl Thread {
     }
 
     /// Collects, and makes the `attempt` before any other thread can take the room.
-    pub(crate) fn collect_and_retry(&mut self, request: Request, attempt: impl Fn(&Thread) -> Option<ObjPtr>) -> Option<ObjPtr> {
+    pub(crate) fn collect_and_retry(
+        &mut self,
+        request: Request,
+        attempt: impl Fn(&Thread) -> Option<ObjPtr>,
+    ) -> Option<ObjPtr> {
         if self.out_of_memory.get() {
             return None;
         }
@@ -137,9 +141,13 @@ fn report(&Collection { full, before, after, committed, pause, .. }: &Collection
     if vm().collections.lock().is_verbose() {
         use std::io::Write;
         let (uptime, kind) = (vm().started.elapsed().as_secs_f64(), if full { "Full" } else { "Young" });
-        let ([before, after, committed], pause) = ([before, after, committed].map(|size| size >> 20), pause.as_secs_f64() * 1e3);
+        let ([before, after, committed], pause) =
+            ([before, after, committed].map(|size| size >> 20), pause.as_secs_f64() * 1e3);
         // A closed standard output must not end the program.
-        let _ = writeln!(std::io::stdout(), "[{uptime:.3}s][info][gc] Pause {kind} {before}M->{after}M({committed}M) {pause:.3}ms");
+        let _ = writeln!(
+            std::io::stdout(),
+            "[{uptime:.3}s][info][gc] Pause {kind} {before}M->{after}M({committed}M) {pause:.3}ms"
+        );
     }
 }
 

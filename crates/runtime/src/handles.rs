@@ -160,7 +160,8 @@ impl Thread {
     /// JNI's `DeleteLocalRef`: drops the reference, and frees deleted handles that are newer than `floor`.
     pub fn delete_local(&self, local: Local, floor: usize) {
         let chunks = self.handles.chunks.borrow();
-        let Some(chunk) = chunks.iter().rev().find(|chunk| chunk.as_ptr_range().contains(&local.0.as_ptr().cast_const().cast()))
+        let Some(chunk) =
+            chunks.iter().rev().find(|chunk| chunk.as_ptr_range().contains(&local.0.as_ptr().cast_const().cast()))
         else {
             return;
         };

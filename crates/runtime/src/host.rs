@@ -14,7 +14,8 @@ use crate::{ClassRef, KnownClass, KnownMethod, Local, Obj, Result, Thread, Throw
 
 static LOAD_CLASS: KnownMethod = KnownMethod::new(&CLASS_LOADER, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 static ADD_CLASS: KnownMethod = KnownMethod::new(&CLASS_LOADER, "addClass", "(Ljava/lang/Class;)V");
-static WRAP_INITIALIZER_ERROR: KnownMethod = KnownMethod::new(&EXCEPTION_IN_INITIALIZER, "<init>", "(Ljava/lang/Throwable;)V");
+static WRAP_INITIALIZER_ERROR: KnownMethod =
+    KnownMethod::new(&EXCEPTION_IN_INITIALIZER, "<init>", "(Ljava/lang/Throwable;)V");
 static VIRTUAL_MACHINE_ERROR: KnownClass = KnownClass::new("java/lang/VirtualMachineError");
 
 impl Host for Thread {
@@ -53,7 +54,9 @@ impl Host for Thread {
             crate::boot::fail(&format!("java/lang/NoClassDefFoundError: {name}"));
         }
         let not_found = self.catch(&CLASS_NOT_FOUND);
-        cause.filter(|_| not_found.is_none()).unwrap_or_else(|| self.throw_caused(&NO_CLASS_DEF_FOUND, &name, not_found))
+        cause
+            .filter(|_| not_found.is_none())
+            .unwrap_or_else(|| self.throw_caused(&NO_CLASS_DEF_FOUND, &name, not_found))
     }
 
     fn class_created(&mut self, class: &jvm_loader::Class, token: usize) -> Result<()> {

@@ -82,7 +82,8 @@ pub fn linker_method(declared: MethodRef, descriptor: &[u8]) -> Option<MethodRef
         }
     };
     let parameters = descriptor::parameters(descriptor).flat_map(erase);
-    let erased: Vec<u8> = b"(".iter().chain(parameters).chain(b")").chain(erase(descriptor::return_type(descriptor))).copied().collect();
+    let erased: Vec<u8> =
+        b"(".iter().chain(parameters).chain(b")").chain(erase(descriptor::return_type(descriptor))).copied().collect();
     let mut linkers = vm().linkers.0.lock();
     let key = (linker, erased);
     if let Some(&method) = linkers.get(&key) {
@@ -129,7 +130,12 @@ impl Thread {
     /// # Safety
     /// `arguments` holds the arguments of `method`.
     #[inline]
-    pub unsafe fn linker_target(&mut self, method: MethodRef, linker: Linker, arguments: *const u64) -> Result<MethodRef> {
+    pub unsafe fn linker_target(
+        &mut self,
+        method: MethodRef,
+        linker: Linker,
+        arguments: *const u64,
+    ) -> Result<MethodRef> {
         // SAFETY: the library passes a reference last, and first too unless the call is static.
         let reference = |index: usize| unsafe { Obj::from_word(*arguments.add(index)) };
         let target = match linker {
@@ -148,7 +154,8 @@ impl Thread {
     pub fn method_type(&mut self, from: ClassRef, descriptor: &[u8]) -> Result<Local> {
         let class = CLASS.load(self)?;
         let parameters: Vec<&[u8]> = descriptor::parameters(descriptor).collect();
-        let parameters = self.collect_array(class, parameters, |thread, type_| thread.field_type(from, type_).map(Some))?;
+        let parameters =
+            self.collect_array(class, parameters, |thread, type_| thread.field_type(from, type_).map(Some))?;
         let result = self.field_type(from, descriptor::return_type(descriptor))?;
         let method_type = FIND_TYPE.call(self, &[result.into(), parameters.into()])?.object();
         self.non_null(method_type)
@@ -165,7 +172,11 @@ impl Thread {
     }
 
     fn type_of(&mut self, from: ClassRef, descriptor: &[u8]) -> Result<Local> {
-        if descriptor.starts_with(b"(") { self.method_type(from, descriptor) } else { self.field_type(from, descriptor) }
+        if descriptor.starts_with(b"(") {
+            self.method_type(from, descriptor)
+        } else {
+            self.field_type(from, descriptor)
+        }
     }
 
     /// The arguments that describe a member constant to the library: caller, reference kind, class, name and type.
@@ -217,7 +228,10 @@ impl Thread {
     fn describe_bootstrap(&mut self, from: ClassRef, index: u16) -> Result<[Value; 6]> {
         let DynamicRef { bootstrap, name, descriptor } = self.checked(from.pool().dynamic(index))?;
         let Some(bootstrap) = from.file().and_then(|file| file.bootstrap_method(bootstrap)) else {
-            return Err(self.throw_new(&CLASS_FORMAT_ERROR, &format!("Missing BootstrapMethods attribute in class file {from:?}")));
+            return Err(self.throw_new(
+                &CLASS_FORMAT_ERROR,
+                &format!("Missing BootstrapMethods attribute in class file {from:?}"),
+            ));
         };
         let handle = self.resolve_constant(from, bootstrap.method_handle)?;
         let (name, type_) = (self.intern_mutf8(name)?, self.type_of(from, descriptor)?);
@@ -249,7 +263,8 @@ impl Thread {
             return Ok(first);
         }
         linkage.keep(Some(self.mirror_obj(adapter.class())));
-        let linked = Linked { adapter, appendix: self.obj(appendix).element(0).map(|object| linkage.keep(Some(object))) };
+        let linked =
+            Linked { adapter, appendix: self.obj(appendix).element(0).map(|object| linkage.keep(Some(object))) };
         linkage.calls.insert(site, linked);
         Ok(linked)
     }

@@ -65,7 +65,8 @@ impl KnownClass {
 
     #[inline]
     pub fn load(&self, thread: &mut Thread) -> Result<ClassRef> {
-        self.loaded().map_or_else(|| thread.require_class(vm().registry.boot_loader(), self.name.as_bytes(), Cause::Vm), Ok)
+        self.loaded()
+            .map_or_else(|| thread.require_class(vm().registry.boot_loader(), self.name.as_bytes(), Cause::Vm), Ok)
     }
 
     #[inline]

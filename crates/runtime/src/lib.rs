@@ -47,7 +47,7 @@ mod x86_64;
 
 pub use call::Value;
 pub use class::{Class, ClassRef};
-pub use define::{all_classes, unloaded_count, Definition, Hidden, VM_CLASS};
+pub use define::{Definition, Hidden, VM_CLASS, all_classes, unloaded_count};
 pub use exceptions::{Result, Thrown};
 pub use field::{Field, FieldRef};
 pub use handles::{Global, Local};

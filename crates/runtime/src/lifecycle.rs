@@ -262,7 +262,8 @@ impl Thread {
 
     /// Reports the pending exception, if any, as uncaught; then ends the Java thread and wakes those that join it.
     pub fn end_java_thread(&mut self) {
-        static DISPATCH: KnownMethod = KnownMethod::new(&THREAD, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
+        static DISPATCH: KnownMethod =
+            KnownMethod::new(&THREAD, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
         static EXIT: KnownMethod = KnownMethod::new(&THREAD, "exit", "()V");
 
         let Some(object) = self.object().map(|object| self.local(object)) else { return };

@@ -215,7 +215,10 @@ impl Method {
     pub fn argument_types(&self) -> &[BasicType] {
         self.details().argument_types.get_or_init(|| {
             let receiver = (!self.is_static()).then_some(BasicType::Reference);
-            receiver.into_iter().chain(descriptor::parameters(self.descriptor()).map(BasicType::from_descriptor)).collect()
+            receiver
+                .into_iter()
+                .chain(descriptor::parameters(self.descriptor()).map(BasicType::from_descriptor))
+                .collect()
         })
     }
 

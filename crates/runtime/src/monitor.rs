@@ -275,15 +275,24 @@ impl Thread {
         let thin = self.locks.used().iter().rev().map(Cell::get).filter(|entry| entry & RECURSIVE == 0);
         let inflated = vm().monitors.0.iter().filter(|monitor| monitor.owner.load(Ordering::Relaxed) == self.id);
         // SAFETY: lock stack entries and the objects of owned monitors are roots.
-        thin.chain(inflated.map(|monitor| *monitor.key())).filter_map(|address| unsafe { Obj::from_word(address as u64) }).collect()
+        thin.chain(inflated.map(|monitor| *monitor.key()))
+            .filter_map(|address| unsafe { Obj::from_word(address as u64) })
+            .collect()
     }
 
     /// Releases whatever a thread that is ending still holds.
     pub(crate) fn release_all_monitors(&self) {
         let thin = || self.locks.used().last().map(|entry| entry.get() & !RECURSIVE);
         // SAFETY: lock stack entries are roots.
-        while thin().and_then(|address| unsafe { Obj::from_word(address as u64) }).is_some_and(|o| self.try_monitor_exit(o)) {}
-        vm().monitors.0.iter().filter(|monitor| monitor.owner.load(Ordering::Relaxed) == self.id).for_each(|m| m.release());
+        while thin()
+            .and_then(|address| unsafe { Obj::from_word(address as u64) })
+            .is_some_and(|o| self.try_monitor_exit(o))
+        {}
+        vm().monitors
+            .0
+            .iter()
+            .filter(|monitor| monitor.owner.load(Ordering::Relaxed) == self.id)
+            .for_each(|m| m.release());
     }
 
     /// `Object.wait`.

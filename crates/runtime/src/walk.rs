@@ -54,7 +54,8 @@ impl Thread {
     }
 
     pub(crate) fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame<'_>> {
-        self.physical_frames().filter_map(|frame| if let Physical::Compiled(frame) = frame { Some(frame) } else { None })
+        self.physical_frames()
+            .filter_map(|frame| if let Physical::Compiled(frame) = frame { Some(frame) } else { None })
     }
 
     fn physical_frames(&self) -> impl Iterator<Item = Physical<'_>> {

@@ -1,0 +1,88 @@
+//! Calls that need more than pushing a frame.
+
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use jvm_runtime::engine::CALLS_BETWEEN_REPORTS;
+use jvm_runtime::exceptions::VERIFY_ERROR;
+use jvm_runtime::frame::Frame;
+use jvm_runtime::{MethodKind, MethodRef, Mode, Result, Thread, vm};
+
+use crate::translation::{Activation, Style, Translation};
+
+pub(crate) enum Entered {
+    /// The method was native or compiled, and has run.
+    Returned(u64),
+    /// Its frame is on top, at its first instruction.
+    Frame(Activation),
+}
+
+/// Starts a call.
+///
+/// # Safety
+/// `registers` is where the registers of the frame after the top one go, and holds the method's arguments.
+#[inline]
+pub(crate) unsafe fn enter(thread: &mut Thread, mut method: MethodRef, registers: *mut u64) -> Result<Entered> {
+    // SAFETY: the caller's promise, which also covers the method that a linker finds.
+    unsafe {
+        loop {
+            match method.kind() {
+                MethodKind::Linker(linker) => method = thread.linker_target(method, linker, registers)?,
+                MethodKind::Bytecode if method.compiled_entry().is_none() => {
+                    let frame = push(thread, method, registers)?;
+                    if method.compiled_entry().is_none() {
+                        return Ok(Entered::Frame(frame));
+                    }
+                    thread.set_top_frame(frame.caller());
+                }
+                _ => return thread.invoke(method, registers).map(Entered::Returned),
+            }
+        }
+    }
+}
+
+/// Pushes a frame, then polls and counts the call.
+///
+/// # Safety
+/// As for [`enter`].
+#[inline]
+unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> Result<Activation> {
+    if !thread.has_room_for(Frame::of_words(registers)) {
+        return Err(thread.throw_stack_overflow());
+    }
+    let compiles_first = vm().options.mode == Mode::Compiled;
+    // SAFETY: the word is null or one of the method's translations.
+    let translation =
+        match unsafe { method.quick.load(std::sync::atomic::Ordering::Acquire).cast::<Translation>().as_ref() } {
+            Some(translation) => translation,
+            None => translated(thread, method, !compiles_first)?,
+        };
+    // SAFETY: any one frame fits above the limit.
+    let frame = unsafe {
+        let frame = Activation::create(Frame::of_words(registers), thread.top_frame(), method, translation);
+        thread.set_top_frame(frame.frame());
+        frame
+    };
+    thread.poll();
+    if let Some(compiler) = &vm().compiler {
+        let calls = method.invocations.load(Relaxed);
+        method.invocations.store(calls.wrapping_add(1), Relaxed);
+        if calls.is_multiple_of(CALLS_BETWEEN_REPORTS) || compiles_first {
+            thread.scope(|thread| compiler.method_called(thread, method));
+            if method.compiled_entry().is_some() {
+                // Installing the code may have raced with storing the translation.
+                method.quick.store(std::ptr::null_mut(), Release);
+            }
+        }
+    }
+    Ok(frame)
+}
+
+#[cold]
+fn translated<'a>(thread: &mut Thread, method: MethodRef, make_quick: bool) -> Result<&'a Translation> {
+    let translation = Translation::of(method, Style::Folded)
+        .map_err(|problem| thread.throw_new(&VERIFY_ERROR, &format!("{problem} in {}", method.external_name())))?;
+    if make_quick {
+        method.quick.store(std::ptr::from_ref(translation).cast_mut().cast(), Release);
+    }
+    Ok(translation)
+}

@@ -1,0 +1,149 @@
+//! Resolving an instruction's constant the first time that it runs.
+//!
+//! An instruction that needs an initialised class is rewritten only once that class is. Until then only the initialising
+//! thread gets past it, and by way of this module every time.
+
+use jvm_classfile::bytecode::InvokeKind;
+use jvm_runtime::constants::{CallTarget, FieldAccess, Linked, constant_type};
+use jvm_runtime::exceptions::INSTANTIATION_ERROR;
+use jvm_runtime::{BasicType, Cause, FieldRef, MethodRef, Obj, Result, Thread};
+
+use crate::op::{Opcode, TYPES};
+use crate::translation::Activation;
+
+pub(crate) enum Outcome {
+    /// Run the instruction again.
+    Rewritten,
+    /// The instruction, one slot long, has been carried out.
+    Done,
+    /// Call this static method.
+    Call(MethodRef),
+}
+
+/// Links the instruction at which `frame` has stopped, whose opcode was `opcode`.
+#[cold]
+pub(crate) fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Result<Outcome> {
+    use Opcode::*;
+    let (op, method, source) = (frame.op(), frame.method(), frame.source());
+    let (from, index) = (method.class(), source.constant);
+    let class = |thread: &mut Thread| thread.resolve_class(from, index, Cause::Resolution);
+    let (opcode, k) = match opcode {
+        LinkConstant => {
+            let word = thread.resolve_constant(from, index)?.word(thread);
+            match from.peek_constant(index).filter(|_| constant_type(from, index) == BasicType::Reference) {
+                Some(slot) => (LoadRoot, slot.address() as u64),
+                None => (Constant, word),
+            }
+        }
+        LinkGetField => instance_field(thread.resolve_field(method, index, FieldAccess::GetField)?, false),
+        LinkPutField => instance_field(thread.resolve_field(method, index, FieldAccess::PutField)?, true),
+        LinkGetStatic | LinkPutStatic => {
+            let put = opcode == LinkPutStatic;
+            let field = thread.resolve_field(
+                method,
+                index,
+                if put { FieldAccess::PutStatic } else { FieldAccess::GetStatic },
+            )?;
+            if !field.class().is_initialized() {
+                // SAFETY: the register of a verified `putstatic` holds a value of the field's type.
+                unsafe { if put { put_static(field, frame.get(op.a)) } else { frame.set(op.a, get_static(field)) } };
+                return Ok(Outcome::Done);
+            }
+            static_field(field, put)
+        }
+        LinkNew => {
+            let class = thread.resolve_class(from, index, Cause::New)?;
+            if !class.is_instantiable() {
+                return Err(thread.throw_new(&INSTANTIATION_ERROR, &class.external_name()));
+            }
+            thread.initialize(class, Cause::New)?;
+            if !class.is_initialized() || class.has_finalizer() {
+                let object = thread.new_object(class)?;
+                frame.set(op.a, thread.obj(object).word());
+                return Ok(Outcome::Done);
+            }
+            (New, class.address() as u64)
+        }
+        LinkNewArray => (NewArray, class(thread).and_then(|component| thread.array_class(component))?.address() as u64),
+        LinkNewMultiArray => (NewMultiArray, class(thread)?.address() as u64),
+        LinkCheckCast => (CheckCast, class(thread)?.address() as u64),
+        LinkInstanceOf => (InstanceOf, class(thread)?.address() as u64),
+        LinkDynamic => linked(frame, thread.resolve_dynamic(method, source.pc, index)?),
+        _ => {
+            let kind = match opcode {
+                LinkStatic => InvokeKind::Static,
+                LinkSpecial => InvokeKind::Special,
+                LinkVirtual => InvokeKind::Virtual,
+                _ => InvokeKind::Interface,
+            };
+            match thread.resolve_call(from, kind, index)? {
+                CallTarget::Direct(callee) if !callee.is_static() => (CallDirect, callee.address() as u64),
+                CallTarget::Direct(callee) if callee.class().is_initialized() => (CallStatic, callee.address() as u64),
+                CallTarget::Direct(callee) => return Ok(Outcome::Call(callee)),
+                CallTarget::Virtual(callee) => (CallVirtual, callee.vtable_index().expect("it is dispatched").into()),
+                CallTarget::Interface { method, referenced } => {
+                    let other = if referenced == method.class() { 0 } else { referenced.address() as u64 };
+                    (CallInterface, other << 32 | method.address() as u64)
+                }
+                CallTarget::Linked(target) => linked(frame, target),
+            }
+        }
+    };
+    op.rewrite(opcode, k);
+    Ok(Outcome::Rewritten)
+}
+
+fn linked(frame: Activation, target: Linked) -> (Opcode, u64) {
+    let mut all = frame.translation().linked.lock();
+    let kept = all.entry(frame.source().pc).or_insert_with(|| Box::new(target));
+    (Opcode::CallLinked, std::ptr::from_ref::<Linked>(kept) as u64)
+}
+
+fn instance_field(field: FieldRef, put: bool) -> (Opcode, u64) {
+    use Opcode::*;
+    let offset = field.offset() as u64;
+    if put && field.is_volatile() {
+        let index = TYPES.iter().position(|&basic_type| basic_type == field.basic_type()).expect("no field is void");
+        return (PutVolatile, (index as u64) << 32 | offset);
+    }
+    let opcodes = match field.basic_type() {
+        BasicType::Boolean => [GetByte, PutBoolean],
+        BasicType::Byte => [GetByte, Put8],
+        BasicType::Char => [GetChar, Put16],
+        BasicType::Short => [GetShort, Put16],
+        BasicType::Int | BasicType::Float => [Get32, Put32],
+        BasicType::Long | BasicType::Double => [Get64, Put64],
+        BasicType::Reference | BasicType::Void => [GetReference, PutReference],
+    };
+    (opcodes[usize::from(put)], offset)
+}
+
+fn static_field(field: FieldRef, put: bool) -> (Opcode, u64) {
+    use Opcode::*;
+    // In class files before version 53, any method of its class may write a final field.
+    let is_constant = field.is_final() && field.class().file().is_some_and(|file| file.version().0 >= 53);
+    let opcodes = match field.basic_type() {
+        _ if put && field.is_volatile() => return (PutStatic, field.address() as u64),
+        BasicType::Reference => [GetStaticReference, PutStaticReference],
+        _ if is_constant && !put => return (Constant, get_static(field)),
+        BasicType::Int | BasicType::Float => [GetStatic32, PutStatic32],
+        BasicType::Long | BasicType::Double => [GetStatic64, PutStatic64],
+        _ => return (if put { PutStatic } else { GetStatic }, field.address() as u64),
+    };
+    (opcodes[usize::from(put)], field.static_address() as u64)
+}
+
+pub(crate) fn get_static(field: FieldRef) -> u64 {
+    // SAFETY: the mirror is pinned, and holds the field.
+    unsafe { Obj::new(field.class().mirror()).load_word(field.offset(), field.basic_type()) }
+}
+
+/// # Safety
+/// `word` is a value of the field's type.
+pub(crate) unsafe fn put_static(field: FieldRef, word: u64) {
+    // SAFETY: the mirror is pinned, and holds the field.
+    unsafe { Obj::new(field.class().mirror()).store_word(field.offset(), field.basic_type(), word) };
+    if field.is_volatile() {
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+    }
+}

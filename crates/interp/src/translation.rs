@@ -1,0 +1,197 @@
+//! Translated methods, and the frames that run them.
+
+use std::sync::OnceLock;
+
+use jvm_classfile::flat::Handler;
+use jvm_runtime::constants::Linked;
+use jvm_runtime::frame::{Frame, FrameKind};
+use jvm_runtime::{MethodRef, Pc};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::op::{Op, Register};
+use crate::translate;
+
+/// Marks a local variable that no instruction names, or a pc that no slot starts at.
+pub(crate) const NONE: u16 = u16::MAX;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Style {
+    /// Loads, stores and constants are folded into the instructions that use them.
+    Folded,
+    /// Every value is in its own register between instructions, so that a frame can resume anywhere.
+    Plain,
+}
+
+pub(crate) struct Translation {
+    pub(crate) ops: Box<[Op]>,
+    pub(crate) register_count: u32,
+    pub(crate) style: Style,
+    /// For each slot, the instruction that it came from.
+    pub(crate) sources: Box<[Source]>,
+    /// The handlers, each with the slot that it starts at.
+    pub(crate) handlers: Box<[(Handler, u32)]>,
+    /// The register of each local variable, or [`NONE`].
+    pub(crate) locals: Box<[Register]>,
+    /// The register of the bottom of the operand stack.
+    pub(crate) stack: Register,
+    /// The register that holds a synchronized method's locked object, from slot 1 on.
+    pub(crate) lock: Option<Register>,
+    /// In the plain style, the slot that each pc starts at.
+    pub(crate) starts: Box<[u32]>,
+    /// What instructions point to.
+    pub(crate) _switches: Box<[SwitchTable]>,
+    pub(crate) linked: Mutex<FxHashMap<Pc, Box<Linked>>>,
+    /// The reference registers at each slot where a collection has found a frame.
+    pub(crate) maps: Mutex<FxHashMap<u32, Box<[Register]>>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Source {
+    pub(crate) pc: Pc,
+    pub(crate) bci: u16,
+    /// The index of the instruction's constant, if it has one.
+    pub(crate) constant: u16,
+}
+
+/// Jump distances in bytes, from the switch instruction.
+pub(crate) struct SwitchTable {
+    /// Sorted. If they are consecutive, only the first is kept.
+    pub(crate) keys: Box<[i32]>,
+    pub(crate) jumps: Box<[i32]>,
+    pub(crate) default: i32,
+}
+
+impl SwitchTable {
+    #[inline(always)]
+    pub(crate) fn jump(&self, key: i32) -> i32 {
+        let index = match *self.keys {
+            [first] => key.wrapping_sub(first) as u32 as usize,
+            _ => self.keys.binary_search(&key).unwrap_or(usize::MAX),
+        };
+        self.jumps.get(index).copied().unwrap_or(self.default)
+    }
+}
+
+type Translations = [OnceLock<Result<Box<Translation>, String>>; 2];
+
+impl Translation {
+    /// The method's translation, which lives as long as the method. The error says why its code cannot run.
+    pub(crate) fn of<'a>(method: MethodRef, style: Style) -> Result<&'a Translation, &'a str> {
+        let all = method.details().interpreter.get_or_init(|| Box::new(Translations::default()));
+        let all: &Translations = all.downcast_ref().expect("only the interpreter sets this");
+        // SAFETY: the record owns the translations, and whoever holds a `MethodRef` keeps the record alive.
+        let own = unsafe { &*std::ptr::from_ref(&all[style as usize]) };
+        own.get_or_init(|| translate::translate(method, style).map(Box::new)).as_deref().map_err(String::as_str)
+    }
+}
+
+/// An interpreted frame.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Activation(*mut Frame);
+
+impl Activation {
+    /// # Safety
+    /// `frame` is an interpreted frame, and stays on its stack while the result is used.
+    #[inline(always)]
+    pub(crate) unsafe fn new(frame: *mut Frame) -> Activation {
+        Activation(frame)
+    }
+
+    /// Writes a header, for a frame that is at its first instruction.
+    ///
+    /// # Safety
+    /// `frame` is the place after `caller` on a thread's stack, and has room for the translation's registers.
+    #[inline(always)]
+    pub(crate) unsafe fn create(
+        frame: *mut Frame,
+        caller: *mut Frame,
+        method: MethodRef,
+        code: &Translation,
+    ) -> Activation {
+        let header = Frame {
+            caller,
+            method: Some(method),
+            code: std::ptr::from_ref(code).cast(),
+            ip: code.ops.as_ptr().cast(),
+            kind: FrameKind::Interpreted,
+            word_count: code.register_count,
+        };
+        // SAFETY: the caller's promise.
+        unsafe { frame.write(header) };
+        Activation(frame)
+    }
+
+    #[inline(always)]
+    pub(crate) fn frame(self) -> *mut Frame {
+        self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn registers(self) -> *mut u64 {
+        Frame::words(self.0)
+    }
+
+    #[inline(always)]
+    fn header<'a>(self) -> &'a Frame {
+        // SAFETY: the frame is live.
+        unsafe { &*self.0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn caller(self) -> *mut Frame {
+        self.header().caller
+    }
+
+    pub(crate) fn method(self) -> MethodRef {
+        self.header().method.expect("an interpreted frame has a method")
+    }
+
+    pub(crate) fn translation<'a>(self) -> &'a Translation {
+        // SAFETY: the frame keeps its method, and so this translation, alive.
+        unsafe { &*self.header().code.cast() }
+    }
+
+    /// Where the frame stopped. During a call, this is the call's second slot.
+    #[inline(always)]
+    pub(crate) fn ip(self) -> *const Op {
+        self.header().ip.cast()
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_ip(self, ip: *const Op) {
+        // SAFETY: the frame is live.
+        unsafe { (*self.0).ip = ip.cast() };
+    }
+
+    pub(crate) fn slot(self) -> usize {
+        (self.ip() as usize - self.translation().ops.as_ptr() as usize) / size_of::<Op>()
+    }
+
+    pub(crate) fn op<'a>(self) -> &'a Op {
+        &self.translation().ops[self.slot()]
+    }
+
+    pub(crate) fn jump_to(self, slot: u32) {
+        self.set_ip(self.translation().ops[slot as usize..].as_ptr());
+    }
+
+    pub(crate) fn source(self) -> Source {
+        self.translation().sources[self.slot()]
+    }
+
+    pub(crate) fn register(self, register: Register) -> *mut u64 {
+        assert!(u32::from(register) < self.header().word_count);
+        self.registers().wrapping_add(register.into())
+    }
+
+    pub(crate) fn get(self, register: Register) -> u64 {
+        // SAFETY: `register` checks the number.
+        unsafe { *self.register(register) }
+    }
+
+    pub(crate) fn set(self, register: Register, word: u64) {
+        // SAFETY: `register` checks the number.
+        unsafe { *self.register(register) = word };
+    }
+}

@@ -1,0 +1,58 @@
+//! Finding the handler for the pending exception (JVMS §2.10).
+
+use jvm_classfile::flat::Handler;
+use jvm_runtime::profile::Trap;
+use jvm_runtime::{Cause, Result, Thread, Thrown};
+
+use crate::translation::Activation;
+
+/// Pops frames, from `frame` down to `base`, until one catches the exception. That one is left at its handler.
+///
+/// # Safety
+/// `frame` is the top frame, and those from there down to `base` are interpreted.
+#[cold]
+pub(crate) unsafe fn find_handler(thread: &mut Thread, base: Activation, mut frame: Activation) -> Result<Activation> {
+    loop {
+        // A handler may cover its own `athrow`, which makes a loop with no backward branch.
+        thread.poll();
+        let (method, translation, pc) = (frame.method(), frame.translation(), frame.source().pc);
+        method.profile().inspect(|profile| profile.record(pc, Trap::Exception));
+        for (handler, slot) in translation.handlers.iter().filter(|(handler, _)| handler.covers(pc)) {
+            if catches(thread, frame, handler) {
+                method.profile().inspect(|profile| profile.record(handler.target, Trap::Handler));
+                frame.set(translation.stack, thread.exception().map_or(0, |exception| exception.word()));
+                frame.jump_to(*slot);
+                thread.clear_exception();
+                return Ok(frame);
+            }
+        }
+        if let Some(lock) = translation.lock {
+            // If the method has released its own lock, the failure replaces the exception.
+            // SAFETY: the register holds the locked object.
+            let _ = thread.scope(|thread| {
+                unsafe { thread.local_from_word(frame.get(lock)) }.map(|lock| thread.monitor_exit(lock))
+            });
+        }
+        // SAFETY: it is the frame below the top one.
+        unsafe { thread.set_top_frame(frame.caller()) };
+        if frame == base {
+            return Err(Thrown::pending());
+        }
+        // SAFETY: the caller's promise.
+        frame = unsafe { Activation::new(frame.caller()) };
+    }
+}
+
+/// If the caught class fails to resolve, that error takes the exception's place.
+fn catches(thread: &mut Thread, frame: Activation, handler: &Handler) -> bool {
+    if handler.catch_type == 0 {
+        return true;
+    }
+    thread.scope(|thread| {
+        let Some(exception) = thread.take_exception() else { return false };
+        thread.resolve_class(frame.method().class(), handler.catch_type, Cause::Resolution).is_ok_and(|class| {
+            thread.throw(exception);
+            thread.obj(exception).is_instance_of(class)
+        })
+    })
+}
