@@ -2,52 +2,120 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use jvm_heap::Heap;
+use jvm_heap::{Heap, ReserveError};
 use jvm_loader::Source;
+use jvm_runtime::Mode;
 use jvm_runtime::boot::Parts;
+use jvm_runtime::engine::Compiler;
 
 use crate::failure::Failure;
-use crate::jdk::Jdk;
-use crate::machine;
-use crate::options::Options;
-use crate::platform::decode;
-use crate::run::Program;
+use crate::jdk::{Jdk, RELEASE};
+use crate::options::{ClassOptions, Options};
+use crate::platform::{decode, path};
+use crate::{class_events, class_path, machine};
 
-pub(crate) fn assemble(options: Options, jdk: &Jdk) -> Result<(Parts, Program), Failure> {
-    let home = decode(jdk.home.as_os_str().as_bytes());
-    let mut runtime = options.runtime;
-    let defaults = [
-        ("java.home", home.as_str()),
-        ("sun.boot.library.path", &format!("{home}/lib")),
-        ("java.library.path", "/usr/java/packages/lib:/usr/lib64:/lib64:/lib:/usr/lib"),
-        ("java.class.path", ""),
-        ("java.vm.specification.name", "Java Virtual Machine Specification"),
-        ("java.vm.specification.vendor", "Oracle Corporation"),
-        ("java.vm.specification.version", "17"),
-        ("java.vm.name", "jvm 64-Bit Server VM"),
-        ("java.vm.vendor", "The jvm project"),
-        ("java.vm.version", &jdk.version),
-        ("java.vm.info", "interpreted mode"),
-        ("jdk.debug", "release"),
-        ("sun.java.launcher", "SUN_STANDARD"),
-    ];
-    runtime.properties.splice(..0, defaults.map(|(key, value)| (key.to_owned(), value.to_owned())));
-    if options.jar {
-        runtime.properties.push(("java.class.path".into(), decode(&options.main)));
-    }
+/// Tools look for "64-Bit" and "Server" in it.
+pub(crate) const VM_NAME: &str = "jvm 64-Bit Server VM";
+/// Where OpenJDK's builds look for JNI libraries, Debian's included.
+const LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
+    /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
+/// The heap's spaces must all fit below 32 GB.
+const LARGEST_DEFAULT_HEAP: usize = 24 << 30;
+const MOST_DEFAULT_GC_WORKERS: usize = 8;
+
+pub(crate) fn assemble(options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
+    let heap = heap(&options)?;
+    let compiler: Option<Box<dyn Compiler>> = None;
+    let Options { mut runtime, classes, .. } = options;
+    let mode = if compiler.is_some() { runtime.mode } else { Mode::Interpreted };
+    runtime.properties = properties(runtime.properties, &classes, mode, jdk);
     runtime.java_home = jdk.home.clone();
-    let max_size = options.max_heap.unwrap_or_else(|| (machine::memory() / 4).min(16 << 30));
-    let heap =
-        jvm_heap::Config { max_size, initial_size: None, young_size: None, verify: options.verify_heap, workers: 1 };
-    let failed = |error: &dyn std::fmt::Display| Failure::Initialization(error.to_string());
-    let image = Source::image(jdk.home.join("lib/modules")).map_err(|error| failed(&error))?;
-    let parts = Parts {
+    Ok(Parts {
         options: runtime,
-        heap: Heap::new(heap).map_err(|error| failed(&error))?,
-        registry: jvm_loader::Config { boot_sources: vec![image], ..Default::default() },
+        heap,
+        registry: registry(classes, jdk)?,
         interpreter: Box::new(jvm_interp::Interpreter),
-        compiler: None,
+        compiler,
         natives: Box::new(jvm_natives::Natives::new(&jdk.home).map_err(Failure::Initialization)?),
+    })
+}
+
+fn heap(options: &Options) -> Result<Heap, Failure> {
+    let (mut max_size, initial_size) = options.sizes.heap();
+    if initial_size > Some(max_size) {
+        let reason = "Initial heap size set to a larger value than the maximum heap size";
+        return Err(Failure::Initialization(reason.into()));
+    }
+    if options.sizes.max.is_none() {
+        max_size = max_size.min(LARGEST_DEFAULT_HEAP.max(options.sizes.initial.unwrap_or(0)));
+    }
+    let processors = || options.runtime.processor_count.unwrap_or_else(machine::processors);
+    let config = jvm_heap::Config {
+        max_size,
+        initial_size: initial_size.map(|size| size.min(max_size)),
+        young_size: options.sizes.young,
+        verify: options.verify_heap,
+        workers: options.gc_workers.unwrap_or_else(|| processors().min(MOST_DEFAULT_GC_WORKERS)),
     };
-    Ok((parts, Program { mode: if options.jar { 2 } else { 1 }, name: options.main, arguments: options.arguments }))
+    Heap::new(config).map_err(|error| {
+        Failure::Initialization(match error {
+            ReserveError::TooSmall(_) => "Too small maximum heap".into(),
+            _ => format!("Could not reserve enough space for object heap: {error}; try a smaller -Xmx"),
+        })
+    })
+}
+
+fn registry(classes: ClassOptions, jdk: &Jdk) -> Result<jvm_loader::Config, Failure> {
+    let modules = jdk.home.join("lib/modules");
+    let image =
+        Source::image(&modules).map_err(|error| Failure::Initialization(format!("{}: {error}", modules.display())))?;
+    // As on any class path, an entry that cannot be opened is skipped.
+    let appended = classes.boot_paths.iter().flat_map(|entries| class_path::entries(entries));
+    Ok(jvm_loader::Config {
+        boot_sources: [image].into_iter().chain(appended.flat_map(|entry| Source::open(path(entry)))).collect(),
+        preview: classes.preview,
+        verify: classes.verify,
+        observer: class_events::observer(classes),
+        ..Default::default()
+    })
+}
+
+/// Puts defaults before the `given` properties, and after them those that `-D` cannot change.
+fn properties(given: Vec<(String, String)>, classes: &ClassOptions, mode: Mode, jdk: &Jdk) -> Vec<(String, String)> {
+    let home = decode(jdk.home.as_os_str().as_bytes());
+    let library_path = match std::env::var_os("LD_LIBRARY_PATH") {
+        Some(first) => format!("{}:{LIBRARY_PATH}", decode(first.as_bytes())),
+        None => LIBRARY_PATH.into(),
+    };
+    let info = match mode {
+        Mode::Mixed => "mixed mode",
+        Mode::Interpreted => "interpreted mode",
+        Mode::Compiled => "compiled mode",
+    };
+    let defaults = [
+        ("sun.boot.library.path", format!("{home}/lib")),
+        ("java.home", home),
+        ("java.library.path", library_path),
+        ("java.class.path", String::new()),
+        ("java.vm.info", info.into()),
+        ("sun.java.launcher", "SUN_STANDARD".into()),
+    ];
+    let fixed = [
+        ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
+        ("java.vm.specification.vendor", "Oracle Corporation".into()),
+        ("java.vm.specification.version", RELEASE.to_string()),
+        ("java.vm.name", VM_NAME.into()),
+        ("java.vm.vendor", "The jvm project".into()),
+        // Some libraries read the Java version from the start of this.
+        ("java.vm.version", format!("{}-jvm-{}", jdk.version, env!("CARGO_PKG_VERSION"))),
+        ("jdk.debug", "release".into()),
+    ];
+    let boot_path = (!classes.boot_paths.is_empty()).then(|| decode(&classes.boot_paths.join(&b':')));
+    let optional = [
+        boot_path.map(|path| ("jdk.boot.class.path.append", path)),
+        (mode != Mode::Interpreted).then(|| ("sun.management.compiler", "Cranelift".into())),
+    ];
+    let own = |(key, value): (&str, String)| (key.to_owned(), value);
+    let last = fixed.into_iter().chain(optional.into_iter().flatten());
+    defaults.into_iter().map(own).chain(given).chain(last.map(own)).collect()
 }

@@ -2,12 +2,17 @@
 
 use std::io::Write;
 
+const NO_VM: &str = "Error: Could not create the Java Virtual Machine.
+Error: A fatal exception has occurred. Program will exit.\n";
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Failure {
     /// The launcher's own complaint.
     Launcher(String),
-    /// A VM option is wrong.
+    /// A VM option is unknown or malformed.
     Option(String),
+    /// A VM option is known, but cannot be honoured.
+    Refused(String),
     /// The VM could not be set up as the options ask.
     Initialization(String),
     /// The class library did not boot. The text is complete, or empty if the library has printed its own.
@@ -18,25 +23,39 @@ impl Failure {
     /// Prints it, and returns the exit status.
     pub(crate) fn report(self) -> i32 {
         match self {
-            Failure::Launcher(message) => err(&format!("{message}\n")),
-            Failure::Option(message) => err(&format!(
-                "{message}\nError: Could not create the Java Virtual Machine.\n\
-                 Error: A fatal exception has occurred. Program will exit.\n"
-            )),
-            Failure::Initialization(reason) => out(&format!("Error occurred during initialization of VM\n{reason}\n")),
+            Failure::Launcher(message) => Stream::Err.line(&message),
+            Failure::Option(message) => Stream::Err.write(&format!("{message}\n{NO_VM}")),
+            Failure::Refused(message) => {
+                Stream::Out.line(&message);
+                Stream::Err.write(NO_VM);
+            }
+            Failure::Initialization(reason) => {
+                Stream::Out.line(&format!("Error occurred during initialization of VM\n{reason}"));
+            }
             Failure::Boot(text) if text.is_empty() => {}
-            Failure::Boot(text) => out(&format!("{text}\n")),
+            Failure::Boot(text) => Stream::Out.line(&text),
         }
         1
     }
 }
 
-/// Writes to standard output. Unlike `print!`, it survives a closed pipe.
-pub(crate) fn out(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes());
+/// A standard stream. Unlike `print!`, writing to it survives a closed pipe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stream {
+    Out,
+    Err,
 }
 
-/// Writes to standard error. Unlike `eprint!`, it survives a closed pipe.
-pub(crate) fn err(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
+impl Stream {
+    pub(crate) fn write(self, text: &str) {
+        // Nowhere is left to report a failure to.
+        let _ = match self {
+            Stream::Out => std::io::stdout().write_all(text.as_bytes()),
+            Stream::Err => std::io::stderr().write_all(text.as_bytes()),
+        };
+    }
+
+    pub(crate) fn line(self, text: &str) {
+        self.write(&format!("{text}\n"));
+    }
 }

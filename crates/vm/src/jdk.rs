@@ -69,3 +69,41 @@ impl Jdk {
         Ok(Jdk { home, version })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn install(root: &Path, name: &str, version: &str) -> PathBuf {
+        let home = root.canonicalize().unwrap().join(name);
+        std::fs::create_dir_all(home.join("bin")).unwrap();
+        std::fs::write(home.join("bin/java"), "").unwrap();
+        std::fs::write(home.join("release"), format!("JAVA_VERSION_DATE=\"x\"\nJAVA_VERSION=\"{version}\"\n")).unwrap();
+        home
+    }
+
+    #[test]
+    fn the_option_beats_the_variable_which_beats_the_path() {
+        let root = tempfile::tempdir().unwrap();
+        let [a, b, c] = [("a", "17"), ("b", "17.0.2"), ("茶", "17-ea")].map(|(n, v)| install(root.path(), n, v));
+        std::os::unix::fs::symlink(c.join("bin/java"), root.path().join("java")).unwrap();
+        let path = std::env::join_paths([Path::new("/absent"), root.path()]).unwrap();
+        let both = |name: &str| Some(if name == "PATH" { path.clone() } else { b.clone().into() });
+        assert_eq!(Jdk::search(Some(&a), both).unwrap().home, a);
+        assert_eq!(Jdk::search(None, both).unwrap().version, "17.0.2");
+        assert_eq!(Jdk::search(None, |name| (name == "PATH").then(|| path.clone())).unwrap().home, c);
+    }
+
+    #[test]
+    fn a_failure_says_where_it_looked() {
+        let root = tempfile::tempdir().unwrap();
+        for version in ["1.8.0_452", "170", "21.0.1"] {
+            let home = install(root.path(), version, version);
+            let looked = Jdk::search(None, |_| Some(home.clone().into())).unwrap_err();
+            assert!(looked.contains("JAVA_HOME") && looked.contains(&format!("is JDK {version},")), "{looked}");
+        }
+        assert!(Jdk::search(Some(root.path()), |_| None).unwrap_err().contains("is not a JDK"));
+        let looked = Jdk::search(None, |name| (name == "PATH").then(|| "/absent".into())).unwrap_err();
+        assert!(looked.ends_with("not found in /absent"), "{looked}");
+    }
+}

@@ -1,6 +1,11 @@
-//! A Java Virtual Machine that runs on an installed JDK's class library.
+#![doc = include_str!("../README.md")]
+#![deny(missing_docs)]
 
+mod arguments;
 mod assemble;
+mod class_events;
+mod class_path;
+mod command;
 mod failure;
 mod jdk;
 mod machine;
@@ -10,7 +15,9 @@ mod process;
 mod run;
 
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 
+use crate::command::{Action, Command};
 use crate::failure::Failure;
 use crate::jdk::Jdk;
 use crate::options::Options;
@@ -19,18 +26,28 @@ use crate::options::Options;
 ///
 /// A process can have only one VM. `System.exit` ends the process without returning, and so does a bug in the VM.
 pub fn launch(arguments: impl IntoIterator<Item = OsString>) -> i32 {
-    try_launch(arguments).unwrap_or_else(Failure::report)
+    try_launch(arguments.into_iter().map(OsString::into_vec).collect()).unwrap_or_else(Failure::report)
 }
 
-fn try_launch(arguments: impl IntoIterator<Item = OsString>) -> Result<i32, Failure> {
-    let options = Options::parse(arguments)?;
-    let jdk = Jdk::find(options.java_home.as_deref())?;
+fn try_launch(arguments: Vec<Vec<u8>>) -> Result<i32, Failure> {
+    let variable = |name: &str| std::env::var_os(name).map(OsString::into_vec);
+    let command = Command::parse(arguments, &variable)?;
+    let options = Options::parse(&command, &variable)?;
+    match command.action {
+        Action::Help(stream) => {
+            stream.write(command::USAGE);
+            return Ok(0);
+        }
+        Action::Nothing => return Err(Failure::Launcher(command::USAGE.trim_end().into())),
+        _ => {}
+    }
+    let jdk = Jdk::find(command.java_home.as_deref())?;
     process::prepare();
     // The primordial thread's stack size is not ours to choose.
     let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);
     let main = std::thread::Builder::new().name("main".into()).stack_size(stack_size).spawn(move || {
-        let (parts, program) = assemble::assemble(options, &jdk)?;
-        run::run(parts, &program)
+        let sizes = options.sizes;
+        run::run(assemble::assemble(options, &jdk)?, &command, sizes)
     });
     let main = main.map_err(|error| Failure::Initialization(format!("Could not create the main thread: {error}")))?;
     main.join().expect("a panic aborts the process")

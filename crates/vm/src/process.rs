@@ -5,7 +5,7 @@ use std::panic::PanicHookInfo;
 
 use jvm_runtime::Thread;
 
-use crate::failure::err;
+use crate::failure::Stream;
 
 /// How many Java frames a crash report shows.
 const REPORTED_FRAMES: usize = 64;
@@ -28,7 +28,7 @@ pub(crate) fn prepare() {
 }
 
 fn print_java_stack() {
-    err("This is a bug in the VM, not in the Java program.\n");
+    Stream::Err.line("This is a bug in the VM, not in the Java program.");
     let Some(thread) = Thread::current() else { return };
     // SAFETY: it is this OS thread's own, and the code that had borrowed it never resumes.
     let thread = unsafe { thread.as_ref() };
@@ -38,6 +38,6 @@ fn print_java_stack() {
         if let Some(number) = frame.method.line_number(frame.bci) {
             let _ = write!(line, ", line {number}");
         }
-        err(&(line + ")\n"));
+        Stream::Err.line(&(line + ")"));
     }
 }

@@ -1,38 +1,89 @@
-//! Booting the VM and running the program, on the main thread.
+//! Booting the VM and running the program, on the main thread. Where the JDK's launcher is Java code, this calls it.
 
 use jvm_runtime::boot::{self, Parts};
 use jvm_runtime::exceptions::NO_SUCH_METHOD_ERROR;
-use jvm_runtime::known::STRING;
+use jvm_runtime::known::{CLASS_LOADER, STRING};
 use jvm_runtime::{Cause, KnownClass, KnownMethod, Local, Result, Thread};
 
-use crate::failure::Failure;
+use crate::class_path;
+use crate::command::{Action, Command, SOURCE_LAUNCHER, Target};
+use crate::failure::{Failure, Stream};
+use crate::options::Sizes;
+use crate::platform::show;
 
 static HELPER: KnownClass = KnownClass::new("sun/launcher/LauncherHelper");
 
-pub(crate) struct Program {
-    pub(crate) mode: i32,
-    pub(crate) name: Vec<u8>,
-    pub(crate) arguments: Vec<Vec<u8>>,
-}
-
-pub(crate) fn run(parts: Parts, program: &Program) -> std::result::Result<i32, Failure> {
+/// Returns the exit status, once the last user thread and the shutdown hooks have ended.
+pub(crate) fn run(parts: Parts, command: &Command, sizes: Sizes) -> std::result::Result<i32, Failure> {
     let mut thread = boot::create(parts).map_err(Failure::Boot)?;
-    let status = i32::from(run_main(&mut thread, program).is_err());
+    if let Action::Run(Target::Jar, jar) = &command.action
+        && !matches!(has_manifest(&mut thread, jar), Ok(true))
+    {
+        thread.clear_exception();
+        return Err(Failure::Launcher(format!("Error: Invalid or corrupt jarfile {}", show(jar))));
+    }
+    // An exception stays pending, for the thread's end to report as uncaught.
+    let status = i32::from(act(&mut thread, command, sizes).is_err());
     thread.shut_down();
-    std::mem::forget(thread);
     Ok(status)
 }
 
-fn run_main(thread: &mut Thread, program: &Program) -> Result<()> {
+fn act(thread: &mut Thread, command: &Command, sizes: Sizes) -> Result<()> {
+    static SHOW_SETTINGS: KnownMethod = KnownMethod::new(&HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
+    static SHOW_RESOLVED: KnownMethod = KnownMethod::new(&HELPER, "showResolvedModules", "()V");
+    static LIST_MODULES: KnownMethod = KnownMethod::new(&HELPER, "listModules", "()V");
+    static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule", "(Ljava/lang/String;)V");
+
+    if let Some(option) = &command.show_settings {
+        let option = thread.new_string(option)?;
+        let [initial, max, stack] =
+            [sizes.initial, sizes.max, sizes.stack].map(|size| (size.unwrap_or(0) as i64).into());
+        SHOW_SETTINGS.call(thread, &[true.into(), option.into(), initial, max, stack])?;
+    }
+    if command.show_module_resolution {
+        SHOW_RESOLVED.call(thread, &[])?;
+    }
+    match &command.action {
+        Action::Version(stream) => print_version(thread, *stream),
+        Action::ListModules => LIST_MODULES.call(thread, &[]).map(drop),
+        Action::DescribeModule(name) => {
+            let name = platform_string(thread, name)?;
+            DESCRIBE_MODULE.call(thread, &[name.into()]).map(drop)
+        }
+        Action::Run(target, name) => {
+            if let Some(stream) = command.show_version {
+                print_version(thread, stream)?;
+            }
+            run_main(thread, command, *target, name)
+        }
+        // Booting has validated the modules, and the other two need no VM.
+        Action::ValidateModules | Action::Help(_) | Action::Nothing => Ok(()),
+    }
+}
+
+fn print_version(thread: &mut Thread, stream: Stream) -> Result<()> {
+    static VERSION: KnownClass = KnownClass::new("java/lang/VersionProps");
+    static PRINT: KnownMethod = KnownMethod::new(&VERSION, "print", "(Z)V");
+
+    PRINT.call(thread, &[(stream == Stream::Err).into()]).map(drop)
+}
+
+fn run_main(thread: &mut Thread, command: &Command, target: Target, name: &[u8]) -> Result<()> {
     static LOAD_MAIN: KnownMethod =
         KnownMethod::new(&HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
 
-    let name = platform_string(thread, &program.name)?;
-    let mirror = LOAD_MAIN.call(thread, &[true.into(), program.mode.into(), name.into()])?.object();
+    let source = if target == Target::Class { source_instead(thread, command, name)? } else { None };
+    let (target, name) = if source.is_some() { (Target::Source, SOURCE_LAUNCHER) } else { (target, name) };
+    let name = platform_string(thread, name)?;
+    let mirror = LOAD_MAIN.call(thread, &[true.into(), (target as i32).into(), name.into()])?.object();
     let mirror = thread.non_null(mirror)?;
     let class = thread.class_in(mirror);
+    if command.dry_run {
+        return Ok(());
+    }
     let string = STRING.load(thread)?;
-    let arguments = thread.collect_array(string, &program.arguments, |thread, bytes| platform_string(thread, bytes))?;
+    let arguments: Vec<_> = source.iter().chain(&command.arguments).collect();
+    let arguments = thread.collect_array(string, arguments, |thread, bytes| platform_string(thread, bytes))?;
     thread.initialize(class, Cause::MainClass)?;
     match class.ancestry().find_map(|class| class.declared_method(b"main", b"([Ljava/lang/String;)V")) {
         Some(main) => thread.call(main, &[arguments.into()]).map(drop),
@@ -40,12 +91,40 @@ fn run_main(thread: &mut Thread, program: &Program) -> Result<()> {
     }
 }
 
+/// The main class's source file, if the class path has that and not the class.
+fn source_instead(thread: &mut Thread, command: &Command, name: &[u8]) -> Result<Option<Vec<u8>>> {
+    static FIND: KnownMethod =
+        KnownMethod::new(&CLASS_LOADER, "getSystemResource", "(Ljava/lang/String;)Ljava/net/URL;");
+
+    let name: Vec<u8> = name.iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect();
+    let source = command.class_path.as_ref().and_then(|class_path| class_path::uncompiled_source(class_path, &name));
+    if source.is_none() {
+        return Ok(None);
+    }
+    // Only the loader knows about jars, their `Class-Path` attributes, and modules.
+    let resource = platform_string(thread, &[&name[..], b".class"].concat())?;
+    Ok(if FIND.call(thread, &[resource.into()])?.object().is_some() { None } else { source })
+}
+
+/// Leaves the jar open in the current scope. The library shares the index of an open jar, so that the launcher's
+/// helper and the class loader need not each build their own.
+fn has_manifest(thread: &mut Thread, jar: &[u8]) -> Result<bool> {
+    static JAR: KnownClass = KnownClass::new("java/util/jar/JarFile");
+    static OPEN: KnownMethod = KnownMethod::new(&JAR, "<init>", "(Ljava/lang/String;)V");
+    static ENTRY: KnownMethod = KnownMethod::new(&JAR, "getEntry", "(Ljava/lang/String;)Ljava/util/zip/ZipEntry;");
+
+    let path = platform_string(thread, jar)?;
+    let jar = OPEN.construct(thread, &[path.into()])?;
+    let name = thread.new_string("META-INF/MANIFEST.MF")?;
+    Ok(ENTRY.call(thread, &[jar.into(), name.into()])?.object().is_some())
+}
+
 /// Decodes an argument with the library's charset for the locale.
 fn platform_string(thread: &mut Thread, bytes: &[u8]) -> Result<Option<Local>> {
     static DECODE: KnownMethod = KnownMethod::new(&HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;");
 
     if bytes.is_ascii() {
-        return thread.new_string(&String::from_utf8_lossy(bytes)).map(Some);
+        return thread.new_string(&show(bytes)).map(Some);
     }
     let bytes = thread.new_byte_array(bytes)?;
     Ok(DECODE.call(thread, &[true.into(), bytes.into()])?.object())

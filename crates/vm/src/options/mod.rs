@@ -1,60 +1,245 @@
-//! The command line.
+//! The VM's half of the command line, with `JAVA_TOOL_OPTIONS` before it and `_JAVA_OPTIONS` after.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+mod flags;
+mod sizes;
+mod suggest;
+#[cfg(test)]
+mod tests;
 
+use jvm_loader::Verify;
 use jvm_runtime::Mode;
 
-use crate::failure::Failure;
-use crate::platform::decode;
+pub(crate) use self::sizes::Sizes;
+use crate::arguments::split_variable;
+use crate::command::Command;
+use crate::failure::{Failure, Stream};
+use crate::platform::{Variables, decode, show};
+
+const DEFAULT_STACK: usize = 1 << 20;
+
+/// Module options reach the library as properties. A name that ends in a dot is numbered, as its option can repeat.
+const MODULE_PROPERTIES: &[(&str, &str)] = &[
+    ("--module-path", "jdk.module.path"),
+    ("--upgrade-module-path", "jdk.module.upgrade.path"),
+    ("--limit-modules", "jdk.module.limitmods"),
+    ("--add-modules", "jdk.module.addmods."),
+    ("--add-exports", "jdk.module.addexports."),
+    ("--add-opens", "jdk.module.addopens."),
+    ("--add-reads", "jdk.module.addreads."),
+    ("--patch-module", "jdk.module.patch."),
+    ("--enable-native-access", "jdk.module.enable.native.access."),
+];
+
+/// HotSpot's options that are accepted and have no effect. One that ends in a colon takes anything after it.
+const INERT: &str = "-verbose:jni -verbose:module -Xcheck:jni -Xdebug -Xnoagent -Xfuture -Xnoclassgc -Xrs -Xbatch \
+    -Xshare:auto -Xshare:on -Xshare:off -Xlog -Xlog: -Xloggc:";
 
 #[derive(Default)]
 pub(crate) struct Options {
-    pub(crate) java_home: Option<PathBuf>,
+    /// Its properties are only those that options set.
     pub(crate) runtime: jvm_runtime::Options,
-    pub(crate) max_heap: Option<usize>,
+    pub(crate) sizes: Sizes,
+    pub(crate) classes: ClassOptions,
     pub(crate) verify_heap: bool,
-    pub(crate) jar: bool,
-    pub(crate) main: Vec<u8>,
-    pub(crate) arguments: Vec<Vec<u8>>,
+    /// `-XX:ParallelGCThreads`
+    pub(crate) gc_workers: Option<usize>,
 }
 
+#[derive(Default)]
+pub(crate) struct ClassOptions {
+    pub(crate) verify: Verify,
+    pub(crate) preview: bool,
+    /// The paths of `-Xbootclasspath/a:`.
+    pub(crate) boot_paths: Vec<Vec<u8>>,
+    /// The modules and paths of `--patch-module`.
+    pub(crate) patches: Vec<(String, Vec<u8>)>,
+    pub(crate) log_loading: bool,
+    pub(crate) log_unloading: bool,
+}
+
+/// Whether an option is one of ours.
+type Known = Result<bool, Failure>;
+
 impl Options {
-    pub(crate) fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Options, Failure> {
+    pub(crate) fn parse(command: &Command, variable: Variables<'_>) -> Result<Options, Failure> {
+        let (first, last) = (from_variable("JAVA_TOOL_OPTIONS", variable)?, from_variable("_JAVA_OPTIONS", variable)?);
+        let words = || first.iter().chain(&command.vm_options).chain(&last);
+        let leniency = words().rfind(|word| word.ends_with(b"IgnoreUnrecognizedVMOptions"));
+        let lenient = leniency.is_some_and(|word| word.starts_with(b"-XX:+"));
+
         let mut options = Options::default();
-        options.runtime.stack_size = 1 << 20;
-        let mut arguments = arguments.into_iter().map(OsString::into_vec);
-        while let Some(argument) = arguments.next() {
-            let text = decode(&argument);
-            let wrong = || Failure::Option(format!("Unrecognized option: {text}"));
-            let mut value = || arguments.next().map(|value| decode(&value)).ok_or_else(wrong);
-            match text.as_str() {
-                "-cp" | "-classpath" => options.runtime.properties.push(("java.class.path".into(), value()?)),
-                "--java-home" => options.java_home = Some(value()?.into()),
-                "-jar" => options.jar = true,
-                "-Xint" => options.runtime.mode = Mode::Interpreted,
-                "-XX:+VerifyHeap" => options.verify_heap = true,
-                _ if let Some(count) = text.strip_prefix("-XX:GCStressInterval=") => {
-                    options.runtime.gc_stress_interval = Some(count.parse().map_err(|_| wrong())?);
-                }
-                _ if let Some(size) = text.strip_prefix("-Xmx") => {
-                    options.max_heap = Some(parse_size(size).ok_or_else(wrong)?)
-                }
-                _ if let Some(property) = text.strip_prefix("-D") => {
-                    let (key, value) = property.split_once('=').unwrap_or((property, ""));
-                    options.runtime.properties.push((key.into(), value.into()));
-                }
-                _ if text.starts_with('-') => return Err(wrong()),
-                _ => return Ok(Options { main: argument, arguments: arguments.collect(), ..options }),
+        options.runtime.stack_size = DEFAULT_STACK;
+        for word in words() {
+            let text = decode(word);
+            if !options.apply(&text, word)? && !lenient {
+                return Err(suggest::unrecognized(&show(word)));
+            }
+            options.runtime.arguments.push(text);
+        }
+        if let Some(class_path) = &command.class_path {
+            options.set("java.class.path", decode(class_path));
+        }
+        if let Some(description) = command.description() {
+            options.set("sun.java.command", description);
+        }
+        Ok(options)
+    }
+
+    /// `word` is `text` undecoded, for the paths that the VM opens itself.
+    fn apply(&mut self, text: &str, word: &[u8]) -> Known {
+        match text {
+            _ if let Some(property) = text.strip_prefix("-D") => self.property(property)?,
+            _ if let Some(flag) = text.strip_prefix("-XX:") => return self.flag(flag),
+            "-Xint" => self.runtime.mode = Mode::Interpreted,
+            "-Xcomp" => self.runtime.mode = Mode::Compiled,
+            "-Xmixed" => self.runtime.mode = Mode::Mixed,
+            _ if let Some(size) = text.strip_prefix("-Xmx") => self.max_heap(size, text)?,
+            _ if let Some(size) = text.strip_prefix("-Xms") => {
+                let size = sizes::parse(size).ok_or_else(|| invalid("initial heap size", text))?;
+                self.sizes.initial = Some(size).filter(|&size| size != 0);
+            }
+            _ if let Some(size) = text.strip_prefix("-Xmn") => {
+                let size = sizes::parse(size).filter(|&size| size != 0);
+                self.sizes.young = Some(size.ok_or_else(|| invalid("initial young generation size", text))?);
+            }
+            _ if let Some(size) = text.strip_prefix("-Xss") => self.stack(sizes::parse(size), text)?,
+            "--enable-preview" => self.classes.preview = true,
+            "-Xverify" | "-Xverify:all" => self.classes.verify = Verify::All,
+            "-Xverify:remote" => self.classes.verify = Verify::Remote,
+            "-Xverify:none" => self.classes.verify = Verify::None,
+            _ if text.starts_with("-Xverify:") => {
+                return Err(Failure::Option(format!("Unrecognized verification option: {text}")));
+            }
+            _ if let Some(path) = word.strip_prefix(b"-Xbootclasspath/a:") => self.classes.boot_paths.push(path.into()),
+            "-verbose" | "-verbose:class" => (self.classes.log_loading, self.classes.log_unloading) = (true, true),
+            "-verbose:gc" => self.runtime.verbose_gc = true,
+            _ if let Some(selection) = text.strip_prefix("-Xlog:") => self.log(selection),
+            "-esa" | "-enablesystemassertions" => self.runtime.assertions.system_default = true,
+            "-dsa" | "-disablesystemassertions" => self.runtime.assertions.system_default = false,
+            _ if text.starts_with("--illegal-access=") => {
+                warn(&format!("Ignoring option {text}; support was removed in 17.0"));
+            }
+            _ if text.starts_with("--") => return self.module_option(text, word),
+            _ => return self.option_with_colon(text),
+        }
+        Ok(true)
+    }
+
+    fn option_with_colon(&mut self, text: &str) -> Known {
+        let (name, value) = text.split_once(':').unwrap_or((text, ""));
+        match name {
+            "-ea" | "-enableassertions" => self.assertions(value, true),
+            "-da" | "-disableassertions" => self.assertions(value, false),
+            "-Xbootclasspath" | "-Xbootclasspath/p" => {
+                return Err(Failure::Refused(format!("{name} is no longer a supported option.")));
+            }
+            "-javaagent" | "-agentlib" | "-agentpath" | "-Xrunjdwp" => {
+                return Err(Failure::Option(format!("Agents are not supported: {text}")));
+            }
+            _ => return Ok(INERT.split(' ').any(|inert| inert == text || inert.strip_suffix(':') == Some(name))),
+        }
+        Ok(true)
+    }
+
+    fn set(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        self.runtime.properties.push((key.into(), value.into()));
+    }
+
+    fn property(&mut self, property: &str) -> Result<(), Failure> {
+        let (key, value) = property.split_once('=').unwrap_or((property, ""));
+        let is_under = |name: &str| key.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        if MODULE_PROPERTIES.iter().any(|(_, name)| is_under(name.trim_end_matches('.'))) {
+            warn(&format!("Ignoring -D{key}, whose name is reserved for internal use"));
+        } else if key == "java.ext.dirs" && !value.is_empty() {
+            return Err(Failure::Refused(format!("-D{property} is not supported.  Use -classpath instead.")));
+        } else {
+            self.set(key, value);
+        }
+        Ok(())
+    }
+
+    fn module_option(&mut self, text: &str, word: &[u8]) -> Known {
+        let Some((option, value)) = text.split_once('=') else { return Ok(false) };
+        let Some(&(_, key)) = MODULE_PROPERTIES.iter().find(|(name, _)| *name == option) else { return Ok(false) };
+        if option == "--patch-module" {
+            let missing = || Failure::Refused("Missing '=' in --patch-module specification".into());
+            let path = word.splitn(3, |&byte| byte == b'=').nth(2).ok_or_else(missing)?;
+            self.classes.patches.push((value.split('=').next().unwrap_or_default().into(), path.into()));
+        }
+        if key.ends_with('.') {
+            let number = self.runtime.properties.iter().filter(|(name, _)| name.starts_with(key)).count();
+            self.set(format!("{key}{number}"), value);
+        } else {
+            self.set(key, value);
+        }
+        Ok(true)
+    }
+
+    fn assertions(&mut self, scope: &str, enabled: bool) {
+        let assertions = &mut self.runtime.assertions;
+        match scope.strip_suffix("...") {
+            Some(package) => assertions.packages.push((package.into(), enabled)),
+            None if scope.is_empty() => assertions.user_default = enabled,
+            None => assertions.classes.push((scope.into(), enabled)),
+        }
+    }
+
+    /// `-Xlog:SELECTORS[:OUTPUT[:...]]`. Only what `-verbose` can log is honoured, and only on standard output.
+    fn log(&mut self, selection: &str) {
+        let mut parts = selection.split(':');
+        let selectors = parts.next().unwrap_or_default();
+        if !matches!(parts.next(), None | Some("" | "stdout")) {
+            return;
+        }
+        for selector in selectors.split(',') {
+            let (tags, level) = selector.split_once('=').unwrap_or((selector, "info"));
+            let enabled = matches!(level, "info" | "debug" | "trace");
+            match tags.trim_end_matches('*') {
+                "gc" => self.runtime.verbose_gc = enabled,
+                "class+load" => self.classes.log_loading = enabled,
+                "class+unload" => self.classes.log_unloading = enabled,
+                _ => {}
             }
         }
-        Err(Failure::Launcher("Usage: jvm [options] <mainclass> [args...]".into()))
+    }
+
+    fn max_heap(&mut self, size: &str, option: &str) -> Result<(), Failure> {
+        let size = sizes::parse(size).filter(|&size| size != 0);
+        self.sizes.max = Some(size.ok_or_else(|| invalid("maximum heap size", option))?);
+        Ok(())
+    }
+
+    /// The bounds are HotSpot's.
+    fn stack(&mut self, size: Option<usize>, option: &str) -> Result<(), Failure> {
+        const SMALLEST: usize = 136 << 10;
+        const LARGEST: usize = 1 << 30;
+        self.runtime.stack_size = match size.ok_or_else(|| invalid("thread stack size", option))? {
+            0 => DEFAULT_STACK,
+            size @ SMALLEST..=LARGEST => size,
+            1..SMALLEST => {
+                let message = "\nThe Java thread stack size specified is too small. Specify at least 136k";
+                return Err(Failure::Refused(message.into()));
+            }
+            _ => {
+                let why = "The specified size exceeds the maximum representable size.";
+                return Err(invalid("thread stack size", &format!("{option}\n{why}")));
+            }
+        };
+        self.sizes.stack = size;
+        Ok(())
     }
 }
 
-fn parse_size(text: &str) -> Option<usize> {
-    let unit = text.bytes().last().and_then(|last| b"kmgt".iter().position(|&unit| unit == last.to_ascii_lowercase()));
-    let digits = &text[..text.len() - usize::from(unit.is_some())];
-    digits.parse::<usize>().ok()?.checked_mul(1 << unit.map_or(0, |unit| 10 * (unit + 1)))
+fn from_variable(name: &str, variable: Variables<'_>) -> Result<Vec<Vec<u8>>, Failure> {
+    let Some(value) = variable(name) else { return Ok(Vec::new()) };
+    Stream::Err.line(&format!("Picked up {name}: {}", show(&value)));
+    split_variable(&value).ok_or_else(|| Failure::Option(format!("Unmatched quote in {name}")))
+}
+
+fn invalid(what: &str, option: &str) -> Failure {
+    Failure::Option(format!("Invalid {what}: {option}"))
+}
+
+fn warn(message: &str) {
+    Stream::Err.line(&format!("{} warning: {message}", crate::assemble::VM_NAME));
 }

@@ -1,0 +1,83 @@
+//! Runs the `jvm` binary on programs that the JDK's `javac` compiles.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+/// Uses the JDK's native libraries for files, zip and the network, then prints the process's memory map.
+const MAPS: &str = r#"
+public class Maps {
+    public static void main(String[] args) throws Exception {
+        new java.util.zip.CRC32().update(1);
+        java.net.InetAddress.getLoopbackAddress();
+        System.out.write(java.nio.file.Files.readAllBytes(java.nio.file.Path.of("/proc/self/maps")));
+        System.out.flush();
+    }
+}"#;
+
+fn compile(class: &str, source: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join(format!("{class}.java"));
+    std::fs::write(&file, source).unwrap();
+    let javac = std::env::var_os("JAVA_HOME").map_or("javac".into(), |home| PathBuf::from(home).join("bin/javac"));
+    assert!(Command::new(javac).arg(&file).status().expect("javac is installed").success());
+    folder
+}
+
+fn jvm(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_jvm"));
+    for variable in ["CLASSPATH", "JVM_CLASSPATH_APPEND", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
+        command.env_remove(variable);
+    }
+    command.current_dir(folder).args(arguments);
+    command
+}
+
+/// Checks the exit status, and returns standard output and standard error.
+fn run(command: &mut Command, expected: i32) -> [String; 2] {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    let streams = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert_eq!(status.code(), Some(expected), "{streams:?}");
+    streams
+}
+
+#[test]
+fn hotspot_is_never_mapped() {
+    let folder = compile("Maps", MAPS);
+    let [maps, _] = run(&mut jvm(folder.path(), &["Maps"]), 0);
+    let libjava = maps.lines().find(|line| line.ends_with("/libjava.so")).expect("libjava is mapped");
+    let hotspot = Path::new(&libjava[libjava.find('/').unwrap()..]).with_file_name("server");
+    // The dynamic linker must not take HotSpot even when it is on the search path.
+    let [tempted, _] = run(jvm(folder.path(), &["Maps"]).env("LD_LIBRARY_PATH", hotspot), 0);
+    for maps in [maps, tempted] {
+        assert!(["/libnio.so", "/libnet.so", "/libzip.so"].iter().all(|library| maps.contains(library)), "{maps}");
+        assert!(!maps.contains("libjvm.so"), "{maps}");
+    }
+}
+
+#[test]
+fn a_source_file_stands_in_for_a_missing_class() {
+    let source =
+        |word| format!("class Say {{ public static void main(String[] a) {{ System.out.print(a[0] + {word}); }} }}");
+    let folder = compile("Say", &source(1));
+    std::fs::write(folder.path().join("Say.java"), source(2)).unwrap();
+    assert_eq!(run(&mut jvm(folder.path(), &["Say", "class "]), 0)[0], "class 1");
+    std::fs::remove_file(folder.path().join("Say.class")).unwrap();
+    assert_eq!(run(&mut jvm(folder.path(), &["Say", "source "]), 0)[0], "source 2");
+}
+
+#[test]
+fn the_version_names_the_release_and_this_vm() {
+    let [out, err] = run(&mut jvm(Path::new("."), &["-version"]), 0);
+    assert!(
+        out.is_empty() && err.contains(" version \"17") && err.contains("\njvm 64-Bit Server VM (build 17"),
+        "{err}"
+    );
+}
+
+#[test]
+fn a_missing_jdk_is_explained() {
+    let [_, err] = run(jvm(Path::new("."), &["Main"]).env_remove("JAVA_HOME").env("PATH", "/absent"), 1);
+    assert!(err.contains("not found in /absent") && err.contains("apt install"), "{err}");
+}

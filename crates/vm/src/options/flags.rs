@@ -1,0 +1,105 @@
+//! The `-XX:` options. `docs/launcher.md` lists the same names, and a test checks that.
+
+use super::{Known, Options, sizes, warn};
+use crate::failure::Failure;
+
+/// The `-XX:+Name` options that have an effect.
+pub(super) const SWITCHES: &str = "VerifyHeap UseContainerSupport PrintGC PrintGCDetails IgnoreUnrecognizedVMOptions";
+
+/// The `-XX:Name=value` options that have an effect.
+pub(super) const SETTINGS: &str = "MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
+    InitialRAMPercentage ThreadStackSize MaxDirectMemorySize ActiveProcessorCount ParallelGCThreads GCStressInterval";
+
+/// Switches that a program may rely on, so that ignoring them deserves a warning.
+pub(super) const UNSUPPORTED_SWITCHES: &str =
+    "ExitOnOutOfMemoryError CrashOnOutOfMemoryError HeapDumpOnOutOfMemoryError";
+
+/// Switches that tune or observe machinery which only HotSpot has.
+pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZGC UseShenandoahGC UseEpsilonGC \
+    AlwaysPreTouch DisableExplicitGC ExplicitGCInvokesConcurrent ParallelRefProcEnabled ScavengeBeforeFullGC \
+    UseAdaptiveSizePolicy UseGCOverheadLimit UseStringDeduplication UseTLAB ResizeTLAB UseNUMA UseLargePages \
+    UseTransparentHugePages UseCompressedOops UseCompressedClassPointers CompactStrings ClassUnloading \
+    TieredCompilation BackgroundCompilation DoEscapeAnalysis EliminateLocks Inline UseSuperWord OptimizeStringConcat \
+    UseCountedLoopSafepoints UseOnStackReplacement SegmentedCodeCache UseCodeCacheFlushing DontCompileHugeMethods \
+    UseBiasedLocking UseThreadPriorities OmitStackTraceInFastThrow ShowCodeDetailsInExceptionMessages \
+    UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UsePerfData PerfDisableSharedMem DisableAttachMechanism \
+    EnableDynamicAgentLoading DebugNonSafepoints PreserveFramePointer PrintCommandLineFlags PrintFlagsFinal \
+    PrintWarnings PrintInlining PrintCompilation CreateCoredumpOnCrash MaxFDLimit";
+
+pub(super) const INERT_SETTINGS: &str = "NewSize MinHeapSize SoftMaxHeapSize NewRatio SurvivorRatio \
+    TargetSurvivorRatio MaxTenuringThreshold MinHeapFreeRatio MaxHeapFreeRatio MaxGCPauseMillis GCTimeRatio \
+    AdaptiveSizePolicyWeight ConcGCThreads InitiatingHeapOccupancyPercent G1HeapRegionSize G1ReservePercent \
+    G1NewSizePercent G1MaxNewSizePercent G1HeapWastePercent G1MixedGCCountTarget G1PeriodicGCInterval \
+    SoftRefLRUPolicyMSPerMB MetaspaceSize MaxMetaspaceSize CompressedClassSpaceSize StringTableSize AutoBoxCacheMax \
+    TieredStopAtLevel CICompilerCount CompileThreshold CompileCommand ReservedCodeCacheSize InitialCodeCacheSize \
+    MaxInlineLevel MaxInlineSize FreqInlineSize InlineSmallCode LoopUnrollLimit UseAVX MaxJavaStackTraceDepth \
+    SharedArchiveFile ArchiveClassesAtExit NativeMemoryTracking HeapDumpPath ErrorFile OnError OnOutOfMemoryError";
+
+impl Options {
+    /// `flag` is what follows `-XX:`.
+    pub(super) fn flag(&mut self, flag: &str) -> Known {
+        let unsigned = flag.strip_prefix(['+', '-']);
+        let setting = unsigned.unwrap_or(flag);
+        let (name, value) = setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(value)));
+        let is_in = |lists: &[&str]| lists.iter().flat_map(|list| list.split(' ')).any(|known| known == name);
+        let improper = || Failure::Option(format!("Improperly specified VM option '{setting}'"));
+
+        if is_in(&[SWITCHES, INERT_SWITCHES, UNSUPPORTED_SWITCHES]) {
+            match (unsigned, value) {
+                (None, _) => return Err(Failure::Option(format!("Missing +/- setting for VM option '{flag}'"))),
+                (_, Some(_)) => return Err(improper()),
+                _ => self.switch(name, flag.starts_with('+')),
+            }
+        } else if is_in(&[SETTINGS, INERT_SETTINGS]) {
+            match (unsigned, name, value.ok_or_else(improper)) {
+                (Some(_), ..) => {
+                    return Err(Failure::Option(format!("Unexpected +/- setting in VM option '{setting}'")));
+                }
+                (_, "MaxHeapSize", size) => self.max_heap(size?, &format!("-XX:{flag}"))?,
+                (_, "ThreadStackSize", size) => {
+                    let size = sizes::parse(size?).and_then(|kilobytes| kilobytes.checked_mul(1 << 10));
+                    self.stack(size, &format!("-XX:{flag}"))?;
+                }
+                (_, _, value) => self.setting(name, value?).ok_or_else(improper)?,
+            }
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn switch(&mut self, name: &str, on: bool) {
+        match name {
+            "VerifyHeap" => self.verify_heap = on,
+            "UseContainerSupport" => self.sizes.ignores_container = !on,
+            "PrintGC" | "PrintGCDetails" => self.runtime.verbose_gc = on,
+            _ if on && UNSUPPORTED_SWITCHES.split(' ').any(|unsupported| unsupported == name) => {
+                warn(&format!("Ignoring option {name}, which is not supported"));
+            }
+            _ => {}
+        }
+    }
+
+    /// `None` means that the value is malformed.
+    fn setting(&mut self, name: &str, value: &str) -> Option<()> {
+        // Zero asks for the default.
+        let amount = || sizes::parse(value).map(|amount| (amount != 0).then_some(amount));
+        let percentage = || value.parse().ok().filter(|percentage| (0.0..=100.0).contains(percentage));
+        match name {
+            "InitialHeapSize" => self.sizes.initial = amount()?,
+            "MaxNewSize" => self.sizes.young = amount()?,
+            "MaxRAM" => self.sizes.memory = amount()?,
+            "MaxRAMPercentage" => self.sizes.max_percentage = Some(percentage()?),
+            "MinRAMPercentage" => self.sizes.small_percentage = Some(percentage()?),
+            "InitialRAMPercentage" => self.sizes.initial_percentage = Some(percentage()?),
+            "MaxDirectMemorySize" => self.set("sun.nio.MaxDirectMemorySize", sizes::parse(value)?.to_string()),
+            "ActiveProcessorCount" => {
+                self.runtime.processor_count = usize::try_from(value.parse::<i32>().ok()?).ok().filter(|&n| n != 0);
+            }
+            "ParallelGCThreads" => self.gc_workers = amount()?,
+            "GCStressInterval" => self.runtime.gc_stress_interval = Some(value.parse().ok()?).filter(|&n| n != 0),
+            _ => {}
+        }
+        Some(())
+    }
+}
