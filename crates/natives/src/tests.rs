@@ -35,7 +35,7 @@ fn every_symbol_that_the_jdk_imports_is_exported() {
 }
 
 #[test]
-fn every_table_entry_fits_a_native_method_of_the_jdk() {
+fn every_table_entry_fits_a_method_of_the_jdk() {
     let image = Source::image(java_home().join("lib/modules")).unwrap();
     let mut misfits = Vec::new();
     for table in tables() {
@@ -43,10 +43,10 @@ fn every_table_entry_fits_a_native_method_of_the_jdk() {
             image.find_class(table.class.as_bytes()).unwrap().unwrap_or_else(|| panic!("no class {}", table.class));
         let class = ClassFile::parse(bytes).unwrap();
         for entry in table.entries {
-            let is_meant = |method: &Member| {
-                method.access() & access::NATIVE != 0 && entry.names(method.name(), method.descriptor())
-            };
-            let methods: Vec<_> = class.methods().filter(is_meant).collect();
+            let named = || class.methods().filter(|method| entry.names(method.name(), method.descriptor()));
+            // The runtime treats a few methods that have bytecode as native.
+            let has_native = named().any(|method| method.access() & access::NATIVE != 0);
+            let methods: Vec<_> = named().filter(|method| !has_native || method.access() & access::NATIVE != 0).collect();
             let fits = |method: &Member| {
                 let receiver = (method.access() & access::STATIC == 0).then_some(BasicType::Reference);
                 let parameters = descriptor::parameters(method.descriptor()).map(BasicType::from_descriptor);

@@ -11,12 +11,7 @@ use crate::export::{Env, scoped};
 #[cold]
 pub(crate) unsafe fn throw(env: Env, name: &str) -> usize {
     // SAFETY: the caller's promise.
-    unsafe {
-        scoped::<usize>(
-            env,
-            |thread| Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{name} is not supported"))),
-        )
-    }
+    unsafe { scoped::<usize>(env, |thread| Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{name} is not supported")))) }
 }
 
 #[cold]
@@ -55,24 +50,25 @@ throwing! {
     JVM_ConstantPoolGetSize JVM_ConstantPoolGetStringAt JVM_ConstantPoolGetTagAt JVM_ConstantPoolGetUTF8At
     JVM_CurrentThread JVM_DefineArchivedModules JVM_DefineClassWithSource JVM_DefineModule JVM_DesiredAssertionStatus
     JVM_DumpClassListToFile JVM_DumpDynamicArchive JVM_DumpThreads JVM_FillInStackTrace JVM_FindClassFromCaller
-    JVM_FindPrimitiveClass JVM_GetAndClearReferencePendingList JVM_GetArrayElement JVM_GetArrayLength JVM_GetCallerClass
-    JVM_GetClassAccessFlags JVM_GetClassAnnotations JVM_GetClassConstantPool JVM_GetClassContext
-    JVM_GetClassDeclaredConstructors JVM_GetClassDeclaredFields JVM_GetClassDeclaredMethods JVM_GetClassInterfaces
-    JVM_GetClassModifiers JVM_GetClassSignature JVM_GetClassSigners JVM_GetClassTypeAnnotations JVM_GetDeclaredClasses
-    JVM_GetDeclaringClass JVM_GetEnclosingMethodInfo JVM_GetExtendedNPEMessage JVM_GetFieldTypeAnnotations
-    JVM_GetInheritedAccessControlContext JVM_GetMethodParameters JVM_GetMethodTypeAnnotations JVM_GetNanoTimeAdjustment
-    JVM_GetNestHost JVM_GetNestMembers JVM_GetPermittedSubclasses JVM_GetPrimitiveArrayElement JVM_GetProperties
-    JVM_GetProtectionDomain JVM_GetRecordComponents JVM_GetSimpleBinaryName JVM_GetStackAccessControlContext
-    JVM_GetSystemPackage JVM_GetSystemPackages JVM_GetTemporaryDirectory JVM_HasReferencePendingList JVM_HoldsLock
-    JVM_IHashCode JVM_InitAgentProperties JVM_InitClassName JVM_InitStackTraceElement JVM_InitStackTraceElementArray
-    JVM_InitializeFromArchive JVM_InternString JVM_Interrupt JVM_InvokeMethod JVM_IsArrayClass JVM_IsCDSDumpingEnabled
-    JVM_IsDumpingClassList JVM_IsHiddenClass JVM_IsInterface JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSharingEnabled
-    JVM_LatestUserDefinedLoader JVM_LogLambdaFormInvoker JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive
-    JVM_MoreStackWalk JVM_NewArray JVM_NewInstanceFromConstructor JVM_NewMultiArray JVM_PhantomReferenceRefersTo
-    JVM_ReferenceClear JVM_ReferenceRefersTo JVM_RegisterLambdaProxyClassForArchiving JVM_ResumeThread
-    JVM_SetArrayElement JVM_SetBootLoaderUnnamedModule JVM_SetClassSigners JVM_SetNativeThreadName
-    JVM_SetPrimitiveArrayElement JVM_SetThreadPriority JVM_Sleep JVM_StartThread JVM_StopThread JVM_SuspendThread
-    JVM_WaitForReferencePendingList JVM_Yield
+    JVM_FindLoadedClass JVM_FindPrimitiveClass JVM_GetAndClearReferencePendingList JVM_GetArrayElement
+    JVM_GetArrayLength JVM_GetCallerClass JVM_GetClassAccessFlags JVM_GetClassAnnotations JVM_GetClassConstantPool
+    JVM_GetClassContext JVM_GetClassDeclaredConstructors JVM_GetClassDeclaredFields JVM_GetClassDeclaredMethods
+    JVM_GetClassInterfaces JVM_GetClassModifiers JVM_GetClassSignature JVM_GetClassSigners JVM_GetClassTypeAnnotations
+    JVM_GetDeclaredClasses JVM_GetDeclaringClass JVM_GetEnclosingMethodInfo JVM_GetExtendedNPEMessage
+    JVM_GetFieldTypeAnnotations JVM_GetInheritedAccessControlContext JVM_GetMethodParameters
+    JVM_GetMethodTypeAnnotations JVM_GetNanoTimeAdjustment JVM_GetNestHost JVM_GetNestMembers JVM_GetPermittedSubclasses
+    JVM_GetPrimitiveArrayElement JVM_GetProperties JVM_GetProtectionDomain JVM_GetRecordComponents
+    JVM_GetSimpleBinaryName JVM_GetStackAccessControlContext JVM_GetSystemPackage JVM_GetSystemPackages
+    JVM_GetTemporaryDirectory JVM_HasReferencePendingList JVM_HoldsLock JVM_IHashCode JVM_InitAgentProperties
+    JVM_InitClassName JVM_InitStackTraceElement JVM_InitStackTraceElementArray JVM_InitializeFromArchive
+    JVM_InternString JVM_Interrupt JVM_InvokeMethod JVM_IsArrayClass JVM_IsCDSDumpingEnabled JVM_IsDumpingClassList
+    JVM_IsHiddenClass JVM_IsInterface JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSharingEnabled JVM_LatestUserDefinedLoader
+    JVM_LogLambdaFormInvoker JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive JVM_MoreStackWalk JVM_NewArray
+    JVM_NewInstanceFromConstructor JVM_NewMultiArray JVM_PhantomReferenceRefersTo JVM_ReferenceClear
+    JVM_ReferenceRefersTo JVM_RegisterLambdaProxyClassForArchiving JVM_ResumeThread JVM_SetArrayElement
+    JVM_SetBootLoaderUnnamedModule JVM_SetClassSigners JVM_SetNativeThreadName JVM_SetPrimitiveArrayElement
+    JVM_SetThreadPriority JVM_Sleep JVM_StartThread JVM_StopThread JVM_SuspendThread JVM_WaitForReferencePendingList
+    JVM_Yield
 }
 
 // The same, without a `JNIEnv`.
