@@ -1,4 +1,4 @@
-//! Reads and writes Java class files.
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 

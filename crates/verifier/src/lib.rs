@@ -1,4 +1,4 @@
-//! Verifies Java class files.
+#![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
@@ -35,12 +35,17 @@ pub fn verify<B: AsRef<[u8]>, H: Hierarchy>(class: &ClassFile<B>, hierarchy: &mu
 }
 
 fn verify_methods(context: &mut Context, methods: &[Member]) -> context::Result {
-    if context.major >= 50 {
-        match checker::check(context, methods) {
-            // JVMS §4.10: version 50 may fail over to type inference.
-            Err(failure) if context.major == 50 && matches!(*failure, Failure::Rejected(_)) => {}
-            verdict => return verdict,
-        }
+    if context.major < 50 {
+        return inference::infer(context, methods);
     }
-    inference::infer(context, methods)
+    let Err(failure) = checker::check(context, methods) else { return Ok(()) };
+    let (50, Failure::Rejected(first)) = (context.major, &*failure) else { return Err(failure) };
+    // JVMS §4.10: version 50 may fail over to type inference.
+    inference::infer(context, methods).map_err(|mut failure| {
+        // If that fails too, HotSpot throws the second error with the first one's message.
+        if let Failure::Rejected(second) = &mut *failure {
+            *second.0 = error::Details { kind: second.kind(), ..*first.0.clone() };
+        }
+        failure
+    })
 }

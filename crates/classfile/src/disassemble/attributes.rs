@@ -15,7 +15,7 @@ impl Printer<'_> {
                 Body::ConstantValue(index) | Body::NestHost(index) => emit!(self, "{name}: {}", self.operand(index)),
                 Body::Synthetic | Body::Deprecated => emit!(self, "{name}: true"),
                 Body::SourceFile(index) => emit!(self, "{name}: \"{}\"", self.text(index)),
-                Body::Signature(index) | Body::ModuleTarget(index) => {
+                Body::Signature(index) => {
                     emit!(self, "{}: #{}", name, index; self.text(index))
                 }
                 Body::ModuleMainClass(index) => emit!(self, "{}: #{}", name, index; self.java_name(index)),
@@ -105,6 +105,7 @@ impl Printer<'_> {
             Body::ModulePackages(packages) => {
                 packages.iter().for_each(|&index| emit!(self, "#{}", index; self.java_name(index)))
             }
+            &Body::ModuleTarget(index) => emit!(self, "target_platform: #{}", index; self.text(index)),
             Body::ModuleResolution(flags) => {
                 let names =
                     ["DO_NOT_RESOLVE_BY_DEFAULT", "WARN_DEPRECATED", "WARN_DEPRECATED_FOR_REMOVAL", "WARN_INCUBATING"];

@@ -44,8 +44,7 @@ impl<'a> Checker<'a> {
         // HotSpot looks inside these four after all the others.
         let mut deferred = [None; 4];
         for _ in 0..self.reader.u16()? {
-            let name = self.utf8("Attribute name has bad constant pool index", "")?;
-            let length = self.reader.u32()? as usize;
+            let (name, length) = self.attribute_header("Attribute name has bad constant pool index")?;
             let (since, order) = match name {
                 b"SourceFile" | b"SourceDebugExtension" => (0, None),
                 b"InnerClasses" => (0, Some(0)),
@@ -61,6 +60,7 @@ impl<'a> Checker<'a> {
                 self.common_attribute(Owner::Class, name, length, &mut seen)?;
                 continue;
             }
+            require!(self, name != b"SourceFile" || length == 2, "Wrong SourceFile attribute length");
             require!(self, seen.insert(name), "Multiple {} attributes", text(name));
             if let Some(order) = order {
                 deferred[order] = Some((name, self.reader, length));
@@ -82,7 +82,6 @@ impl<'a> Checker<'a> {
     fn class_attribute(&mut self, name: &[u8], length: usize, seen: &Seen) -> Result {
         match name {
             b"SourceFile" => {
-                require!(self, length == 2, "Wrong SourceFile attribute length");
                 self.utf8("Invalid SourceFile attribute at constant pool index", "")?;
             }
             b"EnclosingMethod" => {
@@ -197,7 +196,9 @@ impl<'a> Checker<'a> {
     /// Reads an attribute's name and length.
     #[inline]
     pub(super) fn attribute_header(&mut self, bad_name: &str) -> Result<(&'a [u8], usize)> {
-        Ok((self.utf8(bad_name, "")?, self.reader.u32()? as usize))
+        let (index, length) = (self.reader.u16()?, self.reader.u32()?);
+        let name = self.pool.utf8(index).map_err(|_| self.in_class_file(format_args!("{bad_name} {index}")))?;
+        Ok((name, length as usize))
     }
 
     /// Checks an attribute that several kinds of owner may have, or skips an unknown one.

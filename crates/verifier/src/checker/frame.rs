@@ -76,6 +76,15 @@ impl Checker<'_, '_, '_> {
     /// Pops a value that is assignable to `wanted`.
     #[inline]
     pub(super) fn pop(&mut self, wanted: Type) -> Result<Type> {
+        if wanted.is_wide() && self.frame.depth < 2 {
+            return Err(self.fail(Reason::Underflow, "Operand stack underflow"));
+        }
+        self.pop_argument(wanted)
+    }
+
+    /// As [`Self::pop`], for a field's value or an argument. There HotSpot reports a wrong type before an underflow.
+    #[inline]
+    pub(super) fn pop_argument(&mut self, wanted: Type) -> Result<Type> {
         if wanted.is_wide() {
             self.pop_slot(wanted.high_half())?;
         }

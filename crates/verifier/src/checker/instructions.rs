@@ -170,7 +170,7 @@ impl Checker<'_, '_, '_> {
 
     fn switch(&mut self) -> Result {
         let table =
-            SwitchTable::at(self.code.bytecode, self.bci).map_err(|_| self.fail(Reason::None, "Bad instruction"))?;
+            SwitchTable::at(self.code.bytecode, self.bci).map_err(|_| self.fail(Reason::Code, "Bad instruction"))?;
         if self.context.major < 51 && table.padding.iter().any(|&byte| byte != 0) {
             return Err(self.fail(Reason::Code, "Nonzero padding byte in lookupswitch or tableswitch"));
         }

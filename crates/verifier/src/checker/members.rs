@@ -17,7 +17,7 @@ impl Checker<'_, '_, '_> {
         let value = field.signature.result;
         match instruction {
             Instruction::GetStatic(_) => self.push(value),
-            Instruction::PutStatic(_) => self.pop(value).map(drop),
+            Instruction::PutStatic(_) => self.pop_argument(value).map(drop),
             _ if field.class.is_array() => {
                 let class = binary_name(self.context.class_name);
                 let message =
@@ -30,7 +30,7 @@ impl Checker<'_, '_, '_> {
                 self.push(value)
             }
             _ => {
-                self.pop(value)?;
+                self.pop_argument(value)?;
                 let mut object = self.pop_slot(Type::TOP)?;
                 if object == Type::UNINITIALIZED_THIS && self.context.is_own_field(&field) {
                     object = self.context.this;
@@ -58,7 +58,7 @@ impl Checker<'_, '_, '_> {
         }
 
         for parameter in method.signature.parameters().rev() {
-            self.pop(self.context.parameter(parameter))?;
+            self.pop_argument(self.context.parameter(parameter))?;
         }
         match kind {
             None | Some(InvokeKind::Static) => {}
@@ -138,7 +138,7 @@ impl Checker<'_, '_, '_> {
         let (class, this) = (self.class(index)?, self.context.this);
         let made = Origin::Pool(index, class);
         if class != constructor.class {
-            let reason = Reason::Type(Origin::Pool(constructor.index, constructor.class), Some(made));
+            let reason = Reason::Type(made, Some(Origin::Pool(constructor.index, constructor.class)));
             return Err(self.fail(reason, "Call to wrong <init> method"));
         }
         if self.context.is_protected(constructor)? && !self.is_reference_assignable(class, this, true)? {

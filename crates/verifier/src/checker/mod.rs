@@ -118,11 +118,11 @@ impl Checker<'_, '_, '_> {
         let bytecode = self.code.bytecode;
         self.starts.clear();
         self.starts.resize(bytecode.len(), false);
-        let mut bci = 0;
-        while let Some(start) = self.starts.get_mut(bci as usize) {
+        while let Some(start) = self.starts.get_mut(self.bci as usize) {
             *start = true;
-            bci = bytecode::skip(bytecode, bci).map_err(|_| self.fail(Reason::None, "Bad instruction"))?;
+            self.bci = bytecode::skip(bytecode, self.bci).map_err(|_| self.fail(Reason::Code, "Bad instruction"))?;
         }
+        self.bci = 0;
         Ok(())
     }
 

@@ -12,8 +12,6 @@ use crate::{ErrorKind, VerifyError};
 
 #[derive(Clone, Copy)]
 pub(super) enum Reason {
-    /// The message has no details.
-    None,
     Code,
     /// The type found, and the one expected.
     Type(Origin, Option<Origin>),
@@ -101,7 +99,6 @@ impl Checker<'_, '_, '_> {
     fn report_at(&self, bci: u32, reason: Reason, message: String, frames: &str) -> Box<Failure> {
         let mut error = VerifyError::new(ErrorKind::Verify, self.method, message);
         let reason = match reason {
-            Reason::None => return Box::new(Failure::Rejected(error)),
             Reason::Code => "Error exists in the bytecode".to_owned(),
             Reason::Type(found, expected) => {
                 let (found, expected) = (self.origin(found), expected.map(|origin| self.origin(origin)));

@@ -19,7 +19,9 @@ impl<'a> Inference<'_, 'a, '_> {
             *start = true;
             self.bci = Some(bci);
             bci = bytecode::skip(bytecode, bci).map_err(|error| match error.kind() {
-                ReadError::Truncated => {
+                ReadError::Truncated
+                    if !matches!(bytecode[bci as usize], opcode::TABLESWITCH | opcode::LOOKUPSWITCH) =>
+                {
                     self.fail(format_args!("Code stops in the middle of instruction  starting at offset {bci}"))
                 }
                 _ => self.fail(format_args!("Illegal instruction found at offset {bci}")),

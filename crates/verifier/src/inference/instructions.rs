@@ -148,7 +148,7 @@ impl Inference<'_, '_, '_> {
         let found = state.locals[first];
         let legal = match wanted {
             None => found.is_return_address(),
-            Some(Type::ANY_REFERENCE) if found.is_return_address() => {
+            Some(_) if last == first && found.is_return_address() => {
                 return Err(self.wrong_type(
                     format_args!("Cannot load return address from register {first}"),
                     found,
@@ -159,6 +159,7 @@ impl Inference<'_, '_, '_> {
             Some(wanted) => found == wanted && (last == first || high == wanted.high_half()),
         };
         if !legal {
+            let found = if Some(found) == wanted { Type::TOP } else { found };
             return Err(self.wrong_type(format_args!("Register {} contains wrong type", place()), found, wanted));
         }
         (first..=last).for_each(|local| state.note_use(local));

@@ -61,6 +61,12 @@ impl Inference<'_, '_, '_> {
             }
         }
 
+        if changed {
+            state
+                .locals
+                .truncate(state.locals.iter().rposition(|&local| local != Type::TOP).map_or(0, |last| last + 1));
+        }
+
         // Keep the subroutines that both paths are in.
         self.context.spend(state.subroutines.len() * incoming.subroutines.len(), self.method)?;
         let mut others = incoming.subroutines.as_slice();

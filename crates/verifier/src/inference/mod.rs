@@ -175,7 +175,8 @@ impl Inference<'_, '_, '_> {
         let level = state.subroutines.iter().rposition(|subroutine| subroutine.entry == entry);
         let level = level.ok_or_else(|| self.fail("Illegal return from subroutine"))?;
         state.forget_new_objects();
-        for site in self.callers.get(&entry).cloned().unwrap_or_default() {
+        // The order can decide whether a call looks recursive, so it is HotSpot's.
+        for site in self.callers.get(&entry).cloned().unwrap_or_default().into_iter().rev() {
             if site as usize + 1 == self.states.len() {
                 return Err(self.fail("Falling off the end of the code"));
             }
