@@ -47,7 +47,7 @@ fn new_array(thread: &mut Thread, component: ClassRef, length: i32) -> Result<Lo
 fn new_multi_array(thread: &mut Thread, component: ClassRef, lengths: Local) -> Result<Local> {
     let lengths = thread.obj(lengths).as_slice::<i32>().to_vec();
     if !(1..=MAX_DIMENSIONS).contains(&lengths.len()) {
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "Wrong number of dimensions"));
+        return Err(thread.throw_empty(&ILLEGAL_ARGUMENT));
     }
     let class = array_class(thread, component, &lengths)?;
     thread.new_multi_array(class, &lengths)

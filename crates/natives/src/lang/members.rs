@@ -103,7 +103,9 @@ fn executables(
 ) -> Result<Local> {
     thread.link(class)?;
     let visible = class.methods().filter(|method| !public_only || method.access() & access::PUBLIC != 0);
-    let methods: Vec<_> = visible.filter(|method| wanted(method.name())).collect();
+    let mut methods: Vec<_> = visible.filter(|method| wanted(method.name())).collect();
+    // The order is unspecified, but programs rely on HotSpot's, which lists adjacent overloads from last to first.
+    methods.chunk_by_mut(|a, b| a.name() == b.name()).for_each(<[_]>::reverse);
     let element = element.load(thread)?;
     thread.collect_array(element, methods, |thread, method| reflect_method(thread, method).map(Some))
 }

@@ -22,7 +22,7 @@ pub(super) const TABLE: Table = natives!("java/lang/invoke/MethodHandle" {
 });
 
 fn refuse(thread: &mut Thread, name: &str) -> Result<Local> {
-    Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("cannot reflectively invoke MethodHandle.{name}")))
+    Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("MethodHandle.{name} cannot be invoked reflectively")))
 }
 
 /// Copies static arguments of a dynamic constant or call site. `info` holds their number and the constant's index.

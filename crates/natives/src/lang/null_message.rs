@@ -113,6 +113,7 @@ fn trace_operands(flat: &FlatCode, pool: ConstantPool, goal: usize) -> Vec<Optio
                 if let Some(old) = slot {
                     let pairs = state.sources.iter_mut().zip(&old.sources);
                     pairs.for_each(|(new, old)| *new = new.filter(|_| new == old));
+                    state.written |= old.written;
                 } else {
                     operands += state.sources.len();
                     progressed = true;
@@ -152,7 +153,7 @@ impl Analysis<'_> {
                 // An index costs no detail, so nested ones are followed in a loop rather than on the Rust stack.
                 let (mut text, mut load, mut open) = (String::new(), source, 0);
                 loop {
-                    text += self.expression(load, 1, detail - 1).as_deref().unwrap_or("...");
+                    text += self.expression(load, 1, detail - 1).as_deref().unwrap_or("<array>");
                     text.push('[');
                     open += 1;
                     match self.source(load, 0).filter(|&index| self.is_named_array_load(index)) {
