@@ -18,7 +18,7 @@ use crate::calls::{self, Entered};
 use crate::link::{self, Outcome};
 use crate::op::{self, Op, Opcode, TYPES};
 use crate::translation::{Activation, SwitchTable, Translation};
-use crate::{transfer, unwind};
+use crate::{locking, transfer, unwind};
 
 /// Runs `top`, and the frames below it, until `base` returns.
 ///
@@ -415,6 +415,10 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: Activation, t
                         if !thread.try_monitor_exit(object) {
                             attempt!(monitor(thread, object.word(), false));
                         }
+                        next!()
+                    }
+                    opcode @ (CheckedEnter | CheckedExit | CheckReleased) => {
+                        attempt!(locking::execute(thread, frame!(), opcode));
                         next!()
                     }
 

@@ -7,6 +7,7 @@ mod calls;
 mod emit;
 mod execute;
 mod link;
+mod locking;
 mod maps;
 mod op;
 mod transfer;

@@ -9,7 +9,7 @@ use jvm_runtime::{BasicType, MethodRef, Pc};
 use rustc_hash::FxHashMap;
 
 use crate::op::Register;
-use crate::translate::{falls_through, for_each_target, stack_references};
+use crate::translate::{for_each_target, stack_references};
 use crate::translation::{Activation, Translation};
 
 pub(crate) fn visit(frame: Activation, visitor: &mut dyn Visitor) {
@@ -26,7 +26,7 @@ fn references(frame: Activation) -> Result<Box<[Register]>, String> {
     let mut registers = stack_references(method, &code, translation.style, slot)?;
     let locals = local_references(method, &code, translation, frame.source().pc);
     registers.extend((0..translation.stack).filter(|&register| locals.contains(register)));
-    registers.extend(translation.lock.filter(|_| slot > 0));
+    registers.extend(translation.lock.into_iter().chain(translation.held).take(slot));
     registers.sort_unstable();
     registers.dedup();
     Ok(registers.into())
@@ -86,7 +86,7 @@ fn local_references(method: MethodRef, code: &FlatCode, translation: &Translatio
                 handlers_are_stale = kind != Kind::Ref;
             }
             for_each_target(code, instruction, |target| flow.merge(target, &state));
-            if !falls_through(instruction) {
+            if !instruction.falls_through() {
                 break;
             }
             if is_label[pc as usize + 1] {

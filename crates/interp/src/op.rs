@@ -58,6 +58,8 @@ pub(crate) enum Opcode {
     // They test `b`, and have a site.
     CheckCast, InstanceOf,
     MonitorEnter, MonitorExit,
+    // For [`crate::locking`]: `a` holds the monitors that the frame has entered.
+    CheckedEnter, CheckedExit, CheckReleased,
 
     // A call is `c` slots long, and has `b` arguments. Its second slot holds the first four argument registers and its
     // site, and each further slot holds eight more registers.

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use jvm_classfile::bytecode::{BinaryOp, Cond, Instruction, InvokeKind, Kind};
 use jvm_classfile::flat::FlatCode;
 use jvm_classfile::{Constant, descriptor};
+use jvm_runtime::balance::has_balanced_monitors;
 use jvm_runtime::constants::constant_type;
 use jvm_runtime::profile::Profile;
 use jvm_runtime::{BasicType, MethodRef, Pc, vm};
@@ -32,28 +33,16 @@ pub(crate) fn stack_references(method: MethodRef, code: &FlatCode, style: Style,
     Ok(translator.out.probe.map(|(_, references)| references).unwrap_or_default())
 }
 
-pub(crate) fn kind_of(basic_type: BasicType) -> Kind {
-    match basic_type {
-        BasicType::Long => Kind::Long,
-        BasicType::Float => Kind::Float,
-        BasicType::Double => Kind::Double,
-        BasicType::Reference => Kind::Ref,
-        _ => Kind::Int,
-    }
+fn kind_of(basic_type: BasicType) -> Kind {
+    Kind::of(basic_type).unwrap_or(Kind::Int)
 }
 
 /// Calls `visit` on each pc that the instruction can jump to.
-pub(crate) fn for_each_target(code: &FlatCode, instruction: Instruction, mut visit: impl FnMut(Pc)) {
-    use Instruction::*;
+pub(crate) fn for_each_target(code: &FlatCode, instruction: Instruction, visit: impl FnMut(Pc)) {
     match instruction {
-        If(_, target) | IfInt(_, target) | IfRef(_, target) | IfNull(_, target) | Goto(target) => visit(target),
-        Switch(index) => code.switches[index as usize].targets().for_each(visit),
-        _ => {}
+        Instruction::Switch(index) => code.switches[index as usize].targets().for_each(visit),
+        _ => instruction.target().into_iter().for_each(visit),
     }
-}
-
-pub(crate) fn falls_through(instruction: Instruction) -> bool {
-    !matches!(instruction, Instruction::Goto(_) | Instruction::Switch(_) | Instruction::Return(_) | Instruction::Throw)
 }
 
 #[derive(Clone, Copy)]
@@ -75,13 +64,21 @@ struct Translator<'a> {
     /// A register that takes the results that nobody reads.
     scratch: Register,
     lock: Option<Register>,
+    held: Option<Register>,
     positions: Vec<Position>,
     entry_stacks: Vec<Vec<Kind>>,
     pending: BinaryHeap<Reverse<Pc>>,
     /// The jumps, by slot and target.
     jumps: Vec<(u32, Pc)>,
-    /// The switches, by slot and table, with the slot of each backward target's `Loop`.
-    switches: Vec<(u32, u32, Vec<(Pc, u32)>)>,
+    switches: Vec<PendingSwitch>,
+}
+
+struct PendingSwitch {
+    slot: u32,
+    /// The index of its table in the flat code.
+    index: u32,
+    /// Each backward target, with the slot of the `Loop` that leads there.
+    loops: Vec<(Pc, u32)>,
 }
 
 impl<'a> Translator<'a> {
@@ -108,6 +105,8 @@ impl<'a> Translator<'a> {
         }
         code.handlers.iter().for_each(|handler| positions[handler.target as usize].is_label = true);
 
+        let lock = method.is_synchronized().then_some(next + 1);
+        let held = (!has_balanced_monitors(code, method.class().pool())).then_some(lock.unwrap_or(next) + 1);
         // SAFETY: the method record owns its profile, and outlives the translation.
         let profile = vm().compiler.is_some().then(|| unsafe { &*std::ptr::from_ref(method.profile_for(code)) });
         Ok(Translator {
@@ -115,10 +114,15 @@ impl<'a> Translator<'a> {
             code,
             style,
             profile,
-            out: Emitter::new(next + 2, code.instructions.len() + 4, probe),
+            out: Emitter::new(
+                next + 1 + u16::from(lock.is_some()) + u16::from(held.is_some()),
+                code.instructions.len() + 4,
+                probe,
+            ),
             locals,
             scratch: next,
-            lock: method.is_synchronized().then_some(next + 1),
+            lock,
+            held,
             positions,
             entry_stacks: Vec::new(),
             pending: BinaryHeap::new(),
@@ -135,6 +139,11 @@ impl<'a> Translator<'a> {
             } else {
                 self.out.emit(Opcode::Move, [lock, 0, 0], 0);
             }
+        }
+        if let Some(held) = self.held {
+            self.out.emit(Opcode::Constant, [held, 0, 0], 0);
+        }
+        if let Some(lock) = self.lock {
             self.out.emit(Opcode::MonitorEnter, [0, lock, 0], 0);
         }
         self.reach(0)?;
@@ -178,7 +187,7 @@ impl<'a> Translator<'a> {
             let instruction = self.code.instructions[pc as usize];
             self.begin(pc);
             let consumed = self.instruction(pc, instruction)?;
-            if !falls_through(self.code.instructions[(pc + consumed - 1) as usize]) {
+            if !self.code.instructions[(pc + consumed - 1) as usize].falls_through() {
                 return Ok(());
             }
             pc += consumed;
@@ -289,13 +298,15 @@ impl<'a> Translator<'a> {
             I::Jsr(_) | I::Ret(_) => unreachable!("flat code has no subroutines"),
             I::Return(kind) => self.leave(kind)?,
             I::Throw | I::MonitorEnter | I::MonitorExit => {
-                let opcode = match instruction {
-                    I::Throw => O::Throw,
-                    I::MonitorEnter => O::MonitorEnter,
-                    _ => O::MonitorExit,
+                let opcode = match (instruction, self.held) {
+                    (I::Throw, _) => O::Throw,
+                    (I::MonitorEnter, None) => O::MonitorEnter,
+                    (I::MonitorEnter, Some(_)) => O::CheckedEnter,
+                    (_, None) => O::MonitorExit,
+                    (_, Some(_)) => O::CheckedExit,
                 };
                 let object = out.pop()?;
-                out.emit(opcode, [0, object, 0], 0);
+                out.emit(opcode, [self.held.unwrap_or(0), object, 0], 0);
             }
             I::ArrayLength => self.unary(Kind::Int, O::ArrayLength, 0)?,
             I::ArrayLoad(element) => {
@@ -523,7 +534,7 @@ impl<'a> Translator<'a> {
             }
             self.reach(target)?;
         }
-        self.switches.push((slot, index, loops));
+        self.switches.push(PendingSwitch { slot, index, loops });
         Ok(())
     }
 
@@ -534,6 +545,9 @@ impl<'a> Translator<'a> {
             self.convert(Kind::Int, return_type)?;
         }
         let value = if kind.is_some() { self.out.pop()? } else { self.scratch };
+        if let Some(held) = self.held {
+            self.out.emit(Opcode::CheckReleased, [held, 0, 0], 0);
+        }
         if let Some(lock) = self.lock {
             self.out.emit(Opcode::MonitorExit, [0, lock, 0], 0);
         }
@@ -579,7 +593,7 @@ impl<'a> Translator<'a> {
         for (slot, target) in self.jumps {
             out.ops[slot as usize].set_x(distance(slot, positions[target as usize].slot) as u32);
         }
-        let table = |(slot, index, loops): &(u32, u32, Vec<(Pc, u32)>)| {
+        let table = |PendingSwitch { slot, index, loops }: &PendingSwitch| {
             let jump = |target: Pc| {
                 let beside = loops.binary_search_by_key(&target, |&(pc, _)| pc).map(|found| loops[found].1);
                 distance(*slot, beside.unwrap_or(positions[target as usize].slot))
@@ -593,7 +607,7 @@ impl<'a> Translator<'a> {
             }
         };
         let switches: Box<[SwitchTable]> = self.switches.iter().map(table).collect();
-        for ((slot, ..), table) in self.switches.iter().zip(&switches) {
+        for (PendingSwitch { slot, .. }, table) in self.switches.iter().zip(&switches) {
             out.ops[*slot as usize].set_k(std::ptr::from_ref(table) as u64);
         }
         let handlers = code.handlers.iter().map(|&handler| (handler, positions[handler.target as usize].slot));
@@ -604,6 +618,7 @@ impl<'a> Translator<'a> {
             locals: self.locals.into(),
             stack: out.base,
             lock: self.lock,
+            held: self.held,
             starts: positions.iter().map(|position| position.slot).filter(|_| self.style == Style::Plain).collect(),
             ops: out.ops.into(),
             sources: out.sources.into(),

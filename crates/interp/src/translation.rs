@@ -35,8 +35,10 @@ pub(crate) struct Translation {
     pub(crate) locals: Box<[Register]>,
     /// The register of the bottom of the operand stack.
     pub(crate) stack: Register,
-    /// The register that holds a synchronized method's locked object, from slot 1 on.
+    /// The register that holds a synchronized method's locked object. The first slots set this, and then `held`.
     pub(crate) lock: Option<Register>,
+    /// For [`crate::locking`]: the register of the monitors that the frame has entered.
+    pub(crate) held: Option<Register>,
     /// In the plain style, the slot that each pc starts at.
     pub(crate) starts: Box<[u32]>,
     /// What instructions point to.

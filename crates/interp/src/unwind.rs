@@ -4,6 +4,7 @@ use jvm_classfile::flat::Handler;
 use jvm_runtime::profile::Trap;
 use jvm_runtime::{Cause, Result, Thread, Thrown};
 
+use crate::locking;
 use crate::translation::Activation;
 
 /// Pops frames, from `frame` down to `base`, until one catches the exception. That one is left at its handler.
@@ -26,13 +27,7 @@ pub(crate) unsafe fn find_handler(thread: &mut Thread, base: Activation, mut fra
                 return Ok(frame);
             }
         }
-        if let Some(lock) = translation.lock {
-            // If the method has released its own lock, the failure replaces the exception.
-            // SAFETY: the register holds the locked object.
-            let _ = thread.scope(|thread| {
-                unsafe { thread.local_from_word(frame.get(lock)) }.map(|lock| thread.monitor_exit(lock))
-            });
-        }
+        locking::release(thread, frame);
         // SAFETY: it is the frame below the top one.
         unsafe { thread.set_top_frame(frame.caller()) };
         if frame == base {

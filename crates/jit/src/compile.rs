@@ -17,6 +17,8 @@ use crate::symbols::Hierarchy;
 pub(crate) enum Bailout {
     #[error("the bytecode would not pass verification")]
     Malformed,
+    #[error("its monitors are not balanced")]
+    UnbalancedMonitors,
     #[error("too large: {0}")]
     TooLarge(&'static str),
     #[error("Cranelift: {0}")]

@@ -136,10 +136,9 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         use jvm_classfile::tag::{INTERFACE_METHOD_REF, METHOD_REF};
         let MemberRef { kind, class_index, name, descriptor, .. } = self.checked(from.pool().member_ref(index))?;
         let referenced = self.class(from, class_index)?;
+        let cached = from.cached(index, &[METHOD_REF, INTERFACE_METHOD_REF]);
         // SAFETY: a method constant's entry is zero or a method, of a class that `from` keeps loaded.
-        if let Some(method) =
-            unsafe { MethodRef::from_address(from.cached(index, &[METHOD_REF, INTERFACE_METHOD_REF])) }
-        {
+        if let Some(method) = unsafe { MethodRef::from_address(cached) } {
             return Ok((referenced, method));
         }
         let (accessor, is_interface) = (Some(from.definition()), kind == MemberKind::InterfaceMethod);
@@ -226,7 +225,7 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
             InvokeKind::Static | InvokeKind::Special => CallTarget::Direct(method),
             InvokeKind::Interface => CallTarget::Interface { method, referenced },
             InvokeKind::Virtual if method.class().is_interface() => {
-                CallTarget::Interface { method, referenced: method.class() }
+                CallTarget::Interface { method, referenced }
             }
             InvokeKind::Virtual if method.is_final() || method.vtable_index().is_none() => CallTarget::Direct(method),
             InvokeKind::Virtual => CallTarget::Virtual(method),

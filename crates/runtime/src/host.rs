@@ -86,8 +86,8 @@ impl Host for Thread {
         Ok(())
     }
 
-    fn verify(&mut self, _class: &jvm_loader::Class) -> Result<()> {
-        Ok(())
+    fn verify(&mut self, class: &jvm_loader::Class) -> Result<()> {
+        self.verify_class(ClassRef::of(class))
     }
 
     fn prepare(&mut self, class: &jvm_loader::Class) -> Result<()> {

@@ -235,7 +235,7 @@ impl Thread {
         };
         let handle = self.resolve_constant(from, bootstrap.method_handle)?;
         let (name, type_) = (self.intern_mutf8(name)?, self.type_of(from, descriptor)?);
-        let (object, constants) = (OBJECT.load(self)?, bootstrap.arguments.into_iter().collect::<Vec<u16>>());
+        let (object, constants) = (OBJECT.load(self)?, bootstrap.arguments.collect::<Vec<u16>>());
         let array = self.collect_array(object, constants, |thread, constant| {
             let value = thread.resolve_constant(from, constant)?;
             thread.boxed(constant_type(from, constant), value)

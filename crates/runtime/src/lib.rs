@@ -6,6 +6,7 @@
 mod alloc;
 pub mod arrays;
 pub mod backtrace;
+pub mod balance;
 pub mod boot;
 pub mod call;
 pub mod class;
@@ -41,6 +42,7 @@ pub mod safepoint;
 mod strings;
 pub mod thread;
 pub mod usage;
+mod verify;
 mod vm;
 pub mod walk;
 mod x86_64;

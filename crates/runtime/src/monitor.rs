@@ -282,12 +282,9 @@ impl Thread {
 
     /// Releases whatever a thread that is ending still holds.
     pub(crate) fn release_all_monitors(&self) {
-        let thin = || self.locks.used().last().map(|entry| entry.get() & !RECURSIVE);
         // SAFETY: lock stack entries are roots.
-        while thin()
-            .and_then(|address| unsafe { Obj::from_word(address as u64) })
-            .is_some_and(|o| self.try_monitor_exit(o))
-        {}
+        let object = |entry: &Cell<usize>| unsafe { Obj::from_word((entry.get() & !RECURSIVE) as u64) };
+        while self.locks.used().last().and_then(object).is_some_and(|object| self.try_monitor_exit(object)) {}
         vm().monitors
             .0
             .iter()

@@ -42,6 +42,9 @@ pub(super) struct FlowBlock {
 impl Flow {
     pub(super) fn new(method: MethodRef, osr_pc: Option<Pc>) -> Result<Flow, Bailout> {
         let code = method.flat_code().map_err(|_| Bailout::Malformed)?;
+        if !jvm_runtime::balance::has_balanced_monitors(&code, method.class().pool()) {
+            return Err(Bailout::UnbalancedMonitors);
+        }
         let coverage: usize = code.handlers.iter().map(|handler| (handler.end - handler.start) as usize).sum();
         if code.instructions.len() * usize::from(code.max_locals) > MAX_LIVENESS_BITS || coverage > MAX_COVERAGE {
             return Err(Bailout::TooLarge("locals or handlers"));

@@ -1,0 +1,54 @@
+//! Running the verifier on a loaded class.
+
+use bytes::Bytes;
+use jvm_classfile::ClassFile;
+use jvm_verifier::{Error, ErrorKind, Hierarchy};
+
+use crate::exceptions::{CLASS_FORMAT_ERROR, VERIFY_ERROR};
+use crate::{Cause, ClassRef, Result, Thread, Thrown};
+
+/// The classes that `class`'s loader sees. That loader keeps them all alive.
+struct View<'t> {
+    thread: &'t mut Thread,
+    class: ClassRef,
+}
+
+impl Thread {
+    /// JVMS §4.10.
+    pub(crate) fn verify_class(&mut self, class: ClassRef) -> Result<()> {
+        let Some(file) = class.file() else { return Ok(()) };
+        jvm_verifier::verify(file, &mut View { thread: self, class }).map_err(|error| match error {
+            Error::Hierarchy(thrown) => thrown,
+            Error::Verify(error) if error.kind() == ErrorKind::ClassFormat => {
+                self.throw_new(&CLASS_FORMAT_ERROR, &error.to_string())
+            }
+            Error::Verify(error) => self.throw_new(&VERIFY_ERROR, &error.to_string()),
+        })
+    }
+}
+
+impl Hierarchy for View<'_> {
+    type Class = ClassRef;
+    type Bytes = Bytes;
+    type Error = Thrown;
+
+    fn current(&self) -> ClassRef {
+        self.class
+    }
+
+    fn load(&mut self, name: &[u8]) -> Result<ClassRef> {
+        self.thread.require_class(self.class.definition().loader(), name, Cause::Verification)
+    }
+
+    fn file<'a>(&'a self, class: &'a ClassRef) -> &'a ClassFile<Bytes> {
+        class.file().expect("the verifier loads no arrays")
+    }
+
+    fn superclass(&self, class: &ClassRef) -> Option<ClassRef> {
+        class.superclass()
+    }
+
+    fn same_loader(&self, class: &ClassRef) -> bool {
+        class.definition().loader() == self.class.definition().loader()
+    }
+}
