@@ -124,6 +124,19 @@ public class Management {
         lock.unlock();
         blocked.join();
         show("started", () -> threads.getTotalStartedThreadCount() > started);
+        show("known at once", () -> {
+            for (int i = 0; i < 50; i++) {
+                CountDownLatch done = new CountDownLatch(1);
+                Thread fresh = Wait.start("fresh", done::await);
+                boolean known = threads.getThreadInfo(fresh.getId()) != null;
+                done.countDown();
+                fresh.join();
+                if (!known) {
+                    return false;
+                }
+            }
+            return true;
+        });
         show("listed", () -> threads.dumpAllThreads(false, false).length == threads.getAllThreadIds().length);
     }
 
@@ -178,7 +191,8 @@ public class Management {
                 try {
                     server.getAttribute(name, attribute.getName());
                 } catch (RuntimeMBeanException refused) {
-                    if (!attribute.getName().contains("Threshold")) {
+                    // These are optional, and throw where the bean says that it does not support them.
+                    if (!attribute.getName().matches(".*Threshold.*|TotalCompilationTime")) {
                         System.out.println(name + " " + attribute.getName() + ": " + refused.getCause());
                     }
                 }

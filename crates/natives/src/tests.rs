@@ -46,7 +46,8 @@ fn every_table_entry_fits_a_method_of_the_jdk() {
             let named = || class.methods().filter(|method| entry.names(method.name(), method.descriptor()));
             // The runtime treats a few methods that have bytecode as native.
             let has_native = named().any(|method| method.access() & access::NATIVE != 0);
-            let methods: Vec<_> = named().filter(|method| !has_native || method.access() & access::NATIVE != 0).collect();
+            let methods: Vec<_> =
+                named().filter(|method| !has_native || method.access() & access::NATIVE != 0).collect();
             let fits = |method: &Member| {
                 let receiver = (method.access() & access::STATIC == 0).then_some(BasicType::Reference);
                 let parameters = descriptor::parameters(method.descriptor()).map(BasicType::from_descriptor);

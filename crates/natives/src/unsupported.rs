@@ -11,7 +11,12 @@ use crate::export::{Env, scoped};
 #[cold]
 pub(crate) unsafe fn throw(env: Env, name: &str) -> usize {
     // SAFETY: the caller's promise.
-    unsafe { scoped::<usize>(env, |thread| Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{name} is not supported")))) }
+    unsafe {
+        scoped::<usize>(
+            env,
+            |thread| Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{name} is not supported"))),
+        )
+    }
 }
 
 #[cold]

@@ -75,7 +75,7 @@ fn allocated(thread: &Thread) -> i64 {
 }
 
 fn measure(thread: &mut Thread, id: i64, gauge: fn(&Thread) -> i64) -> i64 {
-    if id == NO_ID { gauge(thread) } else { thread.stop_the_world(|threads| with_id(threads, id).map_or(-1, gauge)) }
+    if id == NO_ID { gauge(thread) } else { stopped(thread, |_, threads| with_id(threads, id).map_or(-1, gauge)) }
 }
 
 fn measure_all(thread: &mut Thread, ids: Local, into: Local, gauge: fn(&Thread) -> i64) {

@@ -130,9 +130,9 @@ fn free_memory(_: &mut Thread) -> i64 {
     stats.committed.saturating_sub(stats.used) as i64
 }
 
-/// The other threads are stopped first, so that none runs Java code after the halt.
+/// The thread is parked, as a library's exit handler may use JNI.
 fn halt(thread: &mut Thread, status: i32) {
-    thread.stop_the_world(|_| std::process::exit(status))
+    thread.parked(|| std::process::exit(status))
 }
 
 pub(crate) fn string_array(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Local> {

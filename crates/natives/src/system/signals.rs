@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use jvm_runtime::lifecycle::Attached;
 use jvm_runtime::{KnownClass, KnownMethod, Local, Thread};
 
 use super::thread_dump;
@@ -99,7 +100,7 @@ fn run_dispatcher() {
         unsafe { libc::sem_wait(ARRIVED.0.get().cast()) };
         for (signal, pending) in (0..).zip(&PENDING) {
             for _ in 0..pending.swap(0, Ordering::SeqCst) {
-                if crate::jni::as_daemon("Signal Dispatcher", |thread| dispatch(thread, signal)).is_none() {
+                if dispatch(signal).is_none() {
                     eprintln!("warning: signal {signal} was lost, as no thread could be attached to handle it");
                 }
             }
@@ -107,12 +108,14 @@ fn run_dispatcher() {
     }
 }
 
-fn dispatch(thread: &mut Thread, signal: i32) {
+fn dispatch(signal: i32) -> Option<()> {
     if signal == libc::SIGQUIT {
-        thread_dump::print(thread);
-    } else if DISPATCH.call(thread, &[signal.into()]).is_err()
-        && let Some(exception) = thread.take_exception()
-    {
-        eprintln!("warning: {} occurred dispatching signal {signal}", thread.describe(exception));
+        // With no `java.lang.Thread` to allocate, this works when the heap is full.
+        return Attached::new(DISPATCHER_STACK).map(|mut thread| thread_dump::print(&mut thread));
     }
+    crate::jni::as_daemon("Signal Dispatcher", |thread| {
+        if let Some(exception) = DISPATCH.call(thread, &[signal.into()]).err().and_then(|_| thread.take_exception()) {
+            eprintln!("warning: {} occurred dispatching signal {signal}", thread.describe(exception));
+        }
+    })
 }

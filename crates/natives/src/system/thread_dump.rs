@@ -2,6 +2,7 @@
 
 use std::fmt::Write as _;
 use std::io::Write as _;
+use std::time::{Duration, Instant};
 
 use jvm_classfile::mutf8::to_string_lossy;
 use jvm_runtime::backtrace::MAX_DEPTH;
@@ -25,12 +26,23 @@ const STATES: [(Status, &str); 7] = [
     (Status::Blocked, "BLOCKED (on object monitor)"),
 ];
 
-/// Runs `operation` on the calling thread and on all threads, with the world stopped.
+/// Runs `operation` on the calling thread and on all threads, with the world stopped. A thread is alive as soon as
+/// `start` returns, so this first gives those that are on their way some time to reach the VM.
 pub(crate) fn stopped<R>(thread: &mut Thread, operation: impl FnOnce(&Thread, &[&Thread]) -> R) -> R {
-    let id = thread.id();
-    thread.stop_the_world(|threads| {
-        operation(threads.iter().find(|thread| thread.id() == id).expect("the caller is among the threads"), threads)
-    })
+    const PATIENCE: Duration = Duration::from_millis(200);
+    let (id, since, mut operation) = (thread.id(), Instant::now(), Some(operation));
+    loop {
+        let result = thread.stop_the_world(|threads| {
+            let arrived = threads.iter().filter(|thread| thread.object().is_some()).count();
+            let operation =
+                operation.take_if(|_| arrived >= vm().census.counts().live || since.elapsed() > PATIENCE)?;
+            Some(operation(threads.iter().find(|thread| thread.id() == id).expect("the caller is listed"), threads))
+        });
+        match result {
+            Some(result) => return result,
+            None => thread.parked(|| std::thread::sleep(Duration::from_micros(100))),
+        }
+    }
 }
 
 /// The frames that a stack trace of a stopped thread shows. Handles of `own` keep their classes loaded.
@@ -62,10 +74,13 @@ fn describe(thread: &Thread) -> Option<String> {
         (Some(lock), _) => Some(("waiting on", lock)),
         (None, blocker) => blocker.map(|blocker| ("parking to wait for ", blocker)),
     };
+    let line = |verb: &str, lock: Obj| format!("\t- {verb} <{:#018x}> (a {:?})\n", lock.address(), lock.class());
     let mut stack = frames(thread);
     if let Some((verb, lock)) = awaited {
-        let line = format!("\t- {verb} <{:#018x}> (a {:?})\n", lock.address(), lock.class());
-        stack.insert_str(stack.find('\n').map_or(0, |end| end + 1), &line);
+        stack.insert_str(stack.find('\n').map_or(0, |end| end + 1), &line(verb, lock));
+    }
+    for lock in thread.locked_objects() {
+        stack += &line("locked", lock);
     }
     Some(format!("\"{name}\" #{id}{daemon} prio={priority}\n   java.lang.Thread.State: {state}\n{stack}\n"))
 }
