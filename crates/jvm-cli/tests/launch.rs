@@ -17,11 +17,23 @@ public class Maps {
 }"#;
 
 fn compile(class: &str, source: &str) -> TempDir {
+    compile_with(class, source, &[])
+}
+
+fn compile_with(class: &str, source: &str, options: &[&str]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join(format!("{class}.java"));
     std::fs::write(&file, source).unwrap();
     let javac = std::env::var_os("JAVA_HOME").map_or("javac".into(), |home| PathBuf::from(home).join("bin/javac"));
-    assert!(Command::new(javac).arg(&file).status().expect("javac is installed").success());
+    assert!(
+        Command::new(javac)
+            .current_dir(&folder)
+            .args(options)
+            .arg(&file)
+            .status()
+            .expect("javac is installed")
+            .success()
+    );
     folder
 }
 
@@ -65,6 +77,18 @@ fn a_source_file_stands_in_for_a_missing_class() {
     assert_eq!(run(&mut jvm(folder.path(), &["Say", "class "]), 0)[0], "class 1");
     std::fs::remove_file(folder.path().join("Say.class")).unwrap();
     assert_eq!(run(&mut jvm(folder.path(), &["Say", "source "]), 0)[0], "source 2");
+}
+
+#[test]
+fn the_boot_loader_takes_appended_and_patched_classes() {
+    let source = "package sun.launcher; public class Extra { public static void main(String[] a) { \
+        System.out.print(Extra.class.getModule().getName()); System.out.print(Extra.class.getClassLoader()); } }";
+    let folder = compile_with("Extra", source, &["--patch-module", "java.base=.", "-d", "patch"]);
+    let patched = ["--patch-module", "java.base=absent:patch", "-m", "java.base/sun.launcher.Extra"];
+    assert_eq!(run(&mut jvm(folder.path(), &patched), 0)[0], "java.basenull");
+
+    let folder = compile("Extra", source.trim_start_matches("package sun.launcher;"));
+    assert_eq!(run(&mut jvm(folder.path(), &["-Xbootclasspath/a:absent:.", "Extra"]), 0)[0], "nullnull");
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub(crate) struct Jdk {
     pub(crate) home: PathBuf,
     /// Such as `17.0.15`.
     pub(crate) version: String,
+    /// With the build, such as `17.0.15+6`.
+    pub(crate) full_version: String,
 }
 
 impl Jdk {
@@ -58,15 +60,19 @@ impl Jdk {
         let release = std::fs::read(home.join("release"))
             .map_err(|error| format!("{} is not a JDK: its release file: {error}", home.display()))?;
         let release = String::from_utf8_lossy(&release);
-        let Some(version) = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")) else {
+        let value = |key| release.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().trim_matches('"')));
+        let Some(version) = value("JAVA_VERSION=") else {
             return Err(format!("{} is not a JDK: its release file has no JAVA_VERSION", home.display()));
         };
-        let version = version.trim().trim_matches('"').to_owned();
         if version.split(|c: char| !c.is_ascii_digit()).next().and_then(|feature| feature.parse().ok()) != Some(RELEASE)
         {
             return Err(format!("{} is JDK {version}, which is not supported", home.display()));
         }
-        Ok(Jdk { home, version })
+        Ok(Jdk {
+            home,
+            version: version.into(),
+            full_version: value("JAVA_RUNTIME_VERSION=").unwrap_or(version).into(),
+        })
     }
 }
 

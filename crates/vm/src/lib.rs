@@ -18,7 +18,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
 use crate::command::{Action, Command};
-use crate::failure::Failure;
+use crate::failure::{Failure, Stream};
 use crate::jdk::Jdk;
 use crate::options::Options;
 
@@ -33,15 +33,20 @@ fn try_launch(arguments: Vec<Vec<u8>>) -> Result<i32, Failure> {
     let variable = |name: &str| std::env::var_os(name).map(OsString::into_vec);
     let command = Command::parse(arguments, &variable)?;
     let options = Options::parse(&command, &variable)?;
+    let jdk = || Jdk::find(command.java_home.as_deref());
     match command.action {
-        Action::Help(stream) => {
-            stream.write(command::USAGE);
-            return Ok(0);
-        }
         Action::Nothing => return Err(Failure::Launcher(command::USAGE.trim_end().into())),
-        _ => {}
+        Action::Help(stream) => stream.write(command::USAGE),
+        Action::FullVersion(Stream::Out) => Stream::Out.line(&format!("openjdk {}", jdk()?.full_version)),
+        Action::FullVersion(Stream::Err) => {
+            Stream::Err.line(&format!("openjdk full version \"{}\"", jdk()?.full_version))
+        }
+        _ => return start(jdk()?, command, options),
     }
-    let jdk = Jdk::find(command.java_home.as_deref())?;
+    Ok(0)
+}
+
+fn start(jdk: Jdk, command: Command, options: Options) -> Result<i32, Failure> {
     process::prepare();
     // The primordial thread's stack size is not ours to choose.
     let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);

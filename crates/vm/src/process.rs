@@ -10,7 +10,16 @@ use crate::failure::Stream;
 /// How many Java frames a crash report shows.
 const REPORTED_FRAMES: usize = 64;
 
+/// How much more than it needs `malloc` takes from the system, and the size from which it maps a block by itself.
+const MALLOC_STEP: libc::c_int = 4 << 20;
+
 pub(crate) fn prepare() {
+    // By default a thread's arena grows a page at a time, which costs the boot 500 system calls. Setting the step stops
+    // the mapping threshold from adapting, so that is set too.
+    for parameter in [libc::M_TOP_PAD, libc::M_MMAP_THRESHOLD] {
+        // SAFETY: `mallopt` has no preconditions.
+        unsafe { libc::mallopt(parameter, MALLOC_STEP) };
+    }
     extern "C" fn do_nothing(_: libc::c_int) {}
     // A write to a closed pipe or a full quota must fail with an error. Ignoring the signals would do that too, but
     // child processes would inherit it.

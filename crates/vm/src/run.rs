@@ -30,7 +30,6 @@ pub(crate) fn run(parts: Parts, command: &Command, sizes: Sizes) -> std::result:
 
 fn act(thread: &mut Thread, command: &Command, sizes: Sizes) -> Result<()> {
     static SHOW_SETTINGS: KnownMethod = KnownMethod::new(&HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
-    static SHOW_RESOLVED: KnownMethod = KnownMethod::new(&HELPER, "showResolvedModules", "()V");
     static LIST_MODULES: KnownMethod = KnownMethod::new(&HELPER, "listModules", "()V");
     static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule", "(Ljava/lang/String;)V");
 
@@ -39,9 +38,6 @@ fn act(thread: &mut Thread, command: &Command, sizes: Sizes) -> Result<()> {
         let [initial, max, stack] =
             [sizes.initial, sizes.max, sizes.stack].map(|size| (size.unwrap_or(0) as i64).into());
         SHOW_SETTINGS.call(thread, &[true.into(), option.into(), initial, max, stack])?;
-    }
-    if command.show_module_resolution {
-        SHOW_RESOLVED.call(thread, &[])?;
     }
     match &command.action {
         Action::Version(stream) => print_version(thread, *stream),
@@ -56,8 +52,8 @@ fn act(thread: &mut Thread, command: &Command, sizes: Sizes) -> Result<()> {
             }
             run_main(thread, command, *target, name)
         }
-        // Booting has validated the modules, and the other two need no VM.
-        Action::ValidateModules | Action::Help(_) | Action::Nothing => Ok(()),
+        // Booting has validated the modules, and the others need no VM.
+        Action::ValidateModules | Action::Help(_) | Action::FullVersion(_) | Action::Nothing => Ok(()),
     }
 }
 

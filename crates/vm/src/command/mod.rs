@@ -33,7 +33,8 @@ const VALUED: &[(&[&str], &str)] = &[
 ];
 
 /// The options that decide what runs, which `JDK_JAVA_OPTIONS` must not do.
-const DECISIVE: &str = "-jar -m --module --dry-run -h -help --help -? -X --help-extra -version --version";
+const DECISIVE: &str = "-jar -m --module --dry-run -h -help --help -? -X --help-extra -version --version \
+    -fullversion --full-version";
 
 /// Old spellings of VM options.
 const ALIASES: &[(&str, &str)] = &[
@@ -57,7 +58,6 @@ pub(crate) struct Command {
     pub(crate) show_version: Option<Stream>,
     /// The whole `-XshowSettings` option.
     pub(crate) show_settings: Option<String>,
-    pub(crate) show_module_resolution: bool,
     pub(crate) dry_run: bool,
 }
 
@@ -68,6 +68,8 @@ pub(crate) enum Action {
     Nothing,
     Help(Stream),
     Version(Stream),
+    /// One line, which needs no VM.
+    FullVersion(Stream),
     ListModules,
     DescribeModule(Vec<u8>),
     ValidateModules,
@@ -155,7 +157,7 @@ impl Parser {
                 Some((option, value)) => self.valued_option(option, value),
                 None => self.plain_option(word),
             }
-            if matches!(self.command.action, Action::Help(_) | Action::Version(_)) {
+            if matches!(self.command.action, Action::Help(_) | Action::Version(_) | Action::FullVersion(_)) {
                 break;
             }
         }
@@ -221,6 +223,8 @@ impl Parser {
             "--help" | "--help-extra" => command.action = Action::Help(Stream::Out),
             "-version" => command.action = Action::Version(Stream::Err),
             "--version" => command.action = Action::Version(Stream::Out),
+            "-fullversion" => command.action = Action::FullVersion(Stream::Err),
+            "--full-version" => command.action = Action::FullVersion(Stream::Out),
             "-showversion" => command.show_version = Some(Stream::Err),
             "--show-version" => command.show_version = Some(Stream::Out),
             "--list-modules" => command.action = Action::ListModules,
@@ -229,7 +233,6 @@ impl Parser {
                 command.vm_options.push(b"-Djdk.module.validation=true".to_vec());
             }
             "--show-module-resolution" => {
-                command.show_module_resolution = true;
                 command.vm_options.push(b"-Djdk.module.showModuleResolution=true".to_vec());
             }
             "--dry-run" => command.dry_run = true,
