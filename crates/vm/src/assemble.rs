@@ -25,9 +25,9 @@ const MOST_DEFAULT_GC_WORKERS: usize = 8;
 
 pub(crate) fn assemble(options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
     let heap = heap(&options)?;
-    let compiler: Option<Box<dyn Compiler>> = None;
-    let Options { mut runtime, classes, .. } = options;
-    let mode = if compiler.is_some() { runtime.mode } else { Mode::Interpreted };
+    let Options { mut runtime, classes, jit, .. } = options;
+    let mode = runtime.mode;
+    let compiler = (mode != Mode::Interpreted).then(|| Box::new(jvm_jit::Jit::new(jit)) as Box<dyn Compiler>);
     runtime.properties = properties(runtime.properties, &classes, mode, jdk);
     runtime.java_home = jdk.home.clone();
     Ok(Parts {

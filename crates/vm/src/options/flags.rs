@@ -24,14 +24,14 @@ pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZG
     UseBiasedLocking UseThreadPriorities OmitStackTraceInFastThrow ShowCodeDetailsInExceptionMessages \
     UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UsePerfData PerfDisableSharedMem DisableAttachMechanism \
     EnableDynamicAgentLoading DebugNonSafepoints PreserveFramePointer PrintCommandLineFlags PrintFlagsFinal \
-    PrintWarnings PrintInlining PrintCompilation CreateCoredumpOnCrash MaxFDLimit";
+    PrintWarnings PrintInlining CreateCoredumpOnCrash MaxFDLimit";
 
 pub(super) const INERT_SETTINGS: &str = "NewSize MinHeapSize SoftMaxHeapSize NewRatio SurvivorRatio \
     TargetSurvivorRatio MaxTenuringThreshold MinHeapFreeRatio MaxHeapFreeRatio MaxGCPauseMillis GCTimeRatio \
     AdaptiveSizePolicyWeight ConcGCThreads InitiatingHeapOccupancyPercent G1HeapRegionSize G1ReservePercent \
     G1NewSizePercent G1MaxNewSizePercent G1HeapWastePercent G1MixedGCCountTarget G1PeriodicGCInterval \
     SoftRefLRUPolicyMSPerMB MetaspaceSize MaxMetaspaceSize CompressedClassSpaceSize StringTableSize AutoBoxCacheMax \
-    TieredStopAtLevel CICompilerCount CompileThreshold CompileCommand ReservedCodeCacheSize InitialCodeCacheSize \
+    TieredStopAtLevel CICompilerCount CompileCommand ReservedCodeCacheSize InitialCodeCacheSize \
     MaxInlineLevel MaxInlineSize FreqInlineSize InlineSmallCode LoopUnrollLimit UseAVX MaxJavaStackTraceDepth \
     SharedArchiveFile ArchiveClassesAtExit NativeMemoryTracking HeapDumpPath ErrorFile OnError OnOutOfMemoryError";
 

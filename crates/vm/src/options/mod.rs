@@ -31,7 +31,7 @@ const MODULE_PROPERTIES: &[(&str, &str)] = &[
 ];
 
 /// HotSpot's options that are accepted and have no effect. One that ends in a colon takes anything after it.
-const INERT: &str = "-verbose:jni -verbose:module -Xcheck:jni -Xdebug -Xnoagent -Xfuture -Xnoclassgc -Xrs -Xbatch \
+const INERT: &str = "-verbose:jni -verbose:module -Xcheck:jni -Xdebug -Xnoagent -Xfuture -Xnoclassgc -Xrs \
     -Xshare:auto -Xshare:on -Xshare:off -Xlog -Xlog: -Xloggc:";
 
 #[derive(Default)]
@@ -40,6 +40,7 @@ pub(crate) struct Options {
     pub(crate) runtime: jvm_runtime::Options,
     pub(crate) sizes: Sizes,
     pub(crate) classes: ClassOptions,
+    pub(crate) jit: jvm_jit::Options,
     pub(crate) verify_heap: bool,
     /// `-XX:ParallelGCThreads`
     pub(crate) gc_workers: Option<usize>,
@@ -89,6 +90,7 @@ impl Options {
     fn apply(&mut self, text: &str, word: &[u8]) -> Known {
         match text {
             _ if let Some(property) = text.strip_prefix("-D") => self.property(property)?,
+            _ if self.jit.accept(text) => {}
             _ if let Some(flag) = text.strip_prefix("-XX:") => return self.flag(flag),
             "-Xint" => self.runtime.mode = Mode::Interpreted,
             "-Xcomp" => self.runtime.mode = Mode::Compiled,
