@@ -86,7 +86,10 @@ fn hoist(graph: &mut Graph, body: &Loop, mut entry: LoopEntry) {
                     }
                     Op::Binary(_) | Op::Unary(_) | Op::Fma | Op::Compare(_) => !has_calls,
                     Op::Length | Op::ClassOf => readable,
-                    Op::Guard(..) => entry.speculate && args.iter().all(|arg| !examined.contains(arg)),
+                    Op::Guard(..) => {
+                        entry.speculate
+                            && args.iter().all(|&arg| graph[arg].op.is_constant() || !examined.contains(&arg))
+                    }
                     Op::Load(Access { place, mem, ordered: false }) if readable => match place {
                         Place::Field(..) => !writes.includes((place, mem)),
                         Place::Element => entry.speculate && !writes.includes((place, mem)),
@@ -127,7 +130,6 @@ fn is_index_or_identity(graph: &Graph, op: Op, args: &[Value]) -> bool {
 /// The object that a test of `value` tells something about.
 fn subject(graph: &Graph, value: Value) -> Option<Value> {
     match graph[value].op {
-        op if op.is_constant() => None,
         Op::ClassOf => Some(graph[value].args[0]),
         Op::Load(Access { place: Place::Fixed(_), .. }) => subject(graph, graph[value].args[0]),
         _ => (graph[value].ty == Ty::Ref).then_some(value),

@@ -28,6 +28,9 @@ fn run(graph: &mut Graph, types: &dyn Types, expand: bool) {
         for value in std::mem::take(&mut editor.graph[block].nodes) {
             editor.graph.resolve_args(value);
             revisit(&mut editor, value);
+            if matches!(editor.graph[value].op, Op::Deoptimise(_)) {
+                break;
+            }
         }
     }
     *graph = editor.graph;
@@ -38,10 +41,15 @@ fn revisit(editor: &mut Editor<'_>, value: Value) {
     let node = &editor.graph[value];
     match node.op {
         Op::Guard(test, reason) => {
-            let original = test.on(&node.args);
-            let condition = match editor.decide(original) {
+            let condition = match editor.decide(test.on(&node.args)) {
                 Decision::Known(true) => return,
-                Decision::Known(false) => original,
+                // What follows may read a null or wrongly typed constant, so no later pass must see it and move it.
+                Decision::Known(false) => {
+                    editor.graph[value].op = Op::Deoptimise(reason);
+                    editor.graph[value].args.clear();
+                    editor.graph[editor.block].successors.clear();
+                    return editor.graph[editor.block].nodes.push(value);
+                }
                 Decision::Open(condition) => condition,
             };
             set_condition(&mut editor.graph[value], Op::Guard(condition.test, reason), condition);
