@@ -140,25 +140,43 @@ pub fn class_name(descriptor: &[u8]) -> Option<&[u8]> {
     }
 }
 
+const RESERVED: u8 = 1;
+const SLASH: u8 = 2;
+const ANGLE: u8 = 4;
+
+/// The class of each byte in a name. A table keeps the checks free of branches.
+static CLASSES: [u8; 256] = {
+    let mut table = [0; 256];
+    [table[b'.' as usize], table[b';' as usize], table[b'[' as usize]] = [RESERVED; 3];
+    [table[b'/' as usize], table[b'<' as usize], table[b'>' as usize]] = [SLASH, ANGLE, ANGLE];
+    table
+};
+
+fn classes(name: &[u8]) -> u8 {
+    name.iter().fold(0, |seen, &byte| seen | CLASSES[usize::from(byte)])
+}
+
 /// Whether `name` is an unqualified name, as a field or local variable has (JVMS §4.2.2).
 pub fn is_field_name(name: &[u8]) -> bool {
-    !name.is_empty() && !name.iter().any(|byte| matches!(byte, b'.' | b';' | b'[' | b'/'))
+    !name.is_empty() && classes(name) & (RESERVED | SLASH) == 0
 }
 
 /// Whether `name` may name a method (JVMS §4.2.2).
 pub fn is_method_name(name: &[u8]) -> bool {
-    let plain = !name.is_empty() && !name.iter().any(|byte| matches!(byte, b'.' | b';' | b'[' | b'/' | b'<' | b'>'));
+    let plain = !name.is_empty() && classes(name) == 0;
     plain || name == b"<init>" || name == b"<clinit>"
 }
 
 /// Whether `name` is a class or interface name in internal form (JVMS §4.2.1).
 pub fn is_class_name(name: &[u8]) -> bool {
-    let (mut previous, mut illegal) = (b'/', false);
+    let (mut previous, mut seen) = (SLASH, 0);
     for &byte in name {
-        illegal |= matches!(byte, b'.' | b';' | b'[') | (byte == b'/' && previous == b'/');
-        previous = byte;
+        let class = CLASSES[usize::from(byte)];
+        // A slash counts only after another one, or at either end.
+        seen |= class & (previous | !SLASH);
+        previous = class;
     }
-    !illegal && previous != b'/'
+    (seen | previous) & (RESERVED | SLASH) == 0
 }
 
 /// Whether `descriptor` is a field descriptor (JVMS §4.3.2).

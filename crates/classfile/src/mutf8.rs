@@ -39,14 +39,15 @@ pub fn from_str(text: &str) -> Cow<'_, [u8]> {
 }
 
 /// Whether `bytes` is modified UTF-8 with every unit in its shortest form.
+#[inline]
 pub fn is_valid(bytes: &[u8]) -> bool {
     check(bytes, false)
 }
 
 /// Class files before version 48 may use `overlong` forms.
+#[inline]
 pub(crate) fn check(mut bytes: &[u8], overlong: bool) -> bool {
-    // No early exit, so that the loop is vectorised.
-    if bytes.iter().fold(0, |seen, &byte| seen | byte | byte.wrapping_sub(1)) < 0x80 {
+    if is_plain(bytes) {
         return true;
     }
     while let Some((unit, length)) = decode(bytes) {
@@ -56,6 +57,21 @@ pub(crate) fn check(mut bytes: &[u8], overlong: bool) -> bool {
         bytes = &bytes[length..];
     }
     bytes.is_empty()
+}
+
+/// Whether every byte is in `1..=0x7F`. It reads whole words, of which the last may overlap the one before.
+#[inline]
+fn is_plain(bytes: &[u8]) -> bool {
+    const ONES: u64 = u64::MAX / 0xFF;
+    let flaws = |word: u64| word | word.wrapping_sub(ONES);
+    let seen = if let Some(last) = bytes.last_chunk() {
+        bytes.as_chunks().0.iter().chain([last]).fold(0, |seen, &word| seen | flaws(u64::from_ne_bytes(word)))
+    } else if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        flaws(u64::from(u32::from_ne_bytes(first)) << 32 | u64::from(u32::from_ne_bytes(last)))
+    } else {
+        return bytes.iter().all(|byte| (1..=0x7F).contains(byte));
+    };
+    seen & (0x80 * ONES) == 0
 }
 
 #[inline]

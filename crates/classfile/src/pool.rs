@@ -242,12 +242,13 @@ impl<'a> ConstantPool<'a> {
     }
 
     /// The constant at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: u16) -> Result<Constant<'a>> {
         Constant::read(&mut Reader::new(self.entry(index), 0)).map_err(|_| self.invalid(index))
     }
 
     /// Every constant with its index.
+    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (u16, Constant<'a>)> + use<'a> {
         let pool = *self;
         (1..self.len() as u16).filter_map(move |index| Some((index, pool.get(index).ok()?)))

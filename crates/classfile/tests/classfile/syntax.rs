@@ -18,7 +18,10 @@ fn modified_utf8_differs_from_utf8() {
     assert_eq!(mutf8::to_string_lossy(encoded), "\0\u{1F600}");
     assert_eq!(mutf8::to_string_lossy(&encoded[..5]), "\0\u{FFFD}");
     for bad in [&b"\0"[..], b"\x80", b"\xC1\x81", b"\xE2\x82", "\u{1F600}".as_bytes()] {
-        assert!(!mutf8::is_valid(bad), "{bad:?}");
+        for (before, after) in (0..20).flat_map(|before| (0..20).map(move |after| (before, after))) {
+            let text = [&b"a".repeat(before), bad, &b"a".repeat(after)].concat();
+            assert!(!mutf8::is_valid(&text), "{text:?}");
+        }
     }
 }
 

@@ -82,7 +82,7 @@ impl Checker<'_, '_, '_> {
         self.pop_argument(wanted)
     }
 
-    /// As [`Self::pop`], for a field's value or an argument. There HotSpot reports a wrong type before an underflow.
+    /// As [`Self::pop`], for an argument, a result or a field's value. There HotSpot reports a wrong type before an underflow.
     #[inline]
     pub(super) fn pop_argument(&mut self, wanted: Type) -> Result<Type> {
         if wanted.is_wide() {

@@ -192,7 +192,7 @@ impl Checker<'_, '_, '_> {
                 Ok(())
             };
         };
-        let value = self.pop(Type::of_kind(kind))?;
+        let value = self.pop_argument(Type::of_kind(kind))?;
         let expected = Some(Origin::Signature(self.result));
         if self.result == Type::TOP {
             Err(self.bad_operand(expected, "Method does not expect a return value"))

@@ -231,12 +231,17 @@ impl Inference<'_, '_, '_> {
     fn field(&mut self, state: &mut State, instruction: Instruction, index: u16) -> Result<Type> {
         let field = self.member(index, MemberKind::Field)?;
         let writes = matches!(instruction, Instruction::PutStatic(_) | Instruction::PutField(_));
-        let value = writes.then(|| self.pop(state, field.signature.result)).transpose()?;
+        // A constructor may assign its own fields before it calls another. HotSpot lets `this` be the value, too.
+        let pop = |state: &mut State, wanted: Type| {
+            let early = matches!(instruction, Instruction::PutField(_))
+                && wanted.is_reference()
+                && state.stack.last() == Some(&Type::UNINITIALIZED_THIS)
+                && self.context.is_own_field(&field);
+            if early { self.pop_any(state).map(|_| self.context.this) } else { self.pop(state, wanted) }
+        };
+        let value = writes.then(|| pop(state, field.signature.result)).transpose()?;
         if let Instruction::GetField(_) | Instruction::PutField(_) = instruction {
-            let early =
-                writes && state.stack.last() == Some(&Type::UNINITIALIZED_THIS) && self.context.is_own_field(&field);
-            let object =
-                if early { self.pop_any(state).map(|_| self.context.this)? } else { self.pop(state, Type::OBJECT)? };
+            let object = pop(state, Type::OBJECT)?;
             self.assign(object, field.class, "Incompatible type for getting or setting field")?;
             self.check_protected(&field, object)?;
         }
