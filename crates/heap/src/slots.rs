@@ -61,6 +61,11 @@ impl Slots {
         pool.free.push(slot);
     }
 
+    /// Visits the strong slots that are not null. They stay as they are only while the world is stopped.
+    pub fn for_each_strong(&self, visit: impl FnMut(*mut usize)) {
+        self.for_each(Strength::Strong, visit);
+    }
+
     /// Visits the non-null slots of one strength, `Strong` or `Weak`. The world must be stopped.
     pub(crate) fn for_each(&self, strength: Strength, mut visit: impl FnMut(*mut usize)) {
         let pool = if strength == Strength::Strong { self.strong.lock() } else { self.weak.lock() };

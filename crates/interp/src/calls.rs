@@ -25,6 +25,7 @@ pub(crate) unsafe fn enter(thread: &mut Thread, mut method: MethodRef, registers
     // SAFETY: the caller's promise, which also covers the method that a linker finds.
     unsafe {
         loop {
+            method = method.current();
             match method.kind() {
                 MethodKind::Linker(linker) => method = thread.linker_target(method, linker, registers)?,
                 MethodKind::Bytecode if method.compiled_entry().is_none() => {

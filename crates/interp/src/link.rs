@@ -25,7 +25,7 @@ pub(crate) enum Outcome {
 pub(crate) fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Result<Outcome> {
     use Opcode::*;
     let (op, method, source) = (frame.op(), frame.method(), frame.source());
-    let (from, index) = (method.class(), source.constant);
+    let (from, index) = (*method.origin(), source.constant);
     let class = |thread: &mut Thread| thread.resolve_class(from, index, Cause::Resolution);
     let (opcode, k) = match opcode {
         LinkConstant => {

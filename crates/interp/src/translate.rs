@@ -106,7 +106,7 @@ impl<'a> Translator<'a> {
         code.handlers.iter().for_each(|handler| positions[handler.target as usize].is_label = true);
 
         let lock = method.is_synchronized().then_some(next + 1);
-        let held = (!has_balanced_monitors(code, method.class().pool())).then_some(lock.unwrap_or(next) + 1);
+        let held = (!has_balanced_monitors(code, method.origin().pool())).then_some(lock.unwrap_or(next) + 1);
         // SAFETY: the method record owns its profile, and outlives the translation.
         let profile = vm().compiler.is_some().then(|| unsafe { &*std::ptr::from_ref(method.profile_for(code)) });
         Ok(Translator {
@@ -331,7 +331,7 @@ impl<'a> Translator<'a> {
                 self.linking(index).emit(O::LinkPutField, [value, object, 0], 0);
             }
             I::Invoke(kind, index) => {
-                let class = self.method.class();
+                let class = *self.method.origin();
                 let descriptor = class.pool().member_ref(index).map_err(|error| error.to_string())?.descriptor;
                 let opcode = match kind {
                     InvokeKind::Static => O::LinkStatic,
@@ -342,7 +342,7 @@ impl<'a> Translator<'a> {
                 self.call(opcode, index, descriptor, kind != InvokeKind::Static)?;
             }
             I::InvokeDynamic(index) => {
-                let class = self.method.class();
+                let class = *self.method.origin();
                 let descriptor = class.pool().dynamic(index).map_err(|error| error.to_string())?.descriptor;
                 self.call(O::LinkDynamic, index, descriptor, false)?;
             }
@@ -389,7 +389,7 @@ impl<'a> Translator<'a> {
 
     fn field_kind(&mut self, index: u16) -> Result<Kind> {
         self.linking(index);
-        let class = self.method.class();
+        let class = *self.method.origin();
         let field = class.pool().member_ref(index).map_err(|error| error.to_string())?;
         Ok(kind_of(BasicType::from_descriptor(field.descriptor)))
     }
@@ -407,7 +407,7 @@ impl<'a> Translator<'a> {
     }
 
     fn constant(&mut self, index: u16) -> Result<()> {
-        let class = self.method.class();
+        let class = *self.method.origin();
         let kind = kind_of(constant_type(class, index));
         let word = match class.pool().get(index) {
             Ok(Constant::Integer(value)) => value as u64,

@@ -45,7 +45,7 @@ fn catches(thread: &mut Thread, frame: Activation, handler: &Handler) -> bool {
     }
     thread.scope(|thread| {
         let Some(exception) = thread.take_exception() else { return false };
-        thread.resolve_class(frame.method().class(), handler.catch_type, Cause::Resolution).is_ok_and(|class| {
+        thread.resolve_class(*frame.method().origin(), handler.catch_type, Cause::Resolution).is_ok_and(|class| {
             thread.throw(exception);
             thread.obj(exception).is_instance_of(class)
         })

@@ -78,6 +78,8 @@ pub(crate) fn compile(
         constants,
         classes,
         assumptions,
+        inlined: std::mem::take(&mut symbols.inlined),
+        can_be_invalidated,
     };
     let installed = thread.install(compilation, &code.bytes, |memory| {
         for &(offset, target) in &code.relocations {

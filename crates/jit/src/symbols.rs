@@ -19,6 +19,8 @@ pub(crate) struct Symbols {
     /// The weak slots that the code loads its constants from.
     slots: Vec<Global>,
     assumptions: Vec<Assumption>,
+    /// The inlined methods that an agent could redefine.
+    pub(crate) inlined: Vec<MethodRef>,
 }
 
 struct Constant {
@@ -88,7 +90,7 @@ impl Symbols {
 
     /// Whether the code can become wrong while it runs.
     pub(crate) fn has_assumptions(&self) -> bool {
-        !self.assumptions.is_empty()
+        !self.assumptions.is_empty() || (!self.inlined.is_empty() && jvm_runtime::redefine::is_redefinition_expected())
     }
 
     /// Gives a slot to each object that the finished graph still names.

@@ -62,7 +62,7 @@ pub(crate) struct ClassData {
 }
 
 pub(crate) enum Kind {
-    Declared { file: ClassFile<Bytes>, source: Option<Arc<str>>, hidden: Option<Hidden> },
+    Declared { file: ClassFile<Bytes>, source: Option<Arc<str>>, hidden: Option<Hidden>, original: Option<Box<Bytes>> },
     Array { component: Class },
     Primitive(BasicType),
 }
@@ -110,6 +110,14 @@ impl Class {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         self.file().map_or(&[], ClassFile::bytes)
+    }
+
+    /// The earlier form of the class file that [`Host::rewrite`](crate::Host::rewrite) asked to keep.
+    pub fn original(&self) -> Option<&Bytes> {
+        match &self.0.kind {
+            Kind::Declared { original, .. } => original.as_deref(),
+            _ => None,
+        }
     }
 
     /// Where the class file came from, such as `jrt:/java.base`, if that is known.

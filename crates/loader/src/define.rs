@@ -15,8 +15,8 @@ use crate::loader::Step;
 use crate::module::Package;
 use crate::parse::Parsed;
 use crate::{
-    Cause, Class, Event, Host, Layout, LinkError, Loader, Module, Registry, describe, names, parse, same_package,
-    vtable,
+    Cause, Class, Event, Host, Layout, LinkError, Loader, Module, Registry, Rewritten, describe, names, parse,
+    same_package, vtable,
 };
 
 /// The longest chain of superclasses and superinterfaces that a class may have. Past it, definition fails with
@@ -94,9 +94,13 @@ impl Registry {
     }
 
     fn try_derive<H: Host>(&self, host: &mut H, request: &Request<'_>, bytes: Bytes) -> Result<Class, H::Error> {
+        let Rewritten { bytes, original } = match request.hidden {
+            None => host.rewrite(request.loader, request.name, request.token, bytes),
+            Some(_) => Rewritten { bytes, original: None },
+        };
         let (parsed, name) = self.parse_and_name(request, bytes).map_err(|error| host.raise(error))?;
         let supertypes = self.load_supertypes(host, request.loader, &parsed, &name)?;
-        let class = self.assemble(request, parsed, name, supertypes).map_err(|error| host.raise(error))?;
+        let class = self.assemble(request, parsed, name, supertypes, original).map_err(|error| host.raise(error))?;
         self.check_supertypes(host, &class)?;
         self.publish(host, request, class)
     }
@@ -184,6 +188,7 @@ impl Registry {
         parsed: Parsed,
         name: Bytes,
         supertypes: Supertypes,
+        original: Option<Bytes>,
     ) -> Result<Class, LinkError> {
         let Supertypes { superclass, interfaces } = supertypes;
         let loader = request.loader;
@@ -225,7 +230,12 @@ impl Registry {
             package_length: package.len(),
             module: self.enter_package(request, package),
             name,
-            kind: Kind::Declared { file, source: request.source.clone(), hidden: request.hidden.clone() },
+            kind: Kind::Declared {
+                file,
+                source: request.source.clone(),
+                hidden: request.hidden.clone(),
+                original: original.map(Box::new),
+            },
             flags,
             loader: loader.clone(),
             all_interfaces: all_interfaces(superclass.as_ref(), &interfaces),

@@ -1,10 +1,21 @@
 //! What the registry needs from the program that embeds it.
 
+use bytes::Bytes;
+
 use crate::{Class, LinkError, Loader, Module};
 
 /// Identifies a thread. Two threads that are alive at once must have different ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ThreadId(pub u64);
+
+/// What [`Host::rewrite`] makes of a class file.
+#[derive(Clone, Debug)]
+pub struct Rewritten {
+    /// The class file to define.
+    pub bytes: Bytes,
+    /// An earlier form of it, for [`Class::original`] to keep.
+    pub original: Option<Bytes>,
+}
 
 /// The calling thread's way of running Java code and throwing exceptions.
 ///
@@ -29,6 +40,12 @@ pub trait Host {
     /// A supertype or a symbolic reference failed to load. The host turns no cause, or a `ClassNotFoundException`, into
     /// `NoClassDefFoundError`, and passes other causes through.
     fn missing_class(&mut self, name: &[u8], cause: Option<Self::Error>) -> Self::Error;
+
+    /// May replace a class file before it is parsed, as Java agents do. Not called for hidden classes. `name` and `token`
+    /// are those of the [`Definition`](crate::Definition).
+    fn rewrite(&mut self, _loader: &Loader, _name: Option<&[u8]>, _token: usize, bytes: Bytes) -> Rewritten {
+        Rewritten { bytes, original: None }
+    }
 
     /// A class or array class is complete, but no other thread can see it yet. `token` is the one from the
     /// [`Definition`](crate::Definition), or zero. If the class then loses a race, it is dropped without further notice.

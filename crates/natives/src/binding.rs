@@ -4,15 +4,18 @@ use std::ffi::CString;
 use std::fmt::Write;
 use std::path::Path;
 
+use bytes::Bytes;
 use jvm_classfile::mutf8;
+use jvm_loader::Rewritten;
 use jvm_runtime::exceptions::UNSATISFIED_LINK;
 use jvm_runtime::known::CLASS_LOADER;
 use jvm_runtime::native::NativeFn;
+use jvm_runtime::redefine::Loading;
 use jvm_runtime::{KnownMethod, MethodRef, Result, Thread};
 
 use crate::library::Library;
 use crate::table::{self, Entry, Table};
-use crate::{foreign, jni, lang, management, system};
+use crate::{foreign, instrument, jni, lang, management, system};
 
 static FIND_NATIVE: KnownMethod =
     KnownMethod::new(&CLASS_LOADER, "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
@@ -28,6 +31,14 @@ impl Natives {
         let path = java_home.as_ref().join("lib/libjava.so");
         let path = CString::new(path.into_os_string().into_encoded_bytes()).map_err(|error| error.to_string())?;
         Library::open(&path).map(|libjava| Natives { libjava })
+    }
+
+    fn find_function(&self, thread: &mut Thread, method: MethodRef) -> Result<Option<usize>> {
+        let short = short_name(method.class().name(), method.name());
+        match self.find_symbol(thread, method, &short)? {
+            None => self.find_symbol(thread, method, &long_name(short, method.descriptor())),
+            found => Ok(found),
+        }
     }
 
     fn find_symbol(&self, thread: &mut Thread, method: MethodRef, name: &str) -> Result<Option<usize>> {
@@ -46,7 +57,7 @@ impl Natives {
 
 impl jvm_runtime::engine::Natives for Natives {
     fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<NativeFn> {
-        if let Some(entry) = built_in(method) {
+        if let Some(entry) = built_in(method).or_else(|| built_in(instrument::wrapper_of(method)?)) {
             let admitted = entry.signature.admits(method.argument_types(), method.return_type());
             if admitted {
                 return Ok(entry.function);
@@ -54,23 +65,30 @@ impl jvm_runtime::engine::Natives for Natives {
             let message = format!("'{}' has a signature that this VM does not know", method.external_name());
             return Err(thread.throw_new(&UNSATISFIED_LINK, &message));
         }
-        let short = short_name(method.class().name(), method.name());
-        let function = match self.find_symbol(thread, method, &short)? {
-            None => self.find_symbol(thread, method, &long_name(short, method.descriptor()))?,
-            found => found,
+        let function = match (self.find_function(thread, method)?, instrument::wrapper_of(method)) {
+            (None, Some(wrapper)) => self.find_function(thread, wrapper)?,
+            (found, _) => found,
         };
         tracing::debug!(?method, found = function.is_some(), "linking a C native");
         let function = function.map(|function| foreign::implement(method, function));
         function.ok_or_else(|| thread.throw_new(&UNSATISFIED_LINK, &format!("'{}'", method.external_name())))
     }
 
+    fn transform(&self, thread: &mut Thread, class: Loading<'_>, bytes: Bytes) -> Rewritten {
+        instrument::transform_loading(thread, class, bytes)
+    }
+
     fn jni_functions(&self) -> usize {
         jni::FUNCTIONS.as_ptr() as usize
+    }
+
+    fn out_of_memory(&self, thread: &mut Thread, message: &str) {
+        crate::crash::out_of_memory(thread, message);
     }
 }
 
 pub(crate) fn tables() -> impl Iterator<Item = &'static Table> {
-    system::TABLES.iter().chain(lang::TABLES).chain(management::TABLES)
+    system::TABLES.iter().chain(lang::TABLES).chain(management::TABLES).chain(instrument::TABLES)
 }
 
 /// The VM's own implementation of a method of the class library.

@@ -3,9 +3,13 @@
 //! Start at [`Natives`], which finds the implementation of each native method.
 
 mod abi;
+mod attach;
 mod binding;
+pub mod crash;
 mod export;
 mod foreign;
+mod heap_dump;
+mod instrument;
 mod jio;
 mod jni;
 mod lang;
@@ -18,3 +22,4 @@ mod tests;
 mod unsupported;
 
 pub use binding::Natives;
+pub use instrument::{AgentJar, start_agents};

@@ -178,6 +178,7 @@ impl Thread {
                 if let Some(entry) = method.compiled_entry() {
                     return self.enter_compiled(method, entry, arguments, method.argument_count());
                 }
+                method = method.current();
                 match method.kind() {
                     MethodKind::Bytecode => return vm().interpreter.run(self, method, arguments),
                     MethodKind::Native => return self.call_native(method, arguments),

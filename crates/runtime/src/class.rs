@@ -13,6 +13,7 @@ use crate::constants::Linkage;
 use crate::dependencies::Family;
 use crate::dispatch::{InterfaceTable, Supertypes};
 use crate::metaspace::record_ref;
+use crate::redefine::Versions;
 use crate::{BasicType, Field, FieldRef, Method, MethodRef};
 
 record_ref! {
@@ -49,6 +50,7 @@ pub struct Class {
     pub(crate) resolved: OnceLock<Box<[AtomicUsize]>>,
     pub(crate) linkage: Mutex<Linkage>,
     pub(crate) family: Mutex<Family>,
+    pub(crate) versions: Versions,
 }
 
 /// Offsets that compiled code reads. See [`crate::dispatch`] for the dispatch and subtype structures.
@@ -149,9 +151,9 @@ impl Class {
         &self.definition
     }
 
-    /// The class file. Arrays and primitives have none.
+    /// The class file, which redefinition leaves as it is: see [`ClassRef::newest`]. Arrays and primitives have none.
     pub fn file(&self) -> Option<&ClassFile<Bytes>> {
-        self.definition.file()
+        self.versions.own.as_ref().map_or_else(|| self.definition.file(), |version| Some(&version.file))
     }
 
     /// The name in internal form: `java/lang/String`, `[I` or `int`.

@@ -28,6 +28,18 @@ pub struct Compilation {
     /// Every class that the code names, or whose methods, fields or mirror it does. Permanent ones may be left out.
     pub classes: Vec<ClassRef>,
     pub assumptions: Vec<Assumption>,
+    /// The inlined methods that an agent could redefine.
+    pub inlined: Vec<MethodRef>,
+    /// Whether a frame can deoptimise at each of its sites. It can if there are assumptions.
+    pub can_be_invalidated: bool,
+}
+
+impl Compilation {
+    /// Whether every call that the code stands for would still run the same bytecode. A loop goes on in an old version.
+    pub(crate) fn is_current(&self) -> bool {
+        let entered = self.osr_pc.is_none().then_some(&self.method);
+        self.inlined.iter().chain(entered).all(|&method| method.current() == method)
+    }
 }
 
 /// A call at which the thread may stop or be walked.
@@ -80,7 +92,7 @@ impl Thread {
     ) -> Result<Arc<Code>, InstallError> {
         let cache = &vm().code;
         let mut hierarchy = vm().hierarchy.lock();
-        if !compilation.assumptions.iter().all(|assumption| assumption.holds(self)) {
+        if !compilation.is_current() || !compilation.assumptions.iter().all(|assumption| assumption.holds(self)) {
             return Err(InstallError::Outdated);
         }
         let start = cache.memory.add(machine_code, relocate).ok_or(InstallError::CodeCacheFull)?;
@@ -171,6 +183,12 @@ impl Code {
         true
     }
 
+    /// Retires the code, and has its frames deoptimise if they can. The world is stopped.
+    pub(crate) fn abandon(&self) {
+        self.invalid.fetch_or(self.compilation.can_be_invalidated, Ordering::Relaxed);
+        self.retire();
+    }
+
     pub(crate) fn site(&self, return_address: usize) -> &CallSite {
         let sites = &self.compilation.sites;
         let offset = (return_address - self.start) as u32;
@@ -215,6 +233,10 @@ impl CodeCache {
             }
             !code.is_retired()
         });
+    }
+
+    pub(crate) fn select(&self, wanted: impl Fn(&Code) -> bool) -> Vec<Arc<Code>> {
+        self.all.lock().iter().filter(|code| wanted(code)).cloned().collect()
     }
 
     pub(crate) fn used(&self) -> usize {

@@ -156,7 +156,7 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         index: u16,
         access: FieldAccess,
     ) -> std::result::Result<FieldRef, Self::Error> {
-        let from = caller.class();
+        let from = *caller.origin();
         let field = self.field_constant(from, index)?;
         let kind = if access.is_static() { "static" } else { "non-static" };
         let name = || {
@@ -168,7 +168,7 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         }
         if matches!(access, FieldAccess::PutField | FieldAccess::PutStatic) && field.is_final() {
             let initializer = if access.is_static() { "<clinit>" } else { "<init>" };
-            let culprit = if field.class() != from {
+            let culprit = if field.class() != caller.class() {
                 format!("class ({from:?}) than the field's declaring class")
             } else if caller.name() != initializer.as_bytes() && from.file().is_some_and(|file| file.version().0 >= 53)
             {
@@ -224,9 +224,7 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         Ok(Some(match kind {
             InvokeKind::Static | InvokeKind::Special => CallTarget::Direct(method),
             InvokeKind::Interface => CallTarget::Interface { method, referenced },
-            InvokeKind::Virtual if method.class().is_interface() => {
-                CallTarget::Interface { method, referenced }
-            }
+            InvokeKind::Virtual if method.class().is_interface() => CallTarget::Interface { method, referenced },
             InvokeKind::Virtual if method.is_final() || method.vtable_index().is_none() => CallTarget::Direct(method),
             InvokeKind::Virtual => CallTarget::Virtual(method),
         }))
@@ -302,7 +300,7 @@ impl MethodRef {
 
     /// What this method's `invokedynamic` at `pc` has been linked to.
     pub fn peek_dynamic(self, pc: Pc) -> Option<Linked> {
-        self.class().linkage.lock().calls.get(&Site::Instruction { method: self.index() as u16, pc }).copied()
+        self.origin().linkage.lock().calls.get(&Site::Instruction { method: self.index() as u16, pc }).copied()
     }
 }
 

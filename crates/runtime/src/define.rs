@@ -10,6 +10,7 @@ use jvm_loader::{Host, Loader};
 use crate::class::finalizes;
 use crate::dispatch::{InterfaceTable, Supertypes};
 use crate::known::CLASS;
+use crate::redefine::Versions;
 use crate::{
     BasicType, Cause, Class, ClassRef, KnownField, Local, Method, MethodRef, Obj, Reference, Result, Thread, vm,
 };
@@ -50,7 +51,7 @@ pub struct Hidden {
 /// What a new mirror gets from its definition.
 #[derive(Clone, Copy)]
 pub(crate) struct MirrorFields {
-    protection_domain: Option<Local>,
+    pub(crate) protection_domain: Option<Local>,
     class_data: Option<Local>,
 }
 
@@ -62,6 +63,7 @@ pub(crate) struct Classes {
     /// The estimated size of the unloadable classes, now and after the last full collection.
     footprint: usize,
     surviving_footprint: usize,
+    pub(crate) class_file_bytes: usize,
 }
 
 /// Every class that has a record, arrays and primitives included. They stay loaded while the thread is borrowed.
@@ -133,6 +135,7 @@ impl Thread {
         if vm().classes.lock().wants_unloading() {
             self.collect_garbage();
         }
+        self.make_room_for_class(definition.bytes.len())?;
         let Definition { name, bytes, source, protection_domain, hidden } = definition;
         let fields =
             MirrorFields { protection_domain, class_data: hidden.as_ref().and_then(|hidden| hidden.class_data) };
@@ -142,6 +145,19 @@ impl Thread {
         });
         let definition = jvm_loader::Definition { name, bytes, source, hidden, token: &raw const fields as usize };
         Ok(ClassRef::of(&vm().registry.define(self, loader, definition)?))
+    }
+
+    /// Enforces `-XX:MaxMetaspaceSize`. Classes that the boot loader finds by itself are never refused, so that the
+    /// library can still handle the error.
+    fn make_room_for_class(&mut self, size: usize) -> Result<()> {
+        let is_full = || vm().options.max_metadata.is_some_and(|limit| vm().metadata_used() + size > limit);
+        for collect in [Thread::collect_garbage, Thread::collect_all_garbage] {
+            if !is_full() {
+                return Ok(());
+            }
+            collect(self);
+        }
+        if is_full() { Err(self.throw_out_of_memory("Metaspace")) } else { Ok(()) }
     }
 
     /// The class of arrays of `component`.
@@ -239,12 +255,49 @@ fn new_record(definition: &jvm_loader::Class) -> Option<ClassRef> {
     let (vtable_len, method_count) = (definition.vtable_len(), definition.methods().len());
     let memory = vm().metaspace.allocate(Class::record_size(vtable_len, method_count))?;
     let address = memory.as_ptr() as usize;
+    let record = blank_record(definition, address);
+    // SAFETY: the memory is fresh, and has room for the class, its vtable and its methods.
+    unsafe {
+        memory.cast::<Class>().write(record);
+        let class = ClassRef::from_address(address)?;
+        let methods = memory.add(Class::methods_offset(vtable_len)).cast::<Method>();
+        for method in definition.methods() {
+            methods.add(method.index()).write(Method::new(class, &method));
+        }
+        for (index, method) in definition.vtable().enumerate() {
+            let entry =
+                if method.class() == definition { class.method(method.index())? } else { MethodRef::of(&method) };
+            memory.add(Class::VTABLE_OFFSET).cast::<u32>().add(index).write(entry.address() as u32);
+        }
+        Some(class)
+    }
+}
+
+/// Makes a later version of `class`. `methods` has each method's index in the new class file.
+pub(crate) fn new_version(class: ClassRef, versions: Versions, methods: &[u16]) -> Option<ClassRef> {
+    let memory = vm().metaspace.allocate(Class::record_size(0, methods.len()))?;
+    let (address, mirror) = (memory.as_ptr() as usize, class.mirror().address().into());
+    let record = Class { vtable_len: 0, mirror, versions, ..blank_record(class.definition(), address) };
+    // SAFETY: the memory is fresh, and has room for the record and its methods.
+    unsafe {
+        memory.cast::<Class>().write(record);
+        let version = ClassRef::from_address(address)?;
+        let records = memory.add(Class::methods_offset(0)).cast::<Method>();
+        for (first, &index) in class.methods().zip(methods) {
+            records.add(first.index()).write(Method::redefined(first, version, index));
+        }
+        Some(version)
+    }
+}
+
+/// The part of a record at `address` that comes before its vtable.
+fn blank_record(definition: &jvm_loader::Class, address: usize) -> Class {
     let superclass = definition.superclass().map(ClassRef::of);
     let component = definition.component().map(ClassRef::of);
     let basic_type = definition.component().unwrap_or(definition).primitive().unwrap_or(BasicType::Reference);
     let is_weak = definition.hidden().is_some_and(|hidden| !hidden.strong);
     let has_permanent_loader = definition.loader().is_boot() || definition.loader().options().builtin;
-    let record = Class {
+    Class {
         shape: shape_of(definition, superclass, basic_type),
         supertypes: Supertypes::new(address, definition),
         interface_table: InterfaceTable::new(),
@@ -252,8 +305,8 @@ fn new_record(definition: &jvm_loader::Class) -> Option<ClassRef> {
         component,
         superclass,
         array: AtomicU32::new(0),
-        vtable_len: vtable_len as u32,
-        method_count: method_count as u32,
+        vtable_len: definition.vtable_len() as u32,
+        method_count: definition.methods().len() as u32,
         access: definition.access(),
         basic_type,
         is_primitive: definition.primitive().is_some(),
@@ -270,21 +323,7 @@ fn new_record(definition: &jvm_loader::Class) -> Option<ClassRef> {
         resolved: Default::default(),
         linkage: Default::default(),
         family: Default::default(),
-    };
-    // SAFETY: the memory is fresh, and has room for the class, its vtable and its methods.
-    unsafe {
-        memory.cast::<Class>().write(record);
-        let class = ClassRef::from_address(address)?;
-        let methods = memory.add(Class::methods_offset(vtable_len)).cast::<Method>();
-        for method in definition.methods() {
-            methods.add(method.index()).write(Method::new(class, &method));
-        }
-        for (index, method) in definition.vtable().enumerate() {
-            let entry =
-                if method.class() == definition { class.method(method.index())? } else { MethodRef::of(&method) };
-            memory.add(Class::VTABLE_OFFSET).cast::<u32>().add(index).write(entry.address() as u32);
-        }
-        Some(class)
+        versions: Default::default(),
     }
 }
 
@@ -315,6 +354,7 @@ fn shape_of(definition: &jvm_loader::Class, superclass: Option<ClassRef>, elemen
 
 impl Classes {
     fn add(&mut self, class: ClassRef) {
+        self.class_file_bytes += class_file_bytes(class);
         if class.is_permanent() {
             self.permanent.push(class);
         } else {
@@ -333,6 +373,11 @@ fn record_size(class: ClassRef) -> usize {
     Class::record_size(class.vtable_len as usize, class.method_count as usize)
 }
 
+/// The boot loader's class files are mapped from the JDK's image, and cost nothing.
+fn class_file_bytes(class: ClassRef) -> usize {
+    class.file().filter(|_| !class.is_boot()).map_or(0, |file| file.bytes().len())
+}
+
 fn footprint(class: ClassRef) -> usize {
     CLASS_OVERHEAD + record_size(class) + class.file().map_or(0, |file| 2 * file.bytes().len())
 }
@@ -347,21 +392,33 @@ pub(crate) fn unload(dead: &[ClassRef]) {
     let mut classes = vm().classes.lock();
     classes.unloaded += definitions.iter().filter(|class| !class.is_array()).count() as u64;
     classes.footprint -= dead.iter().copied().map(footprint).sum::<usize>();
+    let freed = dead.iter().copied().map(class_file_bytes).sum();
+    classes.class_file_bytes = classes.class_file_bytes.saturating_sub(freed);
     classes.surviving_footprint = classes.footprint;
     if dead.is_empty() {
         return;
     }
     crate::dependencies::leave_hierarchy(dead);
-    for method in classes.permanent.iter().chain(&classes.unloadable).flat_map(|class| class.methods()) {
+    let living = classes.permanent.iter().chain(&classes.unloadable);
+    for method in
+        living.flat_map(|&class| class.later_versions().into_iter().chain([class])).flat_map(ClassRef::methods)
+    {
         method.profile().inspect(|profile| profile.forget_dead_classes());
     }
     for &class in dead {
-        let size = record_size(class);
         // SAFETY: no object, frame, code, profile or live class refers to the class any more.
-        unsafe {
-            class.methods().for_each(|method| (method.address() as *mut Method).drop_in_place());
-            (class.address() as *mut Class).drop_in_place();
-            vm().metaspace.free(class.address(), size);
-        }
+        class.later_versions().into_iter().chain([class]).for_each(|version| unsafe { free_record(version) });
+    }
+}
+
+/// # Safety
+/// Nothing refers to the record or its methods.
+unsafe fn free_record(class: ClassRef) {
+    let size = record_size(class);
+    // SAFETY: the caller's promise.
+    unsafe {
+        class.methods().for_each(|method| (method.address() as *mut Method).drop_in_place());
+        (class.address() as *mut Class).drop_in_place();
+        vm().metaspace.free(class.address(), size);
     }
 }

@@ -1,9 +1,12 @@
 //! What the runtime asks of the parts that `jvm-vm` plugs into it.
 
+use bytes::Bytes;
 use jvm_heap::Visitor;
+use jvm_loader::Rewritten;
 
 use crate::frame::Frame;
 use crate::native::NativeFn;
+use crate::redefine::Loading;
 use crate::{Bci, MethodRef, Pc, Result, Thread};
 
 pub trait Interpreter: Send + Sync {
@@ -70,6 +73,12 @@ pub trait Natives: Send + Sync {
     /// Finds a native method's implementation, or throws `UnsatisfiedLinkError`.
     fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<NativeFn>;
 
+    /// Shows a class file to the Java agents, if there are any.
+    fn transform(&self, thread: &mut Thread, class: Loading<'_>, bytes: Bytes) -> Rewritten;
+
     /// The address of the JNI function table.
     fn jni_functions(&self) -> usize;
+
+    /// The VM is about to throw an `OutOfMemoryError` for the heap or for classes. This may collect, but not allocate.
+    fn out_of_memory(&self, thread: &mut Thread, message: &str);
 }

@@ -89,7 +89,12 @@ impl Field {
     }
 
     pub fn member(&self) -> Member<'_> {
-        self.class.file().expect("only a class file declares fields").field(self.index())
+        self.member_in(&self.class)
+    }
+
+    /// The field's declaration in a version of its class.
+    pub fn member_in<'v>(&self, version: &'v ClassRef) -> Member<'v> {
+        version.file().expect("only a class file declares fields").field(self.index())
     }
 
     pub fn name(&self) -> &[u8] {

@@ -34,11 +34,12 @@ impl Thread {
 
     /// Calls `visit` on every live object, with the world stopped.
     pub fn for_each_object(&mut self, mut visit: impl FnMut(Obj<'_>)) {
-        self.stop_the_world(|threads| {
-            collect(threads, Request { full: true, ..Request::default() });
-            // SAFETY: a full collection has just ended, and the world is still stopped.
-            unsafe { vm().heap.for_each_object(|object| visit(Obj::new(object))) };
-        });
+        self.inspect_heap(|heap| heap.for_each_object(&mut visit));
+    }
+
+    /// A full collection that also clears soft references: the last resort before an `OutOfMemoryError`.
+    pub(crate) fn collect_all_garbage(&mut self) {
+        self.stop_the_world(|threads| collect(threads, Request { full: true, clear_soft: true, ..Request::default() }));
     }
 
     /// Collects, and makes the `attempt` before any other thread can take the room.
@@ -113,7 +114,7 @@ impl Thread {
     }
 }
 
-fn collect(threads: &[&Thread], request: Request) -> Collection {
+pub(crate) fn collect(threads: &[&Thread], request: Request) -> Collection {
     let vm = vm();
     threads.iter().for_each(|thread| thread.with_open_tlab(|tlab| vm.heap.retire(tlab)));
     let (start, before) = (vm.started.elapsed(), vm.heap.stats());
@@ -169,7 +170,7 @@ impl World for Stopped<'_> {
             let host = class.definition().hidden().and_then(|hidden| hidden.nest_host.as_ref()).map(ClassRef::of);
             related.chain(host).for_each(|related| related.visit_mirror(visitor));
         }
-        class.linkage.lock().visit(visitor);
+        class.later_versions().iter().chain([&class]).for_each(|version| version.linkage.lock().visit(visitor));
     }
 
     fn marked(&mut self, is_live: &dyn Fn(ObjPtr) -> bool) {

@@ -2,14 +2,16 @@
 
 use std::sync::atomic::Ordering;
 
+use bytes::Bytes;
 use jvm_classfile::{Constant, mutf8};
-use jvm_loader::{Host, LinkError, Loader, Module, ThreadId};
+use jvm_loader::{Host, LinkError, Loader, Module, Rewritten, ThreadId};
 
 use crate::backtrace::{BACKTRACE, DEPTH};
 use crate::define::MirrorFields;
 use crate::exceptions::{CLASS_NOT_FOUND, ERROR, EXCEPTION_IN_INITIALIZER, NO_CLASS_DEF_FOUND};
 use crate::known::CLASS_LOADER;
 use crate::lifecycle::NAME;
+use crate::redefine::Loading;
 use crate::{ClassRef, KnownClass, KnownMethod, Local, Obj, Result, Thread, Thrown, vm};
 
 static LOAD_CLASS: KnownMethod = KnownMethod::new(&CLASS_LOADER, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
@@ -57,6 +59,12 @@ impl Host for Thread {
         cause
             .filter(|_| not_found.is_none())
             .unwrap_or_else(|| self.throw_caused(&NO_CLASS_DEF_FOUND, &name, not_found))
+    }
+
+    fn rewrite(&mut self, loader: &Loader, name: Option<&[u8]>, token: usize, bytes: Bytes) -> Rewritten {
+        // SAFETY: a token is zero, or points into the frame of the `define_class` that is running.
+        let protection_domain = unsafe { (token as *const MirrorFields).as_ref() }.and_then(|f| f.protection_domain);
+        vm().natives.transform(self, Loading { loader, name, protection_domain }, bytes)
     }
 
     fn class_created(&mut self, class: &jvm_loader::Class, token: usize) -> Result<()> {

@@ -212,7 +212,7 @@ impl Thread {
         if let Some(linked) = caller.peek_dynamic(pc) {
             return Ok(linked);
         }
-        let (from, site) = (caller.class(), Site::Instruction { method: caller.index() as u16, pc });
+        let (from, site) = (*caller.origin(), Site::Instruction { method: caller.index() as u16, pc });
         self.remembering_failure(from, site, |thread| {
             let arguments = thread.describe_bootstrap(from, index)?;
             thread.link_call(from, site, &LINK_CALL_SITE, &arguments)

@@ -3,6 +3,7 @@
 //! Start at [`Thread`], which nearly every operation takes, and [`Vm`], the process-wide state. Code runs through the
 //! traits in [`engine`], so this crate names neither the interpreter nor the compiler.
 
+pub mod address_space;
 mod alloc;
 pub mod arrays;
 pub mod backtrace;
@@ -25,6 +26,7 @@ pub mod gc;
 mod handles;
 pub mod helpers;
 mod host;
+pub mod inspect;
 pub mod invoke;
 pub mod known;
 pub mod lifecycle;
@@ -38,7 +40,9 @@ mod object;
 pub mod park;
 pub mod profile;
 mod quiet;
+pub mod redefine;
 pub mod safepoint;
+mod signal_stack;
 mod strings;
 pub mod thread;
 pub mod usage;
@@ -59,7 +63,7 @@ pub use known::{KnownClass, KnownField, KnownMethod, Reference};
 pub use method::{Method, MethodKind, MethodRef};
 pub use object::{Obj, Primitive};
 pub use thread::Thread;
-pub use vm::{Mode, Options, Vm, vm};
+pub use vm::{Mode, Options, Troubleshooting, Vm, vm};
 
 /// The number of an instruction in a method's `FlatCode`.
 pub type Pc = u32;

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Condvar, Mutex};
 
+use crate::address_space::can_spare_stack;
 use crate::exceptions::{ILLEGAL_THREAD_STATE, OUT_OF_MEMORY};
 use crate::frame::FrameStack;
 use crate::known::{THREAD, THREAD_GROUP};
@@ -98,6 +99,7 @@ impl Attached {
     fn with(stacks: Stacks, signals: Arc<Signals>) -> Attached {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        crate::signal_stack::ensure();
         let wanted = x86_64::stack_pointer().saturating_sub(stacks.size);
         let bottom = crate::mapping::stack_bottom();
         // A thread that C code made may have less stack than the usual margin.
@@ -213,7 +215,8 @@ impl Thread {
         java.set(&STATUS, Status::Runnable as i32);
         vm().census.add(daemon);
 
-        let started = Stacks::new(stack_size).and_then(|stacks| {
+        let stacks = Stacks::new(stack_size).filter(|_| can_spare_stack(native_stack_size(stack_size)));
+        let started = stacks.and_then(|stacks| {
             let builder = std::thread::Builder::new().name(name).stack_size(native_stack_size(stack_size));
             let run = move || {
                 let mut thread = Attached::with(stacks, signals);

@@ -67,6 +67,8 @@ pub struct Details {
     argument_types: OnceLock<Box<[BasicType]>>,
     /// A linker's descriptor, which differs from the declared one.
     descriptor: Option<Box<[u8]>>,
+    /// The later version of its class that the method is from, and its index in that class file.
+    version: Option<(ClassRef, u16)>,
 }
 
 /// An annotation that the VM honours in the JDK's own classes.
@@ -122,6 +124,20 @@ impl Method {
         record
     }
 
+    /// What becomes of `first` in `version`, whose class file has it at `index`.
+    pub(crate) fn redefined(first: MethodRef, version: ClassRef, index: u16) -> Method {
+        let is_native = version.file().is_some_and(|file| file.method(index.into()).access() & access::NATIVE != 0);
+        let (access, kind) = match is_native {
+            _ if is_native == (first.access & access::NATIVE != 0) => (first.access, first.kind),
+            true => (first.access | access::NATIVE, MethodKind::Native),
+            false => (first.access & !access::NATIVE, MethodKind::Bytecode),
+        };
+        let mut record = Method::with_signature(first.class, first.index, access, kind, first.descriptor());
+        record.vtable_index = first.vtable_index;
+        record.details = Box::new(Details { version: Some((version, index)), ..Details::default() }).into();
+        record
+    }
+
     fn with_signature(class: ClassRef, index: u16, access: u16, kind: MethodKind, descriptor: &[u8]) -> Method {
         let receiver = usize::from(access & access::STATIC == 0);
         Method {
@@ -146,7 +162,16 @@ impl Method {
         self.class
     }
 
-    /// The index among the class file's methods.
+    /// The version of its class whose class file and constants the method uses. See [`crate::redefine`].
+    pub fn origin(&self) -> &ClassRef {
+        self.version().map_or(&self.class, |(version, _)| version)
+    }
+
+    fn version(&self) -> Option<&(ClassRef, u16)> {
+        self.details.get()?.version.as_ref()
+    }
+
+    /// The index among the class's methods.
     pub fn index(&self) -> usize {
         self.index.into()
     }
@@ -161,7 +186,8 @@ impl Method {
     }
 
     pub fn member(&self) -> Member<'_> {
-        self.class.file().expect("only a class file declares methods").method(self.index())
+        let index = self.version().map_or(self.index, |&(_, index)| index);
+        self.origin().file().expect("only a class file declares methods").method(index.into())
     }
 
     pub fn name(&self) -> &[u8] {
@@ -266,9 +292,14 @@ impl Method {
         Some(self.entry.load(Ordering::Acquire)).filter(|&entry| entry != x86_64::runtime_entry())
     }
 
+    /// Callers name a method's first version, so that one's entry follows the newest's.
     pub(crate) fn set_compiled_entry(&self, entry: Option<usize>) {
-        self.entry.store(entry.unwrap_or_else(x86_64::runtime_entry), Ordering::Release);
-        self.quick.store(std::ptr::null_mut(), Ordering::Release);
+        if *self.origin() == self.class.newest() {
+            for record in [self, &self.identity()] {
+                record.entry.store(entry.unwrap_or_else(x86_64::runtime_entry), Ordering::Release);
+                record.quick.store(std::ptr::null_mut(), Ordering::Release);
+            }
+        }
     }
 
     /// Whether a loaded class overrides this class-declared method.

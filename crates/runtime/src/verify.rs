@@ -16,7 +16,11 @@ struct View<'t> {
 impl Thread {
     /// JVMS §4.10.
     pub(crate) fn verify_class(&mut self, class: ClassRef) -> Result<()> {
-        let Some(file) = class.file() else { return Ok(()) };
+        class.file().map_or(Ok(()), |file| self.verify_file(class, file))
+    }
+
+    /// Verifies `file` as the class file of `class`.
+    pub(crate) fn verify_file(&mut self, class: ClassRef, file: &ClassFile<Bytes>) -> Result<()> {
         jvm_verifier::verify(file, &mut View { thread: self, class }).map_err(|error| match error {
             Error::Hierarchy(thrown) => thrown,
             Error::Verify(error) if error.kind() == ErrorKind::ClassFormat => {

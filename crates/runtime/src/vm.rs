@@ -51,6 +51,22 @@ pub struct Options {
     /// `-XX:ActiveProcessorCount`
     pub processor_count: Option<usize>,
     pub assertions: Assertions,
+    /// `-XX:MaxMetaspaceSize`: the limit for [`Vm::metadata_used`].
+    pub max_metadata: Option<usize>,
+    pub troubleshooting: Troubleshooting,
+}
+
+/// The `-XX:` options for tools, and for what happens when things go wrong. Each field is named after its option.
+#[derive(Clone, Debug, Default)]
+pub struct Troubleshooting {
+    pub disable_attach_mechanism: bool,
+    pub heap_dump_on_out_of_memory: bool,
+    pub exit_on_out_of_memory: bool,
+    pub crash_on_out_of_memory: bool,
+    /// Shell commands.
+    pub on_out_of_memory: Option<String>,
+    pub heap_dump_path: Option<String>,
+    pub error_file: Option<String>,
 }
 
 /// The `-ea`, `-da`, `-esa` and `-dsa` options. Names are dotted, and in the order given.
@@ -129,9 +145,10 @@ impl Vm {
         self.primordial.get().expect("java.lang.Class has been loaded").mirror_class.shape.instance_size
     }
 
-    /// Bytes in use for class and method records.
+    /// Bytes in use for class and method records, and for the class files of loaders other than the boot loader.
     pub fn metadata_used(&self) -> usize {
-        self.metaspace.used()
+        let class_files = self.classes.lock().class_file_bytes;
+        self.metaspace.used() + class_files
     }
 
     /// Bytes of compiled code.

@@ -21,7 +21,7 @@ pub(crate) struct CompiledFrame<'t> {
     pub(crate) fp: usize,
 }
 
-enum Physical<'t> {
+pub(crate) enum Physical<'t> {
     /// An interpreted or native frame.
     Managed(*mut Frame),
     Compiled(CompiledFrame<'t>),
@@ -89,31 +89,66 @@ impl Thread {
     pub(crate) fn visit_frames(&self, visitor: &mut dyn Visitor) {
         let keeps_classes = visitor.is_full() && visitor.is_marking();
         for physical in self.physical_frames() {
-            match physical {
-                Physical::Compiled(CompiledFrame { code, site, sp, .. }) => {
-                    code.visit_active(visitor);
-                    let range = site.references.start as usize..site.references.end as usize;
-                    for &offset in &code.compilation.reference_offsets[range] {
-                        visitor.wide((sp + offset as usize) as *mut usize);
+            match &physical {
+                Physical::Compiled(frame) => frame.code.visit_active(visitor),
+                &Physical::Managed(frame) if keeps_classes => {
+                    // SAFETY: the frame is on the stack of a stopped thread.
+                    unsafe { (*frame).method }.expect("a Java frame has a method").class().visit_mirror(visitor);
+                }
+                Physical::Managed(_) => {}
+            }
+            physical.visit_references(visitor);
+        }
+    }
+
+    /// Visits the frames of this stopped thread, each with the index of its innermost activation.
+    pub(crate) fn for_each_frame(&self, mut visit: impl FnMut(usize, &Physical<'_>)) {
+        let mut depth = 0;
+        for physical in self.physical_frames() {
+            visit(depth, &physical);
+            depth += match physical {
+                Physical::Compiled(CompiledFrame { code, site, .. }) => {
+                    std::iter::successors(site.scope, |&scope| code.compilation.scopes[scope as usize].caller).count()
+                }
+                Physical::Managed(_) => 1,
+            };
+        }
+    }
+
+    /// Makes the stack walkable after a fault in compiled code, from the caller of the frame at `fp`.
+    ///
+    /// # Safety
+    /// `fp` is the frame pointer of this thread's innermost compiled frame, and the thread never resumes.
+    pub unsafe fn abandon_compiled_frame(&self, fp: usize) {
+        // SAFETY: the caller's promise.
+        let [caller_fp, caller_pc] = unsafe { *(fp as *const [usize; 2]) };
+        self.anchor.set(Anchor { pc: caller_pc, sp: fp + 16, fp: caller_fp });
+    }
+}
+
+impl Physical<'_> {
+    /// The frame's thread is stopped.
+    #[inline]
+    pub(crate) fn visit_references(&self, visitor: &mut dyn Visitor) {
+        match *self {
+            Physical::Compiled(CompiledFrame { code, site, sp, .. }) => {
+                let range = site.references.start as usize..site.references.end as usize;
+                for &offset in &code.compilation.reference_offsets[range] {
+                    visitor.wide((sp + offset as usize) as *mut usize);
+                }
+            }
+            // SAFETY: the frame is on the stack of a stopped thread.
+            Physical::Managed(frame) => unsafe {
+                if (*frame).kind == FrameKind::Interpreted {
+                    return vm().interpreter.visit(frame, visitor);
+                }
+                let method = (*frame).method.expect("a Java frame has a method");
+                for (index, &basic_type) in method.argument_types().iter().enumerate() {
+                    if basic_type == BasicType::Reference {
+                        visitor.wide(Frame::words(frame).add(index).cast());
                     }
                 }
-                // SAFETY: the frame is on the stack of a stopped thread.
-                Physical::Managed(frame) => unsafe {
-                    let method = (*frame).method.expect("a Java frame has a method");
-                    if keeps_classes {
-                        method.class().visit_mirror(visitor);
-                    }
-                    if (*frame).kind == FrameKind::Interpreted {
-                        vm().interpreter.visit(frame, visitor);
-                        continue;
-                    }
-                    for (index, &basic_type) in method.argument_types().iter().enumerate() {
-                        if basic_type == BasicType::Reference {
-                            visitor.wide(Frame::words(frame).add(index).cast());
-                        }
-                    }
-                },
-            }
+            },
         }
     }
 }

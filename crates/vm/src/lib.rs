@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![deny(missing_docs)]
 
+mod agents;
 mod arguments;
 mod assemble;
 mod class_events;
@@ -46,13 +47,14 @@ fn try_launch(arguments: Vec<Vec<u8>>) -> Result<i32, Failure> {
     Ok(0)
 }
 
-fn start(jdk: Jdk, command: Command, options: Options) -> Result<i32, Failure> {
+fn start(jdk: Jdk, command: Command, mut options: Options) -> Result<i32, Failure> {
+    let agents = agents::prepare(&mut options)?;
     process::prepare();
     // The primordial thread's stack size is not ours to choose.
     let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);
     let main = std::thread::Builder::new().name("main".into()).stack_size(stack_size).spawn(move || {
         let sizes = options.sizes;
-        run::run(assemble::assemble(options, &jdk)?, &command, sizes)
+        run::run(assemble::assemble(options, &jdk)?, &command, sizes, &agents)
     });
     let main = main.map_err(|error| Failure::Initialization(format!("Could not create the main thread: {error}")))?;
     main.join().expect("a panic aborts the process")

@@ -1,14 +1,7 @@
 //! The process-wide settings that a VM needs.
 
-use std::fmt::Write;
-use std::panic::PanicHookInfo;
-
-use jvm_runtime::Thread;
-
-use crate::failure::Stream;
-
-/// How many Java frames a crash report shows.
-const REPORTED_FRAMES: usize = 64;
+use jvm_natives::crash;
+use jvm_runtime::address_space;
 
 /// How much more than it needs `malloc` takes from the system, and the size from which it maps a block by itself.
 const MALLOC_STEP: libc::c_int = 4 << 20;
@@ -20,6 +13,7 @@ pub(crate) fn prepare() {
         // SAFETY: `mallopt` has no preconditions.
         unsafe { libc::mallopt(parameter, MALLOC_STEP) };
     }
+    limit_arenas();
     extern "C" fn do_nothing(_: libc::c_int) {}
     // A write to a closed pipe or a full quota must fail with an error. Ignoring the signals would do that too, but
     // child processes would inherit it.
@@ -27,26 +21,18 @@ pub(crate) fn prepare() {
         // SAFETY: an empty handler is safe at any moment.
         unsafe { libc::signal(signal, do_nothing as *const () as libc::sighandler_t) };
     }
-    let print_panic = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic: &PanicHookInfo<'_>| {
-        print_panic(panic);
-        print_java_stack();
-        // Unwinding cannot pass compiled or C frames, and other threads would wait for this one for ever.
-        std::process::abort()
-    }));
+    crash::report_fatal_signals();
+    // Unwinding cannot pass compiled or C frames, and other threads would wait for this one for ever.
+    std::panic::set_hook(Box::new(|panic| crash::fatal(&format_args!("a bug in the VM, which {panic}"))));
 }
 
-fn print_java_stack() {
-    Stream::Err.line("This is a bug in the VM, not in the Java program.");
-    let Some(thread) = Thread::current() else { return };
-    // SAFETY: it is this OS thread's own, and the code that had borrowed it never resumes.
-    let thread = unsafe { thread.as_ref() };
-    // One frame at a time, in case the stack is what is broken.
-    for frame in thread.activations().take(REPORTED_FRAMES) {
-        let mut line = format!("\tat {:?} (bci {}", frame.method, frame.bci);
-        if let Some(number) = frame.method.line_number(frame.bci) {
-            let _ = write!(line, ", line {number}");
-        }
-        Stream::Err.line(&(line + ")"));
+/// Each arena of `malloc` reserves 64 MB, and by default there are eight for each processor. Under `ulimit -v` they get
+/// a tenth of the address space.
+fn limit_arenas() {
+    const ARENA_SIZE: usize = 64 << 20;
+    if let Some(limit) = address_space::limit().filter(|_| std::env::var_os("MALLOC_ARENA_MAX").is_none()) {
+        let arenas = (limit / 10 / ARENA_SIZE).clamp(1, 8 * crate::machine::processors());
+        // SAFETY: `mallopt` has no preconditions.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, arenas as libc::c_int) };
     }
 }

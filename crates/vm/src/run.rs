@@ -14,7 +14,12 @@ use crate::platform::show;
 static HELPER: KnownClass = KnownClass::new("sun/launcher/LauncherHelper");
 
 /// Returns the exit status, once the last user thread and the shutdown hooks have ended.
-pub(crate) fn run(parts: Parts, command: &Command, sizes: Sizes) -> std::result::Result<i32, Failure> {
+pub(crate) fn run(
+    parts: Parts,
+    command: &Command,
+    sizes: Sizes,
+    agents: &[jvm_natives::AgentJar],
+) -> std::result::Result<i32, Failure> {
     let mut thread = boot::create(parts).map_err(Failure::Boot)?;
     if let Action::Run(Target::Jar, jar) = &command.action
         && !matches!(has_manifest(&mut thread, jar), Ok(true))
@@ -22,6 +27,7 @@ pub(crate) fn run(parts: Parts, command: &Command, sizes: Sizes) -> std::result:
         thread.clear_exception();
         return Err(Failure::Launcher(format!("Error: Invalid or corrupt jarfile {}", show(jar))));
     }
+    crate::agents::start(&mut thread, agents);
     // An exception stays pending, for the thread's end to report as uncaught.
     let status = i32::from(act(&mut thread, command, sizes).is_err());
     thread.shut_down();

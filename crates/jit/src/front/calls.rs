@@ -153,7 +153,9 @@ impl Builder<'_> {
         if site.others() == 0 && speculate && self.may_prune() {
             return (likely, true);
         }
-        likely.retain(|&mut (_, target, share)| share >= MAJOR_SHARE && self.is_worth_inlining(target, &[], share));
+        likely.retain(|&mut (_, target, share)| {
+            share >= MAJOR_SHARE && self.is_worth_inlining(target.current(), &[], share)
+        });
         (likely, false)
     }
 
@@ -204,8 +206,8 @@ impl Builder<'_> {
         {
             return Ok(Some(result).filter(|_| method.return_type() != BasicType::Void));
         }
-        let result = match self.flow_to_inline(method, args) {
-            Some(flow) => self.inline(method, flow, args)?,
+        let result = match self.flow_to_inline(method.current(), args) {
+            Some(flow) => self.inline(method.current(), flow, args)?,
             None => self.call_directly(method, args)?,
         };
         if let (Some(result), &[value]) = (result, args) {

@@ -42,7 +42,7 @@ pub(super) struct FlowBlock {
 impl Flow {
     pub(super) fn new(method: MethodRef, osr_pc: Option<Pc>) -> Result<Flow, Bailout> {
         let code = method.flat_code().map_err(|_| Bailout::Malformed)?;
-        if !jvm_runtime::balance::has_balanced_monitors(&code, method.class().pool()) {
+        if !jvm_runtime::balance::has_balanced_monitors(&code, method.origin().pool()) {
             return Err(Bailout::UnbalancedMonitors);
         }
         let coverage: usize = code.handlers.iter().map(|handler| (handler.end - handler.start) as usize).sum();

@@ -82,6 +82,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn inline(&mut self, method: MethodRef, flow: Rc<Flow>, args: &[Value]) -> Step<Option<Value>> {
+        if method.class().is_modifiable() && !self.symbols.inlined.contains(&method) {
+            self.symbols.inlined.push(method);
+        }
         let during_call = self.state(Resume::After);
         let frame = self.push_scope(method, flow, Some(during_call));
         if !method.is_static() {

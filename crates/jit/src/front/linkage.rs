@@ -20,7 +20,7 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn lookup_class(&self, index: u16) -> Option<ClassRef> {
-        self.scope().method.class().peek_class(index)
+        self.scope().method.origin().peek_class(index)
     }
 
     pub(super) fn resolved_class(&mut self, index: u16) -> Step<ClassRef> {
@@ -32,12 +32,12 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn resolved_call(&mut self, kind: InvokeKind, index: u16) -> Step<CallTarget> {
-        self.resolved(self.scope().method.class().peek_call(kind, index))
+        self.resolved(self.scope().method.origin().peek_call(kind, index))
     }
 
     /// The class that a method constant names.
     pub(super) fn referenced_class(&self, index: u16) -> Option<ClassRef> {
-        self.lookup_class(self.scope().method.class().pool().member_ref(index).ok()?.class_index)
+        self.lookup_class(self.scope().method.origin().pool().member_ref(index).ok()?.class_index)
     }
 
     pub(super) fn resolved_call_site(&mut self) -> Step<Linked> {
@@ -50,7 +50,7 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn load_constant(&mut self, index: u16) -> Step<Value> {
-        let class = self.scope().method.class();
+        let class = *self.scope().method.origin();
         let basic = constant_type(class, index);
         let bits = match class.pool().get(index).map_err(|_| MALFORMED)? {
             Constant::Integer(value) => value.into(),

@@ -172,6 +172,7 @@ unsafe fn register(thread: &mut Thread, class: ClassRef, registration: &Registra
     let (name, descriptor) =
         unsafe { (Text::from_c(thread, registration.name)?, Text::from_c(thread, registration.descriptor)?) };
     let method = class.ancestry().find_map(|class| class.declared_method(name, descriptor));
+    let method = method.map(|method| crate::instrument::prefixed_native(method).unwrap_or(method.current()));
     let Some(method) = method.filter(|method| method.kind() == MethodKind::Native) else {
         let problem = if method.is_some() { "is not declared as native" } else { "name or signature does not match" };
         let name =

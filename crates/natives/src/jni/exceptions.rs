@@ -58,18 +58,20 @@ pub(super) unsafe extern "C" fn clear(env: Env) {
 }
 
 pub(super) unsafe extern "C" fn describe(env: Env) {
-    let print = |thread: &mut Thread| {
-        let Some(exception) = thread.take_exception() else { return };
-        if let Some(name) = thread.object().and_then(|object| object.get_ref(&lifecycle::NAME)) {
-            eprint!("Exception in thread \"{}\" ", name.to_text());
-        }
-        if PRINT_STACK_TRACE.call(thread, &[exception.into()]).is_err() {
-            thread.clear_exception();
-            eprintln!("{}", thread.describe(exception));
-        }
-    };
     // SAFETY: C passes the calling thread's environment.
-    unsafe { running(env, |thread| thread.scope(print)) }
+    unsafe { running(env, |thread| thread.scope(describe_exception)) }
+}
+
+/// Prints the pending exception as uncaught, and clears it.
+pub(crate) fn describe_exception(thread: &mut Thread) {
+    let Some(exception) = thread.take_exception() else { return };
+    if let Some(name) = thread.object().and_then(|object| object.get_ref(&lifecycle::NAME)) {
+        eprint!("Exception in thread \"{}\" ", name.to_text());
+    }
+    if PRINT_STACK_TRACE.call(thread, &[exception.into()]).is_err() {
+        thread.clear_exception();
+        eprintln!("{}", thread.describe(exception));
+    }
 }
 
 pub(super) unsafe extern "C" fn fatal_error(env: Env, message: *const c_char) {

@@ -16,6 +16,7 @@ use jvm_runtime::KnownClass;
 pub(crate) use arrays::new_direct_byte_buffer;
 pub(crate) use calls::allocate;
 pub(crate) use classes::define;
+pub(crate) use exceptions::describe_exception;
 pub(crate) use invocation::as_daemon;
 
 use crate::abi::VaList;

@@ -7,7 +7,7 @@ use jvm_runtime::known::CLASS;
 use jvm_runtime::{BasicType, Cause, ClassRef, KnownField, Local, Obj, Reference, Result, Thread, Thrown, vm};
 
 use super::members::{ANNOTATIONS, TYPE_ANNOTATIONS};
-use super::{class_array, constant_pool, internal_name, nesting, optional_bytes, optional_string};
+use super::{annotation_bytes, class_array, constant_pool, internal_name, nesting, optional_string};
 use crate::table::{self, Table, natives};
 
 pub(super) const TABLE: Table = natives!("java/lang/Class" {
@@ -31,7 +31,7 @@ pub(super) const TABLE: Table = natives!("java/lang/Class" {
     "setSigners" => set_signers,
     "getProtectionDomain0" => protection_domain,
     "getGenericSignature0" => |thread: &mut Thread, class: ClassRef| {
-        optional_string(thread, class.file().and_then(|file| file.signature()))
+        optional_string(thread, class.newest().file().and_then(|file| file.signature()))
     },
     "getRawAnnotations" => |thread: &mut Thread, class: ClassRef| attribute(thread, class, ANNOTATIONS),
     "getRawTypeAnnotations" => |thread: &mut Thread, class: ClassRef| attribute(thread, class, TYPE_ANNOTATIONS),
@@ -148,7 +148,8 @@ pub(super) fn loader_object(thread: &Thread, class: ClassRef) -> Option<Obj<'_>>
 }
 
 fn attribute(thread: &mut Thread, class: ClassRef, name: &[u8]) -> Result<Option<Local>> {
-    optional_bytes(thread, class.file().and_then(|file| file.attribute(name)))
+    let version = class.newest();
+    version.file().map_or(Ok(None), |file| annotation_bytes(thread, version, &file.attributes(), name))
 }
 
 /// The last option for the class decides, then the last one for the nearest package, then the default.

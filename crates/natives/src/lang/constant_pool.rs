@@ -12,6 +12,7 @@ use crate::table::{Table, natives};
 macro_rules! reader {
     ($pattern:pat => $value:expr) => {
         |thread: &mut Thread, _: Local, class: ClassRef, index: i32| {
+            let (class, index) = locate(class, index);
             entry(thread, &class, index, |_, constant| if let $pattern = constant { Some($value) } else { None })
         }
     };
@@ -60,6 +61,11 @@ pub(super) fn of_class(thread: &mut Thread, class: ClassRef) -> Result<Option<Lo
     Ok(Some(pool))
 }
 
+/// The annotations of a redefined class may name constants of its later versions.
+fn locate(class: ClassRef, index: i32) -> (ClassRef, i32) {
+    class.appended_constant(index as usize).map_or((class, index), |(version, index)| (version, index.into()))
+}
+
 fn checked_index(thread: &mut Thread, class: ClassRef, index: i32) -> Result<u16> {
     let valid = (1..class.pool().len() as i32).contains(&index).then_some(index as u16);
     valid.ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "Constant pool index out of bounds"))
@@ -81,6 +87,7 @@ fn tag_at(thread: &mut Thread, _: Local, class: ClassRef, index: i32) -> Result<
 }
 
 fn utf8_at(thread: &mut Thread, _: Local, class: ClassRef, index: i32) -> Result<Local> {
+    let (class, index) = locate(class, index);
     let text = entry(thread, &class, index, |index, _| class.pool().utf8(index).ok())?;
     thread.new_string_mutf8(text)
 }

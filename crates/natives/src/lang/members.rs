@@ -8,7 +8,7 @@ use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
 use jvm_runtime::{Cause, ClassRef, FieldRef, KnownClass, KnownField, Local, MethodRef, Reference, Result, Thread};
 use smallvec::SmallVec;
 
-use super::{class_array, optional_bytes, optional_string};
+use super::{annotation_bytes, class_array, optional_string};
 use crate::table::{Table, natives};
 
 pub(super) const CLASS_TABLE: Table = natives!("java/lang/Class" {
@@ -112,9 +112,10 @@ fn executables(
 
 /// A new `java.lang.reflect.Field`.
 pub(crate) fn reflect_field(thread: &mut Thread, field: FieldRef) -> Result<Local> {
-    let member = field.member();
+    let version = field.class().newest();
+    let member = field.member_in(&version);
     let field_type = thread.class_for_descriptor(field.class(), member.descriptor(), Cause::Reflection)?;
-    let object = FIELD_COMMON.create(thread, field.class(), field.index(), member, FIELD_MODIFIERS)?;
+    let object = FIELD_COMMON.create(thread, version, field.index(), member, FIELD_MODIFIERS)?;
     let name = thread.intern_mutf8(member.name())?;
     thread.set_field(object, &FIELD_NAME, Some(name));
     set_class(thread, object, &FIELD_TYPE, field_type);
@@ -124,10 +125,12 @@ pub(crate) fn reflect_field(thread: &mut Thread, field: FieldRef) -> Result<Loca
 
 /// A new `java.lang.reflect.Method` or `Constructor`.
 pub(crate) fn reflect_method(thread: &mut Thread, method: MethodRef) -> Result<Local> {
-    let (class, member) = (method.class(), method.member());
+    let method = method.newest();
+    let (class, version, member) = (method.class(), *method.origin(), method.member());
+    let attributes = member.attributes();
     let is_constructor = member.name().starts_with(b"<");
     let fields = if is_constructor { &CONSTRUCTOR_FIELDS } else { &METHOD_FIELDS };
-    let object = fields.common.create(thread, class, method.index(), member, METHOD_MODIFIERS)?;
+    let object = fields.common.create(thread, version, method.index(), member, METHOD_MODIFIERS)?;
 
     let mut classes = SmallVec::<[ClassRef; 8]>::new();
     for parameter in descriptor::parameters(member.descriptor()) {
@@ -141,15 +144,22 @@ pub(crate) fn reflect_method(thread: &mut Thread, method: MethodRef) -> Result<L
         set_class(thread, object, &RETURN_TYPE, return_type);
         let name = thread.intern_mutf8(member.name())?;
         thread.set_field(object, &METHOD_NAME, Some(name));
-        set_bytes(thread, object, &ANNOTATION_DEFAULT, member.attribute(b"AnnotationDefault"))?;
+        set_bytes(thread, object, &ANNOTATION_DEFAULT, version, &attributes, b"AnnotationDefault")?;
     }
     classes.clear();
-    for name in member.exceptions().filter_map(|index| class.file()?.pool().class_name(index).ok()) {
+    for name in member.exceptions().filter_map(|index| version.pool().class_name(index).ok()) {
         classes.push(thread.require_class(class.definition().loader(), name, Cause::Reflection)?);
     }
     let exception_types = class_array(thread, &classes)?;
     thread.set_field(object, &fields.exception_types, Some(exception_types));
-    set_bytes(thread, object, &fields.parameter_annotations, member.attribute(b"RuntimeVisibleParameterAnnotations"))?;
+    set_bytes(
+        thread,
+        object,
+        &fields.parameter_annotations,
+        version,
+        &attributes,
+        b"RuntimeVisibleParameterAnnotations",
+    )?;
     Ok(object)
 }
 
@@ -182,12 +192,12 @@ impl Common {
         }
     }
 
-    fn create(&self, thread: &mut Thread, holder: ClassRef, slot: usize, member: Member, mask: u16) -> Result<Local> {
+    fn create(&self, thread: &mut Thread, version: ClassRef, slot: usize, member: Member, mask: u16) -> Result<Local> {
         let object = self.class.allocate(thread)?;
-        set_class(thread, object, &self.holder, holder);
+        set_class(thread, object, &self.holder, ClassRef::of(version.definition()));
         thread.obj(object).set(&self.slot, slot as i32);
         thread.obj(object).set(&self.modifiers, (member.access() & mask).into());
-        set_metadata(thread, object, &member.attributes(), &self.signature, &self.annotations).map(|()| object)
+        set_metadata(thread, object, version, &member.attributes(), &self.signature, &self.annotations).map(|()| object)
     }
 
     fn place(&self, thread: &Thread, reflected: Local) -> Option<(ClassRef, usize)> {
@@ -212,8 +222,8 @@ impl Executable {
 }
 
 fn parameters(thread: &mut Thread, executable: Local) -> Result<Option<Local>> {
-    let method = method_of(thread, executable)?;
-    let class = method.class();
+    let method = method_of(thread, executable)?.newest();
+    let class = method.origin();
     let (Some(parameters), Some(file)) = (method.member().method_parameters(), class.file()) else { return Ok(None) };
     let element = PARAMETER.load(thread)?;
     let array = thread.collect_array(element, parameters.enumerate(), |thread, (index, parameter)| {
@@ -236,23 +246,26 @@ fn parameters(thread: &mut Thread, executable: Local) -> Result<Option<Local>> {
 }
 
 fn method_type_annotations(thread: &mut Thread, executable: Local) -> Result<Option<Local>> {
-    let method = method_of(thread, executable)?;
-    optional_bytes(thread, method.member().attribute(TYPE_ANNOTATIONS))
+    let method = method_of(thread, executable)?.newest();
+    annotation_bytes(thread, *method.origin(), &method.member().attributes(), TYPE_ANNOTATIONS)
 }
 
 fn field_type_annotations(thread: &mut Thread, field: Local) -> Result<Option<Local>> {
     let field = field_of(thread, field)?;
-    optional_bytes(thread, field.member().attribute(TYPE_ANNOTATIONS))
+    let version = field.class().newest();
+    annotation_bytes(thread, version, &field.member_in(&version).attributes(), TYPE_ANNOTATIONS)
 }
 
 fn record_components(thread: &mut Thread, class: ClassRef) -> Result<Option<Local>> {
-    let Some(components) = class.file().and_then(|file| file.record_components()) else { return Ok(None) };
+    let version = class.newest();
+    let Some(components) = version.file().and_then(|file| file.record_components()) else { return Ok(None) };
     let element = COMPONENT.load(thread)?;
-    let reflect = |thread: &mut Thread, component| reflect_component(thread, class, component).map(Some);
+    let reflect = |thread: &mut Thread, component| reflect_component(thread, version, component).map(Some);
     thread.collect_array(element, components.collect::<Vec<_>>(), reflect).map(Some)
 }
 
-fn reflect_component(thread: &mut Thread, class: ClassRef, component: RecordComponent) -> Result<Local> {
+fn reflect_component(thread: &mut Thread, version: ClassRef, component: RecordComponent) -> Result<Local> {
+    let class = ClassRef::of(version.definition());
     let object = COMPONENT.allocate(thread)?;
     set_class(thread, object, &COMPONENT_HOLDER, class);
     let name = thread.intern_mutf8(component.name)?;
@@ -263,25 +276,33 @@ fn reflect_component(thread: &mut Thread, class: ClassRef, component: RecordComp
         let accessor = reflect_method(thread, accessor)?;
         thread.set_field(object, &COMPONENT_ACCESSOR, Some(accessor));
     }
-    set_metadata(thread, object, &component.attributes, &COMPONENT_SIGNATURE, &COMPONENT_ANNOTATIONS)?;
-    set_bytes(thread, object, &COMPONENT_TYPE_ANNOTATIONS, component.attributes.get(TYPE_ANNOTATIONS))?;
+    set_metadata(thread, object, version, &component.attributes, &COMPONENT_SIGNATURE, &COMPONENT_ANNOTATIONS)?;
+    set_bytes(thread, object, &COMPONENT_TYPE_ANNOTATIONS, version, &component.attributes, TYPE_ANNOTATIONS)?;
     Ok(object)
 }
 
 fn set_metadata(
     thread: &mut Thread,
     object: Local,
+    version: ClassRef,
     attributes: &Attributes,
     signature: &KnownField<Reference>,
     annotations: &KnownField<Reference>,
 ) -> Result<()> {
     let text = optional_string(thread, attributes.signature())?;
     thread.set_field(object, signature, text);
-    set_bytes(thread, object, annotations, attributes.get(ANNOTATIONS))
+    set_bytes(thread, object, annotations, version, attributes, ANNOTATIONS)
 }
 
-fn set_bytes(thread: &mut Thread, object: Local, field: &KnownField<Reference>, bytes: Option<&[u8]>) -> Result<()> {
-    optional_bytes(thread, bytes).map(|array| thread.set_field(object, field, array))
+fn set_bytes(
+    thread: &mut Thread,
+    object: Local,
+    field: &KnownField<Reference>,
+    version: ClassRef,
+    among: &Attributes,
+    name: &[u8],
+) -> Result<()> {
+    annotation_bytes(thread, version, among, name).map(|array| thread.set_field(object, field, array))
 }
 
 pub(super) fn set_class(thread: &Thread, object: Local, field: &KnownField<Reference>, class: ClassRef) {

@@ -17,6 +17,7 @@ mod null_message;
 mod stack_trace;
 mod stack_walk;
 
+use jvm_classfile::Attributes;
 use jvm_runtime::known::{CLASS, OBJECT};
 use jvm_runtime::{ClassRef, Local, Result, Thread};
 
@@ -70,9 +71,9 @@ fn object_array(thread: &mut Thread, elements: &[Option<Local>]) -> Result<Local
     thread.collect_array(object, elements, |_, &element| Ok(element))
 }
 
-/// An attribute's contents as a `byte[]`, or null.
-fn optional_bytes(thread: &mut Thread, bytes: Option<&[u8]>) -> Result<Option<Local>> {
-    bytes.map(|bytes| thread.new_byte_array(bytes)).transpose()
+/// An annotation attribute from the class file of `version` as a `byte[]`, or null.
+fn annotation_bytes(thread: &mut Thread, version: ClassRef, among: &Attributes, name: &[u8]) -> Result<Option<Local>> {
+    crate::instrument::attribute_bytes(version, among, name).map(|bytes| thread.new_byte_array(&bytes)).transpose()
 }
 
 fn optional_string(thread: &mut Thread, text: Option<&[u8]>) -> Result<Option<Local>> {

@@ -84,7 +84,7 @@ fn describe(thread: &mut Thread, element: Local, Activation { method, bci }: Act
     let module = class.definition().module();
     for (field, text) in [
         (&METHOD_NAME, Some(method.name())),
-        (&FILE_NAME, class.file().and_then(|file| file.source_file())),
+        (&FILE_NAME, method.origin().file().and_then(|file| file.source_file())),
         (&MODULE_NAME, module.name().map(jvm_classfile::mutf8::from_str).as_deref()),
         (&MODULE_VERSION, module.version().map(jvm_classfile::mutf8::from_str).as_deref()),
     ] {

@@ -3,6 +3,7 @@
 use jvm_heap::layout;
 use jvm_runtime::{BasicType, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Thread, Value, vm};
 
+use crate::heap_dump::{self, Existing};
 use crate::system::process::string_array;
 use crate::table::{Table, natives, nothing};
 
@@ -15,15 +16,28 @@ pub(super) const FLAG: Table = natives!("com/sun/management/internal/Flag" {
 });
 
 pub(super) const DIAGNOSTIC: Table = natives!("com/sun/management/internal/HotSpotDiagnostic" {
-    "dumpHeap0" => |thread: &mut Thread| super::refuse(thread, "HotSpotDiagnosticMXBean.dumpHeap"),
+    "dumpHeap0" => dump_heap,
 });
 
-fn flags() -> [(&'static str, Value); 7] {
+fn dump_heap(thread: &mut Thread, _: Local, path: Local) -> Result<()> {
+    static IO_EXCEPTION: KnownClass = KnownClass::new("java/io/IOException");
+    let path = thread.obj(path).to_text();
+    let written = heap_dump::write(thread, path.as_ref(), Existing::Keep);
+    written.map(drop).map_err(|error| thread.throw_new(&IO_EXCEPTION, &heap_dump::reason(&error)))
+}
+
+pub(crate) fn flags() -> [(&'static str, Value); 12] {
+    let options = &vm().options.troubleshooting;
     let number = |value: usize| Value::Long(value as i64);
     [
         ("ActiveProcessorCount", vm().options.processor_count.map_or(Value::Long(-1), number)),
         ("CompactStrings", true.into()),
+        ("CrashOnOutOfMemoryError", options.crash_on_out_of_memory.into()),
+        ("DisableAttachMechanism", options.disable_attach_mechanism.into()),
+        ("ExitOnOutOfMemoryError", options.exit_on_out_of_memory.into()),
+        ("HeapDumpOnOutOfMemoryError", options.heap_dump_on_out_of_memory.into()),
         ("MaxHeapSize", number(vm().heap.stats().max)),
+        ("MaxMetaspaceSize", vm().options.max_metadata.map_or(Value::Long(-1), number)),
         ("ObjectAlignmentInBytes", number(layout::OBJECT_ALIGNMENT)),
         ("ThreadStackSize", number(vm().options.stack_size >> 10)),
         ("UseCompressedClassPointers", true.into()),

@@ -119,7 +119,7 @@ fn pools_of_manager(thread: &mut Thread, this: Local) -> Result<Local> {
     pools(thread, |pool| MANAGERS[manager].1.contains(pool))
 }
 
-/// Memory outside the heap is committed as it is used, and has no set limit.
+/// Memory outside the heap is committed as it is used.
 fn outside_heap(used: usize) -> SpaceStats {
     SpaceStats { used, committed: used, max: usize::MAX }
 }
@@ -127,7 +127,9 @@ fn outside_heap(used: usize) -> SpaceStats {
 fn pool_stats(stats: &Stats, pool: usize) -> SpaceStats {
     match pool {
         ..HEAP_POOLS => spaces(stats)[pool],
-        HEAP_POOLS => outside_heap(vm().metadata_used()),
+        HEAP_POOLS => {
+            SpaceStats { max: vm().options.max_metadata.unwrap_or(usize::MAX), ..outside_heap(vm().metadata_used()) }
+        }
         _ => outside_heap(vm().code_used()),
     }
 }

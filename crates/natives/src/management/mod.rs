@@ -4,7 +4,7 @@
 //! themselves instead, and gives the library a table that only lets it load.
 
 mod collectors;
-mod flags;
+pub(crate) mod flags;
 mod memory;
 mod threads;
 

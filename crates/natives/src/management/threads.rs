@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
 use jvm_runtime::known::{OBJECT, THREAD};
-use jvm_runtime::park::{STATUS, Status};
+use jvm_runtime::park::STATUS;
 use jvm_runtime::walk::Activation;
-use jvm_runtime::{Global, KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, Value, vm};
+use jvm_runtime::{Global, KnownClass, KnownMethod, Local, Result, Thread, Value, vm};
 
 use super::array_of;
 use crate::lang;
+use crate::system::deadlocks::{self, OWNER, SYNCHRONIZER, wait_of};
 use crate::system::process::read_clock;
-use crate::system::thread_dump::{JAVA_ID, PARK_BLOCKER, stopped, visible_frames};
+use crate::system::thread_dump::{JAVA_ID, stopped, visible_frames};
 use crate::table::{Table, natives};
 
 pub(super) const TABLE: Table = natives!("sun/management/ThreadImpl" {
@@ -46,8 +47,6 @@ static ALLOCATION: AtomicBool = AtomicBool::new(true);
 static CONTENTION: AtomicBool = AtomicBool::new(false);
 
 static INFO: KnownClass = KnownClass::new("java/lang/management/ThreadInfo");
-static SYNCHRONIZER: KnownClass = KnownClass::new("java/util/concurrent/locks/AbstractOwnableSynchronizer");
-static OWNER: KnownField<Reference> = KnownField::new(&SYNCHRONIZER, "exclusiveOwnerThread");
 
 /// The id that stands for the calling thread, or for all.
 const NO_ID: i64 = 0;
@@ -95,52 +94,12 @@ fn reset_contention_times(thread: &mut Thread, id: i64) {
     })
 }
 
-/// What a stopped thread waits for, and the index of the thread that holds it.
-struct Wait<'t> {
-    lock: Obj<'t>,
-    is_monitor: bool,
-    owner: Option<usize>,
-}
-
-fn wait_of<'t>(threads: &[&'t Thread], thread: &'t Thread) -> Option<Wait<'t>> {
-    if let Some(lock) = thread.contended_object() {
-        let owner = threads.iter().position(|other| other.locked_objects().contains(&lock));
-        return Some(Wait { lock, is_monitor: true, owner });
-    }
-    let lock = thread
-        .object()
-        .filter(|_| has_status(thread, &[Status::Parked, Status::TimedParked]))?
-        .get_ref(&PARK_BLOCKER)?;
-    let owner = SYNCHRONIZER.has_instance(lock).then(|| lock.get_ref(&OWNER)).flatten();
-    Some(Wait {
-        lock,
-        is_monitor: false,
-        owner: owner.and_then(|_| threads.iter().position(|other| other.object() == owner)),
-    })
-}
-
-fn has_status(thread: &Thread, any_of: &[Status]) -> bool {
-    thread.object().is_some_and(|object| any_of.iter().any(|&status| object.get(&STATUS) == status as i32))
-}
-
 fn find_deadlocked(thread: &mut Thread, with_synchronizers: bool) -> Result<Option<Local>> {
     let found: Vec<_> = stopped(thread, |own, threads| {
-        let blocker = |thread| {
-            let wait = wait_of(threads, thread)?;
-            wait.owner
-                .filter(|_| if wait.is_monitor { has_status(thread, &[Status::Blocked]) } else { with_synchronizers })
-        };
-        let blockers: Vec<_> = threads.iter().copied().map(blocker).collect();
-        on_cycles(&blockers).map(|index| threads[index].object().map(|object| own.local(object))).collect()
+        let deadlocked = deadlocks::find(threads, with_synchronizers).concat();
+        deadlocked.into_iter().map(|index| threads[index].object().map(|object| own.local(object))).collect()
     });
     (!found.is_empty()).then(|| array_of(thread, &THREAD, found)).transpose()
-}
-
-/// The nodes from which following `next` leads back to the same node.
-fn on_cycles(next: &[Option<usize>]) -> impl Iterator<Item = usize> {
-    (0..next.len()).filter(|&start| {
-        std::iter::successors(next[start], |&node| next[node]).take(next.len()).any(|node| node == start)
-    })
 }
 
 struct Snapshot {
@@ -232,13 +191,4 @@ fn dump_threads(
     thread.collect_array(class, snapshots, |thread, snapshot| {
         snapshot.map(|snapshot| new_info(thread, snapshot, &synchronizers)).transpose()
     })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_thread_that_waits_for_a_deadlock_is_not_part_of_it() {
-        let next = [Some(1), Some(2), Some(1), None, Some(3), Some(5)];
-        assert_eq!(super::on_cycles(&next).collect::<Vec<_>>(), [1, 2, 5]);
-    }
 }

@@ -1,5 +1,6 @@
 //! The natives that give the library its machine: objects, threads, memory, time and signals.
 
+pub(crate) mod deadlocks;
 mod objects;
 mod perf;
 pub(crate) mod process;

@@ -50,7 +50,7 @@ fn find(thread: &mut Thread, name: Local) -> i32 {
 /// Installs a handler, and returns the previous one.
 fn handle(_: &mut Thread, signal: i32, handler: i64) -> i64 {
     static STARTED: OnceLock<bool> = OnceLock::new();
-    let is_reserved = matches!(signal, libc::SIGFPE | libc::SIGILL | libc::SIGSEGV | libc::SIGQUIT);
+    let is_reserved = matches!(signal, libc::SIGBUS | libc::SIGFPE | libc::SIGILL | libc::SIGSEGV | libc::SIGQUIT);
     if is_reserved || !*STARTED.get_or_init(start_dispatcher) {
         return REFUSED;
     }
@@ -95,6 +95,7 @@ fn start_dispatcher() -> bool {
 }
 
 fn run_dispatcher() {
+    crate::attach::remove_stale_socket();
     loop {
         // SAFETY: the semaphore is set up. An interrupted wait just finds nothing pending.
         unsafe { libc::sem_wait(ARRIVED.0.get().cast()) };
@@ -110,6 +111,9 @@ fn run_dispatcher() {
 
 fn dispatch(signal: i32) -> Option<()> {
     if signal == libc::SIGQUIT {
+        if crate::attach::answer_trigger() {
+            return Some(());
+        }
         // With no `java.lang.Thread` to allocate, this works when the heap is full.
         return Attached::new(DISPATCHER_STACK).map(|mut thread| thread_dump::print(&mut thread));
     }

@@ -10,7 +10,10 @@ use jvm_runtime::known::THREAD;
 use jvm_runtime::lifecycle::NAME;
 use jvm_runtime::park::{STATUS, Status};
 use jvm_runtime::walk::Activation;
-use jvm_runtime::{KnownField, MethodKind, Obj, Reference, Thread, vm};
+use jvm_runtime::{Global, KnownField, MethodKind, Obj, Reference, Thread, vm};
+
+use super::deadlocks::{self, OWNER, SYNCHRONIZER, Wait, wait_of};
+use super::process::read_clock;
 
 pub(crate) static JAVA_ID: KnownField<i64> = KnownField::new(&THREAD, "tid");
 pub(crate) static PARK_BLOCKER: KnownField<Reference> = KnownField::new(&THREAD, "parkBlocker");
@@ -55,12 +58,73 @@ pub(crate) fn visible_frames(own: &Thread, other: &Thread, limit: usize) -> Vec<
     frames
 }
 
-/// Prints every Java thread's state and stack on standard output, in HotSpot's form.
-pub(super) fn print(thread: &mut Thread) {
-    let [name, version] = ["java.vm.name", "java.vm.version"].map(|key| vm().property(key).unwrap_or_default());
-    let threads: String = stopped(thread, |_, threads| threads.iter().filter_map(|other| describe(other)).collect());
+/// Prints a thread dump on standard output.
+pub(crate) fn print(thread: &mut Thread) {
+    let dump = text(thread, false);
     // A closed standard output must not end the program.
-    let _ = thread.parked(|| write!(std::io::stdout(), "Full thread dump {name} ({version}):\n\n{threads}"));
+    let _ = thread.parked(|| std::io::stdout().write_all(dump.as_bytes()));
+}
+
+/// Every Java thread's state and stack, and any deadlocks, in HotSpot's form. Finding the `java.util.concurrent` locks
+/// that each thread owns takes a full collection.
+pub(crate) fn text(thread: &mut Thread, with_synchronizers: bool) -> String {
+    let [name, version] = ["java.vm.name", "java.vm.version"].map(|key| vm().property(key).unwrap_or_default());
+    let mut synchronizers = Vec::new();
+    if with_synchronizers {
+        thread.for_each_object(|object| {
+            if SYNCHRONIZER.has_instance(object) && object.get_ref(&OWNER).is_some() {
+                synchronizers.push(Global::strong(Some(object)));
+            }
+        });
+    }
+    let mut text = format!("Full thread dump {name} ({version}):\n\n");
+    stopped(thread, |own, threads| {
+        for (other, description) in threads.iter().filter_map(|other| Some((other, describe(other)?))) {
+            text += &description;
+            if with_synchronizers {
+                let locks = synchronizers.iter().filter_map(|lock| lock.get(own));
+                let owned = locks.filter(|lock| lock.get_ref(&OWNER) == other.object());
+                let owned: String = owned.map(|lock| format!("\t- {}\n", identify(lock))).collect();
+                let owned = if owned.is_empty() { "\t- None\n" } else { &owned };
+                text += &format!("   Locked ownable synchronizers:\n{owned}\n");
+            }
+        }
+        text += &describe_deadlocks(threads);
+    });
+    text
+}
+
+fn describe_deadlocks(threads: &[&Thread]) -> String {
+    let name =
+        |index: usize| threads[index].object().and_then(|it| it.get_ref(&NAME)).map(Obj::to_text).unwrap_or_default();
+    let (cycles, mut text) = (deadlocks::find(threads, true), String::new());
+    for cycle in &cycles {
+        text += "\nFound one Java-level deadlock:\n=============================\n";
+        for &index in cycle {
+            let Some(Wait { lock, is_monitor, owner: Some(owner) }) = wait_of(threads, threads[index]) else {
+                continue;
+            };
+            let (address, class) = (lock.address(), lock.class());
+            let awaited = if is_monitor {
+                format!("to lock monitor {address:#018x} (object {address:#018x}, a {class:?})")
+            } else {
+                format!("for ownable synchronizer {address:#018x}, (a {class:?})")
+            };
+            text += &format!("\"{}\":\n  waiting {awaited},\n  which is held by \"{}\"\n\n", name(index), name(owner));
+        }
+        text += &format!("Java stack information for the threads listed above:\n{}\n", "=".repeat(51));
+        text.extend(cycle.iter().map(|&index| format!("\"{}\":\n{}", name(index), stack_and_locks(threads[index]))));
+    }
+    match cycles.len() {
+        0 => text,
+        1 => text + "\nFound 1 deadlock.\n\n",
+        count => format!("{text}\nFound {count} deadlocks.\n\n"),
+    }
+}
+
+fn identify(lock: Obj<'_>) -> String {
+    let class = lock.as_class().map(|class| format!(" for {class:?}")).unwrap_or_default();
+    format!("<{:#018x}> (a {:?}{class})", lock.address(), lock.class())
 }
 
 fn describe(thread: &Thread) -> Option<String> {
@@ -69,20 +133,36 @@ fn describe(thread: &Thread) -> Option<String> {
     let (id, priority, status) = (object.get(&JAVA_ID), object.get(&PRIORITY), object.get(&STATUS));
     let daemon = if thread.is_daemon() { " daemon" } else { "" };
     let state = STATES.iter().find(|&&(known, _)| known as i32 == status).map_or("UNKNOWN", |&(_, name)| name);
-    let awaited = match (thread.contended_object(), object.get_ref(&PARK_BLOCKER)) {
-        (Some(lock), _) if status == Status::Blocked as i32 => Some(("waiting to lock", lock)),
+    let (seconds, nanoseconds) = read_clock(thread.usage.cpu_clock).unwrap_or_default();
+    let cpu = seconds as f64 * 1e3 + nanoseconds as f64 / 1e6;
+    // Linux numbers a thread's clock after the thread.
+    let (address, os_id) = (std::ptr::from_ref(thread) as usize, !(thread.usage.cpu_clock >> 3));
+    let activity = match state.split_once(" (") {
+        None => "runnable",
+        Some(("BLOCKED", _)) => "waiting for monitor entry",
+        Some((_, "on object monitor)")) => "in Object.wait()",
+        Some(_) => "waiting on condition",
+    };
+    let system = format!("os_prio=0 cpu={cpu:.2}ms tid={address:#018x} nid={os_id:#x} {activity}");
+    let stack = stack_and_locks(thread);
+    Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n   java.lang.Thread.State: {state}\n{stack}\n"))
+}
+
+/// The VM does not record which frame took a lock, so the held ones follow the last frame.
+fn stack_and_locks(thread: &Thread) -> String {
+    let is_blocked = thread.object().is_some_and(|object| object.get(&STATUS) == Status::Blocked as i32);
+    let awaited = match (thread.contended_object(), thread.object().and_then(|object| object.get_ref(&PARK_BLOCKER))) {
+        (Some(lock), _) if is_blocked => Some(("waiting to lock", lock)),
         (Some(lock), _) => Some(("waiting on", lock)),
         (None, blocker) => blocker.map(|blocker| ("parking to wait for ", blocker)),
     };
-    let line = |verb: &str, lock: Obj| format!("\t- {verb} <{:#018x}> (a {:?})\n", lock.address(), lock.class());
+    let line = |verb: &str, lock: Obj| format!("\t- {verb} {}\n", identify(lock));
     let mut stack = frames(thread);
     if let Some((verb, lock)) = awaited {
         stack.insert_str(stack.find('\n').map_or(0, |end| end + 1), &line(verb, lock));
     }
-    for lock in thread.locked_objects() {
-        stack += &line("locked", lock);
-    }
-    Some(format!("\"{name}\" #{id}{daemon} prio={priority}\n   java.lang.Thread.State: {state}\n{stack}\n"))
+    stack.extend(thread.locked_objects().into_iter().map(|lock| line("locked", lock)));
+    stack
 }
 
 /// One line for each frame of the calling thread, or of a stopped one. It runs no Java code.

@@ -209,6 +209,9 @@ fn write_back(_: &mut Thread, _: Unsafe, address: i64) {
 }
 
 fn reallocate(_: &mut Thread, _: Unsafe, address: i64, size: i64) -> i64 {
+    if !jvm_runtime::address_space::can_spare(size as usize) {
+        return 0;
+    }
     // SAFETY: see the module's comment.
     unsafe { libc::realloc(address as *mut _, size as usize) as i64 }
 }

@@ -1,18 +1,16 @@
 //! The `-XX:` options. `docs/launcher.md` lists the same names, and a test checks that.
 
-use super::{Known, Options, sizes, warn};
+use super::{Known, Options, sizes};
 use crate::failure::Failure;
 
 /// The `-XX:+Name` options that have an effect.
-pub(super) const SWITCHES: &str = "VerifyHeap UseContainerSupport PrintGC PrintGCDetails IgnoreUnrecognizedVMOptions";
+pub(super) const SWITCHES: &str = "VerifyHeap UseContainerSupport PrintGC PrintGCDetails IgnoreUnrecognizedVMOptions \
+    DisableAttachMechanism HeapDumpOnOutOfMemoryError ExitOnOutOfMemoryError CrashOnOutOfMemoryError";
 
 /// The `-XX:Name=value` options that have an effect.
 pub(super) const SETTINGS: &str = "MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
-    InitialRAMPercentage ThreadStackSize MaxDirectMemorySize ActiveProcessorCount ParallelGCThreads GCStressInterval";
-
-/// Switches that a program may rely on, so that ignoring them deserves a warning.
-pub(super) const UNSUPPORTED_SWITCHES: &str =
-    "ExitOnOutOfMemoryError CrashOnOutOfMemoryError HeapDumpOnOutOfMemoryError";
+    InitialRAMPercentage ThreadStackSize MaxDirectMemorySize ActiveProcessorCount ParallelGCThreads GCStressInterval \
+    MaxMetaspaceSize HeapDumpPath ErrorFile OnOutOfMemoryError";
 
 /// Switches that tune or observe machinery which only HotSpot has.
 pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZGC UseShenandoahGC UseEpsilonGC \
@@ -22,7 +20,7 @@ pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZG
     TieredCompilation BackgroundCompilation DoEscapeAnalysis EliminateLocks Inline UseSuperWord OptimizeStringConcat \
     UseCountedLoopSafepoints UseOnStackReplacement SegmentedCodeCache UseCodeCacheFlushing DontCompileHugeMethods \
     UseBiasedLocking UseThreadPriorities OmitStackTraceInFastThrow ShowCodeDetailsInExceptionMessages \
-    UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UsePerfData PerfDisableSharedMem DisableAttachMechanism \
+    UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UsePerfData PerfDisableSharedMem \
     EnableDynamicAgentLoading DebugNonSafepoints PreserveFramePointer PrintCommandLineFlags PrintFlagsFinal \
     PrintWarnings PrintInlining CreateCoredumpOnCrash MaxFDLimit";
 
@@ -30,10 +28,10 @@ pub(super) const INERT_SETTINGS: &str = "NewSize MinHeapSize SoftMaxHeapSize New
     TargetSurvivorRatio MaxTenuringThreshold MinHeapFreeRatio MaxHeapFreeRatio MaxGCPauseMillis GCTimeRatio \
     AdaptiveSizePolicyWeight ConcGCThreads InitiatingHeapOccupancyPercent G1HeapRegionSize G1ReservePercent \
     G1NewSizePercent G1MaxNewSizePercent G1HeapWastePercent G1MixedGCCountTarget G1PeriodicGCInterval \
-    SoftRefLRUPolicyMSPerMB MetaspaceSize MaxMetaspaceSize CompressedClassSpaceSize StringTableSize AutoBoxCacheMax \
+    SoftRefLRUPolicyMSPerMB MetaspaceSize CompressedClassSpaceSize StringTableSize AutoBoxCacheMax \
     TieredStopAtLevel CICompilerCount CompileCommand ReservedCodeCacheSize InitialCodeCacheSize \
     MaxInlineLevel MaxInlineSize FreqInlineSize InlineSmallCode LoopUnrollLimit UseAVX MaxJavaStackTraceDepth \
-    SharedArchiveFile ArchiveClassesAtExit NativeMemoryTracking HeapDumpPath ErrorFile OnError OnOutOfMemoryError";
+    SharedArchiveFile ArchiveClassesAtExit NativeMemoryTracking OnError";
 
 impl Options {
     /// `flag` is what follows `-XX:`.
@@ -44,7 +42,7 @@ impl Options {
         let is_in = |lists: &[&str]| lists.iter().flat_map(|list| list.split(' ')).any(|known| known == name);
         let improper = || Failure::Option(format!("Improperly specified VM option '{setting}'"));
 
-        if is_in(&[SWITCHES, INERT_SWITCHES, UNSUPPORTED_SWITCHES]) {
+        if is_in(&[SWITCHES, INERT_SWITCHES]) {
             match (unsigned, value) {
                 (None, _) => return Err(Failure::Option(format!("Missing +/- setting for VM option '{flag}'"))),
                 (_, Some(_)) => return Err(improper()),
@@ -73,9 +71,10 @@ impl Options {
             "VerifyHeap" => self.verify_heap = on,
             "UseContainerSupport" => self.sizes.ignores_container = !on,
             "PrintGC" | "PrintGCDetails" => self.runtime.verbose_gc = on,
-            _ if on && UNSUPPORTED_SWITCHES.split(' ').any(|unsupported| unsupported == name) => {
-                warn(&format!("Ignoring option {name}, which is not supported"));
-            }
+            "DisableAttachMechanism" => self.runtime.troubleshooting.disable_attach_mechanism = on,
+            "HeapDumpOnOutOfMemoryError" => self.runtime.troubleshooting.heap_dump_on_out_of_memory = on,
+            "ExitOnOutOfMemoryError" => self.runtime.troubleshooting.exit_on_out_of_memory = on,
+            "CrashOnOutOfMemoryError" => self.runtime.troubleshooting.crash_on_out_of_memory = on,
             _ => {}
         }
     }
@@ -96,6 +95,10 @@ impl Options {
             "ActiveProcessorCount" => {
                 self.runtime.processor_count = usize::try_from(value.parse::<i32>().ok()?).ok().filter(|&n| n != 0);
             }
+            "MaxMetaspaceSize" => self.runtime.max_metadata = amount()?,
+            "HeapDumpPath" => self.runtime.troubleshooting.heap_dump_path = Some(value.into()),
+            "ErrorFile" => self.runtime.troubleshooting.error_file = Some(value.into()),
+            "OnOutOfMemoryError" => self.runtime.troubleshooting.on_out_of_memory = Some(value.into()),
             "ParallelGCThreads" => self.gc_workers = amount()?,
             "GCStressInterval" => self.runtime.gc_stress_interval = Some(value.parse().ok()?).filter(|&n| n != 0),
             _ => {}

@@ -41,6 +41,8 @@ pub(crate) struct Options {
     pub(crate) sizes: Sizes,
     pub(crate) classes: ClassOptions,
     pub(crate) jit: jvm_jit::Options,
+    /// The arguments of `-javaagent:`.
+    pub(crate) agents: Vec<Vec<u8>>,
     pub(crate) verify_heap: bool,
     /// `-XX:ParallelGCThreads`
     pub(crate) gc_workers: Option<usize>,
@@ -113,6 +115,10 @@ impl Options {
                 return Err(Failure::Option(format!("Unrecognized verification option: {text}")));
             }
             _ if let Some(path) = word.strip_prefix(b"-Xbootclasspath/a:") => self.classes.boot_paths.push(path.into()),
+            _ if let Some(agent) = word.strip_prefix(b"-javaagent:") => {
+                self.agents.push(agent.into());
+                return self.module_option("--add-modules=java.instrument", b"");
+            }
             "-verbose" | "-verbose:class" => (self.classes.log_loading, self.classes.log_unloading) = (true, true),
             "-verbose:gc" => self.runtime.verbose_gc = true,
             _ if let Some(selection) = text.strip_prefix("-Xlog:") => self.log(selection),
@@ -135,8 +141,8 @@ impl Options {
             "-Xbootclasspath" | "-Xbootclasspath/p" => {
                 return Err(Failure::Refused(format!("{name} is no longer a supported option.")));
             }
-            "-javaagent" | "-agentlib" | "-agentpath" | "-Xrunjdwp" => {
-                return Err(Failure::Option(format!("Agents are not supported: {text}")));
+            "-agentlib" | "-agentpath" | "-Xrunjdwp" => {
+                return Err(Failure::Option(format!("Native agents are not supported: {text}")));
             }
             _ => return Ok(INERT.split(' ').any(|inert| inert == text || inert.strip_suffix(':') == Some(name))),
         }

@@ -31,6 +31,8 @@ impl Sizes {
                 small @ ..SMALL_HEAP => small,
                 _ => share(self.max_percentage.unwrap_or(25.0)).max(SMALL_HEAP),
             };
+            // The heap reserves half as much again, and compiled code, stacks and libraries need the rest.
+            let max = max.min(jvm_runtime::address_space::limit().map_or(usize::MAX, |limit| limit / 4));
             max.max(self.initial.unwrap_or(0))
         });
         (max, self.initial.or_else(|| Some(share(self.initial_percentage?).min(max))))

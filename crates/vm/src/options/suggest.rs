@@ -1,6 +1,6 @@
 //! The error for an unknown option, with the known one that it most resembles.
 
-use super::flags::{INERT_SETTINGS, INERT_SWITCHES, SETTINGS, SWITCHES, UNSUPPORTED_SWITCHES};
+use super::flags::{INERT_SETTINGS, INERT_SWITCHES, SETTINGS, SWITCHES};
 use crate::command::USAGE;
 use crate::failure::Failure;
 
@@ -20,7 +20,7 @@ pub(super) fn unrecognized(option: &str) -> Failure {
 
 fn nearest_flag(flag: &str) -> Option<String> {
     let names = |lists: &'static [&str]| lists.iter().flat_map(|list| list.split(' '));
-    let switches = names(&[SWITCHES, INERT_SWITCHES, UNSUPPORTED_SWITCHES]).map(|name| (name, format!("(+/-){name}")));
+    let switches = names(&[SWITCHES, INERT_SWITCHES]).map(|name| (name, format!("(+/-){name}")));
     let settings = names(&[SETTINGS, INERT_SETTINGS]).map(|name| (name, format!("{name}=<value>")));
     nearest(flag.split('=').next()?, switches.chain(settings))
 }

@@ -108,7 +108,7 @@ fn every_flag_is_documented() {
     use flags::*;
     let page = include_str!("../../../../docs/launcher.md");
     let words: Vec<_> = page.split(|c: char| !c.is_ascii_alphanumeric()).collect();
-    for flag in [SWITCHES, SETTINGS, UNSUPPORTED_SWITCHES, INERT_SWITCHES, INERT_SETTINGS].join(" ").split(' ') {
+    for flag in [SWITCHES, SETTINGS, INERT_SWITCHES, INERT_SETTINGS].join(" ").split(' ') {
         assert!(words.contains(&flag), "{flag}");
     }
 }

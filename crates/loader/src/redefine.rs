@@ -1,0 +1,101 @@
+//! Whether a class file may take the place of a loaded class's: the rules of JVM TI's `RedefineClasses`, in HotSpot's order.
+
+use bytes::Bytes;
+use jvm_classfile::access::NATIVE;
+use jvm_classfile::format::Stage;
+use jvm_classfile::{ClassFile, Member};
+
+use crate::{Class, ErrorKind, LinkError, Registry, parse};
+
+/// The access flags that mean something on a class (JVMS §4.1), a field (§4.5) and a method (§4.6).
+const CLASS_FLAGS: u16 = 0x7631;
+const FIELD_FLAGS: u16 = 0x50df;
+const METHOD_FLAGS: u16 = 0x1dff;
+
+/// A class file that declares what a loaded class does.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Replacement {
+    /// The class file, whose format has been checked.
+    pub file: ClassFile<Bytes>,
+    /// For each of the class's methods, its index in `file`. Fields keep their order.
+    pub methods: Vec<u16>,
+    /// Whether [`Config::verify`](crate::Config::verify) selects the class.
+    pub needs_verification: bool,
+}
+
+/// Why a class file cannot replace that of a loaded class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Incompatibility {
+    /// It is malformed.
+    Format,
+    /// Its version is not supported.
+    Version,
+    /// It declares another class.
+    Name,
+    /// The superclass or the direct interfaces differ.
+    Hierarchy,
+    /// `NestHost`, `NestMembers`, `Record` or `PermittedSubclasses` differs.
+    Attributes,
+    /// The class's access flags differ.
+    ClassModifiers,
+    /// The fields differ, if only in their order.
+    Fields,
+    /// It has a method that the class lacks.
+    MethodAdded,
+    /// It lacks one of the class's methods.
+    MethodDeleted,
+    /// A method's access flags differ in more than `native`.
+    MethodModifiers,
+}
+
+impl Registry {
+    /// Checks that `bytes` differ from the class's file only in code, constants and attributes that linking ignores.
+    pub fn check_replacement(&self, class: &Class, bytes: Bytes) -> Result<Replacement, Incompatibility> {
+        use Incompatibility::*;
+        let old = class.file().ok_or(Name)?;
+        let malformed =
+            |error: LinkError| if error.kind == ErrorKind::UnsupportedClassVersion { Version } else { Format };
+        let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
+
+        let parsed = self.parse(bytes, Some(class.name()), true).map_err(malformed)?;
+        parsed.check(Stage::Header).map_err(malformed)?;
+        require(parsed.file.name() == class.name(), Name)?;
+        parsed.check(Stage::Body).map_err(malformed)?;
+        let new = parsed.file;
+        require(old.super_name() == new.super_name() && old.interfaces().eq(new.interfaces()), Hierarchy)?;
+        require(relations(old) == relations(&new) && components(old) == components(&new), Attributes)?;
+        require((class.access() ^ parse::class_flags(&new).0) & CLASS_FLAGS == 0, ClassModifiers)?;
+        require(old.fields().map(declaration).eq(new.fields().map(declaration)), Fields)?;
+
+        let mut methods = vec![0; old.method_count()];
+        for (index, member) in (0..).zip(new.methods()) {
+            let method = class.find_method(member.name(), member.descriptor()).ok_or(MethodAdded)?;
+            let changed = (method.access() ^ member.access()) & METHOD_FLAGS & !NATIVE;
+            require(changed == 0 || member.name() == b"<clinit>", MethodModifiers)?;
+            methods[method.index()] = index;
+        }
+        // The format check has refused duplicates.
+        require(new.method_count() == methods.len(), MethodDeleted)?;
+        Ok(Replacement { file: new, methods, needs_verification: self.verifies(class.loader()) && !class.0.is_magic })
+    }
+}
+
+fn declaration(field: Member<'_>) -> (&[u8], &[u8], u16) {
+    (field.name(), field.descriptor(), field.access() & FIELD_FLAGS)
+}
+
+/// The names of the nest host, the nest members and the permitted subclasses, each sorted.
+fn relations(file: &ClassFile<Bytes>) -> [Vec<&[u8]>; 3] {
+    let permitted = file.permitted_subclasses().unwrap_or_default();
+    [Vec::from_iter(file.nest_host()), file.nest_members().collect(), permitted.collect()].map(|indices| {
+        let mut names: Vec<_> = indices.into_iter().filter_map(|index| file.pool().class_name(index).ok()).collect();
+        names.sort_unstable();
+        names
+    })
+}
+
+fn components(file: &ClassFile<Bytes>) -> Option<Vec<[&[u8]; 2]>> {
+    Some(file.record_components()?.map(|component| [component.name, component.descriptor]).collect())
+}

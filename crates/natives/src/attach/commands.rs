@@ -1,0 +1,225 @@
+//! The diagnostic commands of `jcmd`. A new command is an entry in [`COMMANDS`].
+
+use std::fmt::Write;
+use std::path::Path;
+
+use jvm_runtime::known::SYSTEM;
+use jvm_runtime::usage::spaces;
+use jvm_runtime::{KnownMethod, Thread, vm};
+
+use super::operations::{self, in_java};
+use super::{Reply, census, flags};
+use crate::heap_dump::{self, Existing};
+use crate::system::thread_dump;
+
+pub(super) const NO_COMPRESSION: &str = "Compressed heap dumps are not supported";
+
+struct Command {
+    name: &'static str,
+    description: &'static str,
+    /// Each option's name and description.
+    options: &'static [(&'static str, &'static str)],
+    /// The name of the one argument that is not an option, if there is one.
+    operand: Option<&'static str>,
+    run: fn(&mut Thread, &Arguments) -> Reply,
+}
+
+/// What follows a command's name.
+#[derive(Default)]
+struct Arguments {
+    options: Vec<(String, Option<String>)>,
+    operand: Option<String>,
+}
+
+const ALL: (&str, &str) = ("-all", "No effect: unreachable objects are always collected first");
+const PARALLEL: (&str, &str) = ("-parallel", "No effect");
+
+/// In alphabetical order.
+static COMMANDS: &[Command] = &[
+    Command::new("GC.class_histogram", "Provide statistics about the Java heap usage.", |thread, _| {
+        Ok(census::class_histogram(thread).into())
+    })
+    .options(&[ALL, PARALLEL]),
+    Command::new("GC.heap_dump", "Generate a HPROF format dump of the Java heap.", dump_heap)
+        .options(&[ALL, PARALLEL, ("-gz", "Not supported"), ("-overwrite", "Replace the file if it exists")])
+        .operand("filename"),
+    Command::new("GC.heap_info", "Provide generic Java heap information.", heap_info),
+    Command::new("GC.run", "Call java.lang.System.gc().", |thread, _| {
+        thread.collect_garbage();
+        Ok(Vec::new())
+    }),
+    Command::new("GC.run_finalization", "Call java.lang.System.runFinalization().", |thread, _| {
+        static RUN: KnownMethod = KnownMethod::new(&SYSTEM, "runFinalization", "()V");
+        in_java(thread, |thread| RUN.call(thread, &[]).map(|_| Vec::new()))
+    }),
+    Command::new("Thread.print", "Print all threads with stacktraces.", |thread, arguments| {
+        Ok(thread_dump::text(thread, arguments.has("-l")).into())
+    })
+    .options(&[("-l", "Print java.util.concurrent locks"), ("-e", "No effect")]),
+    Command::new("VM.classloaders", "Prints classloader hierarchy.", |thread, arguments| {
+        Ok(census::class_loaders(thread, arguments.has("show-classes")).into())
+    })
+    .options(&[("show-classes", "Print loaded classes"), ("verbose", "No effect"), ("fold", "No effect")]),
+    Command::new("VM.command_line", "Print the command line used to start this VM instance.", command_line),
+    Command::new("VM.flags", "Print VM flag options and their current values.", |_, _| {
+        Ok((flags::all().join(" ") + "\n").into())
+    })
+    .options(&[("-all", "No effect")]),
+    Command::new("VM.system_properties", "Print system properties.", |thread, _| {
+        operations::serialized(thread, &operations::PROPERTIES)
+    }),
+    Command::new("VM.uptime", "Print VM uptime.", |_, _| {
+        Ok(format!("{:.3} s\n", vm().started.elapsed().as_secs_f64()).into())
+    }),
+    Command::new("VM.version", "Print JVM version information.", version),
+    Command::new("help", "With no argument, list the commands. With the name of one, describe it.", help)
+        .options(&[("-all", "Show each command's description")])
+        .operand("command name"),
+];
+
+/// Runs one command on each line. As in HotSpot, a failure ends the script.
+pub(super) fn run(thread: &mut Thread, script: &str) -> Reply {
+    let mut output = Vec::new();
+    for line in script.lines().map(str::trim).filter(|line| !line.starts_with('#')).take_while(|&line| line != "stop") {
+        let mut words = split(line).into_iter();
+        let Some(name) = words.next() else { continue };
+        let command = find(&name).ok_or_else(|| illegal("Unknown diagnostic command"))?;
+        output.extend((command.run)(thread, &command.parse(words)?)?);
+    }
+    Ok(output)
+}
+
+fn find(name: &str) -> Option<&'static Command> {
+    COMMANDS.iter().find(|command| command.name == name)
+}
+
+fn illegal(reason: &str) -> String {
+    format!("java.lang.IllegalArgumentException: {reason}")
+}
+
+/// Splits at spaces, except between quotes.
+fn split(line: &str) -> Vec<String> {
+    let (mut words, mut quote) = (vec![String::new()], None);
+    for character in line.chars() {
+        match (quote, character) {
+            (None, '"' | '\'') => quote = Some(character),
+            (Some(open), _) if open == character => quote = None,
+            (None, ' ') => words.push(String::new()),
+            _ => words.last_mut().expect("there is always a word").push(character),
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    words
+}
+
+impl Command {
+    const fn new(name: &'static str, description: &'static str, run: fn(&mut Thread, &Arguments) -> Reply) -> Command {
+        Command { name, description, options: &[], operand: None, run }
+    }
+
+    const fn options(self, options: &'static [(&'static str, &'static str)]) -> Command {
+        Command { options, ..self }
+    }
+
+    const fn operand(self, name: &'static str) -> Command {
+        Command { operand: Some(name), ..self }
+    }
+
+    fn parse(&self, words: impl Iterator<Item = String>) -> Result<Arguments, String> {
+        let mut arguments = Arguments::default();
+        for word in words {
+            let (name, value) = word.split_once('=').map_or((&*word, None), |(name, value)| (name, Some(value)));
+            if self.options.iter().any(|&(known, _)| known == name) {
+                arguments.options.push((name.into(), value.map(String::from)));
+            } else if self.operand.is_some() && arguments.operand.is_none() && !word.starts_with('-') {
+                arguments.operand = Some(value.filter(|_| self.operand == Some(name)).unwrap_or(&word).into());
+            } else {
+                return Err(illegal(&format!("Unknown argument '{name}' in diagnostic command.")));
+            }
+        }
+        Ok(arguments)
+    }
+}
+
+impl Arguments {
+    /// Whether the option is given, and not as `false`.
+    fn has(&self, option: &str) -> bool {
+        self.options
+            .iter()
+            .rfind(|(name, _)| name == option)
+            .is_some_and(|(_, value)| value.as_deref() != Some("false"))
+    }
+}
+
+fn help(_: &mut Thread, arguments: &Arguments) -> Reply {
+    let mut text = String::new();
+    match arguments.operand.as_deref().map(|name| find(name).ok_or(name)) {
+        None if arguments.has("-all") => {
+            text.extend(COMMANDS.iter().map(|command| format!("{}\n\t{}\n\n", command.name, command.description)));
+        }
+        None => {
+            text += "The following commands are available:\n";
+            text.extend(COMMANDS.iter().map(|command| format!("{}\n", command.name)));
+            text += "\nFor more information about a specific command use 'help <command>'.\n";
+        }
+        Some(Err(name)) => text = format!("Help unavailable : '{name}' : No such command\n"),
+        Some(Ok(Command { name, description, options, operand, .. })) => {
+            let operand = operand.map(|operand| format!(" <{operand}>")).unwrap_or_default();
+            let (syntax, heading) = if options.is_empty() { ("", "") } else { (" [options]", "\nOptions:\n") };
+            text = format!("{name}\n{description}\n\nSyntax : {name}{syntax}{operand}\n{heading}");
+            text.extend(options.iter().map(|(option, description)| format!("\t{option} : {description}\n")));
+        }
+    }
+    Ok(text.into())
+}
+
+fn dump_heap(thread: &mut Thread, arguments: &Arguments) -> Reply {
+    let path = arguments.operand.as_ref().ok_or_else(|| illegal("The argument 'filename' is mandatory."))?;
+    if arguments.has("-gz") {
+        return Err(illegal(NO_COMPRESSION));
+    }
+    let existing = if arguments.has("-overwrite") { Existing::Replace } else { Existing::Keep };
+    Ok(heap_dump::write_and_describe(thread, Path::new(path), existing).into())
+}
+
+fn heap_info(_: &mut Thread, _: &Arguments) -> Reply {
+    let stats = vm().heap.stats();
+    let [total, used, max] = [stats.committed, stats.used, stats.max].map(|size| size >> 10);
+    let mut text = format!(" generational heap   total {total}K, used {used}K, max {max}K\n");
+    for (name, space) in ["eden", "survivor", "old", "pinned"].into_iter().zip(spaces(&stats)) {
+        let _ = writeln!(text, "  {name:8} space total {}K, used {}K", space.committed >> 10, space.used >> 10);
+    }
+    let [metadata, code] = [vm().metadata_used(), vm().code_used()].map(|size| size >> 10);
+    Ok(format!("{text} Metaspace       used {metadata}K\n CodeCache       used {code}K\n").into())
+}
+
+fn command_line(_: &mut Thread, _: &Arguments) -> Reply {
+    let [command, class_path, launcher] = ["sun.java.command", "java.class.path", "sun.java.launcher"]
+        .map(|key| vm().property(key).filter(|value| !value.is_empty()).unwrap_or("<not set>"));
+    let options: String = vm().options.arguments.iter().map(|option| format!("{option} ")).collect();
+    let options = if options.is_empty() { options } else { format!("jvm_args: {options}\n") };
+    let rest = format!("java_command: {command}\njava_class_path (initial): {class_path}\nLauncher Type: {launcher}");
+    Ok(format!("VM Arguments:\n{options}{rest}\n").into())
+}
+
+fn version(_: &mut Thread, _: &Arguments) -> Reply {
+    let [name, version] = ["java.vm.name", "java.vm.version"].map(|key| vm().property(key).unwrap_or_default());
+    // The VM's version starts with the JDK's.
+    let jdk = version.split('-').next().unwrap_or_default();
+    Ok(format!("{name} version {version}\nJDK {jdk}\n").into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_are_options_and_one_operand() {
+        let parse = |line| find("GC.heap_dump").unwrap().parse(split(line).into_iter());
+        let arguments = parse("-overwrite  -all=false 'my dump.hprof'").unwrap();
+        assert!(arguments.has("-overwrite") && !arguments.has("-all") && !arguments.has("-gz"));
+        assert_eq!(arguments.operand.as_deref(), Some("my dump.hprof"));
+        assert_eq!(parse("filename=a=b").unwrap().operand.as_deref(), Some("a=b"));
+        assert!(parse("one two").is_err() && parse("-nonsense").is_err());
+    }
+}

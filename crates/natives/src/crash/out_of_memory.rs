@@ -1,0 +1,63 @@
+//! The options that act on the first `OutOfMemoryError`, in HotSpot's order and words.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jvm_runtime::{Thread, vm};
+
+use crate::heap_dump::{self, Existing};
+
+const EXIT_STATUS: i32 = 3;
+
+pub(crate) fn out_of_memory(thread: &mut Thread, message: &str) {
+    static SEEN: AtomicBool = AtomicBool::new(false);
+    if SEEN.swap(true, Ordering::Relaxed) {
+        return;
+    }
+    let (options, error) = (&vm().options.troubleshooting, format!("java.lang.OutOfMemoryError: {message}"));
+    if options.heap_dump_on_out_of_memory {
+        let outcome = heap_dump::write_and_describe(thread, &dump_path(), Existing::Keep);
+        thread.parked(|| print(&format!("{error}\n{outcome}")));
+    }
+    if let Some(commands) = &options.on_out_of_memory {
+        thread.parked(|| {
+            print(&format!("#\n# {error}\n# -XX:OnOutOfMemoryError=\"{commands}\"\n"));
+            commands.split(';').map(str::trim).filter(|command| !command.is_empty()).for_each(execute);
+        });
+    }
+    if options.crash_on_out_of_memory {
+        print(&format!("Aborting due to {error}\n"));
+        super::fatal(&format_args!("OutOfMemory encountered: {message}"));
+    }
+    if options.exit_on_out_of_memory {
+        print(&format!("Terminating due to {error}\n"));
+        crate::attach::remove_socket();
+        // SAFETY: it has no preconditions. No shutdown hook or exit handler is meant to run.
+        unsafe { libc::_exit(EXIT_STATUS) }
+    }
+}
+
+/// `-XX:HeapDumpPath` names a file, or the folder for the default name.
+fn dump_path() -> PathBuf {
+    let given = PathBuf::from(vm().options.troubleshooting.heap_dump_path.as_deref().map(expand).unwrap_or_default());
+    if given.is_dir() || given.as_os_str().is_empty() { given.join(expand("java_pid%p.hprof")) } else { given }
+}
+
+fn execute(command: &str) {
+    let command = expand(command);
+    print(&format!("#   Executing /bin/sh -c \"{command}\"...\n"));
+    if let Err(error) = Command::new("/bin/sh").args(["-c", &command]).status() {
+        print(&format!("# The command could not be run: {error}\n"));
+    }
+}
+
+fn expand(pattern: &str) -> String {
+    super::WithProcessId(pattern).to_string()
+}
+
+/// A closed standard output must not end the program.
+fn print(text: &str) {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}

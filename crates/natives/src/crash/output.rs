@@ -1,0 +1,87 @@
+//! Where a crash report goes. Nothing here allocates or takes a lock.
+
+use std::fmt::{self, Write};
+use std::sync::OnceLock;
+
+use jvm_runtime::Vm;
+
+use super::WithProcessId;
+
+/// Writes to standard error and, once it is open, to the report's file.
+macro_rules! say {
+    ($($format:tt)*) => {
+        $crate::crash::output::line(format_args!($($format)*))
+    };
+}
+pub(super) use say;
+
+/// The file's descriptor and name.
+static FILE: OnceLock<(i32, Text)> = OnceLock::new();
+
+/// Text that is cut off at a fixed size, and always has a zero byte after it.
+struct Text {
+    bytes: [u8; 4096],
+    length: usize,
+}
+
+impl Text {
+    fn of(arguments: fmt::Arguments<'_>) -> Text {
+        let mut text = Text { bytes: [0; _], length: 0 };
+        let _ = text.write_fmt(arguments);
+        text
+    }
+}
+
+impl Write for Text {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let text = &text[..text.floor_char_boundary(self.bytes.len() - 1 - self.length)];
+        self.bytes[self.length..][..text.len()].copy_from_slice(text.as_bytes());
+        self.length += text.len();
+        Ok(())
+    }
+}
+
+/// Shows bytes that are probably UTF-8.
+pub(super) struct Lossy<'a>(pub(super) &'a [u8]);
+
+impl fmt::Display for Lossy<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.utf8_chunks().try_for_each(|chunk| {
+            write!(f, "{}{}", chunk.valid(), if chunk.invalid().is_empty() { "" } else { "\u{fffd}" })
+        })
+    }
+}
+
+/// Tries `-XX:ErrorFile`, then the current folder, then `/tmp`. Only a name that the user chose may exist already.
+pub(super) fn open_file() {
+    let chosen = Vm::get().and_then(|vm| vm.options.troubleshooting.error_file.as_deref());
+    let defaults = ["hs_err_pid%p.log", "/tmp/hs_err_pid%p.log"].map(|name| (name, libc::O_EXCL));
+    for (pattern, existing) in chosen.map(|name| (name, libc::O_TRUNC)).into_iter().chain(defaults) {
+        let name = Text::of(format_args!("{}", WithProcessId(pattern)));
+        // SAFETY: the name ends in a zero byte.
+        let file = unsafe { libc::open(name.bytes.as_ptr().cast(), libc::O_WRONLY | libc::O_CREAT | existing, 0o600) };
+        if file >= 0 {
+            FILE.get_or_init(|| (file, name));
+            return;
+        }
+    }
+}
+
+pub(super) fn file_name() -> Option<Lossy<'static>> {
+    FILE.get().map(|(_, name)| Lossy(&name.bytes[..name.length]))
+}
+
+pub(super) fn line(arguments: fmt::Arguments<'_>) {
+    let Text { mut bytes, length } = Text::of(arguments);
+    bytes[length] = b'\n';
+    for descriptor in FILE.get().map(|&(file, _)| file).into_iter().chain([libc::STDERR_FILENO]) {
+        let mut ready = libc::pollfd { fd: descriptor, events: libc::POLLOUT, revents: 0 };
+        // SAFETY: the arguments are valid.
+        unsafe {
+            // A full pipe that nobody reads must not cost the file its lines.
+            if libc::poll(&mut ready, 1, 10) == 1 {
+                libc::write(descriptor, bytes.as_ptr().cast(), length + 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! `-javaagent`
+
+use std::os::unix::ffi::OsStringExt;
+
+use jvm_natives::AgentJar;
+use jvm_runtime::Thread;
+
+use crate::failure::{Failure, Stream};
+use crate::options::Options;
+
+/// What a shell reports for `java`, which aborts when an agent fails.
+const ABORTED: i32 = 134;
+
+/// Reads the agents' manifests, and applies what must be in place before the library boots.
+pub(crate) fn prepare(options: &mut Options) -> Result<Vec<AgentJar>, Failure> {
+    let jars = options.agents.iter().map(|argument| AgentJar::for_launch(argument));
+    let jars = jars.collect::<Result<Vec<_>, _>>().map_err(|message| {
+        Stream::Err.line(&message);
+        Failure::Initialization("agent library failed to init: instrument".into())
+    })?;
+    let boot_paths = jars.iter().flat_map(AgentJar::boot_class_path);
+    options.classes.boot_paths.extend(boot_paths.map(|path| path.into_os_string().into_vec()));
+    let attaches_to_itself = options.runtime.properties.iter().any(|(key, _)| key == "jdk.attach.allowAttachSelf");
+    if attaches_to_itself || jars.iter().any(AgentJar::can_change_classes) {
+        jvm_runtime::redefine::expect_redefinition();
+    }
+    Ok(jars)
+}
+
+/// Runs each agent's `premain`. If one fails, the process ends at once, without shutdown hooks.
+pub(crate) fn start(thread: &mut Thread, jars: &[AgentJar]) {
+    if let Err(reason) = jvm_natives::start_agents(thread, jars) {
+        Stream::Out.line(&format!("FATAL ERROR in native method: {reason}"));
+        std::process::exit(ABORTED);
+    }
+}
