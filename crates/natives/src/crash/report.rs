@@ -169,7 +169,7 @@ fn find_native_frames(cause: &Cause<'_>) {
     // The frames before this one are the report's own.
     let is_first = |frame: &backtrace::Frame| match cause {
         Cause::Signal(fault) => frame.ip() as usize == fault.pc(),
-        Cause::Internal(_) => frame.symbol_address() as usize == super::call_on_stack as *const () as usize,
+        Cause::Internal(_) => frame.symbol_address().addr() == (super::call_on_stack as *const ()).addr(),
     };
     if let Cause::Signal(fault) = cause {
         add(fault.pc());

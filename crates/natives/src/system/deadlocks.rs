@@ -16,7 +16,7 @@ pub(crate) struct Wait<'t> {
 }
 
 /// Each cycle of threads that wait for one another, as indices. Each waits for the next.
-pub(crate) fn find<'t>(threads: &[&'t Thread], with_synchronizers: bool) -> Vec<Vec<usize>> {
+pub(crate) fn find(threads: &[&Thread], with_synchronizers: bool) -> Vec<Vec<usize>> {
     let blocker = |thread| {
         let wait = wait_of(threads, thread)?;
         wait.owner.filter(|_| if wait.is_monitor { has_status(thread, &[Status::Blocked]) } else { with_synchronizers })
