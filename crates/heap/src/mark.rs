@@ -79,6 +79,13 @@ impl Gray<'_> {
 }
 
 impl Marker<'_> {
+    #[cold]
+    fn add_dependent_roots(&mut self) -> bool {
+        let bitmap = self.gray.bitmap;
+        // SAFETY: the world asks about valid objects, which are in the heap.
+        self.world.dependent_roots(&|object| unsafe { bitmap.is_set(object.address()) }, &mut self.gray)
+    }
+
     /// Scans until no work is left.
     unsafe fn drain(&mut self) {
         let mut waiting = [0; PREFETCH_DEPTH];
@@ -98,7 +105,7 @@ impl Marker<'_> {
                     head += 1;
                 } else if let Some(piece) = take_piece(&mut self.arrays) {
                     self.gray.add_all(piece);
-                } else {
+                } else if !self.add_dependent_roots() {
                     return;
                 }
             }

@@ -29,6 +29,12 @@ pub trait World {
     /// reported here must be pinned, or else sit in a root slot, which the heap updates by itself.
     fn mirror_marked(&mut self, mirror: ObjPtr, v: &mut dyn Visitor);
 
+    /// Marking has run out of work: reports the roots that count only once some object is live, such as a suspended
+    /// continuation's frames. Returns whether it reported any, and then is called again.
+    fn dependent_roots(&mut self, _is_live: &dyn Fn(ObjPtr) -> bool, _v: &mut dyn Visitor) -> bool {
+        false
+    }
+
     /// A full collection has marked, processed references and cleared weak slots, and has not yet moved or swept
     /// anything. The shapes of dead classes must stay readable until `collect` returns.
     fn marked(&mut self, is_live: &dyn Fn(ObjPtr) -> bool);

@@ -58,6 +58,37 @@ impl Call {
     }
 }
 
+/// The argument registers: `rdi`, `rsi`, `rdx`, `rcx`, `r8`, `r9`, then `xmm0` to `xmm7`.
+pub(crate) type ArgumentRegisters = [u64; INTEGER_REGISTERS + FLOAT_REGISTERS];
+/// The registers that can hold a struct that is returned: `rax`, `rdx`, `xmm0` and `xmm1`.
+pub(crate) type ResultRegisters = [u64; 4];
+
+/// Calls `function` with arguments that are already laid out, `count` of them at `stack`.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn call_laid_out(
+    function: usize,
+    registers: &ArgumentRegisters,
+    stack: *const u64,
+    count: usize,
+    results: &mut ResultRegisters,
+) {
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "push r8",
+        ".cfi_def_cfa_offset 16",
+        "call {call}",
+        "pop rcx",
+        ".cfi_def_cfa_offset 8",
+        "mov [rcx], rax",
+        "mov [rcx + 8], rdx",
+        "movq qword ptr [rcx + 16], xmm0",
+        "movq qword ptr [rcx + 24], xmm1",
+        "ret",
+        ".cfi_endproc",
+        call = sym call,
+    )
+}
+
 #[unsafe(naked)]
 unsafe extern "C" fn call(function: usize, registers: *const u64, stack: *const u64, count: usize) -> Registers {
     std::arch::naked_asm!(

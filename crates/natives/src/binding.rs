@@ -14,7 +14,7 @@ use jvm_runtime::redefine::Loading;
 use jvm_runtime::{KnownMethod, MethodRef, Result, Thread};
 
 use crate::library::Library;
-use crate::table::{self, Entry, Table};
+use crate::table::{Entry, Table};
 use crate::{foreign, instrument, jni, lang, management, system};
 
 static FIND_NATIVE: KnownMethod =
@@ -57,6 +57,9 @@ impl Natives {
 
 impl jvm_runtime::engine::Natives for Natives {
     fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<NativeFn> {
+        if method.name() == b"linkToNative" && method.definition().is_signature_polymorphic() {
+            return Ok(crate::linker::link_to_native);
+        }
         if let Some(entry) = built_in(method).or_else(|| built_in(instrument::wrapper_of(method)?)) {
             let admitted = entry.signature.admits(method.argument_types(), method.return_type());
             if admitted {
@@ -93,7 +96,7 @@ pub(crate) fn tables() -> impl Iterator<Item = &'static Table> {
 
 /// The VM's own implementation of a method of the class library.
 pub(crate) fn built_in(method: MethodRef) -> Option<&'static Entry> {
-    method.class().is_boot().then(|| table::find(tables(), method)).flatten()
+    method.class().is_boot().then(|| crate::release::find(method)).flatten()
 }
 
 /// JNI specification, "Resolving Native Method Names".

@@ -14,7 +14,9 @@ mod jio;
 mod jni;
 mod lang;
 mod library;
+mod linker;
 mod management;
+mod release;
 mod system;
 mod table;
 #[cfg(test)]

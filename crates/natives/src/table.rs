@@ -13,7 +13,7 @@
 
 use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
 use jvm_runtime::native::{Arguments, NativeFn};
-use jvm_runtime::{BasicType, ClassRef, Local, MethodRef, Result, Thread};
+use jvm_runtime::{BasicType, ClassRef, Local, Result, Thread};
 
 /// Native methods of one class. A class may have several tables.
 pub(crate) struct Table {
@@ -53,9 +53,12 @@ pub(crate) use natives;
 /// A `void` method that has nothing to do in this VM, such as `registerNatives`.
 pub(crate) fn nothing(_: &mut Thread) {}
 
-pub(crate) fn find<'t>(tables: impl Iterator<Item = &'t Table>, method: MethodRef) -> Option<&'static Entry> {
-    let class = method.class();
-    let (class, name, descriptor) = (class.name(), method.name(), method.descriptor());
+pub(crate) fn find<'t>(
+    tables: impl Iterator<Item = &'t Table>,
+    class: &[u8],
+    name: &[u8],
+    descriptor: &[u8],
+) -> Option<&'static Entry> {
     let mut entries = tables.filter(|table| table.class.as_bytes() == class).flat_map(|table| table.entries);
     entries.find(|entry| entry.names(name, descriptor))
 }

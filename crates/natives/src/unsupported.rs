@@ -20,7 +20,7 @@ pub(crate) unsafe fn throw(env: Env, name: &str) -> usize {
 }
 
 #[cold]
-fn abort(name: &str) -> ! {
+pub(crate) fn abort(name: &str) -> ! {
     eprintln!("fatal error: {name} is not supported");
     std::process::abort()
 }
@@ -28,9 +28,9 @@ fn abort(name: &str) -> ! {
 macro_rules! throwing {
     ($($name:ident)*) => {$(
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(env: Env) -> usize {
+        unsafe extern "C" fn $name(env: $crate::export::Env) -> usize {
             // SAFETY: C passes the calling thread's environment.
-            unsafe { throw(env, stringify!($name)) }
+            unsafe { $crate::unsupported::throw(env, stringify!($name)) }
         }
     )*};
 }
@@ -39,10 +39,12 @@ macro_rules! aborting {
     ($($name:ident)*) => {$(
         #[unsafe(no_mangle)]
         extern "C" fn $name() {
-            abort(stringify!($name))
+            $crate::unsupported::abort(stringify!($name))
         }
     )*};
 }
+
+pub(crate) use {aborting, throwing};
 
 // libjava calls these only from native methods that the VM's own table implements instead.
 throwing! {

@@ -24,7 +24,11 @@ pub struct Backtrace {
 impl Backtrace {
     /// What `throwable` has recorded. The methods stay loaded for as long as it keeps this record.
     pub fn of(throwable: Obj<'_>) -> Option<Backtrace> {
-        let record = throwable.get_ref(&BACKTRACE)?;
+        Backtrace::read(throwable.get_ref(&BACKTRACE)?)
+    }
+
+    /// Decodes the value of a `Throwable.backtrace`.
+    pub fn read(record: Obj<'_>) -> Option<Backtrace> {
         let words = if record.class().is_reference_array() { record.element(0)? } else { record }.as_slice::<i32>();
         let frames = words[1..].as_chunks().0.iter().filter_map(|&[method, bci]| {
             // SAFETY: the record keeps the method's class alive.

@@ -10,23 +10,19 @@ use crate::engine::{Compiler, Interpreter, Natives};
 use crate::known::{CLASS, MODULE, OBJECT, REFERENCE, STRING, SYSTEM, THREAD, THREAD_GROUP};
 use crate::lifecycle::Attached;
 use crate::vm::VM;
-use crate::{BasicType, ClassRef, KnownClass, KnownField, KnownMethod, Options, Result, Thread, Value, Vm, vm};
+use crate::{BasicType, ClassRef, KnownClass, KnownField, KnownMethod, Options, Result, Thread, Vm, vm};
 
-/// Fields that the VM adds to library classes. `Class`'s first two are the collector's.
+/// Fields that the VM adds to library classes in every release. `Class`'s first two are the collector's.
 const INJECTED_FIELDS: &[(&str, &str, BasicType)] = &[
     ("java/lang/Class", "vmsize", BasicType::Int),
     ("java/lang/Class", "vmstatics", BasicType::Int),
     ("java/lang/Class", "vmclass", BasicType::Int),
-    ("java/lang/Class", "protectionDomain", BasicType::Reference),
-    ("java/lang/Class", "signers", BasicType::Reference),
     ("java/lang/ClassLoader", "vmmodules", BasicType::Reference),
     ("java/lang/ClassLoader", "vmloader", BasicType::Long),
     ("java/lang/Module", "vmnext", BasicType::Reference),
     ("java/lang/Module", "vmmodule", BasicType::Long),
-    ("java/lang/StackFrameInfo", "vmmethod", BasicType::Int),
     ("java/lang/invoke/MemberName", "vmindex", BasicType::Int),
     ("java/lang/invoke/ResolvedMethodName", "vmtarget", BasicType::Int),
-    ("java/lang/invoke/ResolvedMethodName", "vmholder", BasicType::Reference),
 ];
 
 /// What the VM is assembled from.
@@ -50,7 +46,8 @@ pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
     let Parts { options, heap, mut registry, interpreter, compiler, natives } = parts;
     registry.header_size = jvm_heap::layout::HEADER_SIZE as u32;
     registry.reference_size = jvm_heap::layout::REF_SIZE as u32;
-    registry.injected_fields = INJECTED_FIELDS.to_vec();
+    registry.injected_fields = [INJECTED_FIELDS, options.release.injected_fields].concat();
+    registry.max_version = options.release.class_version();
     let created = VM.set(Vm {
         options,
         heap,
@@ -71,6 +68,8 @@ pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
         metaspace: Default::default(),
         code: Default::default(),
         monitors: Default::default(),
+        stacks: Default::default(),
+        unblocker: Default::default(),
         strings: Default::default(),
         linkers: Default::default(),
         spare_out_of_memory: Default::default(),
@@ -78,7 +77,7 @@ pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
     created.map_err(|_| "a process can have only one VM")?;
 
     let mut main = Attached::new(vm().options.stack_size).ok_or("there is no memory for the main thread")?;
-    match main.scope(boot) {
+    match main.scope(vm().options.release.boot) {
         Ok(true) => Ok(main),
         Ok(false) => Err(String::new()),
         Err(_) => Err(format!("Error occurred during initialization of VM\n{}", describe_failure(&main))),
@@ -107,7 +106,7 @@ fn describe_failure(thread: &Thread) -> String {
 }
 
 /// Returns whether the module system came up.
-fn boot(thread: &mut Thread) -> Result<bool> {
+pub(crate) fn boot_modules(thread: &mut Thread) -> Result<bool> {
     static PHASE_1: KnownMethod = KnownMethod::new(&SYSTEM, "initPhase1", "()V");
     static PHASE_2: KnownMethod = KnownMethod::new(&SYSTEM, "initPhase2", "(ZZ)I");
     static PHASE_3: KnownMethod = KnownMethod::new(&SYSTEM, "initPhase3", "()V");
@@ -163,11 +162,11 @@ fn create_primordial_classes(thread: &mut Thread) -> Result<()> {
 fn create_main_thread(thread: &mut Thread) -> Result<()> {
     static SYSTEM_GROUP: KnownMethod = KnownMethod::new(&THREAD_GROUP, "<init>", "()V");
     static CHILD_GROUP: KnownMethod =
-        KnownMethod::new(&THREAD_GROUP, "<init>", "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+        KnownMethod::new(&THREAD_GROUP, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
 
     let system = SYSTEM_GROUP.construct(thread, &[])?;
     let name = thread.new_string("main")?;
-    let main = CHILD_GROUP.construct(thread, &[Value::NULL, system.into(), name.into()])?;
+    let main = CHILD_GROUP.construct(thread, &[system.into(), name.into()])?;
     vm().census.set_groups(thread.obj(system), thread.obj(main));
     THREAD.initialize(thread)?;
     thread.create_thread_object(Some("main"), Some(main), false)

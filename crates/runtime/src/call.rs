@@ -133,6 +133,11 @@ impl Thread {
 
     /// Calls exactly this method. Its class is initialised, and references are of the declared classes.
     pub fn call(&mut self, method: MethodRef, arguments: &[Value]) -> Result<Value> {
+        self.pinning(|thread| thread.call_unpinned(method, arguments))
+    }
+
+    /// Like [`Thread::call`], but a virtual thread may yield meanwhile, and so return on another OS thread.
+    pub fn call_unpinned(&mut self, method: MethodRef, arguments: &[Value]) -> Result<Value> {
         let types = method.argument_types();
         let agree = |(value, basic_type): (&Value, &BasicType)| {
             matches!(value, Value::Ref(_)) == (*basic_type == BasicType::Reference)

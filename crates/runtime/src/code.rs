@@ -7,6 +7,7 @@ use jvm_heap::{Slot, Visitor};
 use parking_lot::Mutex;
 
 use crate::code_memory::CodeMemory;
+use crate::continuation::INVALIDATIONS;
 use crate::deopt::DeoptPoint;
 use crate::dependencies::Assumption;
 use crate::{Bci, ClassRef, Global, MethodRef, Pc, Thread, vm};
@@ -67,6 +68,8 @@ pub struct Code {
     /// Its assumptions are false: its frames must deoptimise.
     invalid: AtomicBool,
     on_stack: AtomicBool,
+    /// A suspended continuation has had a frame of it since the last full collection.
+    suspended: AtomicBool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -96,8 +99,9 @@ impl Thread {
             return Err(InstallError::Outdated);
         }
         let start = cache.memory.add(machine_code, relocate).ok_or(InstallError::CodeCacheFull)?;
-        let [retired, invalid, on_stack] = [false; 3].map(AtomicBool::new);
-        let code = Arc::new(Code { compilation, start, size: machine_code.len(), retired, invalid, on_stack });
+        let [retired, invalid, on_stack, suspended] = [false; 4].map(AtomicBool::new);
+        let code =
+            Arc::new(Code { compilation, start, size: machine_code.len(), retired, invalid, on_stack, suspended });
         cache.memory.set_owner(start, code.size, Arc::as_ptr(&code));
         cache.all.lock().push(code.clone());
         hierarchy.register(&code);
@@ -125,6 +129,7 @@ impl Thread {
                 code.invalid.store(true, Ordering::Relaxed);
                 code.retire();
             }
+            INVALIDATIONS.fetch_add(1, Ordering::Relaxed);
             threads.iter().for_each(|thread| thread.update_deopt_barrier());
         });
     }
@@ -185,6 +190,7 @@ impl Code {
 
     /// Retires the code, and has its frames deoptimise if they can. The world is stopped.
     pub(crate) fn abandon(&self) {
+        INVALIDATIONS.fetch_add(1, Ordering::Relaxed);
         self.invalid.fetch_or(self.compilation.can_be_invalidated, Ordering::Relaxed);
         self.retire();
     }
@@ -206,6 +212,10 @@ impl Code {
         }
     }
 
+    pub(crate) fn note_suspended_frame(&self) {
+        self.suspended.store(true, Ordering::Relaxed);
+    }
+
     fn constants(&self) -> impl Iterator<Item = Slot> {
         let sites = self.compilation.assumptions.iter().flat_map(Assumption::slots);
         self.compilation.constants.iter().map(Global::slot).chain(sites)
@@ -221,7 +231,7 @@ impl CodeCache {
     /// After a collection, with the world still stopped: frees the code that can never run again.
     pub(crate) fn sweep(&self, full: bool) {
         self.all.lock().retain(|code| {
-            if code.on_stack.swap(false, Ordering::Relaxed) {
+            if code.on_stack.swap(false, Ordering::Relaxed) || code.suspended.load(Ordering::Relaxed) {
                 return true;
             }
             if full && (code.constants().any(|slot| slot.get().is_none()) || code.classes().any(|c| c.is_dead())) {
@@ -233,6 +243,11 @@ impl CodeCache {
             }
             !code.is_retired()
         });
+    }
+
+    /// A full collection is about to look at every suspended continuation.
+    pub(crate) fn forget_suspended_frames(&self) {
+        self.all.lock().iter().for_each(|code| code.suspended.store(false, Ordering::Relaxed));
     }
 
     pub(crate) fn select(&self, wanted: impl Fn(&Code) -> bool) -> Vec<Arc<Code>> {

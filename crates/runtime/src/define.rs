@@ -244,6 +244,7 @@ impl Thread {
             object.set_ref(&COMPONENT_TYPE, Some(component));
             object.set_ref(&PROTECTION_DOMAIN, component.get_ref(&PROTECTION_DOMAIN));
         }
+        (vm().options.release.complete_mirror)(self, class);
         if let Some(MirrorFields { protection_domain, class_data }) = fields {
             self.set_field(mirror, &PROTECTION_DOMAIN, protection_domain);
             self.set_field(mirror, &CLASS_DATA, class_data);
@@ -312,6 +313,7 @@ fn blank_record(definition: &jvm_loader::Class, address: usize) -> Class {
         is_primitive: definition.primitive().is_some(),
         initialized: AtomicBool::new(definition.file().is_none()),
         has_finalizer: match definition.find_method(b"finalize", b"()V") {
+            _ if vm().options.no_finalization => false,
             Some(method) if !method.is_static() => finalizes(&method),
             _ => superclass.is_some_and(|parent| parent.has_finalizer),
         },

@@ -117,11 +117,8 @@ impl Thread {
 
     #[cold]
     pub fn throw_new(&mut self, class: &KnownClass, message: &str) -> Thrown {
-        self.throw_built(|thread| {
-            let class = class.load(thread)?;
-            let message = thread.new_string(message)?;
-            thread.new_exception(class, Some(message), None)
-        })
+        let reworded = (vm().options.release.reword)(class.name(), message);
+        self.throw_caused(class, reworded.as_deref().unwrap_or(message), None)
     }
 
     /// Throws an exception that has no message.

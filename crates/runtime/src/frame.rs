@@ -1,6 +1,7 @@
 //! The VM-owned stack of interpreted frames, native frames, and markers for runs of compiled frames.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use crate::mapping::Mapping;
 use crate::thread::RESERVED_STACK;
@@ -8,7 +9,7 @@ use crate::{MethodRef, Thread};
 
 /// Room past the limit, for frames that are pushed without a check: a callee's arguments, markers, and the frames that
 /// deoptimisation rebuilds.
-const SLACK: usize = 1 << 20;
+pub(crate) const SLACK: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[repr(u32)]
@@ -71,14 +72,28 @@ impl Frame {
 pub(crate) struct FrameStack {
     pub(crate) top: Cell<*mut Frame>,
     limit: usize,
-    memory: Mapping,
+    range: Range<usize>,
+    /// A continuation's stack is part of a slab instead.
+    _memory: Option<Mapping>,
 }
 
 impl FrameStack {
     pub(crate) fn new(size: usize) -> Option<FrameStack> {
         let memory = Mapping::new(size.checked_add(SLACK)?)?;
+        // SAFETY: the stack keeps the fresh mapping.
+        let stack = unsafe { FrameStack::within(memory.start()..memory.start() + memory.len()) };
+        Some(FrameStack { _memory: Some(memory), ..stack })
+    }
+
+    /// # Safety
+    /// The range is zeroed, longer than [`SLACK`], and the stack's alone for as long as that exists.
+    pub(crate) unsafe fn within(range: Range<usize>) -> FrameStack {
         // Zeroed memory is a `Base` frame with no words.
-        Some(FrameStack { top: Cell::new(memory.start() as *mut Frame), limit: memory.start() + size, memory })
+        FrameStack { top: Cell::new(range.start as *mut Frame), limit: range.end - SLACK, range, _memory: None }
+    }
+
+    pub(crate) fn start(&self) -> usize {
+        self.range.start
     }
 }
 
@@ -100,7 +115,7 @@ impl Thread {
     pub fn can_hold_frames(&self, bytes: usize) -> bool {
         // SAFETY: the top frame is on this thread's stack.
         let next = unsafe { Frame::next(self.top_frame()) } as usize;
-        next + bytes + RESERVED_STACK <= self.frames.memory.start() + self.frames.memory.len()
+        next + bytes + RESERVED_STACK <= self.frames.range.end
     }
 
     /// Makes `frame` the newest frame, which pushes or pops.

@@ -23,6 +23,7 @@ pub(crate) struct Collector {
 struct Stopped<'a> {
     threads: &'a [&'a Thread],
     monitors: BusyMonitors,
+    suspended: crate::continuation::SuspendedRoots,
     dead: Vec<ClassRef>,
 }
 
@@ -105,8 +106,10 @@ impl Thread {
         self.parked(|| collector.pending_grew.wait_while(&mut collector.pending_lock.lock(), is_empty));
     }
 
-    fn visit(&self, visitor: &mut dyn Visitor) {
-        visitor.wide(self.object.as_ptr());
+    pub(crate) fn visit(&self, visitor: &mut dyn Visitor) {
+        for root in [&self.object, &self.current, &self.scoped_values, &self.mount.continuation] {
+            visitor.wide(root.as_ptr());
+        }
         visitor.wide(self.exception.as_ptr());
         self.handles.visit(visitor);
         self.locks.visit(visitor);
@@ -118,11 +121,13 @@ pub(crate) fn collect(threads: &[&Thread], request: Request) -> Collection {
     let vm = vm();
     threads.iter().for_each(|thread| thread.with_open_tlab(|tlab| vm.heap.retire(tlab)));
     let (start, before) = (vm.started.elapsed(), vm.heap.stats());
-    let mut world = Stopped { threads, monitors: vm.monitors.deflate(), dead: Vec::new() };
+    let mut world =
+        Stopped { threads, monitors: vm.monitors.deflate(), suspended: Default::default(), dead: Vec::new() };
     // SAFETY: every thread is stopped, with its buffer retired.
     let collection = unsafe { vm.heap.collect(request, &mut world) };
     vm.monitors.restore(world.monitors);
     vm.code.sweep(collection.full);
+    vm.stacks.trim(collection.full);
     if collection.full {
         vm.strings.sweep();
         crate::define::unload(&world.dead);
@@ -154,7 +159,8 @@ fn report(&Collection { full, before, after, committed, pause, .. }: &Collection
 
 impl World for Stopped<'_> {
     fn roots(&mut self, visitor: &mut dyn Visitor) {
-        self.threads.iter().for_each(|thread| thread.visit(visitor));
+        self.threads.iter().flat_map(|thread| thread.with_carriers()).for_each(|thread| thread.visit(visitor));
+        self.suspended.visit(visitor);
         self.monitors.visit(visitor);
         if visitor.is_full() && visitor.is_marking() {
             let permanent = vm().classes.lock().permanent.clone();
@@ -173,7 +179,12 @@ impl World for Stopped<'_> {
         class.later_versions().iter().chain([&class]).for_each(|version| version.linkage.lock().visit(visitor));
     }
 
+    fn dependent_roots(&mut self, is_live: &dyn Fn(ObjPtr) -> bool, visitor: &mut dyn Visitor) -> bool {
+        self.suspended.visit_reached(is_live, visitor)
+    }
+
     fn marked(&mut self, is_live: &dyn Fn(ObjPtr) -> bool) {
+        self.suspended.drop_unreached();
         let mut classes = vm().classes.lock();
         self.dead.extend(classes.unloadable.extract_if(.., |class| !is_live(class.mirror())));
         self.dead.iter().for_each(|class| class.dead.store(true, Ordering::Relaxed));

@@ -45,7 +45,7 @@ impl Host for Thread {
         if loader.options().parallel_capable {
             return ask(self);
         }
-        self.monitor_enter(object);
+        self.pinning(|thread| thread.monitor_enter(object));
         let class = vm().registry.find_loaded(loader, name).map_or_else(|| ask(self), |class| Ok(Some(class)));
         self.monitor_exit(object).and(class)
     }
@@ -175,7 +175,8 @@ impl Thread {
     }
 
     fn stand_in_for(&mut self, original: Local) -> Result<Local> {
-        let thread = self.object().and_then(|thread| thread.get_ref(&NAME)).map(Obj::to_text).unwrap_or_default();
+        let thread =
+            self.current_object().and_then(|thread| thread.get_ref(&NAME)).map(Obj::to_text).unwrap_or_default();
         let message = self.new_string(&format!("Exception {} [in thread \"{thread}\"]", self.describe(original)))?;
         let class = EXCEPTION_IN_INITIALIZER.load(self)?;
         let stand_in = self.new_exception(class, Some(message), None)?;

@@ -8,14 +8,14 @@ use crate::constants::{Linked, Resolver, Site, constant_type};
 use crate::exceptions::{CLASS_FORMAT_ERROR, INCOMPATIBLE_CLASS_CHANGE, INTERNAL_ERROR};
 use crate::known::{CLASS, OBJECT};
 use crate::{BasicType, Cause, ClassRef, KnownClass, KnownField, KnownMethod, Local, Method, MethodRef, Obj, Pc};
-use crate::{Reference, Result, Thread, Value, vm};
+use crate::{MethodKind, Reference, Result, Thread, Value, vm};
 
 pub static METHOD_HANDLE: KnownClass = KnownClass::new("java/lang/invoke/MethodHandle");
 pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberName");
 pub static RESOLVED_METHOD_NAME: KnownClass = KnownClass::new("java/lang/invoke/ResolvedMethodName");
 pub static CALL_SITE: KnownClass = KnownClass::new("java/lang/invoke/CallSite");
 static LAMBDA_FORM: KnownClass = KnownClass::new("java/lang/invoke/LambdaForm");
-static NATIVES: KnownClass = KnownClass::new("java/lang/invoke/MethodHandleNatives");
+pub(crate) static NATIVES: KnownClass = KnownClass::new("java/lang/invoke/MethodHandleNatives");
 
 pub static CALL_SITE_TARGET: KnownField<Reference> = KnownField::new(&CALL_SITE, "target");
 pub static HANDLE_FORM: KnownField<Reference> = KnownField::new(&METHOD_HANDLE, "form");
@@ -59,16 +59,18 @@ pub enum Linker {
 
 /// The linker methods made so far. There are few erased signatures, so they are never freed.
 #[derive(Default)]
-pub(crate) struct Linkers(Mutex<FxHashMap<(Linker, Vec<u8>), MethodRef>>);
+pub(crate) struct Linkers(Mutex<FxHashMap<(MethodRef, Vec<u8>), MethodRef>>);
 
 /// The form of `declared` that takes `descriptor`, if `declared` is `invokeBasic` or one of `linkTo*`.
 pub fn linker_method(declared: MethodRef, descriptor: &[u8]) -> Option<MethodRef> {
-    let linker = match declared.name() {
-        b"invokeBasic" => Linker::InvokeBasic,
-        b"linkToStatic" => Linker::Static,
-        b"linkToSpecial" => Linker::Special,
-        b"linkToVirtual" => Linker::Virtual,
-        b"linkToInterface" => Linker::Interface,
+    let kind = match declared.name() {
+        b"invokeBasic" => MethodKind::Linker(Linker::InvokeBasic),
+        b"linkToStatic" => MethodKind::Linker(Linker::Static),
+        b"linkToSpecial" => MethodKind::Linker(Linker::Special),
+        b"linkToVirtual" => MethodKind::Linker(Linker::Virtual),
+        b"linkToInterface" => MethodKind::Linker(Linker::Interface),
+        // It goes on to a C function, not to another method.
+        b"linkToNative" => MethodKind::Native,
         _ => return None,
     };
     let erase = |descriptor: &[u8]| -> &[u8] {
@@ -85,14 +87,14 @@ pub fn linker_method(declared: MethodRef, descriptor: &[u8]) -> Option<MethodRef
     let erased: Vec<u8> =
         b"(".iter().chain(parameters).chain(b")").chain(erase(descriptor::return_type(descriptor))).copied().collect();
     let mut linkers = vm().linkers.0.lock();
-    let key = (linker, erased);
+    let key = (declared, erased);
     if let Some(&method) = linkers.get(&key) {
         return Some(method);
     }
     let memory = vm().metaspace.allocate(size_of::<Method>())?.cast::<Method>();
     // SAFETY: the memory is fresh, and is never freed.
     let method = unsafe {
-        memory.write(Method::linker(declared, linker, &key.1));
+        memory.write(Method::linker(declared, kind, &key.1));
         MethodRef::from_address(memory.as_ptr() as usize)?
     };
     linkers.insert(key, method);
@@ -103,8 +105,14 @@ impl Obj<'_> {
     /// The method of a resolved `MemberName`.
     #[inline]
     pub fn member_method(self) -> Option<MethodRef> {
-        // SAFETY: the `ResolvedMethodName` keeps the method's class alive.
-        unsafe { MethodRef::from_address(self.get_ref(&MEMBER_METHOD)?.get(&RESOLVED_TARGET) as usize) }
+        self.get_ref(&MEMBER_METHOD)?.resolved_method()
+    }
+
+    /// The method of a `ResolvedMethodName`.
+    #[inline]
+    pub fn resolved_method(self) -> Option<MethodRef> {
+        // SAFETY: the object keeps the method's class alive.
+        unsafe { MethodRef::from_address(self.get(&RESOLVED_TARGET) as usize) }
     }
 
     /// The method that `invokeBasic` on this `MethodHandle` runs.
@@ -117,12 +125,16 @@ impl Obj<'_> {
 impl Thread {
     /// Makes a `MemberName` name `method`. The linker that the library picks decides how it is dispatched.
     pub fn set_member_method(&mut self, member: Local, method: MethodRef) -> Result<()> {
+        self.resolved_method_name(method).map(|resolved| self.set_field(member, &MEMBER_METHOD, Some(resolved)))
+    }
+
+    /// A new `ResolvedMethodName`, which keeps the method's class loaded.
+    pub fn resolved_method_name(&mut self, method: MethodRef) -> Result<Local> {
         let holder = self.mirror(method.class());
         let resolved = RESOLVED_METHOD_NAME.allocate(self)?;
         self.obj(resolved).set(&RESOLVED_TARGET, method.address() as i32);
         self.set_field(resolved, &RESOLVED_HOLDER, Some(holder));
-        self.set_field(member, &MEMBER_METHOD, Some(resolved));
-        Ok(())
+        Ok(resolved)
     }
 
     /// The method that a call of a linker goes on to, with the same argument words. It collects only if it throws.

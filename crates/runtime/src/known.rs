@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::exceptions::NO_SUCH_METHOD_ERROR;
+use crate::release::{Substitute, release};
 use crate::{Cause, ClassRef, Local, MethodRef, Obj, Result, Thread, Value, vm};
 
-/// A class of the boot loader.
+/// A class of the boot loader, by the name that it has in JDK 17.
 pub struct KnownClass {
     name: &'static str,
     address: AtomicU32,
@@ -43,9 +44,19 @@ pub static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 pub static THROWABLE: KnownClass = KnownClass::new("java/lang/Throwable");
 pub static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
 
+pub(crate) static THREAD_HOLDER: KnownField<Reference> = KnownField::new(&THREAD, "holder");
+
 impl KnownClass {
     pub const fn new(name: &'static str) -> KnownClass {
         KnownClass { name, address: AtomicU32::new(0) }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn actual_name(&self) -> &'static [u8] {
+        release().class_name(self.name).as_bytes()
     }
 
     /// The class, if it has been loaded.
@@ -58,7 +69,7 @@ impl KnownClass {
     #[cold]
     fn find(&self) -> Option<ClassRef> {
         let registry = &vm().registry;
-        let class = ClassRef::of(&registry.find_loaded(registry.boot_loader(), self.name.as_bytes())?);
+        let class = ClassRef::of(&registry.find_loaded(registry.boot_loader(), self.actual_name())?);
         self.address.store(class.address() as u32, Ordering::Release);
         Some(class)
     }
@@ -66,7 +77,7 @@ impl KnownClass {
     #[inline]
     pub fn load(&self, thread: &mut Thread) -> Result<ClassRef> {
         self.loaded()
-            .map_or_else(|| thread.require_class(vm().registry.boot_loader(), self.name.as_bytes(), Cause::Vm), Ok)
+            .map_or_else(|| thread.require_class(vm().registry.boot_loader(), self.actual_name(), Cause::Vm), Ok)
     }
 
     #[inline]
@@ -98,17 +109,26 @@ impl<T> KnownField<T> {
         self.resolved() as u32 as usize
     }
 
-    /// The offset, after checking that `object` has the field.
+    /// The object that has the field, and the offset there. It is `object` itself, unless that is a thread which keeps
+    /// the field in its holder.
     #[inline]
-    pub(crate) fn offset_in(&self, object: Obj<'_>) -> usize {
+    pub(crate) fn place_in<'t>(&self, object: Obj<'t>) -> (Obj<'t>, usize) {
         let resolved = self.resolved();
         // SAFETY: the high half is zero or a boot class.
         let has_field = match unsafe { ClassRef::from_address((resolved >> 32) as usize) } {
             Some(class) => object.is_instance_of(class),
             None => self.class.loaded().is_some_and(|class| class.mirror() == object.ptr()),
         };
-        assert!(has_field, "a {:?} has no field {}.{}", object.class(), self.class.name, self.name);
-        resolved as u32 as usize
+        if has_field { (object, resolved as u32 as usize) } else { self.place_in_holder(object) }
+    }
+
+    #[inline(never)]
+    fn place_in_holder<'t>(&self, object: Obj<'t>) -> (Obj<'t>, usize) {
+        let has_holder = release().thread_holder.is_some() && THREAD.has_instance(object);
+        match has_holder.then(|| object.get_ref(&THREAD_HOLDER)).flatten() {
+            Some(holder) => self.place_in(holder),
+            None => panic!("a {:?} has no field {}.{}", object.class(), self.class.name, self.name),
+        }
     }
 
     #[inline]
@@ -121,7 +141,8 @@ impl<T> KnownField<T> {
 
     #[cold]
     fn resolve(&self) -> u64 {
-        let resolved = self.class.loaded().and_then(|class| {
+        let thread_holder = release().thread_holder.filter(|_| std::ptr::eq(self.class, &THREAD));
+        let resolved = [self.class].into_iter().chain(thread_holder).filter_map(KnownClass::loaded).find_map(|class| {
             let holder = (class.address() as u64) << 32;
             match class.definition().injected_offset(self.name) {
                 Some(offset) => Some(holder | u64::from(offset)),
@@ -158,13 +179,26 @@ impl KnownMethod {
 
     /// Calls it. An instance method is dispatched on the first argument.
     pub fn call(&self, thread: &mut Thread, arguments: &[Value]) -> Result<Value> {
+        if let Some(substitute) = self.substitute() {
+            return substitute(thread, arguments);
+        }
         let method = self.get(thread)?;
         thread.call_virtual(method, arguments)
     }
 
     /// Allocates an instance, and runs this constructor on it.
     pub fn construct(&self, thread: &mut Thread, arguments: &[Value]) -> Result<Local> {
+        if let Some(substitute) = self.substitute() {
+            return substitute(thread, arguments).and_then(|object| thread.non_null(object.object()));
+        }
         let constructor = self.get(thread)?;
         thread.construct(constructor, arguments)
+    }
+
+    /// What the running release has in place of this method of JDK 17.
+    #[inline]
+    fn substitute(&self) -> Option<Substitute> {
+        let is_found = self.address.load(Ordering::Relaxed) != 0;
+        if is_found { None } else { release().substitute(self.class.name, self.name, self.descriptor) }
     }
 }

@@ -1,17 +1,17 @@
 //! Threads from start to end, and the end of the VM.
 
-use std::cell::Cell;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Condvar, Mutex};
 
 use crate::address_space::can_spare_stack;
+use crate::continuation::Mount;
 use crate::exceptions::{ILLEGAL_THREAD_STATE, OUT_OF_MEMORY};
 use crate::frame::FrameStack;
-use crate::known::{THREAD, THREAD_GROUP};
+use crate::known::{THREAD, THREAD_GROUP, THREAD_HOLDER};
 use crate::park::{EETOP, STATUS, Signals, Status};
+use crate::release::release;
 use crate::safepoint::Listed;
 use crate::thread::{CURRENT, STACK_MARGIN};
 use crate::{Global, KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, vm, x86_64};
@@ -97,41 +97,14 @@ impl Attached {
     }
 
     fn with(stacks: Stacks, signals: Arc<Signals>) -> Attached {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         crate::signal_stack::ensure();
         let wanted = x86_64::stack_pointer().saturating_sub(stacks.size);
         let bottom = crate::mapping::stack_bottom();
         // A thread that C code made may have less stack than the usual margin.
         let limit = wanted.max(bottom + STACK_MARGIN.min((x86_64::stack_pointer() - bottom) / 2));
-        let thread = NonNull::from(Box::leak(Box::new(Thread {
-            stack_limit: AtomicUsize::new(limit),
-            return_barrier: Cell::new(usize::MAX),
-            deopt_barrier: Cell::new(usize::MAX),
-            tlab: Default::default(),
-            anchor: Default::default(),
-            frames: stacks.frames,
-            exception: Default::default(),
-            object: Default::default(),
-            helper_result: Default::default(),
-            locks: Default::default(),
-            jni_functions: Cell::new(vm().natives.jni_functions()),
-            real_stack_limit: limit,
-            running: AtomicBool::new(false),
-            handles: Default::default(),
-            signals,
-            id,
-            daemon: Cell::new(true),
-            hash_seed: Cell::new((id as u32).wrapping_mul(0x9e37_79b9) | 1),
-            stress: Default::default(),
-            throw_depth: Default::default(),
-            out_of_memory: Default::default(),
-            blocked_on: Default::default(),
-            critical_depth: Default::default(),
-            local_frames: Default::default(),
-            usage: crate::usage::ThreadUsage::of_calling_thread(),
-            _pinned: Default::default(),
-        })));
+        let thread = Thread::allocate_record(stacks.frames, limit, signals);
+        // SAFETY: nothing else has the thread yet.
+        Mount::stand_alone(unsafe { thread.as_ref() });
         vm().threads.list.lock().push(Listed(thread));
         CURRENT.set(thread.as_ptr());
         let mut attached = Attached(thread);
@@ -220,7 +193,7 @@ impl Thread {
             let builder = std::thread::Builder::new().name(name).stack_size(native_stack_size(stack_size));
             let run = move || {
                 let mut thread = Attached::with(stacks, signals);
-                thread.object.set(root.word(&thread) as usize);
+                thread.set_object(root.word(&thread) as usize);
                 thread.daemon.set(daemon);
                 let object = root.local(&thread);
                 drop(root);
@@ -249,9 +222,14 @@ impl Thread {
         let group = group.or_else(|| vm().census.main_group(self));
         // The constructor asks for the current thread, so the object must be that already.
         let object = THREAD.allocate(self)?;
+        if let Some(holder) = release().thread_holder {
+            // It holds the status until the constructor has made the real one.
+            let holder = holder.allocate(self)?;
+            self.set_field(object, &THREAD_HOLDER, Some(holder));
+        }
         self.obj(object).set(&EETOP, Arc::as_ptr(&self.signals) as i64);
         self.obj(object).set(&PRIORITY, NORMAL_PRIORITY);
-        self.object.set(self.obj(object).address());
+        self.set_object(self.obj(object).address());
         self.daemon.set(daemon);
         vm().census.add(daemon);
         let name = name.map(|name| self.new_string(name)).transpose()?;
@@ -286,7 +264,7 @@ impl Thread {
         self.set_status(Status::Terminated);
         self.obj(object).set(&EETOP, 0);
         let _ = self.notify(object, true).and_then(|()| self.monitor_exit(object));
-        self.object.set(0);
+        self.set_object(0);
         vm().census.remove(self.daemon.get());
     }
 

@@ -117,8 +117,7 @@ impl Method {
     }
 
     /// The form of the signature-polymorphic method `declared` that takes `descriptor`.
-    pub(crate) fn linker(declared: MethodRef, linker: Linker, descriptor: &[u8]) -> Method {
-        let kind = MethodKind::Linker(linker);
+    pub(crate) fn linker(declared: MethodRef, kind: MethodKind, descriptor: &[u8]) -> Method {
         let mut record = Method::with_signature(declared.class, declared.index, declared.access, kind, descriptor);
         record.details = Box::new(Details { descriptor: Some(descriptor.into()), ..Details::default() }).into();
         record
@@ -329,6 +328,10 @@ impl Method {
         let mut flags = if self.class.is_hidden() { Annotation::Hidden as u16 } else { 0 };
         if !crate::loaders::is_privileged(self.class.definition().loader()) {
             return flags;
+        }
+        if self.kind == MethodKind::Native && matches!(self.name(), b"linkToNative" | b"enterSpecial" | b"doYield") {
+            // HotSpot has stubs for these, which leave no frame in a trace.
+            flags |= Annotation::Hidden as u16;
         }
         for name in self.member().annotation_types() {
             flags |= match name {

@@ -25,6 +25,7 @@ use parking_lot::lock_api::RawMutex as _;
 use parking_lot::{Mutex, RawMutex};
 use rustc_hash::FxBuildHasher;
 
+use crate::continuation::{Contenders, Ticket};
 use crate::exceptions::{ILLEGAL_MONITOR_STATE, INTERRUPTED};
 use crate::park::{NOTIFIED, Signals, Status, deadline};
 use crate::{Local, Obj, Result, Thread, Thrown, vm};
@@ -45,6 +46,8 @@ const NO_OWNER: u64 = 0;
 pub(crate) struct LockStack {
     count: Cell<usize>,
     entries: [Cell<usize>; LOCK_STACK_CAPACITY + 1],
+    /// The number of inflated monitors that the thread owns.
+    inflated: Cell<usize>,
 }
 
 impl LockStack {
@@ -75,6 +78,11 @@ impl LockStack {
         self.count.set(self.count.get() - 1);
     }
 
+    pub(crate) fn clear(&self) {
+        self.count.set(0);
+        self.inflated.set(0);
+    }
+
     pub(crate) fn visit(&self, visitor: &mut dyn Visitor) {
         for entry in self.used() {
             let tag = entry.get() & RECURSIVE;
@@ -91,20 +99,32 @@ struct Monitor {
     owner: AtomicU64,
     /// How often the owner has entered.
     entries: AtomicUsize,
-    waiters: Mutex<VecDeque<Arc<Signals>>>,
+    waiters: Mutex<VecDeque<Waiter>>,
+    contenders: Contenders,
     object: AtomicUsize,
+}
+
+/// A thread in `Object.wait`.
+enum Waiter {
+    Blocked(Arc<Signals>),
+    /// A virtual thread that has given up its carrier.
+    Unmounted(Arc<Ticket>),
 }
 
 impl Monitor {
     fn acquired(&self, thread: &Thread, entries: usize) {
         self.owner.store(thread.id, Ordering::Relaxed);
         self.entries.store(entries, Ordering::Relaxed);
+        thread.locks.inflated.update(|count| count + 1);
     }
 
-    fn release(&self) {
+    fn release(&self, thread: &Thread) {
+        // A continuation may wait on a monitor that was entered outside it.
+        thread.locks.inflated.update(|count| count.wrapping_sub(1));
         self.owner.store(NO_OWNER, Ordering::Relaxed);
         // SAFETY: only the owner calls this, and the lock is held for it.
         unsafe { self.lock.unlock() };
+        self.contenders.wake_one();
     }
 }
 
@@ -129,6 +149,7 @@ impl Monitors {
             owner: AtomicU64::new(NO_OWNER),
             entries: AtomicUsize::new(0),
             waiters: Mutex::default(),
+            contenders: Contenders::default(),
             object: AtomicUsize::new(object.address()),
         };
         if before & LOCK_MASK == THIN_LOCKED {
@@ -214,7 +235,10 @@ impl Thread {
         });
         if !spun {
             self.blocked_on.set(Some(object));
-            self.blocked(Status::Blocked, || monitor.lock.lock());
+            match self.ticket() {
+                Some(ticket) => self.contend(&ticket, &monitor.contenders, || monitor.lock.try_lock()),
+                None => self.blocked(Status::Blocked, || monitor.lock.lock()),
+            }
             self.blocked_on.set(None);
         }
         monitor.acquired(self, entries);
@@ -251,7 +275,7 @@ impl Thread {
     fn exit_inflated(&self, object: Obj<'_>) -> bool {
         let Some(monitor) = self.owned_monitor(object) else { return false };
         if monitor.entries.fetch_sub(1, Ordering::Relaxed) == 1 {
-            monitor.release();
+            monitor.release(self);
         }
         true
     }
@@ -280,8 +304,23 @@ impl Thread {
             .collect()
     }
 
+    pub(crate) fn owns_monitors(&self) -> bool {
+        self.locks.count.get() != 0 || self.locks.inflated.get() != 0
+    }
+
+    /// Turns this thread's thin locks into monitors, which are owned by number and not through a lock stack.
+    pub(crate) fn inflate_own_locks(&self) {
+        // SAFETY: lock stack entries are roots, and the oldest is not a recursive one.
+        while let Some(object) = self.locks.used().first().and_then(|it| unsafe { Obj::from_word(it.get() as u64) }) {
+            self.claim(object, &vm().monitors.inflate(object));
+        }
+    }
+
     /// Releases whatever a thread that is ending still holds.
     pub(crate) fn release_all_monitors(&self) {
+        if !self.owns_monitors() {
+            return;
+        }
         // SAFETY: lock stack entries are roots.
         let object = |entry: &Cell<usize>| unsafe { Obj::from_word((entry.get() & !RECURSIVE) as u64) };
         while self.locks.used().last().and_then(object).is_some_and(|object| self.try_monitor_exit(object)) {}
@@ -289,7 +328,7 @@ impl Thread {
             .0
             .iter()
             .filter(|monitor| monitor.owner.load(Ordering::Relaxed) == self.id)
-            .for_each(|m| m.release());
+            .for_each(|m| m.release(self));
     }
 
     /// `Object.wait`.
@@ -303,23 +342,53 @@ impl Thread {
         let monitor = vm().monitors.inflate(self.obj(object));
         self.claim(self.obj(object), &monitor);
         let entries = monitor.entries.load(Ordering::Relaxed);
+        if let Some(ticket) = self.ticket() {
+            return self.wait_as_virtual(object, &monitor, &ticket, timeout);
+        }
         self.signals.consume(NOTIFIED);
-        monitor.waiters.lock().push_back(self.signals.clone());
+        monitor.waiters.lock().push_back(Waiter::Blocked(self.signals.clone()));
         let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
         self.set_status(status);
-        monitor.release();
+        monitor.release(self);
 
         self.blocked_on.set(Some(object));
         self.wait_interruptibly(status, NOTIFIED, deadline(timeout));
         self.blocked_on.set(None);
         // A thread that is no longer queued was notified, and returns normally so that the notification is not lost.
         let mut waiters = monitor.waiters.lock();
-        let queued = waiters.iter().position(|waiter| Arc::ptr_eq(waiter, &self.signals));
+        let queued =
+            waiters.iter().position(|waiter| matches!(waiter, Waiter::Blocked(it) if Arc::ptr_eq(it, &self.signals)));
         queued.map(|index| waiters.remove(index));
         drop(waiters);
         self.acquire(object, &monitor, entries);
         self.set_status(Status::Runnable);
         if queued.is_some() && self.take_interrupt() { Err(self.throw_empty(&INTERRUPTED)) } else { Ok(()) }
+    }
+
+    fn wait_as_virtual(
+        &mut self,
+        object: Local,
+        monitor: &Monitor,
+        ticket: &Arc<Ticket>,
+        timeout: Option<Duration>,
+    ) -> Result<()> {
+        let entries = monitor.entries.load(Ordering::Relaxed);
+        ticket.is_waiting.store(true, Ordering::Relaxed);
+        monitor.waiters.lock().push_back(Waiter::Unmounted(ticket.clone()));
+        self.blocked_on.set(Some(object));
+        self.wait_unmounted(timeout, |thread| monitor.release(thread));
+
+        let mut waiters = monitor.waiters.lock();
+        let was_notified = !ticket.is_waiting.swap(false, Ordering::Relaxed);
+        if !was_notified {
+            let own = |waiter: &Waiter| matches!(waiter, Waiter::Unmounted(it) if Arc::ptr_eq(it, ticket));
+            waiters.iter().position(own).map(|index| waiters.remove(index));
+        }
+        drop(waiters);
+        self.contend(ticket, &monitor.contenders, || monitor.lock.try_lock());
+        self.blocked_on.set(None);
+        monitor.acquired(self, entries);
+        if !was_notified && self.take_interrupt() { Err(self.throw_empty(&INTERRUPTED)) } else { Ok(()) }
     }
 
     /// `Object.notify` and `Object.notifyAll`.
@@ -330,7 +399,13 @@ impl Thread {
         };
         let mut waiters = monitor.waiters.lock();
         let count = if all { waiters.len() } else { waiters.len().min(1) };
-        waiters.drain(..count).for_each(|waiter| waiter.raise(NOTIFIED));
+        waiters.drain(..count).for_each(|waiter| match waiter {
+            Waiter::Blocked(signals) => signals.raise(NOTIFIED),
+            Waiter::Unmounted(ticket) => {
+                ticket.is_waiting.store(false, Ordering::Relaxed);
+                monitor.contenders.add_notified(self, &ticket);
+            }
+        });
         Ok(())
     }
 

@@ -80,26 +80,30 @@ impl<'t> Obj<'t> {
     /// Reads a field of a library class. For a static field, this object is the mirror.
     #[inline]
     pub fn get<T: Primitive>(self, field: &KnownField<T>) -> T {
-        // SAFETY: `offset_in` checks that the object has the field.
-        unsafe { self.load(field.offset_in(self)) }
+        let (object, offset) = field.place_in(self);
+        // SAFETY: `place_in` checks that the object has the field.
+        unsafe { object.load(offset) }
     }
 
     #[inline]
     pub fn set<T: Primitive>(self, field: &KnownField<T>, value: T) {
+        let (object, offset) = field.place_in(self);
         // SAFETY: as in `get`.
-        unsafe { self.store(field.offset_in(self), value) }
+        unsafe { object.store(offset, value) }
     }
 
     #[inline]
     pub fn get_ref(self, field: &KnownField<Reference>) -> Option<Obj<'t>> {
+        let (object, offset) = field.place_in(self);
         // SAFETY: as in `get`.
-        unsafe { self.load_ref(field.offset_in(self)) }
+        unsafe { object.load_ref(offset) }
     }
 
     #[inline]
     pub fn set_ref(self, field: &KnownField<Reference>, value: Option<Obj<'_>>) {
+        let (object, offset) = field.place_in(self);
         // SAFETY: as in `get`.
-        unsafe { self.store_ref(field.offset_in(self), value) }
+        unsafe { object.store_ref(offset, value) }
     }
 
     /// Java programs may race on any field, so accesses are volatile: each is one instruction, never repeated or split.

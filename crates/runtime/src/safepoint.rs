@@ -54,7 +54,7 @@ impl Thread {
     /// The thread is running, and does not touch the heap or its own roots until [`Thread::enter_running`].
     #[inline]
     pub unsafe fn leave_running(&mut self) {
-        self.running.store(false, Ordering::Release);
+        self.platform().running.store(false, Ordering::Release);
         if self.safepoint_requested() {
             vm().threads.announce_arrival();
         }
@@ -65,7 +65,7 @@ impl Thread {
     #[inline]
     pub unsafe fn enter_running(&mut self) {
         // Either the stopper sees this thread running, or this thread sees the request.
-        self.running.swap(true, Ordering::SeqCst);
+        self.platform().running.swap(true, Ordering::SeqCst);
         if vm().threads.requested.load(Ordering::SeqCst) {
             self.wait_for_restart();
         }
@@ -73,7 +73,7 @@ impl Thread {
 
     /// Whether the thread is running, as opposed to parked.
     pub fn is_running(&self) -> bool {
-        self.running.load(Ordering::Relaxed)
+        self.platform().running.load(Ordering::Relaxed)
     }
 
     #[cold]
@@ -81,23 +81,28 @@ impl Thread {
         let threads = &vm().threads;
         let mut gate = threads.gate.lock();
         while threads.requested.load(Ordering::SeqCst) {
-            self.running.store(false, Ordering::SeqCst);
+            self.platform().running.store(false, Ordering::SeqCst);
             threads.arrived.notify_one();
             threads.restarted.wait(&mut gate);
-            self.running.store(true, Ordering::SeqCst);
+            self.platform().running.store(true, Ordering::SeqCst);
         }
     }
 
-    /// Runs `operation` on all threads, this one included, while the others are stopped.
+    /// Runs `operation` on all threads, this one included, while the others are stopped. A continuation stands in for
+    /// the OS thread that it is mounted on.
     pub fn stop_the_world<R>(&mut self, operation: impl FnOnce(&[&Thread]) -> R) -> R {
         let state = &vm().threads;
         // Only the holder of this lock can stop the world, so holding it while resuming cannot deadlock.
         let list = state.list.try_lock().unwrap_or_else(|| self.parked(|| state.list.lock()));
         // SAFETY: a thread stays allocated while it is listed, and all of its state is in cells.
-        let threads: Vec<&Thread> = list.iter().map(|listed| unsafe { listed.0.as_ref() }).collect();
+        let mut threads: Vec<&Thread> = list.iter().map(|listed| unsafe { listed.0.as_ref() }).collect();
         state.requested.store(true, Ordering::SeqCst);
-        threads.iter().for_each(|thread| thread.stack_limit.store(usize::MAX, Ordering::SeqCst));
-        threads.iter().filter(|thread| thread.id != self.id).for_each(|thread| state.wait_until_parked(thread));
+        // SAFETY: a continuation's thread is never freed.
+        let innermost = |thread: &Thread| unsafe { &*thread.innermost() };
+        threads.iter().for_each(|thread| innermost(thread).stack_limit.store(usize::MAX, Ordering::SeqCst));
+        let others = threads.iter().filter(|&&thread| !std::ptr::eq(thread, self.platform()));
+        others.for_each(|thread| state.wait_until_parked(thread));
+        threads.iter_mut().for_each(|thread| *thread = innermost(thread));
 
         let result = operation(&threads);
 
@@ -110,6 +115,10 @@ impl Thread {
 }
 
 impl Threads {
+    pub(crate) fn is_stop_requested(&self) -> bool {
+        self.requested.load(Ordering::SeqCst)
+    }
+
     #[cold]
     fn announce_arrival(&self) {
         let _gate = self.gate.lock();

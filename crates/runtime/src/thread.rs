@@ -3,24 +3,26 @@
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomPinned;
 use std::mem::offset_of;
+use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use jvm_heap::{ObjPtr, Tlab};
 
+use crate::continuation::Mount;
 use crate::frame::{Anchor, Frame, FrameStack};
 use crate::handles::HandleStack;
 use crate::method::Annotation;
 use crate::monitor::LockStack;
 use crate::park::Signals;
-use crate::{Local, Obj, Result, x86_64};
+use crate::{Local, Obj, Result, vm, x86_64};
 
 /// Native stack for `@ReservedStackAccess` methods to finish in.
 pub(crate) const RESERVED_STACK: usize = 64 << 10;
 /// Native stack below the limit, for the VM's own frames, C code, and [`RESERVED_STACK`].
 pub(crate) const STACK_MARGIN: usize = 384 << 10;
 
-/// A thread that may run Java code.
+/// A thread that may run Java code: an OS thread, or a [continuation](crate::continuation).
 ///
 /// Whatever takes `&mut Thread` may collect garbage; whatever takes `&Thread` does not. The collector reads and updates
 /// a stopped thread from another one, so all state is in cells, and the type is `!Unpin`.
@@ -36,15 +38,21 @@ pub struct Thread {
     pub(crate) anchor: Cell<Anchor>,
     pub(crate) frames: FrameStack,
     pub(crate) exception: Cell<usize>,
-    /// The `java.lang.Thread`.
+    /// The `java.lang.Thread` of the OS thread.
     pub(crate) object: Cell<usize>,
+    /// What `Thread.currentThread` answers: that, or the virtual thread that it carries.
+    pub(crate) current: Cell<usize>,
+    /// The library's cache of scoped values.
+    pub(crate) scoped_values: Cell<usize>,
     /// The result of a helper that preserves every register.
     pub(crate) helper_result: Cell<u64>,
     pub(crate) locks: LockStack,
     /// A `JNIEnv*` is the address of this word, which holds the address of the function table.
     pub(crate) jni_functions: Cell<usize>,
     pub(crate) real_stack_limit: usize,
+    /// Only an OS thread's own counts: see [`Thread::platform`].
     pub(crate) running: AtomicBool,
+    pub(crate) mount: Mount,
     pub(crate) handles: HandleStack,
     pub(crate) signals: Arc<Signals>,
     pub(crate) id: u64,
@@ -61,6 +69,8 @@ pub struct Thread {
     /// For `natives`: JNI critical sections that are open, and the handle marks of `PushLocalFrame`.
     pub critical_depth: Cell<u32>,
     pub local_frames: RefCell<Vec<usize>>,
+    /// For `natives`: the context and the caller of each `doPrivileged` in progress.
+    pub privileges: RefCell<Vec<(Option<Local>, Option<crate::ClassRef>)>>,
     pub usage: crate::usage::ThreadUsage,
     pub(crate) _pinned: PhantomPinned,
 }
@@ -79,8 +89,12 @@ impl Thread {
     pub const TLAB_END_OFFSET: usize = offset_of!(Thread, tlab.end);
     /// The pending exception, or zero.
     pub const EXCEPTION_OFFSET: usize = offset_of!(Thread, exception);
-    /// The `java.lang.Thread`.
-    pub const OBJECT_OFFSET: usize = offset_of!(Thread, object);
+    /// `Thread.currentThread`. Only a call of `setCurrentThread` changes it, from a `@ChangesCurrentThread` method.
+    pub const OBJECT_OFFSET: usize = offset_of!(Thread, current);
+    /// `Thread.currentCarrierThread`, which any call may change.
+    pub const CARRIER_OFFSET: usize = offset_of!(Thread, object);
+    /// `Thread.scopedValueCache`, which any call may change.
+    pub const SCOPED_VALUES_OFFSET: usize = offset_of!(Thread, scoped_values);
     pub const HELPER_RESULT_OFFSET: usize = offset_of!(Thread, helper_result);
     pub const ANCHOR_PC_OFFSET: usize = offset_of!(Thread, anchor) + offset_of!(Anchor, pc);
     pub const ANCHOR_SP_OFFSET: usize = offset_of!(Thread, anchor) + offset_of!(Anchor, sp);
@@ -88,23 +102,76 @@ impl Thread {
 }
 
 impl Thread {
-    /// The calling OS thread's `Thread`, if it is attached. For C entry points that receive no `JNIEnv`.
-    pub fn current() -> Option<std::ptr::NonNull<Thread>> {
-        std::ptr::NonNull::new(CURRENT.get())
+    /// A parked thread whose native stack may grow down to `limit`.
+    pub(crate) fn allocate_record(frames: FrameStack, limit: usize, signals: Arc<Signals>) -> NonNull<Thread> {
+        let id = Thread::next_id();
+        NonNull::from(Box::leak(Box::new(Thread {
+            stack_limit: AtomicUsize::new(limit),
+            return_barrier: Cell::new(usize::MAX),
+            deopt_barrier: Cell::new(usize::MAX),
+            tlab: Default::default(),
+            anchor: Default::default(),
+            frames,
+            exception: Default::default(),
+            object: Default::default(),
+            current: Default::default(),
+            scoped_values: Default::default(),
+            mount: Default::default(),
+            privileges: Default::default(),
+            helper_result: Default::default(),
+            locks: Default::default(),
+            jni_functions: Cell::new(vm().natives.jni_functions()),
+            real_stack_limit: limit,
+            running: AtomicBool::new(false),
+            handles: Default::default(),
+            signals,
+            id,
+            daemon: Cell::new(true),
+            hash_seed: Cell::new((id as u32).wrapping_mul(0x9e37_79b9) | 1),
+            stress: Default::default(),
+            throw_depth: Default::default(),
+            out_of_memory: Default::default(),
+            blocked_on: Default::default(),
+            critical_depth: Default::default(),
+            local_frames: Default::default(),
+            usage: crate::usage::ThreadUsage::of_calling_thread(),
+            _pinned: Default::default(),
+        })))
     }
 
-    /// The `JNIEnv*` of this thread.
+    pub(crate) fn next_id() -> u64 {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        NEXT.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Forgets the frames of a continuation that has ended or been abandoned.
+    pub(crate) fn reset(&self) {
+        self.frames.top.set(self.frames.start() as *mut Frame);
+        self.deopt_barrier.set(usize::MAX);
+        self.clear_exception();
+        self.release_handles(0);
+        self.locks.clear();
+        self.blocked_on.set(None);
+        self.privileges.take();
+    }
+
+    /// The calling OS thread's `Thread`, if it is attached. For C entry points that receive no `JNIEnv`.
+    pub fn current() -> Option<NonNull<Thread>> {
+        NonNull::new(CURRENT.get())
+    }
+
+    /// The `JNIEnv*` of the OS thread.
     #[inline]
     pub fn jni_env(&self) -> *mut usize {
-        self.jni_functions.as_ptr()
+        self.platform().jni_functions.as_ptr()
     }
 
     /// # Safety
     /// `env` came from [`Thread::jni_env`] on the calling OS thread.
     #[inline]
     pub unsafe fn from_jni_env<'a>(env: *mut usize) -> &'a mut Thread {
-        // SAFETY: `env` points into the caller's own `Thread`.
-        unsafe { &mut *((env as usize - offset_of!(Thread, jni_functions)) as *mut Thread) }
+        // SAFETY: `env` points into the calling OS thread's own `Thread`.
+        unsafe { &mut *(*((env as usize - offset_of!(Thread, jni_functions)) as *const Thread)).innermost() }
     }
 
     /// A number that no other thread of this VM has had.
@@ -112,11 +179,36 @@ impl Thread {
         self.id
     }
 
-    /// The `java.lang.Thread`. The VM's own threads have none.
+    /// The OS thread's `java.lang.Thread`, which in a virtual thread is the carrier. The VM's own threads have none.
     #[inline]
     pub fn object(&self) -> Option<Obj<'_>> {
         // SAFETY: the word is a root of this thread.
         ObjPtr::from_address(self.object.get()).map(|object| unsafe { Obj::new(object) })
+    }
+
+    pub(crate) fn set_object(&self, address: usize) {
+        self.object.set(address);
+        self.current.set(address);
+    }
+
+    /// `Thread.currentThread`.
+    #[inline]
+    pub fn current_object(&self) -> Option<Obj<'_>> {
+        // SAFETY: the word is a root of this thread.
+        unsafe { Obj::from_word(self.current.get() as u64) }
+    }
+
+    pub fn set_current_object(&mut self, object: Local) {
+        self.current.set(self.obj(object).address());
+    }
+
+    pub fn scoped_value_cache(&self) -> Option<Obj<'_>> {
+        // SAFETY: the word is a root of this thread.
+        unsafe { Obj::from_word(self.scoped_values.get() as u64) }
+    }
+
+    pub fn set_scoped_value_cache(&mut self, cache: Option<Local>) {
+        self.scoped_values.set(self.word(cache) as usize);
     }
 
     pub fn is_daemon(&self) -> bool {

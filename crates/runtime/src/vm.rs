@@ -37,6 +37,11 @@ pub enum Mode {
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub java_home: PathBuf,
+    pub release: &'static crate::release::Release,
+    /// `--enable-preview`
+    pub preview: bool,
+    /// `--finalization=disabled`
+    pub no_finalization: bool,
     /// The system properties that the VM supplies, `-D` ones included. A later one overrides an earlier one.
     pub properties: Vec<(String, String)>,
     /// The VM options as they were given, for `RuntimeMXBean.getInputArguments`.
@@ -100,6 +105,8 @@ pub struct Vm {
     pub(crate) metaspace: Metaspace,
     pub(crate) code: CodeCache,
     pub(crate) monitors: Monitors,
+    pub(crate) stacks: crate::continuation::Stacks,
+    pub(crate) unblocker: crate::continuation::Unblocker,
     pub(crate) strings: InternTable,
     pub(crate) linkers: Linkers,
     pub(crate) spare_out_of_memory: OnceLock<Global>,

@@ -30,7 +30,7 @@ pub(crate) enum Physical<'t> {
 impl Thread {
     /// The Java calls in progress, innermost first. The thread is the calling one, or is stopped.
     pub fn activations(&self) -> impl Iterator<Item = Activation> {
-        let mut frames = self.physical_frames();
+        let (mut thread, mut frames) = (self, self.physical_frames());
         let mut inlined: Option<(&[Scope], u32)> = None;
         std::iter::from_fn(move || {
             loop {
@@ -39,7 +39,12 @@ impl Thread {
                     inlined = caller.map(|caller| (scopes, caller));
                     return Some(Activation { method, bci });
                 }
-                match frames.next()? {
+                let Some(frame) = frames.next() else {
+                    thread = thread.outer_frames()?;
+                    frames = thread.physical_frames();
+                    continue;
+                };
+                match frame {
                     Physical::Compiled(frame) => {
                         inlined = frame.site.scope.map(|scope| (&frame.code.compilation.scopes[..], scope));
                     }

@@ -169,6 +169,42 @@ macro_rules! preserving_stub {
 }
 pub(crate) use preserving_stub;
 
+/// Leaves this native stack, noting where in `from`, and returns from the call with which the stack at `to` was left.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn switch_stack(from: *mut usize, to: usize) {
+    naked_asm!(
+        ".irp r, rbp, rbx, r12, r13, r14, r15",
+        "push \\r",
+        ".endr",
+        "mov [rdi], rsp",
+        "mov rsp, rsi",
+        ".irp r, r15, r14, r13, r12, rbx, rbp",
+        "pop \\r",
+        ".endr",
+        "ret",
+    )
+}
+
+/// A stack pointer for [`switch_stack`], with which the stack below `top` starts by calling `begin`.
+///
+/// # Safety
+/// `top` is aligned to 16 bytes, and the memory below it is unused.
+pub(crate) unsafe fn prepare_stack(
+    top: usize,
+    thread: std::ptr::NonNull<Thread>,
+    begin: extern "C" fn(&mut Thread) -> !,
+) -> usize {
+    #[unsafe(naked)]
+    unsafe extern "C" fn start() {
+        naked_asm!(".cfi_startproc", ".cfi_undefined rip", "mov rdi, r15", "call r14", "ud2", ".cfi_endproc")
+    }
+    let saved = [thread.as_ptr() as usize, begin as usize, 0, 0, 0, 0, start as *const () as usize];
+    let pointer = top - size_of_val(&saved);
+    // SAFETY: the caller's promise.
+    unsafe { (pointer as *mut [usize; 7]).write(saved) };
+    pointer
+}
+
 /// `memmove` for compressed references. Unlike `memmove` it promises never to split one, which a racing reader would
 /// take for a wild pointer.
 ///

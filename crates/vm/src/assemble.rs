@@ -9,7 +9,7 @@ use jvm_runtime::boot::Parts;
 use jvm_runtime::engine::Compiler;
 
 use crate::failure::Failure;
-use crate::jdk::{Jdk, RELEASE};
+use crate::jdk::Jdk;
 use crate::options::{ClassOptions, Options};
 use crate::platform::{decode, path};
 use crate::{class_events, class_path, machine};
@@ -29,7 +29,7 @@ pub(crate) fn assemble(options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
     let mode = runtime.mode;
     let compiler = (mode != Mode::Interpreted).then(|| Box::new(jvm_jit::Jit::new(jit)) as Box<dyn Compiler>);
     runtime.properties = properties(runtime.properties, &classes, mode, jdk);
-    runtime.java_home = jdk.home.clone();
+    (runtime.java_home, runtime.release, runtime.preview) = (jdk.home.clone(), jdk.release, classes.preview);
     Ok(Parts {
         options: runtime,
         heap,
@@ -103,7 +103,7 @@ fn properties(given: Vec<(String, String)>, classes: &ClassOptions, mode: Mode, 
     let fixed = [
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
-        ("java.vm.specification.version", RELEASE.to_string()),
+        ("java.vm.specification.version", jdk.release.feature.to_string()),
         ("java.vm.name", VM_NAME.into()),
         ("java.vm.vendor", "The jvm project".into()),
         // Some libraries read the Java version from the start of this.

@@ -3,10 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::failure::Failure;
+use jvm_runtime::release::{RELEASES, Release};
 
-/// The feature release whose class library the VM can run.
-pub(crate) const RELEASE: u32 = 17;
+use crate::failure::Failure;
 
 const HOW_TO_INSTALL: &str = "Install one, then point JAVA_HOME or --java-home at it:
   Debian, Ubuntu   sudo apt install openjdk-17-jdk-headless
@@ -17,6 +16,7 @@ const HOW_TO_INSTALL: &str = "Install one, then point JAVA_HOME or --java-home a
 pub(crate) struct Jdk {
     /// With symbolic links resolved.
     pub(crate) home: PathBuf,
+    pub(crate) release: &'static Release,
     /// Such as `17.0.15`.
     pub(crate) version: String,
     /// With the build, such as `17.0.15+6`.
@@ -29,7 +29,8 @@ impl Jdk {
     pub(crate) fn find(option: Option<&Path>) -> Result<Jdk, Failure> {
         Jdk::search(option, |name| std::env::var_os(name)).map_err(|looked| {
             Failure::Launcher(format!(
-                "Error: jvm needs the class library of JDK {RELEASE}, and found none.\n{looked}\n{HOW_TO_INSTALL}"
+                "Error: jvm needs the class library of JDK {}, and found none.\n{looked}\n{HOW_TO_INSTALL}",
+                supported()
             ))
         })
     }
@@ -64,16 +65,23 @@ impl Jdk {
         let Some(version) = value("JAVA_VERSION=") else {
             return Err(format!("{} is not a JDK: its release file has no JAVA_VERSION", home.display()));
         };
-        if version.split(|c: char| !c.is_ascii_digit()).next().and_then(|feature| feature.parse().ok()) != Some(RELEASE)
-        {
+        let feature = version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next();
+        let Some(supported) = feature.and_then(|feature| Release::with_feature(feature.parse().ok()?)) else {
             return Err(format!("{} is JDK {version}, which is not supported", home.display()));
-        }
+        };
         Ok(Jdk {
             home,
+            release: supported,
             version: version.into(),
             full_version: value("JAVA_RUNTIME_VERSION=").unwrap_or(version).into(),
         })
     }
+}
+
+/// Such as `17, 21 or 25`.
+fn supported() -> String {
+    let [earlier @ .., last] = RELEASES.map(|release| release.feature.to_string());
+    format!("{} or {last}", earlier.join(", "))
 }
 
 #[cfg(test)]
@@ -103,7 +111,7 @@ mod tests {
     #[test]
     fn a_failure_says_where_it_looked() {
         let root = tempfile::tempdir().unwrap();
-        for version in ["1.8.0_452", "170", "21.0.1"] {
+        for version in ["1.7.0_80", "11.0.2", "170", "22.0.1"] {
             let home = install(root.path(), version, version);
             let looked = Jdk::search(None, |_| Some(home.clone().into())).unwrap_err();
             assert!(looked.contains("JAVA_HOME") && looked.contains(&format!("is JDK {version},")), "{looked}");

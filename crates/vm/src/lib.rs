@@ -32,17 +32,19 @@ pub fn launch(arguments: impl IntoIterator<Item = OsString>) -> i32 {
 
 fn try_launch(arguments: Vec<Vec<u8>>) -> Result<i32, Failure> {
     let variable = |name: &str| std::env::var_os(name).map(OsString::into_vec);
-    let command = Command::parse(arguments, &variable)?;
+    let mut command = Command::parse(arguments, &variable)?;
+    // What the options mean depends on the JDK, but a faulty option is reported before a missing JDK.
+    let jdk = Jdk::find(command.java_home.as_deref());
+    jdk.iter().for_each(|jdk| command.adapt_to(jdk.release));
     let options = Options::parse(&command, &variable)?;
-    let jdk = || Jdk::find(command.java_home.as_deref());
     match command.action {
         Action::Nothing => return Err(Failure::Launcher(command::USAGE.trim_end().into())),
         Action::Help(stream) => stream.write(command::USAGE),
-        Action::FullVersion(Stream::Out) => Stream::Out.line(&format!("openjdk {}", jdk()?.full_version)),
+        Action::FullVersion(Stream::Out) => Stream::Out.line(&format!("openjdk {}", jdk?.full_version)),
         Action::FullVersion(Stream::Err) => {
-            Stream::Err.line(&format!("openjdk full version \"{}\"", jdk()?.full_version))
+            Stream::Err.line(&format!("openjdk full version \"{}\"", jdk?.full_version))
         }
-        _ => return start(jdk()?, command, options),
+        _ => return start(jdk?, command, options),
     }
     Ok(0)
 }

@@ -3,10 +3,11 @@
 use jvm_runtime::boot::{self, Parts};
 use jvm_runtime::exceptions::NO_SUCH_METHOD_ERROR;
 use jvm_runtime::known::{CLASS_LOADER, STRING};
-use jvm_runtime::{Cause, KnownClass, KnownMethod, Local, Result, Thread};
+use jvm_runtime::release::{MainMethod, release};
+use jvm_runtime::{Cause, ClassRef, KnownClass, KnownMethod, Local, MethodRef, Result, Thread, Value};
 
 use crate::class_path;
-use crate::command::{Action, Command, SOURCE_LAUNCHER, Target};
+use crate::command::{Action, Command, Target};
 use crate::failure::{Failure, Stream};
 use crate::options::Sizes;
 use crate::platform::show;
@@ -74,8 +75,9 @@ fn run_main(thread: &mut Thread, command: &Command, target: Target, name: &[u8])
     static LOAD_MAIN: KnownMethod =
         KnownMethod::new(&HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
 
-    let source = if target == Target::Class { source_instead(thread, command, name)? } else { None };
-    let (target, name) = if source.is_some() { (Target::Source, SOURCE_LAUNCHER) } else { (target, name) };
+    let launcher = command.release.source_launcher.filter(|_| target == Target::Class);
+    let source = if launcher.is_some() { source_instead(thread, command, name)? } else { None };
+    let (target, name) = source.as_ref().and(launcher).map_or((target, name), |it| (Target::Source, it.as_bytes()));
     let name = platform_string(thread, name)?;
     let mirror = LOAD_MAIN.call(thread, &[true.into(), (target as i32).into(), name.into()])?.object();
     let mirror = thread.non_null(mirror)?;
@@ -87,10 +89,23 @@ fn run_main(thread: &mut Thread, command: &Command, target: Target, name: &[u8])
     let arguments: Vec<_> = source.iter().chain(&command.arguments).collect();
     let arguments = thread.collect_array(string, arguments, |thread, bytes| platform_string(thread, bytes))?;
     thread.initialize(class, Cause::MainClass)?;
-    match class.ancestry().find_map(|class| class.declared_method(b"main", b"([Ljava/lang/String;)V")) {
-        Some(main) => thread.call(main, &[arguments.into()]).map(drop),
-        None => Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, "main")),
-    }
+    call_main(thread, class, arguments)
+}
+
+/// JLS §12.1.4
+fn call_main(thread: &mut Thread, class: ClassRef, arguments: Local) -> Result<()> {
+    let MainMethod { is_static, takes_arguments } = (release().main_method)(thread)?;
+    let descriptor: &[u8] = if takes_arguments { b"([Ljava/lang/String;)V" } else { b"()V" };
+    let Some(main) = class.definition().lookup_method(b"main", descriptor).as_ref().map(MethodRef::of) else {
+        return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, "main"));
+    };
+    let receiver = match class.declared_method(b"<init>", b"()V") {
+        _ if is_static => None,
+        Some(constructor) => Some(thread.construct(constructor, &[])?),
+        None => return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, "<init>")),
+    };
+    let arguments: Vec<_> = receiver.into_iter().chain(takes_arguments.then_some(arguments)).map(Value::from).collect();
+    thread.call(main, &arguments).map(drop)
 }
 
 /// The main class's source file, if the class path has that and not the class.

@@ -49,10 +49,11 @@ impl Builder<'_> {
             (b"java/lang/System", b"nanoTime", []) => {
                 self.editor.emit(Node::new(Op::Leaf(Leaf::NanoTime), Ty::Long, &[]))
             }
-            (b"java/lang/Thread", b"currentThread", []) => {
-                let thread = self.editor.emit(Node::new(Op::Thread, Ty::Long, &[]));
-                self.editor.load(Access::plain(Place::Vm(Thread::OBJECT_OFFSET as i32), Mem::Root), &[thread])
-            }
+            (b"java/lang/Thread", b"currentThread", []) => self.thread_root(Thread::OBJECT_OFFSET),
+            (b"java/lang/Thread", b"currentCarrierThread", []) => self.thread_root(Thread::CARRIER_OFFSET),
+            (b"java/lang/Thread", b"scopedValueCache", []) => self.thread_root(Thread::SCOPED_VALUES_OFFSET),
+            (b"java/lang/Thread", b"ensureMaterializedForStackWalk", _) => self.editor.graph.int(0),
+            (b"java/lang/VirtualThread", name, _) if name.starts_with(b"notifyJvmti") => self.editor.graph.int(0),
             (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {
                 return self.reflective_array(method, component, length);
             }
@@ -97,6 +98,11 @@ impl Builder<'_> {
             }
             _ => return self.library_kernel(method, args),
         }))
+    }
+
+    fn thread_root(&mut self, offset: usize) -> Value {
+        let thread = self.editor.emit(Node::new(Op::Thread, Ty::Long, &[]));
+        self.editor.load(Access::plain(Place::Vm(offset as i32), Mem::Root), &[thread])
     }
 
     fn numeric(&mut self, method: MethodRef, args: &[Value]) -> Option<Value> {

@@ -12,10 +12,13 @@ use crate::opt::Decision;
 use crate::symbols::Hierarchy;
 
 /// Library packages and classes whose final instance fields are never written by reflection.
-const TRUSTED: [&[u8]; 12] = [
+const TRUSTED: [&[u8]; 15] = [
     b"java/lang/invoke/",
     b"sun/invoke/",
     b"jdk/internal/foreign/",
+    b"java/lang/foreign/",
+    b"jdk/internal/reflect/",
+    b"java/lang/ScopedValue",
     b"java/util/concurrent/atomic/Atomic",
     b"java/lang/String",
     b"java/lang/Boolean",
@@ -136,6 +139,9 @@ impl<'a> Builder<'a> {
         let mut access = self.field_access(field);
         if is_library_field(field, b"java/lang/ref/Reference", b"referent") {
             // The collector clears it.
+            access.place = Place::Vm(field.offset() as i32);
+        } else if field.name() == b"state" && field.class().name().starts_with(b"jdk/internal/foreign/") {
+            // Closing a shared arena waits only for the accesses in progress, so each access must check afresh.
             access.place = Place::Vm(field.offset() as i32);
         }
         let stamp =

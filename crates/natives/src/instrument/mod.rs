@@ -132,8 +132,8 @@ fn start(thread: &mut Thread, jar: &AgentJar, entry: &KnownMethod, class: &str, 
         })));
         number as i64
     };
-    let (constructor, redefines, prefixes) = (NEW.get(thread)?, jar.can(jar::REDEFINE), jar.can(jar::SET_PREFIX));
-    thread.call(constructor, &[instrumentation.into(), number.into(), redefines.into(), prefixes.into()])?;
+    let (redefines, prefixes) = (jar.can(jar::REDEFINE), jar.can(jar::SET_PREFIX));
+    NEW.call(thread, &[instrumentation.into(), number.into(), redefines.into(), prefixes.into()])?;
     let class = thread.new_string(class)?;
     let options = options.map(|options| thread.new_string(options)).transpose()?;
     entry.call(thread, &[instrumentation.into(), class.into(), options.into()]).map(drop)

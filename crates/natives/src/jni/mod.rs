@@ -1,4 +1,4 @@
-//! The Java Native Interface, version 10.
+//! The Java Native Interface.
 //!
 //! A `jobject` is the address of a root, and a method or field ID is the address of its record.
 
@@ -12,6 +12,7 @@ mod references;
 mod strings;
 
 use jvm_runtime::KnownClass;
+use jvm_runtime::release::release;
 
 pub(crate) use arrays::new_direct_byte_buffer;
 pub(crate) use calls::allocate;
@@ -24,7 +25,6 @@ use crate::export::Env;
 
 const OK: i32 = 0;
 const ERROR: i32 = -1;
-const VERSION: i32 = 0x000a_0000;
 
 static ILLEGAL_ACCESS: KnownClass = KnownClass::new("java/lang/IllegalAccessException");
 
@@ -68,7 +68,7 @@ pub(crate) const fn lay_out<const LENGTH: usize>(
 }
 
 /// `JNINativeInterface_`. Where JNI has a function for each Java type, one function often serves them all.
-pub(crate) static FUNCTIONS: [Function; 234] = functions! {
+pub(crate) static FUNCTIONS: [Function; 236] = functions! {
     4 reserved,
     1 * [
         version, classes::define_class, classes::find_class, classes::from_reflected_method,
@@ -117,16 +117,18 @@ pub(crate) static FUNCTIONS: [Function; 234] = functions! {
         arrays::get_critical, arrays::release_critical, strings::get_chars, strings::release,
         references::new_weak, references::delete_global, exceptions::check,
         arrays::new_direct_buffer, arrays::direct_buffer_address, arrays::direct_buffer_capacity,
-        references::kind, classes::module,
+        references::kind, classes::module, references::is_virtual_thread, strings::long_utf_length,
     ],
 };
 
 extern "C" fn version(_: Env) -> i32 {
-    VERSION
+    release().jni_version
 }
 
 pub(crate) fn is_supported(version: i32) -> bool {
-    matches!(version, 0x1_0001 | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008 | 0x9_0000 | VERSION)
+    let is_defined = matches!(version, 0x1_0001 | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008)
+        || (version & 0xffff == 0 && matches!(version >> 16, 9 | 10 | 19..=21 | 24));
+    is_defined && jvm_runtime::Vm::get().is_none_or(|_| version <= release().jni_version)
 }
 
 /// A copy of `values` from `malloc`, followed by a zero.

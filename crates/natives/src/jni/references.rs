@@ -20,6 +20,10 @@ fn hand_out(slot: Slot) -> usize {
 }
 
 entry! {
+    pub(super) fn is_virtual_thread(thread, object: Option<Local>) -> bool {
+        Ok(object.is_some_and(|object| jvm_runtime::continuation::VIRTUAL_THREAD.has_instance(thread.obj(object))))
+    }
+
     pub(super) fn new_global(thread, object: Option<Local>) -> usize {
         Ok(object.map_or(0, |object| hand_out(vm().heap.slots().strong(Some(thread.obj(object).ptr())))))
     }

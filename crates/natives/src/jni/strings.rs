@@ -31,6 +31,10 @@ entry! {
         Ok(thread.obj(string).to_mutf8().len().try_into().unwrap_or(i32::MAX))
     }
 
+    pub(super) fn long_utf_length(thread, string: Local) -> i64 {
+        checked_length(thread, string).map(|_| thread.obj(string).to_mutf8().len() as i64)
+    }
+
     pub(super) fn get_chars(thread, string: Local, is_copy: *mut u8) -> *mut u16 {
         checked_length(thread, string)?;
         // SAFETY: C passes null or a flag.

@@ -3,8 +3,6 @@
 //! The access control context depends on the arguments of each `executePrivileged` call in progress. The runtime
 //! treats that method as native, so that neither engine has to expose a frame's locals.
 
-use std::cell::RefCell;
-
 use jvm_runtime::known::THREAD;
 use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, MethodKind, Reference, Result, Thread, Value};
 
@@ -39,24 +37,13 @@ static IS_PRIVILEGED: KnownField<u8> = KnownField::new(&CONTEXT, "isPrivileged")
 static IS_AUTHORIZED: KnownField<u8> = KnownField::new(&CONTEXT, "isAuthorized");
 static INHERITED: KnownField<Reference> = KnownField::new(&THREAD, "inheritedAccessControlContext");
 
-/// The arguments of an `executePrivileged` call, which its frame roots.
-#[derive(Clone, Copy)]
-struct Privilege {
-    context: Option<Local>,
-    caller: Option<ClassRef>,
-}
-
-thread_local! {
-    static PRIVILEGES: RefCell<Vec<Privilege>> = const { RefCell::new(Vec::new()) };
-}
-
 fn execute_action(
     thread: &mut Thread,
     action: Local,
     context: Option<Local>,
     caller: Option<ClassRef>,
 ) -> Result<Option<Local>> {
-    execute(thread, &RUN, action, Privilege { context, caller })
+    execute(thread, &RUN, action, context, caller)
 }
 
 fn execute_exception_action(
@@ -65,21 +52,40 @@ fn execute_exception_action(
     context: Option<Local>,
     caller: Option<ClassRef>,
 ) -> Result<Option<Local>> {
-    execute(thread, &RUN_THROWING, action, Privilege { context, caller })
+    execute(thread, &RUN_THROWING, action, context, caller)
 }
 
-fn execute(thread: &mut Thread, run: &KnownMethod, action: Local, mut privilege: Privilege) -> Result<Option<Local>> {
-    if privilege.context.is_some() {
-        let arguments = [privilege.context.into(), privilege.caller.map(|caller| thread.mirror(caller)).into()];
-        privilege.context = holding(privilege, || CHECK_CONTEXT.call(thread, &arguments))?.object();
+fn execute(
+    thread: &mut Thread,
+    run: &KnownMethod,
+    action: Local,
+    mut context: Option<Local>,
+    caller: Option<ClassRef>,
+) -> Result<Option<Local>> {
+    if context.is_some() {
+        let arguments = [context.into(), caller.map(|caller| thread.mirror(caller)).into()];
+        context = holding(thread, context, caller, |thread| CHECK_CONTEXT.call(thread, &arguments))?.object();
     }
-    holding(privilege, || run.call(thread, &[action.into()])).map(Value::object)
+    holding(thread, context, caller, |thread| perform(thread, run, action))
 }
 
-fn holding<R>(privilege: Privilege, body: impl FnOnce() -> R) -> R {
-    PRIVILEGES.with_borrow_mut(|privileges| privileges.push(privilege));
-    let result = body();
-    PRIVILEGES.with_borrow_mut(Vec::pop);
+/// A virtual thread may block in the action without keeping its carrier.
+pub(crate) fn perform(thread: &mut Thread, run: &KnownMethod, action: Local) -> Result<Option<Local>> {
+    let run = run.get(thread)?;
+    let run = thread.select(thread.class_of(action), run.class(), run)?;
+    thread.call_unpinned(run, &[action.into()]).map(Value::object)
+}
+
+/// Runs `body` with the privileges of `caller`, limited by `context`.
+pub(crate) fn holding<R>(
+    thread: &mut Thread,
+    context: Option<Local>,
+    caller: Option<ClassRef>,
+    body: impl FnOnce(&mut Thread) -> R,
+) -> R {
+    thread.privileges.borrow_mut().push((context, caller));
+    let result = body(thread);
+    thread.privileges.borrow_mut().pop();
     result
 }
 
@@ -88,9 +94,12 @@ fn stack_context(thread: &mut Thread) -> Result<Option<Local>> {
     let mut classes: Vec<ClassRef> = Vec::new();
     let mut privilege = None;
     for method in thread.activations().map(|frame| frame.method) {
-        if method.kind() == MethodKind::Native && method.class().is_boot() && method.name() == b"executePrivileged" {
-            privilege = PRIVILEGES.with_borrow(|privileges| privileges.last().copied());
-            classes.extend(privilege.and_then(|privilege| privilege.caller));
+        if method.kind() == MethodKind::Native
+            && CONTROLLER.loaded() == Some(method.class())
+            && method.name().ends_with(b"Privileged")
+        {
+            privilege = thread.privileges.borrow().last().copied();
+            classes.extend(privilege.and_then(|(_, caller)| caller));
             break;
         }
         classes.push(method.class());
@@ -98,7 +107,7 @@ fn stack_context(thread: &mut Thread) -> Result<Option<Local>> {
     classes.dedup();
     let mut domains: Vec<Local> = classes.into_iter().filter_map(|class| protection_domain(thread, class)).collect();
     domains.dedup_by_key(|domain| thread.obj(*domain).address());
-    if domains.is_empty() && privilege.is_some_and(|privilege| privilege.context.is_none()) {
+    if domains.is_empty() && privilege.is_some_and(|(context, _)| context.is_none()) {
         return Ok(None);
     }
 
@@ -108,12 +117,12 @@ fn stack_context(thread: &mut Thread) -> Result<Option<Local>> {
         let domains = thread.collect_array(class, domains, |_, domain| Ok(Some(domain)))?;
         thread.set_field(context, &DOMAINS, Some(domains));
     }
-    thread.set_field(context, &PRIVILEGED_CONTEXT, privilege.and_then(|privilege| privilege.context));
+    thread.set_field(context, &PRIVILEGED_CONTEXT, privilege.and_then(|(context, _)| context));
     thread.obj(context).set(&IS_PRIVILEGED, privilege.is_some().into());
     thread.obj(context).set(&IS_AUTHORIZED, 1);
     Ok(Some(context))
 }
 
 fn inherited_context(thread: &mut Thread) -> Option<Local> {
-    Some(thread.local(thread.object()?.get_ref(&INHERITED)?))
+    Some(thread.local(thread.current_object()?.get_ref(&INHERITED)?))
 }

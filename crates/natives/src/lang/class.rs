@@ -1,13 +1,13 @@
 //! `java.lang.Class`: finding a class, its name and kind, its supertypes and its attributes.
 
-use jvm_classfile::{access, descriptor};
+use jvm_classfile::descriptor;
 use jvm_runtime::define::{CLASS_LOADER, PROTECTION_DOMAIN, SIGNERS};
 use jvm_runtime::exceptions::CLASS_NOT_FOUND;
 use jvm_runtime::known::CLASS;
 use jvm_runtime::{BasicType, Cause, ClassRef, KnownField, Local, Obj, Reference, Result, Thread, Thrown, vm};
 
 use super::members::{ANNOTATIONS, TYPE_ANNOTATIONS};
-use super::{annotation_bytes, class_array, constant_pool, internal_name, nesting, optional_string};
+use super::{annotation_bytes, class_array, constant_pool, internal_name, optional_string};
 use crate::table::{self, Table, natives};
 
 pub(super) const TABLE: Table = natives!("java/lang/Class" {
@@ -26,7 +26,7 @@ pub(super) const TABLE: Table = natives!("java/lang/Class" {
     "isRecord0" => is_record,
     "getSuperclass" => |_: &mut Thread, class: ClassRef| class.superclass().filter(|_| !class.is_interface()),
     "getInterfaces0" => interfaces,
-    "getModifiers" => |_: &mut Thread, class: ClassRef| i32::from(modifiers(class)),
+    "getModifiers" => |_: &mut Thread, class: ClassRef| i32::from(class.modifiers()),
     "getSigners" => signers,
     "setSigners" => set_signers,
     "getProtectionDomain0" => protection_domain,
@@ -104,27 +104,11 @@ fn interfaces(thread: &mut Thread, class: ClassRef) -> Result<Local> {
     class_array(thread, &class.interfaces().collect::<Vec<_>>())
 }
 
-/// The flags that a class can have, in the `InnerClasses` attribute or by itself (JVMS §4.1, §4.7.6).
-const CLASS_FLAGS: u16 = 0x763f;
-
-fn modifiers(class: ClassRef) -> u16 {
-    const VISIBILITY: u16 = access::PUBLIC | access::PROTECTED | access::PRIVATE;
-    match class.component() {
-        Some(component) => modifiers(component) & VISIBILITY | access::ABSTRACT | access::FINAL,
-        None if class.primitive().is_some() => access::PUBLIC | access::ABSTRACT | access::FINAL,
-        None => {
-            let flags = nesting::own_entry(class).map_or(class.access(), |entry| entry.access);
-            let implied = if flags & access::INTERFACE != 0 { access::ABSTRACT } else { 0 };
-            (flags | implied) & CLASS_FLAGS & !access::SUPER
-        }
-    }
-}
-
 fn access_flags(_: &mut Thread, class: ClassRef) -> i32 {
     match class.file() {
-        Some(_) => class.access() & CLASS_FLAGS,
+        Some(_) => class.access() & ClassRef::FLAGS,
         None if class.is_array() => 0,
-        None => modifiers(class),
+        None => class.modifiers(),
     }
     .into()
 }

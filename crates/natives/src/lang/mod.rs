@@ -14,8 +14,8 @@ mod method_handle;
 mod module;
 mod nesting;
 mod null_message;
-mod stack_trace;
-mod stack_walk;
+pub(crate) mod stack_trace;
+pub(crate) mod stack_walk;
 
 use jvm_classfile::Attributes;
 use jvm_runtime::known::{CLASS, OBJECT};

@@ -23,33 +23,24 @@ fn entries(class: &ClassRef) -> impl Iterator<Item = InnerClass> {
     class.file().map(|file| file.inner_classes()).unwrap_or_default()
 }
 
-/// Whether the constant `index` of `from` names `class`.
-fn names(from: ClassRef, index: u16, class: ClassRef) -> bool {
-    from.pool().class_name(index).is_ok_and(|name| name == class.name())
-        || (from == class && from.file().is_some_and(|file| file.this_class() == index))
-}
-
-/// What the class's `InnerClasses` attribute says about the class itself.
-pub(super) fn own_entry(class: ClassRef) -> Option<InnerClass> {
-    entries(&class).find(|entry| names(class, entry.inner_class, class))
-}
-
 fn declared_classes(thread: &mut Thread, class: ClassRef) -> Result<Local> {
     let mut members = Vec::new();
-    for entry in entries(&class).filter(|entry| entry.inner_class != 0 && names(class, entry.outer_class, class)) {
+    for entry in
+        entries(&class).filter(|entry| entry.inner_class != 0 && class.constant_names(entry.outer_class, class))
+    {
         members.push(thread.resolve_class(class, entry.inner_class, Cause::Reflection)?);
     }
     class_array(thread, &members)
 }
 
 fn declaring_class(thread: &mut Thread, class: ClassRef) -> Result<Option<ClassRef>> {
-    let Some(own) = own_entry(class) else { return Ok(None) };
+    let Some(own) = class.inner_class_entry() else { return Ok(None) };
     let is_member = own.outer_class != 0;
     let enclosing = || Some(class.file()?.enclosing_method()?.class);
     let Some(index) = is_member.then_some(own.outer_class).or_else(enclosing) else { return Ok(None) };
     let outer = thread.resolve_class(class, index, Cause::Reflection)?;
-    for entry in entries(&outer).filter(|entry| names(outer, entry.inner_class, class)) {
-        let same_role = if is_member { names(outer, entry.outer_class, outer) } else { entry.outer_class == 0 };
+    for entry in entries(&outer).filter(|entry| outer.constant_names(entry.inner_class, class)) {
+        let same_role = if is_member { outer.constant_names(entry.outer_class, outer) } else { entry.outer_class == 0 };
         if same_role && thread.resolve_class(outer, entry.inner_class, Cause::Reflection)? == class {
             return Ok(is_member.then_some(outer));
         }
@@ -59,7 +50,7 @@ fn declaring_class(thread: &mut Thread, class: ClassRef) -> Result<Option<ClassR
 }
 
 fn simple_name(thread: &mut Thread, class: ClassRef) -> Result<Option<Local>> {
-    let name = own_entry(class).and_then(|entry| class.pool().utf8(entry.name).ok());
+    let name = class.inner_class_entry().and_then(|entry| class.pool().utf8(entry.name).ok());
     name.map(|name| thread.intern_mutf8(name)).transpose()
 }
 

@@ -57,8 +57,13 @@ fn fill_in(thread: &mut Thread, throwable: Local) -> Local {
 
 fn describe_backtrace(thread: &mut Thread, elements: Local, throwable: Local) -> Result<()> {
     // Another thread may replace the record, which is what keeps the methods loaded.
-    let _record = thread.field(throwable, &jvm_runtime::backtrace::BACKTRACE);
-    let frames = Backtrace::of(thread.obj(throwable)).map_or_else(Vec::new, |backtrace| backtrace.frames);
+    describe_record(thread, elements, thread.field(throwable, &jvm_runtime::backtrace::BACKTRACE))
+}
+
+/// Fills `elements` from the value of a `Throwable.backtrace`.
+pub(crate) fn describe_record(thread: &mut Thread, elements: Local, record: Option<Local>) -> Result<()> {
+    let backtrace = record.and_then(|record| Backtrace::read(thread.obj(record)));
+    let frames = backtrace.map_or_else(Vec::new, |backtrace| backtrace.frames);
     if frames.len() != thread.obj(elements).length() {
         return Err(thread.throw_empty(&INDEX_OUT_OF_BOUNDS));
     }
@@ -75,7 +80,7 @@ fn describe_walked_frame(thread: &mut Thread, element: Local, info: Local) -> Re
     describe(thread, element, frame)
 }
 
-fn describe(thread: &mut Thread, element: Local, Activation { method, bci }: Activation) -> Result<()> {
+pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method, bci }: Activation) -> Result<()> {
     let class = method.class();
     set_class(thread, element, &CLASS_OBJECT, class);
     let name = class_name(thread, class)?;

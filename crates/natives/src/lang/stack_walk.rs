@@ -54,6 +54,21 @@ fn start(
     first: i32,
     buffer: Local,
 ) -> Result<Option<Local>> {
+    walking(thread, mode, skip, None, |thread, anchor| {
+        let end = fetch(thread, walker, mode, anchor, count, first, buffer)?;
+        Ok([walker.into(), anchor.into(), skip.into(), count.into(), first.into(), end.into()])
+    })
+}
+
+/// Walks the stack of the calling thread, or of a suspended continuation. `first_batch` takes the walk's anchor, and
+/// gives the arguments of `doStackWalk`.
+pub(crate) fn walking(
+    thread: &mut Thread,
+    mode: i64,
+    skip: i32,
+    continuation: Option<Local>,
+    first_batch: impl FnOnce(&mut Thread, i64) -> Result<[Value; 6]>,
+) -> Result<Option<Local>> {
     if mode & LIVE_FRAMES != 0 {
         return Err(thread.throw_new(&UNSUPPORTED_OPERATION, "JVM_CallStackWalk cannot fill in a LiveStackFrame"));
     }
@@ -61,22 +76,43 @@ fn start(
         STACK_WALKER.loaded() == Some(class) || WALKER.loaded().is_some_and(|walker| class.is_subtype_of(walker))
     };
     let shows_hidden = mode & (SHOW_HIDDEN | CALLER_CLASS) == SHOW_HIDDEN;
-    let frames = thread.activations().skip_while(|frame| is_machinery(frame.method.class())).skip(skip as usize);
+    let frames = stack(thread, continuation).into_iter().flat_map(Thread::activations);
+    let frames = frames.skip_while(|frame| is_machinery(frame.method.class())).skip(skip as usize);
     let frames: Vec<_> = frames.filter(|frame| shows_hidden || !frame.method.is_hidden()).collect();
     let anchor = WALKS.with_borrow_mut(|walks| {
         walks.push(frames.into_iter());
         walks.len() as i64
     });
-    let result = fetch(thread, walker, mode, anchor, count, first, buffer).and_then(|end| {
-        let arguments = [walker.into(), anchor.into(), skip.into(), count.into(), first.into(), end.into()];
-        DO_STACK_WALK.call(thread, &arguments)
-    });
+    let result = first_batch(thread, anchor).and_then(|arguments| DO_STACK_WALK.call(thread, &arguments));
     WALKS.with_borrow_mut(Vec::pop);
     result.map(Value::object)
 }
 
-/// Fills up to `count` entries of `buffer` from index `first`, and returns the index after them.
-fn fetch(thread: &mut Thread, _: Local, mode: i64, anchor: i64, count: i32, first: i32, buffer: Local) -> Result<i32> {
+/// The library keeps a continuation from being resumed while it is walked.
+fn stack(thread: &Thread, continuation: Option<Local>) -> Option<&Thread> {
+    let Some(continuation) = continuation else { return Some(thread) };
+    Thread::of_continuation(thread.obj(continuation)).filter(|stack| stack.is_suspended())
+}
+
+/// Has a walk go on with the frames of an enclosing continuation.
+pub(crate) fn go_on_with(thread: &Thread, anchor: i64, continuation: Option<Local>) {
+    let frames = continuation.and_then(|_| stack(thread, continuation)).into_iter().flat_map(Thread::activations);
+    let frames: Vec<_> = frames.filter(|frame| !frame.method.is_hidden()).collect();
+    WALKS.with_borrow_mut(|walks| {
+        if let Some(walk) = walks.get_mut((anchor as usize).wrapping_sub(1)) {
+            *walk = frames.into_iter();
+        }
+    });
+}
+
+/// Up to `count` more frames of a walk, for which `buffer` has room from index `first`.
+pub(crate) fn next_batch(
+    thread: &mut Thread,
+    anchor: i64,
+    count: i32,
+    first: i32,
+    buffer: Local,
+) -> Result<Vec<Activation>> {
     let (first, count) = (first.max(0) as usize, count.max(0) as usize);
     if first + count > thread.obj(buffer).length() {
         return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "not enough space in buffers"));
@@ -84,7 +120,20 @@ fn fetch(thread: &mut Thread, _: Local, mode: i64, anchor: i64, count: i32, firs
     let batch = WALKS.with_borrow_mut(|walks| {
         Some(walks.get_mut((anchor as usize).checked_sub(1)?)?.take(count).collect::<Vec<_>>())
     });
-    let batch = batch.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "doStackWalk: corrupted buffers"))?;
+    batch.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "doStackWalk: corrupted buffers"))
+}
+
+/// Fills up to `count` entries of `buffer` from index `first`, and returns the index after them.
+pub(crate) fn fetch(
+    thread: &mut Thread,
+    _: Local,
+    mode: i64,
+    anchor: i64,
+    count: i32,
+    first: i32,
+    buffer: Local,
+) -> Result<i32> {
+    let (batch, first) = (next_batch(thread, anchor, count, first, buffer)?, first.max(0) as usize);
     for (index, &Activation { method, bci }) in (first..).zip(&batch) {
         if mode & CLASSES_ONLY == 0 {
             let info = thread.non_null(thread.element(buffer, index))?;

@@ -7,7 +7,8 @@ pub(crate) mod process;
 mod signals;
 pub(crate) mod thread_dump;
 mod threads;
-mod unsafe_access;
+pub(crate) mod unsafe_access;
+pub(crate) mod virtual_threads;
 
 use crate::table::Table;
 

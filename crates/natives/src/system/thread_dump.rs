@@ -48,8 +48,13 @@ pub(crate) fn stopped<R>(thread: &mut Thread, operation: impl FnOnce(&Thread, &[
     }
 }
 
-/// The frames that a stack trace of a stopped thread shows. Handles of `own` keep their classes loaded.
+/// The frames that a stack trace of a stopped platform thread shows. Handles of `own` keep their classes loaded.
 pub(crate) fn visible_frames(own: &Thread, other: &Thread, limit: usize) -> Vec<Activation> {
+    frames_to_show(own, other.carrier(), limit)
+}
+
+/// The same for one stack, which may be a virtual thread's.
+pub(crate) fn frames_to_show(own: &Thread, other: &Thread, limit: usize) -> Vec<Activation> {
     let frames: Vec<_> =
         other.activations().filter(|frame| !frame.method.is_hidden()).take(limit.min(MAX_DEPTH)).collect();
     for frame in frames.iter().filter(|frame| !frame.method.class().is_permanent()) {
@@ -144,6 +149,12 @@ fn describe(thread: &Thread) -> Option<String> {
         Some(_) => "waiting on condition",
     };
     let system = format!("os_prio=0 cpu={cpu:.2}ms tid={address:#018x} nid={os_id:#x} {activity}");
+    if let Some(mounted) = thread.current_object().filter(|_| !std::ptr::eq(thread, thread.carrier())) {
+        let (number, outer, inner) = (mounted.get(&JAVA_ID), frames(thread.carrier()), stack_and_locks(thread));
+        let stacks =
+            format!("   Carrying virtual thread #{number}\n{outer}   Mounted virtual thread #{number}\n{inner}");
+        return Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n{stacks}\n"));
+    }
     let stack = stack_and_locks(thread);
     Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n   java.lang.Thread.State: {state}\n{stack}\n"))
 }

@@ -332,7 +332,7 @@ fn load_average(thread: &mut Thread, _: Unsafe, averages: Local, count: i32) -> 
 
 /// The library has marked a shared scope as closing. It may free the memory once every access that checked the scope
 /// before that has ended, so this waits to see each thread outside the accessors.
-fn close_scope(thread: &mut Thread) -> bool {
+pub(crate) fn close_scope(thread: &mut Thread) -> bool {
     const DEEPEST_ACCESS: usize = 10;
     const ATTEMPTS: usize = 1000;
     let mut inside: Option<Vec<u64>> = None;

@@ -5,6 +5,8 @@ mod tests;
 
 use std::path::PathBuf;
 
+use jvm_runtime::release::Release;
+
 use crate::arguments::{Arguments, LAUNCHER_VARIABLE};
 use crate::class_path;
 use crate::failure::{Failure, Stream};
@@ -59,6 +61,7 @@ pub(crate) struct Command {
     /// The whole `-XshowSettings` option.
     pub(crate) show_settings: Option<String>,
     pub(crate) dry_run: bool,
+    pub(crate) release: &'static Release,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -122,6 +125,14 @@ impl Command {
             (_, None) => {}
         }
         Ok(command)
+    }
+
+    /// Makes it what the `java` of `release` would have understood.
+    pub(crate) fn adapt_to(&mut self, release: &'static Release) {
+        self.release = release;
+        if let (Action::Run(Target::Source, name), Some(launcher)) = (&mut self.action, release.source_launcher) {
+            *name = launcher.into();
+        }
     }
 
     /// The value of `sun.java.command`.

@@ -1,6 +1,7 @@
 //! The VM's half of the command line, with `JAVA_TOOL_OPTIONS` before it and `_JAVA_OPTIONS` after.
 
 mod flags;
+mod release;
 mod sizes;
 mod suggest;
 #[cfg(test)]
@@ -72,6 +73,7 @@ impl Options {
 
         let mut options = Options::default();
         options.runtime.stack_size = DEFAULT_STACK;
+        options.runtime.release = command.release;
         for word in words() {
             let text = decode(word);
             if !options.apply(&text, word)? && !lenient {
@@ -91,6 +93,7 @@ impl Options {
     /// `word` is `text` undecoded, for the paths that the VM opens itself.
     fn apply(&mut self, text: &str, word: &[u8]) -> Known {
         match text {
+            _ if let Some(known) = self.of_release(text) => return known,
             _ if let Some(property) = text.strip_prefix("-D") => self.property(property)?,
             _ if self.jit.accept(text) => {}
             _ if let Some(flag) = text.strip_prefix("-XX:") => return self.flag(flag),

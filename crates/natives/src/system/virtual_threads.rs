@@ -1,0 +1,99 @@
+//! Looking at a thread that may be a virtual one.
+
+use jvm_runtime::continuation::VIRTUAL_THREAD;
+use jvm_runtime::lifecycle::NAME;
+use jvm_runtime::park::{self, STATUS, Status};
+use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread};
+
+use super::thread_dump::{self, PARK_BLOCKER};
+use crate::lang::stack_trace_elements;
+
+static CONTINUATION: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "cont");
+static CARRIER: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "carrierThread");
+static STATE: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "state");
+
+/// The states of a virtual thread that is not runnable.
+static STATUSES: [(KnownField<i32>, Status); 9] = [
+    (KnownField::new(&VIRTUAL_THREAD, "PARKED"), Status::Parked),
+    (KnownField::new(&VIRTUAL_THREAD, "PINNED"), Status::Parked),
+    (KnownField::new(&VIRTUAL_THREAD, "TIMED_PARKED"), Status::TimedParked),
+    (KnownField::new(&VIRTUAL_THREAD, "TIMED_PINNED"), Status::TimedParked),
+    (KnownField::new(&VIRTUAL_THREAD, "BLOCKING"), Status::Blocked),
+    (KnownField::new(&VIRTUAL_THREAD, "BLOCKED"), Status::Blocked),
+    (KnownField::new(&VIRTUAL_THREAD, "WAIT"), Status::Waiting),
+    (KnownField::new(&VIRTUAL_THREAD, "TIMED_WAIT"), Status::TimedWaiting),
+    (KnownField::new(&VIRTUAL_THREAD, "TERMINATED"), Status::Terminated),
+];
+static SUSPENDED: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "SUSPENDED");
+
+/// The stack of a `java.lang.Thread` that has begun to run and has not ended. The world is stopped.
+pub(crate) fn stack_of<'t>(threads: &[&'t Thread], target: Obj<'t>) -> Option<&'t Thread> {
+    if !VIRTUAL_THREAD.has_instance(target) {
+        return threads.iter().find(|thread| thread.object() == Some(target)).map(|thread| thread.carrier());
+    }
+    let own = Thread::of_continuation(target.get_ref(&CONTINUATION)?)?;
+    // It may be running a continuation of its own.
+    let runs_in = |thread: &&Thread| thread.with_carriers().any(|outer| std::ptr::eq(outer, own));
+    threads.iter().copied().find(runs_in).or(Some(own))
+}
+
+fn status_of(own: &Thread, target: Obj<'_>) -> i32 {
+    if !VIRTUAL_THREAD.has_instance(target) {
+        return target.get(&STATUS);
+    }
+    let constants = own.mirror_obj(target.class());
+    let state = target.get(&STATE) & !constants.get(&SUSPENDED);
+    let waiting = STATUSES.iter().find(|(field, _)| constants.get(field) == state).map(|&(_, status)| status as i32);
+    waiting.or_else(|| Some(target.get_ref(&CARRIER)?.get(&STATUS))).unwrap_or(Status::Runnable as i32)
+}
+
+/// `ThreadSnapshot.create`, from which the library writes its thread dumps.
+pub(crate) fn snapshot(thread: &mut Thread, target: Local) -> Result<Option<Local>> {
+    static SNAPSHOT: KnownClass = KnownClass::new("jdk/internal/vm/ThreadSnapshot");
+    static LOCK: KnownClass = KnownClass::new("jdk/internal/vm/ThreadSnapshot$ThreadLock");
+    static LOCK_DEPTH: KnownField<i32> = KnownField::new(&LOCK, "depth");
+    static LOCK_OBJECT: KnownField<Reference> = KnownField::new(&LOCK, "obj");
+    // The library's `BlockerLockType`.
+    const PARKED_ON: i32 = 0;
+    const WAITING_TO_LOCK: i32 = 1;
+    const WAITING_ON: i32 = 2;
+
+    let snapshot = SNAPSHOT.allocate(thread)?;
+    let seen = thread_dump::stopped(thread, |own, threads| {
+        let (target, snapshot) = (own.obj(target), own.obj(snapshot));
+        let (status, stack, is_virtual) =
+            (status_of(own, target), stack_of(threads, target), VIRTUAL_THREAD.has_instance(target));
+        if status == Status::Terminated as i32 || !(is_virtual || park::is_alive(target)) {
+            return None;
+        }
+        let (kind, blocker) = match stack.and_then(Thread::contended_object) {
+            Some(lock) if status == Status::Blocked as i32 => (WAITING_TO_LOCK, Some(lock)),
+            Some(lock) => (WAITING_ON, Some(lock)),
+            None => (PARKED_ON, target.get_ref(&PARK_BLOCKER)),
+        };
+        let carrier = is_virtual.then(|| target.get_ref(&CARRIER)).flatten();
+        for (name, value) in [("name", target.get_ref(&NAME)), ("carrierThread", carrier), ("blockerObject", blocker)] {
+            snapshot.set_ref(&KnownField::new(&SNAPSHOT, name), value);
+        }
+        for (name, value) in [("threadStatus", status), ("blockerTypeOrdinal", kind)] {
+            snapshot.set(&KnownField::new(&SNAPSHOT, name), value);
+        }
+        let locks = stack.into_iter().flat_map(Thread::locked_objects).map(|lock| own.local(lock));
+        let frames = stack.map_or(Vec::new(), |stack| thread_dump::frames_to_show(own, stack, usize::MAX));
+        Some((frames, locks.collect::<Vec<_>>()))
+    });
+    let Some((frames, locks)) = seen else { return Ok(None) };
+
+    let elements = stack_trace_elements(thread, &frames)?;
+    thread.set_field(snapshot, &KnownField::new(&SNAPSHOT, "stackTrace"), Some(elements));
+    let class = LOCK.initialize(thread)?;
+    let locks = thread.collect_array(class, locks, |thread, object| {
+        let lock = thread.new_object(class)?;
+        // The VM does not record which frame took a lock, so the held ones follow the last frame.
+        thread.obj(lock).set(&LOCK_DEPTH, frames.len() as i32 - 1);
+        thread.set_field(lock, &LOCK_OBJECT, Some(object));
+        Ok(Some(lock))
+    })?;
+    thread.set_field(snapshot, &KnownField::new(&SNAPSHOT, "locks"), Some(locks));
+    Ok(Some(snapshot))
+}

@@ -1,0 +1,27 @@
+//! JDK 17, from which the others are described.
+
+use super::{MainMethod, Release};
+use crate::BasicType::Reference;
+
+pub static JDK_17: Release = Release {
+    feature: 17,
+    jni_version: 0x000a_0000,
+    source_launcher: Some("jdk.compiler/com.sun.tools.javac.launcher.Main"),
+    main_method: |_| Ok(MainMethod { is_static: true, takes_arguments: true }),
+    inert_switches: "",
+    inert_settings: "",
+    absent_flags: "",
+    choices: &[],
+    boot: crate::boot::boot_modules,
+    injected_fields: &[
+        ("java/lang/Class", "protectionDomain", Reference),
+        ("java/lang/Class", "signers", Reference),
+        ("java/lang/invoke/ResolvedMethodName", "vmholder", Reference),
+    ],
+    complete_mirror: |_, _| (),
+    thread_holder: None,
+    renamed_classes: &[],
+    upcalls: &[],
+    monitors_pin: true,
+    reword: |_, _| None,
+};

@@ -1,0 +1,117 @@
+//! What differs between the class libraries that the VM runs: one [`Release`] for each, in a module of its own.
+//!
+//! The rest of the VM is written against JDK 17, and asks this table wherever another release departs from it.
+
+mod jdk17;
+mod jdk21;
+mod jdk25;
+
+pub use jdk17::JDK_17;
+pub use jdk21::JDK_21;
+pub use jdk25::JDK_25;
+
+use crate::{BasicType, ClassRef, KnownClass, Result, Thread, Value, vm};
+
+/// Every supported release, oldest first.
+pub static RELEASES: [&Release; 3] = [&JDK_17, &JDK_21, &JDK_25];
+
+/// A field that the VM adds to a library class: the class, the field and its type.
+type InjectedField = (&'static str, &'static str, BasicType);
+
+/// Takes the arguments of a method of JDK 17, and gives its result. For a constructor that is given no
+/// receiver, that is the new object.
+pub(crate) type Substitute = fn(&mut Thread, &[Value]) -> Result<Value>;
+
+/// A method of JDK 17 that another release lacks: its class, name and the start of its descriptor, and its substitute.
+pub(crate) struct Upcall(&'static str, &'static str, &'static str, Substitute);
+
+/// A feature release of the JDK.
+pub struct Release {
+    /// Its number, such as 17.
+    pub feature: u16,
+    /// What JNI's `GetVersion` answers.
+    pub jni_version: i32,
+
+    /// The module and class that compile a source file in memory and run it.
+    pub source_launcher: Option<&'static str>,
+    /// Which `main` method the launcher's helper has chosen.
+    pub main_method: fn(&mut Thread) -> Result<MainMethod>,
+    /// `-XX:+Name` and `-XX:Name=value` options that JDK 17 lacks, and that have no effect here.
+    pub inert_switches: &'static str,
+    pub inert_settings: &'static str,
+    /// JDK 17's `-XX:` options that this release refuses.
+    pub absent_flags: &'static str,
+    /// Options of the form `--name=value` that JDK 17 lacks.
+    pub choices: &'static [Choice],
+
+    /// Starts the class library, and returns whether it came up.
+    pub(crate) boot: fn(&mut Thread) -> Result<bool>,
+    /// Fields to inject, besides those that every release gets.
+    pub(crate) injected_fields: &'static [InjectedField],
+    /// Sets the fields of a new mirror that JDK 17 lacks.
+    pub(crate) complete_mirror: fn(&Thread, ClassRef),
+    /// The class of `Thread.holder`, if that has the priority, the status and the like.
+    pub(crate) thread_holder: Option<&'static KnownClass>,
+    /// Classes of JDK 17, and their names here.
+    pub renamed_classes: &'static [(&'static str, &'static str)],
+    /// What the VM calls in place of methods of JDK 17. Each group is searched in turn.
+    pub(crate) upcalls: &'static [&'static [Upcall]],
+    /// Whether a virtual thread keeps its carrier while it owns a monitor, or waits for one.
+    pub(crate) monitors_pin: bool,
+    /// HotSpot's message for an exception of this class, if it is not the one that JDK 17 gives.
+    pub(crate) reword: fn(class: &str, message: &str) -> Option<String>,
+}
+
+/// The form of a program's `main` method (JLS §12.1.4).
+#[derive(Clone, Copy)]
+pub struct MainMethod {
+    pub is_static: bool,
+    pub takes_arguments: bool,
+}
+
+/// An option that takes one of a few values.
+pub struct Choice {
+    pub option: &'static str,
+    pub values: &'static str,
+    /// The system property through which the library learns of it, if it does.
+    pub property: Option<&'static str>,
+}
+
+/// The release that the VM is running.
+#[inline]
+pub fn release() -> &'static Release {
+    vm().options.release
+}
+
+impl Release {
+    pub fn with_feature(feature: u16) -> Option<&'static Release> {
+        RELEASES.into_iter().find(|release| release.feature == feature)
+    }
+
+    /// The newest major class-file version.
+    pub fn class_version(&self) -> u16 {
+        self.feature + 44
+    }
+
+    /// The name that a class of JDK 17 has here.
+    pub fn class_name(&self, name: &'static str) -> &'static str {
+        self.renamed_classes.iter().find(|(usual, _)| *usual == name).map_or(name, |&(_, own)| own)
+    }
+
+    pub(crate) fn substitute(&self, class: &str, name: &str, descriptor: &str) -> Option<Substitute> {
+        let mut upcalls = self.upcalls.iter().copied().flatten();
+        upcalls.find(|it| it.1 == name && it.0 == class && descriptor.starts_with(it.2)).map(|it| it.3)
+    }
+}
+
+impl Default for &Release {
+    fn default() -> Self {
+        &JDK_17
+    }
+}
+
+impl std::fmt::Debug for Release {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "JDK {}", self.feature)
+    }
+}
