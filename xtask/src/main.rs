@@ -6,6 +6,7 @@ mod conformance;
 mod fixture;
 mod javac;
 mod options;
+mod pauses;
 mod process;
 mod project;
 
@@ -21,6 +22,7 @@ usage: cargo xtask COMMAND [OPTION...]
   test                      run the workspace's Rust tests, then conformance
   conformance [FILTER...]   compare the VM with the JDK's own on the fixtures in java-tests/
   bench [FILTER...]         time the programs in benches/ on a release build, beside the JDK's own VM
+  pauses [MEGABYTES...]     compare collector pauses with Serial's and G1's, with this much live (default: 100 1000)
 
 A filter selects the names that contain it, in any case: `opcodes/`, `monitors`.
 
@@ -35,9 +37,9 @@ test and conformance:
   --release                 build with the release profile
   --jobs N                  runs at a time (default: 2)
 
-bench:
+bench and pauses:
   --scale N                 size of the work (default: 100)
-  --runs N                  keep the best of this many runs (default: 3)
+  --runs N                  bench: keep the best of this many runs (default: 3)
 ";
 
 fn main() -> ExitCode {
@@ -57,6 +59,7 @@ fn run() -> Result<ExitCode> {
         "test" => test(&Options::parse(args)?)?,
         "conformance" => conformance::run(&Options::parse(args)?)?,
         "bench" => bench::run(&Options::parse(args)?)?,
+        "pauses" => pauses::run(&Options::parse(args)?)?,
         cache::MEMOISE_COMMAND => cache::memoise_tool(&args.collect::<Vec<_>>())?,
         "help" | "--help" | "-h" => {
             print!("{USAGE}");

@@ -5,6 +5,7 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::layout::REF_SHIFT;
 use crate::object::{compress, expand};
@@ -22,7 +23,7 @@ pub(crate) struct Bitmap {
     _mapping: Mapping,
 }
 
-// SAFETY: the pointers lead into the bitmap's own mapping. Only the collecting thread writes; its workers read.
+// SAFETY: the pointers lead into the bitmap's own mapping. While several threads mark, they use atomic operations.
 unsafe impl Send for Bitmap {}
 // SAFETY: as above.
 unsafe impl Sync for Bitmap {}
@@ -54,7 +55,7 @@ impl Bitmap {
     #[inline(always)]
     pub(crate) unsafe fn is_set(&self, address: usize) -> bool {
         // SAFETY: a heap address has a word.
-        unsafe { *self.word(address) >> bit(address) & 1 != 0 }
+        unsafe { AtomicU64::from_ptr(self.word(address)) }.load(Ordering::Relaxed) >> bit(address) & 1 != 0
     }
 
     /// Sets the bit of `address`, and says whether it was clear.
@@ -65,6 +66,30 @@ impl Bitmap {
             let claimed = !self.is_set(address);
             if claimed {
                 *self.word(address) |= 1 << bit(address);
+            }
+            claimed
+        }
+    }
+
+    /// Undoes [`Self::claim`].
+    pub(crate) unsafe fn unclaim(&self, address: usize) {
+        // SAFETY: a heap address has a word.
+        unsafe { *self.word(address) &= !(1 << bit(address)) }
+    }
+
+    /// Sets all the bits of an object while other threads mark, and says whether this thread was the first to.
+    #[inline(always)]
+    pub(crate) unsafe fn claim_range(&self, address: usize, size: usize) -> bool {
+        let end = address + size - 1;
+        let (first, last) = (self.word(address), self.word(end));
+        let (head, tail) = (!0 << bit(address), !0 >> (63 - bit(end)));
+        // SAFETY: heap addresses have words. Those between the first and the last belong to this object alone.
+        unsafe {
+            let bits = if first == last { head & tail } else { head };
+            let claimed = AtomicU64::from_ptr(first).fetch_or(bits, Ordering::Relaxed) & bits == 0;
+            if claimed && first != last {
+                os::fill(first.add(1) as usize..last as usize, !0);
+                AtomicU64::from_ptr(last).fetch_or(tail, Ordering::Relaxed);
             }
             claimed
         }

@@ -64,7 +64,7 @@ pub(crate) unsafe fn take_dirty_run(rest: &mut Range<usize>) -> Option<Range<usi
         return None;
     }
     let all = cards(rest);
-    // SAFETY: heap addresses have cards, and no other thread uses them.
+    // SAFETY: heap addresses have cards, and other workers only dirty those that this one has passed, or the last.
     let table = unsafe { std::slice::from_raw_parts_mut(all.start as *mut u8, all.len()) };
     let first = find_dirty::<STRIDE>(table)?;
     let count = table[first..].iter().take_while(|&&card| card != CLEAN).count();

@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use crate::heap::{State, object_size};
 use crate::policy::{Census, Timing};
-use crate::{Heap, World, compact, mark, verify, young};
+use crate::references::{Discovered, SoftRule};
+use crate::{Heap, MB, World, buffers, compact, mark, verify, young};
 
 /// A program that has not filled eden for this long is idle.
 const IDLE_TIME: Duration = Duration::from_secs(2);
@@ -79,6 +80,12 @@ impl Heap {
         };
         let may_go_on = |state: &State| needed == 0 || fits(state) && !state.policy.is_exhausted(state.free());
 
+        state.soft_rule = world.soft_clock().map_or(SoftRule::None, |clock| {
+            let free_megabytes = (state.policy.max_size - state.policy.kept) / MB;
+            let time = clock.now.saturating_sub(free_megabytes as i64 * i64::from(clock.millis_per_free_megabyte));
+            SoftRule::LastUsedBefore { offset: clock.timestamp_offset, time }
+        });
+
         let born_old = if state.policy.is_big(needed) { needed } else { 0 };
         let mut full = request.full
             || request.clear_soft
@@ -105,7 +112,8 @@ impl Heap {
         self.shrink(state, full);
 
         let (after, committed) = (state.used(), self.stats_of(state).committed);
-        state.counters.reclaimed += (before - after) as u64;
+        // The gaps of a parallel collection can outweigh the garbage.
+        state.counters.reclaimed += before as i64 - after as i64;
         let pause = started.elapsed();
         tracing::debug!(full, satisfied, before, after, committed, eden = state.policy.eden_size, ?pause, "collected");
         Collection { full, satisfied, before, after, committed, pause, pending }
@@ -114,9 +122,15 @@ impl Heap {
     unsafe fn collect_young(&self, state: &mut State, world: &mut dyn World) {
         let started = Instant::now();
         let eden_used = state.eden.used();
-        // SAFETY: as for `collect`.
-        let ages = unsafe { young::collect(self, state, world) };
+        let mut workers = if self.always_parallel { self.workers } else { state.staffing.workers(self.workers) };
+        if buffers::most_waste(eden_used + state.survivor().used(), workers) > state.free() {
+            workers = 1;
+        }
+        // SAFETY: as for `collect`, and there is room for the gaps.
+        let young::Outcome { ages, speedup } = unsafe { young::collect(self, state, world, workers) };
         let timing = Timing { pause: started.elapsed(), interval: started - state.clock.any };
+        tracing::debug!(workers, speedup, pause = ?timing.pause, "traced the young spaces");
+        state.staffing.after_young(timing.pause, workers, speedup);
         state.policy.after_young(timing, eden_used, state.used(), &ages);
         state.counters.young_collections += 1;
         state.counters.young_time += timing.pause;
@@ -132,7 +146,8 @@ impl Heap {
         let idle = started - state.clock.any > IDLE_TIME && state.eden.used() < state.policy.eden_size / 2;
         // SAFETY: as for `collect`; compaction follows marking.
         let kept_soft = unsafe {
-            let kept_soft = mark::mark(self, state.offsets, world, clear_soft);
+            let soft_rule = if clear_soft { SoftRule::All } else { state.soft_rule };
+            let kept_soft = mark::mark(self, Discovered::new(state.offsets, soft_rule), world);
             compact::compact(self, state, world);
             kept_soft
         };

@@ -7,18 +7,17 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use rustc_hash::FxHashSet;
 
 use crate::heap::State;
 use crate::object::{compress, expand};
-use crate::{Heap, MB, ObjPtr, Strength, Visitor, World, cards, os};
+use crate::{Heap, MB, ObjPtr, Strength, Visitor, World, cards, crew, os};
 
 /// About how much of old space a worker takes at a time.
 const TASK_SIZE: usize = MB;
 /// The live bytes that justify starting one more thread.
-const WORKER_SHARE: usize = 8 * MB;
+const WORKER_SHARE: usize = 4 * MB;
 
 /// Sweeps the pinned space, empties the young spaces, and leaves the bitmap and all cards clear.
 pub(crate) unsafe fn compact(heap: &Heap, state: &mut State, world: &mut dyn World) {
@@ -33,7 +32,8 @@ pub(crate) unsafe fn compact(heap: &Heap, state: &mut State, world: &mut dyn Wor
         for object in state.pinned.objects() {
             plan.update_object(ObjPtr::at(object.start));
         }
-        plan.update_spaces(state, heap.workers.min((top - state.old.start) / WORKER_SHARE));
+        let useful = if heap.always_parallel { usize::MAX } else { (top - state.old.start) / WORKER_SHARE };
+        plan.update_spaces(state, heap.workers.min(useful));
         movable.iter().for_each(|range| plan.slide(range));
 
         movable.iter().chain([&pinned]).for_each(|range| bitmap.clear(range));
@@ -95,16 +95,7 @@ impl Plan<'_> {
                 );
             }
         };
-        if workers <= 1 {
-            return work();
-        }
-        thread::scope(|scope| {
-            for _ in 1..workers {
-                // A worker that cannot start leaves its share to the others.
-                let _ = thread::Builder::new().name("gc-worker".into()).spawn_scoped(scope, work);
-            }
-            work();
-        });
+        crew::with_helpers(workers, work, work);
     }
 
     #[inline(always)]

@@ -11,8 +11,8 @@ use crate::collect::Clock;
 use crate::geometry::{Geometry, SMALL_PAGED};
 use crate::layout::{CARD_TABLE_BASE, HEADER_SIZE, OBJECT_ALIGNMENT};
 use crate::pinned::PinnedSpace;
-use crate::policy::Policy;
-use crate::references::ReferenceOffsets;
+use crate::policy::{Policy, Staffing};
+use crate::references::{ReferenceOffsets, SoftRule};
 use crate::space::Space;
 use crate::stats::Counters;
 use crate::{KB, ObjPtr, ReserveError, Slots, os};
@@ -33,8 +33,10 @@ pub struct Config {
     pub young_size: Option<usize>,
     /// Check the whole heap around each collection, and poison evacuated memory.
     pub verify: bool,
-    /// How many threads may update references in a full collection, the collecting one included.
+    /// How many threads may share a collection, the collecting one included.
     pub workers: usize,
+    /// Use all of them in every collection, however small.
+    pub always_parallel: bool,
 }
 
 /// A thread's allocation buffer. The memory from `top` to `end` is zero; engines bump `top` themselves.
@@ -57,6 +59,7 @@ pub struct Heap {
     pub(crate) slots: Slots,
     pub(crate) verify: bool,
     pub(crate) workers: usize,
+    pub(crate) always_parallel: bool,
     pub(crate) state: Mutex<State>,
 }
 
@@ -69,7 +72,10 @@ pub(crate) struct State {
     pub(crate) old: Space,
     pub(crate) pinned: PinnedSpace,
     pub(crate) offsets: ReferenceOffsets,
+    /// For the collection that is under way.
+    pub(crate) soft_rule: SoftRule,
     pub(crate) policy: Policy,
+    pub(crate) staffing: Staffing,
     pub(crate) counters: Counters,
     pub(crate) clock: Clock,
 }
@@ -98,7 +104,9 @@ impl Heap {
             old: Space::new(geometry.old.start),
             pinned: PinnedSpace::new(geometry.pinned.clone()),
             offsets: ReferenceOffsets::default(),
+            soft_rule: SoftRule::None,
             policy: Policy::new(&config, geometry.max_size, geometry.max_eden),
+            staffing: Staffing::default(),
             counters: Counters::default(),
             clock: Clock::start(),
         };
@@ -108,7 +116,8 @@ impl Heap {
             geometry,
             slots: Slots::default(),
             verify: config.verify,
-            workers: config.workers,
+            workers: config.workers.max(1),
+            always_parallel: config.always_parallel,
             state: Mutex::new(state),
         })
     }
@@ -312,7 +321,7 @@ pub(crate) fn object_size(size: usize) -> Option<usize> {
 /// Visits the objects in `range`, each before its size is read.
 ///
 /// # Safety
-/// The range holds only valid objects and zeroes, which the unused ends of allocation buffers are.
+/// The range holds only valid objects and zeroes, which the unused ends of buffers are.
 pub(crate) unsafe fn walk(range: Range<usize>, mut visit: impl FnMut(ObjPtr)) {
     let mut address = range.start;
     while address < range.end {

@@ -3,9 +3,11 @@
 //! [`Heap`] is the entry point. It learns about objects through [`Shape`] and about roots through [`World`].
 
 mod bitmap;
+mod buffers;
 mod cards;
 mod collect;
 mod compact;
+mod crew;
 mod geometry;
 mod heap;
 pub mod layout;
@@ -30,7 +32,7 @@ pub use object::ObjPtr;
 pub use shape::{Shape, ShapeKind, Strength};
 pub use slots::{Slot, Slots};
 pub use stats::{SpaceStats, Stats};
-pub use world::{Visitor, World};
+pub use world::{SoftClock, Visitor, World};
 
 const KB: usize = 1 << 10;
 const MB: usize = 1 << 20;

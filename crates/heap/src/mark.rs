@@ -3,71 +3,122 @@
 //! An object is claimed by its first bit when a reference to it is seen, and gets the rest when it is scanned. So
 //! claiming never touches the object, which is prefetched while others are scanned.
 //!
+//! A marking that turns out to be long goes on with `SHARED`, in several threads. There an object may be queued more
+//! than once, and is claimed when it is scanned: that takes one atomic operation instead of two.
+//!
 //! The unsafe functions here all rest on the contract of [`Heap::collect`].
 
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use crate::bitmap::Bitmap;
+use crate::crew::{Crew, STEPS_BETWEEN_OFFERS, Work};
 use crate::object::{PIECE_SIZE, compress, expand, slots_in, take_piece};
-use crate::references::{self, Discovered, ReferenceOffsets, Tracer};
+use crate::references::{self, Discovered, Tracer};
 use crate::{Heap, ObjPtr, Shape, ShapeKind, Strength, Visitor, World, os};
 
 /// How many objects wait between their prefetch and their scan.
 const PREFETCH_DEPTH: usize = 8;
+/// About a millisecond of marking. Only a marking that outlasts it gets helpers.
+const STEPS_ALONE: usize = 100_000;
 
 /// Marks, processes references and clears weak slots. Returns whether a soft reference was left uncleared by choice.
-pub(crate) unsafe fn mark(heap: &Heap, offsets: ReferenceOffsets, world: &mut dyn World, clear_soft: bool) -> bool {
-    let mut marker = Marker {
-        gray: Gray { bitmap: &heap.bitmap, stack: Vec::with_capacity(1024) },
-        arrays: Vec::new(),
-        discovered: Discovered::new(offsets),
-        clear_soft,
-        kept_soft: false,
-        world,
-    };
+pub(crate) unsafe fn mark(heap: &Heap, discovered: Discovered, world: &mut dyn World) -> bool {
+    let mut lead = Lead { heap, marker: Marker::new(heap, discovered), world };
     // SAFETY: the contract of `collect`.
     unsafe {
-        heap.slots.for_each(Strength::Strong, |slot| marker.gray.wide(slot));
-        marker.world.roots(&mut marker.gray);
-        let pending = marker.world.pending_list();
-        marker.gray.narrow(pending);
-        marker.drain();
-        references::process(&mut marker, pending);
+        heap.slots.for_each(Strength::Strong, |slot| lead.marker.gray.wide(slot));
+        lead.world.roots(&mut lead.marker.gray);
+        let pending = lead.world.pending_list();
+        lead.marker.gray.narrow(pending);
+        lead.finish();
+        references::process(&mut lead, pending);
 
         heap.slots.for_each(Strength::Weak, |slot| {
             if !heap.bitmap.is_set(*slot) {
                 *slot = 0;
             }
         });
-        marker.world.marked(&|object| heap.contains(object.address()) && heap.bitmap.is_set(object.address()));
+        lead.world.marked(&|object| heap.contains(object.address()) && heap.bitmap.is_set(object.address()));
     }
-    marker.kept_soft
+    lead.marker.kept_soft
 }
 
-struct Marker<'a> {
-    gray: Gray<'a>,
-    /// Parts of marked arrays that have not been looked at.
-    arrays: Vec<Range<usize>>,
-    discovered: Discovered,
-    clear_soft: bool,
-    kept_soft: bool,
+/// The collecting thread, which alone talks to the VM.
+struct Lead<'a> {
+    heap: &'a Heap,
+    marker: Marker<'a, false>,
     world: &'a mut dyn World,
 }
 
-/// The objects that have been claimed and not yet scanned.
-struct Gray<'a> {
-    bitmap: &'a Bitmap,
-    stack: Vec<u32>,
+struct Marker<'a, const SHARED: bool> {
+    gray: Gray<'a, SHARED>,
+    discovered: Discovered,
+    /// Marked, and not yet reported to the VM.
+    mirrors: Vec<ObjPtr>,
+    kept_soft: bool,
 }
 
-impl Gray<'_> {
+/// The objects that have been seen and not yet scanned.
+struct Gray<'a, const SHARED: bool> {
+    bitmap: &'a Bitmap,
+    work: Work<u32>,
+}
+
+impl Lead<'_> {
+    /// Marks until no work is left.
+    unsafe fn finish(&mut self) {
+        let workers = self.heap.workers;
+        let steps_alone = if self.heap.always_parallel { 1 } else { STEPS_ALONE };
+        loop {
+            // SAFETY: the contract of `collect`.
+            unsafe {
+                if !self.marker.drain(if workers > 1 { steps_alone } else { usize::MAX }) {
+                    self.mark_together(workers);
+                }
+            }
+            // SAFETY: the world asks about valid objects, which are in the heap.
+            let is_live = |object: ObjPtr| unsafe { self.heap.bitmap.is_set(object.address()) };
+            if self.marker.mirrors.is_empty() && !self.world.dependent_roots(&is_live, &mut self.marker.gray) {
+                return;
+            }
+            for mirror in self.marker.mirrors.drain(..) {
+                self.world.mirror_marked(mirror, &mut self.marker.gray);
+            }
+        }
+    }
+
+    unsafe fn mark_together(&mut self, workers: usize) {
+        let (heap, crew, alone) = (self.heap, Crew::new(), &mut self.marker);
+        let new_worker = || Marker::<true>::new(heap, alone.discovered.emptied());
+        let mut own = new_worker();
+        std::mem::swap(&mut own.gray.work, &mut alone.gray.work);
+        // SAFETY: gray objects are in the heap, and are claimed again when they are scanned.
+        let helpers = unsafe {
+            own.gray.work.stack.iter().for_each(|&narrow| heap.bitmap.unclaim(expand(narrow)));
+            let help = || {
+                let mut helper = new_worker();
+                helper.take_part(&crew);
+                helper
+            };
+            crew.run(workers, || own.take_part(&crew), help)
+        };
+        for worker in helpers.into_iter().chain([own]) {
+            alone.discovered.merge(worker.discovered);
+            alone.mirrors.extend(worker.mirrors);
+            alone.kept_soft |= worker.kept_soft;
+        }
+    }
+}
+
+impl<const SHARED: bool> Gray<'_, SHARED> {
     /// `narrow` is null or a valid object.
     #[inline(always)]
     unsafe fn add(&mut self, narrow: u32) {
+        let (bitmap, address) = (self.bitmap, expand(narrow));
         // SAFETY: a valid object is in the heap.
-        if narrow != 0 && unsafe { self.bitmap.claim(expand(narrow)) } {
-            self.stack.push(narrow);
+        if narrow != 0 && unsafe { if SHARED { !bitmap.is_set(address) } else { bitmap.claim(address) } } {
+            self.work.stack.push(narrow);
         }
     }
 
@@ -78,21 +129,27 @@ impl Gray<'_> {
     }
 }
 
-impl Marker<'_> {
-    #[cold]
-    fn add_dependent_roots(&mut self) -> bool {
-        let bitmap = self.gray.bitmap;
-        // SAFETY: the world asks about valid objects, which are in the heap.
-        self.world.dependent_roots(&|object| unsafe { bitmap.is_set(object.address()) }, &mut self.gray)
+impl<'a, const SHARED: bool> Marker<'a, SHARED> {
+    fn new(heap: &'a Heap, discovered: Discovered) -> Self {
+        let gray = Gray { bitmap: &heap.bitmap, work: Work::new() };
+        Self { gray, discovered, mirrors: Vec::new(), kept_soft: false }
     }
 
-    /// Scans until no work is left.
-    unsafe fn drain(&mut self) {
+    /// Marks until all workers are done.
+    unsafe fn take_part(&mut self, crew: &Crew<u32>) {
+        // SAFETY: the contract of `collect`.
+        while !unsafe { self.drain(STEPS_BETWEEN_OFFERS) } || crew.refill(&mut self.gray.work) {
+            crew.offer(&mut self.gray.work);
+        }
+    }
+
+    /// Takes up to `steps` steps, and says whether the work ran out.
+    unsafe fn drain(&mut self, steps: usize) -> bool {
         let mut waiting = [0; PREFETCH_DEPTH];
         let (mut head, mut tail) = (0usize, 0usize);
-        loop {
+        for _ in 0..steps {
             while tail - head < PREFETCH_DEPTH
-                && let Some(narrow) = self.gray.stack.pop()
+                && let Some(narrow) = self.gray.work.stack.pop()
             {
                 os::prefetch(expand(narrow));
                 waiting[tail % PREFETCH_DEPTH] = narrow;
@@ -103,13 +160,15 @@ impl Marker<'_> {
                 if head != tail {
                     self.scan(ObjPtr::at(expand(waiting[head % PREFETCH_DEPTH])));
                     head += 1;
-                } else if let Some(piece) = take_piece(&mut self.arrays) {
+                } else if let Some(piece) = take_piece(&mut self.gray.work.arrays) {
                     self.gray.add_all(piece);
-                } else if !self.add_dependent_roots() {
-                    return;
+                } else {
+                    return true;
                 }
             }
         }
+        self.gray.work.stack.extend((head..tail).rev().map(|index| waiting[index % PREFETCH_DEPTH]));
+        false
     }
 
     #[inline(always)]
@@ -117,7 +176,11 @@ impl Marker<'_> {
         // SAFETY: the object is valid, and so is the owner of its shape.
         unsafe {
             let shape = object.shape();
-            self.gray.bitmap.set_range(object.address(), object.size_as(shape));
+            if !SHARED {
+                self.gray.bitmap.set_range(object.address(), object.size_as(shape));
+            } else if !self.gray.bitmap.claim_range(object.address(), object.size_as(shape)) {
+                return;
+            }
             self.gray.add(shape.owner.load(Ordering::Relaxed));
             match shape.kind {
                 ShapeKind::Instance => shape.for_each_field(|offset| self.gray.add(object.word(offset))),
@@ -135,9 +198,9 @@ impl Marker<'_> {
             let mut passed_over = 0;
             if shape.kind == ShapeKind::Reference {
                 let referent = self.discovered.active_referent(object, shape.strength);
-                if referent != 0 && shape.strength == Strength::Soft && !self.clear_soft {
+                if referent != 0 && self.discovered.spares(object, shape.strength) {
                     self.kept_soft = true;
-                } else if referent != 0 && self.survivor(referent).is_none() {
+                } else if referent != 0 && !self.gray.bitmap.is_set(expand(referent)) {
                     self.discovered.add(object, shape.strength);
                     passed_over = self.discovered.offsets.referent;
                 }
@@ -148,15 +211,15 @@ impl Marker<'_> {
                 }
             });
             let tail = object.tail(shape);
-            if tail.len() <= PIECE_SIZE { self.gray.add_all(tail) } else { self.arrays.push(tail) }
+            if tail.len() <= PIECE_SIZE { self.gray.add_all(tail) } else { self.gray.work.arrays.push(tail) }
         }
         if shape.kind == ShapeKind::Mirror {
-            self.world.mirror_marked(object, &mut self.gray);
+            self.mirrors.push(object);
         }
     }
 }
 
-impl Visitor for Gray<'_> {
+impl Visitor for Gray<'_, false> {
     fn wide(&mut self, slot: *mut usize) {
         // SAFETY: a reported slot holds null or a valid object.
         unsafe { self.add(compress(*slot)) }
@@ -176,14 +239,14 @@ impl Visitor for Gray<'_> {
     }
 }
 
-impl Tracer for Marker<'_> {
+impl Tracer for Lead<'_> {
     fn discovered(&mut self) -> &mut Discovered {
-        &mut self.discovered
+        &mut self.marker.discovered
     }
 
     unsafe fn survivor(&self, narrow: u32) -> Option<u32> {
         // SAFETY: a valid object is in the heap.
-        unsafe { self.gray.bitmap.is_set(expand(narrow)) }.then_some(narrow)
+        unsafe { self.heap.bitmap.is_set(expand(narrow)) }.then_some(narrow)
     }
 
     unsafe fn store(&mut self, slot: *mut u32, narrow: u32) {
@@ -194,8 +257,8 @@ impl Tracer for Marker<'_> {
     unsafe fn keep_alive(&mut self, slot: *mut u32) {
         // SAFETY: the slot is in a live object.
         unsafe {
-            self.gray.add(*slot);
-            self.drain();
+            self.marker.gray.add(*slot);
+            self.finish();
         }
     }
 }

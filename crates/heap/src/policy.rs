@@ -1,4 +1,4 @@
-//! How big the spaces are, and when objects are promoted. Arithmetic only: the caller measures.
+//! How big the spaces are, when objects are promoted, and who helps. Arithmetic only: the caller measures.
 
 use std::time::Duration;
 
@@ -20,6 +20,33 @@ const LEAST_PINNED_HEADROOM: usize = 2 * MB;
 pub(crate) const MAX_TENURING_AGE: u32 = 4;
 /// After this many cheap young collections in a row, eden shrinks.
 const CALM_COLLECTIONS: u32 = 16;
+/// The work that justifies one more thread in a young collection. Starting and joining it takes a tenth of this.
+const WORKER_SHARE: Duration = Duration::from_millis(1);
+/// Sharing makes each step dearer by about this factor.
+const COST_OF_SHARING: f64 = 1.4;
+/// How many young collections run alone after one in which the helpers did not pay.
+const LONE_COLLECTIONS: u32 = 12;
+
+/// Chooses how many threads share a young collection, from how the last ones went. Helpers do not pay if the graph is
+/// a list, or if other processes have the cores.
+#[derive(Default)]
+pub(crate) struct Staffing {
+    /// How long the last young collection would have taken one thread.
+    work: Duration,
+    alone_for: u32,
+}
+
+impl Staffing {
+    pub(crate) fn workers(&self, most: usize) -> usize {
+        if self.alone_for > 0 { 1 } else { (self.work.div_duration_f64(WORKER_SHARE) as usize).clamp(1, most) }
+    }
+
+    pub(crate) fn after_young(&mut self, pause: Duration, workers: usize, speedup: f64) {
+        let gain = if workers > 1 { speedup / COST_OF_SHARING } else { 1.0 };
+        self.work = pause.mul_f64(gain);
+        self.alone_for = if gain < 1.0 { LONE_COLLECTIONS } else { self.alone_for.saturating_sub(1) };
+    }
+}
 
 pub(crate) struct Policy {
     pub(crate) max_size: usize,
@@ -29,6 +56,8 @@ pub(crate) struct Policy {
     pub(crate) pinned_limit: usize,
     /// Objects of this age are promoted.
     pub(crate) tenuring_age: u32,
+    /// What the last collection left.
+    pub(crate) kept: usize,
     min_eden: usize,
     max_eden: usize,
     min_old: usize,
@@ -82,6 +111,7 @@ impl Policy {
             old_limit: min_old.max(LEAST_HEADROOM.min(max_size / 4 * 3)),
             pinned_limit: LEAST_PINNED_HEADROOM,
             tenuring_age: MAX_TENURING_AGE,
+            kept: 0,
             min_eden,
             max_eden,
             min_old,
@@ -124,6 +154,7 @@ impl Policy {
 
     /// Adapts to a young collection that found `eden_used` bytes in eden, and left `kept` bytes in the heap.
     pub(crate) fn after_young(&mut self, timing: Timing, eden_used: usize, kept: usize, ages: &Ages) {
+        self.kept = kept;
         // A collection that was forced early says nothing about the size of eden.
         if eden_used >= self.eden_size / 2 {
             self.young_share = (self.young_share + timing.share()) / 2.0;
@@ -164,6 +195,7 @@ impl Policy {
         }
 
         self.live = census.old + census.pinned;
+        self.kept = self.live;
         let free = self.max_size - self.live;
         // An allocation that cannot succeed must not leave the limits inflated.
         let needed = if census.needed <= free { census.needed } else { 0 };
@@ -188,7 +220,14 @@ mod tests {
     use crate::GB;
 
     fn policy() -> Policy {
-        let config = Config { max_size: 4 * GB, initial_size: None, young_size: None, verify: false, workers: 1 };
+        let config = Config {
+            max_size: 4 * GB,
+            initial_size: None,
+            young_size: None,
+            verify: false,
+            workers: 1,
+            always_parallel: false,
+        };
         Policy::new(&config, config.max_size, GB)
     }
 
@@ -211,6 +250,21 @@ mod tests {
         assert_eq!(policy.eden_size, GB);
         fill_eden(&mut policy, 0, 2 * GB);
         assert_eq!(policy.eden_size, FIRST_EDEN);
+    }
+
+    #[test]
+    fn helpers_join_long_collections_while_they_pay() {
+        let mut staffing = Staffing::default();
+        staffing.after_young(WORKER_SHARE, 1, 1.0);
+        assert_eq!(staffing.workers(8), 1);
+        staffing.after_young(WORKER_SHARE * 5, 1, 1.0);
+        assert_eq!([staffing.workers(8), staffing.workers(2)], [5, 2]);
+        staffing.after_young(WORKER_SHARE * 20, 2, 1.05);
+        for _ in 0..LONE_COLLECTIONS {
+            assert_eq!(staffing.workers(2), 1);
+            staffing.after_young(WORKER_SHARE * 20, 1, 1.0);
+        }
+        assert_eq!(staffing.workers(2), 2);
     }
 
     #[test]

@@ -15,9 +15,23 @@ pub(crate) struct ReferenceOffsets {
     pub(crate) next: usize,
 }
 
+/// Which soft references a collection treats as weak ones.
+#[derive(Copy, Clone, Default)]
+pub(crate) enum SoftRule {
+    #[default]
+    None,
+    /// Those whose 64-bit timestamp, at `offset`, is before `time`.
+    LastUsedBefore {
+        offset: usize,
+        time: i64,
+    },
+    All,
+}
+
 /// The references whose referents tracing has passed over.
 pub(crate) struct Discovered {
     pub(crate) offsets: ReferenceOffsets,
+    soft_rule: SoftRule,
     /// Soft references too, when they are being cleared.
     weak: Vec<ObjPtr>,
     finals: Vec<ObjPtr>,
@@ -36,8 +50,30 @@ pub(crate) trait Tracer {
 }
 
 impl Discovered {
-    pub(crate) fn new(offsets: ReferenceOffsets) -> Self {
-        Self { offsets, weak: Vec::new(), finals: Vec::new(), phantom: Vec::new() }
+    pub(crate) fn new(offsets: ReferenceOffsets, soft_rule: SoftRule) -> Self {
+        Self { offsets, soft_rule, weak: Vec::new(), finals: Vec::new(), phantom: Vec::new() }
+    }
+
+    /// Empty lists under the same rules, for another worker.
+    pub(crate) fn emptied(&self) -> Self {
+        Self::new(self.offsets, self.soft_rule)
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.weak.extend(other.weak);
+        self.finals.extend(other.finals);
+        self.phantom.extend(other.phantom);
+    }
+
+    /// Whether a valid `reference` is a soft one that holds on to its referent this time.
+    pub(crate) unsafe fn spares(&self, reference: ObjPtr, strength: Strength) -> bool {
+        strength == Strength::Soft
+            && match self.soft_rule {
+                SoftRule::None => true,
+                // SAFETY: a soft reference has its timestamp there.
+                SoftRule::LastUsedBefore { offset, time } => time <= unsafe { *reference.slot(offset).cast::<i64>() },
+                SoftRule::All => false,
+            }
     }
 
     /// The compressed referent of a valid `reference`, or zero unless it is active.

@@ -26,7 +26,7 @@ pub enum ShapeKind {
 pub enum Strength {
     /// The object is not a `Reference`.
     Strong,
-    /// Cleared when memory is short.
+    /// Cleared when it has long been unused, or memory is short.
     Soft,
     /// Cleared once nothing stronger holds the referent.
     Weak,

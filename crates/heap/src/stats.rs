@@ -52,7 +52,7 @@ pub(crate) struct Counters {
     pub(crate) young_time: Duration,
     pub(crate) full_collections: u64,
     pub(crate) full_time: Duration,
-    pub(crate) reclaimed: u64,
+    pub(crate) reclaimed: i64,
 }
 
 impl Heap {
@@ -80,7 +80,7 @@ impl Heap {
             young_time: counters.young_time,
             full_collections: counters.full_collections,
             full_time: counters.full_time,
-            total_allocated: counters.reclaimed + state.used() as u64,
+            total_allocated: (counters.reclaimed + state.used() as i64) as u64,
         }
     }
 }

@@ -18,6 +18,18 @@ pub trait Visitor {
     fn is_marking(&self) -> bool;
 }
 
+/// How `java.lang.ref.SoftReference` tells time. As on HotSpot, a soft reference is cleared once it has been unused for
+/// longer than the heap had room after the last collection.
+#[derive(Copy, Clone, Debug)]
+pub struct SoftClock {
+    /// Where a soft reference keeps the 64-bit time of its last use.
+    pub timestamp_offset: usize,
+    /// The time that a use would record now, in milliseconds.
+    pub now: i64,
+    /// How long each free megabyte lets a reference go unused.
+    pub millis_per_free_megabyte: u32,
+}
+
 /// The stopped VM. Its methods may use [`Slots`](crate::Slots) and the barrier, but must not allocate or ask for
 /// statistics.
 pub trait World {
@@ -41,4 +53,7 @@ pub trait World {
 
     /// A strong narrow slot: the head of the list of pending `Reference`s, chained through `discovered`.
     fn pending_list(&mut self) -> *mut u32;
+
+    /// Without a clock, soft references are cleared only when memory is short.
+    fn soft_clock(&self) -> Option<SoftClock>;
 }

@@ -154,6 +154,7 @@ fn create_primordial_classes(thread: &mut Thread) -> Result<()> {
         }
     }
     REFERENCE.load(thread)?;
+    crate::gc::SOFT_REFERENCE.load(thread)?;
     vm().heap.set_reference_offsets(REFERENT.offset() as u32, DISCOVERED.offset() as u32);
     vm().heap.set_reference_next_offset(NEXT.offset() as u32);
     Ok(())

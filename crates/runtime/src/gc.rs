@@ -2,14 +2,20 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use jvm_heap::{Collection, ObjPtr, Request, Tlab, Visitor, World};
+use jvm_heap::{Collection, ObjPtr, Request, SoftClock, Tlab, Visitor, World};
 use parking_lot::{Condvar, Mutex};
 
 use crate::monitor::BusyMonitors;
-use crate::{ClassRef, Local, Obj, Thread, vm};
+use crate::{ClassRef, KnownClass, KnownField, Local, Obj, Thread, vm};
 
 /// In stress mode, every this many collections one is full.
 const STRESS_FULL_INTERVAL: u32 = 32;
+
+pub(crate) static SOFT_REFERENCE: KnownClass = KnownClass::new("java/lang/ref/SoftReference");
+/// The time of the last collection, which `SoftReference.get` copies into its reference.
+static SOFT_CLOCK: KnownField<i64> = KnownField::new(&SOFT_REFERENCE, "clock");
+static SOFT_TIMESTAMP: KnownField<i64> = KnownField::new(&SOFT_REFERENCE, "timestamp");
+const DEFAULT_SOFT_MILLIS_PER_MEGABYTE: u32 = 1000;
 
 #[derive(Default)]
 pub(crate) struct Collector {
@@ -137,9 +143,19 @@ pub(crate) fn collect(threads: &[&Thread], request: Request) -> Collection {
         vm.collector.pending_grew.notify_all();
     }
     let (full, end, after) = (collection.full, vm.started.elapsed(), vm.heap.stats());
+    if let Some(statics) = soft_reference_statics() {
+        statics.set(&SOFT_CLOCK, end.as_millis() as i64);
+    }
     vm.collections.lock().add(crate::usage::CollectionRecord { full, start, end, before, after });
     report(&collection);
     collection
+}
+
+/// Before the library is up, the class may be missing or half made.
+fn soft_reference_statics() -> Option<Obj<'static>> {
+    let class = vm().is_booted().then(|| SOFT_REFERENCE.loaded())??;
+    // SAFETY: the mirror of a boot class neither moves nor dies.
+    Some(unsafe { Obj::new(class.mirror()) })
 }
 
 fn report(&Collection { full, before, after, committed, pause, .. }: &Collection) {
@@ -192,6 +208,13 @@ impl World for Stopped<'_> {
 
     fn pending_list(&mut self) -> *mut u32 {
         vm().collector.pending.as_ptr()
+    }
+
+    fn soft_clock(&self) -> Option<SoftClock> {
+        let now = soft_reference_statics()?.get(&SOFT_CLOCK);
+        let millis_per_free_megabyte =
+            vm().options.soft_millis_per_megabyte.unwrap_or(DEFAULT_SOFT_MILLIS_PER_MEGABYTE);
+        Some(SoftClock { timestamp_offset: SOFT_TIMESTAMP.offset(), now, millis_per_free_megabyte })
     }
 }
 

@@ -53,6 +53,8 @@ pub struct Options {
     pub gc_stress_interval: Option<u32>,
     /// `-verbose:gc`
     pub verbose_gc: bool,
+    /// `-XX:SoftRefLRUPolicyMSPerMB`
+    pub soft_millis_per_megabyte: Option<u32>,
     /// `-XX:ActiveProcessorCount`
     pub processor_count: Option<usize>,
     pub assertions: Assertions,

@@ -56,6 +56,7 @@ fn heap(options: &Options) -> Result<Heap, Failure> {
         young_size: options.sizes.young,
         verify: options.verify_heap,
         workers: options.gc_workers.unwrap_or_else(|| processors().min(MOST_DEFAULT_GC_WORKERS)),
+        always_parallel: options.always_parallel_gc,
     };
     Heap::new(config).map_err(|error| {
         Failure::Initialization(match error {

@@ -210,6 +210,45 @@ fn graphs_survive_overflowing_survivor_spaces() {
 }
 
 #[test]
+fn graphs_survive_parallel_collections() {
+    for seed in seeds(30..32) {
+        Mutator::new(seed, parallel(config(8 * MB))).run(3_000, 50);
+        Mutator::new(seed, parallel(config(MB))).run(30_000, 10_000);
+        Mutator::new(seed, parallel(Config { young_size: Some(1), ..config(16 * MB) })).run(20_000, 5_000);
+    }
+}
+
+/// Two arrays list the same objects, so that workers meet at each. The result is then reached through cards, over gaps.
+#[test]
+fn workers_that_race_for_an_object_agree_on_its_copy() {
+    const COUNT: usize = 60_000;
+    let mut vm = Vm::new(parallel(Config { young_size: Some(24 * MB), ..config(64 * MB) }));
+    for register in 0..2 {
+        let array = vm.new_array(vm.array, COUNT);
+        vm.set(register, array);
+    }
+    for round in 0..8 {
+        for index in (round % 2..COUNT).step_by(2) {
+            let node = vm.new_node(index as u32);
+            vm.set(2, node);
+            let payload = vm.new_array(vm.bytes, if index % 64 < 2 { 1500 } else { index % 64 });
+            vm.store(vm.get(2), LEFT, payload);
+            for (register, index) in [(0, index), (1, index), (1, index.saturating_sub(1))] {
+                match load(vm.get(register), element(index)).filter(|_| index % 2 != round % 2) {
+                    Some(older) => vm.store(older, RIGHT, payload),
+                    None => vm.store(vm.get(register), element(index), vm.get(2)),
+                }
+            }
+        }
+        vm.collect(Request { full: round == 6, ..Request::default() });
+    }
+    for index in 0..COUNT {
+        let node = load(vm.get(0), element(index)).unwrap();
+        assert_eq!((Some(node), read(node, VALUE)), (load(vm.get(1), element(index)), index as u32));
+    }
+}
+
+#[test]
 fn a_long_list_is_traced_without_recursion_and_updated_in_parallel() {
     let mut vm = Vm::new(config(128 * MB));
     for value in 0..1_000_000 {

@@ -39,6 +39,7 @@ pub struct Roots {
     pub classes: HashMap<ObjPtr, Slot>,
     pub unloaded: Vec<ObjPtr>,
     pub pending: u32,
+    pub soft_clock: Option<SoftClock>,
 }
 
 impl World for Roots {
@@ -66,10 +67,19 @@ impl World for Roots {
     fn pending_list(&mut self) -> *mut u32 {
         &mut self.pending
     }
+
+    fn soft_clock(&self) -> Option<SoftClock> {
+        self.soft_clock
+    }
 }
 
 pub fn config(max_size: usize) -> Config {
-    Config { max_size, initial_size: None, young_size: None, verify: true, workers: 2 }
+    Config { max_size, initial_size: None, young_size: None, verify: true, workers: 2, always_parallel: false }
+}
+
+/// Every collection is shared between four threads.
+pub fn parallel(config: Config) -> Config {
+    Config { workers: 4, always_parallel: true, ..config }
 }
 
 /// Moves a shape below 2 GB.

@@ -6,10 +6,11 @@ use crate::mock::*;
 
 /// The register that holds the referent while references to it are made.
 const TARGET: usize = 31;
+const TIMESTAMP: usize = 24;
 
 fn new_reference(vm: &mut Vm, register: usize, strength: Strength) {
-    let shape = define(Shape::reference(24, &[REFERENT, NEXT, DISCOVERED].map(|offset| offset as u32), strength));
-    let reference = vm.allocate(shape, 24, false).unwrap();
+    let shape = define(Shape::reference(32, &[REFERENT, NEXT, DISCOVERED].map(|offset| offset as u32), strength));
+    let reference = vm.allocate(shape, 32, false).unwrap();
     vm.store(reference, REFERENT, vm.get(TARGET));
     vm.set(register, reference);
 }
@@ -31,10 +32,12 @@ fn take_pending(vm: &mut Vm) -> Vec<usize> {
     registers
 }
 
-/// Runs a test with young collections, and again with full ones.
+/// Runs a test with young collections and with full ones, each alone and in parallel.
 fn with_each_collector(test: impl Fn(&mut Vm, fn(&mut Vm) -> Collection)) {
-    test(&mut Vm::new(config(8 * MB)), Vm::collect_young);
-    test(&mut Vm::new(config(8 * MB)), Vm::collect_full);
+    for config in [config(8 * MB), parallel(config(8 * MB))] {
+        test(&mut Vm::new(config.clone()), Vm::collect_young);
+        test(&mut Vm::new(config), Vm::collect_full);
+    }
 }
 
 #[test]
@@ -152,6 +155,24 @@ fn soft_references_stay_until_asked_for() {
     vm.collect(Request { clear_soft: true, ..Request::default() });
     assert_eq!([referent(&vm, 0), referent(&vm, 1)], [None, None]);
     assert_eq!(take_pending(&mut vm), [0, 1]);
+}
+
+#[test]
+fn soft_references_go_once_unused_for_longer_than_the_heap_has_room() {
+    with_each_collector(|vm, collect| {
+        for (register, last_use) in [(0, 1_999), (1, 2_000)] {
+            vm.set_node(TARGET, 7);
+            new_reference(vm, register, Strength::Soft);
+            write(vm.get(register), TIMESTAMP, last_use);
+        }
+        vm.set(TARGET, None);
+        let clock = SoftClock { timestamp_offset: TIMESTAMP, now: 10_000, millis_per_free_megabyte: 1_000 };
+        vm.roots.soft_clock = Some(clock);
+        collect(vm);
+        assert_eq!([referent(vm, 0), referent(vm, 1)], [None, Some(7)], "all 8 MB were free");
+        collect(vm);
+        assert_eq!(referent(vm, 1), None, "less is free now");
+    });
 }
 
 #[test]

@@ -4,11 +4,13 @@ use super::{Known, Options, sizes};
 use crate::failure::Failure;
 
 /// The `-XX:+Name` options that have an effect.
-pub(super) const SWITCHES: &str = "VerifyHeap UseContainerSupport PrintGC PrintGCDetails IgnoreUnrecognizedVMOptions \
+pub(super) const SWITCHES: &str = "UseDynamicNumberOfGCThreads \
+    VerifyHeap UseContainerSupport PrintGC PrintGCDetails IgnoreUnrecognizedVMOptions \
     DisableAttachMechanism HeapDumpOnOutOfMemoryError ExitOnOutOfMemoryError CrashOnOutOfMemoryError";
 
 /// The `-XX:Name=value` options that have an effect.
-pub(super) const SETTINGS: &str = "MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
+pub(super) const SETTINGS: &str = "SoftRefLRUPolicyMSPerMB \
+    MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
     InitialRAMPercentage ThreadStackSize MaxDirectMemorySize ActiveProcessorCount ParallelGCThreads GCStressInterval \
     MaxMetaspaceSize HeapDumpPath ErrorFile OnOutOfMemoryError";
 
@@ -28,7 +30,7 @@ pub(super) const INERT_SETTINGS: &str = "NewSize MinHeapSize SoftMaxHeapSize New
     TargetSurvivorRatio MaxTenuringThreshold MinHeapFreeRatio MaxHeapFreeRatio MaxGCPauseMillis GCTimeRatio \
     AdaptiveSizePolicyWeight ConcGCThreads InitiatingHeapOccupancyPercent G1HeapRegionSize G1ReservePercent \
     G1NewSizePercent G1MaxNewSizePercent G1HeapWastePercent G1MixedGCCountTarget G1PeriodicGCInterval \
-    SoftRefLRUPolicyMSPerMB MetaspaceSize CompressedClassSpaceSize StringTableSize AutoBoxCacheMax \
+    MetaspaceSize CompressedClassSpaceSize StringTableSize AutoBoxCacheMax \
     TieredStopAtLevel CICompilerCount CompileCommand ReservedCodeCacheSize InitialCodeCacheSize \
     MaxInlineLevel MaxInlineSize FreqInlineSize InlineSmallCode LoopUnrollLimit UseAVX MaxJavaStackTraceDepth \
     SharedArchiveFile ArchiveClassesAtExit NativeMemoryTracking OnError";
@@ -69,6 +71,7 @@ impl Options {
     fn switch(&mut self, name: &str, on: bool) {
         match name {
             "VerifyHeap" => self.verify_heap = on,
+            "UseDynamicNumberOfGCThreads" => self.always_parallel_gc = !on,
             "UseContainerSupport" => self.sizes.ignores_container = !on,
             "PrintGC" | "PrintGCDetails" => self.runtime.verbose_gc = on,
             "DisableAttachMechanism" => self.runtime.troubleshooting.disable_attach_mechanism = on,
@@ -100,6 +103,9 @@ impl Options {
             "ErrorFile" => self.runtime.troubleshooting.error_file = Some(value.into()),
             "OnOutOfMemoryError" => self.runtime.troubleshooting.on_out_of_memory = Some(value.into()),
             "ParallelGCThreads" => self.gc_workers = amount()?,
+            "SoftRefLRUPolicyMSPerMB" => {
+                self.runtime.soft_millis_per_megabyte = Some(sizes::parse(value)?.try_into().unwrap_or(u32::MAX));
+            }
             "GCStressInterval" => self.runtime.gc_stress_interval = Some(value.parse().ok()?).filter(|&n| n != 0),
             _ => {}
         }

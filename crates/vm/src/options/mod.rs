@@ -47,6 +47,7 @@ pub(crate) struct Options {
     pub(crate) verify_heap: bool,
     /// `-XX:ParallelGCThreads`
     pub(crate) gc_workers: Option<usize>,
+    pub(crate) always_parallel_gc: bool,
 }
 
 #[derive(Default)]

@@ -1,0 +1,177 @@
+//! Shares the tracing of one collection between threads.
+//!
+//! Each worker traces from a private [`Work`]. One that runs dry says so, and the next busy one to notice hands over
+//! half of what it has. Helpers live for one pause only, so a VM that does not need them has none.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::object::PIECE_SIZE;
+
+/// How many steps a worker takes between offers. It bounds what sharing can cost on a graph that has no breadth.
+pub(crate) const STEPS_BETWEEN_OFFERS: usize = 256;
+/// Sleeping and waking cost more than this many turns of waiting.
+const SPINS: u32 = 2000;
+
+/// What is left to trace.
+pub(crate) struct Work<T> {
+    pub(crate) stack: Vec<T>,
+    /// Parts of arrays that have not been looked at.
+    pub(crate) arrays: Vec<Range<usize>>,
+}
+
+pub(crate) struct Crew<T> {
+    board: Mutex<Board<T>>,
+    changed: Condvar,
+    /// Whether a worker waits, with nothing on the board for it.
+    hungry: AtomicBool,
+}
+
+struct Board<T> {
+    offers: Vec<Work<T>>,
+    /// The workers that may still make offers.
+    busy: usize,
+}
+
+impl<T> Work<T> {
+    pub(crate) fn new() -> Self {
+        Self { stack: Vec::new(), arrays: Vec::new() }
+    }
+
+    /// Takes out the oldest work, which in a depth-first trace leads furthest.
+    fn split(&mut self) -> Option<Self> {
+        let mut part = Self::new();
+        if self.arrays.len() > 1 {
+            part.arrays.extend(self.arrays.drain(..self.arrays.len() / 2));
+        } else if let Some(array) = self.arrays.first_mut().filter(|array| array.len() >= 2 * PIECE_SIZE) {
+            let middle = array.start + (array.len() / 2).next_multiple_of(PIECE_SIZE);
+            part.arrays.push(middle..std::mem::replace(&mut array.end, middle));
+        } else if self.stack.len() > 1 {
+            part.stack.extend(self.stack.drain(..self.stack.len() / 2));
+        } else {
+            return None;
+        }
+        Some(part)
+    }
+}
+
+impl<T: Send> Crew<T> {
+    pub(crate) fn new() -> Self {
+        Self {
+            board: Mutex::new(Board { offers: Vec::new(), busy: 0 }),
+            changed: Condvar::new(),
+            hungry: AtomicBool::new(false),
+        }
+    }
+
+    /// Runs `lead` here and `help` on up to `workers - 1` other threads. Each must end by calling [`Self::refill`]
+    /// until that fails.
+    pub(crate) fn run<R: Send>(&self, workers: usize, lead: impl FnOnce(), help: impl Fn() -> R + Sync) -> Vec<R> {
+        let enlist = || self.board.lock().busy += 1;
+        enlist();
+        with_helpers(workers, lead, || {
+            enlist();
+            help()
+        })
+    }
+
+    /// Hands over part of `work`, if another worker wants some.
+    #[inline(always)]
+    pub(crate) fn offer(&self, work: &mut Work<T>) {
+        if self.hungry.load(Ordering::Relaxed) {
+            self.hand_over(work);
+        }
+    }
+
+    #[cold]
+    fn hand_over(&self, work: &mut Work<T>) {
+        let Some(part) = work.split() else { return };
+        let mut board = self.board.lock();
+        board.offers.push(part);
+        self.hungry.store(self.changed.notify_all() > 1, Ordering::Relaxed);
+    }
+
+    /// Waits for something to put in the empty `work`. False means that all workers have run dry.
+    pub(crate) fn refill(&self, work: &mut Work<T>) -> bool {
+        let mut board = self.board.lock();
+        board.busy -= 1;
+        let mut has_spun = false;
+        loop {
+            if let Some(part) = board.offers.pop() {
+                board.busy += 1;
+                work.stack.extend(part.stack);
+                work.arrays.extend(part.arrays);
+                return true;
+            }
+            self.hungry.store(board.busy != 0, Ordering::Relaxed);
+            if board.busy == 0 {
+                self.changed.notify_all();
+                return false;
+            }
+            if std::mem::replace(&mut has_spun, true) {
+                self.changed.wait(&mut board);
+            } else {
+                drop(board);
+                (0..SPINS).take_while(|_| self.hungry.load(Ordering::Relaxed)).for_each(|_| std::hint::spin_loop());
+                board = self.board.lock();
+            }
+        }
+    }
+}
+
+/// Runs `lead` here and `help` on `workers - 1` new threads. One that cannot start leaves its share to the others.
+pub(crate) fn with_helpers<R: Send>(workers: usize, lead: impl FnOnce(), help: impl Fn() -> R + Sync) -> Vec<R> {
+    const STACK_SIZE: usize = 256 * crate::KB;
+    thread::scope(|scope| {
+        let start =
+            || thread::Builder::new().name("gc-worker".into()).stack_size(STACK_SIZE).spawn_scoped(scope, &help);
+        let helpers: Vec<_> = (1..workers).filter_map(|_| start().ok()).collect();
+        lead();
+        helpers.into_iter().map(|helper| helper.join().expect("a collector's helper does not panic")).collect()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Visits the nodes of a binary tree, each of which is its own height, and counts the leaves.
+    fn count_leaves(crew: &Crew<u32>, mut work: Work<u32>) -> usize {
+        let mut leaves = 0;
+        loop {
+            while let Some(height) = work.stack.pop() {
+                if height == 0 {
+                    leaves += 1
+                } else {
+                    work.stack.extend([height - 1; 2])
+                }
+                crew.offer(&mut work);
+            }
+            if !crew.refill(&mut work) {
+                return leaves;
+            }
+        }
+    }
+
+    #[test]
+    fn work_reaches_a_waiting_helper_and_none_is_lost() {
+        let (crew, mut own) = (Crew::new(), 0);
+        let lead = || {
+            let mut work = Work { stack: vec![15, 15], arrays: Vec::new() };
+            while !crew.hungry.load(Ordering::Relaxed) {
+                thread::yield_now();
+            }
+            crew.offer(&mut work);
+            while !crew.board.lock().offers.is_empty() {
+                thread::yield_now();
+            }
+            own = count_leaves(&crew, work);
+        };
+        let helped: usize = crew.run(4, lead, || count_leaves(&crew, Work::new())).iter().sum();
+        assert!(helped > 0);
+        assert_eq!(own + helped, 1 << 16);
+    }
+}
