@@ -63,7 +63,11 @@ unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> R
         thread.set_top_frame(frame.frame());
         frame
     };
-    thread.poll();
+    if let Err(thrown) = thread.poll_and_serve() {
+        // SAFETY: it was the top frame before the call.
+        unsafe { thread.set_top_frame(frame.caller()) };
+        return Err(thrown);
+    }
     if let Some(compiler) = &vm().compiler {
         let calls = method.invocations.load(Relaxed);
         method.invocations.store(calls.wrapping_add(1), Relaxed);

@@ -285,8 +285,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: Activation, t
                     Loop => {
                         word!(b) = word!(b).wrapping_add(op.c as i16 as u64);
                         if thread.safepoint_requested() {
-                            frame!().set_ip(ip);
-                            poll(thread);
+                            attempt!(poll(thread));
                         }
                         if PROFILE {
                             let method = (*Frame::of_words(registers)).method.unwrap_unchecked();
@@ -502,8 +501,8 @@ fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Result<Outcom
 
 #[cold]
 #[inline(never)]
-fn poll(thread: &mut Thread) {
-    thread.poll();
+fn poll(thread: &mut Thread) -> Result<()> {
+    thread.poll_and_serve()
 }
 
 #[cold]

@@ -16,7 +16,7 @@ mod translation;
 mod unwind;
 
 use jvm_heap::Visitor;
-use jvm_runtime::engine::FrameState;
+use jvm_runtime::engine::{FrameState, Locals};
 use jvm_runtime::frame::Frame;
 use jvm_runtime::{Bci, MethodRef, Result, Thread};
 
@@ -56,5 +56,10 @@ impl jvm_runtime::engine::Interpreter for Interpreter {
     unsafe fn visit(&self, frame: *mut Frame, visitor: &mut dyn Visitor) {
         // SAFETY: it is an interpreted frame.
         maps::visit(unsafe { Activation::new(frame) }, visitor);
+    }
+
+    unsafe fn locals(&self, frame: *mut Frame) -> Locals {
+        // SAFETY: it is an interpreted frame.
+        maps::locals(unsafe { Activation::new(frame) })
     }
 }

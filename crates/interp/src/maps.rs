@@ -5,12 +5,13 @@
 use jvm_classfile::bytecode::{Instruction, Kind};
 use jvm_classfile::flat::FlatCode;
 use jvm_heap::Visitor;
+use jvm_runtime::engine::{FrameValue, Locals};
 use jvm_runtime::{BasicType, MethodRef, Pc};
 use rustc_hash::FxHashMap;
 
 use crate::op::Register;
 use crate::translate::{for_each_target, stack_references};
-use crate::translation::{Activation, Translation};
+use crate::translation::{Activation, NONE, Translation};
 
 pub(crate) fn visit(frame: Activation, visitor: &mut dyn Visitor) {
     let mut maps = frame.translation().maps.lock();
@@ -18,6 +19,16 @@ pub(crate) fn visit(frame: Activation, visitor: &mut dyn Visitor) {
         .entry(frame.slot() as u32)
         .or_insert_with(|| references(frame).expect("the method has been translated before"));
     map.iter().for_each(|&register| visitor.wide(frame.register(register).cast()));
+}
+
+pub(crate) fn locals(frame: Activation) -> Locals {
+    let (translation, references) = (frame.translation(), references(frame).unwrap_or_default());
+    let value = |&register: &Register| match register {
+        NONE => FrameValue::Word(0),
+        _ if references.contains(&register) => FrameValue::Reference(frame.get(register)),
+        _ => FrameValue::Word(frame.get(register)),
+    };
+    Locals { variables: translation.locals.iter().map(value).collect(), lock: value(&translation.lock.unwrap_or(NONE)) }
 }
 
 fn references(frame: Activation) -> Result<Box<[Register]>, String> {

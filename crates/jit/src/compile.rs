@@ -56,7 +56,9 @@ pub(crate) fn compile(
             }
         });
         if !can_be_invalidated {
-            drop_states(&mut graph, |op| matches!(op, Op::Poll(_) | Op::Lock));
+            drop_states(&mut graph, |op| {
+                matches!(op, Op::Poll(Poll::Entry | Poll::Loop { covered: false, .. }) | Op::Lock)
+            });
         }
         drop_entry_poll_of_leaf(&mut graph);
     });

@@ -126,6 +126,7 @@ impl Shared {
             Ok(backend) => compile::compile(thread, backend, &self.options, request),
             Err(error) => Err(Bailout::backend(error)),
         };
+        jvm_runtime::usage::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
         self.log.record(number + 1, request, started, result.as_ref().map(|result| &*result.0));
         let outcome = match result {
             Ok((_, nodes)) => Outcome::Installed { nodes },

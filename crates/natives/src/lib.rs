@@ -25,3 +25,4 @@ mod unsupported;
 
 pub use binding::Natives;
 pub use instrument::{AgentJar, start_agents};
+pub use management::start_services;

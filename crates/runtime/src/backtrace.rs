@@ -9,8 +9,10 @@ use crate::known::{OBJECT, THROWABLE};
 use crate::walk::Activation;
 use crate::{ClassRef, KnownField, Local, MethodRef, Obj, Reference, Result, Thread};
 
-/// HotSpot's `MaxJavaStackTraceDepth`.
-pub const MAX_DEPTH: usize = 1024;
+/// How many frames a stack trace has at most.
+pub fn max_depth() -> usize {
+    crate::vm().options.troubleshooting.max_java_stack_trace_depth.unwrap_or(1024)
+}
 
 pub static BACKTRACE: KnownField<Reference> = KnownField::new(&THROWABLE, "backtrace");
 pub static DEPTH: KnownField<i32> = KnownField::new(&THROWABLE, "depth");
@@ -41,7 +43,10 @@ impl Backtrace {
 impl Thread {
     /// `Throwable.fillInStackTrace`. It leaves out that call and the exception's own constructors.
     pub fn fill_in_stack_trace(&mut self, throwable: Local) -> Result<()> {
-        let class = self.class_of(throwable);
+        if crate::vm().options.troubleshooting.omits_stack_traces {
+            return Ok(());
+        }
+        let (class, limit) = (self.class_of(throwable), max_depth());
         let is_own =
             |frame: &Activation, name: &[u8]| class.is_subtype_of(frame.method.class()) && frame.method.name() == name;
         let mut words: SmallVec<[i32; 128]> = smallvec::smallvec![0];
@@ -56,7 +61,7 @@ impl Thread {
             if !method.class().is_permanent() && unloadable.last() != Some(&method.class()) {
                 unloadable.push(method.class());
             }
-            if words.len() / 2 == MAX_DEPTH {
+            if words.len() / 2 == limit {
                 break;
             }
         }

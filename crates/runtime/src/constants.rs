@@ -312,6 +312,7 @@ impl Thread {
         }
         let name = self.checked(from.pool().class_name(index))?;
         self.remembering_failure(from, Site::Constant(index), |thread| {
+            thread.check_named_package(from, name, cause)?;
             let class = vm().registry.resolve_class(thread, from.definition(), name, cause)?;
             Ok(from.settle_class(index, ClassRef::of(&class)))
         })

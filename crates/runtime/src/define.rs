@@ -124,6 +124,7 @@ impl Thread {
     pub fn class_for_descriptor(&mut self, context: ClassRef, descriptor: &[u8], cause: Cause) -> Result<ClassRef> {
         match descriptor {
             [b'L', name @ .., b';'] | name @ [b'[', ..] => {
+                self.check_named_package(context, name, cause)?;
                 self.require_class(context.definition().loader(), name, cause)
             }
             _ => Ok(vm().primitive_class(BasicType::from_descriptor(descriptor))),
@@ -133,7 +134,7 @@ impl Thread {
     /// Defines a class. A handle in the current scope keeps it loaded.
     pub fn define_class(&mut self, loader: &Loader, definition: Definition<'_>) -> Result<ClassRef> {
         if vm().classes.lock().wants_unloading() {
-            self.collect_garbage();
+            self.collect_garbage("Metadata GC Threshold");
         }
         self.make_room_for_class(definition.bytes.len())?;
         let Definition { name, bytes, source, protection_domain, hidden } = definition;
@@ -155,7 +156,7 @@ impl Thread {
             if !is_full() {
                 return Ok(());
             }
-            collect(self);
+            collect(self, "Metadata GC Threshold");
         }
         if is_full() { Err(self.throw_out_of_memory("Metaspace")) } else { Ok(()) }
     }

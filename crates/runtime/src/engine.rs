@@ -34,6 +34,25 @@ pub trait Interpreter: Send + Sync {
     /// # Safety
     /// `frame` is an interpreted frame of a stopped thread.
     unsafe fn visit(&self, frame: *mut Frame, visitor: &mut dyn Visitor);
+
+    /// # Safety
+    /// `frame` is an interpreted frame of the calling thread or of a stopped one.
+    unsafe fn locals(&self, frame: *mut Frame) -> Locals;
+}
+
+/// What an interpreted frame holds. It has raw references, so nothing may collect while it is in use.
+pub struct Locals {
+    /// By index. A `long` or `double` is in its first slot.
+    pub variables: Vec<FrameValue>,
+    /// The object that a synchronized method has locked.
+    pub lock: FrameValue,
+}
+
+#[derive(Clone, Copy)]
+pub enum FrameValue {
+    /// A primitive. A variable that is out of scope has any value.
+    Word(u64),
+    Reference(u64),
 }
 
 /// A frame in bytecode terms. Its words may be raw references, so nothing may collect while one exists.

@@ -10,6 +10,7 @@ use crate::{ClassRef, KnownClass, KnownField, Local, Obj, Thread, vm};
 
 /// In stress mode, every this many collections one is full.
 const STRESS_FULL_INTERVAL: u32 = 32;
+const ALLOCATION: &str = "Allocation Failure";
 
 pub(crate) static SOFT_REFERENCE: KnownClass = KnownClass::new("java/lang/ref/SoftReference");
 /// The time of the last collection, which `SoftReference.get` copies into its reference.
@@ -34,9 +35,9 @@ struct Stopped<'a> {
 }
 
 impl Thread {
-    /// `System.gc`: a full collection.
-    pub fn collect_garbage(&mut self) {
-        self.stop_the_world(|threads| collect(threads, Request { full: true, ..Request::default() }));
+    /// A full collection. The cause is for logs and notifications, in HotSpot's words.
+    pub fn collect_garbage(&mut self, cause: &'static str) {
+        self.stop_the_world(|threads| collect(threads, Request { full: true, ..Request::default() }, cause));
     }
 
     /// Calls `visit` on every live object, with the world stopped.
@@ -45,8 +46,10 @@ impl Thread {
     }
 
     /// A full collection that also clears soft references: the last resort before an `OutOfMemoryError`.
-    pub(crate) fn collect_all_garbage(&mut self) {
-        self.stop_the_world(|threads| collect(threads, Request { full: true, clear_soft: true, ..Request::default() }));
+    pub(crate) fn collect_all_garbage(&mut self, cause: &'static str) {
+        self.stop_the_world(|threads| {
+            collect(threads, Request { full: true, clear_soft: true, ..Request::default() }, cause)
+        });
     }
 
     /// Collects, and makes the `attempt` before any other thread can take the room.
@@ -62,7 +65,7 @@ impl Thread {
         self.stop_the_world(|threads| {
             let own = threads.iter().find(|thread| thread.id == id)?;
             // Another thread may have collected while this one waited its turn.
-            attempt(own).or_else(|| collect(threads, request).satisfied.then(|| attempt(own)).flatten())
+            attempt(own).or_else(|| collect(threads, request, ALLOCATION).satisfied.then(|| attempt(own)).flatten())
         })
     }
 
@@ -73,7 +76,7 @@ impl Thread {
         self.stress.set(((count + 1) % interval, end));
         if count + 1 == interval {
             let full = vm().collector.stress_collections.fetch_add(1, Ordering::Relaxed) % STRESS_FULL_INTERVAL == 1;
-            self.stop_the_world(|threads| collect(threads, Request { full, ..Request::default() }));
+            self.stop_the_world(|threads| collect(threads, Request { full, ..Request::default() }, ALLOCATION));
         }
     }
 
@@ -123,7 +126,7 @@ impl Thread {
     }
 }
 
-pub(crate) fn collect(threads: &[&Thread], request: Request) -> Collection {
+pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str) -> Collection {
     let vm = vm();
     threads.iter().for_each(|thread| thread.with_open_tlab(|tlab| vm.heap.retire(tlab)));
     let (start, before) = (vm.started.elapsed(), vm.heap.stats());
@@ -146,8 +149,8 @@ pub(crate) fn collect(threads: &[&Thread], request: Request) -> Collection {
     if let Some(statics) = soft_reference_statics() {
         statics.set(&SOFT_CLOCK, end.as_millis() as i64);
     }
-    vm.collections.lock().add(crate::usage::CollectionRecord { full, start, end, before, after });
-    report(&collection);
+    vm.collections.lock().add(crate::usage::CollectionRecord { full, cause, start, end, before, after });
+    report(&collection, cause);
     collection
 }
 
@@ -158,18 +161,14 @@ fn soft_reference_statics() -> Option<Obj<'static>> {
     Some(unsafe { Obj::new(class.mirror()) })
 }
 
-fn report(&Collection { full, before, after, committed, pause, .. }: &Collection) {
+fn report(&Collection { full, before, after, committed, pause, .. }: &Collection, cause: &str) {
     tracing::debug!(full, before, after, ?pause, "collected");
     if vm().collections.lock().is_verbose() {
-        use std::io::Write;
-        let (uptime, kind) = (vm().started.elapsed().as_secs_f64(), if full { "Full" } else { "Young" });
+        let kind = if full { "Full" } else { "Young" };
         let ([before, after, committed], pause) =
             ([before, after, committed].map(|size| size >> 20), pause.as_secs_f64() * 1e3);
-        // A closed standard output must not end the program.
-        let _ = writeln!(
-            std::io::stdout(),
-            "[{uptime:.3}s][info][gc] Pause {kind} {before}M->{after}M({committed}M) {pause:.3}ms"
-        );
+        let line = format_args!("Pause {kind} ({cause}) {before}M->{after}M({committed}M) {pause:.3}ms");
+        vm().options.gc_log.line("gc", line);
     }
 }
 

@@ -36,13 +36,12 @@ macro_rules! helpers {
 helpers! {
     /// `()`: the stack check at a method's entry failed. Stops for a safepoint, or throws `StackOverflowError`.
     StackCheck(thread) {
-        thread.poll();
+        thread.poll_and_serve()?;
         thread.check_stack().map(|()| 0)
     }
-    /// `()`: a loop's poll fired. Never throws.
+    /// `()`: a loop's poll fired. It throws only what comes from outside the code, as from `Thread.stop`.
     Poll(thread) {
-        thread.poll();
-        Ok(0)
+        thread.poll_and_serve().map(|()| 0)
     }
     /// `(point, buffer) -> result`: see [`crate::deopt`]. Its call site has no scope and no references.
     Deoptimize(thread, point, buffer) {

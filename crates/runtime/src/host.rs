@@ -70,7 +70,8 @@ impl Host for Thread {
     fn class_created(&mut self, class: &jvm_loader::Class, token: usize) -> Result<()> {
         // SAFETY: a token is zero, or points into the frame of the `define_class` that is running.
         let fields = unsafe { (token as *const MirrorFields).as_ref() }.copied();
-        self.create_class(class, fields).map(drop)
+        let class = self.create_class(class, fields)?;
+        self.check_supertype_packages(class)
     }
 
     fn class_defined(&mut self, definition: &jvm_loader::Class) -> Result<()> {

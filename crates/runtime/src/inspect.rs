@@ -20,13 +20,13 @@ pub struct ThreadRoots<'t> {
 }
 
 /// Reads roots, and changes none.
-struct Gather<'t>(Vec<Obj<'t>>);
+pub(crate) struct Gather<'t>(pub(crate) Vec<Obj<'t>>);
 
 impl Thread {
     pub fn inspect_heap<R>(&mut self, inspect: impl FnOnce(&Inspection<'_>) -> R) -> R {
         let id = self.id;
         self.stop_the_world(|threads| {
-            crate::gc::collect(threads, Request { full: true, ..Request::default() });
+            crate::gc::collect(threads, Request { full: true, ..Request::default() }, "Heap Inspection Initiated GC");
             let own = threads.iter().find(|thread| thread.id == id).expect("the caller is listed");
             inspect(&Inspection { own, threads })
         })

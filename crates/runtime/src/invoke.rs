@@ -176,6 +176,7 @@ impl Thread {
     fn field_type(&mut self, from: ClassRef, descriptor: &[u8]) -> Result<Local> {
         let class = match descriptor {
             [b'L', name @ .., b';'] | name @ [b'[', ..] => {
+                self.check_named_package(from, name, Cause::MethodHandle)?;
                 ClassRef::of(&vm().registry.resolve_class(self, from.definition(), name, Cause::MethodHandle)?)
             }
             _ => vm().primitive_class(BasicType::from_descriptor(descriptor)),

@@ -105,9 +105,13 @@ impl Attached {
         let thread = Thread::allocate_record(stacks.frames, limit, signals);
         // SAFETY: nothing else has the thread yet.
         Mount::stand_alone(unsafe { thread.as_ref() });
-        vm().threads.list.lock().push(Listed(thread));
-        CURRENT.set(thread.as_ptr());
         let mut attached = Attached(thread);
+        let mut list = vm().threads.list.lock();
+        // A thread can be stopped or suspended before it gets here.
+        attached.stack_limit.store(attached.resting_stack_limit(), std::sync::atomic::Ordering::Relaxed);
+        list.push(Listed(thread));
+        drop(list);
+        CURRENT.set(thread.as_ptr());
         // SAFETY: the thread starts out parked.
         unsafe { attached.enter_running() };
         attached

@@ -80,6 +80,7 @@ impl Thread {
             }
             function => thread.bind_and_call(function, Arguments(frame)),
         });
+        let result = if self.safepoint_requested() { self.serve_after_native(method, result) } else { result };
         // SAFETY: it was the top frame before the call.
         unsafe { self.set_top_frame(caller) };
         result

@@ -12,7 +12,7 @@ use crate::{KnownField, Obj, Result, Thread};
 /// The address of a live thread's [`Signals`], and zero before and after.
 pub(crate) static EETOP: KnownField<i64> = KnownField::new(&THREAD, "eetop");
 pub static STATUS: KnownField<i32> = KnownField::new(&THREAD, "threadStatus");
-static IS_INTERRUPTED: KnownField<u8> = KnownField::new(&THREAD, "interrupted");
+pub(crate) static IS_INTERRUPTED: KnownField<u8> = KnownField::new(&THREAD, "interrupted");
 
 /// The values of `Thread.threadStatus`, which are JVMTI's thread state bits.
 #[derive(Clone, Copy)]
@@ -37,6 +37,7 @@ const INTERRUPT: u8 = 4;
 pub(crate) struct Signals {
     raised: Mutex<u8>,
     changed: Condvar,
+    pub(crate) requests: crate::requests::Requests,
 }
 
 static UNUSED: Mutex<Vec<Arc<Signals>>> = Mutex::new(Vec::new());
@@ -47,10 +48,11 @@ impl Signals {
     }
 
     pub(crate) fn give_back(signals: Arc<Signals>) {
+        signals.requests.clear();
         UNUSED.lock().push(signals);
     }
 
-    fn of(thread: Obj<'_>) -> Option<&'static Signals> {
+    pub(crate) fn of(thread: Obj<'_>) -> Option<&'static Signals> {
         // SAFETY: the field is zero or the address of signals, which are never freed.
         unsafe { (thread.get(&EETOP) as *const Signals).as_ref() }
     }

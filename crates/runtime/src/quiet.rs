@@ -18,6 +18,7 @@ impl Resolver for Quiet {
         let name = self.checked(from.pool().class_name(index))?;
         let class = match from.file() {
             Some(file) if file.name() == name => Some(from.definition().clone()),
+            _ if from.needs_package_checks() => None,
             _ => vm().registry.find_loaded(from.definition().loader(), name),
         };
         let class = class.filter(|class| jvm_loader::can_access_class(from.definition(), class));

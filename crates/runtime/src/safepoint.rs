@@ -106,7 +106,7 @@ impl Thread {
 
         let result = operation(&threads);
 
-        threads.iter().for_each(|thread| thread.stack_limit.store(thread.real_stack_limit, Ordering::Relaxed));
+        threads.iter().for_each(|thread| thread.stack_limit.store(thread.resting_stack_limit(), Ordering::Relaxed));
         let _gate = state.gate.lock();
         state.requested.store(false, Ordering::SeqCst);
         state.restarted.notify_all();

@@ -1,12 +1,16 @@
 //! The figures that `java.lang.management` reports.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use jvm_heap::{SpaceStats, Stats};
 
 use crate::Thread;
+
+/// The nanoseconds that compilations have taken.
+pub static COMPILE_TIME: AtomicU64 = AtomicU64::new(0);
 
 /// What a thread has used. Another thread may read it while this one is stopped.
 pub struct ThreadUsage {
@@ -40,6 +44,7 @@ impl Thread {
 #[derive(Clone, Copy)]
 pub struct CollectionRecord {
     pub full: bool,
+    pub cause: &'static str,
     /// Since the VM started.
     pub start: Duration,
     pub end: Duration,
@@ -53,8 +58,8 @@ pub struct CollectionHistory {
     pub last_full: Option<CollectionRecord>,
     /// The greatest sizes seen around a collection, in the order of [`spaces`].
     pub peaks: [SpaceStats; 4],
-    /// It is sent every collection.
-    pub observer: Option<Sender<CollectionRecord>>,
+    /// It is sent every collection. `None` only wakes it.
+    pub observer: Option<Sender<Option<CollectionRecord>>>,
     /// Whether to log collections, if the program has overridden `-verbose:gc`.
     pub verbose: Option<bool>,
 }
@@ -69,7 +74,7 @@ impl CollectionHistory {
         *(if record.full { &mut self.last_full } else { &mut self.last_young }) = Some(record);
         self.raise_peaks(&record.before);
         self.raise_peaks(&record.after);
-        self.observer.take_if(|observer| observer.send(record).is_err());
+        self.observer.take_if(|observer| observer.send(Some(record)).is_err());
     }
 
     pub fn raise_peaks(&mut self, stats: &Stats) {

@@ -55,6 +55,11 @@ pub struct Options {
     pub verbose_gc: bool,
     /// `-XX:SoftRefLRUPolicyMSPerMB`
     pub soft_millis_per_megabyte: Option<u32>,
+    pub gc_log: crate::log::Log,
+    /// `-XX:+DisableExplicitGC`
+    pub ignores_explicit_gc: bool,
+    /// `-XX:-UseContainerSupport`
+    pub ignores_container: bool,
     /// `-XX:ActiveProcessorCount`
     pub processor_count: Option<usize>,
     pub assertions: Assertions,
@@ -74,6 +79,21 @@ pub struct Troubleshooting {
     pub on_out_of_memory: Option<String>,
     pub heap_dump_path: Option<String>,
     pub error_file: Option<String>,
+    /// Shell commands.
+    pub on_error: Option<String>,
+    pub start_attach_listener: bool,
+    /// Also `-Xrs`.
+    pub reduce_signal_usage: bool,
+    pub print_flags_final: bool,
+    pub print_command_line_flags: bool,
+    pub max_java_stack_trace_depth: Option<usize>,
+    /// `-XX:-StackTraceInThrowable`
+    pub omits_stack_traces: bool,
+    /// `-XX:-ShowCodeDetailsInExceptionMessages`
+    pub omits_code_details: bool,
+    /// `-XX:-UsePerfData`
+    pub omits_perf_data: bool,
+    pub perf_disable_shared_mem: bool,
 }
 
 /// The `-ea`, `-da`, `-esa` and `-dsa` options. Names are dotted, and in the order given.

@@ -1,4 +1,4 @@
-//! `-javaagent`
+//! `-javaagent`, and the JMX agent.
 
 use std::os::unix::ffi::OsStringExt;
 
@@ -32,5 +32,8 @@ pub(crate) fn start(thread: &mut Thread, jars: &[AgentJar]) {
     if let Err(reason) = jvm_natives::start_agents(thread, jars) {
         Stream::Out.line(&format!("FATAL ERROR in native method: {reason}"));
         std::process::exit(ABORTED);
+    }
+    if !jvm_natives::start_services(thread) {
+        std::process::exit(1);
     }
 }

@@ -65,17 +65,22 @@ impl Arguments {
 }
 
 fn read_file(name: &[u8]) -> Result<Vec<Vec<u8>>, Failure> {
+    read_text(name).map(|text| split_file(&text))
+}
+
+/// The contents of a file of options.
+pub(crate) fn read_text(name: &[u8]) -> Result<Vec<u8>, Failure> {
     let text = std::fs::read(path(name));
     let text = text.map_err(|_| Failure::Launcher(format!("Error: could not open `{}'", show(name))))?;
     if text.contains(&0) {
         let message = format!("Error: `{}' has NUL bytes; if it is UTF-16, save it as UTF-8", show(name));
         return Err(Failure::Launcher(message));
     }
-    Ok(split_file(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text)))
+    Ok(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).to_vec())
 }
 
 /// The grammar of "java Command-Line Argument Files" in the `java` manual.
-fn split_file(text: &[u8]) -> Vec<Vec<u8>> {
+pub(crate) fn split_file(text: &[u8]) -> Vec<Vec<u8>> {
     let is_line_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
     let mut bytes = text.iter().copied().peekable();
     let (mut words, mut word) = (Vec::new(), Vec::new());

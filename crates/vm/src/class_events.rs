@@ -5,7 +5,6 @@ use std::sync::{Arc, Once};
 use jvm_loader::{Event, Observer, Source};
 use jvm_runtime::vm;
 
-use crate::failure::Stream;
 use crate::options::ClassOptions;
 use crate::{class_path, platform};
 
@@ -20,10 +19,12 @@ pub(crate) fn observer(options: ClassOptions) -> Option<Arc<dyn Observer>> {
         Event::LoadStarted { .. } => patched.call_once(|| patch(&options.patches)),
         Event::Defined { class, .. } if options.log_loading && class.file().is_some() => {
             let source = class.source().unwrap_or("__JVM_DefineClass__");
-            log("class,load", &format!("{} source: {source}", class.external_name()));
+            options.log.line("class,load", format_args!("{} source: {source}", class.external_name()));
         }
         Event::Unloaded { class, .. } if options.log_unloading && class.file().is_some() => {
-            log("class,unload", &format!("unloading class {} {:#018x}", class.external_name(), class.tag()));
+            options
+                .log
+                .line("class,unload", format_args!("unloading class {} {:#018x}", class.external_name(), class.tag()));
         }
         _ => {}
     }))
@@ -36,8 +37,4 @@ fn patch(patches: &[(String, Vec<u8>)]) {
             vm().registry.patch_module(module, source);
         }
     }
-}
-
-fn log(tags: &str, message: &str) {
-    Stream::Out.write(&format!("[{:.3}s][info][{tags}] {message}\n", vm().started.elapsed().as_secs_f64()));
 }

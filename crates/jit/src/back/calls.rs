@@ -126,7 +126,7 @@ impl Lowering<'_> {
         let (helper, args) = helper(self);
         let call = self.call_target(Target::ColdHelper(helper), &args, None);
         self.record_site(call, Some(node.site), slots);
-        let throws = node.op == Op::Poll(Poll::Entry);
+        let throws = matches!(node.op, Op::Poll(Poll::Entry | Poll::Loop { covered: false, .. }));
         let result = result.map(|_| self.load_thread(Thread::HELPER_RESULT_OFFSET));
         if node.state.is_some() || throws {
             let mut fired = self.is_past(Thread::RETURN_BARRIER_OFFSET);

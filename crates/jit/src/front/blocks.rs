@@ -193,7 +193,8 @@ impl Builder<'_> {
         self.scope_mut().headers.insert(target, Header { block, locals });
         if flow.cfg.is_header(target) {
             let speculate = natural.is_some() && !self.has_trapped(Trap::Hoisted);
-            let poll = self.resumable(Node::new(Op::Poll(Poll::Loop { speculate }), Ty::Void, &[]));
+            let covered = self.on_throw() != OnThrow::Return;
+            let poll = self.resumable(Node::new(Op::Poll(Poll::Loop { speculate, covered }), Ty::Void, &[]));
             self.editor.emit(poll);
         }
         Ok(())

@@ -386,8 +386,9 @@ pub(crate) enum OnThrow {
 pub(crate) enum Poll {
     /// Also the check for stack overflow.
     Entry,
-    /// The first node of a loop header. `speculate` allows checks to move out of the loop.
-    Loop { speculate: bool },
+    /// The first node of a loop header. `speculate` allows checks to move out of the loop. `covered` says that
+    /// an exception thrown there, as by `Thread.stop`, has a handler to try or a lock to release.
+    Loop { speculate: bool, covered: bool },
 }
 
 /// Why compiled code gives up.

@@ -36,7 +36,7 @@ pub(super) struct LoopEntry {
 impl LoopEntry {
     pub(super) fn new(graph: &Graph, body: &Loop) -> Option<LoopEntry> {
         let poll = graph[body.header].nodes[0];
-        let Op::Poll(Poll::Loop { speculate }) = graph[poll].op else { return None };
+        let Op::Poll(Poll::Loop { speculate, .. }) = graph[poll].op else { return None };
         let defined = body.blocks.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].nodes));
         let variant = defined.copied().collect();
         Some(LoopEntry { preheader: body.preheader?, header: body.header, poll, state: None, speculate, variant })

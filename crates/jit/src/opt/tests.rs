@@ -188,7 +188,7 @@ fn operation(words: &[&str]) -> (Op, usize, Option<Stamp>) {
         "New" => (Op::New(class(words[1])), 2, Some(Stamp::exactly(class(words[1])))),
         "Length" => (Op::Length, 1, Some(Stamp::LENGTH)),
         "Call" => (Op::Call(OnThrow::Return), 1, None),
-        "Poll" => (Op::Poll(Poll::Loop { speculate: true }), 1, None),
+        "Poll" => (Op::Poll(Poll::Loop { speculate: true, covered: false }), 1, None),
         word => {
             let binary = named(&[Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl, Shr, Ushr], word).map(Op::Binary);
             (binary.or(named(&[Op::Jump, Op::Return, Op::ClassOf], word)).expect("a known operation"), 1, None)

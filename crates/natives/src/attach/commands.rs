@@ -8,19 +8,22 @@ use jvm_runtime::usage::spaces;
 use jvm_runtime::{KnownMethod, Thread, vm};
 
 use super::operations::{self, in_java};
-use super::{Reply, census, flags};
+use super::{Reply, census};
 use crate::heap_dump::{self, Existing};
+use crate::management::{agent, flags};
 use crate::system::thread_dump;
 
+/// How the reason for refusing a command starts.
+pub(crate) const ILLEGAL: &str = "java.lang.IllegalArgumentException: ";
 pub(super) const NO_COMPRESSION: &str = "Compressed heap dumps are not supported";
 
-struct Command {
-    name: &'static str,
-    description: &'static str,
+pub(crate) struct Command {
+    pub(crate) name: &'static str,
+    pub(crate) description: &'static str,
     /// Each option's name and description.
-    options: &'static [(&'static str, &'static str)],
-    /// The name of the one argument that is not an option, if there is one.
-    operand: Option<&'static str>,
+    pub(crate) options: &'static [(&'static str, &'static str)],
+    /// The names of the arguments that are not options.
+    pub(crate) operands: &'static [&'static str],
     run: fn(&mut Thread, &Arguments) -> Reply,
 }
 
@@ -28,29 +31,49 @@ struct Command {
 #[derive(Default)]
 struct Arguments {
     options: Vec<(String, Option<String>)>,
-    operand: Option<String>,
+    operands: Vec<String>,
 }
 
 const ALL: (&str, &str) = ("-all", "No effect: unreachable objects are always collected first");
 const PARALLEL: (&str, &str) = ("-parallel", "No effect");
 
 /// In alphabetical order.
-static COMMANDS: &[Command] = &[
+pub(crate) static COMMANDS: &[Command] = &[
     Command::new("GC.class_histogram", "Provide statistics about the Java heap usage.", |thread, _| {
         Ok(census::class_histogram(thread).into())
     })
     .options(&[ALL, PARALLEL]),
     Command::new("GC.heap_dump", "Generate a HPROF format dump of the Java heap.", dump_heap)
         .options(&[ALL, PARALLEL, ("-gz", "Not supported"), ("-overwrite", "Replace the file if it exists")])
-        .operand("filename"),
+        .operands(&["filename"]),
     Command::new("GC.heap_info", "Provide generic Java heap information.", heap_info),
     Command::new("GC.run", "Call java.lang.System.gc().", |thread, _| {
-        thread.collect_garbage();
+        thread.collect_garbage("Diagnostic Command");
         Ok(Vec::new())
     }),
     Command::new("GC.run_finalization", "Call java.lang.System.runFinalization().", |thread, _| {
         static RUN: KnownMethod = KnownMethod::new(&SYSTEM, "runFinalization", "()V");
         in_java(thread, |thread| RUN.call(thread, &[]).map(|_| Vec::new()))
+    }),
+    Command::new("ManagementAgent.start", "Start remote management agent.", |thread, arguments| {
+        let property = |(name, value): &(String, Option<String>)| {
+            format!("com.sun.management.{name}={}", value.as_deref().unwrap_or_default())
+        };
+        let properties = arguments.options.iter().map(property).collect::<Vec<_>>().join(",");
+        in_java(thread, |thread| agent::start_remote(thread, &properties).map(|()| Vec::new()))
+    })
+    .options(agent::OPTIONS),
+    Command::new("ManagementAgent.start_local", "Start local management agent.", |thread, _| {
+        in_java(thread, |thread| agent::call(thread, &agent::START_LOCAL, &[]).map(|_| Vec::new()))
+    }),
+    Command::new("ManagementAgent.status", "Print the management agent status.", |thread, _| {
+        in_java(thread, |thread| {
+            let status = agent::call(thread, &agent::STATUS, &[])?;
+            Ok((status.map(|status| thread.obj(status).to_text()).unwrap_or_default() + "\n").into())
+        })
+    }),
+    Command::new("ManagementAgent.stop", "Stop remote management agent.", |thread, _| {
+        in_java(thread, |thread| agent::call(thread, &agent::STOP, &[]).map(|_| Vec::new()))
     }),
     Command::new("Thread.print", "Print all threads with stacktraces.", |thread, arguments| {
         Ok(thread_dump::text(thread, arguments.has("-l")).into())
@@ -61,10 +84,16 @@ static COMMANDS: &[Command] = &[
     })
     .options(&[("show-classes", "Print loaded classes"), ("verbose", "No effect"), ("fold", "No effect")]),
     Command::new("VM.command_line", "Print the command line used to start this VM instance.", command_line),
-    Command::new("VM.flags", "Print VM flag options and their current values.", |_, _| {
-        Ok((flags::all().join(" ") + "\n").into())
+    Command::new("VM.flags", "Print VM flag options and their current values.", |_, arguments| {
+        Ok(if arguments.has("-all") { flags::table() } else { flags::command_line() }.into())
     })
-    .options(&[("-all", "No effect")]),
+    .options(&[("-all", "Print all flags supported by the VM")]),
+    Command::new("VM.set_flag", "Sets VM flag option using the provided value.", |_, arguments| {
+        let name = arguments.operands.first().ok_or_else(|| illegal("The argument 'flag name' is mandatory."))?;
+        let outcome = flags::set(name, arguments.operands.get(1).map_or("", String::as_str));
+        Ok(outcome.map_or_else(|reason| (reason + "\n").into(), |()| Vec::new()))
+    })
+    .operands(&["flag name", "string value"]),
     Command::new("VM.system_properties", "Print system properties.", |thread, _| {
         operations::serialized(thread, &operations::PROPERTIES)
     }),
@@ -74,11 +103,11 @@ static COMMANDS: &[Command] = &[
     Command::new("VM.version", "Print JVM version information.", version),
     Command::new("help", "With no argument, list the commands. With the name of one, describe it.", help)
         .options(&[("-all", "Show each command's description")])
-        .operand("command name"),
+        .operands(&["command name"]),
 ];
 
 /// Runs one command on each line. As in HotSpot, a failure ends the script.
-pub(super) fn run(thread: &mut Thread, script: &str) -> Reply {
+pub(crate) fn run(thread: &mut Thread, script: &str) -> Reply {
     let mut output = Vec::new();
     for line in script.lines().map(str::trim).filter(|line| !line.starts_with('#')).take_while(|&line| line != "stop") {
         let mut words = split(line).into_iter();
@@ -89,12 +118,12 @@ pub(super) fn run(thread: &mut Thread, script: &str) -> Reply {
     Ok(output)
 }
 
-fn find(name: &str) -> Option<&'static Command> {
+pub(crate) fn find(name: &str) -> Option<&'static Command> {
     COMMANDS.iter().find(|command| command.name == name)
 }
 
 fn illegal(reason: &str) -> String {
-    format!("java.lang.IllegalArgumentException: {reason}")
+    format!("{ILLEGAL}{reason}")
 }
 
 /// Splits at spaces, except between quotes.
@@ -114,15 +143,15 @@ fn split(line: &str) -> Vec<String> {
 
 impl Command {
     const fn new(name: &'static str, description: &'static str, run: fn(&mut Thread, &Arguments) -> Reply) -> Command {
-        Command { name, description, options: &[], operand: None, run }
+        Command { name, description, options: &[], operands: &[], run }
     }
 
     const fn options(self, options: &'static [(&'static str, &'static str)]) -> Command {
         Command { options, ..self }
     }
 
-    const fn operand(self, name: &'static str) -> Command {
-        Command { operand: Some(name), ..self }
+    const fn operands(self, operands: &'static [&'static str]) -> Command {
+        Command { operands, ..self }
     }
 
     fn parse(&self, words: impl Iterator<Item = String>) -> Result<Arguments, String> {
@@ -131,8 +160,10 @@ impl Command {
             let (name, value) = word.split_once('=').map_or((&*word, None), |(name, value)| (name, Some(value)));
             if self.options.iter().any(|&(known, _)| known == name) {
                 arguments.options.push((name.into(), value.map(String::from)));
-            } else if self.operand.is_some() && arguments.operand.is_none() && !word.starts_with('-') {
-                arguments.operand = Some(value.filter(|_| self.operand == Some(name)).unwrap_or(&word).into());
+            } else if let Some(&next) = self.operands.get(arguments.operands.len()).filter(|_| !word.starts_with('-')) {
+                arguments.operands.push(value.filter(|_| next == name).unwrap_or(&word).into());
+            } else if self.options.is_empty() && self.operands.is_empty() {
+                return Err(illegal("The argument list of this diagnostic command should be empty."));
             } else {
                 return Err(illegal(&format!("Unknown argument '{name}' in diagnostic command.")));
             }
@@ -153,7 +184,7 @@ impl Arguments {
 
 fn help(_: &mut Thread, arguments: &Arguments) -> Reply {
     let mut text = String::new();
-    match arguments.operand.as_deref().map(|name| find(name).ok_or(name)) {
+    match arguments.operands.first().map(|name| find(name).ok_or(name)) {
         None if arguments.has("-all") => {
             text.extend(COMMANDS.iter().map(|command| format!("{}\n\t{}\n\n", command.name, command.description)));
         }
@@ -163,8 +194,8 @@ fn help(_: &mut Thread, arguments: &Arguments) -> Reply {
             text += "\nFor more information about a specific command use 'help <command>'.\n";
         }
         Some(Err(name)) => text = format!("Help unavailable : '{name}' : No such command\n"),
-        Some(Ok(Command { name, description, options, operand, .. })) => {
-            let operand = operand.map(|operand| format!(" <{operand}>")).unwrap_or_default();
+        Some(Ok(Command { name, description, options, operands, .. })) => {
+            let operand: String = operands.iter().map(|operand| format!(" <{operand}>")).collect();
             let (syntax, heading) = if options.is_empty() { ("", "") } else { (" [options]", "\nOptions:\n") };
             text = format!("{name}\n{description}\n\nSyntax : {name}{syntax}{operand}\n{heading}");
             text.extend(options.iter().map(|(option, description)| format!("\t{option} : {description}\n")));
@@ -174,7 +205,7 @@ fn help(_: &mut Thread, arguments: &Arguments) -> Reply {
 }
 
 fn dump_heap(thread: &mut Thread, arguments: &Arguments) -> Reply {
-    let path = arguments.operand.as_ref().ok_or_else(|| illegal("The argument 'filename' is mandatory."))?;
+    let path = arguments.operands.first().ok_or_else(|| illegal("The argument 'filename' is mandatory."))?;
     if arguments.has("-gz") {
         return Err(illegal(NO_COMPRESSION));
     }
@@ -214,12 +245,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn arguments_are_options_and_one_operand() {
+    fn arguments_are_options_and_operands() {
         let parse = |line| find("GC.heap_dump").unwrap().parse(split(line).into_iter());
         let arguments = parse("-overwrite  -all=false 'my dump.hprof'").unwrap();
         assert!(arguments.has("-overwrite") && !arguments.has("-all") && !arguments.has("-gz"));
-        assert_eq!(arguments.operand.as_deref(), Some("my dump.hprof"));
-        assert_eq!(parse("filename=a=b").unwrap().operand.as_deref(), Some("a=b"));
+        assert_eq!(arguments.operands, ["my dump.hprof"]);
+        assert_eq!(parse("filename=a=b").unwrap().operands, ["a=b"]);
         assert!(parse("one two").is_err() && parse("-nonsense").is_err());
     }
 }

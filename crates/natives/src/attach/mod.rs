@@ -5,8 +5,8 @@
 //! is a status on a line of its own, and then the output.
 
 mod census;
-mod commands;
-mod flags;
+pub(crate) mod commands;
+pub(crate) mod listing;
 mod operations;
 
 use std::fs::{self, Permissions};
@@ -50,12 +50,20 @@ pub(crate) fn answer_trigger() -> bool {
         return false;
     }
     // A client signals again if it is kept waiting. A cleaner of `/tmp` may have removed an earlier socket.
-    if !is_listening()
-        && let Err(error) = listen()
-    {
-        eprintln!("warning: could not open the attach socket {}: {error}", socket_path());
+    if !is_listening() {
+        start_listening();
     }
     true
+}
+
+/// Whether the socket is opened without waiting for a signal.
+pub(crate) fn starts_with_the_vm() -> bool {
+    let options = &vm().options.troubleshooting;
+    (options.start_attach_listener || options.reduce_signal_usage) && !options.disable_attach_mechanism
+}
+
+pub(crate) fn start_listening() {
+    listen().unwrap_or_else(|error| eprintln!("warning: could not open the attach socket {}: {error}", socket_path()));
 }
 
 /// Removes the socket of a killed VM that had this process id, which clients would take for ours.
@@ -66,8 +74,9 @@ pub(crate) fn remove_stale_socket() {
     }
 }
 
-/// Safe to call in a signal handler.
-pub(crate) extern "C" fn remove_socket() {
+/// Removes what tools find this VM by. Safe to call in a signal handler.
+pub(crate) extern "C" fn remove_files() {
+    listing::withdraw();
     if let Some(path) = SOCKET.get() {
         // SAFETY: the path is a C string.
         unsafe { libc::unlink(path.as_ptr()) };
@@ -102,7 +111,7 @@ fn listen() -> io::Result<()> {
         std::thread::Builder::new().name(THREAD_NAME.into()).stack_size(stack_size).spawn(move || accept(&listener))?;
         if SOCKET.set(std::ffi::CString::new(path.clone())?).is_ok() {
             // SAFETY: the function may run at any time.
-            unsafe { libc::atexit(remove_socket) };
+            unsafe { libc::atexit(remove_files) };
         }
         fs::rename(&draft, &path)
     };

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use jvm_runtime::{KnownClass, KnownMethod, Thread, vm};
 
-use super::{Reply, Request, THREAD_NAME, census, commands, flags};
+use super::{Reply, Request, THREAD_NAME, census, commands};
 use crate::heap_dump::{self, Existing};
+use crate::management::flags;
 use crate::system::thread_dump;
 
 static SUPPORT: KnownClass = KnownClass::new("jdk/internal/vm/VMSupport");
@@ -30,8 +31,8 @@ pub(super) fn perform(thread: &mut Thread, Request { operation, arguments }: &Re
         "dumpheap" if first.is_empty() => Err("No dump file specified".into()),
         "dumpheap" if !third.is_empty() => Err(commands::NO_COMPRESSION.into()),
         "dumpheap" => Ok(heap_dump::write_and_describe(thread, Path::new(first), Existing::Keep).into()),
-        "printflag" => Ok((flags::find(first).unwrap_or_else(|| format!("no such flag '{first}'")) + "\n").into()),
-        "setflag" => Err(format!("flag '{first}' cannot be changed")),
+        "printflag" => Ok((flags::as_option(first).unwrap_or_else(|| format!("no such flag '{first}'")) + "\n").into()),
+        "setflag" => flags::set(first, second).map(|()| Vec::new()),
         "jcmd" => commands::run(thread, first),
         "load" if first == "instrument" => load_agent(thread, third),
         "load" => Err(format!("{first} was not loaded: this VM has no JVMTI, and so no native agents")),

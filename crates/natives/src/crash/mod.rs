@@ -4,6 +4,7 @@
 //! they go. A further fault, or a timer, enters the handler again, which goes on with the next step. Only the search
 //! for symbols needs `malloc`, and it comes last.
 
+mod mapped_files;
 mod out_of_memory;
 mod output;
 mod report;
@@ -56,7 +57,10 @@ fn set_handler(signal: c_int, handler: usize) {
     }
 }
 
-extern "C" fn on_signal(signal: c_int, info: &libc::siginfo_t, context: &libc::ucontext_t) {
+extern "C" fn on_signal(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t) {
+    if signal == libc::SIGBUS && mapped_files::recover(info, &mut context.uc_mcontext.gregs) {
+        return;
+    }
     // The timer's signal may reach any thread.
     let reporter = REPORTER.load(Ordering::SeqCst);
     if signal == libc::SIGALRM && reporter != thread_id() {
@@ -116,7 +120,7 @@ extern "C" fn begin() -> ! {
     // The program may have replaced some of the handlers.
     report_fatal_signals();
     set_handler(libc::SIGALRM, on_signal as *const () as usize);
-    crate::attach::remove_socket();
+    crate::attach::remove_files();
     run_steps(None)
 }
 
@@ -130,6 +134,8 @@ fn run_steps(mut interruption: Option<&Cause<'_>>) -> ! {
         interruption.take().inspect(|interruption| report::interrupted(interruption));
         step(cause);
     }
+    // SAFETY: it has no preconditions.
+    unsafe { libc::alarm(0) };
     // As with HotSpot, the exit status is 134, and the system may dump core.
     set_handler(libc::SIGABRT, libc::SIG_DFL);
     // SAFETY: they have no preconditions. The first process of a container cannot kill itself.

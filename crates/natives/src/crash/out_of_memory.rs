@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use jvm_runtime::{Thread, vm};
 
 use crate::heap_dump::{self, Existing};
+use crate::management::flags;
 
 const EXIT_STATUS: i32 = 3;
 
@@ -17,7 +18,7 @@ pub(crate) fn out_of_memory(thread: &mut Thread, message: &str) {
         return;
     }
     let (options, error) = (&vm().options.troubleshooting, format!("java.lang.OutOfMemoryError: {message}"));
-    if options.heap_dump_on_out_of_memory {
+    if flags::DUMP_ON_OUT_OF_MEMORY.is_on() {
         let outcome = heap_dump::write_and_describe(thread, &dump_path(), Existing::Keep);
         thread.parked(|| print(&format!("{error}\n{outcome}")));
     }
@@ -33,7 +34,7 @@ pub(crate) fn out_of_memory(thread: &mut Thread, message: &str) {
     }
     if options.exit_on_out_of_memory {
         print(&format!("Terminating due to {error}\n"));
-        crate::attach::remove_socket();
+        crate::attach::remove_files();
         // SAFETY: it has no preconditions. No shutdown hook or exit handler is meant to run.
         unsafe { libc::_exit(EXIT_STATUS) }
     }
@@ -41,7 +42,7 @@ pub(crate) fn out_of_memory(thread: &mut Thread, message: &str) {
 
 /// `-XX:HeapDumpPath` names a file, or the folder for the default name.
 fn dump_path() -> PathBuf {
-    let given = PathBuf::from(vm().options.troubleshooting.heap_dump_path.as_deref().map(expand).unwrap_or_default());
+    let given = PathBuf::from(expand(&flags::DUMP_PATH.value().to_string()));
     if given.is_dir() || given.as_os_str().is_empty() { given.join(expand("java_pid%p.hprof")) } else { given }
 }
 

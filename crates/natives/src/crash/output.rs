@@ -85,3 +85,17 @@ pub(super) fn line(arguments: fmt::Arguments<'_>) {
         }
     }
 }
+
+/// `-XX:OnError`. The commands may take any time, as a debugger does.
+pub(super) fn run_error_commands() {
+    let commands = Vm::get().and_then(|vm| vm.options.troubleshooting.on_error.as_deref()).unwrap_or_default();
+    for command in commands.split(';').map(str::trim).filter(|command| !command.is_empty()) {
+        say!("#   Executing /bin/sh -c \"{}\" ...", WithProcessId(command));
+        let command = Text::of(format_args!("{}", WithProcessId(command)));
+        // SAFETY: the command ends in a zero byte. glibc spawns the shell without allocating.
+        unsafe {
+            libc::alarm(0);
+            libc::system(command.bytes.as_ptr().cast());
+        }
+    }
+}

@@ -37,6 +37,7 @@ pub(super) static STEPS: &[fn(&Cause<'_>)] = &[
     // Whatever the last step did not get to.
     |_| native_frames(false),
     |_| _ = output::file_name().inspect(|name| say!("\n# This report is saved as {name}")),
+    |_| output::run_error_commands(),
 ];
 
 const MOST_JAVA_FRAMES: usize = 100;

@@ -96,14 +96,18 @@ pub fn start_agents(thread: &mut Thread, jars: &[AgentJar]) -> std::result::Resu
     })
 }
 
+/// Makes one of the JDK's modules available, even if it was not resolved at start-up.
+pub(crate) fn load_module(thread: &mut Thread, name: &str) -> Result<()> {
+    static LOAD: KnownMethod = KnownMethod::new(&MODULES, "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
+    let name = thread.new_string(name)?;
+    LOAD.call(thread, &[name.into()]).map(drop)
+}
+
 fn start_late(thread: &mut Thread, jar: &AgentJar, class: &str, options: Option<&str>) -> Result<()> {
-    static LOAD_MODULE: KnownMethod =
-        KnownMethod::new(&MODULES, "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
     static AGENTMAIN: KnownMethod =
         KnownMethod::new(&IMPLEMENTATION, "loadClassAndCallAgentmain", "(Ljava/lang/String;Ljava/lang/String;)V");
 
-    let module = thread.new_string("java.instrument")?;
-    LOAD_MODULE.call(thread, &[module.into()])?;
+    load_module(thread, "java.instrument")?;
     for path in jar.boot_class_path() {
         if vm().registry.append_boot_source(&path).is_err() {
             let path = path.display();

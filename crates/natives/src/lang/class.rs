@@ -45,15 +45,22 @@ pub(super) const REFLECTION: Table = natives!("jdk/internal/reflect/Reflection" 
 
 static NAME: KnownField<Reference> = KnownField::new(&CLASS, "name");
 
-fn for_name(thread: &mut Thread, name: Local, initialize: bool, loader: Option<Local>) -> Result<ClassRef> {
+fn for_name(
+    thread: &mut Thread,
+    name: Local,
+    initialize: bool,
+    object: Option<Local>,
+    caller: Option<ClassRef>,
+) -> Result<ClassRef> {
     let given = thread.obj(name).to_mutf8();
     if given.contains(&b'/') {
         return Err(throw_not_found(thread, &given));
     }
     let name = internal_name(thread, name);
-    let loader = thread.loader_of(loader.map(|loader| thread.obj(loader)));
+    let loader = thread.loader_of(object.map(|loader| thread.obj(loader)));
     let found = if is_loadable_name(&name) { thread.load_class(&loader, &name, Cause::Reflection)? } else { None };
     let class = found.ok_or_else(|| throw_not_found(thread, &name))?;
+    caller.map_or(Ok(()), |caller| thread.check_package(object, caller, class))?;
     if initialize {
         thread.initialize(class, Cause::Reflection)?;
     }

@@ -8,6 +8,7 @@ mod class;
 mod class_loader;
 mod constant_pool;
 mod invocation;
+mod live_frames;
 mod member_name;
 mod members;
 mod method_handle;

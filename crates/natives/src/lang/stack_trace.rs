@@ -102,7 +102,8 @@ pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method,
 }
 
 fn helpful_message(thread: &mut Thread, exception: Local) -> Result<Option<Local>> {
-    let backtrace = Backtrace::of(thread.obj(exception)).filter(|backtrace| !backtrace.top_is_hidden);
+    let is_wanted = crate::management::flags::SHOW_CODE_DETAILS.is_on();
+    let backtrace = Backtrace::of(thread.obj(exception)).filter(|backtrace| is_wanted && !backtrace.top_is_hidden);
     let message = backtrace.and_then(|backtrace| null_message::describe(*backtrace.frames.first()?));
     message.map(|message| thread.new_string(&message)).transpose()
 }

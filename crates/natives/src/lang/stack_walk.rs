@@ -7,6 +7,7 @@ use jvm_runtime::method::Annotation;
 use jvm_runtime::walk::Activation;
 use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Thread, Value};
 
+use super::live_frames::{self, LiveFrame};
 use super::member_name;
 use crate::table::{Table, natives};
 
@@ -35,9 +36,11 @@ static FRAME_INFO: KnownClass = KnownClass::new("java/lang/StackFrameInfo");
 static MEMBER_NAME: KnownField<Reference> = KnownField::new(&FRAME_INFO, "memberName");
 static BCI: KnownField<i32> = KnownField::new(&FRAME_INFO, "bci");
 
+pub(crate) type Walked = (Activation, Option<Box<LiveFrame>>);
+
 thread_local! {
     /// The frames that each walk in progress has yet to see. A walk's anchor is its position here, from one.
-    static WALKS: RefCell<Vec<std::vec::IntoIter<Activation>>> = const { RefCell::new(Vec::new()) };
+    static WALKS: RefCell<Vec<std::vec::IntoIter<Walked>>> = const { RefCell::new(Vec::new()) };
 }
 
 fn modes_agree(thread: &mut Thread) -> Result<bool> {
@@ -69,16 +72,16 @@ pub(crate) fn walking(
     continuation: Option<Local>,
     first_batch: impl FnOnce(&mut Thread, i64) -> Result<[Value; 6]>,
 ) -> Result<Option<Local>> {
-    if mode & LIVE_FRAMES != 0 {
-        return Err(thread.throw_new(&UNSUPPORTED_OPERATION, "JVM_CallStackWalk cannot fill in a LiveStackFrame"));
-    }
     let is_machinery = |class: ClassRef| {
         STACK_WALKER.loaded() == Some(class) || WALKER.loaded().is_some_and(|walker| class.is_subtype_of(walker))
     };
     let shows_hidden = mode & (SHOW_HIDDEN | CALLER_CLASS) == SHOW_HIDDEN;
-    let frames = stack(thread, continuation).into_iter().flat_map(Thread::activations);
-    let frames = frames.skip_while(|frame| is_machinery(frame.method.class())).skip(skip as usize);
-    let frames: Vec<_> = frames.filter(|frame| shows_hidden || !frame.method.is_hidden()).collect();
+    let stacks = stack(thread, continuation);
+    let live = stacks.iter().filter(|_| mode & LIVE_FRAMES != 0).flat_map(|stack| live_frames::capture(thread, stack));
+    let mut live = live.collect::<Vec<_>>().into_iter();
+    let frames = stacks.into_iter().flat_map(Thread::activations).map(|frame| (frame, live.next().map(Box::new)));
+    let frames = frames.skip_while(|(frame, _)| is_machinery(frame.method.class())).skip(skip as usize);
+    let frames: Vec<_> = frames.filter(|(frame, _)| shows_hidden || !frame.method.is_hidden()).collect();
     let anchor = WALKS.with_borrow_mut(|walks| {
         walks.push(frames.into_iter());
         walks.len() as i64
@@ -97,7 +100,7 @@ fn stack(thread: &Thread, continuation: Option<Local>) -> Option<&Thread> {
 /// Has a walk go on with the frames of an enclosing continuation.
 pub(crate) fn go_on_with(thread: &Thread, anchor: i64, continuation: Option<Local>) {
     let frames = continuation.and_then(|_| stack(thread, continuation)).into_iter().flat_map(Thread::activations);
-    let frames: Vec<_> = frames.filter(|frame| !frame.method.is_hidden()).collect();
+    let frames: Vec<_> = frames.filter(|frame| !frame.method.is_hidden()).map(|frame| (frame, None)).collect();
     WALKS.with_borrow_mut(|walks| {
         if let Some(walk) = walks.get_mut((anchor as usize).wrapping_sub(1)) {
             *walk = frames.into_iter();
@@ -112,7 +115,7 @@ pub(crate) fn next_batch(
     count: i32,
     first: i32,
     buffer: Local,
-) -> Result<Vec<Activation>> {
+) -> Result<Vec<Walked>> {
     let (first, count) = (first.max(0) as usize, count.max(0) as usize);
     if first + count > thread.obj(buffer).length() {
         return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "not enough space in buffers"));
@@ -134,12 +137,14 @@ pub(crate) fn fetch(
     buffer: Local,
 ) -> Result<i32> {
     let (batch, first) = (next_batch(thread, anchor, count, first, buffer)?, first.max(0) as usize);
-    for (index, &Activation { method, bci }) in (first..).zip(&batch) {
+    let end = first + batch.len();
+    for (index, (Activation { method, bci }, live)) in (first..).zip(batch) {
         if mode & CLASSES_ONLY == 0 {
             let info = thread.non_null(thread.element(buffer, index))?;
             let name = thread.non_null(thread.field(info, &MEMBER_NAME))?;
             member_name::describe_method(thread, name, method)?;
             thread.obj(info).set(&BCI, bci as i32);
+            live.map_or(Ok(()), |live| live.fill(thread, info))?;
         } else if mode & CALLER_CLASS != 0 && index == first && method.has(Annotation::CallerSensitive) {
             let name = method.external_name();
             let message = format!("StackWalker::getCallerClass called from @CallerSensitive {name} method");
@@ -148,7 +153,7 @@ pub(crate) fn fetch(
             thread.obj(buffer).set_element(index, Some(thread.mirror_obj(method.class())));
         }
     }
-    Ok((first + batch.len()) as i32)
+    Ok(end as i32)
 }
 
 /// The frame that a `StackFrameInfo` was filled from.

@@ -1,12 +1,12 @@
 //! The collectors' counts, their last collections, and notifications of new ones.
 
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jvm_heap::Stats;
 use jvm_runtime::known::OBJECT;
 use jvm_runtime::usage::CollectionRecord;
-use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, lifecycle, vm};
+use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, vm};
 
 use super::memory::{self, FULL, MANAGERS, YOUNG};
 use crate::table::{Table, natives, nothing};
@@ -61,30 +61,15 @@ fn new_info(thread: &mut Thread, builder: Option<Local>, record: &CollectionReco
     )
 }
 
-/// Starts the thread that reports collections. It runs from then on: a bean without listeners ignores its reports.
+/// Whether a collector has ever had a listener. A bean that has none now ignores its reports.
+static IS_HEARD: AtomicBool = AtomicBool::new(false);
+
 fn start_notifier(thread: &mut Thread) -> Result<()> {
-    const NAME: &str = "Notification Thread";
-    let mut history = vm().collections.lock();
-    if history.observer.is_some() {
-        return Ok(());
-    }
-    let (sender, receiver) = mpsc::channel();
-    let run = move |thread: &mut Thread| {
-        while let Ok(record) = thread.parked(|| receiver.recv()) {
-            // A listener's exception has nowhere to go.
-            let _ = thread.scope(|thread| notify(thread, &record));
-            thread.clear_exception();
-        }
-    };
-    let builder =
-        std::thread::Builder::new().name(NAME.into()).stack_size(lifecycle::native_stack_size(vm().options.stack_size));
-    let started = builder.spawn(|| crate::jni::as_daemon(NAME, run)).is_ok();
-    history.observer = started.then_some(sender);
-    drop(history);
-    if started { Ok(()) } else { Err(thread.throw_out_of_memory("unable to create native thread")) }
+    IS_HEARD.store(true, Ordering::Relaxed);
+    super::notifier::wake(thread)
 }
 
-fn notify(thread: &mut Thread, record: &CollectionRecord) -> Result<()> {
+pub(super) fn notify(thread: &mut Thread, record: &CollectionRecord) -> Result<()> {
     static BUILDER: KnownMethod =
         KnownMethod::new(&EXTENDED, "getGcInfoBuilder", "()Lcom/sun/management/internal/GcInfoBuilder;");
     static NOTIFY: KnownMethod = KnownMethod::new(
@@ -92,12 +77,15 @@ fn notify(thread: &mut Thread, record: &CollectionRecord) -> Result<()> {
         "createGCNotification",
         "(JLjava/lang/String;Ljava/lang/String;Ljava/lang/String;Lcom/sun/management/GcInfo;)V",
     );
+    if !IS_HEARD.load(Ordering::Relaxed) {
+        return Ok(());
+    }
     let (index, action) = if record.full { (FULL, "end of major GC") } else { (YOUNG, "end of minor GC") };
     let collector = memory::manager(thread, index)?;
     let builder = BUILDER.call(thread, &[collector.into()])?.object();
     let info = new_info(thread, builder, record)?;
     let (name, action) = (thread.new_string(MANAGERS[index].0)?, thread.new_string(action)?);
-    let cause = thread.new_string("unknown GCCause")?;
+    let cause = thread.new_string(record.cause)?;
     let time = crate::system::process::milliseconds_since_epoch();
     NOTIFY
         .call(thread, &[collector.into(), time.into(), name.into(), action.into(), cause.into(), info.into()])

@@ -17,7 +17,6 @@ pub(super) const MEMORY: Table = natives!("sun/management/MemoryImpl" {
     "setVerboseGC" => |_: &mut Thread, _: Local, verbose: bool| vm().collections.lock().verbose = Some(verbose),
 });
 
-/// No pool supports thresholds, so the library calls none of the methods for them.
 pub(super) const POOL: Table = natives!("sun/management/MemoryPoolImpl" {
     "getUsage0" => usage,
     "getPeakUsage0" => peak_usage,
@@ -31,7 +30,8 @@ pub(super) const MANAGER: Table = natives!("sun/management/MemoryManagerImpl" {
 });
 
 /// The heap's spaces come first, in the order of [`spaces`]. Tools recognise pools by these words.
-const POOLS: [&str; 6] = ["Eden Space", "Survivor Space", "Tenured Gen", "Pinned Space", "Metaspace", "CodeCache"];
+pub(super) const POOLS: [&str; 6] =
+    ["Eden Space", "Survivor Space", "Tenured Gen", "Pinned Space", "Metaspace", "CodeCache"];
 const HEAP_POOLS: usize = 4;
 /// Each manager's name, and the pools that it manages.
 pub(super) const MANAGERS: [(&str, std::ops::Range<usize>); 4] =
@@ -61,10 +61,12 @@ fn bean(
 fn pool(thread: &mut Thread, index: usize) -> Result<Option<Local>> {
     static CREATE: KnownMethod =
         KnownMethod::new(&HELPER, "createMemoryPool", "(Ljava/lang/String;ZJJ)Ljava/lang/management/MemoryPoolMXBean;");
-    const NO_THRESHOLD: Value = Value::Long(-1);
+    // Zero is a threshold that is off. The young spaces have none for their usage, which is cyclic.
+    let thresholds = [!MANAGERS[YOUNG].1.contains(&index), index < HEAP_POOLS];
+    let [usage, collection] = thresholds.map(|is_supported| Value::Long(if is_supported { 0 } else { -1 }));
     bean(thread, &POOL_BEANS[index], |thread| {
         let name = thread.new_string(POOLS[index])?;
-        CREATE.call(thread, &[name.into(), (index < HEAP_POOLS).into(), NO_THRESHOLD, NO_THRESHOLD])
+        CREATE.call(thread, &[name.into(), (index < HEAP_POOLS).into(), usage, collection])
     })
 }
 
@@ -105,12 +107,16 @@ fn index_of(thread: &mut Thread, beans: &[OnceLock<Global>], bean: Local) -> Res
     index.ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "the bean is not one of this VM's"))
 }
 
+pub(super) fn pool_index(thread: &mut Thread, bean: Local) -> Result<usize> {
+    index_of(thread, &POOL_BEANS, bean)
+}
+
 pub(super) fn manager_index(thread: &mut Thread, bean: Local) -> Result<usize> {
     index_of(thread, &MANAGER_BEANS, bean)
 }
 
 fn managers_of_pool(thread: &mut Thread, this: Local) -> Result<Local> {
-    let pool = index_of(thread, &POOL_BEANS, this)?;
+    let pool = pool_index(thread, this)?;
     managers(thread, |&manager| MANAGERS[manager].1.contains(&pool))
 }
 
@@ -124,7 +130,7 @@ fn outside_heap(used: usize) -> SpaceStats {
     SpaceStats { used, committed: used, max: usize::MAX }
 }
 
-fn pool_stats(stats: &Stats, pool: usize) -> SpaceStats {
+pub(super) fn pool_stats(stats: &Stats, pool: usize) -> SpaceStats {
     match pool {
         ..HEAP_POOLS => spaces(stats)[pool],
         HEAP_POOLS => {
@@ -134,7 +140,7 @@ fn pool_stats(stats: &Stats, pool: usize) -> SpaceStats {
     }
 }
 
-fn new_usage(thread: &mut Thread, SpaceStats { used, committed, max }: SpaceStats) -> Result<Local> {
+pub(super) fn new_usage(thread: &mut Thread, SpaceStats { used, committed, max }: SpaceStats) -> Result<Local> {
     static NEW: KnownMethod = KnownMethod::new(&USAGE, "<init>", "(JJJJ)V");
     const UNDEFINED: usize = usize::MAX;
     let committed = committed.max(used);
@@ -154,7 +160,7 @@ fn total_usage(thread: &mut Thread, _: Local, of_heap: bool) -> Result<Local> {
 }
 
 fn usage(thread: &mut Thread, this: Local) -> Result<Local> {
-    let pool = index_of(thread, &POOL_BEANS, this)?;
+    let pool = pool_index(thread, this)?;
     new_usage(thread, pool_stats(&vm().heap.stats(), pool))
 }
 
@@ -162,7 +168,7 @@ fn usage(thread: &mut Thread, this: Local) -> Result<Local> {
 static OUTSIDE_PEAKS: parking_lot::Mutex<[usize; POOLS.len() - HEAP_POOLS]> = parking_lot::Mutex::new([0; _]);
 
 fn peak_usage(thread: &mut Thread, this: Local) -> Result<Local> {
-    let (pool, stats) = (index_of(thread, &POOL_BEANS, this)?, vm().heap.stats());
+    let (pool, stats) = (pool_index(thread, this)?, vm().heap.stats());
     let peak = if let Some(index) = pool.checked_sub(HEAP_POOLS) {
         let peak = &mut OUTSIDE_PEAKS.lock()[index];
         *peak = pool_stats(&stats, pool).used.max(*peak);
@@ -176,7 +182,7 @@ fn peak_usage(thread: &mut Thread, this: Local) -> Result<Local> {
 }
 
 fn reset_peak(thread: &mut Thread, this: Local) -> Result<()> {
-    let pool = index_of(thread, &POOL_BEANS, this)?;
+    let pool = pool_index(thread, this)?;
     let now = pool_stats(&vm().heap.stats(), pool);
     match pool.checked_sub(HEAP_POOLS) {
         Some(index) => OUTSIDE_PEAKS.lock()[index] = now.used,
@@ -187,7 +193,7 @@ fn reset_peak(thread: &mut Thread, this: Local) -> Result<()> {
 
 /// The usage after the last collection of the pool.
 fn collection_usage(thread: &mut Thread, this: Local) -> Result<Option<Local>> {
-    let pool = index_of(thread, &POOL_BEANS, this)?;
+    let pool = pool_index(thread, this)?;
     if pool >= HEAP_POOLS {
         return Ok(None);
     }

@@ -3,12 +3,20 @@
 //! The JDK's libmanagement is a thin layer over a function table of HotSpot's. The VM implements the Java methods
 //! themselves instead, and gives the library a table that only lets it load.
 
+pub(crate) mod agent;
 mod collectors;
+mod commands;
 pub(crate) mod flags;
 mod memory;
+mod notifier;
 mod threads;
+mod thresholds;
+
+use std::io::Write;
+use std::sync::atomic::Ordering;
 
 use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
+use jvm_runtime::usage::COMPILE_TIME;
 use jvm_runtime::{KnownClass, KnownField, Local, Result, Thread, vm};
 
 use crate::export::Env;
@@ -27,6 +35,8 @@ pub(crate) static TABLES: &[Table] = &[
     collectors::INFO_BUILDER,
     threads::TABLE,
     threads::SWITCHES,
+    thresholds::TABLE,
+    commands::TABLE,
     flags::FLAG,
     flags::DIAGNOSTIC,
 ];
@@ -36,6 +46,7 @@ const VM_MANAGEMENT: Table = natives!("sun/management/VMManagementImpl" {
     "getProcessId" => |_: &mut Thread| std::process::id() as i32,
     "getStartupTime" => startup_time,
     "getUptime0" => |_: &mut Thread| uptime(),
+    "getTotalCompileTime" => |_: &mut Thread| (COMPILE_TIME.load(Ordering::Relaxed) / 1_000_000) as i64,
     "getTotalClassCount" => total_class_count,
     "getUnloadedClassCount" => |_: &mut Thread| jvm_runtime::unloaded_count() as i64,
     "getVerboseClass" => |_: &mut Thread| is_verbose_class(),
@@ -70,9 +81,28 @@ unsafe extern "C" fn unsupported(env: Env) -> usize {
     unsafe { crate::unsupported::throw(env, "this function of JVM_GetManagement") }
 }
 
+/// Starts what the options ask for in a VM that has booted. Returns false after explaining a failure on standard error.
+pub fn start_services(thread: &mut Thread) -> bool {
+    let options = &vm().options.troubleshooting;
+    let texts =
+        [options.print_command_line_flags.then(flags::command_line), options.print_flags_final.then(flags::table)];
+    // A closed standard output must not end the program.
+    texts.iter().flatten().for_each(|text| drop(std::io::stdout().write_all(text.as_bytes())));
+    if crate::attach::starts_with_the_vm() {
+        crate::attach::start_listening();
+    }
+    let wants_agent = vm().options.properties.iter().any(|(key, _)| key.starts_with("com.sun.management"));
+    let start = |thread: &mut Thread| {
+        agent::call(thread, &agent::START, &[]).map_err(|_| crate::jni::describe_exception(thread))
+    };
+    !wants_agent || thread.scope(|thread| start(thread).is_ok())
+}
+
 fn declare_support(thread: &mut Thread) -> Result<()> {
     static CLASS: KnownClass = KnownClass::new("sun/management/VMManagementImpl");
-    const SUPPORTED: [&str; 7] = [
+    const SUPPORTED: [&str; 9] = [
+        "compTimeMonitoringSupport",
+        "remoteDiagnosticCommandsSupport",
         "threadContentionMonitoringSupport",
         "currentThreadCpuTimeSupport",
         "otherThreadCpuTimeSupport",

@@ -13,7 +13,7 @@ use super::array_of;
 use crate::lang;
 use crate::system::deadlocks::{self, OWNER, SYNCHRONIZER, wait_of};
 use crate::system::process::read_clock;
-use crate::system::thread_dump::{JAVA_ID, stopped, visible_frames};
+use crate::system::thread_dump::{JAVA_ID, stopped, visible_frames, visible_locks};
 use crate::table::{Table, natives};
 
 pub(super) const TABLE: Table = natives!("sun/management/ThreadImpl" {
@@ -109,7 +109,8 @@ struct Snapshot {
     owner: Option<Local>,
     tallies: [(u64, Duration); 2],
     frames: Vec<Activation>,
-    monitors: Vec<Option<Local>>,
+    /// Each with its index in `frames`, or -1.
+    monitors: Vec<(i32, Local)>,
 }
 
 /// Snapshots of the threads with these ids, or of all. A negative depth means whole stacks.
@@ -117,15 +118,20 @@ fn snapshots(thread: &mut Thread, ids: Option<Local>, depth: i32, with_monitors:
     stopped(thread, |own, threads| {
         let snapshot = |other: &Thread| {
             let wait = wait_of(threads, other);
-            let monitors = if with_monitors { other.locked_objects() } else { Vec::new() };
+            let frames = visible_frames(own, other, depth.try_into().unwrap_or(usize::MAX));
+            let monitors = if with_monitors { visible_locks(other) } else { Vec::new() };
+            // As in HotSpot, a monitor is left out with its frame.
+            let monitors = monitors.into_iter().filter(|(depth, _)| depth.is_none_or(|depth| depth < frames.len()));
             Some(Snapshot {
                 thread: own.local(other.object()?),
                 state: other.object()?.get(&STATUS),
                 lock: wait.as_ref().map(|wait| own.local(wait.lock)),
                 owner: wait.and_then(|wait| threads[wait.owner?].object()).map(|owner| own.local(owner)),
                 tallies: [other.usage.blocked.get(), other.usage.waited.get()],
-                frames: visible_frames(own, other, depth.try_into().unwrap_or(usize::MAX)),
-                monitors: monitors.into_iter().map(|lock| Some(own.local(lock))).collect(),
+                monitors: monitors
+                    .map(|(depth, lock)| (depth.map_or(-1, |depth| depth as i32), own.local(lock)))
+                    .collect(),
+                frames,
             })
         };
         match ids {
@@ -142,8 +148,6 @@ fn new_info(thread: &mut Thread, snapshot: Snapshot, synchronizers: &[Global]) -
         "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
          [Ljava/lang/Object;[I[Ljava/lang/Object;)V",
     );
-    /// The VM does not record which frame took a lock.
-    const UNKNOWN_DEPTH: i32 = -1;
 
     let mut arguments =
         vec![snapshot.thread.into(), snapshot.state.into(), snapshot.lock.into(), snapshot.owner.into()];
@@ -154,9 +158,10 @@ fn new_info(thread: &mut Thread, snapshot: Snapshot, synchronizers: &[Global]) -
     let owned = synchronizers.iter().filter_map(|lock| lock.get(thread));
     let owned = owned.filter(|lock| lock.get_ref(&OWNER) == Some(thread.obj(snapshot.thread)));
     let owned = owned.map(|lock| Some(thread.local(lock))).collect();
-    let depths = thread.new_array_from(&vec![UNKNOWN_DEPTH; snapshot.monitors.len()])?;
+    let (depths, monitors): (Vec<_>, _) = snapshot.monitors.iter().map(|&(depth, lock)| (depth, Some(lock))).unzip();
+    let depths = thread.new_array_from(&depths)?;
     let stack = lang::stack_trace_elements(thread, &snapshot.frames)?;
-    let (monitors, owned) = (array_of(thread, &OBJECT, snapshot.monitors)?, array_of(thread, &OBJECT, owned)?);
+    let (monitors, owned) = (array_of(thread, &OBJECT, monitors)?, array_of(thread, &OBJECT, owned)?);
     arguments.extend([stack, monitors, depths, owned].map(Value::from));
     NEW.construct(thread, &arguments)
 }

@@ -99,7 +99,8 @@ fn fetch(
     buffer: Local,
 ) -> Result<i32> {
     let batch = stack_walk::next_batch(thread, anchor, size.saturating_sub(first), first, buffer)?;
-    for (index, &Activation { method, bci }) in (first as usize..).zip(&batch) {
+    let count = batch.len();
+    for (index, (Activation { method, bci }, live)) in (first as usize..).zip(batch) {
         let info = thread.non_null(thread.element(buffer, index))?;
         let named = if mode & CLASSES_ONLY != 0 {
             thread.mirror(method.class())
@@ -111,8 +112,9 @@ fn fetch(
         let sensitive = if method.has(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
         let flags = i32::from(method.access()) | sensitive | if method.is_hidden() { HIDDEN } else { 0 };
         thread.obj(info).set(&FLAGS, thread.obj(info).get(&FLAGS) | flags);
+        live.map_or(Ok(()), |live| live.fill(thread, info))?;
     }
-    Ok(batch.len() as i32)
+    Ok(count as i32)
 }
 
 fn activation_of(thread: &mut Thread, info: Local) -> Result<Activation> {

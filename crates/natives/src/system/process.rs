@@ -22,7 +22,7 @@ pub(super) const RUNTIME: Table = natives!("java/lang/Runtime" {
     "freeMemory" => free_memory,
     "totalMemory" => |_: &mut Thread| vm().heap.stats().committed as i64,
     "maxMemory" => |_: &mut Thread| vm().heap.stats().max as i64,
-    "gc" => Thread::collect_garbage,
+    "gc" => collect_garbage,
 });
 
 pub(super) const SHUTDOWN: Table = natives!("java/lang/Shutdown" {
@@ -74,7 +74,7 @@ pub(crate) extern "C" fn JVM_ActiveProcessorCount() -> i32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> u8 {
-    1
+    (!vm().options.ignores_container).into()
 }
 
 #[unsafe(no_mangle)]
@@ -123,6 +123,12 @@ fn nano_time_adjustment(_: &mut Thread, base: i64) -> i64 {
 
 fn identity_hash_code(thread: &mut Thread, object: Option<Local>) -> i32 {
     object.map_or(0, |object| thread.identity_hash(thread.obj(object)))
+}
+
+fn collect_garbage(thread: &mut Thread) {
+    if !vm().options.ignores_explicit_gc {
+        thread.collect_garbage("System.gc()");
+    }
 }
 
 fn free_memory(_: &mut Thread) -> i64 {

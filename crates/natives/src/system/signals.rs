@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use jvm_runtime::lifecycle::Attached;
-use jvm_runtime::{KnownClass, KnownMethod, Local, Thread};
+use jvm_runtime::{KnownClass, KnownMethod, Local, Thread, vm};
 
 use super::thread_dump;
 use crate::table::{Table, natives};
@@ -26,7 +26,9 @@ static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
 
 /// The library's code for a handler in Java. Zero and one are `SIG_DFL` and `SIG_IGN`.
 const JAVA_HANDLER: usize = 2;
+const LISTING_DELAY: std::time::Duration = std::time::Duration::from_millis(150);
 const REFUSED: i64 = -1;
+const SHUTDOWN_SIGNALS: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 const DISPATCHER_STACK: usize = 1 << 20;
 
 /// The names of signals 1 to 31.
@@ -51,13 +53,12 @@ fn find(thread: &mut Thread, name: Local) -> i32 {
 fn handle(_: &mut Thread, signal: i32, handler: i64) -> i64 {
     static STARTED: OnceLock<bool> = OnceLock::new();
     let is_reserved = matches!(signal, libc::SIGBUS | libc::SIGFPE | libc::SIGILL | libc::SIGSEGV | libc::SIGQUIT);
-    if is_reserved || !*STARTED.get_or_init(start_dispatcher) {
+    let is_left_alone = vm().options.troubleshooting.reduce_signal_usage && SHUTDOWN_SIGNALS.contains(&signal);
+    if is_reserved || is_left_alone || !*STARTED.get_or_init(start_dispatcher) {
         return REFUSED;
     }
     // A program started by `nohup`, or in a shell's background, must go on ignoring these.
-    if matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGTERM)
-        && swap_handler(signal, None) == Some(libc::SIG_IGN)
-    {
+    if SHUTDOWN_SIGNALS.contains(&signal) && swap_handler(signal, None) == Some(libc::SIG_IGN) {
         return libc::SIG_IGN as i64;
     }
     let ours = count as *const () as usize;
@@ -91,14 +92,22 @@ fn start_dispatcher() -> bool {
     // SAFETY: this runs once, before any use of the semaphore.
     unsafe { libc::sem_init(ARRIVED.0.get().cast(), 0, 0) };
     let builder = std::thread::Builder::new().name("Signal Dispatcher".into()).stack_size(DISPATCHER_STACK);
-    builder.spawn(run_dispatcher).is_ok() && swap_handler(libc::SIGQUIT, Some(count as *const () as usize)).is_some()
+    let quit = (!vm().options.troubleshooting.reduce_signal_usage).then_some(count as *const () as usize);
+    builder.spawn(run_dispatcher).is_ok() && swap_handler(libc::SIGQUIT, quit).is_some()
 }
 
 fn run_dispatcher() {
-    crate::attach::remove_stale_socket();
+    if !crate::attach::starts_with_the_vm() {
+        crate::attach::remove_stale_socket();
+    }
+    // A program that ends at once never pays for being listed.
+    let (tv_sec, tv_nsec) = super::process::read_clock(libc::CLOCK_REALTIME).unwrap_or_default();
+    let tv_nsec = tv_nsec + LISTING_DELAY.as_nanos() as i64;
+    let soon = libc::timespec { tv_sec: tv_sec + tv_nsec / 1_000_000_000, tv_nsec: tv_nsec % 1_000_000_000 };
+    // SAFETY: the semaphore is set up.
+    unsafe { libc::sem_timedwait(ARRIVED.0.get().cast(), &soon) };
+    crate::attach::listing::publish();
     loop {
-        // SAFETY: the semaphore is set up. An interrupted wait just finds nothing pending.
-        unsafe { libc::sem_wait(ARRIVED.0.get().cast()) };
         for (signal, pending) in (0..).zip(&PENDING) {
             for _ in 0..pending.swap(0, Ordering::SeqCst) {
                 if dispatch(signal).is_none() {
@@ -106,6 +115,8 @@ fn run_dispatcher() {
                 }
             }
         }
+        // SAFETY: the semaphore is set up. An interrupted wait just finds nothing pending.
+        unsafe { libc::sem_wait(ARRIVED.0.get().cast()) };
     }
 }
 

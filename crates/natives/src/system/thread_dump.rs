@@ -1,11 +1,10 @@
 //! Looking at other threads' stacks, and the thread dump that SIGQUIT prints.
 
-use std::fmt::Write as _;
 use std::io::Write as _;
 use std::time::{Duration, Instant};
 
 use jvm_classfile::mutf8::to_string_lossy;
-use jvm_runtime::backtrace::MAX_DEPTH;
+use jvm_runtime::backtrace::max_depth;
 use jvm_runtime::known::THREAD;
 use jvm_runtime::lifecycle::NAME;
 use jvm_runtime::park::{STATUS, Status};
@@ -56,11 +55,17 @@ pub(crate) fn visible_frames(own: &Thread, other: &Thread, limit: usize) -> Vec<
 /// The same for one stack, which may be a virtual thread's.
 pub(crate) fn frames_to_show(own: &Thread, other: &Thread, limit: usize) -> Vec<Activation> {
     let frames: Vec<_> =
-        other.activations().filter(|frame| !frame.method.is_hidden()).take(limit.min(MAX_DEPTH)).collect();
+        other.activations().filter(|frame| !frame.method.is_hidden()).take(limit.min(max_depth())).collect();
     for frame in frames.iter().filter(|frame| !frame.method.class().is_permanent()) {
         own.mirror(frame.method.class());
     }
     frames
+}
+
+/// The monitors that a stopped thread owns, each with the index of its frame in a stack trace if that is known.
+pub(crate) fn visible_locks(thread: &Thread) -> Vec<(Option<usize>, Obj<'_>)> {
+    let visible = |depth| thread.activations().take(depth).filter(|frame| !frame.method.is_hidden()).count();
+    thread.locks_by_frame().into_iter().map(|(depth, lock)| (depth.map(visible), lock)).collect()
 }
 
 /// Prints a thread dump on standard output.
@@ -150,7 +155,8 @@ fn describe(thread: &Thread) -> Option<String> {
     };
     let system = format!("os_prio=0 cpu={cpu:.2}ms tid={address:#018x} nid={os_id:#x} {activity}");
     if let Some(mounted) = thread.current_object().filter(|_| !std::ptr::eq(thread, thread.carrier())) {
-        let (number, outer, inner) = (mounted.get(&JAVA_ID), frames(thread.carrier()), stack_and_locks(thread));
+        let (number, outer, inner) =
+            (mounted.get(&JAVA_ID), stack_and_locks(thread.carrier()), stack_and_locks(thread));
         let stacks =
             format!("   Carrying virtual thread #{number}\n{outer}   Mounted virtual thread #{number}\n{inner}");
         return Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n{stacks}\n"));
@@ -159,8 +165,7 @@ fn describe(thread: &Thread) -> Option<String> {
     Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n   java.lang.Thread.State: {state}\n{stack}\n"))
 }
 
-/// The VM does not record which frame took a lock, so the held ones follow the last frame.
-fn stack_and_locks(thread: &Thread) -> String {
+pub(crate) fn stack_and_locks(thread: &Thread) -> String {
     let is_blocked = thread.object().is_some_and(|object| object.get(&STATUS) == Status::Blocked as i32);
     let awaited = match (thread.contended_object(), thread.object().and_then(|object| object.get_ref(&PARK_BLOCKER))) {
         (Some(lock), _) if is_blocked => Some(("waiting to lock", lock)),
@@ -168,27 +173,30 @@ fn stack_and_locks(thread: &Thread) -> String {
         (None, blocker) => blocker.map(|blocker| ("parking to wait for ", blocker)),
     };
     let line = |verb: &str, lock: Obj| format!("\t- {verb} {}\n", identify(lock));
-    let mut stack = frames(thread);
-    if let Some((verb, lock)) = awaited {
-        stack.insert_str(stack.find('\n').map_or(0, |end| end + 1), &line(verb, lock));
+    let locks = visible_locks(thread);
+    let locked = |depth| locks.iter().filter(move |lock| lock.0 == depth).map(|&(_, lock)| line("locked", lock));
+    let mut text = String::new();
+    for (depth, frame) in thread.activations().filter(|frame| !frame.method.is_hidden()).take(max_depth()).enumerate() {
+        text += &describe_frame(frame);
+        text.extend(awaited.filter(|_| depth == 0).map(|(verb, lock)| line(verb, lock)));
+        text.extend(locked(Some(depth)));
     }
-    stack.extend(thread.locked_objects().into_iter().map(|lock| line("locked", lock)));
-    stack
+    text.extend(locked(None));
+    text
 }
 
-/// One line for each frame of the calling thread, or of a stopped one. It runs no Java code.
-pub(crate) fn frames(thread: &Thread) -> String {
-    let mut text = String::new();
-    for Activation { method, bci } in thread.activations().filter(|frame| !frame.method.is_hidden()).take(MAX_DEPTH) {
-        let class = method.class();
-        let place =
-            match (class.file().and_then(|file| file.source_file()).map(to_string_lossy), method.line_number(bci)) {
-                _ if method.kind() == MethodKind::Native => "Native Method".into(),
-                (Some(file), Some(line)) => format!("{file}:{line}").into(),
-                (file, _) => file.unwrap_or("Unknown Source".into()),
-            };
-        writeln!(text, "\tat {class:?}.{}({place})", to_string_lossy(method.name()))
-            .expect("a string accepts any text");
-    }
-    text
+/// It runs no Java code.
+fn describe_frame(Activation { method, bci }: Activation) -> String {
+    let class = method.class();
+    let module = class.definition().module();
+    let module = match (module.name(), module.version()) {
+        (Some(name), Some(version)) => format!("{name}@{version}/"),
+        (name, _) => name.map(|name| format!("{name}/")).unwrap_or_default(),
+    };
+    let place = match (class.file().and_then(|file| file.source_file()).map(to_string_lossy), method.line_number(bci)) {
+        _ if method.kind() == MethodKind::Native => "Native Method".into(),
+        (Some(file), Some(line)) => format!("{file}:{line}").into(),
+        (file, _) => file.unwrap_or("Unknown Source".into()),
+    };
+    format!("\tat {class:?}.{}({module}{place})\n", to_string_lossy(method.name()))
 }

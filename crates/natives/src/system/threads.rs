@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, UNSUPPORTED_OPERATION};
+use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
 use jvm_runtime::known::THREAD;
 use jvm_runtime::{KnownClass, Local, Result, Thread, park};
 
@@ -26,10 +26,9 @@ pub(super) const TABLE: Table = natives!("java/lang/Thread" {
     "setNativeName" => set_native_name,
     "getThreads" => all_threads,
     "dumpThreads" => dump_threads,
-    "stop0" => stop,
-    "suspend0" => |thread: &mut Thread, this: Local| unsupported_if_alive(thread, this, "Thread.suspend"),
-    // No thread is ever suspended.
-    "resume0" => nothing,
+    "stop0" => Thread::stop_thread,
+    "suspend0" => Thread::suspend_thread,
+    "resume0" => Thread::resume_thread,
 });
 
 export! {
@@ -88,19 +87,4 @@ fn dump_threads(thread: &mut Thread, targets: Local) -> Result<Local> {
     thread.collect_array(trace, stacks, |thread, frames| {
         frames.map(|frames| lang::stack_trace_elements(thread, &frames)).transpose()
     })
-}
-
-fn stop(thread: &mut Thread, this: Local, exception: Local) -> Result<()> {
-    if is_current(thread, this) {
-        Err(thread.throw(exception))
-    } else {
-        unsupported_if_alive(thread, this, "Thread.stop")
-    }
-}
-
-fn unsupported_if_alive(thread: &mut Thread, target: Local, operation: &str) -> Result<()> {
-    if park::is_alive(thread.obj(target)) {
-        return Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{operation} of a live thread is not supported")));
-    }
-    Ok(())
 }

@@ -222,13 +222,28 @@ fn free(_: &mut Thread, _: Unsafe, address: i64) {
 }
 
 fn set_memory(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, size: i64, value: i8) {
+    let to = place::<u8>(thread, base, offset);
     // SAFETY: see the module's comment.
-    unsafe { place::<u8>(thread, base, offset).write_bytes(value as u8, size as usize) }
+    in_pieces(thread, size as usize, false, |at, size| unsafe { to.add(at).write_bytes(value as u8, size) });
 }
 
 fn copy_memory(thread: &mut Thread, _: Unsafe, from: Base, start: i64, to: Base, at: i64, size: i64) {
+    let (from, to) = (place::<u8>(thread, from, start), place::<u8>(thread, to, at));
     // SAFETY: see the module's comment.
-    unsafe { std::ptr::copy(place::<u8>(thread, from, start), place(thread, to, at), size as usize) }
+    in_pieces(thread, size as usize, to > from, |at, size| unsafe { std::ptr::copy(from.add(at), to.add(at), size) });
+}
+
+/// Each access to a missing part of a mapped file costs a signal, so a long operation ends soon after the first.
+#[inline(always)]
+fn in_pieces(thread: &Thread, size: usize, backwards: bool, work: impl Fn(usize, usize)) {
+    const PIECE: usize = 1 << 20;
+    if size <= PIECE {
+        return work(0, size);
+    }
+    for done in (0..size).step_by(PIECE).take_while(|_| !thread.has_memory_fault()) {
+        let length = PIECE.min(size - done);
+        work(if backwards { size - done - length } else { done }, length);
+    }
 }
 
 #[expect(clippy::too_many_arguments)]
@@ -246,6 +261,9 @@ fn copy_swap_memory(
         bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|element| element.reverse());
     }
     copy_memory(thread, this, from, start, to, at, size);
+    if thread.has_memory_fault() {
+        return;
+    }
     // SAFETY: see the module's comment.
     let bytes = unsafe { std::slice::from_raw_parts_mut(place(thread, to, at), size as usize) };
     match width {

@@ -1,39 +1,74 @@
 //! The `-XX:` options. `docs/launcher.md` lists the same names, and a test checks that.
 
-use super::{Known, Options, sizes};
+use jvm_loader::Verify;
+use jvm_runtime::Mode;
+
+use super::{Known, Options, sizes, warn};
 use crate::failure::Failure;
 
 /// The `-XX:+Name` options that have an effect.
-pub(super) const SWITCHES: &str = "UseDynamicNumberOfGCThreads \
-    VerifyHeap UseContainerSupport PrintGC PrintGCDetails IgnoreUnrecognizedVMOptions \
-    DisableAttachMechanism HeapDumpOnOutOfMemoryError ExitOnOutOfMemoryError CrashOnOutOfMemoryError";
+pub(super) const SWITCHES: &str = "VerifyHeap UseContainerSupport PrintGC PrintGCDetails IgnoreUnrecognizedVMOptions \
+    DisableAttachMechanism HeapDumpOnOutOfMemoryError ExitOnOutOfMemoryError CrashOnOutOfMemoryError \
+    DisableExplicitGC StartAttachListener ReduceSignalUsage PrintFlagsFinal PrintCommandLineFlags \
+    StackTraceInThrowable ShowCodeDetailsInExceptionMessages UsePerfData PerfDisableSharedMem UseCompiler \
+    BytecodeVerificationRemote UseDynamicNumberOfGCThreads";
 
 /// The `-XX:Name=value` options that have an effect.
-pub(super) const SETTINGS: &str = "SoftRefLRUPolicyMSPerMB \
-    MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
-    InitialRAMPercentage ThreadStackSize MaxDirectMemorySize ActiveProcessorCount ParallelGCThreads GCStressInterval \
-    MaxMetaspaceSize HeapDumpPath ErrorFile OnOutOfMemoryError";
+pub(super) const SETTINGS: &str = "MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
+    InitialRAMPercentage MaxRAMFraction MinRAMFraction InitialRAMFraction ThreadStackSize MaxDirectMemorySize \
+    ActiveProcessorCount ParallelGCThreads GCStressInterval MaxMetaspaceSize HeapDumpPath ErrorFile OnError \
+    OnOutOfMemoryError MaxJavaStackTraceDepth AutoBoxCacheMax SoftRefLRUPolicyMSPerMB";
 
 /// Switches that tune or observe machinery which only HotSpot has.
 pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZGC UseShenandoahGC UseEpsilonGC \
-    AlwaysPreTouch DisableExplicitGC ExplicitGCInvokesConcurrent ParallelRefProcEnabled ScavengeBeforeFullGC \
-    UseAdaptiveSizePolicy UseGCOverheadLimit UseStringDeduplication UseTLAB ResizeTLAB UseNUMA UseLargePages \
-    UseTransparentHugePages UseCompressedOops UseCompressedClassPointers CompactStrings ClassUnloading \
-    TieredCompilation BackgroundCompilation DoEscapeAnalysis EliminateLocks Inline UseSuperWord OptimizeStringConcat \
-    UseCountedLoopSafepoints UseOnStackReplacement SegmentedCodeCache UseCodeCacheFlushing DontCompileHugeMethods \
-    UseBiasedLocking UseThreadPriorities OmitStackTraceInFastThrow ShowCodeDetailsInExceptionMessages \
-    UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UsePerfData PerfDisableSharedMem \
-    EnableDynamicAgentLoading DebugNonSafepoints PreserveFramePointer PrintCommandLineFlags PrintFlagsFinal \
-    PrintWarnings PrintInlining CreateCoredumpOnCrash MaxFDLimit";
+    AlwaysActAsServerClassMachine NeverActAsServerClassMachine AggressiveHeap AlwaysPreTouch \
+    AlwaysTenure NeverTenure ExplicitGCInvokesConcurrent ParallelRefProcEnabled ScavengeBeforeFullGC \
+    ShrinkHeapInSteps UseAdaptiveSizePolicy UseCondCardMark UseGCOverheadLimit \
+    UseMaximumCompactionOnSystemGC UseStringDeduplication UseTLAB ResizeTLAB ResizePLAB G1UseAdaptiveIHOP \
+    G1PeriodicGCInvokesConcurrent G1EagerReclaimHumongousObjects ZProactive ZUncommit ShenandoahUncommit UseNUMA \
+    UseNUMAInterleaving UseLargePages UseHugeTLBFS UseTransparentHugePages UseCompressedOops \
+    UseCompressedClassPointers CompactStrings EnableContended RestrictContended UseContainerCpuShares \
+    PreferContainerQuotaForCPUCount ClassUnloading ClassUnloadingWithConcurrentMark UseSharedSpaces \
+    AllowParallelDefineClass TieredCompilation BackgroundCompilation DoEscapeAnalysis \
+    EliminateAllocations EliminateAutoBox EliminateLocks Inline UseSuperWord OptimizeFill OptimizeStringConcat \
+    UseCountedLoopSafepoints UseLoopPredicate UseOnStackReplacement UseTypeSpeculation UseCounterDecay \
+    SegmentedCodeCache UseCodeCacheFlushing DontCompileHugeMethods UseDynamicNumberOfCompilerThreads \
+    CICompilerCountPerCPU TrustFinalNonStaticFields UseFastJNIAccessors UseAES UseAESIntrinsics UseFMA UseSHA \
+    UseVectorCmov UseCMoveUnconditionally EnableJVMCI UseJVMCICompiler UseBiasedLocking UseThreadPriorities \
+    OmitStackTraceInFastThrow RestrictReservedStack AllowUserSignalHandlers UnlockDiagnosticVMOptions \
+    UnlockExperimentalVMOptions EnableDynamicAgentLoading AllowRedefinitionToAddDeleteMethods DebugNonSafepoints \
+    PreserveFramePointer CheckJNICalls FlightRecorder PrintVMOptions PrintWarnings PrintInlining PrintCodeCache \
+    PrintClassHistogram PrintConcurrentLocks PrintNMTStatistics PrintStringTableStatistics LogVMOutput \
+    LogCompilation DisplayVMOutput DisplayVMOutputToStderr DisplayVMOutputToStdout ErrorFileToStderr \
+    ErrorFileToStdout ExtensiveErrorReports CreateCoredumpOnCrash ShowMessageBoxOnError SuppressFatalErrorMessage \
+    HeapDumpBeforeFullGC HeapDumpAfterFullGC SafepointTimeout ShowHiddenFrames MaxFDLimit";
 
-pub(super) const INERT_SETTINGS: &str = "NewSize MinHeapSize SoftMaxHeapSize NewRatio SurvivorRatio \
-    TargetSurvivorRatio MaxTenuringThreshold MinHeapFreeRatio MaxHeapFreeRatio MaxGCPauseMillis GCTimeRatio \
-    AdaptiveSizePolicyWeight ConcGCThreads InitiatingHeapOccupancyPercent G1HeapRegionSize G1ReservePercent \
-    G1NewSizePercent G1MaxNewSizePercent G1HeapWastePercent G1MixedGCCountTarget G1PeriodicGCInterval \
-    MetaspaceSize CompressedClassSpaceSize StringTableSize AutoBoxCacheMax \
-    TieredStopAtLevel CICompilerCount CompileCommand ReservedCodeCacheSize InitialCodeCacheSize \
-    MaxInlineLevel MaxInlineSize FreqInlineSize InlineSmallCode LoopUnrollLimit UseAVX MaxJavaStackTraceDepth \
-    SharedArchiveFile ArchiveClassesAtExit NativeMemoryTracking OnError";
+pub(super) const INERT_SETTINGS: &str = "NewSize OldSize MinHeapSize SoftMaxHeapSize NewRatio SurvivorRatio \
+    InitialSurvivorRatio MinSurvivorRatio TargetSurvivorRatio InitialTenuringThreshold MaxTenuringThreshold \
+    PretenureSizeThreshold TLABSize MinTLABSize MinHeapFreeRatio MaxHeapFreeRatio MinHeapDeltaBytes MaxGCPauseMillis \
+    MaxGCMinorPauseMillis GCPauseIntervalMillis GCTimeRatio GCTimeLimit GCHeapFreeLimit GCLockerRetryAllocationCount \
+    AdaptiveSizePolicyWeight MarkStackSize MarkStackSizeMax ConcGCThreads InitiatingHeapOccupancyPercent \
+    StringDeduplicationAgeThreshold G1HeapRegionSize G1ReservePercent G1NewSizePercent \
+    G1MaxNewSizePercent G1HeapWastePercent G1MixedGCCountTarget G1MixedGCLiveThresholdPercent \
+    G1OldCSetRegionThresholdPercent G1RSetUpdatingPauseTimePercent G1ConcRefinementThreads \
+    G1ConcMarkStepDurationMillis G1ConcRSHotCardLimit G1ConcRefinementServiceIntervalMillis \
+    G1SATBBufferEnqueueingThresholdPercent G1ConfidencePercent G1PeriodicGCInterval G1PeriodicGCSystemLoadThreshold \
+    G1SummarizeRSetStatsPeriod ZAllocationSpikeTolerance ZCollectionInterval ZFragmentationLimit ZUncommitDelay \
+    ShenandoahGCHeuristics ShenandoahGCMode ShenandoahGuaranteedGCInterval ShenandoahUncommitDelay \
+    LargePageSizeInBytes ObjectAlignmentInBytes ContendedPaddingWidth HeapBaseMinAddress StringTableSize \
+    TrimNativeHeapInterval MetaspaceSize MinMetaspaceFreeRatio MaxMetaspaceFreeRatio MinMetaspaceExpansion \
+    MaxMetaspaceExpansion MetaspaceReclaimPolicy CompressedClassSpaceSize SharedArchiveFile SharedClassListFile \
+    ArchiveClassesAtExit DumpLoadedClassList TieredStopAtLevel CICompilerCount CompilationMode CompileCommand \
+    CompileCommandFile CompilerDirectivesFile CompileThresholdScaling OnStackReplacePercentage \
+    Tier3InvocationThreshold Tier3CompileThreshold Tier3BackEdgeThreshold Tier4InvocationThreshold \
+    Tier4MinInvocationThreshold Tier4CompileThreshold Tier4BackEdgeThreshold PerMethodRecompilationCutoff \
+    PerBytecodeRecompilationCutoff PerMethodTrapLimit ReservedCodeCacheSize InitialCodeCacheSize \
+    CodeCacheExpansionSize NonNMethodCodeHeapSize NonProfiledCodeHeapSize ProfiledCodeHeapSize NmethodSweepActivity \
+    MaxInlineLevel MaxRecursiveInlineLevel MaxInlineSize MaxTrivialSize FreqInlineSize InlineSmallCode MaxNodeLimit \
+    NodeLimitFudgeFactor LoopUnrollLimit LoopStripMiningIter TypeProfileLevel TypeProfileWidth AllocatePrefetchStyle \
+    MaxVectorSize UseAVX UseSSE BiasedLockingStartupDelay ThreadPriorityPolicy VMThreadStackSize \
+    CompilerThreadStackSize StackShadowPages GuaranteedSafepointInterval NativeMemoryTracking LogFile \
+    HeapDumpGzipLevel SafepointTimeoutDelay FlightRecorderOptions";
 
 impl Options {
     /// `flag` is what follows `-XX:`.
@@ -44,7 +79,9 @@ impl Options {
         let is_in = |lists: &[&str]| lists.iter().flat_map(|list| list.split(' ')).any(|known| known == name);
         let improper = || Failure::Option(format!("Improperly specified VM option '{setting}'"));
 
-        if is_in(&[SWITCHES, INERT_SWITCHES]) {
+        if name.split(':').next() == Some("StartFlightRecording") {
+            warn("Ignoring option StartFlightRecording; this VM has no flight recorder");
+        } else if is_in(&[SWITCHES, INERT_SWITCHES]) {
             match (unsigned, value) {
                 (None, _) => return Err(Failure::Option(format!("Missing +/- setting for VM option '{flag}'"))),
                 (_, Some(_)) => return Err(improper()),
@@ -72,7 +109,18 @@ impl Options {
         match name {
             "VerifyHeap" => self.verify_heap = on,
             "UseDynamicNumberOfGCThreads" => self.always_parallel_gc = !on,
-            "UseContainerSupport" => self.sizes.ignores_container = !on,
+            "UseContainerSupport" => (self.sizes.ignores_container, self.runtime.ignores_container) = (!on, !on),
+            "DisableExplicitGC" => self.runtime.ignores_explicit_gc = on,
+            "UseCompiler" if !on => self.runtime.mode = Mode::Interpreted,
+            "BytecodeVerificationRemote" => self.classes.verify = if on { Verify::Remote } else { Verify::None },
+            "StartAttachListener" => self.runtime.troubleshooting.start_attach_listener = on,
+            "ReduceSignalUsage" => self.runtime.troubleshooting.reduce_signal_usage = on,
+            "PrintFlagsFinal" => self.runtime.troubleshooting.print_flags_final = on,
+            "PrintCommandLineFlags" => self.runtime.troubleshooting.print_command_line_flags = on,
+            "StackTraceInThrowable" => self.runtime.troubleshooting.omits_stack_traces = !on,
+            "ShowCodeDetailsInExceptionMessages" => self.runtime.troubleshooting.omits_code_details = !on,
+            "UsePerfData" => self.runtime.troubleshooting.omits_perf_data = !on,
+            "PerfDisableSharedMem" => self.runtime.troubleshooting.perf_disable_shared_mem = on,
             "PrintGC" | "PrintGCDetails" => self.runtime.verbose_gc = on,
             "DisableAttachMechanism" => self.runtime.troubleshooting.disable_attach_mechanism = on,
             "HeapDumpOnOutOfMemoryError" => self.runtime.troubleshooting.heap_dump_on_out_of_memory = on,
@@ -94,6 +142,14 @@ impl Options {
             "MaxRAMPercentage" => self.sizes.max_percentage = Some(percentage()?),
             "MinRAMPercentage" => self.sizes.small_percentage = Some(percentage()?),
             "InitialRAMPercentage" => self.sizes.initial_percentage = Some(percentage()?),
+            "MaxRAMFraction" => self.sizes.max_percentage = Some(100.0 / amount()?? as f64),
+            "MinRAMFraction" => self.sizes.small_percentage = Some(100.0 / amount()?? as f64),
+            "InitialRAMFraction" => self.sizes.initial_percentage = Some(100.0 / amount()?? as f64),
+            "AutoBoxCacheMax" => self.set("java.lang.Integer.IntegerCache.high", sizes::parse(value)?.to_string()),
+            "MaxJavaStackTraceDepth" => {
+                self.runtime.troubleshooting.max_java_stack_trace_depth = Some(amount()?.unwrap_or(usize::MAX));
+            }
+            "OnError" => self.runtime.troubleshooting.on_error = Some(value.into()),
             "MaxDirectMemorySize" => self.set("sun.nio.MaxDirectMemorySize", sizes::parse(value)?.to_string()),
             "ActiveProcessorCount" => {
                 self.runtime.processor_count = usize::try_from(value.parse::<i32>().ok()?).ok().filter(|&n| n != 0);

@@ -1,6 +1,7 @@
 //! The VM's half of the command line, with `JAVA_TOOL_OPTIONS` before it and `_JAVA_OPTIONS` after.
 
 mod flags;
+mod logging;
 mod release;
 mod sizes;
 mod suggest;
@@ -11,7 +12,7 @@ use jvm_loader::Verify;
 use jvm_runtime::Mode;
 
 pub(crate) use self::sizes::Sizes;
-use crate::arguments::split_variable;
+use crate::arguments::{read_text, split_file, split_variable};
 use crate::command::Command;
 use crate::failure::{Failure, Stream};
 use crate::platform::{Variables, decode, show};
@@ -32,8 +33,8 @@ const MODULE_PROPERTIES: &[(&str, &str)] = &[
 ];
 
 /// HotSpot's options that are accepted and have no effect. One that ends in a colon takes anything after it.
-const INERT: &str = "-verbose:jni -verbose:module -Xcheck:jni -Xdebug -Xnoagent -Xfuture -Xnoclassgc -Xrs \
-    -Xshare:auto -Xshare:on -Xshare:off -Xlog -Xlog: -Xloggc:";
+const INERT: &str = "-verbose:jni -verbose:module -Xcheck:jni -Xdebug -Xnoagent -Xfuture -Xnoclassgc \
+    -Xshare:auto -Xshare:on -Xshare:off -Xlog";
 
 #[derive(Default)]
 pub(crate) struct Options {
@@ -60,6 +61,7 @@ pub(crate) struct ClassOptions {
     pub(crate) patches: Vec<(String, Vec<u8>)>,
     pub(crate) log_loading: bool,
     pub(crate) log_unloading: bool,
+    pub(crate) log: jvm_runtime::log::Log,
 }
 
 /// Whether an option is one of ours.
@@ -68,7 +70,9 @@ type Known = Result<bool, Failure>;
 impl Options {
     pub(crate) fn parse(command: &Command, variable: Variables<'_>) -> Result<Options, Failure> {
         let (first, last) = (from_variable("JAVA_TOOL_OPTIONS", variable)?, from_variable("_JAVA_OPTIONS", variable)?);
-        let words = || first.iter().chain(&command.vm_options).chain(&last);
+        let words = first.iter().chain(&command.vm_options).chain(&last).map(|word| expand_file(word));
+        let words = words.collect::<Result<Vec<_>, _>>()?;
+        let words = || words.iter().flatten();
         let leniency = words().rfind(|word| word.ends_with(b"IgnoreUnrecognizedVMOptions"));
         let lenient = leniency.is_some_and(|word| word.starts_with(b"-XX:+"));
 
@@ -125,7 +129,9 @@ impl Options {
             }
             "-verbose" | "-verbose:class" => (self.classes.log_loading, self.classes.log_unloading) = (true, true),
             "-verbose:gc" => self.runtime.verbose_gc = true,
-            _ if let Some(selection) = text.strip_prefix("-Xlog:") => self.log(selection),
+            _ if let Some(selection) = text.strip_prefix("-Xlog:") => self.log(selection)?,
+            _ if let Some(file) = text.strip_prefix("-Xloggc:") => self.log(&format!("gc:\"{file}\""))?,
+            "-Xrs" => self.runtime.troubleshooting.reduce_signal_usage = true,
             "-esa" | "-enablesystemassertions" => self.runtime.assertions.system_default = true,
             "-dsa" | "-disablesystemassertions" => self.runtime.assertions.system_default = false,
             _ if text.starts_with("--illegal-access=") => {
@@ -146,7 +152,9 @@ impl Options {
                 return Err(Failure::Refused(format!("{name} is no longer a supported option.")));
             }
             "-agentlib" | "-agentpath" | "-Xrunjdwp" => {
-                return Err(Failure::Option(format!("Native agents are not supported: {text}")));
+                return Err(Failure::Option(format!(
+                    "This VM has no JVMTI, and so no debugger or native agents: {text}"
+                )));
             }
             _ => return Ok(INERT.split(' ').any(|inert| inert == text || inert.strip_suffix(':') == Some(name))),
         }
@@ -176,7 +184,13 @@ impl Options {
         if option == "--patch-module" {
             let missing = || Failure::Refused("Missing '=' in --patch-module specification".into());
             let path = word.splitn(3, |&byte| byte == b'=').nth(2).ok_or_else(missing)?;
-            self.classes.patches.push((value.split('=').next().unwrap_or_default().into(), path.into()));
+            let module = value.split('=').next().unwrap_or_default();
+            if module == "java.base" && self.classes.patches.iter().any(|(patched, _)| patched == module) {
+                return Err(Failure::Initialization(
+                    "Cannot specify java.base more than once to --patch-module".into(),
+                ));
+            }
+            self.classes.patches.push((module.into(), path.into()));
         }
         if key.ends_with('.') {
             let number = self.runtime.properties.iter().filter(|(name, _)| name.starts_with(key)).count();
@@ -193,25 +207,6 @@ impl Options {
             Some(package) => assertions.packages.push((package.into(), enabled)),
             None if scope.is_empty() => assertions.user_default = enabled,
             None => assertions.classes.push((scope.into(), enabled)),
-        }
-    }
-
-    /// `-Xlog:SELECTORS[:OUTPUT[:...]]`. Only what `-verbose` can log is honoured, and only on standard output.
-    fn log(&mut self, selection: &str) {
-        let mut parts = selection.split(':');
-        let selectors = parts.next().unwrap_or_default();
-        if !matches!(parts.next(), None | Some("" | "stdout")) {
-            return;
-        }
-        for selector in selectors.split(',') {
-            let (tags, level) = selector.split_once('=').unwrap_or((selector, "info"));
-            let enabled = matches!(level, "info" | "debug" | "trace");
-            match tags.trim_end_matches('*') {
-                "gc" => self.runtime.verbose_gc = enabled,
-                "class+load" => self.classes.log_loading = enabled,
-                "class+unload" => self.classes.log_unloading = enabled,
-                _ => {}
-            }
         }
     }
 
@@ -246,6 +241,21 @@ fn from_variable(name: &str, variable: Variables<'_>) -> Result<Vec<Vec<u8>>, Fa
     let Some(value) = variable(name) else { return Ok(Vec::new()) };
     Stream::Err.line(&format!("Picked up {name}: {}", show(&value)));
     split_variable(&value).ok_or_else(|| Failure::Option(format!("Unmatched quote in {name}")))
+}
+
+/// The words that an option stands for: those in the file of `-XX:VMOptionsFile` or `-XX:Flags`, or else itself.
+fn expand_file(word: &[u8]) -> Result<Vec<Vec<u8>>, Failure> {
+    if let Some(name) = word.strip_prefix(b"-XX:VMOptionsFile=") {
+        let text =
+            read_text(name).map_err(|_| Failure::Option(format!("Could not open options file '{}'", show(name))))?;
+        split_variable(&text).ok_or_else(|| Failure::Option(format!("Unmatched quote in {}", show(name))))
+    } else if let Some(name) = word.strip_prefix(b"-XX:Flags=") {
+        let text =
+            read_text(name).map_err(|_| Failure::Option(format!("Could not open flags file '{}'", show(name))))?;
+        Ok(split_file(&text).iter().map(|flag| [b"-XX:", &flag[..]].concat()).collect())
+    } else {
+        Ok(vec![word.to_vec()])
+    }
 }
 
 fn invalid(what: &str, option: &str) -> Failure {

@@ -65,20 +65,23 @@ fn assertions_keep_their_order() {
 }
 
 #[test]
-fn logging_is_honoured_on_standard_output() {
+fn logging_follows_the_selectors() {
     let logs = |line| {
         let options = parse(line);
         [options.runtime.verbose_gc, options.classes.log_loading, options.classes.log_unloading]
     };
     assert_eq!(logs("-verbose:class"), [false, true, true]);
     assert_eq!(logs("-Xlog:gc*,class+load=info:stdout"), [true, true, false]);
-    assert_eq!(logs("-Xlog:gc*:file=gc.log -Xlog:class+load=off"), [false; 3]);
+    assert_eq!(logs("-Xlog:class* -Xlog:gc+heap -Xlog:class+load=off"), [false, false, true]);
+    assert_eq!(logs("-Xlog:gc -Xlog:all=warning:stderr"), [true, false, false]);
+    assert_eq!(logs("-Xlog:all -Xlog:disable"), [false; 3]);
 }
 
 #[test]
 fn tuning_flags_are_accepted() {
-    let options =
-        parse("-XX:+UseG1GC -Xshare:off -Xloggc:x -Xwhat -XX:+IgnoreUnrecognizedVMOptions -XX:ThreadStackSize=512");
+    let options = parse(
+        "-XX:+UseG1GC -Xshare:off -Xlog:safepoint -Xwhat -XX:+IgnoreUnrecognizedVMOptions -XX:ThreadStackSize=512",
+    );
     assert_eq!((options.runtime.stack_size, options.runtime.arguments.len()), (512 << 10, 6));
 }
 

@@ -1,0 +1,96 @@
+//! What each call in progress holds, for thread dumps and stack walkers. The thread is the calling one, or is stopped.
+//!
+//! Locking does not record the frame, so that is worked out here. It is exact for an interpreted frame. A compiled frame
+//! knows only which objects it refers to, so each of its `synchronized` takes one that no caller has accounted for.
+
+use jvm_classfile::bytecode::{Instruction, Kind};
+
+use crate::engine::{FrameValue, Locals};
+use crate::frame::FrameKind;
+use crate::inspect::Gather;
+use crate::walk::{Activation, Physical};
+use crate::{Obj, Thread, vm};
+
+impl Thread {
+    /// The objects whose monitors the thread owns, innermost first. Each has the index of the activation that entered
+    /// it, unless that was native code. One that was entered again appears again.
+    pub fn locks_by_frame(&self) -> Vec<(Option<usize>, Obj<'_>)> {
+        let mut held = self.locked_objects();
+        if held.is_empty() {
+            return Vec::new();
+        }
+        held.reverse();
+        let (activations, mut frames) = (self.activations().collect::<Vec<_>>(), Vec::new());
+        self.for_each_frame(|depth, frame| {
+            let mut gather = Gather(Vec::new());
+            frame.visit_references(&mut gather);
+            frames.push((depth, locals_of(frame), gather.0));
+        });
+
+        let (mut locks, mut end) = (Vec::new(), activations.len());
+        for (start, locals, references) in frames.into_iter().rev() {
+            for depth in (start..std::mem::replace(&mut end, start)).rev() {
+                let method = activations[depth].method;
+                for variable in lock_variables(activations[depth]) {
+                    let is_new = |object| !locks.iter().any(|&(_, known)| known == object);
+                    let fits = |object: &Obj<'_>| variable.is_some() || object.is_instance_of(method.class());
+                    let object = match (&locals, variable) {
+                        (_, None) if method.is_static() => Some(self.mirror_obj(method.class())),
+                        (Some(locals), None) => self.object_in(locals.lock),
+                        (Some(locals), Some(index)) => self.object_in(locals.variables[usize::from(index)]),
+                        (None, _) => {
+                            let candidates = held.iter().copied().filter(|object| references.contains(object));
+                            candidates.filter(fits).min_by_key(|&object| !is_new(object))
+                        }
+                    };
+                    locks.extend(object.filter(|object| held.contains(object)).map(|object| (Some(depth), object)));
+                }
+            }
+        }
+        locks.reverse();
+        held.retain(|&object| !locks.iter().any(|&(_, known)| known == object));
+        locks.extend(held.into_iter().map(|object| (None, object)));
+        locks
+    }
+
+    /// The local variables of each interpreted frame, with the index of its activation.
+    pub fn interpreted_locals(&self) -> Vec<(usize, Locals)> {
+        let mut all = Vec::new();
+        self.for_each_frame(|depth, frame| all.extend(locals_of(frame).map(|locals| (depth, locals))));
+        all
+    }
+
+    fn object_in(&self, value: FrameValue) -> Option<Obj<'_>> {
+        let FrameValue::Reference(word) = value else { return None };
+        // SAFETY: the value comes from a frame of this thread, and nothing has collected since.
+        unsafe { Obj::from_word(word) }
+    }
+}
+
+fn locals_of(frame: &Physical<'_>) -> Option<Locals> {
+    let &Physical::Managed(frame) = frame else { return None };
+    // SAFETY: the frame is on a stack that is not changing.
+    unsafe { ((*frame).kind == FrameKind::Interpreted).then(|| vm().interpreter.locals(frame)) }
+}
+
+/// For each `synchronized` around a place, outermost first: the variable that holds its object, or `None` for the
+/// method's own. Every compiler covers a block with a handler that starts by loading that variable and exiting.
+fn lock_variables(Activation { method, bci }: Activation) -> Vec<Option<u16>> {
+    let mut variables = Vec::new();
+    if let Some(code) = method.member().code().and_then(|_| method.flat_code().ok())
+        && let Some(pc) = code.bcis.iter().position(|&start| start == bci)
+    {
+        for handler in code.handlers.iter().filter(|handler| handler.covers(pc as u32)) {
+            use Instruction::{Load, MonitorExit, Store};
+            if let [Load(Kind::Ref, index), MonitorExit, ..] | [Store(..), Load(Kind::Ref, index), MonitorExit, ..] =
+                code.instructions[handler.target as usize..]
+            {
+                variables.push(Some(index));
+            }
+        }
+    }
+    variables.dedup();
+    variables.extend(method.is_synchronized().then_some(None));
+    variables.reverse();
+    variables
+}
