@@ -1,6 +1,6 @@
 # Starting agents: options, order, manifest attributes, and java's messages.
 # modes: default
-attempt() { $VM "$@" 2>err; echo "exit status $?"; grep -v '^\s\|^\*\*\*' err; }
+attempt() { $VM -Xshare:off "$@" 2>err; echo "exit status $?"; grep -v '^\s\|^\*\*\*' err; }
 $JAVAC -d boot OnBootPath.java
 $JAVAC -d late Late.java
 $JAVAC -d agent Agents.java

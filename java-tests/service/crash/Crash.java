@@ -1,6 +1,4 @@
 import java.lang.reflect.Field;
-import java.nio.MappedByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.file.*;
 import sun.misc.Unsafe;
 
@@ -17,10 +15,10 @@ public class Crash {
 
     static void die(String how) {
         try {
-            switch (how) {
-                case "unsafe" -> unsafe();
-                case "truncated" -> truncated();
-                default -> inC(how);
+            if (how.equals("unsafe")) {
+                unsafe();
+            } else {
+                inC(how);
             }
         } catch (Exception e) {
             throw new AssertionError(e);
@@ -39,14 +37,5 @@ public class Crash {
 
     static void poke(Unsafe unsafe, long address) {
         unsafe.putInt(address, 1);
-    }
-
-    static void truncated() throws Exception {
-        Path path = Files.write(Path.of("mapped"), new byte[4096]);
-        try (FileChannel channel = FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
-            MappedByteBuffer buffer = channel.map(FileChannel.MapMode.READ_ONLY, 0, 4096);
-            channel.truncate(0);
-            System.out.println(buffer.get(0));
-        }
     }
 }

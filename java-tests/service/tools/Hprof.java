@@ -97,7 +97,7 @@ class Hprof {
             }
             case 0x04 -> {
                 long id = in.getLong();
-                String method = name(), descriptor = name(), file = name();
+                String method = name(), descriptor = name(), file = names.get(in.getLong());
                 frames.put(id, serials.get(in.getInt()) + "." + method + descriptor + " in " + file);
                 in.getInt();
             }

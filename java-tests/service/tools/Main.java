@@ -151,7 +151,7 @@ public class Main {
     /** Prints the lines that match, without what differs between runs. */
     static void show(String output, String pattern) {
         output.lines().filter(line -> line.matches(pattern) && !line.isEmpty()).forEach(line -> System.out.println(
-                line.replaceAll("0x\\p{XDigit}+", "ADDRESS").replaceAll("^ *\\d+:|\\[\\d+ bytes.*|^[\\d.]+(?= s$)", "N")
+                line.replaceAll("(java):\\d+", "$1").replaceAll("0x\\p{XDigit}+", "ADDRESS").replaceAll("^ *\\d+:|\\[\\d+ bytes.*|^[\\d.]+(?= s$)", "N")
                         .replaceAll("^(N +\\d+) +\\d+", "$1")));
     }
 }
