@@ -430,6 +430,12 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: Activation, t
                         count_call!();
                         call!(MethodRef::from_address(op.x() as usize).unwrap_unchecked())
                     }
+                    CallInInterface => {
+                        let (class, interface) = (non_null!(argument!(0)).class(), ClassRef::from_address(op.y() as usize).unwrap_unchecked());
+                        attempt!(thread.check_special_receiver(class, interface));
+                        count_call!();
+                        call!(MethodRef::from_address(op.x() as usize).unwrap_unchecked())
+                    }
                     CallVirtual => call!(receiver_class!().vtable_entry(op.x())),
                     CallInterface => {
                         let (class, resolved) = (receiver_class!(), MethodRef::from_address(op.x() as usize).unwrap_unchecked());

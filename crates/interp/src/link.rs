@@ -77,6 +77,9 @@ pub(crate) fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Re
                 _ => InvokeKind::Interface,
             };
             match thread.resolve_call(from, kind, index)? {
+                CallTarget::Direct(callee) if let Some(interface) = method.special_receiver(kind, callee) => {
+                    (CallInInterface, (interface.address() as u64) << 32 | callee.address() as u64)
+                }
                 CallTarget::Direct(callee) if !callee.is_static() => (CallDirect, callee.address() as u64),
                 CallTarget::Direct(callee) if callee.class().is_initialized() => (CallStatic, callee.address() as u64),
                 CallTarget::Direct(callee) => return Ok(Outcome::Call(callee)),

@@ -66,6 +66,8 @@ pub(crate) enum Opcode {
     /// `x` is the method, which is static or has a receiver that cannot be null.
     CallStatic,
     CallDirect,
+    /// Like `CallDirect`, once the receiver is seen to implement the interface `y`.
+    CallInInterface,
     /// `x` is the vtable index.
     CallVirtual,
     /// `x` is the method, and `y` the referenced interface if that is not the method's own.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
+use jvm_classfile::ClassFile;
 use jvm_classfile::access::{ABSTRACT, FINAL, INTERFACE, PRIVATE, PROTECTED, PUBLIC, STATIC};
-use jvm_classfile::format::Stage;
 use rustc_hash::FxHashSet;
 
 use crate::access::{Refusal, class_access};
@@ -13,7 +13,7 @@ use crate::class::{ClassData, Kind, Life};
 use crate::error::link_error;
 use crate::loader::Step;
 use crate::module::Package;
-use crate::parse::Parsed;
+use crate::parse::Unfit;
 use crate::{
     Cause, Class, Event, Host, Layout, LinkError, Loader, Module, Registry, Rewritten, describe, names, parse,
     same_package, vtable,
@@ -98,32 +98,45 @@ impl Registry {
             None => host.rewrite(request.loader, request.name, request.token, bytes),
             Some(_) => Rewritten { bytes, original: None },
         };
-        let (parsed, name) = self.parse_and_name(request, bytes).map_err(|error| host.raise(error))?;
-        let supertypes = self.load_supertypes(host, request.loader, &parsed, &name)?;
-        let class = self.assemble(request, parsed, name, supertypes, original).map_err(|error| host.raise(error))?;
+        let file = self.parse(bytes, request.name, self.verifies(request.loader));
+        let file = file.map_err(|unfit| self.refuse(host, request, unfit))?;
+        let name = self.name_for(request, file.buffer().slice_ref(file.name())).map_err(|error| host.raise(error))?;
+        let supertypes = self.load_supertypes(host, request.loader, &file, &name)?;
+        let class = self.assemble(request, file, name, supertypes, original).map_err(|error| host.raise(error))?;
         self.check_supertypes(host, &class)?;
         self.publish(host, request, class)
     }
 
-    fn parse_and_name(&self, request: &Request<'_>, bytes: Bytes) -> Result<(Parsed, Bytes), LinkError> {
-        let parsed = self.parse(bytes, request.name, self.verifies(request.loader))?;
-        parsed.check(Stage::Header)?;
-        let file = &parsed.file;
-        let name = match request.name {
+    /// HotSpot compares the name and loads the superinterfaces as it reads, so their errors come before later faults.
+    #[cold]
+    fn refuse<H: Host>(&self, host: &mut H, request: &Request<'_>, unfit: Unfit) -> H::Error {
+        if let Unfit::Format(fault) = &unfit
+            && let Some(declared) = fault.class_name()
+            && let Err(earlier) = self
+                .name_for(request, Bytes::copy_from_slice(declared))
+                .map_err(|error| host.raise(error))
+                .and_then(|name| self.load_interfaces(host, request.loader, &name, fault.interfaces()))
+        {
+            return earlier;
+        }
+        host.raise(unfit.into())
+    }
+
+    /// The name of a class whose file calls it `declared`.
+    fn name_for(&self, request: &Request<'_>, declared: Bytes) -> Result<Bytes, LinkError> {
+        match request.name {
             name if request.hidden.is_some() => {
                 // HotSpot appends the address of its class record. Any unique number of that shape will do.
                 let number = 0x8_00c0_0000 + 0x400 * self.hidden_classes_defined.fetch_add(1, Ordering::Relaxed);
-                let stem = name.filter(|name| !name.is_empty()).unwrap_or(file.name());
-                [stem, format!("+0x{number:016x}").as_bytes()].concat().into()
+                let stem = name.filter(|name| !name.is_empty()).unwrap_or(&declared);
+                Ok([stem, format!("+0x{number:016x}").as_bytes()].concat().into())
             }
-            Some(name) if file.name() != name => {
-                let (expected, found) = (names::text(name), names::text(file.name()));
-                return Err(link_error!(NoClassDefFound, "{expected} (wrong name: {found})"));
+            Some(name) if declared != name => {
+                let (expected, found) = (names::text(name), names::text(&declared));
+                Err(link_error!(NoClassDefFound, "{expected} (wrong name: {found})"))
             }
-            _ => file.buffer().slice_ref(file.name()),
-        };
-        parsed.check(Stage::Supertypes)?;
-        Ok((parsed, name))
+            _ => Ok(declared),
+        }
     }
 
     /// JVMS §5.3.5, steps 3 and 4. HotSpot takes the interfaces first.
@@ -131,12 +144,30 @@ impl Registry {
         &self,
         host: &mut H,
         loader: &Loader,
-        parsed: &Parsed,
+        file: &ClassFile<Bytes>,
         name: &Bytes,
     ) -> Result<Supertypes, H::Error> {
-        let file = &parsed.file;
-        let mut interfaces = Vec::with_capacity(file.interfaces().len());
-        for interface in file.interfaces() {
+        let interfaces = self.load_interfaces(host, loader, name, file.interfaces())?;
+        let superclass = file.super_name().map(|wanted| self.load_supertype(host, loader, name, wanted)).transpose()?;
+        if let Some(interface) = superclass.as_ref().filter(|superclass| superclass.is_interface()) {
+            let name = names::external(name);
+            return Err(host.raise(link_error!(
+                IncompatibleClassChange,
+                "class {name} has interface {interface:?} as super class"
+            )));
+        }
+        Ok(Supertypes { superclass, interfaces })
+    }
+
+    fn load_interfaces<'a, H: Host>(
+        &self,
+        host: &mut H,
+        loader: &Loader,
+        name: &Bytes,
+        wanted: impl Iterator<Item = &'a [u8]>,
+    ) -> Result<Box<[Class]>, H::Error> {
+        let mut interfaces = Vec::with_capacity(wanted.size_hint().0);
+        for interface in wanted {
             let interface = self.load_supertype(host, loader, name, interface)?;
             if !interface.is_interface() {
                 return Err(host.raise(link_error!(
@@ -148,16 +179,7 @@ impl Registry {
             }
             interfaces.push(interface);
         }
-        parsed.check(Stage::Body).map_err(|error| host.raise(error))?;
-        let superclass = file.super_name().map(|wanted| self.load_supertype(host, loader, name, wanted)).transpose()?;
-        if let Some(interface) = superclass.as_ref().filter(|superclass| superclass.is_interface()) {
-            let name = names::external(name);
-            return Err(host.raise(link_error!(
-                IncompatibleClassChange,
-                "class {name} has interface {interface:?} as super class"
-            )));
-        }
-        Ok(Supertypes { superclass, interfaces: interfaces.into() })
+        Ok(interfaces.into())
     }
 
     fn load_supertype<H: Host>(
@@ -185,7 +207,7 @@ impl Registry {
     fn assemble(
         &self,
         request: &Request<'_>,
-        parsed: Parsed,
+        file: ClassFile<Bytes>,
         name: Bytes,
         supertypes: Supertypes,
         original: Option<Bytes>,
@@ -206,7 +228,6 @@ impl Registry {
             ));
         }
 
-        let file = parsed.file;
         let (bytes, flags) = (file.bytes(), parse::class_flags(&file));
         let (mut fields, mut methods) = (parse::fields(&file), parse::methods(&file));
         let wanted = || self.injected_fields.iter().filter(|field| loader.is_boot() && field.0.as_bytes() == name);

@@ -1,7 +1,7 @@
 //! Opening a class file: its version and format (JVMS §5.3.5, step 2).
 
 use bytes::Bytes;
-use jvm_classfile::format::{self, FormatError, Stage};
+use jvm_classfile::format::{self, FormatError};
 use jvm_classfile::{ClassFile, access, peek_version};
 
 use crate::error::link_error;
@@ -14,35 +14,43 @@ const JAVA_6: u16 = 50;
 const JAVA_12: u16 = 56;
 const PREVIEW_MINOR: u16 = u16::MAX;
 
-/// An opened class file. A format error is held back until the moment when HotSpot would come across it.
-pub(crate) struct Parsed {
-    pub(crate) file: ClassFile<Bytes>,
-    fault: Option<FormatError>,
+/// Why a class file cannot be opened.
+pub(crate) enum Unfit {
+    /// Other errors can take precedence over this one.
+    Format(FormatError),
+    Other(LinkError),
 }
 
-impl Parsed {
-    /// Reports the format error, if there is one and it lies no later than `stage`.
-    pub(crate) fn check(&self, stage: Stage) -> Result<(), LinkError> {
-        self.fault.as_ref().filter(|fault| fault.stage() <= stage).map_or(Ok(()), |fault| Err(format_error(fault)))
+impl From<Unfit> for LinkError {
+    fn from(unfit: Unfit) -> LinkError {
+        match unfit {
+            Unfit::Format(fault) if fault.is_module() => link_error!(NoClassDefFound, "{fault}"),
+            Unfit::Format(fault) => link_error!(ClassFormat, "{fault}"),
+            Unfit::Other(error) => error,
+        }
     }
 }
 
 impl Registry {
     /// Opens a class file. One that lacks what the rest of the crate relies on has its format checked in any case.
-    pub(crate) fn parse(&self, bytes: Bytes, expected: Option<&[u8]>, check_format: bool) -> Result<Parsed, LinkError> {
+    pub(crate) fn parse(
+        &self,
+        bytes: Bytes,
+        expected: Option<&[u8]>,
+        check_format: bool,
+    ) -> Result<ClassFile<Bytes>, Unfit> {
         if let Ok(version) = peek_version(&bytes) {
-            self.check_version(version, expected)?;
+            self.check_version(version, expected).map_err(Unfit::Other)?;
         }
-        let file = ClassFile::parse(bytes.clone()).map_err(|error| match format::check(&bytes, expected) {
-            Err(fault) => format_error(&fault),
-            Ok(()) => link_error!(ClassFormat, "{error}"),
-        })?;
-        let is_sound = is_sound(&file);
-        let fault = if check_format || !is_sound { format::check(&bytes, expected).err() } else { None };
-        if fault.is_none() && !is_sound {
-            return Err(link_error!(ClassFormat, "Bad superclass name in class file {}", shown_name(expected)));
+        let file = match ClassFile::parse(bytes.clone()) {
+            Ok(file) if is_sound(&file) => Ok(file),
+            Ok(_) => Err(link_error!(ClassFormat, "Bad superclass name in class file {}", shown_name(expected))),
+            Err(error) => Err(link_error!(ClassFormat, "{error}")),
+        };
+        if check_format || file.is_err() {
+            format::check(&bytes, expected).map_err(Unfit::Format)?;
         }
-        Ok(Parsed { file, fault })
+        file.map_err(Unfit::Other)
     }
 
     /// JVMS §4.1
@@ -77,10 +85,6 @@ impl Registry {
 
 fn shown_name(expected: Option<&[u8]>) -> String {
     expected.map_or_else(|| "<Unknown>".to_owned(), names::text)
-}
-
-fn format_error(fault: &FormatError) -> LinkError {
-    if fault.is_module() { link_error!(NoClassDefFound, "{fault}") } else { link_error!(ClassFormat, "{fault}") }
 }
 
 /// Whether the file describes a class with a name, in a hierarchy that starts at `Object`.

@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 use jvm_classfile::access::NATIVE;
-use jvm_classfile::format::Stage;
 use jvm_classfile::{ClassFile, Member};
 
+use crate::parse::Unfit;
 use crate::{Class, ErrorKind, LinkError, Registry, parse};
 
 /// The access flags that mean something on a class (JVMS §4.1), a field (§4.5) and a method (§4.6).
@@ -59,11 +59,11 @@ impl Registry {
             |error: LinkError| if error.kind == ErrorKind::UnsupportedClassVersion { Version } else { Format };
         let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
 
-        let parsed = self.parse(bytes, Some(class.name()), true).map_err(malformed)?;
-        parsed.check(Stage::Header).map_err(malformed)?;
-        require(parsed.file.name() == class.name(), Name)?;
-        parsed.check(Stage::Body).map_err(malformed)?;
-        let new = parsed.file;
+        let new = self.parse(bytes, Some(class.name()), true).map_err(|unfit| match unfit {
+            Unfit::Format(fault) if fault.class_name().is_some_and(|name| name != class.name()) => Name,
+            unfit => malformed(unfit.into()),
+        })?;
+        require(new.name() == class.name(), Name)?;
         require(old.super_name() == new.super_name() && old.interfaces().eq(new.interfaces()), Hierarchy)?;
         require(relations(old) == relations(&new) && components(old) == components(&new), Attributes)?;
         require((class.access() ^ parse::class_flags(&new).0) & CLASS_FLAGS == 0, ClassModifiers)?;

@@ -3,10 +3,11 @@
 use std::mem::offset_of;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
+use jvm_classfile::bytecode::InvokeKind;
 use jvm_loader::Call;
 use parking_lot::Mutex;
 
-use crate::exceptions::INCOMPATIBLE_CLASS_CHANGE;
+use crate::exceptions::{ILLEGAL_ACCESS_ERROR, INCOMPATIBLE_CLASS_CHANGE};
 use crate::{Class, ClassRef, MethodRef, Result, Thread};
 
 /// How many levels of superclasses a class lists at fixed offsets.
@@ -210,7 +211,27 @@ impl ClassRef {
     }
 }
 
+impl MethodRef {
+    /// The interface that the receiver must implement when this method calls `callee`. `invokespecial` takes only an
+    /// instance of the current class (JVMS §4.9.2), but verification lets any object pass for an interface.
+    pub fn special_receiver(self, kind: InvokeKind, callee: MethodRef) -> Option<ClassRef> {
+        Some(self.class())
+            .filter(|class| kind == InvokeKind::Special && class.is_interface() && !callee.is_constructor())
+    }
+}
+
 impl Thread {
+    /// Enforces [`MethodRef::special_receiver`].
+    #[inline(never)]
+    pub fn check_special_receiver(&mut self, receiver: ClassRef, interface: ClassRef) -> Result<()> {
+        if receiver.is_subtype_of(interface) {
+            return Ok(());
+        }
+        let message =
+            format!("Receiver class {receiver:?} must be the current class or a subtype of interface {interface:?}");
+        Err(self.throw_new(&ILLEGAL_ACCESS_ERROR, &message))
+    }
+
     /// [`ClassRef::select`] for a call that names the class `referenced`, throwing what the call would throw.
     pub fn select(&mut self, receiver: ClassRef, referenced: ClassRef, resolved: MethodRef) -> Result<MethodRef> {
         let mut missing = referenced;

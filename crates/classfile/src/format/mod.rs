@@ -48,7 +48,8 @@ pub fn check(bytes: &[u8], expected_name: Option<&[u8]>) -> Result {
         major: 0,
         access: 0,
         bootstraps_needed: 0,
-        stage: Stage::Header,
+        has_read_name: false,
+        interfaces: Vec::new(),
     };
     checker.major = match peek_version(bytes).map_err(|error| error.kind()) {
         Ok((major, _)) => major,
@@ -58,7 +59,8 @@ pub fn check(bytes: &[u8], expected_name: Option<&[u8]>) -> Result {
     let (offsets, module_tag) = checker.constant_entries()?;
     let mut checker = Checker { pool: ConstantPool { file: bytes, offsets: &offsets }, ..checker };
     checker.class(module_tag).map_err(|mut error| {
-        error.0.stage = checker.stage;
+        error.0.class_name = checker.has_read_name.then(|| checker.name.into());
+        error.0.interfaces = checker.interfaces.iter().map(|&name| name.into()).collect();
         error
     })
 }
@@ -72,24 +74,14 @@ pub struct FormatError(Box<Details>);
 struct Details {
     message: String,
     offset: usize,
-    stage: Stage,
+    class_name: Option<Box<[u8]>>,
+    interfaces: Vec<Box<[u8]>>,
     is_module: bool,
-}
-
-/// How far checking had come, which orders a format error among the other errors of defining a class.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
-    /// Before HotSpot compares the class's name with the expected one.
-    Header,
-    /// After that, and before it has loaded all superinterfaces.
-    Supertypes,
-    /// After that, and before it loads the superclass.
-    Body,
 }
 
 impl FormatError {
     fn new(message: String, offset: usize) -> Self {
-        Self(Box::new(Details { message, offset, stage: Stage::Header, is_module: false }))
+        Self(Box::new(Details { message, offset, class_name: None, interfaces: Vec::new(), is_module: false }))
     }
 
     fn at(mut self, offset: usize) -> Self {
@@ -102,9 +94,14 @@ impl FormatError {
         self.0.offset
     }
 
-    /// How far checking had come.
-    pub fn stage(&self) -> Stage {
-        self.0.stage
+    /// The class's own name, if it comes before the fault. HotSpot reports a wrong name in preference to the fault.
+    pub fn class_name(&self) -> Option<&[u8]> {
+        self.0.class_name.as_deref()
+    }
+
+    /// The superinterfaces that come before the fault. HotSpot loads them before it reports the fault.
+    pub fn interfaces(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.interfaces.iter().map(|name| &**name)
     }
 
     /// Whether the file describes a module, for which a JVM throws `NoClassDefFoundError` (JVMS §5.3.5).
@@ -128,7 +125,9 @@ struct Checker<'a> {
     access: u16,
     /// One more than the greatest bootstrap method index in the pool.
     bootstraps_needed: u32,
-    stage: Stage,
+    has_read_name: bool,
+    /// The superinterfaces that have passed so far.
+    interfaces: Vec<&'a [u8]>,
 }
 
 impl<'a> Checker<'a> {
@@ -146,24 +145,21 @@ impl<'a> Checker<'a> {
         require!(self, self.is_class(index), "Invalid this class index {index} in constant pool");
         let name = self.pool.class_name(index)?;
         require!(self, !name.starts_with(b"["), "Bad class name");
-        self.name = name;
+        (self.name, self.has_read_name) = (name, true);
 
-        self.stage = Stage::Supertypes;
         let index = self.reader.u16()?;
         require!(self, self.is_class(index) || index == 0 && name == OBJECT, "Invalid superclass index {index}");
         let super_name = self.pool.class_name(index).unwrap_or(OBJECT);
         require!(self, !super_name.starts_with(b"["), "Bad superclass name");
-        let mut interfaces = Vec::new();
         for _ in 0..self.reader.u16()? {
             let index = self.reader.u16()?;
             require!(self, self.is_class(index), "Interface name has bad constant pool index {index}");
             let interface = self.pool.class_name(index)?;
             require!(self, !interface.starts_with(b"["), "Bad interface name");
-            interfaces.push(interface);
+            self.interfaces.push(interface);
         }
 
-        self.stage = Stage::Body;
-        if let Some(interface) = duplicate(&mut interfaces) {
+        if let Some(interface) = duplicate(&mut self.interfaces.clone()) {
             return Err(self.in_class_file(format_args!("Duplicate interface name \"{}\"", text(interface))));
         }
         self.fields()?;
@@ -172,7 +168,7 @@ impl<'a> Checker<'a> {
         if !self.reader.rest().is_empty() {
             return Err(self.error(format_args!("Extra bytes at the end of class file {}", self.name())));
         }
-        require!(self, name != OBJECT || interfaces.is_empty(), "java.lang.Object cannot implement an interface");
+        require!(self, name != OBJECT || self.interfaces.is_empty(), "java.lang.Object cannot implement an interface");
         require!(
             self,
             !self.is_interface() || super_name == OBJECT,

@@ -46,6 +46,10 @@ impl Builder<'_> {
         } else {
             self.check_null(args[0])?;
         }
+        if let Some(interface) = self.scope().method.special_receiver(kind, method) {
+            let implements = Relation::Subtype.of(self.editor.class_of(args[0]), self.class(interface));
+            self.guard(implements, Reason::Check)?;
+        }
         match referenced {
             Some(referenced) => self.dispatch(Callee { resolved: method, referenced }, &args, true),
             None => self.call_known(method, &args),
