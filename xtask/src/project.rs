@@ -7,6 +7,9 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
+/// The packages of `jvm` and `libjvm.so`.
+pub(crate) const PRODUCT: [&str; 4] = ["--package", "jvm-cli", "--package", "jvm-libjvm"];
+
 pub(crate) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
@@ -37,7 +40,7 @@ pub(crate) fn launcher(named: Option<&Path>, release: bool) -> Result<PathBuf> {
         ensure!(path.is_file(), "no launcher at {}", named.display());
         return Ok(path);
     }
-    ensure!(cargo("build", release).args(["--package", "jvm-cli"]).status()?.success(), "the VM does not build");
+    ensure!(cargo("build", release).args(PRODUCT).status()?.success(), "the VM does not build");
     Ok(target_dir()?.join(if release { "release/jvm" } else { "debug/jvm" }))
 }
 

@@ -50,4 +50,4 @@ pub use redefine::{Incompatibility, Replacement};
 pub use registry::{Config, Registry, Verify};
 pub use resolve::check_reference_kind;
 pub use select::{Call, select_for_call, select_method, select_special};
-pub use source::{Image, MAX_ENTRY_SIZE, Source};
+pub use source::{Image, MAX_ENTRY_SIZE, Manifest, Source, read_class_file};

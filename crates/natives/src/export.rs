@@ -53,6 +53,7 @@ pub(crate) use entry;
 macro_rules! export {
     ($($(#[$attribute:meta])* fn $name:ident $parameters:tt $(-> $result:ty)? $body:block)*) => {
         $crate::export::entry! { $($(#[$attribute])* #[unsafe(no_mangle)] fn $name $parameters $(-> $result)? $body)* }
+        $crate::stand_in::list_exports!($($name)*);
     };
 }
 pub(crate) use export;

@@ -34,6 +34,8 @@ unsafe extern "C" fn jio_vfprintf(file: *mut libc::FILE, format: *const c_char, 
 variadic!(#[unsafe(no_mangle)] fn jio_snprintf(3, "rcx") => jio_vsnprintf);
 variadic!(#[unsafe(no_mangle)] fn jio_fprintf(2, "rdx") => jio_vfprintf);
 
+crate::stand_in::list_exports!(jio_vsnprintf jio_vfprintf jio_snprintf jio_fprintf);
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -17,6 +17,7 @@ mod library;
 mod linker;
 mod management;
 mod release;
+mod stand_in;
 mod system;
 mod table;
 #[cfg(test)]
@@ -26,3 +27,5 @@ mod unsupported;
 pub use binding::Natives;
 pub use instrument::{AgentJar, start_agents};
 pub use management::start_services;
+pub use jni::{destroy_vm, is_supported as is_supported_version, leave_attached, with_thread};
+pub use system::process::set_exit_hook;

@@ -24,6 +24,13 @@ impl Library {
         }
     }
 
+    /// The library of this name, if the process has it already.
+    pub(crate) fn loaded(name: &CStr) -> Option<Library> {
+        // SAFETY: the name is a C string, and nothing is loaded.
+        let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        (!handle.is_null()).then_some(Library(handle as usize))
+    }
+
     pub(crate) fn symbol(&self, name: &CStr) -> Option<usize> {
         // SAFETY: the library is open.
         Some(unsafe { libc::dlsym(self.0 as *mut c_void, name.as_ptr()) } as usize).filter(|&address| address != 0)
@@ -88,4 +95,9 @@ extern "C" fn JVM_RawMonitorEnter(monitor: &RawMutex) -> i32 {
 unsafe extern "C" fn JVM_RawMonitorExit(monitor: &RawMutex) {
     // SAFETY: the caller has entered it.
     unsafe { monitor.unlock() }
+}
+
+crate::stand_in::list_exports! {
+    JVM_LoadLibrary JVM_UnloadLibrary JVM_FindLibraryEntry JVM_IsSupportedJNIVersion JVM_NativePath
+    JVM_RawMonitorCreate JVM_RawMonitorDestroy JVM_RawMonitorEnter JVM_RawMonitorExit
 }

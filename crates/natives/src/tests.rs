@@ -1,6 +1,5 @@
 //! Checks the tables and the exports against the JDK that `JAVA_HOME` or `PATH` names.
 
-use std::ffi::CString;
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
@@ -28,9 +27,8 @@ fn every_symbol_that_the_jdk_imports_is_exported() {
     let imports: Vec<_> =
         listing.split([' ', '@', '\n']).filter(|word| word.starts_with("JVM_") || word.starts_with("jio_")).collect();
     assert!(imports.len() > 150, "nm found only {imports:?}");
-    // SAFETY: the name is a C string.
-    let is_missing =
-        |name: &&str| unsafe { libc::dlsym(libc::RTLD_DEFAULT, CString::new(*name).unwrap().as_ptr()) }.is_null();
+    // A function that `list_exports!` does not name would be missing in a Rust program that embeds the VM.
+    let is_missing = |name: &&str| !crate::stand_in::exports().iter().any(|export| export.name == *name);
     assert_eq!(imports.into_iter().filter(is_missing).collect::<Vec<_>>(), [""; 0]);
 }
 

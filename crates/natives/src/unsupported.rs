@@ -32,6 +32,7 @@ macro_rules! throwing {
             // SAFETY: C passes the calling thread's environment.
             unsafe { $crate::unsupported::throw(env, stringify!($name)) }
         }
+        crate::stand_in::list_exports!($name);
     )*};
 }
 
@@ -41,6 +42,7 @@ macro_rules! aborting {
         extern "C" fn $name() {
             $crate::unsupported::abort(stringify!($name))
         }
+        crate::stand_in::list_exports!($name);
     )*};
 }
 

@@ -66,7 +66,7 @@ fn heap(options: &Options) -> Result<Heap, Failure> {
     })
 }
 
-fn registry(classes: ClassOptions, jdk: &Jdk) -> Result<jvm_loader::Config, Failure> {
+pub(crate) fn registry(classes: ClassOptions, jdk: &Jdk) -> Result<jvm_loader::Config, Failure> {
     let modules = jdk.home.join("lib/modules");
     let image =
         Source::image(&modules).map_err(|error| Failure::Initialization(format!("{}: {error}", modules.display())))?;

@@ -22,20 +22,32 @@ pub(crate) enum Failure {
 impl Failure {
     /// Prints it, and returns the exit status.
     pub(crate) fn report(self) -> i32 {
+        self.explain();
+        if let Failure::Option(_) | Failure::Refused(_) = self {
+            Stream::Err.write(NO_VM);
+        }
+        1
+    }
+
+    /// Prints the VM's part of the report. A launcher adds its own.
+    pub(crate) fn explain(&self) {
         match self {
-            Failure::Launcher(message) => Stream::Err.line(&message),
-            Failure::Option(message) => Stream::Err.write(&format!("{message}\n{NO_VM}")),
-            Failure::Refused(message) => {
-                Stream::Out.line(&message);
-                Stream::Err.write(NO_VM);
-            }
+            Failure::Launcher(message) | Failure::Option(message) => Stream::Err.line(message),
             Failure::Initialization(reason) => {
                 Stream::Out.line(&format!("Error occurred during initialization of VM\n{reason}"));
             }
             Failure::Boot(text) if text.is_empty() => {}
-            Failure::Boot(text) => Stream::Out.line(&text),
+            Failure::Refused(text) | Failure::Boot(text) => Stream::Out.line(text),
         }
-        1
+    }
+
+    pub(crate) fn reason(&self) -> &str {
+        let (Self::Launcher(text)
+        | Self::Option(text)
+        | Self::Refused(text)
+        | Self::Initialization(text)
+        | Self::Boot(text)) = self;
+        if text.is_empty() { "the class library did not boot, and has printed why" } else { text.trim() }
     }
 }
 

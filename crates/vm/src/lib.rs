@@ -7,6 +7,7 @@ mod assemble;
 mod class_events;
 mod class_path;
 mod command;
+mod embed;
 mod failure;
 mod jdk;
 mod machine;
@@ -14,11 +15,13 @@ mod options;
 mod platform;
 mod process;
 mod run;
+mod tools;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
 use crate::command::{Action, Command};
+pub use crate::embed::{Class, Error, Object, Result, Value, Vm, attached};
 use crate::failure::{Failure, Stream};
 use crate::jdk::Jdk;
 use crate::options::Options;
@@ -30,7 +33,7 @@ pub fn launch(arguments: impl IntoIterator<Item = OsString>) -> i32 {
     try_launch(arguments.into_iter().map(OsString::into_vec).collect()).unwrap_or_else(Failure::report)
 }
 
-fn try_launch(arguments: Vec<Vec<u8>>) -> Result<i32, Failure> {
+fn try_launch(arguments: Vec<Vec<u8>>) -> std::result::Result<i32, Failure> {
     let variable = |name: &str| std::env::var_os(name).map(OsString::into_vec);
     let mut command = Command::parse(arguments, &variable)?;
     // What the options mean depends on the JDK, but a faulty option is reported before a missing JDK.
@@ -44,14 +47,15 @@ fn try_launch(arguments: Vec<Vec<u8>>) -> Result<i32, Failure> {
         Action::FullVersion(Stream::Err) => {
             Stream::Err.line(&format!("openjdk full version \"{}\"", jdk?.full_version))
         }
+        Action::Tool(tool) => return tools::run(tool, &command, options, &jdk?),
         _ => return start(jdk?, command, options),
     }
     Ok(0)
 }
 
-fn start(jdk: Jdk, command: Command, mut options: Options) -> Result<i32, Failure> {
+fn start(jdk: Jdk, command: Command, mut options: Options) -> std::result::Result<i32, Failure> {
     let agents = agents::prepare(&mut options)?;
-    process::prepare();
+    process::prepare(process::Owner::Vm);
     // The primordial thread's stack size is not ours to choose.
     let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);
     let main = std::thread::Builder::new().name("main".into()).stack_size(stack_size).spawn(move || {

@@ -1,12 +1,21 @@
 //! The process-wide settings that a VM needs.
 
 use jvm_natives::crash;
-use jvm_runtime::address_space;
+use jvm_runtime::{Thread, address_space};
 
 /// How much more than it needs `malloc` takes from the system, and the size from which it maps a block by itself.
 const MALLOC_STEP: libc::c_int = 4 << 20;
 
-pub(crate) fn prepare() {
+/// Whose Rust code runs in this process.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Owner {
+    /// Only the VM's.
+    Vm,
+    /// Also that of a program whose panics are its own business.
+    Embedder,
+}
+
+pub(crate) fn prepare(owner: Owner) {
     // By default a thread's arena grows a page at a time, which costs the boot 500 system calls. Setting the step stops
     // the mapping threshold from adapting, so that is set too.
     for parameter in [libc::M_TOP_PAD, libc::M_MMAP_THRESHOLD] {
@@ -23,7 +32,20 @@ pub(crate) fn prepare() {
     }
     crash::report_fatal_signals();
     // Unwinding cannot pass compiled or C frames, and other threads would wait for this one for ever.
-    std::panic::set_hook(Box::new(|panic| crash::fatal(&format_args!("a bug in the VM, which {panic}"))));
+    let earlier = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if owner == Owner::Vm || is_in_vm() {
+            crash::fatal(&format_args!("a bug in the VM, which {panic}"))
+        }
+        earlier(panic);
+    }));
+}
+
+/// An embedder's code runs on a thread that is not attached, or on a parked Java thread.
+fn is_in_vm() -> bool {
+    // SAFETY: it is the calling thread.
+    let thread = Thread::current().map(|thread| unsafe { thread.as_ref() });
+    thread.is_some_and(|thread| thread.is_running() || thread.object().is_none())
 }
 
 /// Each arena of `malloc` reserves 64 MB, and by default there are eight for each processor. Under `ulimit -v` they get

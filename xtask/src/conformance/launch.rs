@@ -99,6 +99,9 @@ impl Launcher<'_> {
         let functions = [("VM", process::display(&launch)), ("JAVAC", tool("javac")), ("JAR", tool("jar"))];
         let prelude = functions.map(|(name, line)| format!("run_{name}() {{ {line} \"$@\"; }}; {name}=run_{name}; "));
         let mut shell = self.jdk.command("bash".as_ref());
+        let is_reference = vm == self.jdk.tool("java");
+        shell.env("LIBJVM", if is_reference { self.jdk.home().join("lib/server") } else { vm.with_file_name("") });
+        shell.env("VM_OPTIONS", [options, &fixture.settings.vm_options].concat().join(" "));
         shell.arg("-c").arg(format!("{}. ./{SCRIPT}", prelude.concat()));
         Ok(shell)
     }

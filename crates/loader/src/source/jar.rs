@@ -1,20 +1,27 @@
 //! Entries of a jar file.
 
-use std::fs::File;
-use std::io::{self, BufReader};
-use std::path::Path;
+use std::fmt::Debug;
+use std::io::{self, Read, Seek};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
+trait Input: Read + Seek + Send + Debug {}
+impl<T: Read + Seek + Send + Debug> Input for T {}
+
 #[derive(Debug)]
-pub(super) struct Jar(Mutex<ZipArchive<BufReader<File>>>);
+pub(super) struct Jar(Mutex<ZipArchive<Box<dyn Input>>>);
 
 impl Jar {
-    pub(super) fn open(path: &Path) -> io::Result<Jar> {
-        Ok(Jar(Mutex::new(ZipArchive::new(BufReader::new(File::open(path)?))?)))
+    pub(super) fn new(input: impl Read + Seek + Send + Debug + 'static) -> io::Result<Jar> {
+        Ok(Jar(Mutex::new(ZipArchive::new(Box::new(input) as Box<dyn Input>)?)))
+    }
+
+    pub(super) fn files(&self) -> io::Result<Vec<String>> {
+        let names = self.0.lock().file_names().map(|name| Ok(name?.into_owned())).collect::<io::Result<Vec<_>>>()?;
+        Ok(names.into_iter().filter(|name| !name.ends_with('/')).collect())
     }
 
     pub(super) fn find(&self, path: &str) -> io::Result<Option<Bytes>> {

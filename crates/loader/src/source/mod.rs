@@ -2,9 +2,10 @@
 
 mod image;
 mod jar;
+mod manifest;
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use bytes::Bytes;
 
 pub use image::Image;
 use jar::Jar;
+pub use manifest::Manifest;
 
 use crate::names;
 
@@ -51,7 +53,12 @@ impl Source {
     /// Opens a jar or zip file, which may be in zip64 format or follow a prefix such as a shell script.
     pub fn jar(path: impl AsRef<Path>) -> io::Result<Source> {
         let path = path.as_ref();
-        Ok(Source::new(path, Kind::Jar(Jar::open(path)?)))
+        Ok(Source::new(path, Kind::Jar(Jar::new(BufReader::new(open_file(path)?))?)))
+    }
+
+    /// Opens a jar that is in memory, such as one from inside another. `location` only names it.
+    pub fn jar_in_memory(location: &str, bytes: Bytes) -> io::Result<Source> {
+        Ok(Source { location: location.into(), kind: Kind::Jar(Jar::new(io::Cursor::new(bytes))?) })
     }
 
     /// Opens a class-path entry: a directory if `path` is one, and otherwise a jar.
@@ -99,6 +106,47 @@ impl Source {
             Kind::Directory(root) => read_file(root, path),
         }
     }
+
+    /// The sorted paths of all files, as [`find_resource`](Self::find_resource) takes them.
+    pub fn resources(&self) -> io::Result<Vec<String>> {
+        let mut paths: Vec<String> = match &self.kind {
+            Kind::Image(image) => {
+                image.names().map(|name| Ok(name?.trim_start_matches('/').into())).collect::<io::Result<_>>()?
+            }
+            Kind::Jar(jar) => jar.files()?,
+            Kind::Directory(root) => list_files(root)?,
+        };
+        paths.sort_unstable();
+        Ok(paths)
+    }
+
+    /// The manifest, if this source is a jar that has one.
+    pub fn manifest(&self) -> io::Result<Option<Manifest>> {
+        let Kind::Jar(jar) = &self.kind else { return Ok(None) };
+        Ok(jar.find("META-INF/MANIFEST.MF")?.map(|bytes| Manifest::parse(&bytes)))
+    }
+}
+
+/// Reads a loose class file, of at most [`MAX_ENTRY_SIZE`] bytes.
+pub fn read_class_file(path: impl AsRef<Path>) -> io::Result<Bytes> {
+    let file = open_file(path.as_ref())?;
+    let size = file.metadata()?.len();
+    read_exactly(file, size)
+}
+
+/// Refuses a pipe, which opening would wait for.
+fn open_file(path: &Path) -> io::Result<File> {
+    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(damaged("not a regular file")) }
+}
+
+/// Links to files count. Links to directories are not followed, as they can form cycles.
+fn list_files(root: &Path) -> io::Result<Vec<String>> {
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(root) {
+        let path = entry?.into_path();
+        files.extend(path.strip_prefix(root).ok().filter(|_| path.is_file()).map(|path| path.to_string_lossy().into()));
+    }
+    Ok(files)
 }
 
 fn read_file(root: &Path, relative: &str) -> io::Result<Option<Bytes>> {

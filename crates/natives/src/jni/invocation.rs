@@ -1,6 +1,6 @@
 //! The `JavaVM` interface, through which C threads attach and detach.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 
 use jvm_runtime::lifecycle::Attached;
 use jvm_runtime::{Local, Thread, Vm, vm};
@@ -41,6 +41,37 @@ unsafe extern "C" fn JNI_GetCreatedJavaVMs(buffer: *mut *const JavaVm, capacity:
         unsafe { buffer.write(&raw const JAVA_VM) };
     }
     OK
+}
+
+crate::stand_in::list_exports!(JNI_GetCreatedJavaVMs);
+
+/// Parks the thread that has created the VM, and leaves it attached. Returns the `JavaVM*` and its `JNIEnv*`.
+pub fn leave_attached(thread: Attached) -> (*const c_void, *mut usize) {
+    let env = thread.jni_env();
+    // SAFETY: an attached thread is running, and nothing else refers to this one.
+    unsafe { thread.into_raw().as_mut().leave_running() };
+    ((&raw const JAVA_VM).cast(), env)
+}
+
+/// Runs `body` on the calling thread. One that is not attached becomes a daemon called `name` for that long, and `None`
+/// means that memory ran out.
+///
+/// # Safety
+/// If the calling thread is attached, it is in foreign code.
+pub unsafe fn with_thread<R>(name: &str, body: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    match current_env() {
+        // SAFETY: the caller's promise.
+        Some(env) => Some(unsafe { running(env, body) }),
+        None => as_daemon(name, body),
+    }
+}
+
+/// JNI's `DestroyJavaVM`. It does nothing on a thread that has Java frames.
+///
+/// # Safety
+/// As for [`with_thread`].
+pub unsafe fn destroy_vm() {
+    destroy(&JAVA_VM);
 }
 
 fn current_env() -> Option<Env> {

@@ -19,6 +19,7 @@ pub(crate) use calls::allocate;
 pub(crate) use classes::define;
 pub(crate) use exceptions::describe_exception;
 pub(crate) use invocation::as_daemon;
+pub use invocation::{destroy_vm, leave_attached, with_thread};
 
 use crate::abi::VaList;
 use crate::export::Env;
@@ -125,7 +126,7 @@ extern "C" fn version(_: Env) -> i32 {
     release().jni_version
 }
 
-pub(crate) fn is_supported(version: i32) -> bool {
+pub fn is_supported(version: i32) -> bool {
     let is_defined = matches!(version, 0x1_0001 | 0x1_0002 | 0x1_0004 | 0x1_0006 | 0x1_0008)
         || (version & 0xffff == 0 && matches!(version >> 16, 9 | 10 | 19..=21 | 24));
     is_defined && jvm_runtime::Vm::get().is_none_or(|_| version <= release().jni_version)

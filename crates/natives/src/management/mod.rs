@@ -148,3 +148,5 @@ fn array_of(thread: &mut Thread, class: &KnownClass, elements: Vec<Option<Local>
     let class = class.load(thread)?;
     thread.collect_array(class, elements, |_, element| Ok(element))
 }
+
+crate::stand_in::list_exports!(JVM_GetManagement);

@@ -99,6 +99,10 @@ extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
     now - seen.1
 }
 
+crate::stand_in::list_exports! {
+    JVM_ActiveProcessorCount JVM_IsUseContainerSupport JVM_NanoTime JVM_CurrentTimeMillis JVM_MaxObjectInspectionAge
+}
+
 /// The seconds and nanoseconds of a POSIX clock.
 pub(crate) fn read_clock(clock: libc::clockid_t) -> Option<(i64, i64)> {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -137,8 +141,18 @@ fn free_memory(_: &mut Thread) -> i64 {
 }
 
 /// The thread is parked, as a library's exit handler may use JNI.
+static EXIT_HOOK: OnceLock<extern "C" fn(i32)> = OnceLock::new();
+
+/// JNI's `exit` option: a function that hears the status before Java code ends the process.
+pub fn set_exit_hook(hook: extern "C" fn(i32)) {
+    EXIT_HOOK.get_or_init(|| hook);
+}
+
 fn halt(thread: &mut Thread, status: i32) {
-    thread.parked(|| std::process::exit(status))
+    thread.parked(|| {
+        EXIT_HOOK.get().inspect(|hook| hook(status));
+        std::process::exit(status)
+    })
 }
 
 pub(crate) fn string_array(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Local> {

@@ -11,6 +11,7 @@ use crate::arguments::{Arguments, LAUNCHER_VARIABLE};
 use crate::class_path;
 use crate::failure::{Failure, Stream};
 use crate::platform::{Variables, decode, path, show};
+use crate::tools::Tool;
 
 pub(crate) const USAGE: &str = include_str!("usage.txt");
 /// The JDK's program that compiles a source file in memory and runs it.
@@ -36,7 +37,7 @@ const VALUED: &[(&[&str], &str)] = &[
 
 /// The options that decide what runs, which `JDK_JAVA_OPTIONS` must not do.
 const DECISIVE: &str = "-jar -m --module --dry-run -h -help --help -? -X --help-extra -version --version \
-    -fullversion --full-version";
+    -fullversion --full-version --verify --disassemble";
 
 /// Old spellings of VM options.
 const ALIASES: &[(&str, &str)] = &[
@@ -77,6 +78,8 @@ pub(crate) enum Action {
     DescribeModule(Vec<u8>),
     ValidateModules,
     Run(Target, Vec<u8>),
+    /// It works on the command's arguments, among which options may stand.
+    Tool(Tool),
 }
 
 /// What a program's name stands for. The numbers are those of `LauncherHelper`.
@@ -94,9 +97,14 @@ impl Command {
             Parser { words: Arguments::new(arguments, variable)?, command: Command::default(), target: None };
         let name = parser.options()?;
         let Parser { words, mut command, target } = parser;
-        command.arguments = words.rest();
+        command.arguments.extend(words.rest());
+        if matches!(command.action, Action::Tool(_)) && command.arguments.is_empty() {
+            let usage = "Usage: jvm [options] --verify <jar|folder|file>...\n   or  jvm [options] --disassemble <class|file>...";
+            return Err(Failure::Launcher(usage.into()));
+        }
         if command.class_path.is_none() {
-            command.class_path = class_path::default(variable, name.is_some() && target.is_none());
+            let names_a_class = name.is_some() && target.is_none() || command.action == Action::Tool(Tool::Disassemble);
+            command.class_path = class_path::default(variable, names_a_class);
         }
         if command.action != Action::Nothing {
             return Ok(command);
@@ -156,7 +164,9 @@ impl Parser {
         while let Some(word) = self.words.next()? {
             self.check_origin(&word)?;
             if !word.starts_with(b"-") {
-                return Ok(Some(word));
+                let Action::Tool(_) = self.command.action else { return Ok(Some(word)) };
+                self.command.arguments.push(word);
+                continue;
             }
             match self.value(&word)? {
                 Some(("--module", name)) => {
@@ -246,6 +256,8 @@ impl Parser {
             "--show-module-resolution" => {
                 command.vm_options.push(b"-Djdk.module.showModuleResolution=true".to_vec());
             }
+            "--verify" => command.action = Action::Tool(Tool::Verify),
+            "--disassemble" => command.action = Action::Tool(Tool::Disassemble),
             "--dry-run" => command.dry_run = true,
             "--disable-@files" => self.words.stop_expanding(),
             "-Xdiag" => command.vm_options.push(b"-Dsun.java.launcher.diag=true".to_vec()),

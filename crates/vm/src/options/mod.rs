@@ -17,7 +17,7 @@ use crate::command::Command;
 use crate::failure::{Failure, Stream};
 use crate::platform::{Variables, decode, show};
 
-const DEFAULT_STACK: usize = 1 << 20;
+pub(crate) const DEFAULT_STACK: usize = 1 << 20;
 
 /// Module options reach the library as properties. A name that ends in a dot is numbered, as its option can repeat.
 const MODULE_PROPERTIES: &[(&str, &str)] = &[

@@ -1,0 +1,8 @@
+//! Gives the library the name by which the JDK's native libraries ask for it, so that HotSpot is never mapped.
+
+fn main() {
+    println!("cargo:rerun-if-changed=build.rs");
+    println!("cargo:rustc-link-arg-cdylib=-Wl,-soname,libjvm.so");
+    // Its threads and signal handlers outlive a `dlclose`.
+    println!("cargo:rustc-link-arg-cdylib=-Wl,-z,nodelete");
+}

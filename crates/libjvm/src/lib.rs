@@ -1,0 +1,3 @@
+//! The VM as a shared library. Linking `jvm-vm` exports its `JNI_*`, `JVM_*` and `jio_*` functions.
+
+extern crate jvm_vm;

@@ -1,0 +1,118 @@
+//! The Rust interface to the VM. Rust code of the user's always runs parked, like C code under JNI.
+
+mod class;
+mod error;
+mod invocation;
+mod native;
+mod object;
+mod value;
+
+use std::ffi::OsString;
+use std::marker::PhantomData;
+use std::os::unix::ffi::OsStringExt;
+use std::sync::{Mutex, PoisonError};
+
+use jvm_runtime::lifecycle::Attached;
+use jvm_runtime::{Thread, boot};
+
+pub use self::class::Class;
+pub use self::error::Error;
+pub use self::object::Object;
+pub use self::value::Value;
+use crate::arguments::LAUNCHER_VARIABLE;
+use crate::command::{Action, Command};
+use crate::failure::Failure;
+use crate::jdk::Jdk;
+use crate::options::Options;
+use crate::{agents, assemble, process};
+
+/// The result of an operation on the VM.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The process's one VM. The thread that starts it is Java's `main` thread.
+///
+/// Dropping it does what returning from `main` does in Java: it waits for the other non-daemon threads, and runs the
+/// shutdown hooks. The VM's memory is not freed, and no second one can be started.
+#[derive(Debug)]
+#[must_use = "dropping the VM shuts it down"]
+pub struct Vm {
+    _on_its_thread: PhantomData<*const ()>,
+}
+
+impl Vm {
+    /// Starts the VM with the `jvm` command's options, such as `["-cp", "app.jar", "-Xmx256m"]`, and no program.
+    pub fn start(options: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Vm> {
+        let words = options.into_iter().map(|option| option.into().into_vec()).collect();
+        let refused = |failure: Failure| Error::Start(failure.reason().into());
+        let command = Command::parse(words, &variable).map_err(refused)?;
+        if command.action != Action::Nothing {
+            return Err(Error::Start("the options name a program or a command; `launch` runs those".into()));
+        }
+        match create(&command, process::Owner::Embedder).map_err(refused)? {
+            Some(thread) => jvm_natives::leave_attached(thread),
+            None => return Err(Error::Start("a process can have only one VM".into())),
+        };
+        Ok(Vm { _on_its_thread: PhantomData })
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        // SAFETY: the user's code runs parked.
+        unsafe { jvm_natives::destroy_vm() };
+    }
+}
+
+/// Runs `body` with the calling thread attached to the VM as a daemon thread called `name`, unless it is attached.
+///
+/// Any thread can call Java without this, but then each call gets a new `java.lang.Thread`, which is slow and forgets
+/// thread-local variables.
+pub fn attached<R>(name: &str, body: impl FnOnce() -> R) -> Result<R> {
+    let outcome = enter_as(name, |thread| {
+        // A panic must not unwind while the thread is parked.
+        Ok(thread.parked(|| std::panic::catch_unwind(std::panic::AssertUnwindSafe(body))))
+    })?;
+    Ok(outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+}
+
+/// Runs `body` on the calling thread, in a handle scope, and takes what it throws.
+fn enter<R>(body: impl FnOnce(&mut Thread) -> jvm_runtime::Result<R>) -> Result<R> {
+    enter_as("rust", body)
+}
+
+fn enter_as<R>(name: &str, body: impl FnOnce(&mut Thread) -> jvm_runtime::Result<R>) -> Result<R> {
+    if !jvm_runtime::Vm::get().is_some_and(jvm_runtime::Vm::is_booted) {
+        return Err(Error::NotStarted);
+    }
+    let run = |thread: &mut Thread| thread.scope(|thread| body(thread).map_err(|_| Error::take(thread)));
+    // SAFETY: the user's code runs parked.
+    unsafe { jvm_natives::with_thread(name, run) }.unwrap_or(Err(Error::Attach))
+}
+
+/// The environment without the variable that is only for launchers.
+fn variable(name: &str) -> Option<Vec<u8>> {
+    std::env::var_os(name).filter(|_| name != LAUNCHER_VARIABLE).map(OsString::into_vec)
+}
+
+/// Boots a VM on the calling thread. `None` means that the process has one already.
+fn create(command: &Command, owner: process::Owner) -> std::result::Result<Option<Attached>, Failure> {
+    static CREATING: Mutex<()> = Mutex::new(());
+    // An agent's native code may ask for a second VM while the first is being created.
+    let exists = || jvm_runtime::Vm::get().is_some();
+    let guard = (!exists()).then(|| CREATING.lock().unwrap_or_else(PoisonError::into_inner));
+    if guard.is_none() || exists() {
+        return Ok(None);
+    }
+    let mut options = Options::parse(command, &variable)?;
+    let is_from_launcher = |argument: &String| {
+        ["-Dsun.java.launcher", "-Dsun.java.command=", "-Djava.class.path="].iter().any(|own| argument.starts_with(own))
+    };
+    options.runtime.arguments.retain(|argument| !is_from_launcher(argument));
+    let jdk = Jdk::find(command.java_home.as_deref())?;
+    let agents = agents::prepare(&mut options)?;
+    let parts = assemble::assemble(options, &jdk)?;
+    process::prepare(owner);
+    let mut thread = boot::create(parts).map_err(Failure::Boot)?;
+    agents::start(&mut thread, &agents);
+    Ok(Some(thread))
+}

@@ -1,0 +1,108 @@
+//! References to Java objects.
+
+use std::fmt;
+use std::sync::Arc;
+
+use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
+use jvm_runtime::known::STRING;
+use jvm_runtime::{BasicType, Global, Local, Thread};
+
+use super::class::find_method;
+use super::{Class, Result, Value, enter, value};
+
+/// Keeps a Java object alive. It can be cloned and sent to other threads, and compares by identity.
+#[derive(Clone)]
+pub struct Object(Arc<Global>);
+
+impl Object {
+    /// Makes a `String`.
+    pub fn string(text: &str) -> Result<Object> {
+        enter(|thread| thread.new_string(text).map(|string| Object::new(thread, string)))
+    }
+
+    /// Makes a `byte[]`.
+    pub fn byte_array(bytes: &[u8]) -> Result<Object> {
+        enter(|thread| thread.new_byte_array(bytes).map(|array| Object::new(thread, array)))
+    }
+
+    /// Calls an instance method, selected by the object's class. `descriptor` is as `javap -s` prints it.
+    pub fn call(&self, name: &str, descriptor: &str, arguments: &[Value]) -> Result<Value> {
+        enter(|thread| {
+            let receiver = self.local(thread);
+            let method = find_method(thread, thread.class_of(receiver), name, descriptor, false)?;
+            let mut arguments = value::arguments(thread, method, arguments)?;
+            arguments.insert(0, receiver.into());
+            let result = thread.call_virtual(method, &arguments)?;
+            Ok(Value::from_raw(thread, method.return_type(), result))
+        })
+    }
+
+    /// The object's class.
+    pub fn class(&self) -> Result<Class> {
+        enter(|thread| Ok(Class::new(thread, thread.class_of(self.local(thread)))))
+    }
+
+    /// What `toString` gives, with U+FFFD for each unpaired surrogate.
+    pub fn text(&self) -> Result<String> {
+        let read = |object: &Object| {
+            enter(|thread| {
+                Ok(Some(thread.obj(object.local(thread))).filter(|&o| STRING.has_instance(o)).map(|o| o.to_text()))
+            })
+        };
+        if let Some(text) = read(self)? {
+            return Ok(text);
+        }
+        let string = self.call("toString", "()Ljava/lang/String;", &[])?;
+        let text = if let Value::Object(string) = string { read(&string)? } else { None };
+        Ok(text.unwrap_or_else(|| "null".into()))
+    }
+
+    /// A copy of a `byte[]`.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        enter(|thread| {
+            let array = self.array(thread, BasicType::Byte, "a byte[]")?;
+            Ok(thread.obj(array).as_slice::<u8>().to_vec())
+        })
+    }
+
+    /// The elements of an array of references.
+    pub fn elements(&self) -> Result<Vec<Value>> {
+        enter(|thread| {
+            let array = self.array(thread, BasicType::Reference, "an array of references")?;
+            let element = |index| Value::from_raw(thread, BasicType::Reference, thread.element(array, index).into());
+            Ok((0..thread.obj(array).length()).map(element).collect())
+        })
+    }
+
+    fn array(&self, thread: &mut Thread, element: BasicType, wanted: &str) -> jvm_runtime::Result<Local> {
+        let array = self.local(thread);
+        let class = thread.class_of(array);
+        if class.element_type() == Some(element) {
+            return Ok(array);
+        }
+        Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("expected {wanted}, but got {}", class.source_name())))
+    }
+
+    pub(super) fn new(thread: &Thread, object: Local) -> Object {
+        Object(Arc::new(Global::strong(Some(thread.obj(object)))))
+    }
+
+    pub(super) fn local(&self, thread: &Thread) -> Local {
+        self.0.local(thread).expect("a strong root keeps its object")
+    }
+}
+
+impl PartialEq for Object {
+    fn eq(&self, other: &Object) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || enter(|thread| Ok(self.0.word(thread) == other.0.word(thread))).unwrap_or(false)
+    }
+}
+
+/// Shows the class, and runs none of the object's code.
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let class = enter(|thread| Ok(thread.class_of(self.local(thread)).source_name()));
+        f.write_str(class.as_deref().unwrap_or("Object"))
+    }
+}
