@@ -3,6 +3,7 @@
 mod bench;
 mod cache;
 mod conformance;
+mod dist;
 mod fixture;
 mod javac;
 mod options;
@@ -22,6 +23,7 @@ usage: cargo xtask COMMAND [OPTION...]
   test                      run the workspace's Rust tests, then conformance
   conformance [FILTER...]   compare the VM with the JDK's own on the fixtures in java-tests/
   bench [FILTER...]         time the programs in benches/ on a release build, beside the JDK's own VM
+  dist                      pack a release build of jvm and libjvm.so, with docs and licences, into target/dist/
   pauses [MEGABYTES...]     compare collector pauses with Serial's and G1's, with this much live (default: 100 1000)
 
 A filter selects the names that contain it, in any case: `opcodes/`, `monitors`.
@@ -60,6 +62,7 @@ fn run() -> Result<ExitCode> {
         "conformance" => conformance::run(&Options::parse(args)?)?,
         "bench" => bench::run(&Options::parse(args)?)?,
         "pauses" => pauses::run(&Options::parse(args)?)?,
+        "dist" => dist::run(&Options::parse(args)?)?,
         cache::MEMOISE_COMMAND => cache::memoise_tool(&args.collect::<Vec<_>>())?,
         "help" | "--help" | "-h" => {
             print!("{USAGE}");

@@ -175,3 +175,8 @@ crate::unsupported::throwing! {
 crate::unsupported::aborting! {
     JVM_IsContinuationsSupported JVM_IsForeignLinkerSupported JVM_IsPreviewEnabled JVM_PrintWarningAtDynamicAgentLoad
 }
+
+crate::stand_in::list_exports! {
+    JVM_LoadZipLibrary
+    JVM_IsContainerized
+}

@@ -145,3 +145,7 @@ crate::unsupported::throwing! {
     JVM_TakeVirtualThreadListToUnblock JVM_VirtualThreadDisableSuspend JVM_VirtualThreadPinnedEvent
 }
 crate::unsupported::aborting! { JVM_GetCDSConfigStatus }
+
+crate::stand_in::list_exports! {
+    JVM_IsStaticallyLinked
+}

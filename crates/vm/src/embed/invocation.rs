@@ -83,7 +83,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut *const c_void, env: *mut *mut usi
             _ => command.vm_options.push(text.into()),
         }
     }
-    match create(&command, Owner::Vm) {
+    match create(command, Owner::Vm) {
         Ok(Some(thread)) => {
             exit_hook.into_iter().for_each(jvm_natives::set_exit_hook);
             let (java_vm, jni_env) = jvm_natives::leave_attached(thread);

@@ -48,7 +48,7 @@ impl Vm {
         if command.action != Action::Nothing {
             return Err(Error::Start("the options name a program or a command; `launch` runs those".into()));
         }
-        match create(&command, process::Owner::Embedder).map_err(refused)? {
+        match create(command, process::Owner::Embedder).map_err(refused)? {
             Some(thread) => jvm_natives::leave_attached(thread),
             None => return Err(Error::Start("a process can have only one VM".into())),
         };
@@ -95,7 +95,7 @@ fn variable(name: &str) -> Option<Vec<u8>> {
 }
 
 /// Boots a VM on the calling thread. `None` means that the process has one already.
-fn create(command: &Command, owner: process::Owner) -> std::result::Result<Option<Attached>, Failure> {
+fn create(mut command: Command, owner: process::Owner) -> std::result::Result<Option<Attached>, Failure> {
     static CREATING: Mutex<()> = Mutex::new(());
     // An agent's native code may ask for a second VM while the first is being created.
     let exists = || jvm_runtime::Vm::get().is_some();
@@ -103,12 +103,13 @@ fn create(command: &Command, owner: process::Owner) -> std::result::Result<Optio
     if guard.is_none() || exists() {
         return Ok(None);
     }
-    let mut options = Options::parse(command, &variable)?;
+    let jdk = Jdk::find(command.java_home.as_deref())?;
+    command.adapt_to(jdk.release);
+    let mut options = Options::parse(&command, &variable)?;
     let is_from_launcher = |argument: &String| {
         ["-Dsun.java.launcher", "-Dsun.java.command=", "-Djava.class.path="].iter().any(|own| argument.starts_with(own))
     };
     options.runtime.arguments.retain(|argument| !is_from_launcher(argument));
-    let jdk = Jdk::find(command.java_home.as_deref())?;
     let agents = agents::prepare(&mut options)?;
     let parts = assemble::assemble(options, &jdk)?;
     process::prepare(owner);

@@ -9,7 +9,7 @@ mod verify;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use jvm_loader::Source;
+use jvm_loader::{Config, Source};
 
 use crate::command::Command;
 use crate::failure::Failure;
@@ -31,7 +31,7 @@ pub(crate) fn run(tool: Tool, command: &Command, options: Options, jdk: &Jdk) ->
     /// Loading recurses once for each level of a hierarchy, up to the loader's limit.
     const STACK_SIZE: usize = 64 << 20;
 
-    let config = assemble::registry(options.classes, jdk)?;
+    let config = Config { max_version: jdk.release.class_version(), ..assemble::registry(options.classes, jdk)? };
     let entries = command.class_path.iter().flat_map(|class_path| class_path::entries(class_path));
     let class_path = entries.map(|entry| path(if entry.is_empty() { b"." } else { entry }).to_owned()).collect();
     let work = || match tool {
