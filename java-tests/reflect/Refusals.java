@@ -67,6 +67,7 @@ public class Refusals {
         show("primitive", () -> lookup.findVirtual(int.class, "hashCode", methodType(int.class)));
         kind("private field", () -> lookup.findGetter(String.class, "hash", int.class).type());
         kind("static as instance field", () -> lookup.findGetter(Integer.class, "SIZE", int.class));
+        show("public lookup of an application class", () -> MethodHandles.publicLookup().findConstructor(Refusals.class, methodType(void.class)));
         show("public lookup", () -> MethodHandles.publicLookup().findVirtual(String.class, "isLatin1", methodType(boolean.class)));
         for (Class<?> type : new Class<?>[] {Greeter.class, Partial.class}) {
             show("default in " + type, () -> lookup.revealDirect(lookup.findVirtual(type, "greet", methodType(String.class))));

@@ -63,17 +63,20 @@ impl<'t> Obj<'t> {
     }
 }
 
-/// `System.arraycopy`, when it is valid and needs no check of each element. Otherwise it does nothing and returns
-/// false. It never collects, so compiled code may call it as a leaf.
-pub extern "C" fn try_copy(from: Option<Obj>, from_index: i32, to: Option<Obj>, to_index: i32, count: i32) -> bool {
-    let (Some(from), Some(to)) = (from, to) else { return false };
+/// `System.arraycopy`, which returns false where that throws. It never collects, so compiled code may call it as a leaf.
+#[inline]
+pub fn try_copy(from: Obj, from_index: i32, to: Obj, to_index: i32, count: i32) -> bool {
     let (from_class, to_class) = (from.class(), to.class());
     let fits = |array: Obj, index: i32| index as usize + count as usize <= array.length();
-    if !to_class.is_array() || !(from_class == to_class || from_class.is_subtype_of(to_class)) {
+    let are_references = || from_class.is_reference_array() && to_class.is_reference_array();
+    if !(from_class == to_class && to_class.is_array() || are_references()) {
         return false;
     }
     if from_index | to_index | count < 0 || !fits(from, from_index) || !fits(to, to_index) {
         return false;
+    }
+    if from_class != to_class && !from_class.is_subtype_of(to_class) {
+        return copy_admitted(from, from_index as usize, to, to_index as usize, count as usize);
     }
     let shift = to_class.shape().element_shift;
     let source = from.elements().wrapping_add((from_index as usize) << shift);
@@ -90,6 +93,15 @@ pub extern "C" fn try_copy(from: Option<Obj>, from_index: i32, to: Option<Obj>, 
         unsafe { std::ptr::copy(source, target, bytes) };
     }
     true
+}
+
+/// Copies between different arrays, up to the first element that the target does not admit.
+#[inline(never)]
+fn copy_admitted(from: Obj, start: usize, to: Obj, at: usize, count: usize) -> bool {
+    (0..count).all(|index| {
+        let element = from.element(start + index);
+        element.is_none_or(|element| to.admits(element)).then(|| to.set_element(at + index, element)).is_some()
+    })
 }
 
 impl Thread {
@@ -139,7 +151,7 @@ impl Thread {
         count: i32,
     ) -> Result<()> {
         let (from, to) = (self.non_null(from)?, self.non_null(to)?);
-        if try_copy(Some(self.obj(from)), start, Some(self.obj(to)), at, count) {
+        if try_copy(self.obj(from), start, self.obj(to), at, count) {
             return Ok(());
         }
         let (from_class, to_class) = (self.class_of(from), self.class_of(to));
@@ -149,27 +161,16 @@ impl Thread {
         if let Some(message) = out_of_range(self.obj(from), start, self.obj(to), at, count) {
             return Err(self.throw_new(&ARRAY_INDEX_OUT_OF_BOUNDS, &format!("arraycopy: {message}")));
         }
-        // The classes differ, so the arrays do not overlap.
-        let (source, target) = (self.obj(from), self.obj(to));
-        let copied = (0..count as usize).all(|index| {
-            let element = source.element(start as usize + index);
-            let admitted = element.is_none_or(|element| target.admits(element));
-            admitted.then(|| target.set_element(at as usize + index, element)).is_some()
-        });
-        match (from_class.component(), to_class.component()) {
-            (Some(from), Some(to)) if !copied => {
-                let message = if to.is_subtype_of(from) {
-                    format!(
-                        "arraycopy: element type mismatch: can not cast one of the elements of {from:?}[] to the type \
-                         of the destination array, {to:?}"
-                    )
-                } else {
-                    format!("arraycopy: type mismatch: can not copy {from:?}[] into {to:?}[]")
-                };
-                Err(self.throw_new(&ARRAY_STORE, &message))
-            }
-            _ => Ok(()),
-        }
+        let [from, to] = [from_class, to_class].map(|class| class.component().unwrap_or(class));
+        let message = if to.is_subtype_of(from) {
+            format!(
+                "arraycopy: element type mismatch: can not cast one of the elements of {from:?}[] to the type of the \
+                 destination array, {to:?}"
+            )
+        } else {
+            format!("arraycopy: type mismatch: can not copy {from:?}[] into {to:?}[]")
+        };
+        Err(self.throw_new(&ARRAY_STORE, &message))
     }
 }
 

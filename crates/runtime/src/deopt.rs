@@ -73,6 +73,8 @@ pub struct VirtualObject {
     pub values: Vec<(u32, BasicType, Source)>,
     /// How often the object's elided monitor has been entered.
     pub locks: u32,
+    /// Whether it stands for a call of `valueOf` with its one value.
+    pub is_box: bool,
 }
 
 /// A value that survives the collections that making virtual objects can cause.
@@ -138,7 +140,7 @@ impl Thread {
 
     /// `values` has one entry for each of the point's sources, in order.
     fn rebuild(&mut self, point: &DeoptPoint, values: Vec<Rooted>) -> Result<Vec<FrameState>> {
-        let objects = self.allocate_virtual_objects(&point.objects)?;
+        let objects = self.allocate_virtual_objects(&point.objects, &values)?;
         let mut words = values.into_iter().map(|value| match value {
             Rooted::Word(word) => word,
             Rooted::Object(object) => self.obj(object).word(),
@@ -160,16 +162,25 @@ impl Thread {
         Ok(frames.collect())
     }
 
-    fn allocate_virtual_objects(&mut self, layouts: &[VirtualObject]) -> Result<Vec<Local>> {
+    fn allocate_virtual_objects(&mut self, layouts: &[VirtualObject], mut values: &[Rooted]) -> Result<Vec<Local>> {
         if layouts.is_empty() {
             return Ok(Vec::new());
         }
         let pending = self.take_exception();
         let mut objects = Vec::new();
         for layout in layouts {
-            let object = match layout.length {
-                Some(length) => self.new_array(layout.class, length as i32)?,
-                None => self.new_object(layout.class)?,
+            let cached = match (layout.values.first(), values.first()) {
+                (Some(&(_, basic_type, _)), Some(&Rooted::Word(word))) if layout.is_box => {
+                    let number = if basic_type == BasicType::Int { (word as i32).into() } else { word as i64 };
+                    self.cached_box(layout.class, number).map(|cached| self.local(cached))
+                }
+                _ => None,
+            };
+            values = &values[layout.values.len()..];
+            let object = match (cached, layout.length) {
+                (Some(cached), _) => cached,
+                (_, Some(length)) => self.new_array(layout.class, length as i32)?,
+                (_, None) => self.new_object(layout.class)?,
             };
             (0..layout.locks).for_each(|_| self.monitor_enter(object));
             objects.push(object);

@@ -104,8 +104,10 @@ impl Method {
     pub(crate) fn new(class: ClassRef, method: &jvm_loader::Method) -> Method {
         let access = method.access();
         // Access control reads this method's arguments from the stack, which only a native frame offers.
-        let is_replaced =
-            method.class().name() == b"java/security/AccessController" && method.name() == b"executePrivileged";
+        let is_replaced = match method.class().name() {
+            b"java/security/AccessController" => method.name() == b"executePrivileged",
+            class => crate::math::Function::of(class, method.name()).is_some(),
+        };
         let kind = match access {
             _ if access & access::NATIVE != 0 || is_replaced => MethodKind::Native,
             _ if access & access::ABSTRACT != 0 => MethodKind::Abstract,

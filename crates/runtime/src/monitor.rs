@@ -158,6 +158,15 @@ impl Monitors {
         vacancy.insert(Arc::new(monitor)).clone()
     }
 
+    /// Unlocks a monitor that nobody but its owner knows of by making the lock thin again, so that one moment of
+    /// contention does not slow every later use.
+    fn try_deflate(&self, object: Obj<'_>, owned: &Arc<Monitor>) -> bool {
+        let is_idle = |monitor: &Arc<Monitor>| Arc::strong_count(monitor) == 2;
+        // Others get the monitor only under its entry's lock, which is held while the header changes.
+        let deflate = |_: &usize, monitor: &Arc<Monitor>| is_idle(monitor) && change_lock(object, INFLATED, UNLOCKED);
+        is_idle(owned) && self.0.remove_if(&object.address(), deflate).is_some()
+    }
+
     /// Before a collection: deflates the monitors that nobody owns, wants or waits on, and takes out the others.
     pub(crate) fn deflate(&self) -> BusyMonitors {
         let mut busy = Vec::new();
@@ -274,7 +283,12 @@ impl Thread {
     #[cold]
     fn exit_inflated(&self, object: Obj<'_>) -> bool {
         let Some(monitor) = self.owned_monitor(object) else { return false };
-        if monitor.entries.fetch_sub(1, Ordering::Relaxed) == 1 {
+        if monitor.entries.fetch_sub(1, Ordering::Relaxed) > 1 {
+            return true;
+        }
+        if vm().monitors.try_deflate(object, &monitor) {
+            self.locks.inflated.update(|count| count.wrapping_sub(1));
+        } else {
             monitor.release(self);
         }
         true

@@ -9,9 +9,16 @@ use crate::ir::*;
 impl Lowering<'_> {
     pub(super) fn unary(&mut self, op: Unary, from: Ty, node: &Node, x: clif::Value) -> clif::Value {
         let to = clif_type(node.ty);
-        let non_negative = self.graph[node.args[0]].stamp.range().0 >= 0;
+        if (op, from, node.ty) == (Unary::Convert, Ty::Int, Ty::Long) && self.graph[node.args[0]].stamp.range().0 >= 0 {
+            return self.builder.ins().uextend(to, x);
+        }
+        self.plain_unary(op, (from, node.ty), to, x)
+    }
+
+    /// For a scalar, or for each lane of a vector. `kinds` are those of the operand and the result.
+    pub(super) fn plain_unary(&mut self, op: Unary, kinds: (Ty, Ty), to: clif::Type, x: clif::Value) -> clif::Value {
         let ins = self.builder.ins();
-        let partial = match (op, from, node.ty) {
+        let partial = match (op, kinds.0, kinds.1) {
             (Unary::Neg, Ty::Int | Ty::Long, _) => ins.ineg(x),
             (Unary::Neg, ..) => ins.fneg(x),
             (Unary::Abs, Ty::Int | Ty::Long, _) => ins.iabs(x),
@@ -21,7 +28,6 @@ impl Lowering<'_> {
             (Unary::Ceil, ..) => ins.ceil(x),
             (Unary::Rint, ..) => ins.nearest(x),
             (Unary::Bits, ..) => ins.bitcast(to, MemFlagsData::new(), x),
-            (Unary::Convert, Ty::Int, Ty::Long) if non_negative => ins.uextend(to, x),
             (Unary::Convert, Ty::Int, Ty::Long) => ins.sextend(to, x),
             (Unary::Convert, Ty::Long, Ty::Int) => ins.ireduce(to, x),
             (Unary::Convert, Ty::Int | Ty::Long, _) => ins.fcvt_from_sint(to, x),
@@ -46,11 +52,18 @@ impl Lowering<'_> {
     pub(super) fn binary(&mut self, op: Binary, node: &Node, x: clif::Value, y: clif::Value) -> clif::Value {
         let [(x_low, _), (y_low, y_high)] = [0, 1].map(|index| self.graph[node.args[index]].stamp.range());
         let unsigned = x_low >= 0 && y_low >= 0;
-        if op == Binary::Div && node.ty.is_integer() && (y_low..=y_high).contains(&-1) {
-            return self.divide(x, y);
+        match op {
+            Binary::Div if unsigned => self.builder.ins().udiv(x, y),
+            Binary::Rem if unsigned => self.builder.ins().urem(x, y),
+            Binary::Div if node.ty.is_integer() && (y_low..=y_high).contains(&-1) => self.divide(x, y),
+            _ => self.plain_binary(op, node.ty.is_float(), x, y),
         }
+    }
+
+    /// For scalars, or for each lane of vectors.
+    pub(super) fn plain_binary(&mut self, op: Binary, is_float: bool, x: clif::Value, y: clif::Value) -> clif::Value {
         let ins = self.builder.ins();
-        match (op, node.ty.is_float()) {
+        match (op, is_float) {
             (Binary::Add, true) => ins.fadd(x, y),
             (Binary::Sub, true) => ins.fsub(x, y),
             (Binary::Mul, true) => ins.fmul(x, y),
@@ -62,9 +75,7 @@ impl Lowering<'_> {
             (Binary::Sub, _) => ins.isub(x, y),
             (Binary::Mul, _) => ins.imul(x, y),
             (Binary::MulHigh, _) => ins.smulhi(x, y),
-            (Binary::Div, _) if unsigned => ins.udiv(x, y),
             (Binary::Div, _) => ins.sdiv(x, y),
-            (Binary::Rem, _) if unsigned => ins.urem(x, y),
             (Binary::Rem, _) => ins.srem(x, y),
             (Binary::And, _) => ins.band(x, y),
             (Binary::Or, _) => ins.bor(x, y),

@@ -126,7 +126,8 @@ impl Lowering<'_> {
             (offset, basic_type, self.source(buffer, value))
         };
         let values = object.fields.iter().map(&mut describe_field).collect();
-        deopt::VirtualObject { class: object.class.get(), length: object.length, values, locks: 0 }
+        let &VirtualObject { length, locks, is_box, .. } = object;
+        deopt::VirtualObject { class: object.class.get(), length, values, locks, is_box }
     }
 
     fn source(&self, buffer: &mut Buffer<'_>, value: Value) -> Source {

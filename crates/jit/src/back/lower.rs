@@ -8,11 +8,11 @@ use jvm_runtime::code::Scope;
 use jvm_runtime::deopt::DeoptPoint;
 use smallvec::SmallVec;
 
-use super::Target;
 use super::calls::{Calls, LoweredSite};
 use super::deopt::Pads;
 use super::references::{Demand, Location};
 use super::slots::{SlotPlan, is_tracked};
+use super::{Target, align};
 use crate::analysis::{Cfg, Dominators, Loops};
 use crate::ir::*;
 use crate::symbols::Symbols;
@@ -53,6 +53,7 @@ pub(super) struct Lowering<'a> {
     /// The block being translated, and whether it is cold.
     pub(super) block: Block,
     cold: bool,
+    hottest_header: Option<Block>,
     cfg: &'a Cfg,
     values: Vec<Option<clif::Value>>,
     /// The edges that lead to each block that is still to be translated.
@@ -101,6 +102,7 @@ pub(super) fn lower(
         result_type,
         block: Graph::ENTRY,
         cold: false,
+        hottest_header: align::hottest_header(graph, &loops),
         cfg: &cfg,
         values: vec![None; graph.nodes.len()],
         edges: graph.blocks.iter().map(|_| Vec::new()).collect(),
@@ -121,6 +123,7 @@ pub(super) fn clif_type(ty: Ty) -> clif::Type {
         Ty::Float => types::F32,
         Ty::Double => types::F64,
         Ty::Long | Ty::Ref | Ty::Void => types::I64,
+        Ty::Vector(lane) => super::vectors::vector_type(lane),
     }
 }
 
@@ -160,7 +163,11 @@ impl Lowering<'_> {
             self.builder.switch_to_block(edge.start);
             self.references = edge.references;
         }
+        if self.hottest_header == Some(block) {
+            self.builder.set_srcloc(align::hot_loop_mark());
+        }
         graph[block].nodes.iter().for_each(|&value| self.lower_node(value));
+        self.builder.set_srcloc(Default::default());
     }
 
     fn enter_function(&mut self) {
@@ -231,6 +238,7 @@ impl Lowering<'_> {
         let result = match node.op {
             Op::Unary(op) => Some(self.unary(op, self.graph[node.args[0]].ty, node, args[0])),
             Op::Binary(op) => Some(self.binary(op, node, args[0], args[1])),
+            Op::Vector(op) => self.vector(op, node, &args),
             Op::Fma => Some(self.builder.ins().fma(args[0], args[1], args[2])),
             Op::Compare(unordered) => Some(self.compare(unordered, args[0], args[1])),
             Op::Test(_) | Op::Select(_) => Some(self.choose(node, &args)),
@@ -324,7 +332,7 @@ impl Lowering<'_> {
         values.iter().map(|&value| self.operand(value)).collect()
     }
 
-    fn operand(&mut self, value: Value) -> clif::Value {
+    pub(super) fn operand(&mut self, value: Value) -> clif::Value {
         match (self.graph[value].op, self.graph[value].ty) {
             (Op::Const(bits), Ty::Float) => {
                 self.builder.ins().f32const(clif::immediates::Ieee32::with_bits(bits as u32))

@@ -102,7 +102,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn address(&mut self, node: &Node, access: Access, args: &[clif::Value]) -> (clif::Value, i32) {
+    pub(super) fn address(&mut self, node: &Node, access: Access, args: &[clif::Value]) -> (clif::Value, i32) {
         let shift = access.mem.log2_size();
         match access.place {
             Place::Field(_, offset) => (args[0], offset as i32),
@@ -124,11 +124,11 @@ impl Lowering<'_> {
     }
 
     /// A valid index as a part that is not negative, and a small constant that can go into the displacement.
-    fn split_index(&self, index: Value) -> Option<(clif::Value, i32)> {
+    fn split_index(&mut self, index: Value) -> Option<(clif::Value, i32)> {
         let node = &self.graph[index];
         let (Op::Binary(Binary::Add), &[base, extra]) = (node.op, &node.args[..]) else { return None };
         let extra = self.graph.as_const(extra).filter(|extra| extra.abs() < 1 << 20)?;
-        (self.graph[base].stamp.range().0 >= 0).then(|| (self.number(base), extra as i32))
+        (self.graph[base].stamp.range().0 >= 0).then(|| (self.operand(base), extra as i32))
     }
 
     /// `base + (index << shift)`, for an index that is not negative.

@@ -2,6 +2,7 @@
 //!
 //! Cranelift's own optimiser stays off. It would repeat our work, and it moves address arithmetic across safepoints.
 
+mod align;
 mod arithmetic;
 mod calls;
 mod conditions;
@@ -10,6 +11,7 @@ mod lower;
 mod memory;
 mod references;
 mod slots;
+mod vectors;
 
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
@@ -93,6 +95,12 @@ impl Backend {
             return Err(Bailout::TooLarge("frame"));
         }
 
+        let locations = code.buffer.get_srclocs_sorted();
+        let hot_loop = locations.iter().find(|range| range.loc == align::hot_loop_mark());
+        let mut bytes = hot_loop.map_or_else(Vec::new, |range| align::padding(range.start, code.buffer.alignment));
+        let shift = bytes.len() as u32;
+        bytes.extend(code.buffer.data());
+
         let mut relocations = Vec::new();
         for relocation in code.buffer.relocs() {
             let (Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) =
@@ -101,25 +109,22 @@ impl Backend {
                 return Err(Bailout::backend(format!("unexpected {relocation:?}")));
             };
             let target = lowered.targets[context.func.params.user_named_funcs()[*name].index as usize];
-            relocations.push((relocation.offset as usize, target));
+            relocations.push(((shift + relocation.offset) as usize, target));
         }
 
         // A call's source location is its index among the lowered sites.
-        let locations = code.buffer.get_srclocs_sorted();
         let (mut sites, mut reference_offsets) = (Vec::new(), Vec::new());
         for call in code.buffer.call_sites() {
             let location = locations.get(locations.partition_point(|range| range.end < call.ret_addr));
-            let Some(location) = location.filter(|range| range.start < call.ret_addr && !range.loc.is_default()) else {
-                continue;
-            };
-            let site = &lowered.sites[location.loc.bits() as usize];
+            let location = location.filter(|range| range.start < call.ret_addr);
+            let Some(site) = location.and_then(|range| lowered.sites.get(range.loc.bits() as usize)) else { continue };
             let start = reference_offsets.len() as u32;
             reference_offsets.extend(site.slots.iter().map(|slot| frame.stackslots[lowered.area].offset + 8 * slot));
             let references = start..reference_offsets.len() as u32;
-            sites.push(CallSite { return_offset: call.ret_addr, scope: site.scope, references });
+            sites.push(CallSite { return_offset: shift + call.ret_addr, scope: site.scope, references });
         }
         Ok(MachineCode {
-            bytes: code.buffer.data().to_vec(),
+            bytes,
             relocations,
             sites,
             scopes: lowered.scopes,

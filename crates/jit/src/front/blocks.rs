@@ -306,7 +306,9 @@ impl Builder<'_> {
         cases.dedup_by_key(|case| case.0);
         self.editor.graph.switches.push(cases);
         let node = Node::new(Op::Switch(self.editor.graph.switches.len() as u32 - 1), Ty::Void, &[key]);
-        let sides = self.split(node, &vec![1.0 / targets.len() as f32; targets.len()]);
+        let profile = self.profile().filter(|_| crate::policy::is_profiled(self.scope().method));
+        let shares = flow.case_shares(&targets, profile);
+        let sides = self.split(node, &shares);
         for (side, target) in sides.into_iter().zip(targets) {
             self.arm(Some(side), &mut Vec::new(), |this| Err(this.go_to(target)))?;
         }

@@ -16,6 +16,8 @@ const MAX_LIVENESS_BITS: usize = 1 << 27;
 const MAX_COVERAGE: usize = 1 << 21;
 /// The most blocks, with the copies that entering a nested loop needs.
 const MAX_BLOCKS: usize = 1 << 16;
+/// How far into a case of a switch a count is looked for.
+const MAX_CASE_SCAN: usize = 64;
 const MAX_TRIPS: f32 = 1000.0;
 /// How often a branch without a profile stays in its loop.
 const STAYS_IN_LOOP: f32 = 0.9;
@@ -78,6 +80,23 @@ impl Flow {
             std::cmp::Ordering::Equal => 0.5,
             std::cmp::Ordering::Greater => STAYS_IN_LOOP,
         }
+    }
+
+    /// How likely a switch is to go to each of `targets`. It has no counts itself, but a case's first call or branch has.
+    pub(super) fn case_shares(&self, targets: &[Pc], profile: Option<&Profile>) -> Vec<f32> {
+        let count = |&target: &Pc| {
+            let ends = |&pc: &Pc| {
+                let instruction = &self.code.instructions[pc as usize];
+                Profile::has_site(instruction) || !instruction.falls_through()
+            };
+            let end = (target..self.code.instructions.len() as Pc).take(MAX_CASE_SCAN).find(ends)?;
+            Some(profile?.site(end)?.total() as f32 + 0.1)
+        };
+        let counts: Vec<Option<f32>> = targets.iter().map(count).collect();
+        let known = counts.iter().flatten();
+        let average = (known.clone().sum::<f32>() + 1.0) / (known.count() + 1) as f32;
+        let total: f32 = counts.iter().map(|count| count.unwrap_or(average)).sum();
+        counts.iter().map(|count| count.unwrap_or(average) / total).collect()
     }
 
     /// Which locals the loop writes.

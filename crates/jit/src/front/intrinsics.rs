@@ -3,11 +3,13 @@
 use std::arch::is_x86_feature_detected;
 
 use jvm_classfile::access;
-use jvm_heap::layout::{HASH_SHIFT, MARK_OFFSET};
+use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_SHIFT, MARK_OFFSET};
+use jvm_runtime::math::Function;
 use jvm_runtime::{BasicType, Class, MethodRef, Thread, known};
 
 use super::{Builder, MALFORMED, Step, type_of};
 use crate::ir::*;
+use crate::leaves::Kernel;
 use crate::symbols::Hierarchy;
 
 /// The result, or nothing if the method must run as usual. A `void` method's result is any value.
@@ -22,6 +24,16 @@ impl Builder<'_> {
     pub(super) fn intrinsic(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
         let class = method.class();
         Ok(Some(match (class.name(), method.name(), args) {
+            (b"java/lang/Integer" | b"java/lang/Long", b"valueOf", &[number]) => return Ok(self.boxed(class, number)),
+            (b"java/lang/StringUTF16", b"getChar", &[bytes, index]) if !self.has_failed() => {
+                let length = self.array_length(bytes)?;
+                let chars = self.editor.binary_const(Binary::Shr, length, 1);
+                self.guard(Relation::Below.of(index, chars), Reason::Check)?;
+                let index = self.editor.convert(Ty::Long, index);
+                let offset = self.editor.binary_const(Binary::Shl, index, 1);
+                let offset = self.editor.binary_const(Binary::Add, offset, ELEMENTS_OFFSET as i64);
+                self.editor.load(Access::plain(Place::Raw, Mem::U16), &[bytes, offset])
+            }
             (
                 b"java/lang/Math"
                 | b"java/lang/StrictMath"
@@ -110,6 +122,13 @@ impl Builder<'_> {
         let rounds = is_x86_feature_detected!("sse4.1");
         let op = match (method.name(), args.len()) {
             _ if !method.is_static() => return None,
+            (name, 1 | 2) if let Some(function) = Function::of(method.class().name(), name) => {
+                let (x, y) = (args[0], args[args.len() - 1]);
+                if function == Function::Pow && self.editor.graph.as_const(y) == Some(2f64.to_bits() as i64) {
+                    return Some(self.editor.binary(Binary::Mul, x, x));
+                }
+                return Some(self.editor.emit(Node::new(Op::Leaf(Leaf::Math(function)), ty, &[x, y])));
+            }
             (b"abs", 1) => Op::Unary(Unary::Abs),
             (b"sqrt", 1) => Op::Unary(Unary::Sqrt),
             (b"floor", 1) if rounds => Op::Unary(Unary::Floor),
@@ -210,7 +229,11 @@ impl Builder<'_> {
         if let Some(class) = self.exact_class(object).filter(|class| class.is_array()) {
             let (length, zero) = (self.array_length(object)?, self.editor.graph.int(0));
             let copy = self.new_array(class, length)?;
-            self.editor.emit(Node::new(Op::Leaf(Leaf::CopyArray), Ty::Int, &[object, zero, copy, zero, length]));
+            self.editor.emit(Node::new(
+                Op::Leaf(Leaf::Kernel(Kernel::COPY_ARRAY)),
+                Ty::Long,
+                &[object, zero, copy, zero, length],
+            ));
             return Ok(Some(copy));
         }
         let copy = self.call_runtime(Helper::TryClone, Ty::Ref, &[object], Resume::At)?;

@@ -1,47 +1,44 @@
-//! Library methods that are written in Java, but that a leaf function does faster.
-//!
-//! A leaf checks its arguments. If it refuses them it has changed nothing, and the Java method runs and throws.
+//! Calls of the kernels that stand in for library methods.
 
 use jvm_runtime::{BasicType, MethodRef, vm};
 
-use super::Builder;
 use super::intrinsics::{Outcome, USUAL};
+use super::{Builder, MALFORMED, mem_of};
 use crate::ir::*;
+use crate::leaves::Kernel;
 
 impl Builder<'_> {
     pub(super) fn library_kernel(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
-        let class = method.class();
-        let (leaf, operands, result): (Leaf, Args, Value) = match (class.name(), method.name(), args) {
-            (b"java/lang/System", b"arraycopy", _) => (Leaf::CopyArray, args.into(), args[0]),
-            (
-                name @ (b"sun/security/provider/SHA2" | b"sun/security/provider/SHA5"),
-                b"implCompress0",
-                &[digest, input, offset],
-            ) => {
-                let Some(state) = class.declared_field(b"state") else { return Ok(None) };
-                let leaf = if name.ends_with(b"2") { Leaf::Sha256 } else { Leaf::Sha512 };
-                (leaf, [self.load_field(digest, state), input, offset][..].into(), digest)
+        let Some(kernel) = Kernel::of(method) else { return Ok(None) };
+        let mut args = Args::from_slice(args);
+        if let (b"implMultiplyToLen", [_, x_len, _, y_len, product]) = (method.name(), &mut args[..]) {
+            if self.has_failed() {
+                return Ok(None);
             }
-            (b"java/math/BigInteger", b"implMultiplyToLen", &[x, x_len, y, y_len, given]) if !self.has_failed() => {
-                let length = self.editor.binary(Binary::Add, x_len, y_len);
-                let Some(product) = self.ints_for(given, length)? else { return Ok(None) };
-                (Leaf::Multiply, [x, x_len, y, y_len, product][..].into(), product)
+            let length = self.editor.binary(Binary::Add, *x_len, *y_len);
+            *product = self.ints_for(*product, length)?.ok_or(MALFORMED)?;
+        }
+        // What a kernel wrote before it refused must not be seen by instructions that the interpreter repeats.
+        let forget_checkpoint =
+            |this: &mut Self| this.checkpoint = this.checkpoint.filter(|_| kernel.effect() == Effect::Vm);
+        forget_checkpoint(self);
+        let answer = self.editor.emit(Node::new(Op::Leaf(Leaf::Kernel(kernel)), Ty::Long, &args));
+        let refused = Relation::Lt.of(answer, self.editor.graph.long(0));
+        let result = match method.return_type() {
+            BasicType::Void => None,
+            BasicType::Reference => args.iter().copied().rfind(|&arg| self.editor.graph[arg].ty == Ty::Ref),
+            narrow => {
+                let node = Node::new(Op::Unary(Unary::Convert), Ty::Int, &[answer]);
+                Some(self.editor.emit(node)).inspect(|&value| self.editor.refine(value, Stamp::loaded(mem_of(narrow))))
             }
-            (b"java/math/BigInteger", b"implSquareToLen", &[x, len, product, _]) => {
-                (Leaf::Multiply, [x, len, x, len, product][..].into(), product)
-            }
-            (b"java/math/BigInteger", b"implMontgomeryMultiply", &[_, _, _, _, _, product]) => {
-                (Leaf::Montgomery, args.into(), product)
-            }
-            (b"java/math/BigInteger", b"implMontgomerySquare", &[a, _, _, _, product]) => {
-                (Leaf::Montgomery, [&[a], args].concat().into(), product)
-            }
-            _ => return Ok(None),
         };
-        let done = self.side_effect(Node::new(Op::Leaf(leaf), Ty::Int, &operands));
-        let refused = (self.editor.is_zero(done), 1.0 - USUAL);
-        let returns = Some(result).filter(|_| method.return_type() != BasicType::Void);
-        Ok(self.if_else(refused, |this| this.call_directly(method, args), |_| Ok(returns))?.or(Some(result)))
+        let result = if self.has_failed() {
+            self.if_else((refused, 1.0 - USUAL), |this| this.call_directly(method, &args), |_| Ok(result))?
+        } else {
+            self.guard(!refused, Reason::Check).map(|()| result)?
+        };
+        forget_checkpoint(self);
+        Ok(result.or(Some(answer)))
     }
 
     /// `given` if it is an array of at least that length, or else a new one.

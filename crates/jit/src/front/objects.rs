@@ -196,6 +196,22 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
+    /// `Integer.valueOf` or `Long.valueOf` of a number, once the class has made its cache.
+    pub(super) fn boxed(&mut self, class: ClassRef, number: Value) -> Option<Value> {
+        let (cache, field) = (self.thread.box_cache(class)?, class.declared_field(b"value")?);
+        let ty = Some(self.editor.graph[number].ty).filter(|ty| ty.is_integer())?;
+        if let Some(shared) = self.editor.graph.as_const(number).and_then(|bits| self.thread.cached_box(class, bits)) {
+            return Some(self.object(Some(shared)));
+        }
+        let args = [number, self.object(Some(cache)), self.editor.graph.constant(ty, cache.length() as i64)];
+        let stamp = Stamp::exactly(self.symbols.class(class));
+        let node = Node::new(Op::Box(self.field_access(field)), Ty::Ref, &args).with_stamp(stamp);
+        let node = self.resumable(node);
+        let result = self.editor.emit(node);
+        self.final_fields.insert((result, field.offset() as u32), (self.editor.block, number));
+        Some(result)
+    }
+
     /// If `method` is a `valueOf` that boxed `value`, unboxing gives that value, whether or not a cache had the box.
     pub(super) fn note_box(&mut self, method: MethodRef, result: Value, value: Value) {
         let class = method.class();

@@ -14,6 +14,8 @@ pub(crate) enum Ty {
     Float,
     Double,
     Ref,
+    /// 128 bits, in lanes of this kind. A vector is never live at a safepoint.
+    Vector(Mem),
 }
 
 impl Ty {
@@ -60,6 +62,7 @@ pub(crate) enum Op {
     Test(Test),
     /// `a, b, x, y`: `x` if the test holds for `a, b`, else `y`.
     Select(Test),
+    Vector(VectorOp),
 
     /// The length of a non-null array.
     Length,
@@ -86,6 +89,8 @@ pub(crate) enum Op {
     New(ClassId),
     /// Operand: a length that is not negative.
     NewArray(ClassId, Mem),
+    /// `number, cache, length`: what `Integer.valueOf` or `Long.valueOf` gives. The access is that of its value.
+    Box(Access),
     /// Its state is the one after the lock is taken.
     Lock,
     /// Deoptimises, if it has a state, when the thread does not own the lock.
@@ -139,7 +144,8 @@ impl Op {
     pub(crate) fn is_removable(self) -> bool {
         match self {
             Op::Load(access) => !access.ordered,
-            Op::Thread | Op::FindInterfaceMethod(_) | Op::New(_) => true,
+            Op::Thread | Op::FindInterfaceMethod(_) | Op::New(_) | Op::Box(_) => true,
+            Op::Vector(op) => !matches!(op, VectorOp::Store(_)),
             _ => self.is_pure(),
         }
     }
@@ -153,6 +159,12 @@ impl Op {
             Op::Leaf(leaf) => leaf.effect() == Effect::Any,
             _ => false,
         }
+    }
+
+    /// Whether any element of any array may have another value afterwards.
+    pub(crate) fn clobbers_elements(self) -> bool {
+        matches!(self, Op::Vector(VectorOp::Store(_)))
+            || matches!(self, Op::Leaf(leaf) if leaf.effect() == Effect::Elements)
     }
 
     /// Whether this always calls code that may collect.
@@ -220,6 +232,23 @@ impl Binary {
         use Binary::*;
         matches!(self, Add | Mul | MulHigh | And | Or | Xor | Min | Max)
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum VectorOp {
+    /// The operand in every lane.
+    Splat,
+    /// The operand plus each lane's number.
+    Count,
+    /// One lane, as a scalar.
+    Lane(u8),
+    /// `array, index`: an element for each lane, extended if it is narrower.
+    Load(Mem),
+    /// `array, index, vector`.
+    Store(Mem),
+    Unary(Unary),
+    /// A shift's count is a scalar.
+    Binary(Binary),
 }
 
 /// A relation between two values.
@@ -368,6 +397,8 @@ pub(crate) enum Effect {
     None,
     /// Nothing that a Java field or element holds.
     Vm,
+    /// Elements of arrays, but no field.
+    Elements,
     Any,
 }
 

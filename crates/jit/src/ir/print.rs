@@ -47,7 +47,7 @@ impl Graph {
         for object in &frame.objects {
             write!(f, " {}=c{}{{", self.name(object.id), object.class.0)?;
             object.fields.iter().try_for_each(|&(key, _, value)| write!(f, " {key}={}", self.name(value)))?;
-            write!(f, " }}")?;
+            write!(f, " }}{}", " locked".repeat(object.locks as usize))?;
         }
         write!(f, "]")
     }
@@ -71,6 +71,7 @@ impl Graph {
             (_, Ty::Long) => format!("l{}", value.0),
             (_, Ty::Float) => format!("f{}", value.0),
             (_, Ty::Double) => format!("d{}", value.0),
+            (_, Ty::Vector(_)) => format!("v{}", value.0),
             (_, Ty::Ref | Ty::Void) => format!("a{}", value.0),
         }
     }
@@ -95,6 +96,8 @@ fn mnemonic(op: Op) -> String {
         Op::Load(a) => format!("Load {}", access(a)),
         Op::Store(a) => format!("Store {}", access(a)),
         Op::Atomic(a, update) => format!("{update:?} {}", access(a)),
+        Op::Vector(op) => format!("Vector {op:?}"),
+        Op::Box(a) => format!("Box {}", access(a)),
         Op::New(class) => format!("New c{}", class.0),
         Op::NewArray(class, _) => format!("NewArray c{}", class.0),
         Op::Poll(_) => "Poll".into(),

@@ -38,7 +38,7 @@ impl Stamp {
             Ty::Int => Stamp::Range(i32::MIN.into(), i32::MAX.into()),
             Ty::Long => Stamp::Range(i64::MIN, i64::MAX),
             Ty::Ref => Stamp::Ref(RefStamp::default()),
-            Ty::Void | Ty::Float | Ty::Double => Stamp::Any,
+            Ty::Void | Ty::Float | Ty::Double | Ty::Vector(_) => Stamp::Any,
         }
     }
 

@@ -38,6 +38,10 @@ pub(crate) struct VirtualObject {
     pub(crate) length: Option<u32>,
     /// By field offset, or by index in an array. The rest is zero.
     pub(crate) fields: Vec<(u32, Mem, Value)>,
+    /// How often its monitor has been entered.
+    pub(crate) locks: u32,
+    /// Whether it came from [`super::Op::Box`], and so may be in the library's cache.
+    pub(crate) is_box: bool,
 }
 
 impl FrameState {

@@ -1,42 +1,52 @@
 //! The inner loops of `BigInteger`, on 64-bit limbs. Its magnitudes are arrays of `int`, most significant first.
 
-use jvm_runtime::Obj;
 use smallvec::{SmallVec, smallvec};
+
+use super::arguments::Array;
 
 /// Least significant first.
 type Limbs = SmallVec<[u64; 64]>;
 
-/// Writes the `x_len + y_len` words of the product to the start of `product`. Gives zero if an argument is invalid.
-pub(super) extern "C" fn multiply(x: Option<Obj>, x_len: i32, y: Option<Obj>, y_len: i32, product: Option<Obj>) -> i32 {
-    let attempt = || write(&multiply_limbs(&read(x?, x_len)?, &read(y?, y_len)?), product?, x_len.checked_add(y_len)?);
-    attempt().is_some().into()
+/// Writes the `x_len + y_len` words of the product to the start of `product`.
+pub(super) fn multiply(x: Array<u32>, x_len: usize, y: Array<u32>, y_len: usize, product: Array<u32>) -> Option<()> {
+    write(&multiply_limbs(&read(x, x_len)?, &read(y, y_len)?), product, x_len + y_len)
+}
+
+pub(super) fn square(x: Array<u32>, len: usize, product: Array<u32>) -> Option<()> {
+    multiply(x, len, x, len, product)
 }
 
 /// Writes `a * b / 2^(32 * len)` modulo `modulus` to `product`. `inverse` is minus the modulus's inverse modulo 2^64.
-pub(super) extern "C" fn montgomery(
-    a: Option<Obj>,
-    b: Option<Obj>,
-    modulus: Option<Obj>,
-    len: i32,
+pub(super) fn montgomery(
+    a: Array<u32>,
+    b: Array<u32>,
+    modulus: Array<u32>,
+    len: usize,
     inverse: u64,
-    product: Option<Obj>,
-) -> i32 {
-    let attempt = || {
-        let modulus = read(modulus?, len).filter(|_| len % 2 == 0)?;
-        write(&reduce(multiply_limbs(&read(a?, len)?, &read(b?, len)?), &modulus, inverse), product?, len)
-    };
-    attempt().is_some().into()
+    product: Array<u32>,
+) -> Option<()> {
+    let modulus = read(modulus, len).filter(|_| len.is_multiple_of(2))?;
+    write(&reduce(multiply_limbs(&read(a, len)?, &read(b, len)?), &modulus, inverse), product, len)
 }
 
-fn read(array: Obj, len: i32) -> Option<Limbs> {
-    let words = array.as_slice::<i32>().get(..usize::try_from(len).ok()?).filter(|words| !words.is_empty())?;
-    Some(words.rchunks(2).map(|pair| pair.iter().fold(0, |limb, &word| limb << 32 | u64::from(word as u32))).collect())
+pub(super) fn montgomery_square(
+    a: Array<u32>,
+    modulus: Array<u32>,
+    len: usize,
+    inverse: u64,
+    product: Array<u32>,
+) -> Option<()> {
+    montgomery(a, a, modulus, len, inverse, product)
 }
 
-fn write(limbs: &[u64], array: Obj, len: i32) -> Option<()> {
-    let words: SmallVec<[i32; 128]> =
-        (0..len as usize).rev().map(|index| (limbs[index / 2] >> (index % 2 * 32)) as i32).collect();
-    (words.len() <= array.length()).then(|| array.write_slice(0, &words))
+fn read(array: Array<u32>, len: usize) -> Option<Limbs> {
+    let limb = |pair: &[u32]| pair.iter().fold(0, |limb, &word| limb << 32 | u64::from(word));
+    Some(array.part(0, len).filter(|_| len > 0)?.read(|words| words.rchunks(2).map(limb).collect()))
+}
+
+fn write(limbs: &[u64], array: Array<u32>, len: usize) -> Option<()> {
+    array.part(0, len)?.fill((0..len).rev().map(|index| (limbs[index / 2] >> (index % 2 * 32)) as u32));
+    Some(())
 }
 
 /// Adds `factor * x` to the start of `sum`, and gives the carry.

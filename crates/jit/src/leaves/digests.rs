@@ -1,26 +1,37 @@
-//! The compression functions of SHA-2, which use the processor's SHA instructions where it has them.
+//! The compression functions of SHA-1 and SHA-2, which use the processor's SHA instructions where it has them.
 
-use jvm_runtime::Obj;
+use jvm_runtime::known::Reference;
+use jvm_runtime::{KnownClass, KnownField, Obj};
 
-/// Adds the block at `offset` of `input` to `state`. Gives zero if an argument is invalid.
-pub(super) extern "C" fn sha256(state: Option<Obj>, input: Option<Obj>, offset: i32) -> i32 {
-    let attempt = || {
-        let mut words = state?.as_slice::<i32>().as_array()?.map(|word| word as u32);
-        sha2::block_api::compress256(&mut words, &[block(input?, offset)?]);
-        state.map(|state| state.write_slice(0, &words.map(|word| word as i32)))
-    };
-    attempt().is_some().into()
+use super::arguments::{Array, Element};
+
+static SHA1: KnownClass = KnownClass::new("sun/security/provider/SHA");
+static SHA256: KnownClass = KnownClass::new("sun/security/provider/SHA2");
+static SHA512: KnownClass = KnownClass::new("sun/security/provider/SHA5");
+static SHA1_STATE: KnownField<Reference> = KnownField::new(&SHA1, "state");
+static SHA256_STATE: KnownField<Reference> = KnownField::new(&SHA256, "state");
+static SHA512_STATE: KnownField<Reference> = KnownField::new(&SHA512, "state");
+
+pub(super) fn sha1(digest: Obj, input: Array<u8>, start: usize) -> Option<()> {
+    add_block(digest.get_ref(&SHA1_STATE)?, input.get(start)?, sha1::block_api::compress)
 }
 
-pub(super) extern "C" fn sha512(state: Option<Obj>, input: Option<Obj>, offset: i32) -> i32 {
-    let attempt = || {
-        let mut words = state?.as_slice::<i64>().as_array()?.map(|word| word as u64);
-        sha2::block_api::compress512(&mut words, &[block(input?, offset)?]);
-        state.map(|state| state.write_slice(0, &words.map(|word| word as i64)))
-    };
-    attempt().is_some().into()
+pub(super) fn sha256(digest: Obj, input: Array<u8>, start: usize) -> Option<()> {
+    add_block(digest.get_ref(&SHA256_STATE)?, input.get(start)?, sha2::block_api::compress256)
 }
 
-fn block<const SIZE: usize>(input: Obj, offset: i32) -> Option<[u8; SIZE]> {
-    input.as_slice::<u8>().get(usize::try_from(offset).ok()?..)?.first_chunk().copied()
+pub(super) fn sha512(digest: Obj, input: Array<u8>, start: usize) -> Option<()> {
+    add_block(digest.get_ref(&SHA512_STATE)?, input.get(start)?, sha2::block_api::compress512)
+}
+
+fn add_block<T: Element, const WORDS: usize, const BYTES: usize>(
+    state: Obj,
+    block: [u8; BYTES],
+    compress: fn(&mut [T; WORDS], &[[u8; BYTES]]),
+) -> Option<()> {
+    let state = Array::of(state)?;
+    let mut words = state.get(0)?;
+    compress(&mut words, &[block]);
+    state.fill(words);
+    Some(())
 }

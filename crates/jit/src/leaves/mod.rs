@@ -1,55 +1,54 @@
 //! Functions that compiled code calls directly. None of them collects, throws or blocks.
 
+mod arguments;
+mod arrays;
 mod big_integer;
+mod checksums;
+mod ciphers;
 mod digests;
+mod kernels;
+mod strings;
 
+use jvm_runtime::math::Function;
 use jvm_runtime::{Obj, Thread};
+pub(crate) use kernels::Kernel;
 
 use crate::ir::Effect;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Leaf {
     Remainder,
-    CopyArray,
     IdentityHash,
     NanoTime,
-    Multiply,
-    Montgomery,
-    Sha256,
-    Sha512,
+    Math(Function),
+    /// Gives a `long`: negative if the kernel refuses its arguments, and otherwise with any result in the low half.
+    Kernel(Kernel),
 }
 
 impl Leaf {
     pub(crate) fn address(self) -> usize {
         let function = match self {
             Leaf::Remainder => remainder as *const (),
-            Leaf::CopyArray => copy_array as *const (),
             Leaf::IdentityHash => identity_hash as *const (),
             Leaf::NanoTime => nano_time as *const (),
-            Leaf::Multiply => big_integer::multiply as *const (),
-            Leaf::Montgomery => big_integer::montgomery as *const (),
-            Leaf::Sha256 => digests::sha256 as *const (),
-            Leaf::Sha512 => digests::sha512 as *const (),
+            Leaf::Math(function) => function.entry() as *const (),
+            Leaf::Kernel(kernel) => kernel.entry(),
         };
         function as usize
     }
 
     pub(crate) fn effect(self) -> Effect {
         match self {
-            Leaf::Remainder => Effect::None,
+            Leaf::Remainder | Leaf::Math(_) => Effect::None,
             Leaf::IdentityHash => Effect::Vm,
-            _ => Effect::Any,
+            Leaf::NanoTime => Effect::Any,
+            Leaf::Kernel(kernel) => kernel.effect(),
         }
     }
 }
 
 extern "C" fn remainder(x: f64, y: f64) -> f64 {
     x % y
-}
-
-/// One if the copy was made, and zero if `System.arraycopy` has to look closer.
-extern "C" fn copy_array(from: Option<Obj>, start: i32, to: Option<Obj>, at: i32, count: i32) -> i32 {
-    jvm_runtime::arrays::try_copy(from, start, to, at, count).into()
 }
 
 extern "C" fn identity_hash(thread: &Thread, object: Obj) -> i32 {
@@ -61,4 +60,18 @@ extern "C" fn nano_time() -> i64 {
     // SAFETY: it only writes `now`.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
     now.tv_sec * 1_000_000_000 + now.tv_nsec
+}
+
+/// Runs `work`, compiled for AVX2 if it has many `elements` and the processor has that. `work` must be inlined.
+#[inline(always)]
+fn with_wide_vectors<T>(elements: usize, work: impl FnOnce() -> T) -> T {
+    #[target_feature(enable = "avx2")]
+    fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    if elements >= 32 && is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has the instructions.
+        return unsafe { run(work) };
+    }
+    work()
 }

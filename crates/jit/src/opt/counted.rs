@@ -1,15 +1,21 @@
-//! Counted loops: one check in front of the loop replaces the bounds checks inside it, and the poll goes.
+//! Counted loops: one check in front of the loop replaces the bounds checks inside it. An innermost one then loses its
+//! poll, and is vectorised or unrolled.
 
 use super::hoist::{FREQUENT, LoopEntry};
+use super::polls::remove_poll;
+use super::unroll::{Straight, unroll};
+use super::vectorise::vectorise;
 use crate::analysis::{Cfg, Dominators, Loop, Loops};
 use crate::ir::*;
 
 /// A loop that steps an `int` by an invariant stride until it passes an invariant limit.
 pub(super) struct Counted {
     pub(super) counter: Value,
-    first: Value,
+    /// Which parameter of the header the counter is.
+    pub(super) position: usize,
+    pub(super) first: Value,
     pub(super) stride: Value,
-    limit: Value,
+    pub(super) limit: Value,
     pub(super) ascending: bool,
     /// Whether the body still runs when the counter equals the limit.
     inclusive: bool,
@@ -21,7 +27,7 @@ pub(super) fn optimise_counted_loops(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
     let dominators = Dominators::new(&cfg);
     let loops = Loops::new(&cfg, &dominators);
-    let mut without_poll = Vec::new();
+    let mut innermost = Vec::new();
     for (index, body) in loops.all.iter().enumerate() {
         let Some(mut entry) = LoopEntry::new(graph, body) else { continue };
         let Some(counted) = recognise(graph, &dominators, &loops, index, &entry) else { continue };
@@ -38,15 +44,30 @@ pub(super) fn optimise_counted_loops(graph: &mut Graph) {
         if entry.speculate {
             remove_bounds_checks(graph, &dominators, body, &mut entry, &counted);
         }
-        // It ends after at most 2^32 iterations, and any loop around it still polls.
         if body.is_innermost && !loops.irreducible {
-            graph[body.header].nodes.remove(0);
-            without_poll.push((body, entry, counted));
+            let indexes = indexes_array(graph, &dominators, body, &entry, &counted);
+            innermost.push((body, entry, counted, indexes));
         }
     }
-    for (body, entry, counted) in without_poll {
-        super::unroll::unroll(graph, body, &entry, &counted);
+    for (body, mut entry, mut counted, indexes) in innermost {
+        if remove_poll(graph, body, &mut entry, &mut counted, indexes)
+            && let Some(straight) = Straight::of(graph, body, &entry, &counted)
+            && !vectorise(graph, &straight)
+        {
+            unroll(graph, &straight);
+        }
     }
+}
+
+/// Whether every iteration goes to another element of an array, so that there are no more than it has.
+fn indexes_array(graph: &Graph, dominators: &Dominators, body: &Loop, entry: &LoopEntry, counted: &Counted) -> bool {
+    let always = body.blocks.iter().filter(|&&block| dominators.dominates(block, body.latches[0]));
+    let steps = |node: &Node| {
+        matches!(node.op, Op::Load(access) | Op::Store(access) if access.place == Place::Element)
+            && Linear::of(graph, entry, counted.counter, node.args[1], 0).is_some_and(|index| index.scale != 0)
+    };
+    graph[counted.limit].op == Op::Length
+        || always.flat_map(|&block| &graph[block].nodes).any(|&value| steps(&graph[value]))
 }
 
 fn recognise(
@@ -75,6 +96,7 @@ fn recognise(
         let heads_for_limit = graph.as_const(stride).map_or(ascending, |by| by != 0 && (by > 0) == ascending);
         (heads_for_limit && !entry.variant.contains(&stride) && !entry.variant.contains(&limit)).then_some(Counted {
             counter,
+            position,
             first: graph[graph.terminator(body.preheader?)].args[position],
             stride,
             limit,
@@ -174,8 +196,8 @@ fn check_extremes(graph: &mut Graph, entry: &mut LoopEntry, counted: &Counted, i
 
 /// An index of the form `scale * counter + factor * term + ...` with invariant terms. If its exact value is a valid
 /// index, then so is the one computed with wrapping, since the two agree modulo 2^32.
-struct Linear {
-    scale: i64,
+pub(super) struct Linear {
+    pub(super) scale: i64,
     terms: Vec<(Value, i64)>,
 }
 
@@ -183,7 +205,7 @@ impl Linear {
     const MAX_DEPTH: u32 = 4;
     const MAX_FACTOR: i64 = 64;
 
-    fn of(graph: &Graph, entry: &LoopEntry, counter: Value, value: Value, depth: u32) -> Option<Linear> {
+    pub(super) fn of(graph: &Graph, entry: &LoopEntry, counter: Value, value: Value, depth: u32) -> Option<Linear> {
         if value == counter {
             return Some(Linear { scale: 1, terms: Vec::new() });
         }
@@ -202,6 +224,15 @@ impl Linear {
             _ => return None,
         };
         Some(result)
+    }
+
+    /// Computes the invariant part in front of the loop.
+    pub(super) fn offset(&self, graph: &mut Graph, entry: &LoopEntry) -> Value {
+        self.terms.iter().fold(graph.int(0), |sum, &(term, factor)| {
+            let factor = graph.constant(Ty::Int, factor);
+            let scaled = entry.add(graph, Op::Binary(Binary::Mul), Ty::Int, &[term, factor]);
+            entry.add(graph, Op::Binary(Binary::Add), Ty::Int, &[sum, scaled])
+        })
     }
 
     fn plus(mut self, other: Linear) -> Linear {

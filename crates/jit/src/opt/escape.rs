@@ -1,4 +1,4 @@
-//! Escape analysis: an object that is only read, written and named in frame states becomes its fields.
+//! Escape analysis: an object that is only read, written, locked and named in frame states becomes its fields.
 //!
 //! The analysis ignores control flow. That loses little, because paths that never ran are not in the graph: an object
 //! that escapes only on such a path is allocated when the code deoptimises.
@@ -6,6 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::editor::narrowing;
+use super::locks::{Held, held_on_entry};
 use crate::analysis::{Cfg, Liveness};
 use crate::ir::*;
 
@@ -17,6 +18,13 @@ struct Candidate {
     length: Option<u32>,
     /// The fields or elements that the code touches.
     fields: Vec<(u32, Mem)>,
+    is_box: bool,
+}
+
+impl Candidate {
+    fn new(class: ClassId, length: Option<u32>) -> Candidate {
+        Candidate { class, length, fields: Vec::new(), is_box: false }
+    }
 }
 
 /// The fields of each live candidate, in the order of [`Candidate::fields`].
@@ -25,10 +33,14 @@ type Contents = Vec<(Value, Vec<Value>)>;
 /// Returns whether anything changed. An object held only by a replaced one is found by the next round.
 pub(super) fn replace_scalars(graph: &mut Graph) -> bool {
     let cfg = Cfg::new(graph);
-    let candidates = find_candidates(graph, &cfg);
+    let mut candidates = find_candidates(graph, &cfg);
     if candidates.is_empty() {
         return false;
     }
+    let mut held = held_on_entry(graph, &cfg, |object| candidates.contains_key(&object)).unwrap_or_else(|locked| {
+        candidates.retain(|object, _| !locked.contains(object));
+        vec![Held::default(); graph.blocks.len()]
+    });
     let liveness = Liveness::new(graph, &cfg, |value| candidates.contains_key(&value));
     let mut at_end: Vec<Contents> = vec![Vec::new(); graph.blocks.len()];
     let mut merges = Vec::new();
@@ -46,7 +58,7 @@ pub(super) fn replace_scalars(graph: &mut Graph) -> bool {
             }
             contents.push((object, fields));
         }
-        rewrite_block(graph, &candidates, block, &mut contents);
+        rewrite_block(graph, &candidates, block, &mut contents, &mut held[block.index()]);
         at_end[block.index()] = contents;
     }
     for (block, object, index) in merges {
@@ -72,9 +84,16 @@ fn find_candidates(graph: &Graph, cfg: &Cfg) -> FxHashMap<Value, Candidate> {
         let node = &graph[value];
         let mut escaping = &node.args[..];
         match node.op {
-            Op::New(class) => drop(candidates.insert(value, Candidate { class, length: None, fields: Vec::new() })),
+            Op::New(class) => drop(candidates.insert(value, Candidate::new(class, None))),
+            Op::Box(Access { place: Place::Field(class, offset), mem, .. }) => {
+                candidates.insert(value, Candidate { class, length: None, fields: vec![(offset, mem)], is_box: true });
+            }
+            // Other threads can lock a cached box.
+            Op::Lock | Op::Unlock if candidates.get(&node.args[0]).is_some_and(|object| !object.is_box) => {
+                escaping = &[]
+            }
             Op::NewArray(class, _) if let Some(length @ 0..=MAX_LENGTH) = graph.as_const(node.args[0]) => {
-                candidates.insert(value, Candidate { class, length: Some(length as u32), fields: Vec::new() });
+                candidates.insert(value, Candidate::new(class, Some(length as u32)));
             }
             Op::Load(access) | Op::Store(access) => {
                 if let Some(candidate) = candidates.get_mut(&node.args[0])
@@ -105,13 +124,23 @@ fn field_key(graph: &Graph, node: &Node, access: Access, candidate: &Candidate) 
     }
 }
 
-fn rewrite_block(graph: &mut Graph, candidates: &FxHashMap<Value, Candidate>, block: Block, contents: &mut Contents) {
+fn rewrite_block(
+    graph: &mut Graph,
+    candidates: &FxHashMap<Value, Candidate>,
+    block: Block,
+    contents: &mut Contents,
+    held: &mut Held,
+) {
     // Guards in a row share a state, and still do afterwards.
     let mut last_state = None;
     for value in std::mem::take(&mut graph[block].nodes) {
         let node = graph[value].clone();
         if let Some(candidate) = candidates.get(&value) {
-            contents.push((value, candidate.fields.iter().map(|field| graph.constant(field.1.ty(), 0)).collect()));
+            let zeros = candidate.fields.iter().map(|field| graph.constant(field.1.ty(), 0));
+            contents.push((value, if candidate.is_box { vec![node.args[0]] } else { zeros.collect() }));
+        } else if matches!(node.op, Op::Lock | Op::Unlock) && candidates.contains_key(&node.args[0]) {
+            held.apply(&node);
+            last_state = None;
         } else if let Op::Load(access) | Op::Store(access) = node.op
             && let Some(candidate) = candidates.get(&node.args[0])
         {
@@ -129,7 +158,7 @@ fn rewrite_block(graph: &mut Graph, candidates: &FxHashMap<Value, Candidate>, bl
             if let Some(state) = node.state {
                 let described = match last_state {
                     Some((old, new)) if old == state => new,
-                    _ => describe(graph, candidates, contents, state),
+                    _ => describe(graph, candidates, contents, held, state),
                 };
                 last_state = Some((state, described));
                 graph[value].state = Some(described);
@@ -144,6 +173,7 @@ fn describe(
     graph: &mut Graph,
     candidates: &FxHashMap<Value, Candidate>,
     contents: &Contents,
+    held: &Held,
     state: StateId,
 ) -> StateId {
     let mut seen = FxHashSet::default();
@@ -151,9 +181,9 @@ fn describe(
     let objects: Vec<_> = named
         .filter(|value| candidates.contains_key(value) && seen.insert(*value))
         .map(|id| {
-            let Candidate { class, length, fields } = &candidates[&id];
+            let Candidate { class, length, ref fields, is_box } = candidates[&id];
             let fields = fields.iter().zip(fields_of(contents, id)).map(|(&(key, mem), &value)| (key, mem, value));
-            VirtualObject { id, class: *class, length: *length, fields: fields.collect() }
+            VirtualObject { id, class, length, fields: fields.collect(), locks: held.count(id), is_box }
         })
         .collect();
     if objects.is_empty() {

@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::copy::Copier;
 use super::loads::Writes;
 use crate::analysis::{Cfg, Dominators, Loop, Loops};
 use crate::ir::*;
@@ -23,8 +24,8 @@ pub(super) fn hoist_invariants(graph: &mut Graph) {
 
 /// The place in front of a loop, and the means to deoptimise there.
 pub(super) struct LoopEntry {
-    preheader: Block,
-    header: Block,
+    pub(super) preheader: Block,
+    pub(super) header: Block,
     poll: Value,
     state: Option<StateId>,
     /// Whether checks may be made here.
@@ -42,6 +43,16 @@ impl LoopEntry {
         Some(LoopEntry { preheader: body.preheader?, header: body.header, poll, state: None, speculate, variant })
     }
 
+    /// Estimated iterations for each entry.
+    pub(super) fn trips(&self, graph: &Graph) -> f32 {
+        graph[self.header].frequency / graph[self.preheader].frequency.max(f32::MIN_POSITIVE)
+    }
+
+    /// What the header's parameters are on entry.
+    pub(super) fn first_values(&self, graph: &Graph) -> Args {
+        graph[graph.terminator(self.preheader)].args.clone()
+    }
+
     pub(super) fn add(&self, graph: &mut Graph, op: Op, ty: Ty, args: &[Value]) -> Value {
         let value = graph.add(Node::new(op, ty, args));
         graph.insert_last(self.preheader, value);
@@ -49,14 +60,12 @@ impl LoopEntry {
     }
 
     pub(super) fn guard(&mut self, graph: &mut Graph, condition: Condition) {
-        let state = *self.state.get_or_insert_with(|| {
+        let state = self.state.unwrap_or_else(|| {
             // The poll's state is that of the header, whose parameters have their first values here.
-            let mut state = graph[graph[self.poll].state.expect("a poll has a state")].clone();
-            let (params, args) = (&graph[self.header].params, &graph[graph.terminator(self.preheader)].args);
-            state
-                .map_values(|value| params.iter().position(|&param| param == value).map_or(value, |index| args[index]));
-            graph.add_state(state)
+            let mut copier = Copier::new(graph[self.header].params.iter().copied().zip(self.first_values(graph)));
+            copier.state(graph, graph[self.poll].state.expect("a poll has a state"))
         });
+        self.state = Some(state);
         let guard = self.add(graph, Op::Guard(condition.test, Reason::Loop), Ty::Void, &[condition.a, condition.b]);
         graph[guard].state = Some(state);
         graph[guard].site = graph[self.poll].site;

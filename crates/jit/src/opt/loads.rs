@@ -23,14 +23,16 @@ struct Known {
 /// What a loop may write.
 pub(super) struct Writes {
     everything: bool,
+    elements: bool,
     aliases: FxHashSet<Alias>,
 }
 
 impl Writes {
     pub(super) fn of(graph: &Graph, body: &Loop) -> Writes {
-        let mut writes = Writes { everything: false, aliases: FxHashSet::default() };
+        let mut writes = Writes { everything: false, elements: false, aliases: FxHashSet::default() };
         for &value in body.blocks.iter().flat_map(|&block| &graph[block].nodes) {
             writes.everything |= graph[value].op.clobbers_memory();
+            writes.elements |= graph[value].op.clobbers_elements();
             if let Op::Store(access) = graph[value].op {
                 writes.aliases.insert((access.place, access.mem));
             }
@@ -39,7 +41,7 @@ impl Writes {
     }
 
     pub(super) fn includes(&self, alias: Alias) -> bool {
-        self.everything || self.aliases.contains(&alias)
+        self.everything || (self.elements && alias.0 == Place::Element) || self.aliases.contains(&alias)
     }
 }
 
@@ -74,6 +76,9 @@ fn visit(graph: &mut Graph, known: &mut Vec<Known>, value: Value) -> bool {
     if op.clobbers_memory() {
         known.clear();
         return true;
+    }
+    if op.clobbers_elements() {
+        known.retain(|entry| entry.alias.0 != Place::Element);
     }
     let (Op::Load(access @ Access { place: Place::Field(..) | Place::Element, .. })
     | Op::Store(access @ Access { place: Place::Field(..) | Place::Element, .. })) = op

@@ -1,18 +1,24 @@
 //! The optimiser: small passes over the IR, and the order in which they run.
 
+mod boxes;
 mod branches;
 mod clean;
 mod conditions;
+mod copy;
 mod counted;
 mod editor;
 mod escape;
 mod fold;
 mod hoist;
 mod loads;
+mod locks;
+mod polls;
+mod rotate;
 mod simplify;
 #[cfg(test)]
 mod tests;
 mod unroll;
+mod vectorise;
 
 pub(crate) use conditions::Decision;
 pub(crate) use editor::{Editor, narrowing};
@@ -40,12 +46,19 @@ pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, observe: &mut dyn F
         run(graph, "replace scalars", &mut |_| {});
         run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
     }
-    if graph.nodes.iter().any(|node| matches!(node.op, Op::Poll(Poll::Loop { .. }))) {
+    if graph.nodes.iter().any(|node| matches!(node.op, Op::Box(_))) {
+        run(graph, "expand boxes", &mut boxes::expand_boxes);
+    }
+    let has_loops = graph.nodes.iter().any(|node| matches!(node.op, Op::Poll(Poll::Loop { .. })));
+    if has_loops {
         run(graph, "hoist invariants", &mut hoist::hoist_invariants);
         run(graph, "eliminate loads", &mut loads::eliminate_loads);
         run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
         run(graph, "counted loops", &mut counted::optimise_counted_loops);
     }
     run(graph, "convert diamonds", &mut branches::convert_diamonds);
+    if has_loops {
+        run(graph, "rotate loops", &mut rotate::rotate_loops);
+    }
     run(graph, "expand", &mut |graph| simplify::expand(graph, types));
 }

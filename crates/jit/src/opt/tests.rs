@@ -44,6 +44,8 @@ fn passes_match_their_snapshots() {
                 counted::optimise_counted_loops(&mut graph);
                 simplify::simplify(&mut graph, &Decimal);
             }
+            "boxes" => boxes::expand_boxes(&mut graph),
+            "rotate" => rotate::rotate_loops(&mut graph),
             "thread" => branches::thread_jumps(&mut graph, &Decimal),
             "diamonds" => branches::convert_diamonds(&mut graph),
             other => panic!("no pass is called {other}"),
@@ -185,13 +187,20 @@ fn operation(words: &[&str]) -> (Op, usize, Option<Stamp>) {
         "Guard" => (Op::Guard(test(), Reason::Check), 2, None),
         "Load" => (Op::Load(access()), 3, Some(Stamp::loaded(access().mem))),
         "Store" => (Op::Store(access()), 3, None),
+        "Box" => (Op::Box(access()), 3, None),
         "New" => (Op::New(class(words[1])), 2, Some(Stamp::exactly(class(words[1])))),
         "Length" => (Op::Length, 1, Some(Stamp::LENGTH)),
         "Call" => (Op::Call(OnThrow::Return), 1, None),
         "Poll" => (Op::Poll(Poll::Loop { speculate: true, covered: false }), 1, None),
         word => {
             let binary = named(&[Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl, Shr, Ushr], word).map(Op::Binary);
-            (binary.or(named(&[Op::Jump, Op::Return, Op::ClassOf], word)).expect("a known operation"), 1, None)
+            (
+                binary
+                    .or(named(&[Op::Jump, Op::Return, Op::ClassOf, Op::Lock, Op::Unlock], word))
+                    .expect("a known operation"),
+                1,
+                None,
+            )
         }
     }
 }

@@ -1,7 +1,6 @@
-//! Puts an unrolled copy in front of a small counted loop, which is left with the last few iterations.
+//! Puts a loop that does several iterations at a time in front of a small counted loop, which is left with the last few.
 
-use rustc_hash::FxHashMap;
-
+use super::copy::Copier;
 use super::counted::{Counted, last_value, wide_sum};
 use super::hoist::LoopEntry;
 use crate::analysis::Loop;
@@ -13,77 +12,91 @@ const MAX_FACTOR: usize = 4;
 /// Iterations for each entry, below which the extra test in front costs more than unrolling gains.
 const MIN_TRIPS: f32 = 12.0;
 
-/// The loop must have lost its poll, and its counter must be known not to overflow.
-pub(super) fn unroll(graph: &mut Graph, body: &Loop, entry: &LoopEntry, counted: &Counted) {
-    let (&[header, latch], Some(preheader)) = (&body.blocks[..], body.preheader) else { return };
-    let Some(stride) = graph.as_const(counted.stride) else { return };
-    let without_terminator = |block: Block| graph[block].nodes[..graph[block].nodes.len() - 1].to_vec();
-    let nodes = [without_terminator(header), without_terminator(latch)].concat();
-    let factor = (MAX_NODES / nodes.len()).min(MAX_FACTOR);
-    let calls = nodes.iter().any(|&value| graph[value].op.is_safepoint() || matches!(graph[value].op, Op::Leaf(_)));
-    let (entries, iterations) = (graph[preheader].frequency, graph[header].frequency);
-    if factor < 2 || calls || counted.inside != latch || iterations <= MIN_TRIPS * entries {
+/// A long counted loop with a constant stride and no branch but its test. It has lost its poll, and its counter is
+/// known not to overflow.
+pub(super) struct Straight<'a> {
+    pub(super) entry: &'a LoopEntry,
+    pub(super) counted: &'a Counted,
+    latch: Block,
+    /// One iteration, without the terminators.
+    pub(super) nodes: Vec<Value>,
+    pub(super) stride: i64,
+    pub(super) trips: f32,
+}
+
+/// The loop in front. Its maker ends `body` with a jump to `test`, and `exit` with one to the original loop.
+pub(super) struct Front {
+    pub(super) test: Block,
+    pub(super) body: Block,
+    pub(super) exit: Block,
+    pub(super) params: Args,
+}
+
+impl<'a> Straight<'a> {
+    pub(super) fn of(graph: &Graph, body: &Loop, entry: &'a LoopEntry, counted: &'a Counted) -> Option<Self> {
+        let &[header, latch] = &body.blocks[..] else { return None };
+        let without_terminator = |block: Block| &graph[block].nodes[..graph[block].nodes.len() - 1];
+        let nodes = [without_terminator(header), without_terminator(latch)].concat();
+        let calls = nodes.iter().any(|&value| graph[value].op.is_safepoint() || matches!(graph[value].op, Op::Leaf(_)));
+        let (stride, trips) = (graph.as_const(counted.stride)?, entry.trips(graph));
+        let suits = !calls && counted.inside == latch && trips > MIN_TRIPS;
+        suits.then_some(Straight { entry, counted, latch, nodes, stride, trips })
+    }
+
+    /// What the header's parameters become for the next iteration.
+    pub(super) fn next_values(&self, graph: &Graph) -> Args {
+        graph[graph.terminator(self.latch)].args.clone()
+    }
+
+    /// The exclusive bound for a counter from which `count` iterations remain.
+    pub(super) fn limit_for(&self, graph: &mut Graph, count: usize) -> Value {
+        let Straight { entry, counted, .. } = self;
+        let (op, edge, beyond) =
+            if counted.ascending { (Binary::Max, i32::MIN, 1) } else { (Binary::Min, i32::MAX, -1) };
+        let (distance, edge) = (graph.long(beyond - self.stride * (count as i64 - 1)), graph.long(edge.into()));
+        let last = last_value(graph, entry, counted);
+        let exact = wide_sum(graph, entry, &[last, distance]);
+        let clamped = entry.add(graph, Op::Binary(op), Ty::Long, &[exact, edge]);
+        entry.add(graph, Op::Unary(Unary::Convert), Ty::Int, &[clamped])
+    }
+
+    /// Makes a loop that starts with `first` for the header's parameters, and does `count` iterations at a time.
+    pub(super) fn put_in_front(&self, graph: &mut Graph, first: &[Value], limit: Value, count: usize) -> Front {
+        let LoopEntry { preheader, header, .. } = *self.entry;
+        let (entries, iterations) = (graph[preheader].frequency, graph[header].frequency);
+        let [test, body, exit] = [iterations, iterations, entries].map(|frequency| graph.add_block(frequency));
+        graph[preheader].nodes.pop();
+        graph.jump(preheader, test, first);
+        graph[header].frequency = entries * count as f32 / 2.0;
+        graph[self.latch].frequency = graph[header].frequency;
+
+        let originals = graph[header].params.clone();
+        let like_original = |(&original, &first): (&Value, &Value)| {
+            let Node { ty, stamp, .. } = graph[if graph[first].ty == graph[original].ty { original } else { first }];
+            graph.add_param(test, ty, stamp)
+        };
+        let params: Args = originals.iter().zip(first).map(like_original).collect();
+        let counter = params[self.counted.position];
+        let operands = if self.counted.ascending { [counter, limit] } else { [limit, counter] };
+        let less = Test { relation: Relation::Lt, negated: false };
+        graph.terminate(test, Node::new(Op::Branch(less), Ty::Void, &operands), &[body, exit]);
+        Front { test, body, exit, params }
+    }
+}
+
+pub(super) fn unroll(graph: &mut Graph, straight: &Straight<'_>) {
+    let (header, factor) = (straight.entry.header, (MAX_NODES / straight.nodes.len()).min(MAX_FACTOR));
+    if factor < 2 {
         return;
     }
-    let limit = unrolled_limit(graph, entry, counted, stride * (factor as i64 - 1));
-    let [test, copies, exit] = [iterations, iterations, entries].map(|frequency| graph.add_block(frequency));
-    graph[preheader].successors[0] = test;
-    graph[header].frequency = entries * factor as f32 / 2.0;
-    graph[latch].frequency = graph[header].frequency;
-
-    let originals = graph[header].params.clone();
-    let params: Args =
-        originals.iter().map(|&param| graph.add_param(test, graph[param].ty, graph[param].stamp)).collect();
-    let counter =
-        params[originals.iter().position(|&param| param == counted.counter).expect("the counter is a parameter")];
-    let operands = if counted.ascending { [counter, limit] } else { [limit, counter] };
-    let less = Test { relation: Relation::Lt, negated: false };
-    graph.terminate(test, Node::new(Op::Branch(less), Ty::Void, &operands), &[copies, exit]);
-    graph.jump(exit, header, &params);
-
-    let mut current = params;
+    let (limit, first) = (straight.limit_for(graph, factor), straight.entry.first_values(graph));
+    let front = straight.put_in_front(graph, &first, limit, factor);
+    graph.jump(front.exit, header, &front.params);
+    let mut current = front.params;
     for _ in 0..factor {
-        let mut copy =
-            Iteration { values: originals.iter().copied().zip(current).collect(), states: FxHashMap::default() };
-        for &value in &nodes {
-            let mut node = graph[value].clone();
-            node.args = node.args.iter().map(|&arg| copy.value(arg)).collect();
-            node.state = node.state.map(|state| copy.state(graph, state));
-            copy.values.insert(value, graph.append(copies, node));
-        }
-        current = graph[graph.terminator(latch)].args.iter().map(|&arg| copy.value(arg)).collect();
+        let mut copier = Copier::new(graph[header].params.iter().copied().zip(current));
+        copier.append(graph, front.body, &straight.nodes);
+        current = copier.values(&straight.next_values(graph));
     }
-    graph.jump(copies, test, &current);
-}
-
-/// The exclusive bound for a counter that must be able to advance by `reach` and still be in the loop.
-fn unrolled_limit(graph: &mut Graph, entry: &LoopEntry, counted: &Counted, reach: i64) -> Value {
-    let (op, edge, beyond) = if counted.ascending { (Binary::Max, i32::MIN, 1) } else { (Binary::Min, i32::MAX, -1) };
-    let (last, distance, edge) =
-        (last_value(graph, entry, counted), graph.long(beyond - reach), graph.long(edge.into()));
-    let exact = wide_sum(graph, entry, &[last, distance]);
-    let clamped = entry.add(graph, Op::Binary(op), Ty::Long, &[exact, edge]);
-    entry.add(graph, Op::Unary(Unary::Convert), Ty::Int, &[clamped])
-}
-
-/// What stands for the loop's values and states in one copy of its body.
-struct Iteration {
-    values: FxHashMap<Value, Value>,
-    states: FxHashMap<StateId, StateId>,
-}
-
-impl Iteration {
-    fn value(&self, value: Value) -> Value {
-        self.values.get(&value).copied().unwrap_or(value)
-    }
-
-    fn state(&mut self, graph: &mut Graph, id: StateId) -> StateId {
-        if let Some(&copied) = self.states.get(&id) {
-            return copied;
-        }
-        let mut state = graph[id].clone();
-        state.parent = state.parent.map(|parent| self.state(graph, parent));
-        state.map_values(|value| self.value(value));
-        *self.states.entry(id).or_insert(graph.add_state(state))
-    }
+    graph.jump(front.body, front.test, &current);
 }

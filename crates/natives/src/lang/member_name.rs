@@ -81,12 +81,12 @@ fn resolve(
     let (Some(class), Some(name), Some(descriptor)) = (class, name, descriptor) else {
         return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "nothing to resolve"));
     };
+    let caller = caller.filter(|_| mode & UNCONDITIONAL == 0);
     if caller.is_some_and(|caller| !jvm_loader::can_access_class(caller.definition(), class.definition())) {
         return Err(thread.throw_new(&ILLEGAL_ACCESS_ERROR, &class.definition().element().external_name()));
     }
     let class = if class.is_array() { OBJECT.load(thread)? } else { class };
     thread.link(class)?;
-    let caller = caller.filter(|_| mode & UNCONDITIONAL == 0);
     let request = Request { caller, class, name, descriptor, kind: reference_kind(flags) };
     let is_field = flags & ALL_KINDS == IS_FIELD;
     // The library probes for pregenerated forms all through start-up, so a miss makes no exception.

@@ -20,6 +20,7 @@ pub(crate) static TABLES: &[Table] = &[
     objects::STRING_UTF16,
     objects::FLOAT,
     objects::DOUBLE,
+    objects::MATH,
     objects::STRICT_MATH,
     objects::ATOMIC_LONG,
     objects::REFERENCE,

@@ -1,5 +1,6 @@
 //! `Object`, `String`, references, and numbers.
 
+use jvm_runtime::math::Function;
 use jvm_runtime::{KnownField, Local, Reference, Result, Thread, known};
 
 use super::threads::timeout;
@@ -32,6 +33,16 @@ pub(super) const FLOAT: Table = natives!("java/lang/Float" {
 pub(super) const DOUBLE: Table = natives!("java/lang/Double" {
     "doubleToRawLongBits" => |_: &mut Thread, value: f64| value.to_bits() as i64,
     "longBitsToDouble" => |_: &mut Thread, bits: i64| f64::from_bits(bits as u64),
+});
+
+pub(super) const MATH: Table = natives!("java/lang/Math" {
+    "sin" => |_: &mut Thread, x: f64| Function::Sin.entry()(x, x),
+    "cos" => |_: &mut Thread, x: f64| Function::Cos.entry()(x, x),
+    "tan" => |_: &mut Thread, x: f64| Function::Tan.entry()(x, x),
+    "exp" => |_: &mut Thread, x: f64| Function::Exp.entry()(x, x),
+    "log" => |_: &mut Thread, x: f64| Function::Log.entry()(x, x),
+    "log10" => |_: &mut Thread, x: f64| Function::Log10.entry()(x, x),
+    "pow" => |_: &mut Thread, x: f64, y: f64| Function::Pow.entry()(x, y),
 });
 
 pub(super) const STRICT_MATH: Table = natives!("java/lang/StrictMath" {

@@ -1,0 +1,134 @@
+//! AES, its counter mode, and the hash of GCM.
+//!
+//! The library has already expanded the key, and no crate takes such a schedule, so the rounds use AES-NI directly.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use ghash::GHash;
+use ghash::universal_hash::UniversalHash;
+use jvm_runtime::known::Reference;
+use jvm_runtime::{KnownClass, KnownField, Obj};
+
+use super::arguments::Array;
+
+const BLOCK: usize = 16;
+/// How many blocks are encrypted together, to hide the latency of a round.
+const BATCH: usize = 8;
+
+type Block = [u8; BLOCK];
+
+static AES: KnownClass = KnownClass::new("com/sun/crypto/provider/AESCrypt");
+static SCHEDULE: KnownField<Reference> = KnownField::new(&AES, "K");
+static MODE: KnownClass = KnownClass::new("com/sun/crypto/provider/FeedbackCipher");
+static CIPHER: KnownField<Reference> = KnownField::new(&MODE, "embeddedCipher");
+static COUNTER_MODE: KnownClass = KnownClass::new("com/sun/crypto/provider/CounterMode");
+static COUNTER: KnownField<Reference> = KnownField::new(&COUNTER_MODE, "counter");
+static KEY_STREAM: KnownField<Reference> = KnownField::new(&COUNTER_MODE, "encryptedCounter");
+static USED: KnownField<i32> = KnownField::new(&COUNTER_MODE, "used");
+
+/// The round keys, as big-endian words. For decryption the last comes first. It exists only if the processor has AES-NI.
+#[derive(Clone, Copy)]
+struct Schedule<'a>(Array<'a, u8>);
+
+impl<'a> Schedule<'a> {
+    fn of(cipher: Obj<'a>) -> Option<Self> {
+        let usable = is_x86_feature_detected!("aes") && is_x86_feature_detected!("ssse3") && AES.has_instance(cipher);
+        let keys = Array::of(usable.then(|| cipher.get_ref(&SCHEDULE))??)?;
+        [11, 13, 15].map(|count| count * BLOCK).contains(&keys.len()).then_some(Schedule(keys))
+    }
+
+    #[inline(always)]
+    fn apply<const DECRYPT: bool, const N: usize>(self, blocks: [Block; N]) -> [Block; N] {
+        // SAFETY: `of` found the instructions.
+        self.0.read(|keys| unsafe { rounds::<DECRYPT, N>(keys.as_chunks().0, blocks) })
+    }
+}
+
+#[target_feature(enable = "aes,ssse3")]
+fn rounds<const DECRYPT: bool, const N: usize>(keys: &[Block], blocks: [Block; N]) -> [Block; N] {
+    // SAFETY: both types are any 16 bytes.
+    let vector = |block: Block| unsafe { transmute::<Block, __m128i>(block) };
+    let swap_words = vector([3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12]);
+    let key = |index: usize| _mm_shuffle_epi8(vector(keys[index]), swap_words);
+    let (first, last) = if DECRYPT { (1, 0) } else { (0, keys.len() - 1) };
+    let mut states = [key(first); N];
+    states.iter_mut().zip(blocks).for_each(|(state, block)| *state = _mm_xor_si128(*state, vector(block)));
+    for key in (first + 1..first + keys.len() - 1).map(key) {
+        for state in &mut states {
+            *state = if DECRYPT { _mm_aesdec_si128(*state, key) } else { _mm_aesenc_si128(*state, key) };
+        }
+    }
+    let mut result = blocks;
+    for (block, state) in result.iter_mut().zip(states) {
+        let state =
+            if DECRYPT { _mm_aesdeclast_si128(state, key(last)) } else { _mm_aesenclast_si128(state, key(last)) };
+        // SAFETY: as above.
+        *block = unsafe { transmute::<__m128i, Block>(state) };
+    }
+    result
+}
+
+pub(super) fn aes_block<const DECRYPT: bool>(
+    cipher: Obj,
+    from: Array<u8>,
+    start: usize,
+    to: Array<u8>,
+    at: usize,
+) -> Option<()> {
+    let [block] = Schedule::of(cipher)?.apply::<DECRYPT, 1>([from.get(start)?]);
+    to.part(at, BLOCK)?.fill(block);
+    Some(())
+}
+
+pub(super) fn aes_counter(
+    mode: Obj,
+    from: Array<u8>,
+    start: usize,
+    length: usize,
+    to: Array<u8>,
+    at: usize,
+) -> Option<i32> {
+    let schedule = Schedule::of(mode.get_ref(&CIPHER)?)?;
+    let (from, to) = (from.part(start, length)?, to.part(at, length)?);
+    let (saved_counter, saved_stream) = (Array::of(mode.get_ref(&COUNTER)?)?, Array::of(mode.get_ref(&KEY_STREAM)?)?);
+    let (mut counter, mut stream) = (u128::from_be_bytes(saved_counter.get(0)?), saved_stream.get::<BLOCK>(0)?);
+    let mut used = usize::try_from(mode.get(&USED)).ok()?.min(BLOCK);
+    let mut next_counter = || {
+        counter = counter.wrapping_add(1);
+        counter.wrapping_sub(1).to_be_bytes()
+    };
+    let mut done = 0;
+    while done < length {
+        if let Some(text) = from.get::<{ BATCH * BLOCK }>(done).filter(|_| used == BLOCK) {
+            let streams = schedule.apply::<false, BATCH>(std::array::from_fn(|_| next_counter()));
+            to.part(done, text.len())?.fill(text.iter().zip(streams.as_flattened()).map(|(byte, key)| byte ^ key));
+            done += text.len();
+            continue;
+        }
+        if used == BLOCK {
+            ([stream], used) = (schedule.apply::<false, 1>([next_counter()]), 0);
+        }
+        let count = (BLOCK - used).min(length - done);
+        to.part(done, count)?.fill(from.part(done, count)?.values().zip(&stream[used..]).map(|(byte, key)| byte ^ key));
+        (done, used) = (done + count, used + count);
+    }
+    saved_counter.fill(counter.to_be_bytes());
+    saved_stream.fill(stream);
+    mode.set(&USED, used as i32);
+    Some(length as i32)
+}
+
+pub(super) fn ghash(data: Array<u8>, start: usize, count: usize, state: Array<u64>, key: Array<u64>) -> Option<()> {
+    let wide = |[high, low]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
+    let (before, mut hash) = (wide(state.get(0)?), GHash::new(&wide(key.get(0)?).to_be_bytes().into()));
+    let after = data.part(start, count * BLOCK)?.read(|bytes| {
+        let Some((first, rest)) = bytes.split_first_chunk() else { return before };
+        // The hash starts from zero, and adds each block to its state before it multiplies.
+        hash.update(&[(u128::from_be_bytes(*first) ^ before).to_be_bytes().into()]);
+        hash.update_padded(rest);
+        u128::from_be_bytes(hash.finalize().into())
+    });
+    state.fill([(after >> 64) as u64, after as u64]);
+    Some(())
+}

@@ -1,0 +1,50 @@
+//! Copies nodes with some values standing for others.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::*;
+
+pub(super) struct Copier {
+    values: FxHashMap<Value, Value>,
+    states: FxHashMap<StateId, StateId>,
+}
+
+impl Copier {
+    /// Each pair is an original and what stands for it.
+    pub(super) fn new(pairs: impl IntoIterator<Item = (Value, Value)>) -> Copier {
+        Copier { values: pairs.into_iter().collect(), states: FxHashMap::default() }
+    }
+
+    pub(super) fn values(&self, originals: &[Value]) -> Args {
+        originals.iter().map(|value| *self.values.get(value).unwrap_or(value)).collect()
+    }
+
+    pub(super) fn node(&mut self, graph: &mut Graph, original: Value) -> Node {
+        let Node { op, ty, state, site, stamp, .. } = graph[original];
+        let args = self.values(&graph[original].args);
+        Node { op, ty, args, state: state.map(|state| self.state(graph, state)), site, stamp }
+    }
+
+    /// Appends copies of `originals` to `block`. Each stands for its original from then on.
+    pub(super) fn append(&mut self, graph: &mut Graph, block: Block, originals: &[Value]) {
+        for &original in originals {
+            let node = self.node(graph, original);
+            self.values.insert(original, graph.append(block, node));
+        }
+    }
+
+    /// States that do not change stay shared.
+    pub(super) fn state(&mut self, graph: &mut Graph, id: StateId) -> StateId {
+        if let Some(&copied) = self.states.get(&id) {
+            return copied;
+        }
+        let parent = graph[id].parent.map(|parent| self.state(graph, parent));
+        let mut copied = id;
+        if parent != graph[id].parent || graph[id].values().any(|value| self.values.contains_key(&value)) {
+            let mut state = FrameState { parent, ..graph[id].clone() };
+            state.map_values(|value| *self.values.get(&value).unwrap_or(&value));
+            copied = graph.add_state(state);
+        }
+        *self.states.entry(id).or_insert(copied)
+    }
+}
