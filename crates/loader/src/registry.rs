@@ -159,7 +159,8 @@ impl Registry {
         roots.flat_map(|class| std::iter::successors(Some(class), Class::array_class)).collect()
     }
 
-    pub(crate) fn verifies(&self, loader: &Loader) -> bool {
+    /// Whether the classes of `loader` are verified.
+    pub fn verifies(&self, loader: &Loader) -> bool {
         match self.boot.0.policy.verify {
             Verify::None => false,
             Verify::Remote => !loader.is_boot(),

@@ -96,7 +96,7 @@ impl crate::Class {
     }
 
     /// Records a resolution, unless another thread was first. Returns the one that holds.
-    fn settle(&self, index: u16, word: usize) -> usize {
+    pub(crate) fn settle(&self, index: u16, word: usize) -> usize {
         let first = self.entry(index).map(|entry| entry.compare_exchange(0, word, Ordering::AcqRel, Ordering::Acquire));
         first.and_then(|outcome| outcome.err()).unwrap_or(word)
     }

@@ -173,7 +173,7 @@ impl Thread {
         self.non_null(method_type)
     }
 
-    fn field_type(&mut self, from: ClassRef, descriptor: &[u8]) -> Result<Local> {
+    pub(crate) fn field_type(&mut self, from: ClassRef, descriptor: &[u8]) -> Result<Local> {
         let class = match descriptor {
             [b'L', name @ .., b';'] | name @ [b'[', ..] => {
                 self.check_named_package(from, name, Cause::MethodHandle)?;
@@ -227,6 +227,9 @@ impl Thread {
         }
         let (from, site) = (*caller.origin(), Site::Instruction { method: caller.index() as u16, pc });
         self.remembering_failure(from, site, |thread| {
+            if let Some(target) = thread.link_without_library(caller, pc, index)? {
+                return Ok(thread.settle_call(from, site, target.adapter, target.appendix));
+            }
             let arguments = thread.describe_bootstrap(from, index)?;
             thread.link_call(from, site, &LINK_CALL_SITE, &arguments)
         })
@@ -270,15 +273,18 @@ impl Thread {
             return Err(self.throw_new(&INTERNAL_ERROR, "the class library linked a call to no method"));
         };
         self.initialize(adapter.class(), Cause::MethodHandle)?;
-        // Threads may race to link a call, and all of them use the first result.
+        Ok(self.settle_call(from, site, adapter, self.element(appendix, 0)))
+    }
+
+    /// Threads may race to link a call, and all of them use the first result.
+    fn settle_call(&self, from: ClassRef, site: Site, adapter: MethodRef, appendix: Option<Local>) -> Linked {
         let mut linkage = from.linkage.lock();
         if let Some(&first) = linkage.calls.get(&site) {
-            return Ok(first);
+            return first;
         }
         linkage.keep(Some(self.mirror_obj(adapter.class())));
-        let linked =
-            Linked { adapter, appendix: self.obj(appendix).element(0).map(|object| linkage.keep(Some(object))) };
+        let linked = Linked { adapter, appendix: appendix.map(|object| linkage.keep(Some(self.obj(object)))) };
         linkage.calls.insert(site, linked);
-        Ok(linked)
+        linked
     }
 }

@@ -9,6 +9,7 @@ pub mod arrays;
 pub mod backtrace;
 pub mod balance;
 pub mod boot;
+mod bootstraps;
 pub mod boxes;
 pub mod call;
 pub mod class;
