@@ -77,6 +77,9 @@ public class Kernels {
             String s = texts[i], t = texts[(i + 1) % texts.length];
             hot("text " + i, () -> text(s, t));
         }
+        for (Class<?> type : new Class<?>[] {Object.class, Thread.State.class, Statement.class, int.class, Kernels[].class}) {
+            hot("class " + type, () -> all(type.getModifiers(), type.getSuperclass(), Long.class.getSuperclass(), Long.class.getModifiers()));
+        }
         hot("copy", () -> copy(all("a", null, "c"), 3));
         hot("copy up to a misfit", () -> copy(all("a", 2, "c"), 3));
         hot("copy too many", () -> copy(all("a"), 2));

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use jvm_classfile::{ClassFile, access};
@@ -36,6 +36,8 @@ pub struct Class {
     pub(crate) vtable_len: u32,
     pub(crate) method_count: u32,
     pub(crate) access: u16,
+    /// What [`ClassRef::modifiers`] gives, or [`Class::UNKNOWN_MODIFIERS`] until it is asked.
+    pub(crate) modifiers: AtomicU16,
     pub(crate) basic_type: BasicType,
     pub(crate) is_primitive: bool,
     pub(crate) initialized: AtomicBool,
@@ -65,6 +67,11 @@ impl Class {
     pub const ARRAY_CLASS_OFFSET: usize = offset_of!(Class, array);
     /// A `u16`: the class file's access flags.
     pub const ACCESS_OFFSET: usize = offset_of!(Class, access);
+    /// A `u16`: the modifiers that reflection reports, or [`Class::UNKNOWN_MODIFIERS`].
+    pub const MODIFIERS_OFFSET: usize = offset_of!(Class, modifiers);
+    pub const UNKNOWN_MODIFIERS: u16 = u16::MAX;
+    /// A `usize`: the superclass, which for an interface is `Object`, or zero.
+    pub const SUPERCLASS_OFFSET: usize = offset_of!(Class, superclass);
     /// A `u8`: one for a primitive type.
     pub const IS_PRIMITIVE_OFFSET: usize = offset_of!(Class, is_primitive);
     /// A `u8`: one once initialisation has succeeded.

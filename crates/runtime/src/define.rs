@@ -313,6 +313,7 @@ fn blank_record(definition: &jvm_loader::Class, address: usize) -> Class {
         basic_type,
         is_primitive: definition.primitive().is_some(),
         initialized: AtomicBool::new(definition.file().is_none()),
+        modifiers: Class::UNKNOWN_MODIFIERS.into(),
         has_finalizer: match definition.find_method(b"finalize", b"()V") {
             _ if vm().options.no_finalization => false,
             Some(method) if !method.is_static() => finalizes(&method),

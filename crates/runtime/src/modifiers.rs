@@ -1,9 +1,11 @@
 //! A class's modifiers as reflection reports them, which for a nested class are not its access flags.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use jvm_classfile::access;
 use jvm_classfile::attribute::InnerClass;
 
-use crate::ClassRef;
+use crate::{Class, ClassRef};
 
 impl ClassRef {
     /// The flags that a class can have, in the `InnerClasses` attribute or by itself (JVMS §4.1, §4.7.6).
@@ -11,6 +13,13 @@ impl ClassRef {
 
     /// `Class.getModifiers`.
     pub fn modifiers(self) -> u16 {
+        if self.modifiers.load(Relaxed) == Class::UNKNOWN_MODIFIERS {
+            self.modifiers.store(self.read_modifiers(), Relaxed);
+        }
+        self.modifiers.load(Relaxed)
+    }
+
+    fn read_modifiers(self) -> u16 {
         const VISIBILITY: u16 = access::PUBLIC | access::PROTECTED | access::PRIVATE;
         match self.component() {
             Some(component) => component.modifiers() & VISIBILITY | access::ABSTRACT | access::FINAL,

@@ -5,7 +5,7 @@ use std::arch::is_x86_feature_detected;
 use jvm_classfile::access;
 use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_SHIFT, MARK_OFFSET};
 use jvm_runtime::math::Function;
-use jvm_runtime::{BasicType, Class, MethodRef, Thread, known};
+use jvm_runtime::{BasicType, Class, MethodKind, MethodRef, Thread, known};
 
 use super::{Builder, MALFORMED, Step, type_of};
 use crate::ir::*;
@@ -46,6 +46,10 @@ impl Builder<'_> {
                 return Ok(self.numeric(method, args));
             }
             (b"jdk/internal/misc/Unsafe", ..) => return self.unsafe_access(method, args),
+            (b"java/lang/Class", b"getModifiers", &[mirror]) if method.kind() == MethodKind::Native => {
+                return self.modifiers(method, mirror);
+            }
+            (b"java/lang/Class", b"getSuperclass", &[mirror]) => return self.superclass(mirror),
             (b"java/lang/Class", ..) if !method.is_static() => return self.class_query(method, args),
             (b"java/lang/Object", b"getClass", &[object]) => self.mirror_of(object),
             (b"java/lang/Object", b"hashCode", &[object]) => return self.identity_hash(object),
@@ -182,6 +186,27 @@ impl Builder<'_> {
         Ok(Some(self.editor.test(!clear)))
     }
 
+    fn modifiers(&mut self, method: MethodRef, mirror: Value) -> Outcome {
+        let class = self.class_record(mirror);
+        if let Some(known) = self.editor.graph.as_class(class) {
+            return Ok(Some(self.editor.graph.int(known.get().modifiers().into())));
+        }
+        let cached = self.editor.load(Access::plain(Place::Vm(Class::MODIFIERS_OFFSET as i32), Mem::U16), &[class]);
+        let is_unknown = Relation::Eq.of(cached, self.editor.graph.int(Class::UNKNOWN_MODIFIERS.into()));
+        self.if_else((is_unknown, 1.0 - USUAL), |this| this.call_directly(method, &[mirror]), |_| Ok(Some(cached)))
+    }
+
+    fn superclass(&mut self, mirror: Value) -> Outcome {
+        let class = self.class_record(mirror);
+        let superclass = self.class_word(class, Class::SUPERCLASS_OFFSET, Mem::I64);
+        let flags = self.class_word(class, Class::ACCESS_OFFSET, Mem::U16);
+        let interface = self.editor.binary_const(Binary::And, flags, access::INTERFACE.into());
+        let (is_class, none) = (self.editor.is_zero(interface), self.editor.graph.long(0));
+        let superclass = self.editor.select(is_class, superclass, none);
+        let is_none = (self.editor.is_zero(superclass), 0.2);
+        self.if_else(is_none, |this| Ok(Some(this.editor.graph.null())), |this| Ok(Some(this.mirror_for(superclass))))
+    }
+
     /// A part of a class record that never changes.
     fn class_word(&mut self, class: Value, offset: usize, mem: Mem) -> Value {
         let Some(known) = self.editor.graph.as_class(class).map(ClassId::get) else {
@@ -189,7 +214,8 @@ impl Builder<'_> {
         };
         match offset {
             Class::COMPONENT_OFFSET if let Some(component) = known.component() => self.class(component),
-            Class::COMPONENT_OFFSET => self.editor.graph.long(0),
+            Class::SUPERCLASS_OFFSET if let Some(superclass) = known.superclass() => self.class(superclass),
+            Class::COMPONENT_OFFSET | Class::SUPERCLASS_OFFSET => self.editor.graph.long(0),
             Class::IS_PRIMITIVE_OFFSET => self.editor.graph.int(known.primitive().is_some().into()),
             _ => self.editor.graph.int(known.access().into()),
         }
@@ -197,6 +223,10 @@ impl Builder<'_> {
 
     fn mirror_of(&mut self, object: Value) -> Value {
         let class = self.editor.class_of(object);
+        self.mirror_for(class)
+    }
+
+    fn mirror_for(&mut self, class: Value) -> Value {
         if let Some(class) = self.editor.graph.as_class(class) {
             return self.mirror(class.get());
         }
