@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 use std::{env, fs};
 
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use criterion::{Bencher, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use jvm_classfile::bytecode::Instructions;
 use jvm_classfile::flat::FlatCode;
 use jvm_classfile::model::Class;
@@ -24,7 +25,7 @@ fn classfile(criterion: &mut Criterion) {
     group.sample_size(20).sampling_mode(SamplingMode::Flat);
     group.throughput(Throughput::Bytes(corpus.values().map(|bytes| bytes.len() as u64).sum()));
     let mut bench = |name: &str, work: &dyn Fn(&[u8])| {
-        group.bench_function(name, |bencher| bencher.iter(|| corpus.values().for_each(|bytes| work(bytes))));
+        group.bench_function(name, |bencher| cpu_time(bencher, || corpus.values().for_each(|bytes| work(bytes))));
     };
 
     bench("open/jvm-classfile", &|bytes| drop(black_box(ClassFile::parse(bytes).unwrap())));
@@ -39,11 +40,26 @@ fn classfile(criterion: &mut Criterion) {
     let files: Vec<_> = corpus.values().map(|bytes| ClassFile::parse(&bytes[..]).unwrap()).collect();
     let codes = || files.iter().flat_map(ClassFile::methods).filter_map(|method| method.code());
     group.bench_function("flatten", |bencher| {
-        bencher.iter(|| codes().for_each(|code| drop(black_box(FlatCode::new(&code).unwrap()))));
+        cpu_time(bencher, || codes().for_each(|code| drop(black_box(FlatCode::new(&code).unwrap()))));
     });
     let mut classes = Classes::new(|name: &str| corpus.get(name).map(Vec::as_slice));
     group.bench_function("verify", |bencher| {
-        bencher.iter(|| files.iter().for_each(|file| classes.verify(file).unwrap()))
+        cpu_time(bencher, || files.iter().for_each(|file| classes.verify(file).unwrap()))
+    });
+}
+
+/// Measures the thread's CPU time, which other work on the machine disturbs less than wall time.
+fn cpu_time(bencher: &mut Bencher, mut work: impl FnMut()) {
+    let now = || {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: there is room for the result.
+        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+        Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    };
+    bencher.iter_custom(|rounds| {
+        let start = now();
+        (0..rounds).for_each(|_| work());
+        now() - start
     });
 }
 

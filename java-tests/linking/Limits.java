@@ -112,6 +112,13 @@ public class Limits {
         show("truncated, with the wrong name", () -> new Chain().define("Other", cut));
         show("truncated, with a missing interface", () -> new Chain().define("Named", cut));
         show("too long, with a missing superclass", () -> new Chain().define("Named", longer));
+        show("a handle's member before its type", () -> unwrapped(handle(H_INVOKESTATIC, "Limits", "absent", "(LAbsent;)V")));
+        show("a handle's field before its type", () -> unwrapped(handle(H_GETSTATIC, "Limits", "absent", "LAbsent;")));
+        for (int kind : new int[] {H_INVOKEVIRTUAL, H_INVOKESPECIAL}) {
+            show("a static method's handle", () -> unwrapped(handle(kind, "java/lang/Math", "abs", "(I)I")));
+        }
+        show("an instance method's handle", () -> unwrapped(handle(H_INVOKESTATIC, "java/lang/String", "length", "()I")));
+        kind("a private method's handle", () -> unwrapped(handle(H_INVOKESTATIC, "Limits", "hidden", "()V")));
         show("truncated before its name", () -> new Chain().define("Other", Arrays.copyOf(whole, 30)));
     }
 
@@ -158,6 +165,16 @@ public class Limits {
             if (bytes[reader.getItem(index) - 1] == 17) bytes[bytes.length - 1] = (byte) index;
         }
         return new Classes("limits").define(bytes).getMethod("run", int.class);
+    }
+
+    private static void hidden() {}
+
+    static Method handle(int kind, String owner, String name, String descriptor) throws NoSuchMethodException {
+        return method(V17, code -> {
+            code.visitLdcInsn(new Handle(kind, owner, name, descriptor, false));
+            code.visitInsn(ICONST_0);
+            code.visitInsn(IRETURN);
+        });
     }
 
     static Object unwrapped(Method method) throws Throwable {

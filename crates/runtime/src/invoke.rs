@@ -1,5 +1,6 @@
 //! Method-handle linkage: the linker methods that `LambdaForm`s call, and the calls up into `MethodHandleNatives`.
 
+use jvm_classfile::bytecode::InvokeKind;
 use jvm_classfile::{DynamicRef, MemberKind, descriptor, reference_kind};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -204,6 +205,19 @@ impl Thread {
                 descriptor::method_to_java(&jvm_classfile::mutf8::to_string_lossy(member.name), member.descriptor)
             );
             return Err(self.throw_new(&INCOMPATIBLE_CLASS_CHANGE, &message));
+        }
+        // JVMS §5.4.3.5: the member is resolved before the classes in its type.
+        if member.kind == MemberKind::Field {
+            // Access to a field is for the library to refuse, in its own words.
+            vm().registry.resolve_field(self, None, class.definition(), member.name, member.descriptor)?;
+        } else {
+            let instruction = match kind {
+                reference_kind::INVOKE_VIRTUAL => InvokeKind::Virtual,
+                reference_kind::INVOKE_STATIC => InvokeKind::Static,
+                reference_kind::INVOKE_INTERFACE => InvokeKind::Interface,
+                _ => InvokeKind::Special,
+            };
+            self.call_target(from, instruction, index)?;
         }
         let (name, type_) = (self.intern_mutf8(member.name)?, self.type_of(from, member.descriptor)?);
         Ok([self.mirror(from).into(), i32::from(kind).into(), self.mirror(class).into(), name.into(), type_.into()])

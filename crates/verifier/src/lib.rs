@@ -40,6 +40,8 @@ fn verify_methods(context: &mut Context, methods: &[Member]) -> context::Result 
     }
     let Err(failure) = checker::check(context, methods) else { return Ok(()) };
     let (50, Failure::Rejected(first)) = (context.major, &*failure) else { return Err(failure) };
+    // HotSpot's order of methods varies, so it may come to an unreadable stack map before this fault.
+    checker::check_readable(context, methods)?;
     // JVMS §4.10: version 50 may fail over to type inference.
     inference::infer(context, methods).map_err(|mut failure| {
         // If that fails too, HotSpot throws the second error with the first one's message.

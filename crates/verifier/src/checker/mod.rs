@@ -12,16 +12,31 @@ use jvm_classfile::{Code, ExceptionHandler, Member};
 use self::frame::Frame;
 use self::report::{Origin, Reason};
 use self::stack_map::{Declared, StackMap};
-use crate::context::{self, Context, Result};
+use crate::context::{self, Context, Failure, Result};
 use crate::types::Type;
 
 pub(crate) fn check(context: &mut Context, methods: &[Member]) -> Result {
+    for_each_method(context, methods, |checker| checker.check_method())
+}
+
+/// Looks only for the faults in stack maps that version 50 does not fail over from. It loads no class.
+pub(crate) fn check_readable(context: &mut Context, methods: &[Member]) -> Result {
+    for_each_method(context, methods, |checker| {
+        let read = checker.enter_method().and_then(|()| checker.find_instructions());
+        match read.and_then(|()| checker.read_stack_map()) {
+            Err(failure) if matches!(*failure, Failure::Final(_)) => Err(failure),
+            _ => Ok(()),
+        }
+    })
+}
+
+fn for_each_method(context: &mut Context, methods: &[Member], check: impl Fn(&mut Checker) -> Result) -> Result {
     let mut buffers = Buffers::default();
     for (method, code) in context::bodies(methods) {
         let Buffers { frame, map, starts, handlers, unequal } = buffers;
         let mut checker =
             Checker { context, method, code, result: Type::TOP, bci: 0, frame, map, starts, handlers, unequal };
-        checker.check_method()?;
+        check(&mut checker)?;
         let Checker { frame, map, starts, handlers, unequal, .. } = checker;
         buffers = Buffers { frame, map, starts, handlers, unequal };
     }

@@ -1,6 +1,7 @@
 //! Classes that each break one rule, or only just keep it.
 
-use jvm_classfile::ClassFile;
+use jvm_classfile::model::{Attribute, Body, Class, Code, Frame, FrameKind};
+use jvm_classfile::{ClassFile, access, opcode};
 use jvm_verifier::{Classes, Error};
 
 use crate::assemble::assemble;
@@ -71,4 +72,21 @@ fn inference_refuses_to_keep_too_much() {
     let body = format!("iconst_0, wide 54 255 254, {branches} return");
     let verdict = reference::ours(&assemble("49 java/lang/Object m ()V 1 65535", &body));
     assert_eq!(verdict.message, "Method 'void T.m()' is too complex to verify");
+}
+
+#[test]
+fn version_50_never_fails_over_past_an_unreadable_stack_map() {
+    let verdict = |frame_type: u8| {
+        // `m` lacks a frame, which inference forgives.
+        let mut class = Class::parse(&assemble("50 java/lang/Object m ()V 1 0", "goto a, a:, return")).unwrap();
+        let frames = vec![Frame { delta: 1, kind: FrameKind::Same }];
+        let attributes = vec![Attribute::new(&mut class.pool, Body::StackMapTable(frames)).unwrap()];
+        let code = Code { bytecode: vec![opcode::NOP, opcode::RETURN], attributes, ..Code::default() };
+        class.add_method(access::STATIC, "later", "()V", Some(code)).unwrap();
+        let mut bytes = class.to_bytes().unwrap();
+        // The frame's one byte comes just before the count of the class's attributes.
+        *bytes.iter_mut().nth_back(2).unwrap() = frame_type;
+        reference::ours(&bytes).kind
+    };
+    assert_eq!([verdict(1), verdict(200)], ["OK", "ClassFormatError"]);
 }
