@@ -60,7 +60,7 @@ public class Mutants {
         }
         String asm = "--add-exports=java.base/jdk.internal.org.objectweb.asm";
         var reference = new ProcessBuilder(System.getProperty("java.home") + "/bin/java", "-Xmx64m", "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1", "--add-opens=java.base/java.lang.invoke=ALL-UNNAMED", asm + "=ALL-UNNAMED",
+                "-XX:TieredStopAtLevel=1", "-Xlog:disable", "--add-opens=java.base/java.lang.invoke=ALL-UNNAMED", asm + "=ALL-UNNAMED",
                 asm + ".tree=ALL-UNNAMED", "-cp", System.getProperty("java.class.path"), "Mutants", args[0], args[1], "list");
         var lines = reference.redirectError(ProcessBuilder.Redirect.INHERIT).start().inputReader();
         int valid = 0, otherVerdict = 0, unsound = 0, otherRun = 0;

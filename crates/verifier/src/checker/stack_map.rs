@@ -123,29 +123,32 @@ impl Checker<'_, '_, '_> {
     }
 
     fn read_locals(&mut self, data: &mut &[u8], frame: &mut Declared, count: u16) -> Result {
+        let mut fault = Ok(());
         for _ in 0..count {
-            let local = self.read_type(data, frame)?;
+            let local = self.read_type(data, frame, &mut fault)?;
             self.map.push_local(frame, local);
             if local.is_wide() {
                 self.map.push_local(frame, local.high_half());
             }
         }
-        if frame.local_count > self.code.max_locals.into() { Err(self.bad_size()) } else { Ok(()) }
+        if frame.local_count > self.code.max_locals.into() { Err(self.bad_size()) } else { fault }
     }
 
     fn read_stack(&mut self, data: &mut &[u8], frame: &mut Declared, count: u16) -> Result {
+        let mut fault = Ok(());
         for _ in 0..count {
-            let value = self.read_type(data, frame)?;
+            let value = self.read_type(data, frame, &mut fault)?;
             self.map.stacks.push(value);
             if value.is_wide() {
                 self.map.stacks.push(value.high_half());
             }
         }
         frame.depth = self.map.stacks.len() as u32 - frame.stack_start;
-        if frame.depth > self.code.max_stack.into() { Err(self.bad_size()) } else { Ok(()) }
+        if frame.depth > self.code.max_stack.into() { Err(self.bad_size()) } else { fault }
     }
 
-    fn read_type(&mut self, data: &mut &[u8], frame: &mut Declared) -> Result<Type> {
+    /// A bad offset is only noted in `fault`: HotSpot reads on, and may meet a fault that it does not fail over from.
+    fn read_type(&mut self, data: &mut &[u8], frame: &mut Declared, fault: &mut Result) -> Result<Type> {
         Ok(match self.u8(data)? {
             tag @ 0..6 => [Type::TOP, Type::INT, Type::FLOAT, Type::DOUBLE, Type::LONG, Type::NULL][usize::from(tag)],
             6 => {
@@ -159,9 +162,8 @@ impl Checker<'_, '_, '_> {
             8 => {
                 let offset = self.u16(data)?;
                 if !self.is_start(offset.into()) || self.code.bytecode[usize::from(offset)] != opcode::NEW {
-                    return Err(
-                        self.malformed(format_args!("StackMapTable format error: bad offset for Uninitialized"))
-                    );
+                    *fault =
+                        Err(self.malformed(format_args!("StackMapTable format error: bad offset for Uninitialized")));
                 }
                 Type::uninitialized(offset.into())
             }

@@ -1,6 +1,6 @@
 //! Classes that each break one rule, or only just keep it.
 
-use jvm_classfile::model::{Attribute, Body, Class, Code, Frame, FrameKind};
+use jvm_classfile::model::{Attribute, Body, Class, Code};
 use jvm_classfile::{ClassFile, access, opcode};
 use jvm_verifier::{Classes, Error};
 
@@ -76,17 +76,16 @@ fn inference_refuses_to_keep_too_much() {
 
 #[test]
 fn version_50_never_fails_over_past_an_unreadable_stack_map() {
-    let verdict = |frame_type: u8| {
+    let verdict = |frame: &[u8]| {
         // `m` lacks a frame, which inference forgives.
         let mut class = Class::parse(&assemble("50 java/lang/Object m ()V 1 0", "goto a, a:, return")).unwrap();
-        let frames = vec![Frame { delta: 1, kind: FrameKind::Same }];
-        let attributes = vec![Attribute::new(&mut class.pool, Body::StackMapTable(frames)).unwrap()];
-        let code = Code { bytecode: vec![opcode::NOP, opcode::RETURN], attributes, ..Code::default() };
+        let mut table = Attribute::new(&mut class.pool, Body::StackMapTable(Vec::new())).unwrap();
+        table.body = Body::Unknown([&[0, 1], frame].concat());
+        let code = Code { bytecode: vec![opcode::NOP, opcode::RETURN], attributes: vec![table], ..Code::default() };
         class.add_method(access::STATIC, "later", "()V", Some(code)).unwrap();
-        let mut bytes = class.to_bytes().unwrap();
-        // The frame's one byte comes just before the count of the class's attributes.
-        *bytes.iter_mut().nth_back(2).unwrap() = frame_type;
-        reference::ours(&bytes).kind
+        reference::ours(&class.to_bytes().unwrap()).kind
     };
-    assert_eq!([verdict(1), verdict(200)], ["OK", "ClassFormatError"]);
+    assert_eq!([verdict(&[1]), verdict(&[200])], ["OK", "ClassFormatError"]);
+    // Two appended locals: `Uninitialized` with a bad offset, then an `int` or an unknown type.
+    assert_eq!([verdict(&[253, 0, 1, 8, 0, 9, 1]), verdict(&[253, 0, 1, 8, 0, 9, 99])], ["OK", "ClassFormatError"]);
 }
