@@ -8,6 +8,7 @@ mod binding;
 pub mod crash;
 mod export;
 mod foreign;
+mod forwarded;
 mod heap_dump;
 mod instrument;
 mod jio;

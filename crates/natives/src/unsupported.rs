@@ -50,40 +50,10 @@ pub(crate) use {aborting, throwing};
 
 // libjava calls these only from native methods that the VM's own table implements instead.
 throwing! {
-    JVM_AddModuleExports JVM_AddModuleExportsToAll JVM_AddModuleExportsToAllUnnamed JVM_AddReadsModule JVM_AreNestMates
-    JVM_ArrayCopy JVM_AssertionStatusDirectives JVM_CallStackWalk JVM_ConstantPoolGetClassAt
-    JVM_ConstantPoolGetClassAtIfLoaded JVM_ConstantPoolGetClassRefIndexAt JVM_ConstantPoolGetDoubleAt
-    JVM_ConstantPoolGetFieldAt JVM_ConstantPoolGetFieldAtIfLoaded JVM_ConstantPoolGetFloatAt JVM_ConstantPoolGetIntAt
-    JVM_ConstantPoolGetLongAt JVM_ConstantPoolGetMemberRefInfoAt JVM_ConstantPoolGetMethodAt
-    JVM_ConstantPoolGetMethodAtIfLoaded JVM_ConstantPoolGetNameAndTypeRefIndexAt JVM_ConstantPoolGetNameAndTypeRefInfoAt
-    JVM_ConstantPoolGetSize JVM_ConstantPoolGetStringAt JVM_ConstantPoolGetTagAt JVM_ConstantPoolGetUTF8At
-    JVM_CurrentThread JVM_DefineArchivedModules JVM_DefineClassWithSource JVM_DefineModule JVM_DesiredAssertionStatus
-    JVM_DumpClassListToFile JVM_DumpDynamicArchive JVM_DumpThreads JVM_FillInStackTrace JVM_FindClassFromCaller
-    JVM_FindLoadedClass JVM_FindPrimitiveClass JVM_GetAndClearReferencePendingList JVM_GetArrayElement
-    JVM_GetArrayLength JVM_GetCallerClass JVM_GetClassAccessFlags JVM_GetClassAnnotations JVM_GetClassConstantPool
-    JVM_GetClassContext JVM_GetClassDeclaredConstructors JVM_GetClassDeclaredFields JVM_GetClassDeclaredMethods
-    JVM_GetClassInterfaces JVM_GetClassModifiers JVM_GetClassSignature JVM_GetClassSigners JVM_GetClassTypeAnnotations
-    JVM_GetDeclaredClasses JVM_GetDeclaringClass JVM_GetEnclosingMethodInfo JVM_GetExtendedNPEMessage
-    JVM_GetFieldTypeAnnotations JVM_GetInheritedAccessControlContext JVM_GetMethodParameters
-    JVM_GetMethodTypeAnnotations JVM_GetNanoTimeAdjustment JVM_GetNestHost JVM_GetNestMembers JVM_GetPermittedSubclasses
-    JVM_GetPrimitiveArrayElement JVM_GetProperties JVM_GetProtectionDomain JVM_GetRecordComponents
-    JVM_GetSimpleBinaryName JVM_GetStackAccessControlContext JVM_GetSystemPackage JVM_GetSystemPackages
-    JVM_GetTemporaryDirectory JVM_HasReferencePendingList JVM_HoldsLock JVM_IHashCode JVM_InitAgentProperties
-    JVM_InitClassName JVM_InitStackTraceElement JVM_InitStackTraceElementArray JVM_InitializeFromArchive
-    JVM_InternString JVM_Interrupt JVM_InvokeMethod JVM_IsArrayClass JVM_IsCDSDumpingEnabled JVM_IsDumpingClassList
-    JVM_IsHiddenClass JVM_IsInterface JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSharingEnabled JVM_LatestUserDefinedLoader
-    JVM_LogLambdaFormInvoker JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive JVM_MoreStackWalk JVM_NewArray
-    JVM_NewInstanceFromConstructor JVM_NewMultiArray JVM_PhantomReferenceRefersTo JVM_ReferenceClear
-    JVM_ReferenceRefersTo JVM_RegisterLambdaProxyClassForArchiving JVM_ResumeThread JVM_SetArrayElement
-    JVM_SetBootLoaderUnnamedModule JVM_SetClassSigners JVM_SetNativeThreadName JVM_SetPrimitiveArrayElement
-    JVM_SetThreadPriority JVM_Sleep JVM_StartThread JVM_StopThread JVM_SuspendThread JVM_WaitForReferencePendingList
-    JVM_Yield
-}
-
-// The same, without a `JNIEnv`.
-aborting! {
-    JVM_BeforeHalt JVM_FindSignal JVM_FreeMemory JVM_GC JVM_GetRandomSeedForDumping JVM_Halt JVM_MaxMemory
-    JVM_RaiseSignal JVM_RegisterSignal JVM_SupportsCX8 JVM_TotalMemory
+    JVM_CallStackWalk JVM_DefineArchivedModules JVM_DefineClassWithSource JVM_DumpClassListToFile JVM_DumpDynamicArchive
+    JVM_FillInStackTrace JVM_FindClassFromCaller JVM_FindLoadedClass JVM_FindPrimitiveClass JVM_GetCallerClass
+    JVM_GetClassContext JVM_GetPrimitiveArrayElement JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive
+    JVM_MoreStackWalk JVM_RegisterLambdaProxyClassForArchiving JVM_SetPrimitiveArrayElement
 }
 
 // These serve only libverify, which the VM never loads: it has its own verifier for old class files.

@@ -99,7 +99,7 @@ fn describe_failure(thread: &Thread) -> String {
     let describe = |exception| {
         let frames = crate::backtrace::Backtrace::of(thread.obj(exception)).map_or(Vec::new(), |trace| trace.frames);
         let lines =
-            frames.iter().map(|at| format!("\n\tat {:?}:{}", at.method, at.method.line_number(at.bci).unwrap_or(0)));
+            frames.iter().map(|at| format!("\n\tat {at}"));
         thread.describe(exception) + &lines.collect::<String>()
     };
     causes.take(MAX_CAUSES).map(describe).collect::<Vec<_>>().join("\nCaused by: ")

@@ -1,10 +1,13 @@
 //! The one stack walker, over interpreted, native and compiled frames.
 
+use std::fmt;
+
+use jvm_classfile::mutf8::to_string_lossy;
 use jvm_heap::Visitor;
 
 use crate::code::{CallSite, Code, Scope};
 use crate::frame::{Anchor, Frame, FrameKind};
-use crate::{BasicType, Bci, MethodRef, Thread, vm};
+use crate::{BasicType, Bci, MethodKind, MethodRef, Thread, vm};
 
 /// A call of a Java method that is in progress. Inlined calls count.
 #[derive(Clone, Copy)]
@@ -12,6 +15,26 @@ pub struct Activation {
     pub method: MethodRef,
     /// Zero in a native method.
     pub bci: Bci,
+}
+
+/// As in HotSpot's thread dumps. It runs no Java code.
+impl fmt::Display for Activation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let class = self.method.class();
+        write!(f, "{class:?}.{}(", to_string_lossy(self.method.name()))?;
+        let module = class.definition().module();
+        match (module.name(), module.version()) {
+            (Some(name), Some(version)) => write!(f, "{name}@{version}/")?,
+            (Some(name), None) => write!(f, "{name}/")?,
+            (None, _) => {}
+        }
+        let file = class.file().and_then(|file| file.source_file()).map(to_string_lossy);
+        match (file, self.method.line_number(self.bci)) {
+            _ if self.method.kind() == MethodKind::Native => write!(f, "Native Method)"),
+            (Some(file), Some(line)) => write!(f, "{file}:{line})"),
+            (file, _) => write!(f, "{})", file.as_deref().unwrap_or("Unknown Source")),
+        }
+    }
 }
 
 pub(crate) struct CompiledFrame<'t> {

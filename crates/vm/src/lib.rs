@@ -42,6 +42,7 @@ fn try_launch(arguments: Vec<Vec<u8>>) -> std::result::Result<i32, Failure> {
     let options = Options::parse(&command, &variable)?;
     match command.action {
         Action::Nothing => return Err(Failure::Launcher(command::USAGE.trim_end().into())),
+        Action::DumpArchive => Stream::Err.line("warning: Ignoring option -Xshare:dump; no archive was written"),
         Action::Help(stream) => stream.write(command::USAGE),
         Action::FullVersion(Stream::Out) => Stream::Out.line(&format!("openjdk {}", jdk?.full_version)),
         Action::FullVersion(Stream::Err) => {

@@ -60,7 +60,7 @@ fn act(thread: &mut Thread, command: &Command, sizes: Sizes) -> Result<()> {
             run_main(thread, command, *target, name)
         }
         // Booting has validated the modules, and the others need no VM.
-        Action::ValidateModules | Action::Help(_) | Action::FullVersion(_) | Action::Tool(_) | Action::Nothing => {
+        Action::ValidateModules | Action::DumpArchive | Action::Help(_) | Action::FullVersion(_) | Action::Tool(_) | Action::Nothing => {
             Ok(())
         }
     }

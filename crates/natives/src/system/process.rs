@@ -19,9 +19,9 @@ pub(super) const SYSTEM: Table = natives!("java/lang/System" {
 
 pub(super) const RUNTIME: Table = natives!("java/lang/Runtime" {
     "availableProcessors" => |_: &mut Thread| JVM_ActiveProcessorCount(),
-    "freeMemory" => free_memory,
-    "totalMemory" => |_: &mut Thread| vm().heap.stats().committed as i64,
-    "maxMemory" => |_: &mut Thread| vm().heap.stats().max as i64,
+    "freeMemory" => |_: &mut Thread| JVM_FreeMemory(),
+    "totalMemory" => |_: &mut Thread| JVM_TotalMemory(),
+    "maxMemory" => |_: &mut Thread| JVM_MaxMemory(),
     "gc" => collect_garbage,
 });
 
@@ -75,6 +75,49 @@ pub(crate) extern "C" fn JVM_ActiveProcessorCount() -> i32 {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> u8 {
     (!vm().options.ignores_container).into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_TotalMemory() -> i64 {
+    vm().heap.stats().committed as i64
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_FreeMemory() -> i64 {
+    let stats = vm().heap.stats();
+    stats.committed.saturating_sub(stats.used) as i64
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxMemory() -> i64 {
+    vm().heap.stats().max as i64
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_GC() {
+    let Some(thread) = Thread::current() else { return };
+    // SAFETY: it is the calling thread, which is in C code.
+    unsafe { crate::export::running(thread.as_ref().jni_env(), collect_garbage) }
+}
+
+/// The VM has nothing to do before it halts.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_BeforeHalt() {}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_Halt(status: i32) {
+    std::process::exit(status)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_SupportsCX8() -> u8 {
+    1
+}
+
+/// Zero means that no archive is being written.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetRandomSeedForDumping() -> i64 {
+    0
 }
 
 #[unsafe(no_mangle)]
@@ -133,11 +176,6 @@ fn collect_garbage(thread: &mut Thread) {
     if !vm().options.ignores_explicit_gc {
         thread.collect_garbage("System.gc()");
     }
-}
-
-fn free_memory(_: &mut Thread) -> i64 {
-    let stats = vm().heap.stats();
-    stats.committed.saturating_sub(stats.used) as i64
 }
 
 /// The thread is parked, as a library's exit handler may use JNI.

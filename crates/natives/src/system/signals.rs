@@ -4,7 +4,7 @@
 //! one, and joins the VM when the first signal arrives.
 
 use std::cell::UnsafeCell;
-use std::ffi::c_int;
+use std::ffi::{CStr, c_char, c_int};
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -17,7 +17,7 @@ use crate::table::{Table, natives};
 
 pub(super) const TABLE: Table = natives!("jdk/internal/misc/Signal" {
     "findSignal0" => find,
-    "handle0" => handle,
+    "handle0" => |_: &mut Thread, signal: i32, handler: i64| JVM_RegisterSignal(signal, handler),
     "raise0" => raise,
 });
 
@@ -45,12 +45,22 @@ static ARRIVED: Semaphore = Semaphore(UnsafeCell::new(MaybeUninit::uninit()));
 static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
 
 fn find(thread: &mut Thread, name: Local) -> i32 {
-    let name = thread.obj(name).to_text();
+    number_of(&thread.obj(name).to_text())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_FindSignal(name: *const c_char) -> i32 {
+    // SAFETY: C passes a string.
+    number_of(&unsafe { CStr::from_ptr(name) }.to_string_lossy())
+}
+
+fn number_of(name: &str) -> i32 {
     NAMES.split(' ').zip(1..).chain(ALIASES).find(|&(known, _)| known == name).map_or(-1, |(_, number)| number)
 }
 
 /// Installs a handler, and returns the previous one.
-fn handle(_: &mut Thread, signal: i32, handler: i64) -> i64 {
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RegisterSignal(signal: i32, handler: i64) -> i64 {
     static STARTED: OnceLock<bool> = OnceLock::new();
     let is_reserved = matches!(signal, libc::SIGBUS | libc::SIGFPE | libc::SIGILL | libc::SIGSEGV | libc::SIGQUIT);
     let is_left_alone = vm().options.troubleshooting.reduce_signal_usage && SHUTDOWN_SIGNALS.contains(&signal);
@@ -67,8 +77,13 @@ fn handle(_: &mut Thread, signal: i32, handler: i64) -> i64 {
 }
 
 fn raise(thread: &mut Thread, signal: i32) {
+    thread.parked(|| JVM_RaiseSignal(signal));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RaiseSignal(signal: i32) -> u8 {
     // SAFETY: it has no preconditions.
-    thread.parked(|| unsafe { libc::raise(signal) });
+    u8::from(unsafe { libc::raise(signal) } == 0)
 }
 
 fn swap_handler(signal: c_int, handler: Option<usize>) -> Option<usize> {

@@ -3,13 +3,12 @@
 use std::io::Write as _;
 use std::time::{Duration, Instant};
 
-use jvm_classfile::mutf8::to_string_lossy;
 use jvm_runtime::backtrace::max_depth;
 use jvm_runtime::known::THREAD;
 use jvm_runtime::lifecycle::NAME;
 use jvm_runtime::park::{STATUS, Status};
 use jvm_runtime::walk::Activation;
-use jvm_runtime::{Global, KnownField, MethodKind, Obj, Reference, Thread, vm};
+use jvm_runtime::{Global, KnownField, Obj, Reference, Thread, vm};
 
 use super::deadlocks::{self, OWNER, SYNCHRONIZER, Wait, wait_of};
 use super::process::read_clock;
@@ -177,26 +176,10 @@ pub(crate) fn stack_and_locks(thread: &Thread) -> String {
     let locked = |depth| locks.iter().filter(move |lock| lock.0 == depth).map(|&(_, lock)| line("locked", lock));
     let mut text = String::new();
     for (depth, frame) in thread.activations().filter(|frame| !frame.method.is_hidden()).take(max_depth()).enumerate() {
-        text += &describe_frame(frame);
+        text += &format!("\tat {frame}\n");
         text.extend(awaited.filter(|_| depth == 0).map(|(verb, lock)| line(verb, lock)));
         text.extend(locked(Some(depth)));
     }
     text.extend(locked(None));
     text
-}
-
-/// It runs no Java code.
-fn describe_frame(Activation { method, bci }: Activation) -> String {
-    let class = method.class();
-    let module = class.definition().module();
-    let module = match (module.name(), module.version()) {
-        (Some(name), Some(version)) => format!("{name}@{version}/"),
-        (name, _) => name.map(|name| format!("{name}/")).unwrap_or_default(),
-    };
-    let place = match (class.file().and_then(|file| file.source_file()).map(to_string_lossy), method.line_number(bci)) {
-        _ if method.kind() == MethodKind::Native => "Native Method".into(),
-        (Some(file), Some(line)) => format!("{file}:{line}").into(),
-        (file, _) => file.unwrap_or("Unknown Source".into()),
-    };
-    format!("\tat {class:?}.{}({module}{place})\n", to_string_lossy(method.name()))
 }

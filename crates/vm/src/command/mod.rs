@@ -74,6 +74,8 @@ pub(crate) enum Action {
     Version(Stream),
     /// One line, which needs no VM.
     FullVersion(Stream),
+    /// `-Xshare:dump`, which installers run. HotSpot's archive is of no use to this VM.
+    DumpArchive,
     ListModules,
     DescribeModule(Vec<u8>),
     ValidateModules,
@@ -248,6 +250,8 @@ impl Parser {
             "--full-version" => command.action = Action::FullVersion(Stream::Out),
             "-showversion" => command.show_version = Some(Stream::Err),
             "--show-version" => command.show_version = Some(Stream::Out),
+            "-Xinternalversion" => command.action = Action::Version(Stream::Out),
+            "-Xshare:dump" => command.action = Action::DumpArchive,
             "--list-modules" => command.action = Action::ListModules,
             "--validate-modules" => {
                 command.action = Action::ValidateModules;

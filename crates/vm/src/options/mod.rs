@@ -115,6 +115,8 @@ impl Options {
                 self.sizes.young = Some(size.ok_or_else(|| invalid("initial young generation size", text))?);
             }
             _ if let Some(size) = text.strip_prefix("-Xss") => self.stack(sizes::parse(size), text)?,
+            _ if text.starts_with("-Xminf") || text.starts_with("-Xmaxf") => {}
+            "-Xprof" => warn("Ignoring option -Xprof; support was removed in 10.0"),
             "--enable-preview" => self.classes.preview = true,
             "-Xverify" | "-Xverify:all" => self.classes.verify = Verify::All,
             "-Xverify:remote" => self.classes.verify = Verify::Remote,
@@ -172,6 +174,9 @@ impl Options {
             warn(&format!("Ignoring -D{key}, whose name is reserved for internal use"));
         } else if key == "java.ext.dirs" && !value.is_empty() {
             return Err(Failure::Refused(format!("-D{property} is not supported.  Use -classpath instead.")));
+        } else if key == "java.endorsed.dirs" && !value.is_empty() {
+            let instead = "Endorsed standards and standalone APIs\nin modular form will be supported via the concept of";
+            return Err(Failure::Refused(format!("-D{property} is not supported. {instead} upgradeable modules.")));
         } else {
             self.set(key, value);
         }
