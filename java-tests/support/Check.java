@@ -85,7 +85,8 @@ public final class Check {
     public static String describe(Object value) {
         if (value instanceof NullPointerException) {
             return value.getClass().getName(); // The message of an implicit one is a service, not a semantic.
-        } else if (value instanceof Throwable thrown) {
+        } else if (value instanceof Throwable) {
+            Throwable thrown = (Throwable) value;
             return thrown + (thrown.getCause() == null ? "" : " <- " + describe(thrown.getCause()));
         }
         if (value == null || !value.getClass().isArray()) {
@@ -110,7 +111,8 @@ public final class Check {
     }
 
     private static boolean same(Object a, Object b) {
-        if (a instanceof Throwable x && b instanceof Throwable y) {
+        if (a instanceof Throwable && b instanceof Throwable) {
+            Throwable x = (Throwable) a, y = (Throwable) b;
             return x.getClass() == y.getClass()
                     && (x instanceof NullPointerException || Objects.equals(x.getMessage(), y.getMessage()));
         }

@@ -12,7 +12,19 @@ public final class Table {
     private static final List<Table> TABLES = new ArrayList<>();
 
     /** The edge values of a type as bits, and how to print bits of that type. */
-    public record Type(long[] edges, LongFunction<String> format) {}
+    public static final class Type {
+        private final long[] edges;
+        private final LongFunction<String> format;
+
+        public Type(long[] edges, LongFunction<String> format) {
+            this.edges = edges;
+            this.format = format;
+        }
+
+        public long[] edges() {
+            return edges;
+        }
+    }
 
     public static final Type INT = new Type(new long[] {
         0, 1, -1, 2, -2, 3, 7, -7, 31, 32, 33, -32, 127, 128, -129, 255, 0x7fff, 0x8000, 0xffff, 0x10000, (1 << 24) + 1,

@@ -1,3 +1,4 @@
+// jdks: 8 17 21 25
 import static support.Check.*;
 
 import java.util.concurrent.locks.LockSupport;
@@ -67,7 +68,7 @@ public class Lifecycle {
         ThreadGroup group = new ThreadGroup("group") {
             @Override
             public void uncaughtException(Thread thread, Throwable thrown) {
-                System.out.println(thread + " threw " + thrown + ", holding the lock: " + Thread.holdsLock(lock));
+                System.out.println(thread.getName() + " in " + thread.getThreadGroup() + " threw " + thrown + ", holding the lock: " + Thread.holdsLock(lock));
             }
         };
         Thread failing = new Thread(group, () -> {

@@ -1,3 +1,4 @@
+// jdks: 8 17 21 25
 import static support.Check.*;
 
 import java.util.ArrayDeque;

@@ -1,3 +1,4 @@
+// jdks: 17 21
 import static support.Check.*;
 
 import java.lang.reflect.Field;

@@ -1,3 +1,4 @@
+// jdks: 8 17 21 25
 import java.util.concurrent.atomic.AtomicInteger;
 import support.Wait;
 

@@ -1,7 +1,9 @@
-import java.io.IOException;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import javax.tools.Diagnostic;
 import javax.tools.JavaCompiler;
@@ -12,28 +14,27 @@ import javax.tools.ToolProvider;
  * Builds many programs in one process, each into its own folder.
  *
  * <p>Usage: {@code Builder SOURCE_PATH (SOURCE OUTPUT JAVAC_OPTIONS)...}. A {@code .jasm} file beside a source is
- * assembled first, so that the source can call its classes.
+ * assembled first, so that the source can call its classes. This is Java 8, and not every JDK can build the assembler.
  */
 public class Builder {
-    public static void main(String[] args) throws IOException {
+    public static void main(String[] args) throws Exception {
         JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
         boolean succeeded = true;
         for (int i = 1; i < args.length; i += 3) {
-            Path source = Path.of(args[i]);
             String output = args[i + 1];
-            Path assembly = Path.of(args[i].replaceFirst("java$", "jasm"));
+            Path assembly = Paths.get(args[i].replaceFirst("java$", "jasm"));
             if (Files.exists(assembly)) {
-                Assembler.assemble(assembly, Path.of(output));
+                Method assemble = Class.forName("Assembler").getDeclaredMethod("assemble", Path.class, Path.class);
+                assemble.invoke(null, assembly, Paths.get(output));
             }
 
-            List<String> options = new ArrayList<>(List.of("-encoding", "UTF-8", "-proc:none"));
-            options.addAll(List.of("-sourcepath", args[0], "-cp", output, "-d", output));
-            if (!args[i + 2].isBlank()) {
-                options.addAll(List.of(args[i + 2].trim().split(" +")));
+            List<String> options = new ArrayList<>(Arrays.asList("-encoding", "UTF-8", "-proc:none"));
+            options.addAll(Arrays.asList("-sourcepath", args[0], "-cp", output, "-d", output));
+            if (!args[i + 2].trim().isEmpty()) {
+                options.addAll(Arrays.asList(args[i + 2].trim().split(" +")));
             }
             try (StandardJavaFileManager files = javac.getStandardFileManager(null, null, null)) {
-                var sources = files.getJavaFileObjects(source);
-                succeeded &= javac.getTask(null, files, Builder::report, options, null, sources).call();
+                succeeded &= javac.getTask(null, files, Builder::report, options, null, files.getJavaFileObjects(args[i])).call();
             }
         }
         System.exit(succeeded ? 0 : 1);

@@ -6,6 +6,8 @@ use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::project::Jdk;
+
 /// Folders that hold code for fixtures rather than fixtures.
 const NOT_GROUPS: [&str; 2] = ["support", "tools"];
 
@@ -62,6 +64,10 @@ impl Fixture {
         self.name.rsplit('/').next().expect("a split has a last part")
     }
 
+    pub(crate) fn applies_to(&self, jdk: &Jdk) -> bool {
+        self.settings.jdks.contains(&jdk.feature) && (jdk.has_assembler() || self.companion("jasm").is_none())
+    }
+
     /// The file beside a program that shares its name, if there is one.
     pub(crate) fn companion(&self, extension: &str) -> Option<PathBuf> {
         Some(self.path.with_extension(extension)).filter(|path| path.is_file())
@@ -76,6 +82,8 @@ pub(crate) struct Settings {
     pub(crate) exit_status: i32,
     pub(crate) compare_stderr: bool,
     pub(crate) modes: Vec<Mode>,
+    /// The feature releases that it runs on.
+    jdks: Vec<u16>,
     gc_stress_interval: u32,
     verify_heap: bool,
 }
@@ -90,6 +98,7 @@ impl Settings {
             exit_status: 0,
             compare_stderr: false,
             modes: Mode::ALL.to_vec(),
+            jdks: vec![17, 21, 25],
             gc_stress_interval: 1000,
             verify_heap: false,
         };
@@ -104,6 +113,9 @@ impl Settings {
                 "exit-status" => settings.exit_status = value.parse().with_context(bad_value)?,
                 "compare-stderr" => settings.compare_stderr = value.parse().with_context(bad_value)?,
                 "modes" => settings.modes = words().map(|mode| mode.parse()).collect::<Result<_>>()?,
+                "jdks" => {
+                    settings.jdks = words().map(|jdk| jdk.parse()).collect::<Result<_, _>>().with_context(bad_value)?
+                }
                 "gc-stress-interval" => settings.gc_stress_interval = value.parse().with_context(bad_value)?,
                 "verify-heap" => settings.verify_heap = value.parse().with_context(bad_value)?,
                 _ if key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-') => bail!("no setting `{key}`"),

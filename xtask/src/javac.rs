@@ -39,7 +39,11 @@ pub(crate) fn build(jdk: &Jdk, fixtures: &[Fixture], javac_options: &[&str]) -> 
 
     eprintln!("compiling {} Java program(s)", stale.len());
     let mut builder = jdk.command(&jdk.tool("java"));
-    builder.args(QUICK_START).arg(EXPORT_ASM).arg("-cp").arg(tools(jdk, &tests.join("tools"))?);
+    builder
+        .args(QUICK_START)
+        .args(jdk.has_assembler().then_some(EXPORT_ASM))
+        .arg("-cp")
+        .arg(tools(jdk, &tests.join("tools"))?);
     builder.arg("Builder").arg(&tests);
     for (fixture, options, draft, _) in &stale {
         builder.arg(&fixture.path).arg(draft.path()).arg(options);
@@ -67,8 +71,10 @@ fn tools(jdk: &Jdk, folder: &Path) -> Result<PathBuf> {
     if !entry.exists() {
         let draft = entry.draft()?;
         let mut javac = jdk.command(&jdk.tool("javac"));
-        javac.args(QUICK_START.map(|option| format!("-J{option}"))).arg(EXPORT_ASM).arg("-d").arg(draft.path());
-        succeed(javac.current_dir(folder).args(sources.keys()))?;
+        javac.args(QUICK_START.map(|option| format!("-J{option}"))).arg("-d").arg(draft.path());
+        javac.args(jdk.has_assembler().then_some(EXPORT_ASM));
+        let wanted = sources.keys().filter(|name| jdk.has_assembler() || !name.ends_with("Assembler.java"));
+        succeed(javac.current_dir(folder).args(wanted))?;
         entry.publish(draft)?;
     }
     Ok(entry.path().to_owned())

@@ -53,6 +53,14 @@ fn on_path(program: &Path) -> Option<PathBuf> {
 pub(crate) struct Jdk {
     home: PathBuf,
     built: SystemTime,
+    /// Such as 17.
+    pub(crate) feature: u16,
+}
+
+fn feature_of(home: &Path) -> Option<u16> {
+    let release = std::fs::read_to_string(home.join("release")).ok()?;
+    let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=\""))?;
+    version.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 impl Jdk {
@@ -64,7 +72,16 @@ impl Jdk {
             .context("no JDK found: install OpenJDK 17, or name one with --java-home or JAVA_HOME")?;
         let javac = home.join("bin/javac").metadata();
         let javac = javac.with_context(|| format!("{} is not a JDK: it has no bin/javac", home.display()))?;
-        Ok(Jdk { home: home.canonicalize()?, built: javac.modified()? })
+        // Not every build of JDK 8 has a release file.
+        let feature = if home.join("jre/lib/rt.jar").is_file() { Some(8) } else { feature_of(&home) };
+        let feature =
+            feature.with_context(|| format!("{} has no release file that names a version", home.display()))?;
+        Ok(Jdk { home: home.canonicalize()?, built: javac.modified()?, feature })
+    }
+
+    /// Whether it has the copy of ASM that assembles `.jasm` files.
+    pub(crate) fn has_assembler(&self) -> bool {
+        (17..=21).contains(&self.feature)
     }
 
     pub(crate) fn home(&self) -> &Path {

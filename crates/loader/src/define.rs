@@ -45,6 +45,9 @@ pub struct Hidden {
     pub nest_host: Option<Class>,
     /// Whether it lives as long as its loader. The registry only records this: the embedder decides what has died.
     pub strong: bool,
+    /// Whether it comes from JDK 8's `Unsafe.defineAnonymousClass`. Its code acts as its host's, in ways that only HotSpot's
+    /// special cases allow, so it is trusted: neither it nor its accesses are checked.
+    pub anonymous: bool,
 }
 
 /// A definition, from outside or by the boot loader.
@@ -129,7 +132,9 @@ impl Registry {
                 // HotSpot appends the address of its class record. Any unique number of that shape will do.
                 let number = 0x8_00c0_0000 + 0x400 * self.hidden_classes_defined.fetch_add(1, Ordering::Relaxed);
                 let stem = name.filter(|name| !name.is_empty()).unwrap_or(&declared);
-                Ok([stem, format!("+0x{number:016x}").as_bytes()].concat().into())
+                let is_anonymous = request.hidden.as_ref().is_some_and(|hidden| hidden.anonymous);
+                let suffix = if is_anonymous { format!("+{}", number >> 10) } else { format!("+0x{number:016x}") };
+                Ok([stem, suffix.as_bytes()].concat().into())
             }
             Some(name) if declared != name => {
                 let (expected, found) = (names::text(name), names::text(&declared));
@@ -219,7 +224,8 @@ impl Registry {
             return Err(too_deep(&name));
         }
         let package = names::package(&name);
-        if loader.prohibits(package) {
+        let is_anonymous = request.hidden.as_ref().is_some_and(|hidden| hidden.anonymous);
+        if loader.prohibits(package) && !is_anonymous {
             return Err(link_error!(
                 Security,
                 "Class loader (instance of): {} tried to load prohibited package name: {}",
@@ -243,7 +249,8 @@ impl Registry {
             Some(object) if flags.any(INTERFACE) => object.0.vtable.clone(),
             _ => vtable::build(superclass.as_ref(), loader, package, &mut methods, bytes),
         };
-        let is_magic = superclass.as_ref().is_some_and(|superclass| superclass.0.is_magic)
+        let is_magic = is_anonymous
+            || superclass.as_ref().is_some_and(|superclass| superclass.0.is_magic)
             || (loader.is_boot()
                 && matches!(&*name, b"jdk/internal/reflect/MagicAccessorImpl" | b"sun/reflect/MagicAccessorImpl"));
         Ok(Class(Arc::new(ClassData {

@@ -27,6 +27,16 @@ impl Registry {
         Ok(class)
     }
 
+    fn no_such_field(&self, class: &Class, name: &[u8], descriptor: &[u8]) -> LinkError {
+        /// From this class-file version on, HotSpot tells more than the name.
+        const JAVA_21: u16 = 65;
+        let (name, field_type) = (names::text(name), jvm_classfile::descriptor::to_java(descriptor));
+        match self.max_version {
+            ..JAVA_21 => link_error!(NoSuchField, "{name}"),
+            _ => link_error!(NoSuchField, "Class {class:?} does not have member field '{field_type} {name}'"),
+        }
+    }
+
     /// Resolves a reference in `from` to a field of `referenced`. With no `from`, access and constraints are skipped.
     pub fn resolve_field<H: Host>(
         &self,
@@ -37,7 +47,7 @@ impl Registry {
         descriptor: &[u8],
     ) -> Result<Field, H::Error> {
         let Some(field) = referenced.lookup_field(name, descriptor) else {
-            return Err(host.raise(link_error!(NoSuchField, "{}", names::text(name))));
+            return Err(host.raise(self.no_such_field(referenced, name, descriptor)));
         };
         let Some(from) = from else { return Ok(field) };
         let (holder, flags) = (field.class(), field.flags());

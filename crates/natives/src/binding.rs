@@ -26,10 +26,10 @@ pub struct Natives {
 }
 
 impl Natives {
-    /// Opens the JDK's libjava. First it makes `libjvm.so` mean this crate's C functions.
-    pub fn new(java_home: impl AsRef<Path>) -> std::result::Result<Natives, String> {
+    /// Opens libjava in the JDK's folder of libraries. First it makes `libjvm.so` mean this crate's C functions.
+    pub fn new(libraries: impl AsRef<Path>) -> std::result::Result<Natives, String> {
         crate::stand_in::stand_in_for_libjvm()?;
-        let path = java_home.as_ref().join("lib/libjava.so");
+        let path = libraries.as_ref().join("libjava.so");
         let path = CString::new(path.into_os_string().into_encoded_bytes()).map_err(|error| error.to_string())?;
         Library::open(&path).map(|libjava| Natives { libjava })
     }

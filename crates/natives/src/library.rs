@@ -43,7 +43,9 @@ unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, throws: u8) -> usize {
     let path = unsafe { CStr::from_ptr(path) };
     tracing::debug!(?path, "loading a native library");
     Library::open(path).map(|library| library.0).unwrap_or_else(|reason| {
-        if let Some(thread) = Thread::current().filter(|_| throws != 0) {
+        // JDK 8 has no second parameter.
+        if let Some(thread) = Thread::current().filter(|_| throws != 0 || !jvm_runtime::release::release().has_modules)
+        {
             let message = format!("{}: {reason}", path.to_string_lossy());
             // SAFETY: this is the calling thread, which is in libjava.
             unsafe {

@@ -23,19 +23,30 @@ pub struct Backtrace {
     pub top_is_hidden: bool,
 }
 
+fn words(record: Obj<'_>) -> Option<&[i32]> {
+    Some(if record.class().is_reference_array() { record.element(0)? } else { record }.as_slice())
+}
+
+fn decode(&[method, bci]: &[i32; 2]) -> Option<Activation> {
+    // SAFETY: the record keeps the method's class alive.
+    Some(Activation { method: unsafe { MethodRef::from_address(method as usize) }?, bci: bci as u32 })
+}
+
 impl Backtrace {
     /// What `throwable` has recorded. The methods stay loaded for as long as it keeps this record.
     pub fn of(throwable: Obj<'_>) -> Option<Backtrace> {
         Backtrace::read(throwable.get_ref(&BACKTRACE)?)
     }
 
+    /// One of the frames that `throwable` has recorded.
+    pub fn frame_of(throwable: Obj<'_>, index: usize) -> Option<Activation> {
+        decode(words(throwable.get_ref(&BACKTRACE)?)?[1..].as_chunks().0.get(index)?)
+    }
+
     /// Decodes the value of a `Throwable.backtrace`.
     pub fn read(record: Obj<'_>) -> Option<Backtrace> {
-        let words = if record.class().is_reference_array() { record.element(0)? } else { record }.as_slice::<i32>();
-        let frames = words[1..].as_chunks().0.iter().filter_map(|&[method, bci]| {
-            // SAFETY: the record keeps the method's class alive.
-            Some(Activation { method: unsafe { MethodRef::from_address(method as usize) }?, bci: bci as u32 })
-        });
+        let words = words(record)?;
+        let frames = words[1..].as_chunks().0.iter().filter_map(decode);
         Some(Backtrace { frames: frames.collect(), top_is_hidden: words[0] != 0 })
     }
 }

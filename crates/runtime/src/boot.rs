@@ -126,6 +126,11 @@ pub(crate) fn boot_modules(thread: &mut Thread) -> Result<bool> {
 
     PHASE_1.call(thread, &[])?;
     tracing::debug!(elapsed = ?vm().started.elapsed(), "the system class is initialised");
+    vm().options
+        .release
+        .early_classes
+        .iter()
+        .try_for_each(|&name| KnownClass::new(name).initialize(thread).map(drop))?;
     if PHASE_2.call(thread, &[false.into(), false.into()])?.int() != Some(0) {
         return Ok(false);
     }
@@ -137,7 +142,7 @@ pub(crate) fn boot_modules(thread: &mut Thread) -> Result<bool> {
 }
 
 /// Loads `Class`, and gives mirrors to the classes that had to come before it.
-fn create_primordial_classes(thread: &mut Thread) -> Result<()> {
+pub(crate) fn create_primordial_classes(thread: &mut Thread) -> Result<()> {
     use BasicType::*;
     static REFERENT: KnownField<crate::Reference> = KnownField::new(&REFERENCE, "referent");
     static DISCOVERED: KnownField<crate::Reference> = KnownField::new(&REFERENCE, "discovered");
@@ -160,7 +165,7 @@ fn create_primordial_classes(thread: &mut Thread) -> Result<()> {
     Ok(())
 }
 
-fn create_main_thread(thread: &mut Thread) -> Result<()> {
+pub(crate) fn create_main_thread(thread: &mut Thread) -> Result<()> {
     static SYSTEM_GROUP: KnownMethod = KnownMethod::new(&THREAD_GROUP, "<init>", "()V");
     static CHILD_GROUP: KnownMethod =
         KnownMethod::new(&THREAD_GROUP, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");

@@ -274,6 +274,20 @@ impl ClassRef {
         self.resolved_class(index).unwrap_or(class)
     }
 
+    /// Makes a string constant stand for any object, or a class constant for any class, before the class is first used.
+    /// Returns whether the constant is of such a kind.
+    pub fn patch_constant(self, index: u16, value: Obj<'_>) -> bool {
+        match (self.pool().get(index), value.as_class()) {
+            (Ok(Constant::String(_)), _) => _ = self.settle(index, self.linkage.lock().keep(Some(value)).address()),
+            (Ok(Constant::Class(_)), Some(class)) => {
+                self.linkage.lock().classes.push(class);
+                self.settle(index, class.address());
+            }
+            _ => return false,
+        }
+        true
+    }
+
     pub fn peek_class(self, index: u16) -> Option<ClassRef> {
         Quiet.class(self, index).ok()
     }

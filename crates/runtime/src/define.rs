@@ -46,6 +46,8 @@ pub struct Hidden {
     /// Whether it lives as long as its loader.
     pub strong: bool,
     pub class_data: Option<Local>,
+    /// See [`jvm_loader::Hidden::anonymous`].
+    pub anonymous: bool,
 }
 
 /// What a new mirror gets from its definition.
@@ -140,9 +142,10 @@ impl Thread {
         let Definition { name, bytes, source, protection_domain, hidden } = definition;
         let fields =
             MirrorFields { protection_domain, class_data: hidden.as_ref().and_then(|hidden| hidden.class_data) };
-        let hidden = hidden.map(|Hidden { nest_host, strong, .. }| jvm_loader::Hidden {
+        let hidden = hidden.map(|Hidden { nest_host, strong, anonymous, .. }| jvm_loader::Hidden {
             nest_host: nest_host.map(|host| host.definition().clone()),
             strong,
+            anonymous,
         });
         let definition = jvm_loader::Definition { name, bytes, source, hidden, token: &raw const fields as usize };
         Ok(ClassRef::of(&vm().registry.define(self, loader, definition)?))

@@ -117,8 +117,10 @@ impl Thread {
 
     #[cold]
     pub fn throw_new(&mut self, class: &KnownClass, message: &str) -> Thrown {
-        let reworded = (vm().options.release.reword)(class.name(), message);
-        self.throw_caused(class, reworded.as_deref().unwrap_or(message), None)
+        match (vm().options.release.reword)(class.name(), message).as_deref() {
+            Some("") => self.throw_empty(class),
+            reworded => self.throw_caused(class, reworded.unwrap_or(message), None),
+        }
     }
 
     /// Throws an exception that has no message.

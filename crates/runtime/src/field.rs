@@ -124,7 +124,10 @@ impl Field {
     /// Whether the library promises that the field changes at most once, from zero.
     pub fn is_stable(&self) -> bool {
         self.class.is_boot()
-            && self.member().annotation_types().any(|name| name == b"Ljdk/internal/vm/annotation/Stable;")
+            && self
+                .member()
+                .annotation_types()
+                .any(|name| matches!(name, b"Ljdk/internal/vm/annotation/Stable;" | b"Ljava/lang/invoke/Stable;"))
     }
 
     /// Whether not even reflection may write the field: it is final, and static or in a record or hidden class.

@@ -89,14 +89,14 @@ impl Thread {
 
     fn tie_loader(&self, object: Obj<'_>, parent: Option<Loader>) -> Box<Tie<Loader>> {
         let class = object.class();
-        let is = |name: &[u8]| class.is_boot() && class.name() == name;
-        let trusted = is(b"jdk/internal/loader/ClassLoaders$PlatformClassLoader");
-        let builtin = trusted || is(b"jdk/internal/loader/ClassLoaders$AppClassLoader");
+        let is = |name| class.is_boot() && class.name() == vm().options.release.class_name(name).as_bytes();
+        let trusted = is("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
+        let builtin = trusted || is("jdk/internal/loader/ClassLoaders$AppClassLoader");
         let options = LoaderOptions {
             parallel_capable: object.get_ref(&PARALLEL_LOCKS).is_some(),
             builtin,
             trusted,
-            reflection: is(b"jdk/internal/reflect/DelegatingClassLoader"),
+            reflection: is("jdk/internal/reflect/DelegatingClassLoader"),
             parent,
         };
         let description = object.get_ref(&NAME_AND_ID).map_or_else(|| class.external_name(), Obj::to_text);

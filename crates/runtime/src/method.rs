@@ -337,10 +337,14 @@ impl Method {
         }
         for name in self.member().annotation_types() {
             flags |= match name {
-                b"Ljdk/internal/vm/annotation/Hidden;" => Annotation::Hidden,
-                b"Ljdk/internal/reflect/CallerSensitive;" => Annotation::CallerSensitive,
-                b"Ljdk/internal/vm/annotation/ForceInline;" => Annotation::ForceInline,
-                b"Ljdk/internal/vm/annotation/DontInline;" => Annotation::DontInline,
+                b"Ljdk/internal/vm/annotation/Hidden;" | b"Ljava/lang/invoke/LambdaForm$Hidden;" => Annotation::Hidden,
+                b"Ljdk/internal/reflect/CallerSensitive;" | b"Lsun/reflect/CallerSensitive;" => {
+                    Annotation::CallerSensitive
+                }
+                b"Ljdk/internal/vm/annotation/ForceInline;" | b"Ljava/lang/invoke/ForceInline;" => {
+                    Annotation::ForceInline
+                }
+                b"Ljdk/internal/vm/annotation/DontInline;" | b"Ljava/lang/invoke/DontInline;" => Annotation::DontInline,
                 b"Ljava/lang/invoke/LambdaForm$Compiled;" => Annotation::LambdaForm,
                 b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => Annotation::ReservedStackAccess,
                 b"Ljdk/internal/vm/annotation/IntrinsicCandidate;" => Annotation::IntrinsicCandidate,

@@ -23,7 +23,7 @@ fn has_security_manager() -> bool {
 impl ClassRef {
     /// Whether resolving a class for this one takes a call to the security manager.
     pub(crate) fn needs_package_checks(self) -> bool {
-        !self.is_boot() && has_security_manager()
+        !self.is_boot() && crate::release::release().has_security_manager && has_security_manager()
     }
 }
 

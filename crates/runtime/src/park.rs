@@ -12,7 +12,7 @@ use crate::{KnownField, Obj, Result, Thread};
 /// The address of a live thread's [`Signals`], and zero before and after.
 pub(crate) static EETOP: KnownField<i64> = KnownField::new(&THREAD, "eetop");
 pub static STATUS: KnownField<i32> = KnownField::new(&THREAD, "threadStatus");
-pub(crate) static IS_INTERRUPTED: KnownField<u8> = KnownField::new(&THREAD, "interrupted");
+pub static IS_INTERRUPTED: KnownField<u8> = KnownField::new(&THREAD, "interrupted");
 
 /// The values of `Thread.threadStatus`, which are JVMTI's thread state bits.
 #[derive(Clone, Copy)]

@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::known::STRING;
+use crate::release::release;
 use crate::{Global, KnownField, Local, Obj, Reference, Result, Thread, vm};
 
 static VALUE: KnownField<Reference> = KnownField::new(&STRING, "value");
@@ -19,7 +20,7 @@ const UTF16: i8 = 1;
 #[derive(Default)]
 pub(crate) struct InternTable(Mutex<FxHashMap<u64, SmallVec<[Global; 1]>>>);
 
-/// A string's coder and bytes. Text that fits Latin-1 is always stored so, which makes the form canonical.
+/// A string's coder and bytes. Text that fits Latin-1 is always stored so, or never, which makes the form canonical.
 type Contents<'a> = (i8, &'a [u8]);
 
 impl InternTable {
@@ -44,7 +45,12 @@ impl InternTable {
 
 impl<'t> Obj<'t> {
     fn contents(self) -> Contents<'t> {
-        (self.get(&CODER), self.get_ref(&VALUE).map_or(&[], Obj::as_slice))
+        if release().compact_strings {
+            return (self.get(&CODER), self.get_ref(&VALUE).map_or(&[], Obj::as_slice));
+        }
+        let units: &[u16] = self.get_ref(&VALUE).map_or(&[], Obj::as_slice);
+        // SAFETY: these are the same bytes.
+        (UTF16, unsafe { std::slice::from_raw_parts(units.as_ptr().cast(), size_of_val(units)) })
     }
 
     /// A `String`'s length in UTF-16 units.
@@ -81,7 +87,7 @@ impl<'t> Obj<'t> {
 
 /// Calls `with` on the contents that a string of these units has.
 fn compact<R>(units: &[u16], with: impl FnOnce(Contents) -> R) -> R {
-    if units.iter().all(|&unit| unit <= 0xff) {
+    if release().compact_strings && units.iter().all(|&unit| unit <= 0xff) {
         with((LATIN1, &units.iter().map(|&unit| unit as u8).collect::<Vec<_>>()))
     } else {
         with((UTF16, &units.iter().flat_map(|unit| unit.to_ne_bytes()).collect::<Vec<_>>()))
@@ -89,12 +95,16 @@ fn compact<R>(units: &[u16], with: impl FnOnce(Contents) -> R) -> R {
 }
 
 fn compact_mutf8<R>(text: &[u8], with: impl FnOnce(Contents) -> R) -> R {
-    if text.is_ascii() { with((LATIN1, text)) } else { compact(&mutf8::to_utf16(text), with) }
+    if text.is_ascii() && release().compact_strings {
+        with((LATIN1, text))
+    } else {
+        compact(&mutf8::to_utf16(text), with)
+    }
 }
 
 impl Thread {
     pub fn new_string(&mut self, text: &str) -> Result<Local> {
-        if text.is_ascii() {
+        if text.is_ascii() && release().compact_strings {
             return self.string_with((LATIN1, text.as_bytes()));
         }
         self.new_string_utf16(&text.encode_utf16().collect::<Vec<_>>())
@@ -124,10 +134,17 @@ impl Thread {
 
     fn string_with(&mut self, (coder, bytes): Contents) -> Result<Local> {
         let class = STRING.load(self)?;
-        let value = self.new_byte_array(bytes)?;
+        let value = match release().compact_strings {
+            true => self.new_byte_array(bytes)?,
+            false => self.new_array_from(
+                &bytes.as_chunks().0.iter().map(|&pair| u16::from_ne_bytes(pair)).collect::<Vec<_>>(),
+            )?,
+        };
         let string = self.new_object(class)?;
         self.set_field(string, &VALUE, Some(value));
-        self.obj(string).set(&CODER, coder);
+        if release().compact_strings {
+            self.obj(string).set(&CODER, coder);
+        }
         Ok(string)
     }
 }

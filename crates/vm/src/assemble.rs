@@ -23,8 +23,9 @@ const LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni
 const LARGEST_DEFAULT_HEAP: usize = 24 << 30;
 const MOST_DEFAULT_GC_WORKERS: usize = 8;
 
-pub(crate) fn assemble(options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
+pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
     let heap = heap(&options)?;
+    let boot_sources = boot_sources(&mut options, jdk)?;
     let Options { mut runtime, classes, jit, .. } = options;
     let mode = runtime.mode;
     let compiler = (mode != Mode::Interpreted).then(|| Box::new(jvm_jit::Jit::new(jit)) as Box<dyn Compiler>);
@@ -33,10 +34,10 @@ pub(crate) fn assemble(options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
     Ok(Parts {
         options: runtime,
         heap,
-        registry: registry(classes, jdk)?,
+        registry: registry(classes, boot_sources),
         interpreter: Box::new(jvm_interp::Interpreter),
         compiler,
-        natives: Box::new(jvm_natives::Natives::new(&jdk.home).map_err(Failure::Initialization)?),
+        natives: Box::new(jvm_natives::Natives::new(jdk.libraries()).map_err(Failure::Initialization)?),
     })
 }
 
@@ -66,19 +67,26 @@ fn heap(options: &Options) -> Result<Heap, Failure> {
     })
 }
 
-pub(crate) fn registry(classes: ClassOptions, jdk: &Jdk) -> Result<jvm_loader::Config, Failure> {
+pub(crate) fn boot_sources(options: &mut Options, jdk: &Jdk) -> Result<Vec<Source>, Failure> {
+    if !jdk.release.has_modules {
+        return Ok(crate::jdk8::boot_sources(options, jdk));
+    }
     let modules = jdk.home.join("lib/modules");
     let image =
         Source::image(&modules).map_err(|error| Failure::Initialization(format!("{}: {error}", modules.display())))?;
     // As on any class path, an entry that cannot be opened is skipped.
-    let appended = classes.boot_paths.iter().flat_map(|entries| class_path::entries(entries));
-    Ok(jvm_loader::Config {
-        boot_sources: [image].into_iter().chain(appended.flat_map(|entry| Source::open(path(entry)))).collect(),
+    let appended = options.classes.boot_paths.iter().flat_map(|entries| class_path::entries(entries));
+    Ok([image].into_iter().chain(appended.flat_map(|entry| Source::open(path(entry)))).collect())
+}
+
+pub(crate) fn registry(classes: ClassOptions, boot_sources: Vec<Source>) -> jvm_loader::Config {
+    jvm_loader::Config {
+        boot_sources,
         preview: classes.preview,
         verify: classes.verify,
         observer: class_events::observer(classes),
         ..Default::default()
-    })
+    }
 }
 
 /// Puts defaults before the `given` properties, and after them those that `-D` cannot change.
@@ -94,7 +102,7 @@ fn properties(given: Vec<(String, String)>, classes: &ClassOptions, mode: Mode, 
         Mode::Compiled => "compiled mode",
     };
     let defaults = [
-        ("sun.boot.library.path", format!("{home}/lib")),
+        ("sun.boot.library.path", format!("{home}/{}", jdk.release.library_folder)),
         ("java.home", home),
         ("java.library.path", library_path),
         ("java.class.path", String::new()),
@@ -104,7 +112,10 @@ fn properties(given: Vec<(String, String)>, classes: &ClassOptions, mode: Mode, 
     let fixed = [
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
-        ("java.vm.specification.version", jdk.release.feature.to_string()),
+        (
+            "java.vm.specification.version",
+            format!("{}{}", if jdk.release.has_modules { "" } else { "1." }, jdk.release.feature),
+        ),
         ("java.vm.name", VM_NAME.into()),
         ("java.vm.vendor", "The jvm project".into()),
         // Some libraries read the Java version from the start of this.

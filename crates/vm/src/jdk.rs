@@ -58,6 +58,9 @@ impl Jdk {
     }
 
     fn at(home: PathBuf) -> Result<Jdk, String> {
+        if let Some(runtime) = [home.join("jre"), home.clone()].into_iter().find(|it| it.join("lib/rt.jar").is_file()) {
+            return Jdk::of_jars(runtime);
+        }
         let release = std::fs::read(home.join("release"))
             .map_err(|error| format!("{} is not a JDK: its release file: {error}", home.display()))?;
         let release = String::from_utf8_lossy(&release);
@@ -65,16 +68,32 @@ impl Jdk {
         let Some(version) = value("JAVA_VERSION=") else {
             return Err(format!("{} is not a JDK: its release file has no JAVA_VERSION", home.display()));
         };
+        Jdk::new(home, version, value("JAVA_RUNTIME_VERSION=").unwrap_or(version))
+    }
+
+    /// Before modules, `java.home` is the folder `jre`, and not every build has a release file.
+    fn of_jars(home: PathBuf) -> Result<Jdk, String> {
+        let classes = home.join("lib/rt.jar");
+        let failure = |why: &dyn std::fmt::Display| format!("{}: {why}", classes.display());
+        let jar = jvm_loader::Source::jar(&classes).map_err(|error| failure(&error))?;
+        let manifest = jar.find_resource("META-INF/MANIFEST.MF").map_err(|error| failure(&error))?.unwrap_or_default();
+        let mut lines = manifest.split(|&byte| byte == b'\n');
+        let version = lines.find_map(|line| line.strip_prefix(b"Implementation-Version:"));
+        let version = String::from_utf8_lossy(version.ok_or_else(|| failure(&"its manifest names no version"))?);
+        Jdk::new(home, version.trim(), version.trim())
+    }
+
+    fn new(home: PathBuf, version: &str, full_version: &str) -> Result<Jdk, String> {
         let feature = version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next();
-        let Some(supported) = feature.and_then(|feature| Release::with_feature(feature.parse().ok()?)) else {
-            return Err(format!("{} is JDK {version}, which is not supported", home.display()));
-        };
-        Ok(Jdk {
-            home,
-            release: supported,
-            version: version.into(),
-            full_version: value("JAVA_RUNTIME_VERSION=").unwrap_or(version).into(),
-        })
+        match feature.and_then(|feature| Release::with_feature(feature.parse().ok()?)) {
+            Some(release) => Ok(Jdk { home, release, version: version.into(), full_version: full_version.into() }),
+            None => Err(format!("{} is JDK {version}, which is not supported", home.display())),
+        }
+    }
+
+    /// The folder of its native libraries.
+    pub(crate) fn libraries(&self) -> PathBuf {
+        self.home.join(self.release.library_folder)
     }
 }
 

@@ -10,6 +10,7 @@ mod command;
 mod embed;
 mod failure;
 mod jdk;
+mod jdk8;
 mod machine;
 mod options;
 mod platform;

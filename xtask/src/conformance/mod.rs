@@ -31,7 +31,9 @@ struct Run<'a> {
 }
 
 pub(crate) fn run(options: &Options) -> Result<bool> {
-    let fixtures = fixture::find(&project::root().join("java-tests"), &options.filters)?;
+    let jdk = Jdk::find(options.java_home.as_deref())?;
+    let mut fixtures = fixture::find(&project::root().join("java-tests"), &options.filters)?;
+    fixtures.retain(|fixture| fixture.applies_to(&jdk));
     let expected: Vec<_> = fixtures.iter().map(|_| OnceLock::new()).collect();
     // Mode by mode, so that the cheap modes report first and workers seldom wait for the same reference.
     let mut runs = Vec::new();
@@ -39,9 +41,8 @@ pub(crate) fn run(options: &Options) -> Result<bool> {
         let all = fixtures.iter().zip(&expected).map(|(fixture, expected)| Run { fixture, mode, expected });
         runs.extend(all.filter(|run| run.fixture.settings.modes.contains(&mode)));
     }
-    ensure!(!runs.is_empty(), "none of the selected fixtures runs in the selected modes");
+    ensure!(!runs.is_empty(), "none of the selected fixtures runs on JDK {} in the selected modes", jdk.feature);
 
-    let jdk = Jdk::find(options.java_home.as_deref())?;
     let vm = project::launcher(options.vm.as_deref(), options.release)?;
     let built = javac::build(&jdk, &fixtures, &JAVAC_OPTIONS)?;
     let launcher = Launcher { jdk: &jdk, vm: &vm, built: &built, options };
@@ -49,7 +50,7 @@ pub(crate) fn run(options: &Options) -> Result<bool> {
     let start = Instant::now();
     let mut total = runs.len();
     let mut failures = run_all(&launcher, &runs);
-    if options.filters.iter().all(|filter| filter.trim_end_matches('/') == coverage::GROUP) {
+    if jdk.has_assembler() && options.filters.iter().all(|filter| filter.trim_end_matches('/') == coverage::GROUP) {
         total += 1;
         match coverage::missing_opcodes(&built)?.join(" ") {
             missing if missing.is_empty() => println!("ok   every opcode occurs in {}/", coverage::GROUP),

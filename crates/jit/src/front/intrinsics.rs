@@ -45,7 +45,7 @@ impl Builder<'_> {
             ) => {
                 return Ok(self.numeric(method, args));
             }
-            (b"jdk/internal/misc/Unsafe", ..) => return self.unsafe_access(method, args),
+            (b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe", ..) => return self.unsafe_access(method, args),
             (b"java/lang/Class", b"getModifiers", &[mirror]) if method.kind() == MethodKind::Native => {
                 return self.modifiers(method, mirror);
             }
@@ -82,8 +82,12 @@ impl Builder<'_> {
             (b"java/lang/ref/Reference", b"reachabilityFence", _) => {
                 self.editor.emit(Node::new(Op::KeepAlive, Ty::Void, args))
             }
-            (b"jdk/internal/reflect/Reflection", b"getCallerClass", []) => return Ok(self.caller_class()),
-            (b"jdk/internal/reflect/Reflection", b"getClassAccessFlags", &[mirror]) if !self.has_failed() => {
+            (b"jdk/internal/reflect/Reflection" | b"sun/reflect/Reflection", b"getCallerClass", []) => {
+                return Ok(self.caller_class());
+            }
+            (b"jdk/internal/reflect/Reflection" | b"sun/reflect/Reflection", b"getClassAccessFlags", &[mirror])
+                if !self.has_failed() =>
+            {
                 self.check_null(mirror)?;
                 let class = self.class_record(mirror);
                 let component = self.class_word(class, Class::COMPONENT_OFFSET, Mem::I64);
@@ -296,8 +300,9 @@ impl Builder<'_> {
     fn caller_class(&mut self) -> Option<Value> {
         let caller = self.scopes.iter().rev().nth(1)?.method;
         let class = caller.class();
-        let is_plumbing =
-            class.name().starts_with(b"jdk/internal/reflect/") || class.name().starts_with(b"java/lang/reflect/");
+        let is_plumbing = [&b"jdk/internal/reflect/"[..], b"sun/reflect/", b"java/lang/reflect/"]
+            .iter()
+            .any(|it| class.name().starts_with(it));
         let is_sensitive = self.scope().method.has(jvm_runtime::method::Annotation::CallerSensitive);
         (is_sensitive && !is_plumbing && !caller.is_hidden()).then(|| self.mirror(class))
     }

@@ -6,7 +6,7 @@ use super::intrinsics::Outcome;
 use super::{Builder, mem_of};
 use crate::ir::*;
 
-const TYPES: [(&[u8], BasicType); 9] = [
+const TYPES: [(&[u8], BasicType); 10] = [
     (b"Boolean", BasicType::Boolean),
     (b"Byte", BasicType::Byte),
     (b"Char", BasicType::Char),
@@ -16,6 +16,7 @@ const TYPES: [(&[u8], BasicType); 9] = [
     (b"Float", BasicType::Float),
     (b"Double", BasicType::Double),
     (b"Reference", BasicType::Reference),
+    (b"Object", BasicType::Reference),
 ];
 
 /// Splits a name such as `getIntVolatile` into the operation, the type and the ordering.
@@ -27,6 +28,11 @@ fn parse(name: &[u8]) -> Option<(&[u8], BasicType, &[u8])> {
 
 impl Builder<'_> {
     pub(super) fn unsafe_access(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
+        // Where `sun.misc.Unsafe` is Java code, it checks its arguments and calls the internal class.
+        let is_old = method.class().name().starts_with(b"sun/");
+        if is_old && jvm_runtime::release::release().has_modules {
+            return Ok(None);
+        }
         match (method.name(), args) {
             (name @ (b"loadFence" | b"storeFence" | b"fullFence"), _) => {
                 return Ok(Some(self.editor.emit(Node::new(Op::Fence(name == b"fullFence"), Ty::Void, &[]))));
@@ -42,12 +48,14 @@ impl Builder<'_> {
             _ => {}
         }
         let Some((operation, basic, ordering)) = parse(method.name()) else { return Ok(None) };
-        if !method.descriptor().starts_with(b"(Ljava/lang/Object;J") {
-            return Ok(None);
-        }
-        let ordered = !matches!(ordering, b"" | b"Unaligned");
+        let operands: Args = match method.descriptor() {
+            descriptor if descriptor.starts_with(b"(Ljava/lang/Object;J") => args[1..].into(),
+            [b'(', b'J', ..] if is_old => [self.editor.graph.null()].iter().chain(&args[1..]).copied().collect(),
+            _ => return Ok(None),
+        };
+        let ordered = !matches!(ordering, b"" | b"Unaligned") || operation == b"putOrdered";
         let access = Access { place: Place::Raw, mem: mem_of(basic), ordered };
-        let (ty, operands) = (access.mem.ty(), &args[1..]);
+        let (ty, operands) = (access.mem.ty(), &operands[..]);
         let is_word = matches!(basic, BasicType::Int | BasicType::Long | BasicType::Reference);
         let atomic = |update| Node::new(Op::Atomic(access, update), ty, operands);
         Ok(Some(match (operation, operands) {
@@ -60,11 +68,11 @@ impl Builder<'_> {
                 self.store_volatile(access, &[base, offset], value);
                 value
             }
-            (b"put", [_, _, _]) => self.side_effect(Node::new(Op::Store(access), Ty::Void, operands)),
+            (b"put" | b"putOrdered", [_, _, _]) => self.side_effect(Node::new(Op::Store(access), Ty::Void, operands)),
             (b"getAndSet", [_, _, _]) if is_word => self.side_effect(atomic(Update::Exchange)),
             (b"getAndAdd", [_, _, _]) if is_word => self.side_effect(atomic(Update::Add)),
             (b"compareAndExchange", [_, _, _, _]) if is_word => self.side_effect(atomic(Update::CompareExchange)),
-            (b"compareAndSet" | b"weakCompareAndSet", &[_, _, expected, _]) if is_word => {
+            (b"compareAndSet" | b"compareAndSwap" | b"weakCompareAndSet", &[_, _, expected, _]) if is_word => {
                 let previous = self.side_effect(atomic(Update::CompareExchange));
                 self.editor.test(Relation::Eq.of(previous, expected))
             }

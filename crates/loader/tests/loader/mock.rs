@@ -85,7 +85,7 @@ impl<'a> Mock<'a> {
     }
 
     pub fn define_hidden(&mut self, loader: &Loader, spec: &Spec, nest_host: Option<&Class>) -> Class {
-        let hidden = Some(Hidden { nest_host: nest_host.cloned(), strong: false });
+        let hidden = Some(Hidden { nest_host: nest_host.cloned(), strong: false, anonymous: false });
         let definition = Definition { bytes: spec.bytes().into(), hidden, ..Definition::default() };
         self.world.registry.define(self, loader, definition).unwrap()
     }

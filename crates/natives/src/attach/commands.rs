@@ -75,6 +75,13 @@ pub(crate) static COMMANDS: &[Command] = &[
     Command::new("ManagementAgent.stop", "Stop remote management agent.", |thread, _| {
         in_java(thread, |thread| agent::call(thread, &agent::STOP, &[]).map(|_| Vec::new()))
     }),
+    Command::new(
+        "Thread.dump_to_file",
+        "Dump threads, with stack traces, to a file in plain text or JSON format.",
+        dump_threads,
+    )
+    .options(&[("-format", "plain or json"), ("-overwrite", "Replace the file if it exists")])
+    .operands(&["filepath"]),
     Command::new("Thread.print", "Print all threads with stacktraces.", |thread, arguments| {
         Ok(thread_dump::text(thread, arguments.has("-l")).into())
     })
@@ -120,6 +127,23 @@ pub(crate) fn run(thread: &mut Thread, script: &str) -> Reply {
 
 pub(crate) fn find(name: &str) -> Option<&'static Command> {
     COMMANDS.iter().find(|command| command.name == name)
+}
+
+/// The library writes this dump, which has the virtual threads too.
+fn dump_threads(thread: &mut Thread, arguments: &Arguments) -> Reply {
+    static DUMPER: jvm_runtime::KnownClass = jvm_runtime::KnownClass::new("jdk/internal/vm/ThreadDumper");
+    if DUMPER.load(thread).inspect_err(|_| thread.clear_exception()).is_err() {
+        return Err(illegal("Thread.dump_to_file needs JDK 21 or later"));
+    }
+    let path = arguments.operands.first().ok_or_else(|| illegal("The argument 'filepath' is mandatory."))?;
+    let is_json = arguments.options.iter().any(|(name, value)| name == "-format" && value.as_deref() == Some("json"));
+    let dump =
+        KnownMethod::new(&DUMPER, if is_json { "dumpThreadsToJson" } else { "dumpThreads" }, "(Ljava/lang/String;Z)[B");
+    in_java(thread, |thread| {
+        let path = thread.new_string(path)?;
+        let reply = dump.call(thread, &[path.into(), arguments.has("-overwrite").into()])?.object();
+        Ok(reply.map_or(Vec::new(), |reply| thread.obj(reply).as_slice().to_vec()))
+    })
 }
 
 fn illegal(reason: &str) -> String {

@@ -131,7 +131,8 @@ fn start(thread: &mut Thread, jar: &AgentJar, entry: &KnownMethod, class: &str, 
             number,
             instrumentation: Global::strong(Some(thread.obj(instrumentation))),
             can_retransform: jar.can(jar::RETRANSFORM),
-            has_transformers: Default::default(),
+            // JDK 8 does not say when it has some of the first kind.
+            has_transformers: [!jvm_runtime::release::release().has_modules, false].map(AtomicBool::new),
             native_prefixes: Default::default(),
         })));
         number as i64

@@ -26,9 +26,9 @@ static CHECK_CONTEXT: KnownMethod = KnownMethod::new(
     "(Ljava/security/AccessControlContext;Ljava/lang/Class;)Ljava/security/AccessControlContext;",
 );
 static ACTION: KnownClass = KnownClass::new("java/security/PrivilegedAction");
-static RUN: KnownMethod = KnownMethod::new(&ACTION, "run", "()Ljava/lang/Object;");
+pub(crate) static RUN: KnownMethod = KnownMethod::new(&ACTION, "run", "()Ljava/lang/Object;");
 static EXCEPTION_ACTION: KnownClass = KnownClass::new("java/security/PrivilegedExceptionAction");
-static RUN_THROWING: KnownMethod = KnownMethod::new(&EXCEPTION_ACTION, "run", "()Ljava/lang/Object;");
+pub(crate) static RUN_THROWING: KnownMethod = KnownMethod::new(&EXCEPTION_ACTION, "run", "()Ljava/lang/Object;");
 static DOMAIN: KnownClass = KnownClass::new("java/security/ProtectionDomain");
 static CONTEXT: KnownClass = KnownClass::new("java/security/AccessControlContext");
 static DOMAINS: KnownField<Reference> = KnownField::new(&CONTEXT, "context");

@@ -42,7 +42,7 @@ fn latest_user_loader(thread: &mut Thread) -> Option<Local> {
 }
 
 /// Whether the method only relays a reflective or method handle call.
-fn is_plumbing(method: MethodRef) -> bool {
+pub(crate) fn is_plumbing(method: MethodRef) -> bool {
     let class = method.class();
     (METHOD.loaded() == Some(class) && method.name() == b"invoke")
         || extends(class, &METHOD_ACCESSOR)

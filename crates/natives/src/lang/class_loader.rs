@@ -69,7 +69,12 @@ fn define_for_lookup(
     }
     let nest_host = (flags & NESTMATE != 0).then(|| nest_host(thread, lookup)).transpose()?;
     let source = Some(nest_host.map_or_else(|| "__JVM_LookupDefineClass__".to_owned(), |host| host.external_name()));
-    let hidden = (flags & HIDDEN != 0).then_some(Hidden { nest_host, strong: flags & STRONG != 0, class_data });
+    let hidden = (flags & HIDDEN != 0).then_some(Hidden {
+        nest_host,
+        strong: flags & STRONG != 0,
+        class_data,
+        anonymous: false,
+    });
     let name = name.map(|name| internal_name(thread, name));
     let definition = Definition { name: name.as_deref(), bytes, source, protection_domain, hidden };
     let class = thread.define_class(lookup.definition().loader(), definition)?;
@@ -77,7 +82,7 @@ fn define_for_lookup(
 }
 
 #[expect(clippy::too_many_arguments, reason = "the Java method has them")]
-fn define_from_array(
+pub(crate) fn define_from_array(
     thread: &mut Thread,
     loader: Option<Local>,
     name: Option<Local>,
@@ -92,7 +97,7 @@ fn define_from_array(
 }
 
 #[expect(clippy::too_many_arguments, reason = "the Java method has them")]
-fn define_from_buffer(
+pub(crate) fn define_from_buffer(
     thread: &mut Thread,
     loader: Option<Local>,
     name: Option<Local>,
@@ -143,7 +148,7 @@ fn checked_range(thread: &mut Thread, offset: i32, length: i32, size: usize) -> 
     Ok(offset as usize..end as usize)
 }
 
-fn find_boot_class(thread: &mut Thread, name: Option<Local>) -> Result<Option<ClassRef>> {
+pub(crate) fn find_boot_class(thread: &mut Thread, name: Option<Local>) -> Result<Option<ClassRef>> {
     let name = name.map(|name| internal_name(thread, name)).filter(|name| is_loadable_name(name));
     name.map_or(Ok(None), |name| thread.load_class(vm().registry.boot_loader(), &name, Cause::Reflection))
 }

@@ -64,7 +64,7 @@ struct Request {
     kind: u8,
 }
 
-fn resolve(
+pub(crate) fn resolve(
     thread: &mut Thread,
     member: Local,
     caller: Option<ClassRef>,

@@ -1,15 +1,15 @@
 //! The native methods behind classes, loaders, modules, reflection, stack inspection and method handles.
 
-mod access_control;
+pub(crate) mod access_control;
 mod array;
 mod boxing;
-mod caller;
+pub(crate) mod caller;
 mod class;
-mod class_loader;
+pub(crate) mod class_loader;
 mod constant_pool;
 mod invocation;
 mod live_frames;
-mod member_name;
+pub(crate) mod member_name;
 mod members;
 mod method_handle;
 mod module;

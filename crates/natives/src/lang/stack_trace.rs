@@ -82,10 +82,14 @@ fn describe_walked_frame(thread: &mut Thread, element: Local, info: Local) -> Re
 
 pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method, bci }: Activation) -> Result<()> {
     let class = method.class();
-    set_class(thread, element, &CLASS_OBJECT, class);
     let name = class_name(thread, class)?;
     thread.set_field(element, &CLASS_NAME, Some(name));
-    thread.obj(element).set_ref(&LOADER_NAME, loader_object(thread, class).and_then(|l| l.get_ref(&NAME_OF_LOADER)));
+    if jvm_runtime::release::release().has_modules {
+        set_class(thread, element, &CLASS_OBJECT, class);
+        thread
+            .obj(element)
+            .set_ref(&LOADER_NAME, loader_object(thread, class).and_then(|l| l.get_ref(&NAME_OF_LOADER)));
+    }
     let module = class.definition().module();
     for (field, text) in [
         (&METHOD_NAME, Some(method.name())),
@@ -93,8 +97,10 @@ pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method,
         (&MODULE_NAME, module.name().map(jvm_classfile::mutf8::from_str).as_deref()),
         (&MODULE_VERSION, module.version().map(jvm_classfile::mutf8::from_str).as_deref()),
     ] {
-        let string = text.map(|text| thread.intern_mutf8(text)).transpose()?;
-        thread.set_field(element, field, string);
+        if let Some(text) = text {
+            let string = thread.intern_mutf8(text)?;
+            thread.set_field(element, field, Some(string));
+        }
     }
     let unknown = if method.access() & access::NATIVE != 0 { NATIVE_LINE } else { UNKNOWN_LINE };
     thread.obj(element).set(&LINE_NUMBER, method.line_number(bci).map_or(unknown, i32::from));

@@ -98,7 +98,7 @@ pub fn start_services(thread: &mut Thread) -> bool {
     !wants_agent || thread.scope(|thread| start(thread).is_ok())
 }
 
-fn declare_support(thread: &mut Thread) -> Result<()> {
+pub(crate) fn declare_support(thread: &mut Thread) -> Result<()> {
     static CLASS: KnownClass = KnownClass::new("sun/management/VMManagementImpl");
     const SUPPORTED: [&str; 9] = [
         "compTimeMonitoringSupport",

@@ -2,6 +2,7 @@
 
 mod jdk21;
 mod jdk25;
+mod jdk8;
 
 use jvm_runtime::MethodRef;
 use jvm_runtime::release::release;
@@ -26,6 +27,7 @@ pub(crate) struct Alias {
 /// The first to have a method wins.
 pub(crate) fn changes(feature: u16) -> &'static [Changes] {
     match feature {
+        8 => &[jdk8::CHANGES],
         21 => &[jdk21::CHANGES],
         25 => &[jdk25::CHANGES, jdk21::CHANGES],
         _ => &[],

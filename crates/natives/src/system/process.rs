@@ -172,7 +172,7 @@ fn identity_hash_code(thread: &mut Thread, object: Option<Local>) -> i32 {
     object.map_or(0, |object| thread.identity_hash(thread.obj(object)))
 }
 
-fn collect_garbage(thread: &mut Thread) {
+pub(crate) fn collect_garbage(thread: &mut Thread) {
     if !vm().options.ignores_explicit_gc {
         thread.collect_garbage("System.gc()");
     }

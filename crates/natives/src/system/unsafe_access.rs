@@ -132,12 +132,12 @@ fn encode(thread: &Thread, object: Option<Local>) -> u32 {
 struct Unaligned<T: Copy>(T);
 
 /// Every load has acquire semantics on x86-64, so this serves volatile ones too.
-fn get<T: Copy>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64) -> T {
+pub(crate) fn get<T: Copy>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64) -> T {
     // SAFETY: see the module's comment.
     unsafe { place::<Unaligned<T>>(thread, base, offset).read_volatile().0 }
 }
 
-fn put<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, value: T) {
+pub(crate) fn put<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, value: T) {
     // SAFETY: see the module's comment.
     unsafe { place::<Unaligned<T>>(thread, base, offset).write_volatile(Unaligned(value)) };
     if FENCED {
@@ -208,7 +208,7 @@ fn write_back(_: &mut Thread, _: Unsafe, address: i64) {
     unsafe { std::arch::x86_64::_mm_clflush(address as *const u8) }
 }
 
-fn reallocate(_: &mut Thread, _: Unsafe, address: i64, size: i64) -> i64 {
+pub(crate) fn reallocate(_: &mut Thread, _: Unsafe, address: i64, size: i64) -> i64 {
     if !jvm_runtime::address_space::can_spare(size as usize) {
         return 0;
     }
@@ -221,13 +221,13 @@ fn free(_: &mut Thread, _: Unsafe, address: i64) {
     unsafe { libc::free(address as *mut _) }
 }
 
-fn set_memory(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, size: i64, value: i8) {
+pub(crate) fn set_memory(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, size: i64, value: i8) {
     let to = place::<u8>(thread, base, offset);
     // SAFETY: see the module's comment.
     in_pieces(thread, size as usize, false, |at, size| unsafe { to.add(at).write_bytes(value as u8, size) });
 }
 
-fn copy_memory(thread: &mut Thread, _: Unsafe, from: Base, start: i64, to: Base, at: i64, size: i64) {
+pub(crate) fn copy_memory(thread: &mut Thread, _: Unsafe, from: Base, start: i64, to: Base, at: i64, size: i64) {
     let (from, to) = (place::<u8>(thread, from, start), place::<u8>(thread, to, at));
     // SAFETY: see the module's comment.
     in_pieces(thread, size as usize, to > from, |at, size| unsafe { std::ptr::copy(from.add(at), to.add(at), size) });
@@ -247,7 +247,7 @@ fn in_pieces(thread: &Thread, size: usize, backwards: bool, work: impl Fn(usize,
 }
 
 #[expect(clippy::too_many_arguments)]
-fn copy_swap_memory(
+pub(crate) fn copy_swap_memory(
     thread: &mut Thread,
     this: Unsafe,
     from: Base,

@@ -228,7 +228,7 @@ impl Assembler {
     ) -> Result<Option<MethodRef>> {
         self.end_method(STATIC, "call", descriptor, spare);
         let Some(bytes) = self.finish() else { return Ok(None) };
-        let hidden = Some(Hidden { nest_host: None, strong, class_data: None });
+        let hidden = Some(Hidden { nest_host: None, strong, class_data: None, anonymous: false });
         let definition = Definition { bytes: bytes.into(), source: Some("jvm".into()), hidden, ..Default::default() };
         let class = thread.define_class(vm().registry.boot_loader(), definition)?;
         for (index, bound) in self.bound {

@@ -180,7 +180,7 @@ impl<'a> Lambda<'a> {
             bytes: bytes.into(),
             source: Some(nest_host.external_name()),
             protection_domain: thread.field(thread.mirror(from), &PROTECTION_DOMAIN),
-            hidden: Some(Hidden { nest_host: Some(nest_host), strong: true, class_data: None }),
+            hidden: Some(Hidden { nest_host: Some(nest_host), strong: true, class_data: None, anonymous: false }),
         };
         let class = thread.define_class(from.definition().loader(), definition)?;
         thread.initialize(class, Cause::MethodHandle)?;

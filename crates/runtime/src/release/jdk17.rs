@@ -6,6 +6,8 @@ use crate::BasicType::Reference;
 pub static JDK_17: Release = Release {
     feature: 17,
     jni_version: 0x000a_0000,
+    has_modules: true,
+    library_folder: "lib",
     source_launcher: Some("jdk.compiler/com.sun.tools.javac.launcher.Main"),
     main_method: |_| Ok(MainMethod { is_static: true, takes_arguments: true }),
     inert_switches: "",
@@ -13,6 +15,7 @@ pub static JDK_17: Release = Release {
     absent_flags: "",
     choices: &[],
     boot: crate::boot::boot_modules,
+    early_classes: &[],
     injected_fields: &[
         ("java/lang/Class", "protectionDomain", Reference),
         ("java/lang/Class", "signers", Reference),
@@ -22,6 +25,8 @@ pub static JDK_17: Release = Release {
     thread_holder: None,
     renamed_classes: &[],
     upcalls: &[],
+    has_security_manager: true,
+    compact_strings: true,
     monitors_pin: true,
     reword: |_, _| None,
 };

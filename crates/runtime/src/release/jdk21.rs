@@ -13,6 +13,8 @@ pub static JDK_21: Release = Release {
     inert_settings: "LockingMode",
     absent_flags: "UseBiasedLocking",
     choices: &[FINALIZATION],
+    // Until then, reflection does without method handles.
+    early_classes: &["java/lang/invoke/MethodHandleNatives"],
     injected_fields: &[
         ("java/lang/Class", "protectionDomain", Reference),
         ("java/lang/Class", "signers", Reference),

@@ -32,6 +32,7 @@ pub static JDK_25: Release = Release {
         super::jdk21::UPCALLS,
         &[Upcall("java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)", find_native)],
     ],
+    has_security_manager: false,
     monitors_pin: false,
     reword,
     ..JDK_21

@@ -5,7 +5,10 @@
 mod jdk17;
 mod jdk21;
 mod jdk25;
+mod jdk8;
+mod wording;
 
+pub use jdk8::{JDK_8, deliver_references};
 pub use jdk17::JDK_17;
 pub use jdk21::JDK_21;
 pub use jdk25::JDK_25;
@@ -13,7 +16,7 @@ pub use jdk25::JDK_25;
 use crate::{BasicType, ClassRef, KnownClass, Result, Thread, Value, vm};
 
 /// Every supported release, oldest first.
-pub static RELEASES: [&Release; 3] = [&JDK_17, &JDK_21, &JDK_25];
+pub static RELEASES: [&Release; 4] = [&JDK_8, &JDK_17, &JDK_21, &JDK_25];
 
 /// A field that the VM adds to a library class: the class, the field and its type.
 type InjectedField = (&'static str, &'static str, BasicType);
@@ -32,6 +35,11 @@ pub struct Release {
     /// What JNI's `GetVersion` answers.
     pub jni_version: i32,
 
+    /// Whether its classes are in modules, in one image. Otherwise they are in jars on the boot class path.
+    pub has_modules: bool,
+    /// The folder of its native libraries, within `java.home`.
+    pub library_folder: &'static str,
+
     /// The module and class that compile a source file in memory and run it.
     pub source_launcher: Option<&'static str>,
     /// Which `main` method the launcher's helper has chosen.
@@ -46,6 +54,8 @@ pub struct Release {
 
     /// Starts the class library, and returns whether it came up.
     pub(crate) boot: fn(&mut Thread) -> Result<bool>,
+    /// Classes that the library expects to be initialised before the module system starts.
+    pub(crate) early_classes: &'static [&'static str],
     /// Fields to inject, besides those that every release gets.
     pub(crate) injected_fields: &'static [InjectedField],
     /// Sets the fields of a new mirror that JDK 17 lacks.
@@ -56,9 +66,13 @@ pub struct Release {
     pub renamed_classes: &'static [(&'static str, &'static str)],
     /// What the VM calls in place of methods of JDK 17. Each group is searched in turn.
     pub(crate) upcalls: &'static [&'static [Upcall]],
+    /// Whether `System` has a place for a security manager.
+    pub(crate) has_security_manager: bool,
+    /// Whether a `String` has bytes and a coder, and not a `char[]`.
+    pub(crate) compact_strings: bool,
     /// Whether a virtual thread keeps its carrier while it owns a monitor, or waits for one.
     pub(crate) monitors_pin: bool,
-    /// HotSpot's message for an exception of this class, if it is not the one that JDK 17 gives.
+    /// HotSpot's message for an exception of this class, if it is not the one that JDK 17 gives. Empty means none.
     pub(crate) reword: fn(class: &str, message: &str) -> Option<String>,
 }
 

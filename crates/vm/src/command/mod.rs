@@ -140,8 +140,17 @@ impl Command {
     /// Makes it what the `java` of `release` would have understood.
     pub(crate) fn adapt_to(&mut self, release: &'static Release) {
         self.release = release;
-        if let (Action::Run(Target::Source, name), Some(launcher)) = (&mut self.action, release.source_launcher) {
-            *name = launcher.into();
+        match (&mut self.action, release.source_launcher) {
+            (Action::Run(Target::Source, name), Some(launcher)) => *name = launcher.into(),
+            // The file's name is taken for a class's. With no file, the option that asked for one is refused.
+            (Action::Run(Target::Source, _), None) if !self.arguments.is_empty() => {
+                self.vm_options.pop();
+                self.action = Action::Run(Target::Class, self.arguments.remove(0));
+            }
+            _ => {}
+        }
+        if !release.has_modules {
+            self.class_path.get_or_insert_with(|| b".".to_vec());
         }
     }
 

@@ -57,6 +57,7 @@ pub(crate) struct ClassOptions {
     pub(crate) preview: bool,
     /// The paths of `-Xbootclasspath/a:`.
     pub(crate) boot_paths: Vec<Vec<u8>>,
+    pub(crate) boot_path: crate::jdk8::BootPath,
     /// The modules and paths of `--patch-module`.
     pub(crate) patches: Vec<(String, Vec<u8>)>,
     pub(crate) log_loading: bool,
@@ -98,7 +99,7 @@ impl Options {
     /// `word` is `text` undecoded, for the paths that the VM opens itself.
     fn apply(&mut self, text: &str, word: &[u8]) -> Known {
         match text {
-            _ if let Some(known) = self.of_release(text) => return known,
+            _ if let Some(known) = self.of_release(text, word) => return known,
             _ if let Some(property) = text.strip_prefix("-D") => self.property(property)?,
             _ if self.jit.accept(text) => {}
             _ if let Some(flag) = text.strip_prefix("-XX:") => return self.flag(flag),

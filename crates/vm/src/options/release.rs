@@ -2,11 +2,17 @@
 
 use super::{Known, Options};
 use crate::failure::Failure;
+use crate::jdk8::BootPath;
 
 impl Options {
     /// `None` leaves the option to be read as JDK 17 reads it.
-    pub(super) fn of_release(&mut self, text: &str) -> Option<Known> {
+    pub(super) fn of_release(&mut self, text: &str, word: &[u8]) -> Option<Known> {
         let release = self.runtime.release;
+        if !release.has_modules
+            && let Some(known) = self.without_modules(text, word)
+        {
+            return Some(Ok(known));
+        }
         let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
         if let Some(flag) = name.strip_prefix("-XX:") {
             let switch = flag.strip_prefix(['+', '-']);
@@ -26,5 +32,26 @@ impl Options {
             None => self.runtime.no_finalization = value == "disabled",
         }
         Some(Ok(true))
+    }
+
+    fn without_modules(&mut self, text: &str, word: &[u8]) -> Option<bool> {
+        match text {
+            _ if let Some(path) = word.strip_prefix(b"-Xbootclasspath:") => {
+                // It also undoes the earlier options that add to the path.
+                self.classes.boot_path = BootPath { replacement: Some(path.into()), prepended: Vec::new() };
+                self.classes.boot_paths.clear();
+            }
+            _ if let Some(path) = word.strip_prefix(b"-Xbootclasspath/p:") => {
+                self.classes.boot_path.prepended.push(path.into())
+            }
+            _ if let Some(folders) = text.strip_prefix("-Djava.ext.dirs=") => self.set("java.ext.dirs", folders),
+            _ if let Some(folders) = text.strip_prefix("-Djava.endorsed.dirs=") => {
+                self.set("java.endorsed.dirs", folders)
+            }
+            "-d64" | "-Xincgc" => {}
+            _ if text.starts_with("--") || text == "-Xlog" || text.starts_with("-Xlog:") => return Some(false),
+            _ => return None,
+        }
+        Some(true)
     }
 }

@@ -27,11 +27,13 @@ pub(crate) enum Tool {
 }
 
 /// Runs `tool` on the command's arguments, and returns the exit status.
-pub(crate) fn run(tool: Tool, command: &Command, options: Options, jdk: &Jdk) -> Result<i32, Failure> {
+pub(crate) fn run(tool: Tool, command: &Command, mut options: Options, jdk: &Jdk) -> Result<i32, Failure> {
     /// Loading recurses once for each level of a hierarchy, up to the loader's limit.
     const STACK_SIZE: usize = 64 << 20;
 
-    let config = Config { max_version: jdk.release.class_version(), ..assemble::registry(options.classes, jdk)? };
+    let boot_sources = assemble::boot_sources(&mut options, jdk)?;
+    let config =
+        Config { max_version: jdk.release.class_version(), ..assemble::registry(options.classes, boot_sources) };
     let entries = command.class_path.iter().flat_map(|class_path| class_path::entries(class_path));
     let class_path = entries.map(|entry| path(if entry.is_empty() { b"." } else { entry }).to_owned()).collect();
     let work = || match tool {

@@ -1,0 +1,174 @@
+//! JDK 8, in which many methods are native that have since moved to Java or been removed.
+
+mod exports;
+mod security;
+mod unsafe_access;
+
+use jvm_runtime::backtrace::{Backtrace, DEPTH};
+use jvm_runtime::exceptions::{ILLEGAL_THREAD_STATE, INDEX_OUT_OF_BOUNDS};
+use jvm_runtime::known::STRING;
+use jvm_runtime::park::{self, IS_INTERRUPTED};
+use jvm_runtime::release::deliver_references;
+use jvm_runtime::{ClassRef, KnownClass, KnownField, Local, Result, Thread, vm};
+
+use super::{Alias, Changes};
+use crate::lang::caller::is_plumbing;
+use crate::lang::class_loader::{define_from_array, define_from_buffer, find_boot_class};
+use crate::lang::{member_name, stack_trace_elements};
+use crate::table::{natives, nothing};
+
+type Object = Option<Local>;
+
+pub(super) const CHANGES: Changes = Changes {
+    tables: &[
+        natives!("java/lang/Object" { "registerNatives" => nothing }),
+        natives!("java/lang/Class" { "getComponentType" => |_: &mut Thread, class: ClassRef| class.component() }),
+        natives!("java/lang/ClassLoader" {
+            "defineClass0" => define_without_source,
+            "defineClass1" => define_from_array,
+            "defineClass2" => define_from_buffer,
+            "findBootstrapClass" => |thread: &mut Thread, _: Local, name: Object| find_boot_class(thread, name),
+            // HotSpot too links a class only when it is used.
+            "resolveClass0" => |_: &mut Thread, _: Local, _: ClassRef| (),
+        }),
+        natives!("java/lang/reflect/Proxy" {
+            "defineClass0" => |thread: &mut Thread, loader: Object, name: Object, bytes: Local, start: i32, length: i32| {
+                define_without_source(thread, loader, name, bytes, start, length, None)
+            },
+        }),
+        natives!("java/lang/Package" { "getSystemPackage0" => package_location, "getSystemPackages0" => packages }),
+        natives!("java/lang/Thread" {
+            "isAlive" => |thread: &mut Thread, this: Local| park::is_alive(thread.obj(this)),
+            "isInterrupted" => is_interrupted,
+            "interrupt0" => interrupt,
+            "countStackFrames" => count_frames,
+        }),
+        natives!("java/lang/Throwable" {
+            "getStackTraceDepth" => |thread: &mut Thread, this: Local| thread.obj(this).get(&DEPTH),
+            "getStackTraceElement" => stack_trace_element,
+        }),
+        natives!("java/lang/Runtime" {
+            "gc" => |thread: &mut Thread| {
+                crate::system::process::collect_garbage(thread);
+                deliver_references(thread);
+            },
+            // The specification lets a VM ignore these.
+            "traceInstructions" => nothing,
+            "traceMethodCalls" => nothing,
+        }),
+        // These do nothing unless the property `java.compiler` names a library.
+        natives!("java/lang/Compiler" {
+            "registerNatives" => nothing,
+            "initialize" => nothing,
+            "enable" => nothing,
+            "disable" => nothing,
+            "compileClass" => |_: &mut Thread| false,
+            "compileClasses" => |_: &mut Thread| false,
+            "command" => |_: &mut Thread| None::<Local>,
+        }),
+        natives!("java/lang/invoke/MethodHandleNatives" {
+            "resolve" => |thread: &mut Thread, member: Local, caller: Option<ClassRef>| {
+                member_name::resolve(thread, member, caller, 0, false)
+            },
+            "getConstant" => |_: &mut Thread, which: i32| i32::from(which == COUNTS_GUARDS),
+        }),
+        natives!("sun/reflect/Reflection" { "getCallerClass" "(I)Ljava/lang/Class;" => caller_at }),
+        // The cache is part of a class data archive, which the VM does not have.
+        natives!("sun/misc/URLClassPath" {
+            "getLookupCacheURLs" => |_: &mut Thread| None::<Local>,
+            "getLookupCacheForClassLoader" => |_: &mut Thread| None::<Local>,
+            "knownToNotExist0" => |_: &mut Thread| false,
+        }),
+        natives!("sun/management/VMManagementImpl" { "initOptionalSupportFields" => declare_support }),
+        security::CONTROLLER,
+        security::MANAGER,
+        unsafe_access::TABLE,
+    ],
+    aliases: &[
+        Alias { class: "java/lang/Class", usual_class: "java/lang/Class", methods: &[("getName0", "initClassName")] },
+        Alias {
+            class: "sun/misc/Signal",
+            usual_class: "jdk/internal/misc/Signal",
+            methods: &[("findSignal", "findSignal0")],
+        },
+        Alias {
+            class: "sun/management/GarbageCollectorImpl",
+            usual_class: "sun/management/GarbageCollectorImpl",
+            methods: &[("getCollectionCount", "getCollectionCount"), ("getCollectionTime", "getCollectionTime")],
+        },
+        unsafe_access::ALIASES,
+    ],
+};
+
+/// The library's number for the question whether it should profile `guardWithTest`.
+const COUNTS_GUARDS: i32 = 4;
+
+fn define_without_source(
+    thread: &mut Thread,
+    loader: Object,
+    name: Object,
+    bytes: Local,
+    start: i32,
+    length: i32,
+    domain: Object,
+) -> Result<ClassRef> {
+    define_from_array(thread, loader, name, bytes, start, length, domain, None)
+}
+
+fn declare_support(thread: &mut Thread) -> Result<()> {
+    static MANAGEMENT: KnownClass = KnownClass::new("sun/management/VMManagementImpl");
+    static BOOT_CLASS_PATH: KnownField<u8> = KnownField::new(&MANAGEMENT, "bootClassPathSupport");
+    let class = MANAGEMENT.load(thread)?;
+    thread.mirror_obj(class).set(&BOOT_CLASS_PATH, 1);
+    crate::management::declare_support(thread)
+}
+
+/// The name of a package ends with a slash here.
+fn package_location(thread: &mut Thread, package: Local) -> Result<Object> {
+    let name = thread.obj(package).to_mutf8();
+    let location = name.strip_suffix(b"/").and_then(|name| vm().registry.boot_package_location(name));
+    location.map(|location| thread.new_string(&location)).transpose()
+}
+
+fn packages(thread: &mut Thread) -> Result<Local> {
+    let string = STRING.load(thread)?;
+    thread.collect_array(string, vm().registry.boot_packages(), |thread, name| {
+        thread.new_string_mutf8(&[&name[..], b"/"].concat()).map(Some)
+    })
+}
+
+fn is_interrupted(thread: &mut Thread, this: Local, clears: bool) -> bool {
+    let this = thread.obj(this);
+    let is_set = park::is_alive(this) && this.get(&IS_INTERRUPTED) != 0;
+    if is_set && clears {
+        this.set(&IS_INTERRUPTED, 0);
+    }
+    is_set
+}
+
+/// A thread that is not alive has nowhere to keep the status.
+fn interrupt(thread: &mut Thread, this: Local) {
+    let this = thread.obj(this);
+    if park::is_alive(this) {
+        this.set(&IS_INTERRUPTED, 1);
+        park::interrupt(this);
+    }
+}
+
+fn count_frames(thread: &mut Thread, this: Local) -> Result<i32> {
+    if park::is_alive(thread.obj(this)) {
+        return Err(thread.throw_new(&ILLEGAL_THREAD_STATE, "this thread is not suspended"));
+    }
+    Ok(0)
+}
+
+fn stack_trace_element(thread: &mut Thread, throwable: Local, index: i32) -> Result<Object> {
+    let frame = Backtrace::frame_of(thread.obj(throwable), index as usize);
+    let frame = frame.ok_or_else(|| thread.throw_empty(&INDEX_OUT_OF_BOUNDS))?;
+    stack_trace_elements(thread, &[frame]).map(|elements| thread.element(elements, 0))
+}
+
+fn caller_at(thread: &mut Thread, depth: i32) -> Option<ClassRef> {
+    let mut methods = thread.activations().map(|frame| frame.method).filter(|&method| !is_plumbing(method));
+    methods.nth(usize::try_from(depth).ok()?).map(|method| method.class())
+}

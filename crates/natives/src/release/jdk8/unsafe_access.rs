@@ -1,0 +1,130 @@
+//! `sun.misc.Unsafe`, which later became a Java wrapper around `jdk.internal.misc.Unsafe`.
+
+use bytes::Bytes;
+use jvm_runtime::define::PROTECTION_DOMAIN;
+use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED_OPERATION};
+use jvm_runtime::{ClassRef, Definition, Hidden, Local, Result, Thread};
+
+use super::{Alias, Object};
+use crate::system::unsafe_access::{copy_memory, get, put, reallocate, set_memory};
+use crate::table::{Table, natives};
+
+pub(super) const TABLE: Table = natives!("sun/misc/Unsafe" {
+    "getByte" "(J)B" => read::<i8>,
+    "getShort" "(J)S" => read::<i16>,
+    "getChar" "(J)C" => read::<u16>,
+    "getInt" "(J)I" => read::<i32>,
+    "getLong" "(J)J" => read::<i64>,
+    "getFloat" "(J)F" => read::<f32>,
+    "getDouble" "(J)D" => read::<f64>,
+    "getAddress" => read::<i64>,
+    "putByte" "(JB)V" => write::<i8>,
+    "putShort" "(JS)V" => write::<i16>,
+    "putChar" "(JC)V" => write::<u16>,
+    "putInt" "(JI)V" => write::<i32>,
+    "putLong" "(JJ)V" => write::<i64>,
+    "putFloat" "(JF)V" => write::<f32>,
+    "putDouble" "(JD)V" => write::<f64>,
+    "putAddress" => write::<i64>,
+    "addressSize" => |_: &mut Thread| size_of::<usize>() as i32,
+    "pageSize" => page_size,
+    "allocateMemory" => |thread: &mut Thread, this: Object, size: i64| resize(thread, this, 0, size),
+    "reallocateMemory" => resize,
+    "setMemory" => |thread: &mut Thread, this: Object, base: Object, offset: i64, size: i64, value: i8| {
+        check_size(thread, size).map(|()| set_memory(thread, this, base, offset, size, value))
+    },
+    "copyMemory" => |thread: &mut Thread, this: Object, from: Object, start: i64, to: Object, at: i64, size: i64| {
+        check_size(thread, size).map(|()| copy_memory(thread, this, from, start, to, at, size))
+    },
+    "defineAnonymousClass" => define_anonymous,
+    "monitorEnter" => |thread: &mut Thread, _: Object, object: Local| thread.monitor_enter(object),
+    "monitorExit" => |thread: &mut Thread, _: Object, object: Local| thread.monitor_exit(object),
+    "tryMonitorEnter" => try_monitor_enter,
+});
+
+pub(super) const ALIASES: Alias = Alias {
+    class: "sun/misc/Unsafe",
+    usual_class: "jdk/internal/misc/Unsafe",
+    methods: &[
+        ("getObject", "getReference"),
+        ("getObjectVolatile", "getReferenceVolatile"),
+        ("putObject", "putReference"),
+        ("putObjectVolatile", "putReferenceVolatile"),
+        // Every store has release semantics on x86-64.
+        ("putOrderedObject", "putReference"),
+        ("putOrderedInt", "putInt"),
+        ("putOrderedLong", "putLong"),
+        ("compareAndSwapObject", "compareAndSetReference"),
+        ("compareAndSwapInt", "compareAndSetInt"),
+        ("compareAndSwapLong", "compareAndSetLong"),
+        ("freeMemory", "freeMemory0"),
+        ("objectFieldOffset", "objectFieldOffset0"),
+        ("staticFieldOffset", "staticFieldOffset0"),
+        ("staticFieldBase", "staticFieldBase0"),
+        ("arrayBaseOffset", "arrayBaseOffset0"),
+        ("arrayIndexScale", "arrayIndexScale0"),
+        ("shouldBeInitialized", "shouldBeInitialized0"),
+        ("ensureClassInitialized", "ensureClassInitialized0"),
+        ("defineClass", "defineClass0"),
+        ("getLoadAverage", "getLoadAverage0"),
+    ],
+};
+
+fn read<T: Copy>(thread: &mut Thread, this: Object, address: i64) -> T {
+    get(thread, this, None, address)
+}
+
+fn write<T: Copy>(thread: &mut Thread, this: Object, address: i64, value: T) {
+    put::<T, false>(thread, this, None, address, value);
+}
+
+fn page_size(_: &mut Thread) -> i32 {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as i32 }
+}
+
+fn check_size(thread: &mut Thread, size: i64) -> Result<()> {
+    if size < 0 { Err(thread.throw_empty(&ILLEGAL_ARGUMENT)) } else { Ok(()) }
+}
+
+fn resize(thread: &mut Thread, this: Object, address: i64, size: i64) -> Result<i64> {
+    check_size(thread, size)?;
+    if (address, size) == (0, 0) {
+        return Ok(0);
+    }
+    match reallocate(thread, this, address, size) {
+        0 if size != 0 => Err(thread.throw_empty(&OUT_OF_MEMORY)),
+        address => Ok(address),
+    }
+}
+
+fn try_monitor_enter(thread: &mut Thread, _: Object, object: Local) -> bool {
+    if thread.holds_lock(thread.obj(object)) {
+        thread.monitor_enter(object);
+        return true;
+    }
+    thread.try_monitor_enter(thread.obj(object))
+}
+
+/// Each element of `patches` that is not null replaces the constant at its index.
+fn define_anonymous(thread: &mut Thread, _: Object, host: ClassRef, bytes: Local, patches: Object) -> Result<ClassRef> {
+    let definition = Definition {
+        name: None,
+        bytes: Bytes::copy_from_slice(thread.obj(bytes).as_slice::<u8>()),
+        source: Some(host.external_name()),
+        protection_domain: thread.field(thread.mirror(host), &PROTECTION_DOMAIN),
+        hidden: Some(Hidden { nest_host: Some(host), strong: false, class_data: None, anonymous: true }),
+    };
+    let class = thread.define_class(host.definition().loader(), definition)?;
+    let refused = patches.map(|patches| thread.obj(patches)).and_then(|patches| {
+        let indices = 0..patches.length().min(class.pool().len());
+        indices
+            .into_iter()
+            .find(|&index| patches.element(index).is_some_and(|value| !class.patch_constant(index as u16, value)))
+    });
+    if let Some(index) = refused {
+        let message = format!("Unsafe.defineAnonymousClass can patch only strings and classes, not constant {index}");
+        return Err(thread.throw_new(&UNSUPPORTED_OPERATION, &message));
+    }
+    thread.link(class).map(|()| class)
+}
