@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use jvm_runtime::engine::CALLS_BETWEEN_REPORTS;
 use jvm_runtime::exceptions::VERIFY_ERROR;
 use jvm_runtime::frame::Frame;
-use jvm_runtime::{MethodKind, MethodRef, Mode, Result, Thread, vm};
+use jvm_runtime::{MethodKind, MethodRef, Mode, Obj, Result, Thread, vm};
 
 use crate::translation::{Activation, Style, Translation};
 
@@ -55,6 +55,14 @@ unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> R
     let translation =
         match unsafe { method.quick.load(std::sync::atomic::Ordering::Acquire).cast::<Translation>().as_ref() } {
             Some(translation) => translation,
+            // Such a method never becomes quick, so that every call comes this way.
+            None if closes_loader(method) => {
+                // SAFETY: the first argument of an instance method is its receiver.
+                if let Some(loader) = unsafe { Obj::from_word(*registers) } {
+                    jvm_runtime::witness::tell(|witness| witness.loader_closing(thread, loader));
+                }
+                translated(thread, method, false)?
+            }
             None => translated(thread, method, !compiles_first)?,
         };
     // SAFETY: any one frame fits above the limit.
@@ -80,6 +88,10 @@ unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> R
         }
     }
     Ok(frame)
+}
+
+fn closes_loader(method: MethodRef) -> bool {
+    method.class().is_loader() && !method.is_static() && method.name() == b"close" && method.descriptor() == b"()V"
 }
 
 #[cold]

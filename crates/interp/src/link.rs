@@ -45,6 +45,10 @@ pub(crate) fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Re
                 if put { FieldAccess::PutStatic } else { FieldAccess::GetStatic },
             )?;
             if !field.class().is_initialized() {
+                if !field.class().is_boot() {
+                    let stored = put.then(|| frame.get(op.a));
+                    jvm_runtime::witness::tell(|witness| witness.early_static_access(thread, field, stored));
+                }
                 // SAFETY: the register of a verified `putstatic` holds a value of the field's type.
                 unsafe { if put { put_static(field, frame.get(op.a)) } else { frame.set(op.a, get_static(field)) } };
                 return Ok(Outcome::Done);
@@ -57,7 +61,7 @@ pub(crate) fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Re
                 return Err(thread.throw_new(&INSTANTIATION_ERROR, &class.external_name()));
             }
             thread.initialize(class, Cause::New)?;
-            if !class.is_initialized() || class.has_finalizer() {
+            if !class.is_initialized() || class.has_watched_instances() {
                 let object = thread.new_object(class)?;
                 frame.set(op.a, thread.obj(object).word());
                 return Ok(Outcome::Done);

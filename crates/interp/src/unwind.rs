@@ -20,6 +20,9 @@ pub(crate) unsafe fn find_handler(thread: &mut Thread, base: Activation, mut fra
         method.profile().inspect(|profile| profile.record(pc, Trap::Exception));
         for (handler, slot) in translation.handlers.iter().filter(|(handler, _)| handler.covers(pc)) {
             if catches(thread, frame, handler) {
+                if handler.catch_type != 0 {
+                    jvm_runtime::witness::tell(|witness| witness.catching(thread, handler.catch_type));
+                }
                 method.profile().inspect(|profile| profile.record(handler.target, Trap::Handler));
                 frame.set(translation.stack, thread.exception().map_or(0, |exception| exception.word()));
                 frame.jump_to(*slot);

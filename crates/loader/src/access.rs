@@ -8,7 +8,7 @@ use jvm_classfile::access::{PRIVATE, PROTECTED, PUBLIC, STATIC};
 use crate::class::ClassData;
 use crate::error::link_error;
 use crate::flags::Flags;
-use crate::{Cause, Class, Host, Registry, Verify, describe, names, parse};
+use crate::{Cause, Class, Event, Host, Registry, Verify, describe, names, parse};
 
 /// Why a class is not accessible.
 pub(crate) enum Refusal {
@@ -62,7 +62,9 @@ impl Registry {
             }
             Err(Refusal::Module(reason)) => describe::module_refusal(host, from, to, reason),
         };
-        Err(host.raise(link_error!(IllegalAccess, "{message}")))
+        let error = host.raise(link_error!(IllegalAccess, "{message}"));
+        self.emit(Event::ResolutionFailed { thread: host.thread(), from, class: to, member: None });
+        Err(error)
     }
 
     /// The host of `class`'s nest. A class whose claim to a nest is invalid is its own host.

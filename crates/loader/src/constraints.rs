@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::class::ClassData;
 use crate::error::link_error;
 use crate::loader::ByName;
-use crate::{Class, LinkError, Loader, Registry, describe, names};
+use crate::{Class, Event, LinkError, Loader, Registry, describe, names};
 
 /// For each name, disjoint groups of loaders that must agree on it.
 #[derive(Default)]
@@ -30,13 +30,28 @@ struct Group {
 }
 
 impl Registry {
-    /// Requires two loaders to agree on every class in `descriptor`. Gives the first type on which they already differ.
-    pub(crate) fn constrain<'a>(&self, a: &Loader, b: &Loader, descriptor: &'a [u8]) -> Result<(), &'a [u8]> {
+    /// Requires the loaders of two classes to agree on every class in the descriptor of a member. Gives the first type
+    /// on which they already differ.
+    pub(crate) fn constrain<'a>(
+        &self,
+        user: &Class,
+        holder: &Class,
+        member: &[u8],
+        descriptor: &'a [u8],
+    ) -> Result<(), &'a [u8]> {
+        let (a, b) = (user.loader(), holder.loader());
         if a == b {
             return Ok(());
         }
-        names::classes_in(descriptor)
-            .try_for_each(|(name, element)| self.constraints.lock().add(element, a, b).then_some(()).ok_or(name))
+        for (written, name) in names::classes_in(descriptor) {
+            let is_new = self.constraints.lock().add(name, a, b);
+            if is_new != Some(false) {
+                let (member, violated) = ((member, descriptor), is_new.is_none());
+                self.emit(Event::Constrained { name, user, holder, member, violated });
+            }
+            is_new.ok_or(written)?;
+        }
+        Ok(())
     }
 
     /// Whether [`record`](Self::record) would succeed now.
@@ -82,20 +97,21 @@ impl Constraints {
         ))
     }
 
-    /// Adds the constraint that `name` means the same to `a` and `b`, unless it is violated already.
-    fn add(&mut self, name: &[u8], a: &Loader, b: &Loader) -> bool {
+    /// Adds the constraint that `name` means the same to `a` and `b`, and gives whether that is news.
+    /// `None` means that it is violated already.
+    fn add(&mut self, name: &[u8], a: &Loader, b: &Loader) -> Option<bool> {
         let loaded = (a.recorded(name), b.recorded(name));
         if let (Some(first), Some(second)) = &loaded {
-            return first == second;
+            return (first == second).then_some(false);
         }
         let groups = (self.group_of(a, name), self.group_of(b, name));
         let first = loaded.0.or_else(|| self.class_of(groups.0?));
         let second = loaded.1.or_else(|| self.class_of(groups.1?));
         if first.is_some() && second.is_some() && first != second {
-            return false;
+            return None;
         }
         let id = match groups {
-            (Some(x), Some(y)) if x == y => return true,
+            (Some(x), Some(y)) if x == y => return Some(false),
             (Some(x), Some(y)) => self.merge(x, y),
             (Some(id), None) | (None, Some(id)) => id,
             (None, None) => {
@@ -110,7 +126,7 @@ impl Constraints {
         if let Some(class) = first.or(second) {
             self.group_mut(id).class = Arc::downgrade(&class.0);
         }
-        true
+        Some(true)
     }
 
     /// Moves the smaller group's loaders into the larger.

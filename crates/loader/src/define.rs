@@ -85,13 +85,15 @@ impl Registry {
     }
 
     pub(crate) fn derive<H: Host>(&self, host: &mut H, request: &Request<'_>, bytes: Bytes) -> Result<Class, H::Error> {
-        self.try_derive(host, request, bytes).inspect_err(|_| {
-            let Request { loader, name, .. } = *request;
+        let Request { loader, name, .. } = *request;
+        self.emit(Event::DefinitionStarted { thread: host.thread(), loader, name });
+        self.try_derive(host, request, bytes.clone()).inspect_err(|_| {
             self.emit(Event::DefinitionFailed {
                 thread: host.thread(),
                 loader,
                 name,
                 source: request.source.as_deref(),
+                bytes: &bytes,
             });
         })
     }

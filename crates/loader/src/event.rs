@@ -1,5 +1,7 @@
 //! The stream of lifecycle events.
 
+use bytes::Bytes;
+
 use crate::{Class, Loader, Registry, ThreadId, names};
 
 /// Why a class is loaded or initialised.
@@ -84,6 +86,17 @@ pub enum Event<'a> {
         /// The class, unless it is absent or loading failed.
         class: Option<&'a Class>,
     },
+    /// A class file is about to be parsed. [`Defined`](Self::Defined) or
+    /// [`DefinitionFailed`](Self::DefinitionFailed) follows, unless another thread defines the boot class first.
+    #[non_exhaustive]
+    DefinitionStarted {
+        /// The defining thread.
+        thread: ThreadId,
+        /// The defining loader.
+        loader: &'a Loader,
+        /// The expected name, if one was given.
+        name: Option<&'a [u8]>,
+    },
     /// A class was derived from a class file and published. Array classes have no events.
     #[non_exhaustive]
     Defined {
@@ -103,6 +116,35 @@ pub enum Event<'a> {
         name: Option<&'a [u8]>,
         /// Where the bytes came from, if that is known.
         source: Option<&'a str>,
+        /// The class file, as it was given.
+        bytes: &'a Bytes,
+    },
+    /// A symbolic reference did not resolve, although its class loaded. The host has raised the error.
+    #[non_exhaustive]
+    ResolutionFailed {
+        /// The resolving thread.
+        thread: ThreadId,
+        /// The class that has the reference.
+        from: &'a Class,
+        /// The class that the reference names.
+        class: &'a Class,
+        /// The name and descriptor of the field or method, if the reference is to one.
+        member: Option<(&'a [u8], &'a [u8])>,
+    },
+    /// Two loaders must from now on agree on a class that one of them has yet to load, or already disagree on it
+    /// (JVMS §5.3.4).
+    #[non_exhaustive]
+    Constrained {
+        /// The class's name in internal form.
+        name: &'a [u8],
+        /// The class that refers to the member, or overrides it.
+        user: &'a Class,
+        /// The class that declares the member.
+        holder: &'a Class,
+        /// The member's name and descriptor.
+        member: (&'a [u8], &'a [u8]),
+        /// Whether they already disagree, so that an error follows.
+        violated: bool,
     },
     /// A class's supertypes are linked, and its own verification and linking begin.
     #[non_exhaustive]
@@ -125,6 +167,16 @@ pub enum Event<'a> {
     /// A thread has taken on a class's initialisation. Those of its supertypes follow.
     #[non_exhaustive]
     InitStarted {
+        /// The initialising thread.
+        thread: ThreadId,
+        /// The class.
+        class: &'a Class,
+        /// The active use.
+        cause: Cause,
+    },
+    /// A thread uses a class that it is itself initialising, and goes on at once (JVMS §5.5, step 3).
+    #[non_exhaustive]
+    InitReentered {
         /// The initialising thread.
         thread: ThreadId,
         /// The class.
@@ -205,12 +257,23 @@ fn trace(event: &Event<'_>) {
         Event::LoadEnded { thread, loader, name, cause, class } => {
             trace!(thread = thread.0, ?loader, name = names::text(name), ?cause, found = class.is_some(), "load ended");
         }
+        Event::DefinitionStarted { thread, loader, name } => {
+            trace!(thread = thread.0, ?loader, name = name.map(names::text), "defining");
+        }
         Event::Defined { thread, class } => {
             debug!(thread = thread.0, ?class, loader = ?class.loader(), source = class.source(), "defined");
         }
-        Event::DefinitionFailed { thread, loader, name, source } => {
+        Event::DefinitionFailed { thread, loader, name, source, .. } => {
             debug!(thread = thread.0, ?loader, name = name.map(names::text), source, "definition failed");
         }
+        Event::ResolutionFailed { thread, from, class, member } => {
+            let member = || member.map(|(name, _)| names::text(name));
+            debug!(thread = thread.0, ?from, ?class, member = member(), "resolution failed");
+        }
+        Event::Constrained { name, user, holder, .. } => {
+            trace!(name = names::text(name), ?user, ?holder, "constrained")
+        }
+        Event::InitReentered { thread, class, cause } => trace!(thread = thread.0, ?class, ?cause, "reentered"),
         Event::LinkStarted { thread, class } => trace!(thread = thread.0, ?class, "linking"),
         Event::LinkEnded { thread, class, succeeded } => debug!(thread = thread.0, ?class, succeeded, "link ended"),
         Event::InitStarted { thread, class, cause } => debug!(thread = thread.0, ?class, ?cause, "initialising"),

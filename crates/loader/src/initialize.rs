@@ -45,6 +45,8 @@ impl Registry {
                 life.initialization_ended.wait_while(&mut life.initializer.lock(), |owner| owner.is_some())
             });
             self.emit(Event::WaitEnded { thread, class });
+        } else if owner.is_some() {
+            self.emit(Event::InitReentered { thread, class, cause });
         }
         if class.state() == State::Failed { Err(host.initialization_failed_earlier(class)) } else { Ok(false) }
     }

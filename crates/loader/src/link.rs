@@ -56,7 +56,7 @@ impl Registry {
             }
             let overridden = theirs.method(superclass);
             let holder = overridden.class();
-            self.constrain(class.loader(), holder.loader(), overridden.descriptor()).map_err(|name| {
+            self.constrain(class, holder, overridden.name(), overridden.descriptor()).map_err(|name| {
                 link_error!(
                     Linkage,
                     "loader constraint violation for class {class:?}: when selecting overriding method '{}' the class \
@@ -83,7 +83,7 @@ impl Registry {
                 }
                 let Some(selected) = select_for_interface(class, key) else { continue };
                 let holder = selected.class();
-                self.constrain(holder.loader(), interface.loader(), key.descriptor).map_err(|name| {
+                self.constrain(holder, interface, key.name, key.descriptor).map_err(|name| {
                     link_error!(
                         Linkage,
                         "loader constraint violation in interface itable initialization for class {class:?}: when \

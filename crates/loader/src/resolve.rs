@@ -8,7 +8,7 @@ use crate::access::member_refusal_details;
 use crate::error::link_error;
 use crate::member::Key;
 use crate::select::{maximally_specific, sole_concrete, superinterface_methods};
-use crate::{Cause, Class, Field, Host, LinkError, Method, Registry, describe, names};
+use crate::{Cause, Class, Event, Field, Host, LinkError, Method, Registry, describe, names};
 
 impl Registry {
     /// Resolves a reference in `from` to the class or array class `name`, and checks access to it.
@@ -46,6 +46,25 @@ impl Registry {
         name: &[u8],
         descriptor: &[u8],
     ) -> Result<Field, H::Error> {
+        let field = self.try_resolve_field(host, from, referenced, name, descriptor);
+        field.inspect_err(|_| self.resolution_failed(host, from, referenced, (name, descriptor)))
+    }
+
+    #[cold]
+    fn resolution_failed<H: Host>(&self, host: &H, from: Option<&Class>, class: &Class, member: (&[u8], &[u8])) {
+        if let Some(from) = from {
+            self.emit(Event::ResolutionFailed { thread: host.thread(), from, class, member: Some(member) });
+        }
+    }
+
+    fn try_resolve_field<H: Host>(
+        &self,
+        host: &mut H,
+        from: Option<&Class>,
+        referenced: &Class,
+        name: &[u8],
+        descriptor: &[u8],
+    ) -> Result<Field, H::Error> {
         let Some(field) = referenced.lookup_field(name, descriptor) else {
             return Err(host.raise(self.no_such_field(referenced, name, descriptor)));
         };
@@ -60,7 +79,7 @@ impl Registry {
                 member_refusal_details(from, holder, flags)
             )));
         }
-        if let Err(failed) = self.constrain(from.loader(), holder.loader(), descriptor) {
+        if let Err(failed) = self.constrain(from, holder, name, descriptor) {
             let failed = names::external(failed);
             return Err(host.raise(link_error!(
                 Linkage,
@@ -91,6 +110,19 @@ impl Registry {
         descriptor: &[u8],
         interface_ref: bool,
     ) -> Result<Method, H::Error> {
+        let method = self.try_resolve_method(host, from, referenced, name, descriptor, interface_ref);
+        method.inspect_err(|_| self.resolution_failed(host, from, referenced, (name, descriptor)))
+    }
+
+    fn try_resolve_method<H: Host>(
+        &self,
+        host: &mut H,
+        from: Option<&Class>,
+        referenced: &Class,
+        name: &[u8],
+        descriptor: &[u8],
+        interface_ref: bool,
+    ) -> Result<Method, H::Error> {
         let method = find_method(referenced, name, descriptor, interface_ref).map_err(|error| host.raise(error))?;
         let Some(from) = from else { return Ok(method) };
         let (holder, flags) = (method.class(), method.flags());
@@ -105,7 +137,7 @@ impl Registry {
                 member_refusal_details(from, holder, flags)
             )));
         }
-        if let Err(failed) = self.constrain(from.loader(), holder.loader(), method.descriptor()) {
+        if let Err(failed) = self.constrain(from, holder, name, method.descriptor()) {
             return Err(host.raise(link_error!(
                 Linkage,
                 "loader constraint violation: when resolving {}method '{}' the class loader {:?} of the current class, \

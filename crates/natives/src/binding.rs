@@ -75,7 +75,12 @@ impl jvm_runtime::engine::Natives for Natives {
         };
         tracing::debug!(?method, found = function.is_some(), "linking a C native");
         let function = function.map(|function| foreign::implement(method, function));
-        function.ok_or_else(|| thread.throw_new(&UNSATISFIED_LINK, &format!("'{}'", method.external_name())))
+        function.ok_or_else(|| {
+            let short = short_name(method.class().name(), method.name());
+            let symbols = &[short.clone(), long_name(short, method.descriptor())];
+            let thrown = thread.throw_new(&UNSATISFIED_LINK, &format!("'{}'", method.external_name()));
+            thrown.because(thread, jvm_runtime::witness::Reason::Unbound { method, symbols })
+        })
     }
 
     fn transform(&self, thread: &mut Thread, class: Loading<'_>, bytes: Bytes) -> Rewritten {

@@ -16,6 +16,9 @@ impl Thread {
     /// Allocates a zeroed instance of a class that is initialised, or being initialised.
     pub fn new_object(&mut self, class: ClassRef) -> Result<Local> {
         let object = self.allocate(class, class.instance_size(), 0)?;
+        if class.is_loader {
+            crate::witness::tell(|witness| witness.loader_allocated(self, self.obj(object)));
+        }
         if class.has_finalizer() {
             REGISTER_FINALIZER.call(self, &[object.into()])?;
         }

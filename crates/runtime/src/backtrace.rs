@@ -89,6 +89,7 @@ impl Thread {
         }
         self.set_field(throwable, &BACKTRACE, Some(record));
         self.obj(throwable).set(&DEPTH, (words.len() / 2) as i32);
+        crate::witness::tell(|witness| witness.throwable_created(self, self.obj(throwable)));
         Ok(())
     }
 }

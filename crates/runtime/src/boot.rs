@@ -79,7 +79,10 @@ pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
     let mut main = Attached::new(vm().options.stack_size).ok_or("there is no memory for the main thread")?;
     match main.scope(vm().options.release.boot) {
         Ok(true) => Ok(main),
-        Ok(false) => Err(String::new()),
+        Ok(false) => {
+            crate::witness::tell(|witness| witness.exiting(&mut main));
+            Err(String::new())
+        }
         Err(_) => Err(format!("Error occurred during initialization of VM\n{}", describe_failure(&main))),
     }
 }

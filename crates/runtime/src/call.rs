@@ -242,6 +242,7 @@ impl Thread {
             Err(error) => self.throw_link_error(error),
             Ok(_) => self.throw_new(&ABSTRACT_METHOD_ERROR, &format!("'{}'", method.external_name())),
         }
+        .because(self, crate::witness::Reason::Selection { receiver, referenced: method.class(), method })
     }
 }
 

@@ -42,6 +42,7 @@ pub struct Class {
     pub(crate) is_primitive: bool,
     pub(crate) initialized: AtomicBool,
     pub(crate) has_finalizer: bool,
+    pub(crate) is_loader: bool,
     pub(crate) permanent: bool,
     /// False for a class that lost a race with another definition.
     pub(crate) published: AtomicBool,
@@ -274,6 +275,16 @@ impl Class {
     #[inline(always)]
     pub fn has_finalizer(&self) -> bool {
         self.has_finalizer
+    }
+
+    /// Whether it is `ClassLoader` or a subclass.
+    pub fn is_loader(&self) -> bool {
+        self.is_loader
+    }
+
+    /// Whether the runtime must see each instance being made, so that the engines may not allocate one by themselves.
+    pub fn has_watched_instances(&self) -> bool {
+        self.has_finalizer || self.is_loader
     }
 
     /// Whether the class can never be unloaded.

@@ -322,6 +322,7 @@ fn blank_record(definition: &jvm_loader::Class, address: usize) -> Class {
             Some(method) if !method.is_static() => finalizes(&method),
             _ => superclass.is_some_and(|parent| parent.has_finalizer),
         },
+        is_loader: superclass.is_some_and(|parent| parent.is_loader) || definition.name() == b"java/lang/ClassLoader",
         permanent: component.map_or(has_permanent_loader && !is_weak, |component| component.permanent),
         published: AtomicBool::new(false),
         dead: AtomicBool::new(false),

@@ -234,6 +234,7 @@ impl Thread {
 
     /// [`ClassRef::select`] for a call that names the class `referenced`, throwing what the call would throw.
     pub fn select(&mut self, receiver: ClassRef, referenced: ClassRef, resolved: MethodRef) -> Result<MethodRef> {
+        let reason = crate::witness::Reason::Selection { receiver, referenced, method: resolved };
         let mut missing = referenced;
         if receiver.is_subtype_of(referenced) {
             if let Some(selected) = receiver.select(resolved) {
@@ -242,11 +243,11 @@ impl Thread {
             let call = if referenced.is_interface() { Call::Interface } else { Call::Virtual };
             let selection = || jvm_loader::select_for_call(call, receiver.definition(), &resolved.definition());
             if let Some(Err(error)) = receiver.is_subtype_of(resolved.class()).then(selection) {
-                return Err(self.throw_link_error(error));
+                return Err(self.throw_link_error(error).because(self, reason));
             }
             missing = resolved.class();
         }
         let message = format!("Class {receiver:?} does not implement the requested interface {missing:?}");
-        Err(self.throw_new(&INCOMPATIBLE_CLASS_CHANGE, &message))
+        Err(self.throw_new(&INCOMPATIBLE_CLASS_CHANGE, &message).because(self, reason))
     }
 }

@@ -3,6 +3,7 @@
 use jvm_loader::LinkError;
 
 use crate::known::THROWABLE;
+use crate::witness::Reason;
 use crate::{ClassRef, Global, KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Thread, Value, vm};
 
 pub type Result<T> = std::result::Result<T, Thrown>;
@@ -191,10 +192,11 @@ impl Thread {
 
     pub fn throw_class_cast(&mut self, from: ClassRef, to: ClassRef) -> Thrown {
         self.throw_new(&CLASS_CAST, &jvm_loader::describe_cast(from.definition(), to.definition()))
+            .because(self, Reason::Cast { from, to: Some(to) })
     }
 
     pub fn throw_array_store(&mut self, value: ClassRef) -> Thrown {
-        self.throw_new(&ARRAY_STORE, &value.external_name())
+        self.throw_new(&ARRAY_STORE, &value.external_name()).because(self, Reason::Cast { from: value, to: None })
     }
 
     /// Runs no Java code, as there is no stack for it.

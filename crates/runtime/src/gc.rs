@@ -151,6 +151,9 @@ pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str
     }
     vm.collections.lock().add(crate::usage::CollectionRecord { full, cause, start, end, before, after });
     report(&collection, cause);
+    if full {
+        crate::witness::tell(|witness| witness.collected(threads));
+    }
     collection
 }
 

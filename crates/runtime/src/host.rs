@@ -12,6 +12,7 @@ use crate::exceptions::{CLASS_NOT_FOUND, ERROR, EXCEPTION_IN_INITIALIZER, NO_CLA
 use crate::known::CLASS_LOADER;
 use crate::lifecycle::NAME;
 use crate::redefine::Loading;
+use crate::witness::Reason;
 use crate::{ClassRef, KnownClass, KnownMethod, Local, Obj, Result, Thread, Thrown, vm};
 
 static LOAD_CLASS: KnownMethod = KnownMethod::new(&CLASS_LOADER, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
@@ -51,14 +52,14 @@ impl Host for Thread {
     }
 
     fn missing_class(&mut self, name: &[u8], cause: Option<Thrown>) -> Thrown {
-        let name = mutf8::to_string_lossy(name);
+        let (reason, name) = (Reason::Missing { name }, mutf8::to_string_lossy(name));
         if vm().primordial.get().is_none() {
             crate::boot::fail(&format!("java/lang/NoClassDefFoundError: {name}"));
         }
         let not_found = self.catch(&CLASS_NOT_FOUND);
         cause
             .filter(|_| not_found.is_none())
-            .unwrap_or_else(|| self.throw_caused(&NO_CLASS_DEF_FOUND, &name, not_found))
+            .unwrap_or_else(|| self.throw_caused(&NO_CLASS_DEF_FOUND, &name, not_found).because(self, reason))
     }
 
     fn rewrite(&mut self, loader: &Loader, name: Option<&[u8]>, token: usize, bytes: Bytes) -> Rewritten {
@@ -142,6 +143,7 @@ impl Host for Thread {
         let class = ClassRef::of(class);
         let cause = class.linkage.lock().initialization_error.as_ref().and_then(|error| error.local(self));
         self.throw_caused(&NO_CLASS_DEF_FOUND, &format!("Could not initialize class {class:?}"), cause)
+            .because(self, Reason::Erroneous { class })
     }
 
     fn blocking<R>(&mut self, wait: impl FnOnce() -> R) -> R {

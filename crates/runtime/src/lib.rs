@@ -49,6 +49,7 @@ pub mod park;
 pub mod profile;
 mod quiet;
 pub mod redefine;
+pub mod references;
 pub mod release;
 mod requests;
 pub mod safepoint;
@@ -59,6 +60,7 @@ pub mod usage;
 mod verify;
 mod vm;
 pub mod walk;
+pub mod witness;
 mod x86_64;
 
 pub use call::Value;

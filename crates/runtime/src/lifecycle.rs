@@ -252,6 +252,7 @@ impl Thread {
         static EXIT: KnownMethod = KnownMethod::new(&THREAD, "exit", "()V");
 
         let Some(object) = self.object().map(|object| self.local(object)) else { return };
+        crate::witness::tell(|witness| witness.uncaught(self));
         if let Some(uncaught) = self.take_exception()
             && DISPATCH.call(self, &[object.into(), uncaught.into()]).is_err()
             && let Some(second) = self.take_exception()
@@ -260,6 +261,7 @@ impl Thread {
             let class = self.class_of(second);
             eprintln!("\nException: {class:?} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
         }
+        crate::witness::tell(|witness| witness.uncaught_handled());
         // Nothing is left to report a failure of these steps to.
         let _ = EXIT.call(self, &[object.into()]);
         self.clear_exception();
@@ -285,5 +287,6 @@ impl Thread {
         // A hook's failure is reported by its own thread.
         let _ = attached.and_then(|()| SHUTDOWN.call(self, &[]));
         self.clear_exception();
+        crate::witness::tell(|witness| witness.exiting(self));
     }
 }

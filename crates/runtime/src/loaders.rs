@@ -107,6 +107,7 @@ impl Thread {
         // Other threads find the loader through the object's field, so its tag is set first.
         let tie = Tie::new(loader, object, builtin);
         tie.counterpart.set_tag(tie.address());
+        crate::witness::tell(|witness| witness.loader_tied(self, object, &tie.counterpart));
         object.set(&VM_LOADER, tie.address() as i64);
         tie
     }

@@ -313,7 +313,7 @@ impl<'a> Builder<'a> {
         }
         self.initialize(class)?;
         let id = self.symbols.class(class);
-        if class.has_finalizer() {
+        if class.has_watched_instances() {
             let (helper, record) = (Op::Runtime(Helper::NewObject, self.on_throw()), self.class(class));
             return self.call_node(Node::new(helper, Ty::Ref, &[record]).with_stamp(Stamp::exactly(id)), Resume::After);
         }

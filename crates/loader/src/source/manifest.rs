@@ -9,7 +9,7 @@ pub struct Manifest(Vec<(String, String)>);
 impl Manifest {
     /// Reads the attributes that have a value, up to the first empty line. A line that starts with a space continues
     /// the one before, and may do so in the middle of a character.
-    pub(super) fn parse(manifest: &[u8]) -> Manifest {
+    pub fn parse(manifest: &[u8]) -> Manifest {
         let mut joined: Vec<Vec<u8>> = Vec::new();
         let lines = manifest.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
         for line in lines.flat_map(|line| line.split(|&byte| byte == b'\r')).take_while(|line| !line.is_empty()) {

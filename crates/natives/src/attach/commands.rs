@@ -5,6 +5,7 @@ use std::path::Path;
 
 use jvm_runtime::known::SYSTEM;
 use jvm_runtime::usage::spaces;
+use jvm_runtime::witness::{self, Question};
 use jvm_runtime::{KnownMethod, Thread, vm};
 
 use super::operations::{self, in_java};
@@ -86,17 +87,32 @@ pub(crate) static COMMANDS: &[Command] = &[
         Ok(thread_dump::text(thread, arguments.has("-l")).into())
     })
     .options(&[("-l", "Print java.util.concurrent locks"), ("-e", "No effect")]),
+    Command::new("VM.check_classpath", "Check the class path, as --check-classpath does.", |thread, arguments| {
+        ask(thread, Question::ClassPath { json: arguments.has("-json") })
+    })
+    .options(&[("-json", "Answer in JSON")]),
+    Command::new("VM.class_report", "Write an HTML report on class loading so far.", |thread, arguments| {
+        ask(thread, Question::Report(Path::new(arguments.required("filename")?)))
+    })
+    .operands(&["filename"]),
+    Command::new("VM.class_trace", "Write class loading so far in Chrome trace format.", |thread, arguments| {
+        ask(thread, Question::Trace(Path::new(arguments.required("filename")?)))
+    })
+    .operands(&["filename"]),
     Command::new("VM.classloaders", "Prints classloader hierarchy.", |thread, arguments| {
         Ok(census::class_loaders(thread, arguments.has("show-classes")).into())
     })
     .options(&[("show-classes", "Print loaded classes"), ("verbose", "No effect"), ("fold", "No effect")]),
     Command::new("VM.command_line", "Print the command line used to start this VM instance.", command_line),
+    Command::new("VM.explain", "Explain the linkage errors, waits and leaked loaders seen so far.", |thread, _| {
+        ask(thread, Question::Findings)
+    }),
     Command::new("VM.flags", "Print VM flag options and their current values.", |_, arguments| {
         Ok(if arguments.has("-all") { flags::table() } else { flags::command_line() }.into())
     })
     .options(&[("-all", "Print all flags supported by the VM")]),
     Command::new("VM.set_flag", "Sets VM flag option using the provided value.", |_, arguments| {
-        let name = arguments.operands.first().ok_or_else(|| illegal("The argument 'flag name' is mandatory."))?;
+        let name = arguments.required("flag name")?;
         let outcome = flags::set(name, arguments.operands.get(1).map_or("", String::as_str));
         Ok(outcome.map_or_else(|reason| (reason + "\n").into(), |()| Vec::new()))
     })
@@ -108,6 +124,10 @@ pub(crate) static COMMANDS: &[Command] = &[
         Ok(format!("{:.3} s\n", vm().started.elapsed().as_secs_f64()).into())
     }),
     Command::new("VM.version", "Print JVM version information.", version),
+    Command::new("VM.why", "Tell the story of the classes that match a name or glob.", |thread, arguments| {
+        ask(thread, Question::Why(arguments.required("class")?))
+    })
+    .operands(&["class"]),
     Command::new("help", "With no argument, list the commands. With the name of one, describe it.", help)
         .options(&[("-all", "Show each command's description")])
         .operands(&["command name"]),
@@ -197,6 +217,13 @@ impl Command {
 }
 
 impl Arguments {
+    fn required(&self, name: &str) -> Result<&str, String> {
+        self.operands
+            .first()
+            .map(String::as_str)
+            .ok_or_else(|| illegal(&format!("The argument '{name}' is mandatory.")))
+    }
+
     /// Whether the option is given, and not as `false`.
     fn has(&self, option: &str) -> bool {
         self.options
@@ -228,8 +255,13 @@ fn help(_: &mut Thread, arguments: &Arguments) -> Reply {
     Ok(text.into())
 }
 
+fn ask(thread: &mut Thread, question: Question<'_>) -> Reply {
+    let answer = witness::ask(|witness| witness.answer(thread, question));
+    answer.unwrap_or_else(|| Err("This VM keeps no record of class loading".into())).map(Vec::from)
+}
+
 fn dump_heap(thread: &mut Thread, arguments: &Arguments) -> Reply {
-    let path = arguments.operands.first().ok_or_else(|| illegal("The argument 'filename' is mandatory."))?;
+    let path = arguments.required("filename")?;
     if arguments.has("-gz") {
         return Err(illegal(NO_COMPRESSION));
     }

@@ -1,7 +1,7 @@
 //! Local, global and weak references, and monitors.
 
 use jvm_heap::Slot;
-use jvm_runtime::{Local, vm};
+use jvm_runtime::{Local, vm, witness};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -25,7 +25,10 @@ entry! {
     }
 
     pub(super) fn new_global(thread, object: Option<Local>) -> usize {
-        Ok(object.map_or(0, |object| hand_out(vm().heap.slots().strong(Some(thread.obj(object).ptr())))))
+        let Some(object) = object else { return Ok(0) };
+        let address = hand_out(vm().heap.slots().strong(Some(thread.obj(object).ptr())));
+        witness::tell(|witness| witness.global_made(thread, address));
+        Ok(address)
     }
 
     pub(super) fn new_weak(thread, object: Option<Local>) -> usize {
@@ -34,6 +37,7 @@ entry! {
 
     pub(super) fn delete_global(_thread, reference: usize) {
         if let Some(slot) = GLOBALS.lock().remove(&reference) {
+            witness::tell(|witness| witness.global_deleted(reference));
             // SAFETY: C owned the slot, and has given it up.
             unsafe { vm().heap.slots().free(slot) };
         }

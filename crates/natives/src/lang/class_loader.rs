@@ -155,7 +155,10 @@ pub(crate) fn find_boot_class(thread: &mut Thread, name: Option<Local>) -> Resul
 
 fn find_loaded_class(thread: &mut Thread, loader: Local, name: Option<Local>) -> Option<ClassRef> {
     let loader = thread.loader_of(Some(thread.obj(loader)));
-    vm().registry.find_loaded(&loader, &internal_name(thread, name?)).as_ref().map(ClassRef::of)
+    let name = internal_name(thread, name?);
+    let class = vm().registry.find_loaded(&loader, &name);
+    jvm_runtime::witness::tell(|witness| witness.loader_consulted(thread, &loader, &name, class.is_some()));
+    class.as_ref().map(ClassRef::of)
 }
 
 fn assertion_directives(thread: &mut Thread) -> Result<Local> {

@@ -187,6 +187,7 @@ pub fn set_exit_hook(hook: extern "C" fn(i32)) {
 }
 
 fn halt(thread: &mut Thread, status: i32) {
+    jvm_runtime::witness::tell(|witness| witness.exiting(thread));
     thread.parked(|| {
         EXIT_HOOK.get().inspect(|hook| hook(status));
         std::process::exit(status)

@@ -8,7 +8,7 @@ use jvm_runtime::known::THREAD;
 use jvm_runtime::lifecycle::NAME;
 use jvm_runtime::park::{STATUS, Status};
 use jvm_runtime::walk::Activation;
-use jvm_runtime::{Global, KnownField, Obj, Reference, Thread, vm};
+use jvm_runtime::{Global, KnownField, Obj, Reference, Thread, vm, witness};
 
 use super::deadlocks::{self, OWNER, SYNCHRONIZER, Wait, wait_of};
 use super::process::read_clock;
@@ -124,7 +124,11 @@ fn describe_deadlocks(threads: &[&Thread]) -> String {
         text += &format!("Java stack information for the threads listed above:\n{}\n", "=".repeat(51));
         text.extend(cycle.iter().map(|&index| format!("\"{}\":\n{}", name(index), stack_and_locks(threads[index]))));
     }
-    match cycles.len() {
+    let initializing = witness::ask(|witness| witness.initialization_deadlocks(threads)).unwrap_or_default();
+    for cycle in &initializing {
+        text += &format!("\nFound one class initialization deadlock:\n{}\n{cycle}", "=".repeat(40));
+    }
+    match cycles.len() + initializing.len() {
         0 => text,
         1 => text + "\nFound 1 deadlock.\n\n",
         count => format!("{text}\nFound {count} deadlocks.\n\n"),
@@ -174,12 +178,14 @@ pub(crate) fn stack_and_locks(thread: &Thread) -> String {
     let line = |verb: &str, lock: Obj| format!("\t- {verb} {}\n", identify(lock));
     let locks = visible_locks(thread);
     let locked = |depth| locks.iter().filter(move |lock| lock.0 == depth).map(|&(_, lock)| line("locked", lock));
+    let [initializer, initializing] = witness::ask(|witness| witness.initialization_locks(thread)).unwrap_or_default();
     let mut text = String::new();
     for (depth, frame) in thread.activations().filter(|frame| !frame.method.is_hidden()).take(max_depth()).enumerate() {
         text += &format!("\tat {frame}\n");
         text.extend(awaited.filter(|_| depth == 0).map(|(verb, lock)| line(verb, lock)));
+        text.extend((depth == 0).then_some(initializer.as_str()));
         text.extend(locked(Some(depth)));
     }
     text.extend(locked(None));
-    text
+    text + &initializing
 }
