@@ -26,7 +26,8 @@ const MOST_DEFAULT_GC_WORKERS: usize = 8;
 pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
     let heap = heap(&options)?;
     let boot_sources = boot_sources(&mut options, jdk)?;
-    let Options { mut runtime, classes, jit, .. } = options;
+    let Options { mut runtime, classes, jit, explain, launch, .. } = options;
+    jvm_explain::install(explain, crate::explain::on_jdk(launch, jdk));
     let mode = runtime.mode;
     let compiler = (mode != Mode::Interpreted).then(|| Box::new(jvm_jit::Jit::new(jit)) as Box<dyn Compiler>);
     runtime.properties = properties(runtime.properties, &classes, mode, jdk);
@@ -34,7 +35,7 @@ pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure
     Ok(Parts {
         options: runtime,
         heap,
-        registry: registry(classes, boot_sources),
+        registry: crate::explain::recording(registry(classes, boot_sources)),
         interpreter: Box::new(jvm_interp::Interpreter),
         compiler,
         natives: Box::new(jvm_natives::Natives::new(jdk.libraries()).map_err(Failure::Initialization)?),

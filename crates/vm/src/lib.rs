@@ -8,6 +8,7 @@ mod class_events;
 mod class_path;
 mod command;
 mod embed;
+mod explain;
 mod failure;
 mod jdk;
 mod jdk8;
@@ -42,6 +43,9 @@ fn try_launch(arguments: Vec<Vec<u8>>) -> std::result::Result<i32, Failure> {
     jdk.iter().for_each(|jdk| command.adapt_to(jdk.release));
     let options = Options::parse(&command, &variable)?;
     match command.action {
+        Action::Nothing | Action::Run(..) if command.check.is_some() => {
+            return Ok(explain::check(&command, options, jdk));
+        }
         Action::Nothing => return Err(Failure::Launcher(command::USAGE.trim_end().into())),
         Action::DumpArchive => Stream::Err.line("warning: Ignoring option -Xshare:dump; no archive was written"),
         Action::Help(stream) => stream.write(command::USAGE),

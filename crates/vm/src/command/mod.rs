@@ -33,6 +33,9 @@ const VALUED: &[(&[&str], &str)] = &[
     (&["--describe-module", "-d"], "module name"),
     (&["--source"], "source version"),
     (&["--java-home"], "a folder"),
+    (&["--why"], "a class name or glob"),
+    (&["--class-report"], "a file name"),
+    (&["--class-trace"], "a file name"),
 ];
 
 /// The options that decide what runs, which `JDK_JAVA_OPTIONS` must not do.
@@ -55,6 +58,10 @@ pub(crate) struct Command {
     pub(crate) arguments: Vec<Vec<u8>>,
     /// With wildcards expanded.
     pub(crate) class_path: Option<Vec<u8>>,
+    /// What `-cp` or `CLASSPATH` gave, if `-jar` has taken its place.
+    pub(crate) ignored_class_path: Option<Vec<u8>>,
+    /// What follows `--check-classpath=`. With it, the program is checked and not run.
+    pub(crate) check: Option<String>,
     /// Each is one word, in its long spelling.
     pub(crate) vm_options: Vec<Vec<u8>>,
     pub(crate) java_home: Option<PathBuf>,
@@ -98,6 +105,11 @@ impl Command {
         let mut parser =
             Parser { words: Arguments::new(arguments, variable)?, command: Command::default(), target: None };
         let name = parser.options()?;
+        if parser.command.check.is_some()
+            && name.as_ref().is_some_and(|it| it.ends_with(b".war") || it.ends_with(b".jar"))
+        {
+            parser.target = Some(Target::Jar);
+        }
         let Parser { words, mut command, target } = parser;
         command.arguments.extend(words.rest());
         if matches!(command.action, Action::Tool(_)) && command.arguments.is_empty() {
@@ -122,7 +134,7 @@ impl Command {
                 if std::fs::File::open(path(&jar)).is_err() {
                     return Err(Failure::Launcher(format!("Error: Unable to access jarfile {}", show(&jar))));
                 }
-                command.class_path = Some(jar.clone());
+                command.ignored_class_path = command.class_path.replace(jar.clone());
                 command.action = Action::Run(Target::Jar, jar);
             }
             (Target::Jar, None) => {
@@ -271,6 +283,8 @@ impl Parser {
             }
             "--verify" => command.action = Action::Tool(Tool::Verify),
             "--disassemble" => command.action = Action::Tool(Tool::Disassemble),
+            "--check-classpath" => command.check = Some("text".into()),
+            text if let Some(manner) = text.strip_prefix("--check-classpath=") => command.check = Some(manner.into()),
             "--dry-run" => command.dry_run = true,
             "--disable-@files" => self.words.stop_expanding(),
             "-Xdiag" => command.vm_options.push(b"-Dsun.java.launcher.diag=true".to_vec()),

@@ -45,6 +45,9 @@ pub(crate) struct Options {
     pub(crate) jit: jvm_jit::Options,
     /// The arguments of `-javaagent:`.
     pub(crate) agents: Vec<Vec<u8>>,
+    pub(crate) explain: jvm_explain::Options,
+    /// Without its JDK.
+    pub(crate) launch: jvm_explain::Launch,
     pub(crate) verify_heap: bool,
     /// `-XX:ParallelGCThreads`
     pub(crate) gc_workers: Option<usize>,
@@ -82,11 +85,16 @@ impl Options {
         options.runtime.release = command.release;
         for word in words() {
             let text = decode(word);
+            // The program is not shown these, as it may pass its options on to another VM.
+            if crate::explain::accept(&mut options.explain, word)? {
+                continue;
+            }
             if !options.apply(&text, word)? && !lenient {
                 return Err(suggest::unrecognized(&show(word)));
             }
             options.runtime.arguments.push(text);
         }
+        options.launch = crate::explain::describe_launch(command, &options);
         if let Some(class_path) = &command.class_path {
             options.set("java.class.path", decode(class_path));
         }

@@ -1,0 +1,112 @@
+//! Native methods without a function, and native libraries that did not load.
+
+use std::path::Path;
+
+use jvm_loader::Class;
+
+use super::{Case, loader_name};
+use crate::finding::Finding;
+use crate::record::incident::Member;
+use crate::record::record;
+use crate::{entry, settings, words};
+
+impl Case<'_> {
+    /// The libraries that are not the JDK's, each with its loader.
+    fn libraries(&self) -> impl Iterator<Item = &(u64, String)> {
+        let home = entry::canonical(&settings().launch.java_home);
+        self.scene.libraries.iter().filter(move |(_, path)| !Path::new(path).starts_with(&home))
+    }
+
+    pub(super) fn unbound(&self, class: &Class, (name, descriptor): &Member, symbols: &[String]) -> Finding {
+        let (method, loader) = (words::member(name, descriptor), loader_name(class));
+        let mut finding =
+            self.finding(format!("no library of {loader} has a function for the native method {class:?}.{method}"));
+        finding.row("class from", [self.scene.origin(class)]);
+        finding.row("looked for", [symbols.join(" and ")]);
+        let (own, foreign): (Vec<_>, Vec<_>) = self.libraries().partition(|(id, _)| *id == class.loader().id());
+        own.iter().for_each(|(_, path)| finding.row("looked in", [entry::show(Path::new(path))]));
+        for (id, path) in &foreign {
+            let owner = record().loader_name(*id);
+            finding.row("not looked in", [format!("{}, which belongs to {owner}", entry::show(Path::new(path)))]);
+        }
+        finding.fix(match (own.is_empty(), foreign.is_empty()) {
+            (true, true) => format!("no library is loaded: call System.loadLibrary in the initialiser of {class:?}"),
+            (true, false) => {
+                format!("a library serves only the loader that loaded it: load it from a class of {loader}")
+            }
+            (false, _) => {
+                "export the function under that name (with extern \"C\" in C++), or use the library's matching version"
+                    .into()
+            }
+        });
+        finding
+    }
+
+    pub(super) fn library(&self) -> Finding {
+        let message = self.message();
+        if let Some((name, rest)) =
+            message.strip_prefix("no ").and_then(|rest| rest.split_once(" in java.library.path"))
+        {
+            let path = rest.strip_prefix(": ").or(jvm_runtime::vm().property("java.library.path"));
+            return self.library_not_found(name, path.unwrap_or_default());
+        }
+        let mut finding = self.finding(format!("{} could not load a native library", self.site()));
+        finding.row("reason", [words::excerpt(message)]);
+        let owner = self.libraries().find(|(_, path)| message.contains(path.as_str()));
+        let parts: Vec<_> = message.split(": ").collect();
+        match (owner, &parts[..]) {
+            (Some((id, _)), _) if message.contains("another classloader") => {
+                let owner = record().describe_loader(*id);
+                finding.row("loaded by", [owner]);
+                finding.fix("a library belongs to one loader at a time: load it, and its classes, in a common parent");
+            }
+            (_, [library, needed, "cannot open shared object file", ..]) if library != needed => {
+                finding.fix(format!("it depends on {needed}: install that, or add its folder to LD_LIBRARY_PATH"));
+            }
+            _ if message.contains("ELF") || message.contains("file too short") => {
+                finding.fix("the file is no library for Linux on x86-64: use the build for this platform");
+            }
+            _ if message.starts_with("Expecting an absolute") => finding.fix("give System.load an absolute path"),
+            _ if message.starts_with("Can't load") => {
+                finding.fix("check that the file exists, and is for this platform")
+            }
+            _ => {}
+        }
+        finding
+    }
+
+    fn library_not_found(&self, name: &str, path: &str) -> Finding {
+        let file = format!("lib{name}.so");
+        let mut finding =
+            self.finding(format!("{} needs {file}, which is in no folder of java.library.path", self.site()));
+        let folders: Vec<_> =
+            path.split(':').map(|folder| Path::new(if folder.is_empty() { "." } else { folder })).collect();
+        for (index, folder) in folders.iter().enumerate() {
+            let verdict = if folder.is_dir() { format!("no {file}") } else { "does not exist".into() };
+            finding.row(if index == 0 { "searched" } else { "" }, [entry::show(folder), verdict]);
+        }
+        let stem = name.strip_prefix("lib").unwrap_or(name).trim_end_matches(".so");
+        let is_similar = |other: &str| {
+            other.strip_prefix("lib").unwrap_or(other).split('.').next() == Some(stem) && other.contains(".so")
+        };
+        let nearby = folders.into_iter().chain([".", "lib", "native"].map(Path::new));
+        let children = nearby.flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
+        let similar = children
+            .into_iter()
+            .find(|child| is_similar(&child.file_name().to_string_lossy()))
+            .map(|child| child.path());
+        similar.iter().for_each(|similar| finding.note(format!("{} exists", entry::show(similar))));
+        finding.fix(match similar {
+            _ if stem != name => format!("write System.loadLibrary(\"{stem}\"), which adds lib and .so by itself"),
+            Some(found) if found.ends_with(&file) => {
+                format!(
+                    "run with -Djava.library.path={}",
+                    words::quoted(&entry::show(found.parent().unwrap_or(&found)))
+                )
+            }
+            Some(_) => format!("give that file the name {file}, or a link of that name"),
+            None => "name its folder with -Djava.library.path or LD_LIBRARY_PATH".into(),
+        });
+        finding
+    }
+}

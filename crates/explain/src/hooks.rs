@@ -1,0 +1,296 @@
+//! What the runtime calls: deciding when to explain, and finishing up at exit.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use jvm_loader::Loader;
+use jvm_runtime::exceptions::CLASS_NOT_FOUND;
+use jvm_runtime::walk::Activation;
+use jvm_runtime::witness::{Question, Reason, Witness};
+use jvm_runtime::{FieldRef, Obj, Thread};
+use parking_lot::Mutex;
+
+use crate::finding::{self, Finding, Severity};
+use crate::record::incident::{self, Fact, Incident, Thrown};
+use crate::record::site::{Frame, Origin, is_jdk};
+use crate::record::{self, Time, now, publish, record, track};
+use crate::scene::Scene;
+use crate::{CheckOptions, Mode, entry, errors, heap, order, report, settings, waits, why, words};
+
+pub(crate) struct Hooks;
+
+impl Witness for Hooks {
+    fn loader_allocated(&self, thread: &Thread, object: Obj<'_>) {
+        record::loader_allocated(thread, object);
+    }
+
+    fn loader_tied(&self, thread: &Thread, object: Obj<'_>, loader: &Loader) {
+        record::loader_tied(thread, object, loader);
+    }
+
+    fn loader_closing(&self, thread: &Thread, object: Obj<'_>) {
+        record::loader_closing(thread, object);
+    }
+
+    fn loader_consulted(&self, thread: &Thread, loader: &Loader, name: &[u8], found: bool) {
+        track::with(|track| track.consulted(thread, loader, name, found));
+    }
+
+    fn throwable_created(&self, _: &Thread, throwable: Obj<'_>) {
+        if throwable.class().name() == b"java/lang/ClassNotFoundException" {
+            track::with(track::Track::refused);
+        }
+    }
+
+    fn thrown(&self, thread: &Thread, reason: Reason<'_>) {
+        track::with(|track| incident::thrown(track, thread, reason));
+    }
+
+    fn catching(&self, thread: &mut Thread, catch_type: u16) {
+        let is_awaited = track::with(|track| !track.unwinding.is_empty()) == Some(true);
+        if is_awaited || settings().mode == Mode::All {
+            caught(thread, catch_type);
+        }
+    }
+
+    fn early_static_access(&self, thread: &Thread, field: FieldRef, stored: Option<u64>) {
+        if settings().is_thorough() {
+            track::with(|track| order::static_access(track, thread, field, stored));
+        }
+    }
+
+    fn uncaught(&self, thread: &mut Thread) {
+        track::with(|track| track.settle(thread));
+        let Some(exception) = thread.exception() else { return };
+        seal_fates(exception, || format!("nothing: it ended thread \"{}\"", track::thread_name(thread)));
+        if settings().mode == Mode::Off && !settings().is_thorough() {
+            return;
+        }
+        let incidents = track::with(|track| incident::behind(track, thread, exception, false)).unwrap_or_default();
+        let is_about_loading = |incident: &&Arc<Incident>| {
+            !matches!(incident.fact, Fact::Cast { .. })
+                || settings().mode == Mode::All
+                || errors::namesakes(incident).is_some()
+        };
+        let incidents: Vec<_> = incidents.iter().filter(is_about_loading).cloned().collect();
+        let findings = incidents.iter().flat_map(|incident| explain(thread, incident)).collect();
+        incidents.iter().for_each(|incident| drop(incident.settle()));
+        track::with(|track| track.uncaught = findings);
+    }
+
+    fn uncaught_handled(&self) {
+        let findings = track::with(|track| std::mem::take(&mut track.uncaught)).unwrap_or_default();
+        if findings.is_empty() {
+            return;
+        }
+        // An error that was caught, explained and at once thrown again needs no second telling.
+        let is_just_told = {
+            let record = record();
+            let latest = record.findings.iter().rev().take(findings.len());
+            latest.map(|told| &told.title).eq(findings.iter().rev().map(|finding| &finding.title))
+        };
+        findings.iter().for_each(|finding| record().escalate(finding));
+        if settings().mode != Mode::Off && !is_just_told {
+            finding::print("\n");
+            findings.iter().for_each(Finding::print);
+        }
+    }
+
+    fn global_made(&self, thread: &Thread, address: usize) {
+        if settings().is_thorough() {
+            let origin = Origin::of(thread.activations());
+            record().globals.insert(address, origin);
+        }
+    }
+
+    fn global_deleted(&self, address: usize) {
+        if settings().is_thorough() {
+            record().globals.remove(&address);
+        }
+    }
+
+    fn collected(&self, threads: &[&Thread]) {
+        record().full_collections += 1;
+        if settings().is_thorough() {
+            heap::report_leaks(threads);
+        }
+    }
+
+    fn exiting(&self, thread: &mut Thread) {
+        static IS_DONE: Mutex<bool> = Mutex::new(false);
+        if settings().mode == Mode::Off && !settings().wants_history() {
+            return;
+        }
+        // A second thread that ends the program waits here until the files are whole.
+        let mut is_done = thread.parked(|| IS_DONE.lock());
+        if !std::mem::replace(&mut *is_done, true) {
+            self.uncaught_handled();
+            finish(thread);
+        }
+    }
+
+    fn answer(&self, thread: &mut Thread, question: Question<'_>) -> Result<String, String> {
+        let written = |path: &Path| format!("Wrote {}\n", entry::canonical(path).display());
+        match question {
+            Question::Why(pattern) => Ok(render(&why::tell(thread, pattern))),
+            Question::Findings => Ok(Some(render(&all_findings(thread, true)))
+                .filter(|text| !text.is_empty())
+                .unwrap_or("No trouble with classes or loaders has been seen.\n".into())),
+            Question::ClassPath { json } => {
+                let options = CheckOptions { json, ..CheckOptions::default() };
+                Ok(thread.parked(|| crate::check_class_path(&settings().launch, options)).text)
+            }
+            Question::Report(path) => write_report(thread, path).map(|()| written(path)),
+            Question::Trace(path) => write(path, &report::trace()).map(|()| written(path)),
+        }
+    }
+
+    fn initialization_locks(&self, thread: &Thread) -> [String; 2] {
+        waits::describe_locks(thread.id())
+    }
+
+    fn initialization_deadlocks(&self, threads: &[&Thread]) -> Vec<String> {
+        waits::deadlocks(threads).iter().map(|finding| finding.render(false)).collect()
+    }
+}
+
+fn render(findings: &[Finding]) -> String {
+    findings.iter().map(|finding| finding.render(false)).collect()
+}
+
+fn explain(thread: &mut Thread, incident: &Incident) -> Vec<Finding> {
+    let holder = match &incident.fact {
+        Fact::Cast { from, .. } if errors::namesakes(incident).is_some() => {
+            thread.stop_the_world(|threads| heap::holder_of_instance(threads, from))
+        }
+        _ => None,
+    };
+    Scene::visit(thread, |scene| errors::explain(scene, incident, holder.as_ref()))
+}
+
+/// Tells the failed initialisations behind an exception what became of it.
+fn seal_fates(exception: Obj<'_>, fate: impl Fn() -> String) {
+    track::with(|track| {
+        if !track.unwinding.is_empty() {
+            let chain: Vec<_> = incident::causes(exception).map(Thrown::of).collect();
+            let is_behind = |thrown: &Thrown| chain.iter().any(|link| link.is(thrown));
+            for failure in track.unwinding.drain(..).filter(|failure| failure.chain.first().is_some_and(is_behind)) {
+                failure.fate.get_or_init(&fate);
+            }
+        }
+    });
+}
+
+fn caught(thread: &mut Thread, catch_type: u16) {
+    let (Some(exception), Some(catcher)) = (thread.exception(), thread.activations().next()) else { return };
+    let describe = || {
+        let class = catcher.method.origin().pool().class_name(catch_type).map(words::dotted).unwrap_or_default();
+        format!("the catch of {} around {}", words::short(&class), Frame::of(catcher).location())
+    };
+    seal_fates(exception, describe);
+    if settings().mode != Mode::All || CLASS_NOT_FOUND.has_instance(exception) {
+        return;
+    }
+    let incidents = track::with(|track| incident::behind(track, thread, exception, true)).unwrap_or_default();
+    if incidents.is_empty() || !concerns_program(exception, catcher) {
+        return;
+    }
+    let catch = describe();
+    for incident in incidents.iter().filter(|incident| incident.settle()) {
+        tell_caught(thread, incident, &catch);
+    }
+}
+
+/// Whether the exception has passed through the program's own code. The library catches many errors of its own making.
+fn concerns_program(exception: Obj<'_>, catcher: Activation) -> bool {
+    let is_own = |frame: &Activation| !is_jdk(frame.method.class().definition());
+    let is_unwound = |frame: &Activation| frame.method != catcher.method;
+    is_own(&catcher)
+        || incident::causes(exception)
+            .any(|link| incident::frames(link).into_iter().take_while(is_unwound).any(|it| is_own(&it)))
+}
+
+fn explain_caught(thread: &mut Thread, incident: &Incident, catch: &str) -> Vec<Finding> {
+    let mut findings = explain(thread, incident);
+    findings.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
+    let label = if matches!(incident.fact, Fact::Erroneous(_)) { "this one caught by" } else { "caught by" };
+    findings[0].row(label, [catch.into()]);
+    findings
+}
+
+fn tell_caught(thread: &mut Thread, incident: &Incident, catch: &str) {
+    // The same error may come by many stacks, and explaining it reads files.
+    let (error, cause) = (&incident.error, if incident.error.message.is_empty() { incident.at } else { 0 });
+    if record().is_news((&error.class, &error.message, error.origin.location(), cause)) {
+        explain_caught(thread, incident, catch).into_iter().for_each(|finding| publish(finding, Mode::All));
+    }
+}
+
+pub(crate) fn pending(before: Time) -> Vec<Arc<Incident>> {
+    let incidents: Vec<_> = record().incidents.iter().filter(|incident| incident.at <= before).cloned().collect();
+    incidents.into_iter().filter(|incident| incident.is_pending()).collect()
+}
+
+const UNSEEN_CATCH: &str = "code that the VM did not watch";
+
+/// Explains the errors that compiled or native code has caught, which happens unseen.
+pub(crate) fn sweep(thread: &mut Thread, before: Time) {
+    for incident in pending(before).iter().filter(|incident| incident.settle()) {
+        tell_caught(thread, incident, UNSEEN_CATCH);
+    }
+}
+
+/// What has been found, and what would have been with `--explain=all`. The gravest come first.
+fn all_findings(thread: &mut Thread, with_young_leaks: bool) -> Vec<Finding> {
+    let mut findings: Vec<_> = record().findings.iter().cloned().collect();
+    for incident in pending(now()) {
+        findings.extend(explain_caught(thread, &incident, UNSEEN_CATCH));
+    }
+    thread.stop_the_world(|threads| {
+        findings.extend(waits::deadlocks(threads).into_iter().chain(waits::stalls(threads)));
+        if with_young_leaks {
+            findings.retain(|finding| finding.kind != heap::LEAK);
+            findings.extend(heap::closed_but_held(threads));
+        }
+    });
+    let mut seen = rustc_hash::FxHashSet::default();
+    findings.retain(|finding| seen.insert(finding.title.clone()));
+    findings.sort_by_key(|finding| finding.severity);
+    findings
+}
+
+fn finish(thread: &mut Thread) {
+    let crate::Settings { mode, options, .. } = settings();
+    track::with(|track| track.settle(thread));
+    let aborts = |frame: Activation| {
+        frame.method.class().name() == b"sun/launcher/LauncherHelper" && frame.method.name() == b"abort"
+    };
+    if thread.activations().any(aborts) {
+        let id = thread.id();
+        let findings = Scene::visit(thread, |scene| errors::launcher::explain_failure(scene, id));
+        if *mode != Mode::Off && !findings.is_empty() {
+            finding::print("\n");
+        }
+        findings.into_iter().for_each(|finding| publish(finding, Mode::Errors));
+    }
+    if *mode == Mode::All {
+        sweep(thread, now());
+    }
+    for pattern in &options.why {
+        why::tell(thread, pattern).iter().for_each(Finding::print);
+    }
+    let report = options.report.iter().map(|path| write_report(thread, path));
+    for failure in report.chain(options.trace.iter().map(|path| write(path, &report::trace()))).filter_map(Result::err)
+    {
+        finding::print(&format!("warning: {}\n", finding::printable(&failure)));
+    }
+}
+
+fn write_report(thread: &mut Thread, path: &Path) -> Result<(), String> {
+    let findings = all_findings(thread, false);
+    Scene::visit(thread, |scene| write(path, &report::page(scene, &findings)))
+}
+
+fn write(path: &Path, text: &str) -> Result<(), String> {
+    std::fs::write(path, text).map_err(|error| format!("could not write {}: {error}", path.display()))
+}

@@ -1,0 +1,216 @@
+//! Threads that wait for another's initialisation of a class: for ever, or for too long.
+
+use std::collections::BTreeMap;
+
+use jvm_loader::{Cause, Class};
+use jvm_runtime::park::{STATUS, Status};
+use jvm_runtime::{Obj, Thread};
+
+use crate::finding::{Finding, Severity, printable};
+use crate::record::site::Origin;
+use crate::record::track::thread_name;
+use crate::record::{Time, Wait, describe_use, now, publish, record};
+use crate::{Mode, settings, words};
+
+const LONG_WAIT_SECONDS: Time = 3;
+
+/// Why a thread cannot go on until `owner` does.
+struct Blocker {
+    name: String,
+    owner: u64,
+    reason: Reason,
+}
+
+enum Reason {
+    Initialization(Wait),
+    /// Such as `for the monitor of a Main$Lock, in Main.run (Main.java:3)`.
+    Other(String),
+}
+
+/// By the blocked thread.
+type Blockers = BTreeMap<u64, Blocker>;
+
+/// The calling thread is about to wait, and may have closed a cycle.
+pub(crate) fn started() {
+    if settings().mode != Mode::Off || settings().is_thorough() {
+        deadlocks(&[]).into_iter().for_each(|finding| publish(finding, Mode::Errors));
+        crate::watchdog::wake();
+    }
+}
+
+/// `threads` are stopped. Without them, only the waits for initialisation are seen.
+fn blockers(threads: &[&Thread]) -> Blockers {
+    let mut blockers: Blockers =
+        threads.iter().filter_map(|thread| Some((thread.id(), locked_out(threads, thread)?))).collect();
+    let record = record();
+    for (&id, wait) in &record.waiting {
+        if let Some((owner, _)) = record.initializing.iter().find(|(_, class)| *class == wait.class) {
+            let reason = Reason::Initialization(wait.clone());
+            blockers.insert(id, Blocker { name: wait.who.name.clone(), owner: owner.id, reason });
+        }
+    }
+    blockers
+}
+
+fn has_status(thread: &Thread, status: Status) -> bool {
+    thread.object().is_some_and(|object| object.get(&STATUS) == status as i32)
+}
+
+/// A monitor, a lock or a `join`, without a timeout.
+fn locked_out(threads: &[&Thread], thread: &Thread) -> Option<Blocker> {
+    let with_object = |object: Obj<'_>| threads.iter().find(|other| other.object() == Some(object));
+    let (owner, what) = match thread.contended_object() {
+        Some(lock) if has_status(thread, Status::Blocked) => {
+            let name = lock
+                .as_class()
+                .map_or_else(|| words::indefinite(&lock.class().external_name()), |class| format!("{class:?}.class"));
+            (threads.iter().find(|other| other.locked_objects().contains(&lock))?, format!("the monitor of {name}"))
+        }
+        Some(joined)
+            if has_status(thread, Status::Waiting)
+                && thread.activations().take(4).any(|it| it.method.name() == b"join") =>
+        {
+            let owner = with_object(joined)?;
+            (owner, format!("\"{}\" to end", thread_name(owner)))
+        }
+        None if has_status(thread, Status::Parked) => {
+            let lock = thread.object()?.reference_named("parkBlocker")?;
+            let owner = ["exclusiveOwnerThread", "runner"].into_iter().find_map(|field| lock.reference_named(field));
+            (with_object(owner?)?, words::indefinite(&lock.class().external_name()))
+        }
+        _ => return None,
+    };
+    let place = Origin::of(thread.activations()).best()?;
+    Some(Blocker { name: thread_name(thread), owner: owner.id(), reason: Reason::Other(format!("{what}, in {place}")) })
+}
+
+/// The threads that `start` waits for, directly or not, and whether that leads back to it.
+fn chain(blockers: &Blockers, start: u64) -> (Vec<u64>, bool) {
+    let mut chain = vec![start];
+    while let Some(next) = chain.last().and_then(|last| blockers.get(last)).map(|blocker| blocker.owner) {
+        if chain.contains(&next) {
+            return (chain, next == start);
+        }
+        chain.push(next);
+    }
+    (chain, false)
+}
+
+/// The cycles that have an initialisation in them.
+pub(crate) fn deadlocks(threads: &[&Thread]) -> Vec<Finding> {
+    let blockers = blockers(threads);
+    let cycles = blockers
+        .keys()
+        .map(|&start| chain(&blockers, start))
+        .filter(|(cycle, closes)| *closes && cycle.iter().min() == cycle.first());
+    let cycles = cycles.map(|(cycle, _)| cycle.iter().map(|id| &blockers[id]).collect::<Vec<_>>());
+    cycles.filter(|cycle| cycle.iter().any(|blocker| blocker.wait().is_some())).map(describe_cycle).collect()
+}
+
+impl Blocker {
+    fn wait(&self) -> Option<&Wait> {
+        if let Reason::Initialization(wait) = &self.reason { Some(wait) } else { None }
+    }
+
+    fn describe(&self) -> String {
+        match &self.reason {
+            Reason::Initialization(Wait { class, cause: Cause::Supertype, origin, .. }) => {
+                let relation = if class.is_interface() { "its superinterface" } else { "its superclass" };
+                format!("waits for {class:?}: {relation}; started by {origin}")
+            }
+            Reason::Initialization(Wait { class, cause, origin, .. }) => {
+                format!("waits for {class:?}: {}", describe_use(&class.external_name(), *cause, origin))
+            }
+            Reason::Other(what) => format!("waits for {what}"),
+        }
+    }
+}
+
+/// Each waits for the next.
+fn describe_cycle(mut cycle: Vec<&Blocker>) -> Finding {
+    let first = (0..cycle.len()).min_by_key(|&index| &cycle[index].name).unwrap_or(0);
+    cycle.rotate_left(first);
+    let names = words::list(cycle.iter().map(|blocker| format!("\"{}\"", blocker.name)), 6);
+    let held = |index: usize| cycle[(index + cycle.len() - 1) % cycle.len()].wait().map(|wait| &wait.class);
+    let classes = words::list((0..cycle.len()).filter_map(held).map(Class::external_name), 6);
+    let mut finding = Finding::new(
+        Severity::Error,
+        "deadlock",
+        format!("threads {names} wait for each other while initialising {classes}"),
+    );
+    for (index, blocker) in cycle.iter().enumerate() {
+        let state =
+            held(index).map(|class| format!("is initialising {class:?},")).unwrap_or_else(|| "is awaited, and".into());
+        finding.row(&format!("\"{}\"", blocker.name), [state, blocker.describe()]);
+    }
+    finding.note("the threads stay blocked, as JVMS 5.5 requires");
+    let waits: Option<Vec<&Wait>> = cycle.iter().map(|blocker| blocker.wait()).collect();
+    let field = waits.as_ref().map(|waits| {
+        waits.iter().filter(|wait| wait.cause != Cause::Supertype).find_map(|wait| wait.assigning.as_ref())
+    });
+    finding.fix(match field {
+        Some(Some(field)) => {
+            format!("move {field} into a holder class, so that the initialisers do not need each other")
+        }
+        Some(None) => {
+            "break the cycle between the initialisers, or initialise one class before the threads start".into()
+        }
+        None => {
+            "do not wait for a lock or another thread inside a static initialiser: do that work on first use".into()
+        }
+    });
+    finding
+}
+
+/// The long waits that are not known to be deadlocks. `threads` are stopped.
+pub(crate) fn stalls(threads: &[&Thread]) -> Vec<Finding> {
+    let blockers = blockers(threads);
+    let is_stuck = |id: u64| chain(&blockers, id).0.iter().any(|&other| chain(&blockers, other).1);
+    let mut by_class: BTreeMap<String, Vec<(&Blocker, &Wait)>> = BTreeMap::new();
+    for (_, blocker) in blockers.iter().filter(|(id, _)| !is_stuck(**id)) {
+        let wait = blocker.wait().filter(|wait| now() - wait.since > LONG_WAIT_SECONDS * 1_000_000_000);
+        wait.into_iter().for_each(|wait| by_class.entry(wait.class.external_name()).or_default().push((blocker, wait)));
+    }
+    let describe = |(class, waiters): (String, Vec<(&Blocker, &Wait)>)| {
+        const MOST_ROWS: usize = 5;
+        let owner = threads.iter().find(|thread| thread.id() == waiters[0].0.owner)?;
+        let name = thread_name(owner);
+        let title = format!(
+            "\"{name}\" has kept other threads waiting for over {LONG_WAIT_SECONDS} s while it initialises {class}"
+        );
+        let mut finding = Finding::new(Severity::Warning, "slow-initialiser", title);
+        let is_idle = [Status::Waiting, Status::Parked].into_iter().any(|status| has_status(owner, status));
+        let state = if is_idle { "is waiting" } else { "is now" };
+        finding.row(&format!("\"{name}\""), [format!("{state} in {}", Origin::of(owner.activations()).best()?)]);
+        for (blocker, _) in waiters.iter().take(MOST_ROWS) {
+            finding.row(&format!("\"{}\"", blocker.name), [blocker.describe()]);
+        }
+        if waiters.len() > MOST_ROWS {
+            finding.note(format!("{} wait too", words::count(waiters.len() - MOST_ROWS, "more thread")));
+        }
+        let init = record().classes.get(&waiters[0].1.class).and_then(|story| story.init.clone());
+        init.into_iter().for_each(|init| finding.row("started by", [describe_use(&class, init.cause, &init.origin)]));
+        if is_idle {
+            finding.note(
+                "if it waits for their work, this never ends; a lambda belongs to its class, and needs it initialised",
+            );
+        }
+        finding.fix(format!("move the slow work out of the static initialiser of {class}"));
+        Some(finding)
+    };
+    by_class.into_iter().filter_map(describe).collect()
+}
+
+/// A thread dump's lines for what a thread waits for, and for what it holds.
+pub(crate) fn describe_locks(thread: u64) -> [String; 2] {
+    let record = record();
+    let awaited =
+        record.waiting.get(&thread).and_then(|wait| record.initializing.iter().find(|(_, it)| *it == wait.class));
+    let line = |text: String| format!("\t- {}\n", printable(&text));
+    let awaited = awaited.map(|(owner, class)| {
+        line(format!("waiting on the Class initialization monitor for {class:?}, held by \"{}\"", owner.name))
+    });
+    let held = record.initializing.iter().rev().filter(|(owner, _)| owner.id == thread);
+    let held = held.map(|(_, class)| line(format!("holding the Class initialization monitor for {class:?}")));
+    [awaited.unwrap_or_default(), held.collect()]
+}

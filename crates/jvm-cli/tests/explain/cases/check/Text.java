@@ -1,0 +1,3 @@
+class Text {
+    static String pad(String text) { return text; }
+}
