@@ -128,7 +128,7 @@ impl Settings {
     /// The options that put our VM into `mode`.
     pub(crate) fn mode_options(&self, mode: Mode) -> Vec<String> {
         match mode {
-            Mode::Default => Vec::new(),
+            Mode::Default | Mode::Cached => Vec::new(),
             Mode::Int => vec!["-Xint".into()],
             Mode::Comp => vec!["-Xcomp".into()],
             Mode::GcStress => {
@@ -146,10 +146,12 @@ pub(crate) enum Mode {
     Int,
     Comp,
     GcStress,
+    /// The only one with the start-up cache: a run that fills it, and then one that uses it.
+    Cached,
 }
 
 impl Mode {
-    pub(crate) const ALL: [Mode; 4] = [Mode::Default, Mode::Int, Mode::Comp, Mode::GcStress];
+    pub(crate) const ALL: [Mode; 5] = [Mode::Default, Mode::Int, Mode::Comp, Mode::GcStress, Mode::Cached];
 
     fn name(self) -> &'static str {
         match self {
@@ -157,6 +159,7 @@ impl Mode {
             Mode::Int => "int",
             Mode::Comp => "comp",
             Mode::GcStress => "gc-stress",
+            Mode::Cached => "cached",
         }
     }
 }

@@ -35,7 +35,7 @@ A filter selects the names that contain it, in any case: `opcodes/`, `monitors`.
   --timeout SECONDS         for each run (default: 120)
 
 test and conformance:
-  --mode MODE               default, int, comp or gc-stress; repeatable (default: all four)
+  --mode MODE               default, int, comp, gc-stress or cached; repeatable (default: all)
   --release                 build with the release profile
   --jobs N                  runs at a time (default: 2)
 

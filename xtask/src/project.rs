@@ -10,6 +10,9 @@ use anyhow::{Context, Result, ensure};
 /// The packages of `jvm` and `libjvm.so`.
 pub(crate) const PRODUCT: [&str; 4] = ["--package", "jvm-cli", "--package", "jvm-libjvm"];
 
+/// Names the folder of the start-up cache. Empty, it turns the cache off.
+pub(crate) const CACHE_VARIABLE: &str = "JVM_CACHE_DIR";
+
 pub(crate) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
@@ -95,7 +98,7 @@ impl Jdk {
     /// A command whose environment names this JDK and holds nothing else that changes what a JVM does or prints.
     pub(crate) fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        command.env("JAVA_HOME", &self.home).env("LC_ALL", "C.UTF-8").env("TZ", "UTC");
+        command.env("JAVA_HOME", &self.home).env("LC_ALL", "C.UTF-8").env("TZ", "UTC").env(CACHE_VARIABLE, "");
         for name in [
             "CLASSPATH",
             "JVM_CLASSPATH_APPEND",

@@ -74,7 +74,7 @@ impl Witness for Hooks {
         };
         let incidents: Vec<_> = incidents.iter().filter(is_about_loading).cloned().collect();
         let findings = incidents.iter().flat_map(|incident| explain(thread, incident)).collect();
-        incidents.iter().for_each(|incident| drop(incident.settle()));
+        incidents.iter().for_each(|incident| _ = incident.settle());
         track::with(|track| track.uncaught = findings);
     }
 
@@ -118,7 +118,7 @@ impl Witness for Hooks {
 
     fn exiting(&self, thread: &mut Thread) {
         static IS_DONE: Mutex<bool> = Mutex::new(false);
-        if settings().mode == Mode::Off && !settings().wants_history() {
+        if settings().mode == Mode::Off && !settings().options.wants_history() {
             return;
         }
         // A second thread that ends the program waits here until the files are whole.

@@ -84,10 +84,12 @@ impl Settings {
     fn is_thorough(&self) -> bool {
         self.mode == Mode::All || self.options.report.is_some()
     }
+}
 
+impl Options {
     /// Whether something at exit will want the past, and not only what is still loaded.
-    fn wants_history(&self) -> bool {
-        self.options.report.is_some() || self.options.trace.is_some() || !self.options.why.is_empty()
+    pub fn wants_history(&self) -> bool {
+        self.report.is_some() || self.trace.is_some() || !self.why.is_empty()
     }
 }
 

@@ -181,6 +181,23 @@ impl Heap {
         ObjPtr::from_address(address)
     }
 
+    /// Before any pinned object is allocated: keeps the pinned addresses below `end` for [`Heap::allocate_reserved`].
+    pub fn reserve_pinned_up_to(&self, end: usize) {
+        self.state.lock().pinned.reserve_up_to(end.next_multiple_of(OBJECT_ALIGNMENT));
+    }
+
+    /// Like [`Heap::allocate_pinned`], at an address that has been kept and is free.
+    pub fn allocate_reserved(&self, address: usize, size: usize) -> Option<ObjPtr> {
+        let size = object_size(size).filter(|_| address.is_multiple_of(OBJECT_ALIGNMENT))?;
+        let (range, mut state) = (address..address.checked_add(size)?, self.state.lock());
+        if !state.fits_pinned(size) || !state.pinned.allocate_reserved(range.clone()) {
+            return None;
+        }
+        // SAFETY: the range has just been allocated.
+        unsafe { os::fill(range, 0) };
+        ObjPtr::from_address(address)
+    }
+
     /// Empties a buffer. Due when its thread ends, and for every thread before a collection.
     pub fn retire(&self, tlab: &Tlab) {
         if tlab.end.get() != 0 {

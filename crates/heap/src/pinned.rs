@@ -6,6 +6,8 @@ use std::ops::Range;
 
 pub(crate) struct PinnedSpace {
     reserved: Range<usize>,
+    /// Below this, an object is placed only where its caller asks.
+    floor: usize,
     top: usize,
     used: usize,
     /// Address to size.
@@ -16,7 +18,14 @@ pub(crate) struct PinnedSpace {
 
 impl PinnedSpace {
     pub(crate) fn new(reserved: Range<usize>) -> Self {
-        Self { top: reserved.start, reserved, used: 0, objects: BTreeMap::new(), holes: BTreeSet::new() }
+        Self {
+            floor: reserved.start,
+            top: reserved.start,
+            reserved,
+            used: 0,
+            objects: BTreeMap::new(),
+            holes: BTreeSet::new(),
+        }
     }
 
     pub(crate) fn used(&self) -> usize {
@@ -51,6 +60,25 @@ impl PinnedSpace {
         Some(address)
     }
 
+    /// Sets aside the addresses below `end`, if the space is empty and that leaves half of it.
+    pub(crate) fn reserve_up_to(&mut self, end: usize) {
+        if self.top == self.reserved.start && (self.top..self.top + self.reserved.len() / 2).contains(&end) {
+            (self.floor, self.top) = (end, end);
+        }
+    }
+
+    /// Takes a range that has been set aside, and says whether it was free.
+    pub(crate) fn allocate_reserved(&mut self, range: Range<usize>) -> bool {
+        let is_free = self.reserved.start <= range.start
+            && range.end <= self.floor
+            && self.overlapping(range.clone()).next().is_none();
+        if is_free {
+            self.objects.insert(range.start, range.len());
+            self.used += range.len();
+        }
+        is_free
+    }
+
     pub(crate) fn objects(&self) -> impl Iterator<Item = Range<usize>> {
         self.objects.iter().map(|(&address, &size)| address..address + size)
     }
@@ -64,12 +92,12 @@ impl PinnedSpace {
     pub(crate) fn sweep(&mut self, is_live: impl Fn(usize) -> bool) {
         self.objects.retain(|&address, _| is_live(address));
         self.holes.clear();
-        (self.top, self.used) = (self.reserved.start, 0);
+        (self.top, self.used) = (self.floor, 0);
         for (&address, &size) in &self.objects {
             if address > self.top {
                 self.holes.insert((address - self.top, self.top));
             }
-            self.top = address + size;
+            self.top = self.top.max(address + size);
             self.used += size;
         }
     }

@@ -10,6 +10,7 @@ mod link;
 mod locking;
 mod maps;
 mod op;
+mod saved;
 mod transfer;
 mod translate;
 mod translation;

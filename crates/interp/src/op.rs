@@ -110,6 +110,15 @@ impl Op {
         Op { opcode: first.into(), a, b, c, halves: [k as u32, (k >> 32) as u32].map(AtomicU32::new) }
     }
 
+    pub(crate) fn to_bits(&self) -> u128 {
+        let fields = [self.opcode.load(Ordering::Relaxed), self.a, self.b, self.c];
+        fields.into_iter().rev().fold(self.k().into(), |bits, field| bits << 16 | u128::from(field))
+    }
+
+    pub(crate) fn from_bits(bits: u128) -> Op {
+        Op::operands([0, 16, 32, 48].map(|shift| (bits >> shift) as u16), (bits >> 64) as u64)
+    }
+
     /// # Safety
     /// This is the first slot of an instruction.
     #[inline(always)]

@@ -13,13 +13,14 @@ use jvm_runtime::{BasicType, MethodRef, Pc, vm};
 
 use crate::emit::{Emitter, Place, Result, Value};
 use crate::op::{Op, Opcode, Register};
+use crate::saved::{Address, Addresses};
 use crate::translation::{NONE, Source, Style, SwitchTable, Translation};
 
 const UNPLACED: u32 = u32::MAX;
 /// The deepest operand stack that is modelled lazily. Past it, looking for stale copies would take quadratic time.
 const DEEPEST_LAZY_STACK: usize = 64;
 
-pub(crate) fn translate(method: MethodRef, style: Style) -> Result<Translation> {
+pub(crate) fn translate(method: MethodRef, style: Style) -> Result<(Translation, Addresses)> {
     let code = method.flat_code()?;
     let mut translator = Translator::new(method, &code, style, None)?;
     translator.run()?;
@@ -71,6 +72,7 @@ struct Translator<'a> {
     /// The jumps, by slot and target.
     jumps: Vec<(u32, Pc)>,
     switches: Vec<PendingSwitch>,
+    addresses: Addresses,
 }
 
 struct PendingSwitch {
@@ -128,6 +130,7 @@ impl<'a> Translator<'a> {
             pending: BinaryHeap::new(),
             jumps: Vec::new(),
             switches: Vec::new(),
+            addresses: Vec::new(),
         })
     }
 
@@ -136,6 +139,7 @@ impl<'a> Translator<'a> {
         if let Some(lock) = self.lock {
             if self.method.is_static() {
                 self.out.emit(Opcode::Constant, [lock, 0, 0], self.method.class().mirror().address() as u64);
+                self.note(Address::Mirror);
             } else {
                 self.out.emit(Opcode::Move, [lock, 0, 0], 0);
             }
@@ -349,6 +353,7 @@ impl<'a> Translator<'a> {
             I::New(index) => self.linking(index).compute(Kind::Ref, O::LinkNew, [0, 0], 0)?,
             I::NewPrimitiveArray(element) => {
                 self.unary(Kind::Ref, O::NewArray, vm().primitive_array_class(element).address() as u64)?;
+                self.note(Address::ArrayClass(element));
             }
             I::NewArray(index) => {
                 self.linking(index);
@@ -394,6 +399,11 @@ impl<'a> Translator<'a> {
         Ok(kind_of(BasicType::from_descriptor(field.descriptor)))
     }
 
+    /// Notes what the last slot holds the address of.
+    fn note(&mut self, address: Address) {
+        self.addresses.push((self.out.ops.len() as u32 - 1, address));
+    }
+
     fn site_address(&self) -> u64 {
         self.profile
             .and_then(|profile| profile.site(self.out.source.pc))
@@ -403,6 +413,7 @@ impl<'a> Translator<'a> {
     fn site(&mut self) {
         if self.profile.is_some() {
             self.out.emit_slot(Op::operands([0; 4], self.site_address()));
+            self.note(Address::Site);
         }
     }
 
@@ -576,6 +587,7 @@ impl<'a> Translator<'a> {
         self.out.release_operands();
         let quads = arguments.as_chunks::<4>().0;
         self.out.emit_slot(Op::operands(quads[0], site));
+        (site != 0).then(|| self.note(Address::Site));
         for pair in quads[1..].as_chunks::<2>().0.iter().take(slots - 2) {
             let high = pair[1].iter().rev().fold(0, |word, &register| word << 16 | u64::from(register));
             self.out.emit_slot(Op::operands(pair[0], high));
@@ -587,8 +599,8 @@ impl<'a> Translator<'a> {
         self.out.push(kind_of(result), Place::Register(target))
     }
 
-    fn finish(self) -> Translation {
-        let Translator { code, positions, out, .. } = self;
+    fn finish(self) -> (Translation, Addresses) {
+        let Translator { code, positions, out, mut addresses, .. } = self;
         let distance = |from: u32, to: u32| (to as i32 - from as i32) * size_of::<Op>() as i32;
         for (slot, target) in self.jumps {
             out.ops[slot as usize].set_x(distance(slot, positions[target as usize].slot) as u32);
@@ -610,8 +622,9 @@ impl<'a> Translator<'a> {
         for (PendingSwitch { slot, .. }, table) in self.switches.iter().zip(&switches) {
             out.ops[*slot as usize].set_k(std::ptr::from_ref(table) as u64);
         }
+        addresses.extend((0..).zip(&self.switches).map(|(index, switch)| (switch.slot, Address::Switch(index))));
         let handlers = code.handlers.iter().map(|&handler| (handler, positions[handler.target as usize].slot));
-        Translation {
+        let translation = Translation {
             register_count: u32::from(out.base) + out.depth as u32,
             style: self.style,
             handlers: handlers.filter(|&(_, slot)| slot != UNPLACED).collect(),
@@ -622,10 +635,11 @@ impl<'a> Translator<'a> {
             starts: positions.iter().map(|position| position.slot).filter(|_| self.style == Style::Plain).collect(),
             ops: out.ops.into(),
             sources: out.sources.into(),
-            _switches: switches,
+            switches,
             linked: Default::default(),
             maps: Default::default(),
-        }
+        };
+        (translation, addresses)
     }
 }
 

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::op::{Op, Register};
-use crate::translate;
+use crate::saved;
 
 /// Marks a local variable that no instruction names, or a pc that no slot starts at.
 pub(crate) const NONE: u16 = u16::MAX;
@@ -42,7 +42,7 @@ pub(crate) struct Translation {
     /// In the plain style, the slot that each pc starts at.
     pub(crate) starts: Box<[u32]>,
     /// What instructions point to.
-    pub(crate) _switches: Box<[SwitchTable]>,
+    pub(crate) switches: Box<[SwitchTable]>,
     pub(crate) linked: Mutex<FxHashMap<Pc, Box<Linked>>>,
     /// The reference registers at each slot where a collection has found a frame.
     pub(crate) maps: Mutex<FxHashMap<u32, Box<[Register]>>>,
@@ -84,7 +84,7 @@ impl Translation {
         let all: &Translations = all.downcast_ref().expect("only the interpreter sets this");
         // SAFETY: the record owns the translations, and whoever holds a `MethodRef` keeps the record alive.
         let own = unsafe { &*std::ptr::from_ref(&all[style as usize]) };
-        own.get_or_init(|| translate::translate(method, style).map(Box::new)).as_deref().map_err(String::as_str)
+        own.get_or_init(|| saved::load_or_translate(method, style).map(Box::new)).as_deref().map_err(String::as_str)
     }
 }
 

@@ -1,8 +1,10 @@
 //! One compilation, from bytecode to installed code.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use jvm_runtime::Thread;
+use jvm_runtime::cache::code::Unplaced;
 use jvm_runtime::code::{Code, Compilation, InstallError};
 
 use crate::Options;
@@ -43,7 +45,7 @@ pub(crate) fn compile(
     request: Request,
 ) -> Result<(Arc<Code>, usize), Bailout> {
     let Request { method, osr_pc, .. } = request;
-    let prints = options.prints(method);
+    let (prints, started) = (options.prints(method), Instant::now());
     let (mut graph, mut symbols) = front::build(thread, request)?;
     let can_be_invalidated = symbols.has_assumptions();
     thread.parked(|| {
@@ -76,23 +78,26 @@ pub(crate) fn compile(
         sites: code.sites,
         scopes: code.scopes,
         reference_offsets: code.reference_offsets,
-        deopt_points: code.deopt_points,
+        deopt_points: code.deopt_points.into(),
         constants,
         classes,
         assumptions,
         inlined: std::mem::take(&mut symbols.inlined),
         can_be_invalidated,
     };
-    let installed = thread.install(compilation, &code.bytes, |memory| {
-        for &(offset, target) in &code.relocations {
-            memory[offset..][..size_of::<usize>()].copy_from_slice(&target.address().to_ne_bytes());
-        }
-    });
-    match installed {
-        Ok(code) => Ok((code, graph.blocks.iter().map(|block| block.nodes.len()).sum())),
-        Err(InstallError::Outdated) => Err(Bailout::Outdated),
-        Err(InstallError::CodeCacheFull) => Err(Bailout::CodeCacheFull),
+    let unplaced = Unplaced { bytes: &code.bytes, relocations: &code.relocations };
+    let installed = unplaced.install(thread, compilation).map_err(|error| match error {
+        InstallError::Outdated => Bailout::Outdated,
+        InstallError::CodeCacheFull => Bailout::CodeCacheFull,
+    })?;
+    let nodes = graph.blocks.iter().map(|block| block.nodes.len()).sum();
+    if let Some(cache) = jvm_runtime::cache::cache() {
+        let (evidence, time) = (symbols.take_evidence(), started.elapsed());
+        crate::policy::with_versions(request, |versions| {
+            versions.add(cache, &installed.compilation, &unplaced, evidence, nodes, time)
+        });
     }
+    Ok((installed, nodes))
 }
 
 /// Code that assumes nothing deoptimises only where it chooses to, so its other safepoints need no state.

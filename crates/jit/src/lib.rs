@@ -13,6 +13,7 @@ mod opt;
 mod options;
 mod policy;
 mod symbols;
+mod versions;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -25,10 +26,9 @@ use jvm_runtime::{Global, MethodRef, Mode, Obj, Pc, Thread, vm};
 
 use back::Backend;
 use compile::Bailout;
-use front::Request;
 use log::Log;
 pub use options::Options;
-use policy::Outcome;
+use policy::{Job, Outcome};
 
 const COMPILER_STACK_SIZE: usize = 8 << 20;
 
@@ -47,7 +47,7 @@ struct Shared {
 }
 
 struct Task {
-    request: Request,
+    job: Job,
     /// Keeps the method's class loaded.
     _mirror: Global,
 }
@@ -65,9 +65,9 @@ impl Jit {
             return;
         }
         let threshold = if eager { 0 } else { self.shared.options.threshold };
-        let Some(request) = policy::request(method, osr_pc, threshold) else { return };
+        let Some(job) = policy::request(method, osr_pc, threshold) else { return };
         // SAFETY: the method is running, so its mirror is alive, and a mirror never moves.
-        let task = Task { request, _mirror: Global::strong(Some(unsafe { Obj::new(method.class().mirror()) })) };
+        let task = Task { job, _mirror: Global::strong(Some(unsafe { Obj::new(method.class().mirror()) })) };
         let queue = if in_place { None } else { self.queue.get_or_init(|| self.start_thread()).as_ref() };
         match queue {
             Some(queue) => drop(queue.send(task)),
@@ -100,12 +100,14 @@ impl Compiler for Jit {
 }
 
 impl Shared {
-    /// The interpreter goes on counting while a method waits, so the hottest is the one that is needed most.
+    /// The interpreter goes on counting while a method waits, so the hottest is the one that is needed most. Code from the cache
+    /// goes first, as it costs little.
     fn serve(&self, thread: &mut Thread, queue: &Receiver<Task>) {
         let mut waiting: Vec<Task> = Vec::new();
         loop {
             waiting.extend(queue.try_iter());
-            match (0..waiting.len()).max_by_key(|&index| policy::heat(waiting[index].request.method)) {
+            let urgency = |job: Job| (!job.may_compile, policy::heat(job.request.method));
+            match (0..waiting.len()).max_by_key(|&index| urgency(waiting[index].job)) {
                 Some(hottest) => self.run(thread, waiting.swap_remove(hottest)),
                 None => match thread.parked(|| queue.recv()) {
                     Ok(task) => waiting.push(task),
@@ -116,18 +118,27 @@ impl Shared {
     }
 
     fn run(&self, thread: &mut Thread, task: Task) {
-        let request = task.request;
+        let Job { request, may_compile } = task.job;
+        let started = Instant::now();
+        if self.options.allows_saved(request.method)
+            && let Some((code, nodes)) = policy::with_versions(request, |versions| versions.restore(thread, request))
+        {
+            self.log.record(None, request, started, Ok(&code));
+            return policy::finish(request, Outcome::Restored { nodes });
+        }
+        if !may_compile {
+            return policy::finish(request, Outcome::Postponed);
+        }
         let number = self.options.allows(request.method).then(|| self.attempts.fetch_add(1, Ordering::Relaxed));
         let Some(number) = number.filter(|&number| number < self.options.limit) else {
             return policy::finish(request, Outcome::Refused);
         };
-        let started = Instant::now();
         let result = match self.backend.get_or_init(|| Backend::new(self.options.verify)) {
             Ok(backend) => compile::compile(thread, backend, &self.options, request),
             Err(error) => Err(Bailout::backend(error)),
         };
         jvm_runtime::usage::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
-        self.log.record(number + 1, request, started, result.as_ref().map(|result| &*result.0));
+        self.log.record(Some(number + 1), request, started, result.as_ref().map(|result| &*result.0));
         let outcome = match result {
             Ok((_, nodes)) => Outcome::Installed { nodes },
             Err(Bailout::Outdated | Bailout::CodeCacheFull) => Outcome::Outdated,

@@ -24,7 +24,14 @@ impl Log {
     }
 
     /// The line starts as HotSpot's does: milliseconds, the compilation's number, `%` for a loop entry, and the method.
-    pub(crate) fn record(&self, number: u32, request: Request, began: Instant, result: Result<&Code, &Bailout>) {
+    /// Code from the cache has no number.
+    pub(crate) fn record(
+        &self,
+        number: Option<u32>,
+        request: Request,
+        began: Instant,
+        result: Result<&Code, &Bailout>,
+    ) {
         let Request { method, osr_pc, .. } = request;
         tracing::debug!(number, ?method, ?osr_pc, size = ?result.map(Code::size), time = ?began.elapsed(), "compiled");
         let entry = || {
@@ -36,12 +43,14 @@ impl Log {
         }
         if self.print {
             let outcome = match result {
+                Ok(code) if number.is_none() => format!("{} bytes of code from the cache", code.size()),
                 Ok(code) => format!("{} bytes of code in {} us", code.size(), began.elapsed().as_micros()),
                 Err(bailout) => format!("COMPILE SKIPPED: {bailout}"),
             };
             let (now, kind) = (self.started.elapsed().as_millis(), if osr_pc.is_some() { '%' } else { ' ' });
+            let number = number.map_or("-".into(), |number| number.to_string());
             let line = format!(
-                "{now:7} {number:5} {kind}  {method:?}{} ({} bytes)   {outcome}\n",
+                "{now:7} {number:>5} {kind}  {method:?}{} ({} bytes)   {outcome}\n",
                 entry(),
                 method.code_size()
             );

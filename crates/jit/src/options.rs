@@ -78,6 +78,11 @@ impl Options {
         (self.only.is_none() || selects(&self.only, method)) && !selects(&self.exclude, method)
     }
 
+    /// Whoever examines the compiler wants it to run.
+    pub(crate) fn allows_saved(&self, method: MethodRef) -> bool {
+        self.allows(method) && !self.prints(method) && !self.verify && self.limit == u32::MAX
+    }
+
     pub(crate) fn prints(&self, method: MethodRef) -> bool {
         selects(&self.print_ir, method)
     }

@@ -2,10 +2,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use jvm_runtime::cache::cache;
 use jvm_runtime::{MethodRef, Pc};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::front::Request;
+use crate::versions::Versions;
 
 /// How many backward branches weigh as much as one call.
 const BACK_EDGES_PER_CALL: u64 = 12;
@@ -13,6 +15,8 @@ const BACK_EDGES_PER_CALL: u64 = 12;
 const PROFILED: u64 = 40;
 /// After so many compilations of one method, the next ones leave no path out.
 const MAX_PRUNING_COMPILATIONS: u32 = 12;
+/// For how many times the threshold a method waits longer if it has code in the cache that may yet become valid.
+const PATIENCE: u64 = 3;
 
 /// What the compiler remembers about a method.
 #[derive(Default)]
@@ -28,6 +32,30 @@ struct History {
     resume_at: u64,
     /// How many nodes the method's last graph had.
     size: usize,
+    /// What the cache has for each entry.
+    versions: Vec<(Option<Pc>, Versions)>,
+    /// The heat of the profile that earlier runs left, once that has been added to the method's.
+    recalled_heat: Option<u64>,
+    /// The heat, and the number of traps, when the profile was last saved.
+    saved_at: (u64, u32),
+}
+
+/// What is to be done about a method.
+#[derive(Clone, Copy)]
+pub(crate) struct Job {
+    pub(crate) request: Request,
+    /// Otherwise it only gets code from the cache.
+    pub(crate) may_compile: bool,
+}
+
+impl History {
+    fn versions(&mut self, method: MethodRef, osr_pc: Option<Pc>) -> &mut Versions {
+        let position = self.versions.iter().position(|(entry, _)| *entry == osr_pc).unwrap_or_else(|| {
+            self.versions.push((osr_pc, Versions::read(method, osr_pc)));
+            self.versions.len() - 1
+        });
+        &mut self.versions[position].1
+    }
 }
 
 fn history(method: &MethodRef) -> MutexGuard<'_, History> {
@@ -41,19 +69,47 @@ pub(crate) fn heat(method: MethodRef) -> u64 {
 }
 
 pub(crate) fn is_profiled(method: MethodRef) -> bool {
-    heat(method) >= PROFILED && method.profile().is_some()
+    heat(method) + recall_profile(method) >= PROFILED && method.profile().is_some()
+}
+
+/// Adds what earlier runs have seen to the method's profile, once. Returns the heat that they had.
+pub(crate) fn recall_profile(method: MethodRef) -> u64 {
+    let Some(cache) = cache() else { return 0 };
+    *history(&method).recalled_heat.get_or_insert_with(|| cache.restore_profile(method).unwrap_or(0))
+}
+
+/// Leaves the method's profile for later runs, if it has gained much.
+pub(crate) fn save_profile(method: MethodRef) {
+    let Some((cache, profile)) = cache().zip(method.profile()) else { return };
+    let (heat, traps) = (heat(method), profile.traps().map(|(_, bits)| bits.count_ones()).sum());
+    let mut history = history(&method);
+    if heat > 2 * history.saved_at.0 || traps > history.saved_at.1 {
+        history.saved_at = (heat, traps);
+        cache.save_profile(method, heat.max(history.recalled_heat.unwrap_or(0)));
+    }
+}
+
+/// Lends the versions of an entry whose job is in progress. `work` may reach a safepoint, so no lock is held meanwhile.
+pub(crate) fn with_versions<R>(Request { method, osr_pc, .. }: Request, work: impl FnOnce(&mut Versions) -> R) -> R {
+    let mut versions = std::mem::take(history(&method).versions(method, osr_pc));
+    let result = work(&mut versions);
+    *history(&method).versions(method, osr_pc) = versions;
+    result
 }
 
 pub(crate) fn compiled_size(method: MethodRef) -> usize {
     if method.compiled_entry().is_some() { history(&method).size } else { 0 }
 }
 
-/// Decides whether to compile now. A `threshold` of zero compiles at the first call, and believes no profile. Every
-/// request must be answered with [`finish`].
-pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> Option<Request> {
+/// Decides whether to look for code now. A `threshold` of zero compiles at the first call, and believes no profile.
+/// Every job must be answered with [`finish`].
+pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> Option<Job> {
     let (heat, threshold) = (heat(method), u64::from(threshold));
     // A method that is also called often is left the time to return, and be entered the usual way.
-    if heat < threshold * if osr_pc.is_some() { 2 } else { 1 } || method.code(osr_pc).is_some() {
+    let ripe = threshold * if osr_pc.is_some() { 2 } else { 1 };
+    // Before its first call has resolved anything, a method's saved code is seldom valid.
+    let may_be_saved = || heat > 1 && cache().is_some_and(|cache| cache.has_versions(method, osr_pc));
+    if (heat < ripe && !may_be_saved()) || method.code(osr_pc).is_some() {
         return None;
     }
     let mut history = history(&method);
@@ -65,17 +121,27 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
         history.installed.swap_remove(index);
         history.resume_at = heat + (((threshold / 4).max(1) << history.compilations.min(24)) >> 2);
     }
-    if heat < history.resume_at {
+    let ripe = ripe.max(history.resume_at);
+    let versions = history.versions(method, osr_pc);
+    let may_compile = heat >= ripe + if versions.are_waiting() { PATIENCE * threshold } else { 0 };
+    if !may_compile && !versions.are_due(heat) {
         return None;
     }
     history.pending.push(osr_pc);
-    Some(Request { method, osr_pc, prune: threshold > 0 && history.compilations < MAX_PRUNING_COMPILATIONS })
+    let prune = threshold > 0 && history.compilations < MAX_PRUNING_COMPILATIONS;
+    Some(Job { request: Request { method, osr_pc, prune }, may_compile })
 }
 
 pub(crate) enum Outcome {
     Installed {
         nodes: usize,
     },
+    /// The code came from the cache.
+    Restored {
+        nodes: usize,
+    },
+    /// No code in the cache is valid yet.
+    Postponed,
     /// An assumption failed during compilation.
     Outdated,
     Refused,
@@ -84,10 +150,11 @@ pub(crate) enum Outcome {
 pub(crate) fn finish(request: Request, outcome: Outcome) {
     let mut history = history(&request.method);
     history.pending.retain(|&entry| entry != request.osr_pc);
-    history.compilations += 1;
+    history.compilations += u32::from(!matches!(outcome, Outcome::Restored { .. } | Outcome::Postponed));
     match outcome {
-        Outcome::Installed { nodes } if request.osr_pc.is_none() => history.size = nodes,
-        Outcome::Installed { .. } | Outcome::Outdated => {}
+        Outcome::Installed { nodes } | Outcome::Restored { nodes } if request.osr_pc.is_none() => history.size = nodes,
+        Outcome::Installed { .. } | Outcome::Restored { .. } | Outcome::Outdated => {}
+        Outcome::Postponed => return,
         Outcome::Refused => return history.refused.push(request.osr_pc),
     }
     history.installed.push(request.osr_pc);

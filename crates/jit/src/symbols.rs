@@ -1,30 +1,38 @@
 //! Everything outside itself that a compilation refers to or relies on.
 
+use jvm_runtime::cache::code::Evidence;
+use jvm_runtime::cache::facts::{Fact, Origin};
 use jvm_runtime::deopt::Source;
 use jvm_runtime::dependencies::Assumption;
-use jvm_runtime::{ClassRef, Global, MethodRef, Obj, Thread, vm};
+use jvm_runtime::{ClassRef, Global, MethodRef, Obj, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{ClassId, Graph, MethodId, ObjectId, Op, Types};
 
 /// Until it is dropped, it keeps every class and object that it has numbered alive.
+///
+/// Whatever the front end learns that does not follow from class files must be [noted](Symbols::note) here, or a later
+/// run may take the code from the cache when it is wrong.
 #[derive(Default)]
 pub(crate) struct Symbols {
     classes: FxHashSet<ClassRef>,
     objects: Vec<Constant>,
     /// Valid only while the front end runs.
     by_address: FxHashMap<usize, ObjectId>,
-    /// The mirrors of `classes`, and the objects of `assumptions`.
+    /// The mirrors of `classes`.
     roots: Vec<Global>,
     /// The weak slots that the code loads its constants from.
     slots: Vec<Global>,
     assumptions: Vec<Assumption>,
     /// The inlined methods that an agent could redefine.
     pub(crate) inlined: Vec<MethodRef>,
+    evidence: Evidence,
+    noted: FxHashSet<Fact>,
 }
 
 struct Constant {
     root: Global,
+    /// A mirror never moves.
     pinned_address: Option<usize>,
     slot: Option<u32>,
 }
@@ -45,9 +53,13 @@ impl MethodId {
 
 impl Symbols {
     pub(crate) fn class(&mut self, class: ClassRef) -> ClassId {
-        if !class.is_permanent() && self.classes.insert(class) {
-            // SAFETY: the front end found the class while no collection could run, and a mirror never moves.
-            self.roots.push(Global::strong(Some(unsafe { Obj::new(class.mirror()) })));
+        if self.classes.insert(class) {
+            // A check against an array class names its component.
+            class.component().map(|component| self.class(component));
+            if !class.is_permanent() {
+                // SAFETY: the front end found the class while no collection could run, and a mirror never moves.
+                self.roots.push(Global::strong(Some(unsafe { Obj::new(class.mirror()) })));
+            }
         }
         ClassId(class.address() as u32)
     }
@@ -57,12 +69,30 @@ impl Symbols {
         MethodId(method.address() as u32)
     }
 
-    pub(crate) fn object(&mut self, object: Obj<'_>) -> ObjectId {
-        *self.by_address.entry(object.address()).or_insert_with(|| {
-            let pinned_address = vm().heap.is_pinned(object.ptr()).then(|| object.address());
+    pub(crate) fn note(&mut self, fact: Fact) {
+        if self.noted.insert(fact) {
+            self.evidence.facts.push(fact);
+        }
+    }
+
+    pub(crate) fn object(&mut self, object: Obj<'_>, origin: Origin) -> ObjectId {
+        let id = *self.by_address.entry(object.address()).or_insert_with(|| {
+            let pinned_address = object.as_class().map(|_| object.address());
             self.objects.push(Constant { root: Global::strong(Some(object)), pinned_address, slot: None });
+            self.evidence.objects.push(object.class());
             ObjectId(self.objects.len() as u32 - 1)
-        })
+        });
+        self.note(Fact::Object(origin, Some(id.0)));
+        if let Some(class) = object.as_class() {
+            self.class(class);
+            self.note(Fact::Object(Origin::Mirror(class), Some(id.0)));
+        }
+        id
+    }
+
+    /// The number of an object that the graph has as a constant.
+    pub(crate) fn number(&self, object: Obj<'_>) -> u32 {
+        self.by_address[&object.address()].0
     }
 
     pub(crate) fn get<'t>(&self, id: ObjectId, thread: &'t Thread) -> Option<Obj<'t>> {
@@ -83,7 +113,7 @@ impl Symbols {
     }
 
     pub(crate) fn assume_call_site(&mut self, site: Obj<'_>, target: Option<Obj<'_>>) {
-        self.roots.extend([Global::strong(Some(site)), Global::strong(target)]);
+        self.evidence.call_sites.push((self.number(site), target.map(|target| self.number(target))));
         self.assumptions
             .push(Assumption::CallSiteTarget { site: Global::weak(Some(site)), target: Global::weak(target) });
     }
@@ -103,6 +133,7 @@ impl Symbols {
                 let Op::Object(id) = graph[used].op else { continue };
                 let constant = &mut self.objects[id.index()];
                 constant.slot.get_or_insert_with(|| {
+                    self.evidence.constants.push(id.0);
                     self.slots.push(Global::weak(constant.root.get(thread)));
                     self.slots.len() as u32 - 1
                 });
@@ -114,21 +145,23 @@ impl Symbols {
         self.objects[id.index()].pinned_address
     }
 
-    pub(crate) fn slot_address(&self, id: ObjectId) -> usize {
-        self.slots[self.slot(id) as usize].slot().address()
-    }
-
     pub(crate) fn source(&self, id: ObjectId) -> Source {
         Source::Object(self.slot(id))
     }
 
-    fn slot(&self, id: ObjectId) -> u32 {
+    pub(crate) fn slot(&self, id: ObjectId) -> u32 {
         self.objects[id.index()].slot.expect("slots are assigned before lowering")
     }
 
     /// What the installed code takes over: its constants, classes and assumptions.
     pub(crate) fn hand_over(&mut self) -> (Vec<Global>, Vec<ClassRef>, Vec<Assumption>) {
-        (std::mem::take(&mut self.slots), self.classes.drain().collect(), std::mem::take(&mut self.assumptions))
+        let classes = self.classes.iter().copied().filter(|class| !class.is_permanent()).collect();
+        (std::mem::take(&mut self.slots), classes, std::mem::take(&mut self.assumptions))
+    }
+
+    /// What a later run must find for the code to be right there too.
+    pub(crate) fn take_evidence(&mut self) -> Evidence {
+        Evidence { classes: self.classes.drain().collect(), ..std::mem::take(&mut self.evidence) }
     }
 }
 

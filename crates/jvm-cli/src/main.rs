@@ -6,7 +6,7 @@ use tracing_subscriber::prelude::*;
 fn main() {
     start_logging();
     // Daemon threads may still be running, and nothing is worth freeing.
-    std::process::exit(jvm_vm::launch(std::env::args_os().skip(1)))
+    std::process::exit(jvm_vm::main())
 }
 
 /// `JVM_LOG` is a list such as `info,jvm_loader=debug`. Without it there is no subscriber, and every event is skipped.

@@ -28,7 +28,8 @@ macro_rules! forward {
 unsafe fn call(thread: &mut Thread, function: &str, class: &str, name: &str, words: &[u64]) -> Result<Value> {
     let class = thread.require_class(vm().registry.boot_loader(), class.as_bytes(), Cause::Vm)?;
     thread.initialize(class, Cause::Vm)?;
-    let method = class.methods().find(|method| method.name() == name.as_bytes() && method.argument_count() == words.len());
+    let method =
+        class.methods().find(|method| method.name() == name.as_bytes() && method.argument_count() == words.len());
     let Some(method) = method else {
         return Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{function} is not supported on this JDK")));
     };

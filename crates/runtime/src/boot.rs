@@ -75,10 +75,14 @@ pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
         spare_out_of_memory: Default::default(),
     });
     created.map_err(|_| "a process can have only one VM")?;
+    crate::cache::reserve_places();
 
     let mut main = Attached::new(vm().options.stack_size).ok_or("there is no memory for the main thread")?;
     match main.scope(vm().options.release.boot) {
-        Ok(true) => Ok(main),
+        Ok(true) => {
+            main.end_restoring_modules();
+            Ok(main)
+        }
         Ok(false) => {
             crate::witness::tell(|witness| witness.exiting(&mut main));
             Err(String::new())
@@ -101,8 +105,7 @@ fn describe_failure(thread: &Thread) -> String {
     });
     let describe = |exception| {
         let frames = crate::backtrace::Backtrace::of(thread.obj(exception)).map_or(Vec::new(), |trace| trace.frames);
-        let lines =
-            frames.iter().map(|at| format!("\n\tat {at}"));
+        let lines = frames.iter().map(|at| format!("\n\tat {at}"));
         thread.describe(exception) + &lines.collect::<String>()
     };
     causes.take(MAX_CAUSES).map(describe).collect::<Vec<_>>().join("\nCaused by: ")

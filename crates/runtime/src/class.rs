@@ -47,6 +47,8 @@ pub struct Class {
     /// False for a class that lost a race with another definition.
     pub(crate) published: AtomicBool,
     pub(crate) dead: AtomicBool,
+    /// See [`Class::fingerprint`].
+    pub(crate) fingerprint: std::sync::atomic::AtomicU64,
     pub(crate) definition: jvm_loader::Class,
     pub(crate) fields: OnceLock<Box<[Field]>>,
     /// One word for each constant: zero, or what it resolved to.

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use jvm_heap::{Slot, Visitor};
 use parking_lot::Mutex;
 
+use crate::cache::code::DeoptPoints;
 use crate::code_memory::CodeMemory;
 use crate::continuation::INVALIDATIONS;
-use crate::deopt::DeoptPoint;
 use crate::dependencies::Assumption;
 use crate::{Bci, ClassRef, Global, MethodRef, Pc, Thread, vm};
 
@@ -23,7 +23,7 @@ pub struct Compilation {
     pub scopes: Vec<Scope>,
     /// Offsets from the stack pointer, of words that hold references. Sites name ranges of this.
     pub reference_offsets: Vec<u32>,
-    pub deopt_points: Vec<DeoptPoint>,
+    pub deopt_points: DeoptPoints,
     /// The weak slots ([`Global::weak`]) that the code loads objects from.
     pub constants: Vec<Global>,
     /// Every class that the code names, or whose methods, fields or mirror it does. Permanent ones may be left out.

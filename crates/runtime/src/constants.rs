@@ -231,7 +231,7 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum FieldAccess {
     GetField,
     PutField,

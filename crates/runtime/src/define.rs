@@ -7,6 +7,7 @@ use jvm_heap::layout::{MIRROR_SIZE_OFFSET, MIRROR_STATIC_REFS_OFFSET};
 use jvm_heap::{ObjPtr, Shape, Strength};
 use jvm_loader::{Host, Loader};
 
+use crate::cache::{self, Fingerprint};
 use crate::class::finalizes;
 use crate::dispatch::{InterfaceTable, Supertypes};
 use crate::known::CLASS;
@@ -200,8 +201,11 @@ impl Thread {
         for supertype in definition.superclass().into_iter().chain(definition.interfaces()).map(ClassRef::of) {
             (!supertype.is_permanent()).then(|| self.mirror(supertype));
         }
-        let mirror = vm().primordial.get().map(|_| self.allocate_mirror(definition)).transpose()?;
-        let Some(class) = new_record(definition) else { return Err(self.throw_out_of_memory("Metaspace")) };
+        let fingerprint = cache::identify(definition);
+        let mirror = vm().primordial.get().map(|_| self.allocate_mirror(definition, fingerprint)).transpose()?;
+        let Some(class) = new_record(definition, fingerprint) else {
+            return Err(self.throw_out_of_memory("Metaspace"));
+        };
         definition.set_tag(class.address());
         vm().classes.lock().add(class);
         if let Some(mirror) = mirror {
@@ -210,22 +214,23 @@ impl Thread {
         if class.file().is_some() {
             self.join_hierarchy(class);
         }
+        cache::class_created(class, fingerprint);
         Ok(class)
     }
 
     pub(crate) fn create_missing_mirrors(&mut self) -> Result<()> {
         for class in all_classes(self) {
-            let mirror = self.allocate_mirror(class.definition())?;
+            let mirror = self.allocate_mirror(class.definition(), class.fingerprint())?;
             self.attach_mirror(class, mirror, None);
         }
         Ok(())
     }
 
-    fn allocate_mirror(&mut self, definition: &jvm_loader::Class) -> Result<Local> {
+    fn allocate_mirror(&mut self, definition: &jvm_loader::Class, fingerprint: Option<Fingerprint>) -> Result<Local> {
         let layout = definition.layout();
         let size = (vm().statics_offset() + layout.static_size).next_multiple_of(8);
         let class = CLASS.load(self)?;
-        let memory = self.allocate_memory(size as usize, true)?;
+        let memory = self.allocate_mirror_memory(fingerprint, size as usize)?;
         // SAFETY: the heap has just handed out a mirror's worth of memory.
         unsafe {
             let mirror = Thread::format(memory, class, 0);
@@ -256,9 +261,9 @@ impl Thread {
     }
 }
 
-fn new_record(definition: &jvm_loader::Class) -> Option<ClassRef> {
+fn new_record(definition: &jvm_loader::Class, fingerprint: Option<Fingerprint>) -> Option<ClassRef> {
     let (vtable_len, method_count) = (definition.vtable_len(), definition.methods().len());
-    let memory = vm().metaspace.allocate(Class::record_size(vtable_len, method_count))?;
+    let memory = cache::allocate_record(fingerprint, Class::record_size(vtable_len, method_count))?;
     let address = memory.as_ptr() as usize;
     let record = blank_record(definition, address);
     // SAFETY: the memory is fresh, and has room for the class, its vtable and its methods.
@@ -326,6 +331,7 @@ fn blank_record(definition: &jvm_loader::Class, address: usize) -> Class {
         permanent: component.map_or(has_permanent_loader && !is_weak, |component| component.permanent),
         published: AtomicBool::new(false),
         dead: AtomicBool::new(false),
+        fingerprint: Default::default(),
         definition: definition.clone(),
         fields: Default::default(),
         resolved: Default::default(),
@@ -392,6 +398,7 @@ fn footprint(class: ClassRef) -> usize {
 
 /// After a full collection, with the world stopped and dead code freed: frees the classes and loaders that it found dead.
 pub(crate) fn unload(dead: &[ClassRef]) {
+    cache::classes_unloaded(dead);
     let loaders = vm().loaders.take_dead();
     let published = dead.iter().filter(|class| class.published.load(Ordering::Relaxed));
     let definitions: Vec<_> = published.map(|class| class.definition().clone()).collect();

@@ -92,7 +92,8 @@ pub fn linker_method(declared: MethodRef, descriptor: &[u8]) -> Option<MethodRef
     if let Some(&method) = linkers.get(&key) {
         return Some(method);
     }
-    let memory = vm().metaspace.allocate(size_of::<Method>())?.cast::<Method>();
+    let fingerprint = crate::cache::Fingerprint::new(jvm_cache::hash(declared.index() as u64, &key.1));
+    let memory = crate::cache::allocate_record(fingerprint, size_of::<Method>())?.cast::<Method>();
     // SAFETY: the memory is fresh, and is never freed.
     let method = unsafe {
         memory.write(Method::linker(declared, kind, &key.1));

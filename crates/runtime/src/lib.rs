@@ -11,6 +11,7 @@ pub mod balance;
 pub mod boot;
 mod bootstraps;
 pub mod boxes;
+pub mod cache;
 pub mod call;
 pub mod class;
 pub mod code;

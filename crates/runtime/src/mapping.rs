@@ -7,23 +7,28 @@ pub(crate) struct Mapping {
 
 impl Mapping {
     pub(crate) fn new(len: usize) -> Option<Mapping> {
-        Mapping::map(len, 0, 0)
+        Mapping::map(0, len, 0, 0)
     }
 
     /// A mapping in the lowest 2 GB.
     pub(crate) fn low(len: usize) -> Option<Mapping> {
-        Mapping::map(len, 0, libc::MAP_32BIT)
+        Mapping::map(0, len, 0, libc::MAP_32BIT)
+    }
+
+    /// A mapping at `address`, if that range is free.
+    pub(crate) fn at(address: usize, len: usize) -> Option<Mapping> {
+        Mapping::map(address, len, 0, libc::MAP_FIXED_NOREPLACE).filter(|mapping| mapping.start == address)
     }
 
     pub(crate) fn executable(len: usize) -> Option<Mapping> {
-        Mapping::map(len, libc::PROT_EXEC, 0)
+        Mapping::map(0, len, libc::PROT_EXEC, 0)
     }
 
-    fn map(len: usize, protection: i32, flags: i32) -> Option<Mapping> {
+    fn map(address: usize, len: usize, protection: i32, flags: i32) -> Option<Mapping> {
         let protection = libc::PROT_READ | libc::PROT_WRITE | protection;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | flags;
-        // SAFETY: the kernel chooses the address, so no existing memory is affected.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), len, protection, flags, -1, 0) };
+        // SAFETY: without `MAP_FIXED`, no existing memory is affected.
+        let start = unsafe { libc::mmap(address as *mut _, len, protection, flags, -1, 0) };
         (start != libc::MAP_FAILED).then(|| Mapping { start: start as usize, len })
     }
 

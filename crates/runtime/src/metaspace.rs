@@ -8,6 +8,8 @@ use parking_lot::Mutex;
 use crate::mapping::Mapping;
 
 const CHUNK_SIZE: usize = 2 << 20;
+/// Chunks follow each other in this range while it is free, so that records can be where they were in the last run.
+const USUAL_RANGE: std::ops::Range<usize> = 256 << 20..768 << 20;
 const GRANULE: usize = 64;
 
 /// Declares a `Copy` pointer to a record that lives here.
@@ -74,6 +76,17 @@ impl FreeRanges {
         Some(start)
     }
 
+    /// Takes this very range, if it is free.
+    fn take_at(&mut self, start: usize, size: usize) -> Option<usize> {
+        let (&before, &length) = self.by_start.range(..=start).next_back()?;
+        let after = (before + length).checked_sub(start + size)?;
+        self.remove(before, length);
+        for (start, size) in [(before, start - before), (start + size, after)] {
+            (size > 0).then(|| self.insert(start, size));
+        }
+        Some(start)
+    }
+
     pub(crate) fn give(&mut self, mut start: usize, mut size: usize) {
         if let Some(&after) = self.by_start.get(&(start + size)) {
             self.remove(start + size, after);
@@ -106,7 +119,20 @@ pub(crate) struct Metaspace(Mutex<State>);
 struct State {
     chunks: Vec<Mapping>,
     free: FreeRanges,
+    /// What only [`Metaspace::allocate_reserved`] hands out.
+    reserved: FreeRanges,
+    /// How much of [`USUAL_RANGE`] is mapped.
+    usual: usize,
     used: usize,
+}
+
+impl State {
+    fn map_usual(&mut self, len: usize) -> Option<Mapping> {
+        let chunk =
+            (self.usual + len <= USUAL_RANGE.len()).then(|| Mapping::at(USUAL_RANGE.start + self.usual, len))??;
+        self.usual += len;
+        Some(chunk)
+    }
 }
 
 impl Metaspace {
@@ -117,12 +143,31 @@ impl Metaspace {
         let start = match state.free.take(size) {
             Some(start) => start,
             None => {
-                let chunk = Mapping::low(size.next_multiple_of(CHUNK_SIZE))?;
+                let len = size.next_multiple_of(CHUNK_SIZE);
+                let chunk = state.map_usual(len).or_else(|| Mapping::low(len))?;
                 state.free.give(chunk.start(), chunk.len());
                 state.chunks.push(chunk);
                 state.free.take(size)?
             }
         };
+        state.used += size;
+        NonNull::new(start as *mut u8)
+    }
+
+    /// Before anything is allocated: sets aside the usual addresses below `end`.
+    pub(crate) fn reserve_up_to(&self, end: usize) {
+        let (mut state, len) = (self.0.lock(), end.saturating_sub(USUAL_RANGE.start).next_multiple_of(GRANULE));
+        if let Some(chunk) = state.map_usual((len + 1).next_multiple_of(CHUNK_SIZE)) {
+            state.reserved.give(chunk.start(), len);
+            state.free.give(chunk.start() + len, chunk.len() - len);
+            state.chunks.push(chunk);
+        }
+    }
+
+    /// Like [`Metaspace::allocate`], at an address that has been set aside and is still unused.
+    pub(crate) fn allocate_reserved(&self, address: usize, size: usize) -> Option<NonNull<u8>> {
+        let (mut state, size) = (self.0.lock(), size.next_multiple_of(GRANULE));
+        let start = state.reserved.take_at(address, size)?;
         state.used += size;
         NonNull::new(start as *mut u8)
     }

@@ -287,6 +287,10 @@ impl Method {
         self.details().profile.get_or_init(|| Profile::new(code))
     }
 
+    pub fn profile_like(&self, outline: &crate::profile::Outline) -> &Profile {
+        self.details().profile.get_or_init(|| Profile::like(outline))
+    }
+
     /// The compiled code that calls enter, if any.
     #[inline(always)]
     pub fn compiled_entry(&self) -> Option<usize> {

@@ -22,6 +22,12 @@ pub struct Site {
     pc: Pc,
 }
 
+/// The counts of a [`Site`], with the classes that the first two are about.
+pub(crate) type SiteCounts = [(u32, Option<ClassRef>); 3];
+
+/// What a blank profile is made from: the pc of each site, and the number of instructions.
+pub type Outline = (Vec<Pc>, usize);
+
 /// Something unusual that happened at an instruction, which compiled code must from now on expect.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[repr(u8)]
@@ -51,6 +57,30 @@ impl Profile {
             sites: profiled.map(|(pc, _)| Site { pc, ..Site::default() }).collect(),
             traps: code.instructions.iter().map(|_| AtomicU8::new(0)).collect(),
         }
+    }
+
+    pub(crate) fn like((sites, length): &Outline) -> Profile {
+        Profile {
+            sites: sites.iter().map(|&pc| Site { pc, ..Site::default() }).collect(),
+            traps: (0..*length).map(|_| AtomicU8::new(0)).collect(),
+        }
+    }
+
+    pub fn outline(&self) -> Outline {
+        (self.sites.iter().map(Site::pc).collect(), self.traps.len())
+    }
+
+    pub(crate) fn sites(&self) -> &[Site] {
+        &self.sites
+    }
+
+    /// Each instruction that has trapped, with the bits of its [`Trap`]s.
+    pub fn traps(&self) -> impl Iterator<Item = (Pc, u8)> {
+        (0..).zip(self.traps.iter().map(|traps| traps.load(Relaxed))).filter(|&(_, traps)| traps != 0)
+    }
+
+    pub(crate) fn add_traps(&self, pc: Pc, traps: u8) {
+        self.traps.get(pc as usize).map(|known| known.fetch_or(traps, Relaxed));
     }
 
     pub fn has_site(instruction: &Instruction) -> bool {
@@ -115,13 +145,29 @@ impl Site {
 
     #[inline(never)]
     fn count_further_class(&self, address: u32) {
+        self.bump(self.row_of(address));
+    }
+
+    /// The row that counts a class, which takes a free one if it has none.
+    fn row_of(&self, address: u32) -> usize {
         let seen = self.classes.each_ref().map(|class| class.load(Relaxed));
         let row = seen.iter().position(|&class| class == address).or_else(|| {
             let free = seen.iter().position(|&class| class == 0)?;
             self.classes[free].store(address, Relaxed);
             Some(free)
         });
-        self.bump(row.unwrap_or(2));
+        row.unwrap_or(2)
+    }
+
+    pub(crate) fn counts(&self) -> SiteCounts {
+        [0, 1, 2].map(|row| (self.counts[row].load(Relaxed), (row < 2).then(|| self.class(row)).flatten()))
+    }
+
+    pub(crate) fn add(&self, counts: SiteCounts) {
+        for (row, (count, class)) in counts.into_iter().enumerate() {
+            let row = class.map_or(row, |class| self.row_of(class.address() as u32));
+            self.counts[row].update(Relaxed, Relaxed, |known| known.saturating_add(count));
+        }
     }
 
     pub fn pc(&self) -> Pc {

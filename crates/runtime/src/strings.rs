@@ -35,6 +35,11 @@ impl InternTable {
         candidate.inspect(|_| table.entry(hash).or_default().push(Global::weak(candidate)))
     }
 
+    /// Whether this very object is interned.
+    pub(crate) fn holds(&self, thread: &Thread, string: Obj<'_>) -> bool {
+        self.intern(thread, string.contents(), None).is_some_and(|found| found.address() == string.address())
+    }
+
     pub(crate) fn sweep(&self) {
         self.0.lock().retain(|_, alike| {
             alike.retain(|string| string.slot().get().is_some());

@@ -11,17 +11,24 @@ use crate::{Cause, ClassRef, Result, Thread, Thrown};
 struct View<'t> {
     thread: &'t mut Thread,
     class: ClassRef,
+    loaded: Vec<(Vec<u8>, ClassRef)>,
 }
 
 impl Thread {
     /// JVMS §4.10.
     pub(crate) fn verify_class(&mut self, class: ClassRef) -> Result<()> {
-        class.file().map_or(Ok(()), |file| self.verify_file(class, file))
+        class.file().map_or(Ok(()), |file| self.verify_unless_known(class, |thread| thread.run_verifier(class, file)))
     }
 
     /// Verifies `file` as the class file of `class`.
     pub(crate) fn verify_file(&mut self, class: ClassRef, file: &ClassFile<Bytes>) -> Result<()> {
-        jvm_verifier::verify(file, &mut View { thread: self, class }).map_err(|error| match error {
+        self.run_verifier(class, file).map(drop)
+    }
+
+    /// Returns the names that the verifier has asked for, and their classes.
+    fn run_verifier(&mut self, class: ClassRef, file: &ClassFile<Bytes>) -> Result<Vec<(Vec<u8>, ClassRef)>> {
+        let mut view = View { thread: self, class, loaded: Vec::new() };
+        jvm_verifier::verify(file, &mut view).map(|()| view.loaded).map_err(|error| match error {
             Error::Hierarchy(thrown) => thrown,
             Error::Verify(error) if error.kind() == ErrorKind::ClassFormat => {
                 self.throw_new(&CLASS_FORMAT_ERROR, &error.to_string())
@@ -41,7 +48,9 @@ impl Hierarchy for View<'_> {
     }
 
     fn load(&mut self, name: &[u8]) -> Result<ClassRef> {
-        self.thread.require_class(self.class.definition().loader(), name, Cause::Verification)
+        let class = self.thread.require_class(self.class.definition().loader(), name, Cause::Verification)?;
+        self.loaded.push((name.to_vec(), class));
+        Ok(class)
     }
 
     fn file<'a>(&'a self, class: &'a ClassRef) -> &'a ClassFile<Bytes> {

@@ -4,6 +4,7 @@
 mod agents;
 mod arguments;
 mod assemble;
+mod cache;
 mod class_events;
 mod class_path;
 mod command;
@@ -32,10 +33,22 @@ use crate::options::Options;
 ///
 /// A process can have only one VM. `System.exit` ends the process without returning, and so does a bug in the VM.
 pub fn launch(arguments: impl IntoIterator<Item = OsString>) -> i32 {
-    try_launch(arguments.into_iter().map(OsString::into_vec).collect()).unwrap_or_else(Failure::report)
+    try_launch(arguments.into_iter().map(OsString::into_vec).collect(), false).unwrap_or_else(Failure::report)
 }
 
-fn try_launch(arguments: Vec<Vec<u8>>) -> std::result::Result<i32, Failure> {
+/// All of the `jvm` command: [`launch`] with the process's arguments, and with the start-up cache.
+///
+/// Only a program that does nothing else may call it, because it has the cache written by running that program again.
+pub fn main() -> i32 {
+    let arguments: Vec<_> = std::env::args_os().skip(1).map(OsString::into_vec).collect();
+    let outcome = match arguments.split_first() {
+        Some((first, rest)) if first == b"--cache" => cache::run(rest),
+        _ => try_launch(arguments, true),
+    };
+    outcome.unwrap_or_else(Failure::report)
+}
+
+fn try_launch(arguments: Vec<Vec<u8>>, has_cache: bool) -> std::result::Result<i32, Failure> {
     let variable = |name: &str| std::env::var_os(name).map(OsString::into_vec);
     let mut command = Command::parse(arguments, &variable)?;
     // What the options mean depends on the JDK, but a faulty option is reported before a missing JDK.
@@ -54,14 +67,15 @@ fn try_launch(arguments: Vec<Vec<u8>>) -> std::result::Result<i32, Failure> {
             Stream::Err.line(&format!("openjdk full version \"{}\"", jdk?.full_version))
         }
         Action::Tool(tool) => return tools::run(tool, &command, options, &jdk?),
-        _ => return start(jdk?, command, options),
+        _ => return start(jdk?, command, options, has_cache),
     }
     Ok(0)
 }
 
-fn start(jdk: Jdk, command: Command, mut options: Options) -> std::result::Result<i32, Failure> {
+fn start(jdk: Jdk, command: Command, mut options: Options, has_cache: bool) -> std::result::Result<i32, Failure> {
     let agents = agents::prepare(&mut options)?;
     process::prepare(process::Owner::Vm);
+    has_cache.then(|| cache::open(&command, &options, &jdk));
     // The primordial thread's stack size is not ours to choose.
     let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);
     let main = std::thread::Builder::new().name("main".into()).stack_size(stack_size).spawn(move || {

@@ -60,9 +60,12 @@ fn act(thread: &mut Thread, command: &Command, sizes: Sizes) -> Result<()> {
             run_main(thread, command, *target, name)
         }
         // Booting has validated the modules, and the others need no VM.
-        Action::ValidateModules | Action::DumpArchive | Action::Help(_) | Action::FullVersion(_) | Action::Tool(_) | Action::Nothing => {
-            Ok(())
-        }
+        Action::ValidateModules
+        | Action::DumpArchive
+        | Action::Help(_)
+        | Action::FullVersion(_)
+        | Action::Tool(_)
+        | Action::Nothing => Ok(()),
     }
 }
 

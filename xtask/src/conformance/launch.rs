@@ -13,13 +13,15 @@ use crate::fixture::{Fixture, Kind, Mode, SCRIPT};
 use crate::javac::{Built, QUICK_START};
 use crate::options::Options;
 use crate::process::{self, End, Output, quote};
-use crate::project::Jdk;
+use crate::project::{CACHE_VARIABLE, Jdk};
 
 pub(super) struct Launcher<'a> {
     pub(super) jdk: &'a Jdk,
     pub(super) vm: &'a Path,
     pub(super) built: &'a Built,
     pub(super) options: &'a Options,
+    /// The start-up cache. All fixtures share it, so those with the same main class also meet each other's entries.
+    pub(super) start_up_cache: &'a Path,
 }
 
 impl Launcher<'_> {
@@ -42,7 +44,7 @@ impl Launcher<'_> {
             return Ok(Output { stdout: read("stdout")?, stderr: read("stderr")?, end });
         }
 
-        let (output, _) = self.execute(fixture, &java, &options)?;
+        let (output, _) = self.execute(fixture, self.command(fixture, &java, &options)?)?;
         // Two VMs that fail alike prove nothing.
         ensure!(
             output.end == end && !output.stdout.is_empty(),
@@ -57,7 +59,14 @@ impl Launcher<'_> {
     }
 
     pub(super) fn actual(&self, fixture: &Fixture, mode: Mode) -> Result<(Output, Duration)> {
-        self.execute(fixture, self.vm, &self.vm_options(fixture, mode))
+        let mut command = self.command(fixture, self.vm, &self.vm_options(fixture, mode))?;
+        if mode == Mode::Cached {
+            // This waits for the writers that earlier runs have left behind.
+            let mut wait = Command::new(self.vm);
+            process::run(wait.args(["--cache", "info"]).env(CACHE_VARIABLE, self.start_up_cache), self.options.timeout)?;
+            command.env(CACHE_VARIABLE, self.start_up_cache);
+        }
+        self.execute(fixture, command)
     }
 
     /// The one command that runs a program on our VM, for use under a debugger.
@@ -70,11 +79,10 @@ impl Launcher<'_> {
         [self.options.vm_options.clone(), fixture.settings.mode_options(mode)].concat()
     }
 
-    fn execute(&self, fixture: &Fixture, vm: &Path, options: &[String]) -> Result<(Output, Duration)> {
+    fn execute(&self, fixture: &Fixture, mut command: Command) -> Result<(Output, Duration)> {
         let temporary = tempfile::Builder::new().prefix("jvm-case-").tempdir()?;
         let folder = temporary.path().canonicalize()?;
         cache::write_tree(&folder, &files(fixture)?)?;
-        let mut command = self.command(fixture, vm, options)?;
         let (mut output, usage) = process::run(command.current_dir(&folder), self.options.timeout)?;
         for stream in [&mut output.stdout, &mut output.stderr] {
             *stream = stream.replace(&*folder.to_string_lossy(), "$CASE");

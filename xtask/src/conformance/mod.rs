@@ -45,7 +45,8 @@ pub(crate) fn run(options: &Options) -> Result<bool> {
 
     let vm = project::launcher(options.vm.as_deref(), options.release)?;
     let built = javac::build(&jdk, &fixtures, &JAVAC_OPTIONS)?;
-    let launcher = Launcher { jdk: &jdk, vm: &vm, built: &built, options };
+    let start_up_cache = tempfile::Builder::new().prefix("jvm-cache-").tempdir()?;
+    let launcher = Launcher { jdk: &jdk, vm: &vm, built: &built, options, start_up_cache: start_up_cache.path() };
 
     let start = Instant::now();
     let mut total = runs.len();
@@ -104,8 +105,14 @@ fn check(launcher: &Launcher, &Run { fixture, mode, expected }: &Run) -> Result<
         Ok(expected) => expected,
         Err(error) => return Ok((Duration::ZERO, Some(format!("{error:#}")))),
     };
-    let (actual, time) = launcher.actual(fixture, mode)?;
-    let problem = diff::explain(expected, &actual, fixture.settings.compare_stderr);
+    let attempt = || {
+        let (actual, time) = launcher.actual(fixture, mode)?;
+        anyhow::Ok((time, diff::explain(expected, &actual, fixture.settings.compare_stderr)))
+    };
+    let (time, problem) = match attempt()? {
+        (_, None) if mode == Mode::Cached => attempt()?,
+        outcome => outcome,
+    };
     let direct = launcher.direct_command(fixture, mode).map(|line| format!("direct: {line}")).unwrap_or_default();
     Ok((time, problem.map(|problem| problem + &direct)))
 }

@@ -183,7 +183,7 @@ pub(crate) fn publish(finding: Finding, threshold: Mode) {
 }
 
 fn history() -> usize {
-    if settings().wants_history() { LONG_HISTORY } else { HISTORY }
+    if settings().options.wants_history() { LONG_HISTORY } else { HISTORY }
 }
 
 impl Record {

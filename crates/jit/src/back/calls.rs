@@ -182,13 +182,24 @@ impl Lowering<'_> {
     ) -> clif::Inst {
         let convention = if let Target::ColdHelper(_) = target { CallConv::PreserveAll } else { CallConv::SystemV };
         let signature = self.signature(convention, args, returns);
-        let function = *self.calls.functions.entry((target, signature)).or_insert_with(|| {
+        let function = self.import(target, signature);
+        self.builder.ins().call(function, args)
+    }
+
+    /// A word that is filled in when the code is installed.
+    pub(super) fn address_of(&mut self, target: Target) -> clif::Value {
+        let signature = self.signature(CallConv::SystemV, &[], None);
+        let function = self.import(target, signature);
+        self.builder.ins().func_addr(I64, function)
+    }
+
+    fn import(&mut self, target: Target, signature: clif::SigRef) -> clif::FuncRef {
+        *self.calls.functions.entry((target, signature)).or_insert_with(|| {
             self.calls.targets.push(target);
             let name = clif::UserExternalName::new(0, self.calls.targets.len() as u32 - 1);
             let name = ExternalName::User(self.builder.func.declare_imported_user_function(name));
             self.builder.import_function(ExtFuncData { name, signature, colocated: false, patchable: false })
-        });
-        self.builder.ins().call(function, args)
+        })
     }
 
     fn signature(&mut self, call_conv: CallConv, args: &[clif::Value], returns: Option<clif::Type>) -> clif::SigRef {

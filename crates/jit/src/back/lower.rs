@@ -347,7 +347,7 @@ impl Lowering<'_> {
             (Op::Object(object), _) => match self.symbols.pinned_address(object) {
                 Some(address) => self.word(address),
                 None => {
-                    let slot = self.word(self.symbols.slot_address(object));
+                    let slot = self.address_of(Target::Constant(self.symbols.slot(object)));
                     self.builder.ins().load(types::I64, TRUSTED, slot, 0)
                 }
             },

@@ -20,6 +20,7 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
+use jvm_runtime::cache::code::Address;
 use jvm_runtime::code::{CallSite, Scope};
 use jvm_runtime::deopt::DeoptPoint;
 
@@ -37,7 +38,7 @@ pub(crate) struct Backend {
 pub(crate) struct MachineCode {
     pub(crate) bytes: Vec<u8>,
     /// The offsets of 64-bit addresses that are still to be filled in.
-    pub(crate) relocations: Vec<(usize, Target)>,
+    pub(crate) relocations: Vec<(u32, Address)>,
     pub(crate) sites: Vec<CallSite>,
     pub(crate) scopes: Vec<Scope>,
     pub(crate) reference_offsets: Vec<u32>,
@@ -45,21 +46,24 @@ pub(crate) struct MachineCode {
     pub(crate) listing: Option<String>,
 }
 
-/// A function outside compiled code.
+/// Something outside compiled code whose address differs between runs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Target {
     Helper(Helper),
     /// The helper's entry that preserves every register.
     ColdHelper(Helper),
     Leaf(Leaf),
+    /// The slot of this one of the compilation's constants.
+    Constant(u32),
 }
 
 impl Target {
-    pub(crate) fn address(self) -> usize {
+    fn address(self) -> Address {
         match self {
-            Target::Helper(helper) => helper.address(false),
-            Target::ColdHelper(helper) => helper.address(true),
-            Target::Leaf(leaf) => leaf.address(),
+            Target::Helper(helper) => Address::function(helper.address(false)),
+            Target::ColdHelper(helper) => Address::function(helper.address(true)),
+            Target::Leaf(leaf) => Address::function(leaf.address()),
+            Target::Constant(index) => Address::Constant(index),
         }
     }
 }
@@ -109,7 +113,7 @@ impl Backend {
                 return Err(Bailout::backend(format!("unexpected {relocation:?}")));
             };
             let target = lowered.targets[context.func.params.user_named_funcs()[*name].index as usize];
-            relocations.push(((shift + relocation.offset) as usize, target));
+            relocations.push((shift + relocation.offset, target.address()));
         }
 
         // A call's source location is its index among the lowered sites.

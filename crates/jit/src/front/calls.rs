@@ -2,13 +2,14 @@
 
 use jvm_classfile::bytecode::InvokeKind;
 use jvm_classfile::descriptor;
+use jvm_runtime::cache::facts::{Call, Origin};
 use jvm_runtime::constants::{CallTarget, Linked};
 use jvm_runtime::dependencies::Assumption;
 use jvm_runtime::profile::Trap;
 use jvm_runtime::{BasicType, Class, ClassRef, MethodKind, MethodRef};
 use smallvec::SmallVec;
 
-use super::{Builder, Step, mem_of, type_of};
+use super::{Builder, MALFORMED, Step, mem_of, type_of};
 use crate::ir::*;
 
 /// Among more than two receiver classes, one with this share of the calls still gets a test of its own.
@@ -33,9 +34,9 @@ impl Builder<'_> {
         {
             return Err(self.deoptimise(Reason::Untaken));
         }
-        let target = self.resolved_call(kind, index)?;
-        let (method, referenced) = match target {
-            CallTarget::Linked(linked) => return self.call_linked(linked, kind != InvokeKind::Static),
+        let call = Call::Constant(*self.scope().method.origin(), kind, index);
+        let (method, referenced) = match self.resolved_call(call)? {
+            CallTarget::Linked(linked) => return self.call_linked(call, linked, kind != InvokeKind::Static),
             CallTarget::Direct(method) => (method, None),
             CallTarget::Virtual(method) => (method, self.referenced_class(index).or(Some(method.class()))),
             CallTarget::Interface { method, referenced } => (method, Some(referenced)),
@@ -57,12 +58,13 @@ impl Builder<'_> {
     }
 
     pub(super) fn invoke_dynamic(&mut self) -> Step<Option<Value>> {
-        let linked = self.resolved_call_site()?;
-        self.call_linked(linked, false)
+        let call = Call::Dynamic(self.scope().method, self.scope().pc);
+        let CallTarget::Linked(linked) = self.resolved_call(call)? else { return Err(MALFORMED) };
+        self.call_linked(call, linked, false)
     }
 
-    fn call_linked(&mut self, linked: Linked, has_receiver: bool) -> Step<Option<Value>> {
-        let appendix = linked.appendix.map(|slot| self.object(self.object_in(slot)));
+    fn call_linked(&mut self, call: Call, linked: Linked, has_receiver: bool) -> Step<Option<Value>> {
+        let appendix = linked.appendix.map(|slot| self.object(self.object_in(slot), Origin::Appendix(call)));
         let args = self.pop_arguments(linked.adapter, appendix)?;
         if has_receiver {
             self.check_null(args[0])?;

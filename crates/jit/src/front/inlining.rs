@@ -78,6 +78,7 @@ impl Builder<'_> {
         if !self.is_worth_inlining(method, args, 1.0) {
             return None;
         }
+        crate::policy::recall_profile(method);
         self.flows.entry(method).or_insert_with(|| Flow::new(method, None).ok().map(Rc::new)).clone()
     }
 

@@ -4,9 +4,9 @@
 //! in a deoptimisation, and the interpreter resolves it.
 
 use jvm_classfile::Constant;
-use jvm_classfile::bytecode::InvokeKind;
 use jvm_heap::Slot;
-use jvm_runtime::constants::{CallTarget, FieldAccess, Linked, constant_type};
+use jvm_runtime::cache::facts::{Call, Fact, Origin};
+use jvm_runtime::constants::{CallTarget, FieldAccess, constant_type};
 use jvm_runtime::invoke::{FORM_ENTRY, HANDLE_FORM, Linker, MEMBER_METHOD, RESOLVED_METHOD_NAME, RESOLVED_TARGET};
 use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodRef, Obj, VM_CLASS};
 
@@ -19,29 +19,36 @@ impl<'a> Builder<'a> {
         found.ok_or_else(|| self.deoptimise(Reason::Unresolved))
     }
 
-    pub(super) fn lookup_class(&self, index: u16) -> Option<ClassRef> {
-        self.scope().method.origin().peek_class(index)
+    pub(super) fn lookup_class(&mut self, index: u16) -> Option<ClassRef> {
+        let from = *self.scope().method.origin();
+        let class = from.peek_class(index)?;
+        self.symbols.class(class);
+        self.symbols.note(Fact::Class(from, index, class));
+        Some(class)
     }
 
     pub(super) fn resolved_class(&mut self, index: u16) -> Step<ClassRef> {
-        self.resolved(self.lookup_class(index))
+        let found = self.lookup_class(index);
+        self.resolved(found)
     }
 
     pub(super) fn resolved_field(&mut self, index: u16, access: FieldAccess) -> Step<FieldRef> {
-        self.resolved(self.scope().method.peek_field(index, access))
+        let method = self.scope().method;
+        let field = self.resolved(method.peek_field(index, access))?;
+        self.symbols.note(Fact::field(method, index, access, field));
+        Ok(field)
     }
 
-    pub(super) fn resolved_call(&mut self, kind: InvokeKind, index: u16) -> Step<CallTarget> {
-        self.resolved(self.scope().method.origin().peek_call(kind, index))
+    pub(super) fn resolved_call(&mut self, call: Call) -> Step<CallTarget> {
+        let target = self.resolved(call.peek())?;
+        self.symbols.note(Fact::call(call, target));
+        Ok(target)
     }
 
     /// The class that a method constant names.
-    pub(super) fn referenced_class(&self, index: u16) -> Option<ClassRef> {
-        self.lookup_class(self.scope().method.origin().pool().member_ref(index).ok()?.class_index)
-    }
-
-    pub(super) fn resolved_call_site(&mut self) -> Step<Linked> {
-        self.resolved(self.scope().method.peek_dynamic(self.scope().pc))
+    pub(super) fn referenced_class(&mut self, index: u16) -> Option<ClassRef> {
+        let class_index = self.scope().method.origin().pool().member_ref(index).ok()?.class_index;
+        self.lookup_class(class_index)
     }
 
     pub(super) fn object_in(&self, slot: Slot) -> Option<Obj<'a>> {
@@ -61,10 +68,13 @@ impl<'a> Builder<'a> {
             _ => {
                 let slot = self.resolved(class.peek_constant(index))?;
                 let object = self.object_in(slot);
+                let constant = self.object(object, Origin::Constant(class, index));
                 if basic == BasicType::Reference {
-                    return Ok(self.object(object));
+                    return Ok(constant);
                 }
-                object.and_then(Obj::unbox).ok_or(MALFORMED)?.1 as i64
+                let boxed = object.ok_or(MALFORMED)?;
+                let value = boxed.class().declared_field(b"value").filter(|field| field.basic_type() == basic);
+                return self.read_constant(boxed, value.ok_or(MALFORMED)?.offset(), basic, true).ok_or(MALFORMED);
             }
         };
         Ok(self.editor.graph.constant(type_of(basic), bits))
@@ -93,7 +103,11 @@ impl<'a> Builder<'a> {
                 && type_of(target.return_type()) == type_of(method.return_type())
         };
         let dispatches = matches!(linker, Linker::Virtual | Linker::Interface);
-        match self.as_object(chooser).and_then(choose).filter(fits) {
+        let chosen = self.as_object(chooser).and_then(|object| Some((object, choose(object).filter(fits)?)));
+        if let Some((object, target)) = chosen {
+            self.symbols.note(Fact::target(self.symbols.number(object), linker == Linker::InvokeBasic, target));
+        }
+        match chosen.map(|(_, target)| target) {
             Some(resolved) if dispatches => {
                 self.dispatch(Callee { resolved, referenced: resolved.class() }, passed, false)
             }

@@ -131,7 +131,10 @@ pub(crate) fn build(thread: &Thread, request: Request) -> Result<(Graph, Symbols
     };
     match builder.build_root() {
         Err(Stop::Bailout(bailout)) => Err(bailout),
-        _ => Ok((builder.editor.graph, builder.symbols)),
+        _ => {
+            builder.flows.keys().chain([&request.method]).for_each(|&method| crate::policy::save_profile(method));
+            Ok((builder.editor.graph, builder.symbols))
+        }
     }
 }
 
@@ -175,6 +178,7 @@ fn survive<T>(step: Step<T>) -> Step<Option<T>> {
 impl Builder<'_> {
     fn build_root(&mut self) -> Step {
         let Request { method, osr_pc, .. } = self.request;
+        crate::policy::recall_profile(method);
         let flow = Rc::new(Flow::new(method, osr_pc).map_err(Stop::Bailout)?);
         self.editor.graph.add_param(Graph::ENTRY, Ty::Long, Stamp::of(Ty::Long));
         self.push_scope(method, flow, None);

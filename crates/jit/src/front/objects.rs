@@ -1,6 +1,8 @@
 //! Fields, arrays, allocation, casts and monitors.
 
-use jvm_heap::layout::ELEMENTS_OFFSET;
+use jvm_heap::layout::{ELEMENTS_OFFSET, REF_SIZE};
+use jvm_runtime::boxes::LOWEST_CACHED;
+use jvm_runtime::cache::facts::{Fact, Origin};
 use jvm_runtime::constants::FieldAccess;
 use jvm_runtime::profile::Trap;
 use jvm_runtime::{BasicType, Class, ClassRef, FieldRef, MethodRef, Obj, known, vm};
@@ -51,15 +53,18 @@ impl<'a> Builder<'a> {
         self.editor.graph.class(id)
     }
 
-    pub(super) fn object(&mut self, object: Option<Obj<'_>>) -> Value {
-        let Some(object) = object else { return self.editor.graph.null() };
+    pub(super) fn object(&mut self, object: Option<Obj<'_>>, origin: Origin) -> Value {
+        let Some(object) = object else {
+            self.symbols.note(Fact::Object(origin, None));
+            return self.editor.graph.null();
+        };
         let stamp = Stamp::exactly(self.symbols.class(object.class()));
-        self.editor.graph.intern(Op::Object(self.symbols.object(object)), Ty::Ref, stamp)
+        self.editor.graph.intern(Op::Object(self.symbols.object(object, origin)), Ty::Ref, stamp)
     }
 
     pub(super) fn mirror(&mut self, class: ClassRef) -> Value {
         // SAFETY: a mirror never moves, and the compilation keeps its class loaded.
-        self.object(Some(unsafe { Obj::new(class.mirror()) }))
+        self.object(Some(unsafe { Obj::new(class.mirror()) }), Origin::Mirror(class))
     }
 
     pub(super) fn as_object(&self, value: Value) -> Option<Obj<'a>> {
@@ -87,20 +92,37 @@ impl<'a> Builder<'a> {
         class.map_or(any, |class| Stamp::instance(self.symbols.class(class), false, &Hierarchy))
     }
 
-    /// The value at `offset` of a constant object, which has a `basic` there.
-    fn read_constant(&mut self, object: Obj<'_>, offset: usize, basic: BasicType) -> Value {
+    /// The value at `offset` of a constant object, which has a `basic` there. Zero or null counts as a value only if it
+    /// `keeps_zero`.
+    pub(super) fn read_constant(
+        &mut self,
+        object: Obj<'_>,
+        offset: usize,
+        basic: BasicType,
+        keeps_zero: bool,
+    ) -> Option<Value> {
+        let number = self.symbols.number(object);
         if basic == BasicType::Reference {
             // SAFETY: the callers take the offset and type from the object's class.
-            return self.object(unsafe { object.load_ref(offset) });
+            let found = unsafe { object.load_ref(offset) };
+            return (keeps_zero || found.is_some()).then(|| self.object(found, Origin::Inside(number, offset as u32)));
         }
         // SAFETY: as above.
-        self.editor.graph.constant(type_of(basic), unsafe { object.load_word(offset, basic) } as i64)
+        let bits = Some(unsafe { object.load_word(offset, basic) }).filter(|&bits| keeps_zero || bits != 0)?;
+        self.symbols.note(Fact::Primitive(number, offset as u32, basic, bits));
+        Some(self.editor.graph.constant(type_of(basic), bits as i64))
+    }
+
+    fn constant_length(&mut self, array: Obj<'_>) -> usize {
+        self.symbols.note(Fact::Length(self.symbols.number(array), array.length() as u32));
+        array.length()
     }
 
     /// JVMS §5.5. Code for a class that is not initialised yet asks each time.
     pub(super) fn initialize(&mut self, class: ClassRef) -> Step {
         let record = self.class(class);
         if class.is_initialized() {
+            self.symbols.note(Fact::Initialized(class));
             return Ok(());
         }
         let flag = Access { place: Place::Vm(Class::INITIALIZED_OFFSET as i32), mem: Mem::U8, ordered: true };
@@ -161,10 +183,11 @@ impl<'a> Builder<'a> {
         if !stable && !is_trusted(field) {
             return None;
         }
-        let value = self.read_constant(holder, field.offset(), field.basic_type());
-        if self.editor.graph.as_const(value) == Some(0) && (stable || !field.is_static()) {
-            return None;
+        let is_constant = field.is_static() && !stable;
+        if is_constant {
+            self.symbols.note(Fact::Initialized(field.class()));
         }
+        let value = self.read_constant(holder, field.offset(), field.basic_type(), is_constant)?;
         if is_library_field(field, b"java/lang/invoke/CallSite", b"target")
             && holder.class().name() != b"java/lang/invoke/ConstantCallSite"
         {
@@ -200,10 +223,12 @@ impl<'a> Builder<'a> {
     pub(super) fn boxed(&mut self, class: ClassRef, number: Value) -> Option<Value> {
         let (cache, field) = (self.thread.box_cache(class)?, class.declared_field(b"value")?);
         let ty = Some(self.editor.graph[number].ty).filter(|ty| ty.is_integer())?;
-        if let Some(shared) = self.editor.graph.as_const(number).and_then(|bits| self.thread.cached_box(class, bits)) {
-            return Some(self.object(Some(shared)));
+        let (boxes, count) = (self.object(Some(cache), Origin::Boxes(class)), self.constant_length(cache));
+        let index = self.editor.graph.as_const(number).map(|bits| bits.wrapping_sub(LOWEST_CACHED) as usize);
+        if let Some(index) = index.filter(|&index| index < count) {
+            return self.read_constant(cache, ELEMENTS_OFFSET + index * REF_SIZE, BasicType::Reference, false);
         }
-        let args = [number, self.object(Some(cache)), self.editor.graph.constant(ty, cache.length() as i64)];
+        let args = [number, boxes, self.editor.graph.constant(ty, count as i64)];
         let stamp = Stamp::exactly(self.symbols.class(class));
         let node = Node::new(Op::Box(self.field_access(field)), Ty::Ref, &args).with_stamp(stamp);
         let node = self.resumable(node);
@@ -246,7 +271,10 @@ impl<'a> Builder<'a> {
     pub(super) fn array_length(&mut self, array: Value) -> Step<Value> {
         self.check_null(array)?;
         Ok(match self.as_object(array).filter(|array| array.class().is_array()) {
-            Some(array) => self.editor.graph.int(array.length() as i32),
+            Some(array) => {
+                let length = self.constant_length(array);
+                self.editor.graph.int(length as i32)
+            }
             None => self.editor.length(array),
         })
     }
@@ -265,12 +293,11 @@ impl<'a> Builder<'a> {
             (self.stable_arrays.get(&array), self.editor.graph.as_const(index))
             && let Some(constant) = self.as_object(array)
             && let Some(element) = constant.class().element_type().filter(|&actual| mem_of(actual) == mem)
+            && let offset = ELEMENTS_OFFSET + ((index as usize) << mem.log2_size())
+            && let Some(value) = self.read_constant(constant, offset, element, false)
         {
-            let value = self.read_constant(constant, ELEMENTS_OFFSET + ((index as usize) << mem.log2_size()), element);
-            if self.editor.graph.as_const(value) != Some(0) {
-                self.stable_arrays.entry(value).or_insert(dimensions - 1);
-                return Ok(value);
-            }
+            self.stable_arrays.entry(value).or_insert(dimensions - 1);
+            return Ok(value);
         }
         let component = self.editor.stamp(array).reference().class.and_then(|class| class.get().component());
         let stamp = match component.filter(|_| mem == Mem::Ref) {

@@ -12,9 +12,11 @@ pub(super) const TABLE: Table = natives!("java/lang/Module" {
     "addReads0" => add_reads,
     "addExports0" => export_to_module,
     "addExportsToAll0" => |thread: &mut Thread, from: Option<Local>, package: Option<Local>| {
+        thread.note_module_call("addExportsToAll0", &[from.into(), package.into()]);
         export(thread, from, package, ExportTo::All)
     },
     "addExportsToAllUnnamed0" => |thread: &mut Thread, from: Option<Local>, package: Option<Local>| {
+        thread.note_module_call("addExportsToAllUnnamed0", &[from.into(), package.into()]);
         export(thread, from, package, ExportTo::AllUnnamed)
     },
 });
@@ -35,6 +37,10 @@ fn define(
     location: Option<Local>,
     packages: Option<Local>,
 ) -> Result<()> {
+    thread.note_module_call(
+        "defineModule0",
+        &[module.into(), open.into(), version.into(), location.into(), packages.into()],
+    );
     let module = module.ok_or_else(|| thread.throw_new(&NULL_POINTER, "Null module object"))?;
     let name = thread.obj(module).get_ref(&NAME).map(Obj::to_text);
     let name = name.ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "Module name cannot be null"))?;
@@ -53,6 +59,7 @@ fn define(
 }
 
 fn add_reads(thread: &mut Thread, from: Option<Local>, to: Option<Local>) -> Result<()> {
+    thread.note_module_call("addReads0", &[from.into(), to.into()]);
     let from = defined(thread, from, "from_module", "is not valid")?;
     let to = to.map(|_| defined(thread, to, "to_module", "is invalid")).transpose()?;
     vm().registry.add_reads(&from, to.as_ref());
@@ -60,6 +67,7 @@ fn add_reads(thread: &mut Thread, from: Option<Local>, to: Option<Local>) -> Res
 }
 
 fn export_to_module(thread: &mut Thread, from: Option<Local>, package: Option<Local>, to: Option<Local>) -> Result<()> {
+    thread.note_module_call("addExports0", &[from.into(), package.into(), to.into()]);
     let to = defined(thread, to, "to_module", "is invalid")?;
     export(thread, from, package, ExportTo::Module(&to))
 }

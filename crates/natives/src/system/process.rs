@@ -45,15 +45,15 @@ pub(super) const RAW_PROPERTIES: Table = natives!("jdk/internal/util/SystemProps
     "vmProperties" => properties,
 });
 
-/// The VM has no class data archive, so nothing is shared or restored.
+/// Of what HotSpot's archive holds, only the module graph is restored, from the cache.
 pub(super) const CDS: Table = natives!("jdk/internal/misc/CDS" {
     "isDumpingClassList0" => |_: &mut Thread| false,
     "isDumpingArchive0" => |_: &mut Thread| false,
     "isSharingEnabled0" => |_: &mut Thread| false,
     "getRandomSeedForDumping" => |_: &mut Thread| 0_i64,
-    "initializeFromArchive" => nothing,
+    "initializeFromArchive" => |thread: &mut Thread, class: jvm_runtime::ClassRef| thread.initialize_from_archive(class),
     "logLambdaFormInvoker" => nothing,
-    "defineArchivedModules" => no_archive,
+    "defineArchivedModules" => |thread: &mut Thread| thread.define_archived_modules(),
     "dumpClassList" => no_archive,
     "dumpDynamicArchive" => no_archive,
 });

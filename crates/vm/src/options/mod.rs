@@ -184,7 +184,8 @@ impl Options {
         } else if key == "java.ext.dirs" && !value.is_empty() {
             return Err(Failure::Refused(format!("-D{property} is not supported.  Use -classpath instead.")));
         } else if key == "java.endorsed.dirs" && !value.is_empty() {
-            let instead = "Endorsed standards and standalone APIs\nin modular form will be supported via the concept of";
+            let instead =
+                "Endorsed standards and standalone APIs\nin modular form will be supported via the concept of";
             return Err(Failure::Refused(format!("-D{property} is not supported. {instead} upgradeable modules.")));
         } else {
             self.set(key, value);

@@ -1,0 +1,125 @@
+//! What earlier runs have learned, and what this one adds. `docs/startup.md` describes it for users.
+//!
+//! An entry is found by the [`Fingerprint`] of the class that it is about, and carries all else that it relies on.
+//! So it is right or it is refused, whichever run wrote it, and whatever has changed since.
+
+mod classes;
+pub mod code;
+pub mod facts;
+pub mod modules;
+mod places;
+pub mod profiles;
+mod verification;
+pub mod wire;
+
+use std::fs::File;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+pub use classes::Fingerprint;
+pub(crate) use classes::{class_created, classes_unloaded, identify};
+use jvm_cache::{Journal, Store};
+use parking_lot::Mutex;
+pub(crate) use places::{allocate_record, reserve_places};
+
+use crate::MethodRef;
+
+/// A run is saved if that would have made it a hundredth shorter, and by at least the first of these times, or in any
+/// case by the second.
+const WORTH_SAVING: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(20)];
+/// How long an exit waits for another thread to finish an entry.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// What the launcher has found for this run.
+pub struct Sources {
+    /// What every program on this JDK needs.
+    pub library: Option<Store>,
+    /// What this program needed beyond that.
+    pub program: Option<Store>,
+    pub journal: Journal,
+    pub module_graph: modules::Use,
+}
+
+pub struct Cache {
+    library: Option<Store>,
+    program: Option<Store>,
+    /// With the time that its entries took to work out.
+    journal: Mutex<(Journal, Duration)>,
+    classes: Mutex<classes::Known>,
+    places: Mutex<places::Places>,
+    modules: Mutex<modules::State>,
+}
+
+/// What an entry holds.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Places,
+    ModuleGraph,
+    Verification,
+    Translation,
+    Profile,
+    /// The keys of the code that has been compiled for one entry of a method.
+    Versions,
+}
+
+static CACHE: OnceLock<Cache> = OnceLock::new();
+
+/// Makes the VM that is about to be created use a cache.
+pub fn open(Sources { library, program, journal, module_graph }: Sources) {
+    CACHE.get_or_init(|| Cache {
+        library,
+        program,
+        journal: Mutex::new((journal, Duration::ZERO)),
+        classes: Mutex::default(),
+        places: Mutex::default(),
+        modules: Mutex::new(modules::State::new(module_graph)),
+    });
+}
+
+#[inline]
+pub fn cache() -> Option<&'static Cache> {
+    CACHE.get()
+}
+
+impl Kind {
+    fn key(self, subject: u64) -> u64 {
+        jvm_cache::mix([self as u64, subject])
+    }
+
+    /// The key of an entry about `method`, unless its class is not known or has been redefined.
+    pub fn method_key(self, method: MethodRef, detail: u64) -> Option<u64> {
+        let class = method.class().fingerprint().filter(|_| *method.origin() == method.class())?;
+        Some(jvm_cache::mix([self as u64, class.get(), method.index() as u64, detail]))
+    }
+}
+
+impl Cache {
+    pub fn get(&self, key: u64) -> Option<Vec<u8>> {
+        [&self.library, &self.program].into_iter().flatten().find_map(|store| store.get(key))
+    }
+
+    /// Keeps an entry from ageing, though this run has had no need to read it.
+    pub fn keep(&self, key: u64) {
+        self.program.iter().for_each(|store| _ = store.keep(key));
+    }
+
+    /// Leaves an entry for later runs, to which it is worth `saving`.
+    pub fn put(&self, key: u64, bytes: &[u8], saving: Duration) {
+        let (journal, total) = &mut *self.journal.lock();
+        journal.put(key, bytes);
+        *total += saving;
+    }
+
+    /// At the end of a run that took `elapsed`: its journal, if that is worth a writer's time. Other threads may be
+    /// running, or stopped for good.
+    pub fn finish(&self, elapsed: Duration) -> Option<File> {
+        let places = self.places.try_lock_for(PATIENCE)?;
+        let (journal, saving) = &mut *self.journal.try_lock_for(PATIENCE)?;
+        tracing::debug!(?saving, ?elapsed, "the run has ended");
+        if *saving < (elapsed / 100).clamp(WORTH_SAVING[0], WORTH_SAVING[1]) {
+            return None;
+        }
+        journal.put(Kind::Places.key(0), &places.encode());
+        journal.finish(self.program.as_ref())
+    }
+}

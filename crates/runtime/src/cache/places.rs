@@ -1,0 +1,133 @@
+//! Puts each class's record and mirror where the last run had them.
+//!
+//! Compiled code has those addresses as immediates, and hashes of them, so this spares it all relocation but that of
+//! functions and root slots. A place is only a wish: code is refused if one of its classes ended up elsewhere.
+
+use std::ptr::NonNull;
+
+use jvm_heap::ObjPtr;
+
+use super::{Fingerprint, Kind, cache};
+use crate::{Result, Thread, vm};
+
+/// A place is given up when this many saved runs have not asked for it.
+const MAX_AGE: u64 = 8;
+/// If the places take less than half of the range that they span, and leave this much unused, all are given up.
+const TOLERATED_WASTE: u64 = 2 << 20;
+const MAX_PLACES: usize = 150_000;
+
+/// A key, and then the address, the size and the age in one word.
+type Place = [[u8; 8]; 2];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Space {
+    Records,
+    Mirrors,
+}
+
+#[derive(Default)]
+pub(super) struct Places {
+    /// Where the places end in each space, and then the places, sorted by key.
+    old: Vec<u8>,
+    new: Vec<(u64, Spot)>,
+}
+
+#[derive(Clone, Copy)]
+struct Spot {
+    address: u64,
+    size: u64,
+    age: u64,
+}
+
+impl Space {
+    /// The key's lowest bit tells the space.
+    fn key(self, fingerprint: Fingerprint) -> u64 {
+        fingerprint.get() & !1 | self as u64
+    }
+}
+
+impl Spot {
+    fn decode(word: [u8; 8]) -> Spot {
+        let word = u64::from_le_bytes(word);
+        Spot { address: word >> 29, size: word >> 4 & 0x1ff_ffff, age: word & 0xf }
+    }
+
+    /// Addresses are below 32 GB, and a record or mirror is smaller than 32 MB.
+    fn encode(self) -> [u8; 8] {
+        (self.address << 29 | self.size << 4 | self.age).to_le_bytes()
+    }
+}
+
+impl Places {
+    fn rows(&self) -> &[Place] {
+        self.old.as_chunks().0.as_chunks().0
+    }
+
+    fn old_places(&self) -> &[Place] {
+        self.rows().get(1..).unwrap_or_default()
+    }
+
+    fn wanted(&self, key: u64, size: usize) -> Option<usize> {
+        let places = self.old_places();
+        let spot = Spot::decode(places[places.binary_search_by_key(&key, |row| u64::from_le_bytes(row[0])).ok()?][1]);
+        (spot.size == size as u64).then_some(spot.address as usize)
+    }
+
+    fn note(&mut self, key: u64, address: usize, size: usize) {
+        if self.new.len() < MAX_PLACES {
+            self.new.push((key, Spot { address: address as u64, size: size as u64, age: 0 }));
+        }
+    }
+
+    pub(super) fn encode(&self) -> Vec<u8> {
+        let aged = self.old_places().iter().map(|row| (u64::from_le_bytes(row[0]), Spot::decode(row[1])));
+        let aged = aged.map(|(key, spot)| (key, Spot { age: spot.age + 1, ..spot })).filter(|(_, it)| it.age < MAX_AGE);
+        let mut all: Vec<_> = self.new.iter().copied().chain(aged).take(MAX_PLACES).collect();
+        all.sort_unstable_by_key(|&(key, spot)| (key, spot.age));
+        all.dedup_by_key(|&mut (key, _)| key);
+        let ends = [Space::Records, Space::Mirrors].map(|space| {
+            let spots = || all.iter().filter(|(key, _)| key & 1 == space as u64).map(|(_, spot)| spot);
+            let start = spots().map(|spot| spot.address).min().unwrap_or(0);
+            let end = spots().map(|spot| spot.address + spot.size).max().unwrap_or(0);
+            (end - start <= 2 * spots().map(|spot| spot.size).sum::<u64>() + TOLERATED_WASTE).then_some(end)
+        });
+        let [Some(records), Some(mirrors)] = ends else { return Vec::new() };
+        let rows = all.into_iter().map(|(key, spot)| [key.to_le_bytes(), spot.encode()]);
+        [[records, mirrors].map(u64::to_le_bytes)].into_iter().chain(rows).flatten().flatten().collect()
+    }
+}
+
+/// Before the first class is made: keeps other classes away from the places.
+pub(crate) fn reserve_places() {
+    let Some(cache) = cache() else { return };
+    let places = &mut *cache.places.lock();
+    places.old = cache.program.as_ref().and_then(|store| store.get(Kind::Places.key(0))).unwrap_or_default();
+    if let Some(ends) = places.rows().first() {
+        let [records, mirrors] = ends.map(|end| u64::from_le_bytes(end) as usize);
+        vm().metaspace.reserve_up_to(records);
+        vm().heap.reserve_pinned_up_to(mirrors);
+    }
+}
+
+/// Memory for a record that is known by `fingerprint`, if by any.
+pub(crate) fn allocate_record(fingerprint: Option<Fingerprint>, size: usize) -> Option<NonNull<u8>> {
+    let metaspace = &vm().metaspace;
+    let Some((cache, fingerprint)) = cache().zip(fingerprint) else { return metaspace.allocate(size) };
+    let (mut places, key) = (cache.places.lock(), Space::Records.key(fingerprint));
+    let wanted = places.wanted(key, size).and_then(|address| metaspace.allocate_reserved(address, size));
+    wanted.or_else(|| metaspace.allocate(size)).inspect(|memory| places.note(key, memory.as_ptr() as usize, size))
+}
+
+impl Thread {
+    /// Zeroed memory for a mirror, which the caller formats before it next polls.
+    pub(crate) fn allocate_mirror_memory(&mut self, fingerprint: Option<Fingerprint>, size: usize) -> Result<ObjPtr> {
+        let Some((cache, fingerprint)) = cache().zip(fingerprint) else { return self.allocate_memory(size, true) };
+        let key = Space::Mirrors.key(fingerprint);
+        let wanted = cache.places.lock().wanted(key, size);
+        let placed = wanted.and_then(|address| vm().heap.allocate_reserved(address, size));
+        placed.inspect(|_| self.usage.granted.update(|granted| granted.wrapping_add(size)));
+        let memory = placed.map_or_else(|| self.allocate_memory(size, true), Ok)?;
+        cache.places.lock().note(key, memory.address(), size);
+        Ok(memory)
+    }
+}
