@@ -1,5 +1,5 @@
 // vm-options: -Xmx64m -XX:SoftRefLRUPolicyMSPerMB=0
-// modes: default int comp
+// modes: default int comp cached
 import java.lang.ref.SoftReference;
 
 /** With no allowance for free memory, a soft reference survives a collection only if it was used since the last. */

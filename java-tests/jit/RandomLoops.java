@@ -1,6 +1,7 @@
 // vm-options: --add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // javac-options: --add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // args: 0 40
+// jdks: 17 21
 import java.lang.reflect.Array;
 import java.util.Arrays;
 import java.util.Random;

@@ -1,4 +1,4 @@
-// modes: default int gc-stress
+// modes: default int gc-stress cached
 import static support.Check.*;
 
 import java.security.*;

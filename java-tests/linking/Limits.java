@@ -1,6 +1,7 @@
 // javac-options: --add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
 // vm-options: --add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED
-// modes: default int comp
+// modes: default int comp cached
+// jdks: 17 21
 import static jdk.internal.org.objectweb.asm.Opcodes.*;
 import static support.Check.*;
 

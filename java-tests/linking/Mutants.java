@@ -2,6 +2,7 @@
 // javac-options: -g -parameters -XDstringConcat=indyWithConstants --add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED --add-exports=java.base/jdk.internal.org.objectweb.asm.tree=ALL-UNNAMED
 // vm-options: -Xmx64m --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED --add-exports=java.base/jdk.internal.org.objectweb.asm.tree=ALL-UNNAMED
 // modes: default
+// jdks: 17 21
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.annotation.Retention;

@@ -1,5 +1,5 @@
 // vm-options: -ea -da:Metadata$Quiet -da:java.util... -ea:java.util.zip... -dsa
-// modes: default int gc-stress
+// modes: default int gc-stress cached
 import static support.Check.*;
 
 import java.lang.module.*;

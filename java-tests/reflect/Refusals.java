@@ -1,4 +1,4 @@
-// modes: default int gc-stress
+// modes: default int gc-stress cached
 import static java.lang.invoke.MethodType.methodType;
 import static support.Check.*;
 

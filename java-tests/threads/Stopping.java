@@ -1,3 +1,4 @@
+// jdks: 17
 // javac-options: -Xlint:-removal -Xlint:-deprecation
 import static support.Check.*;
 

@@ -87,7 +87,7 @@ pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
             crate::witness::tell(|witness| witness.exiting(&mut main));
             Err(String::new())
         }
-        Err(_) => Err(format!("Error occurred during initialization of VM\n{}", describe_failure(&main))),
+        Err(_) => Err(format!("Error occurred during initialization of VM\n{}\n", describe_failure(&main))),
     }
 }
 

@@ -102,7 +102,10 @@ impl Thread {
         if !matches!(point.reason, Reason::Barrier) {
             code.retire();
         }
-        self.update_deopt_barrier();
+        // A barrier further up stays. Looking for it again would make unwinding a deep stack quadratic.
+        if self.compiled_frames().next().is_none_or(|frame| self.deopt_barrier.get() <= frame.fp) {
+            self.update_deopt_barrier();
+        }
 
         let mut frames = self.scope(|thread| {
             let root = |source: Source| {

@@ -213,7 +213,8 @@ impl Thread {
             vm().registry.resolve_field(self, None, class.definition(), member.name, member.descriptor)?;
         } else {
             let instruction = match kind {
-                reference_kind::INVOKE_VIRTUAL => InvokeKind::Virtual,
+                // The library chooses what a special handle runs.
+                reference_kind::INVOKE_VIRTUAL | reference_kind::INVOKE_SPECIAL => InvokeKind::Virtual,
                 reference_kind::INVOKE_STATIC => InvokeKind::Static,
                 reference_kind::INVOKE_INTERFACE => InvokeKind::Interface,
                 _ => InvokeKind::Special,

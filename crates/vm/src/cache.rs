@@ -115,6 +115,7 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk) -> Option<()
     let name = program_name(library, command, options);
     let has_own_graph = arguments.iter().any(|argument| starts_with_any(argument, &WATCHING_OPTIONS))
         || options.explain.wants_history()
+        || !classes.boot_paths.is_empty()
         || properties.iter().any(|(key, _)| starts_with_any(key, &MODULE_PROPERTIES));
     let module_graph = if has_own_graph { Use::Ignore } else { Use::Restore };
     let (library, program) = (folder.store(library), folder.store(name));
@@ -127,17 +128,17 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk) -> Option<()
 }
 
 /// At exit: gives the journal to a new process. That has its own group, as build tools kill the VM's, and holds none
-/// of the VM's streams open.
+/// of the VM's streams open. Thread-local storage is gone by now, so nothing may be logged.
 extern "C" fn hand_over() {
     let Some(((destination, cache), vm)) = DESTINATION.get().zip(cache::cache()).zip(Vm::get()) else { return };
     let Some(journal) = vm.is_booted().then(|| cache.finish(vm.started.elapsed())).flatten() else { return };
-    let started = destination.folder.announce_writer().and_then(|announcement| {
+    // If it fails, the next run is as slow as this one.
+    let _ = destination.folder.announce_writer().and_then(|announcement| {
         let mut writer = process::Command::new(EXECUTABLE);
         writer.arg0("jvm").args(["--cache", "write", &destination.name.to_string()]);
         writer.arg(destination.folder.path()).arg(&destination.java_home).current_dir("/").process_group(0);
         writer.stdin(journal).stdout(announcement).stderr(Stdio::null()).spawn()
     });
-    tracing::debug!(writer = ?started.map(|writer| writer.id()), "handed over the journal");
 }
 
 /// `jvm --cache ...`

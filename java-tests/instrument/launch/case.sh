@@ -1,5 +1,5 @@
 # Starting agents: options, order, manifest attributes, and java's messages.
-# modes: default
+# modes: default cached
 attempt() { $VM -Xshare:off "$@" 2>err; echo "exit status $?"; grep -v '^\s\|^\*\*\*' err; }
 $JAVAC -d boot OnBootPath.java
 $JAVAC -d late Late.java

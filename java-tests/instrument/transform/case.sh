@@ -1,4 +1,5 @@
 # Transformers: what they are shown, their order, retransformation, boot classes and native method prefixes.
+# jdks: 17 21
 asm="--add-exports java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED"
 $JAVAC $asm -d out Main.java
 printf '%s\n' 'Premain-Class: Main' 'Can-Redefine-Classes: true' 'Can-Retransform-Classes: true' \

@@ -3,7 +3,7 @@
 $JAVAC -d out Main.java
 run() { echo "== $*"; $VM -cp out "$@" Main; }
 run -XX:+DisableExplicitGC -XX:AutoBoxCacheMax=1000 -XX:MaxJavaStackTraceDepth=3
-run -XX:-ShowCodeDetailsInExceptionMessages -XX:+UseG1GC -XX:G1RSetUpdatingPauseTimePercent=5 -Xrs
+run -XX:-ShowCodeDetailsInExceptionMessages -XX:G1RSetUpdatingPauseTimePercent=5 -Xrs
 run -XX:-StackTraceInThrowable
 printf '"-Dcolour=dark green"\r\n-XX:Flags=flags\r\n' > options
 printf '# a comment\nAutoBoxCacheMax=600\n' > flags

@@ -1,5 +1,5 @@
 # Source-file mode runs the JDK's compiler on the VM under test; compiling all of that ahead would take minutes.
-# modes: default int gc-stress
+# modes: default int gc-stress cached
 # gc-stress-interval: 50000
 attempt() { $VM "$@" 2>&1; echo "exit status $?"; }
 mkdir "源 码"

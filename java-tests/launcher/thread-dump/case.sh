@@ -1,5 +1,5 @@
 # SIGQUIT prints a thread dump, and the program goes on.
-# modes: default int
+# modes: default int cached
 $JAVAC -d out Main.java
 $VM -cp out Main dump.txt > dump.txt
 echo "exit status $?"

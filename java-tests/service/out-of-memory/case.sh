@@ -1,5 +1,5 @@
 # The limits on memory, and the options that act on an OutOfMemoryError.
-# modes: default int
+# modes: default int cached
 ulimit -c 0
 $JAVAC -d out Main.java
 run() {

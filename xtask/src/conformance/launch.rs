@@ -63,7 +63,10 @@ impl Launcher<'_> {
         if mode == Mode::Cached {
             // This waits for the writers that earlier runs have left behind.
             let mut wait = Command::new(self.vm);
-            process::run(wait.args(["--cache", "info"]).env(CACHE_VARIABLE, self.start_up_cache), self.options.timeout)?;
+            process::run(
+                wait.args(["--cache", "info"]).env(CACHE_VARIABLE, self.start_up_cache),
+                self.options.timeout,
+            )?;
             command.env(CACHE_VARIABLE, self.start_up_cache);
         }
         self.execute(fixture, command)

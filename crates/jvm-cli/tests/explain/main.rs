@@ -51,8 +51,13 @@ fn run(case: &Path, prelude: &str) -> (TempDir, String) {
         let folders = [Path::new(&home).join("bin")].into_iter().chain(std::env::split_paths(&path));
         shell.env("PATH", std::env::join_paths(folders).unwrap());
     }
-    let output =
-        shell.env("JVM", env!("CARGO_BIN_EXE_jvm")).env("LOG", &log).env("LC_ALL", "C.UTF-8").output().unwrap();
+    let output = shell
+        .env("JVM", env!("CARGO_BIN_EXE_jvm"))
+        .env("LOG", &log)
+        .env("JVM_CACHE_DIR", "")
+        .env("LC_ALL", "C.UTF-8")
+        .output()
+        .unwrap();
     let log = fs::read_to_string(log).unwrap_or_default().replace(&*folder.to_string_lossy(), "$CASE");
     assert!(output.status.success(), "{}\n{log}", String::from_utf8_lossy(&output.stderr));
     (temporary, log)

@@ -88,11 +88,6 @@ pub(super) const CHANGES: Changes = Changes {
             usual_class: "jdk/internal/reflect/NativeConstructorAccessorImpl",
             methods: &[("newInstance0", "newInstance0")],
         },
-        Alias {
-            class: "jdk/internal/perf/Perf",
-            usual_class: "jdk/internal/perf/Perf",
-            methods: &[("attach0", "attach")],
-        },
     ],
 };
 

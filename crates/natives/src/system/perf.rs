@@ -13,6 +13,7 @@ use crate::table::{Table, natives, nothing};
 pub(super) const TABLE: Table = natives!("jdk/internal/perf/Perf" {
     "registerNatives" => nothing,
     "attach" => attach,
+    "attach0" => |thread: &mut Thread, this: Local, process: i32| attach(thread, this, None, process),
     "detach" => detach,
     "createLong" => create_long,
     "createByteArray" => create_byte_array,

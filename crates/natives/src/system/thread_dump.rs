@@ -88,6 +88,9 @@ pub(crate) fn text(thread: &mut Thread, with_synchronizers: bool) -> String {
     }
     let mut text = format!("Full thread dump {name} ({version}):\n\n");
     stopped(thread, |own, threads| {
+        // Threads join the VM in whichever order the system runs them.
+        let mut threads = threads.to_vec();
+        threads.sort_by_key(|other| other.object().map(|object| object.get(&JAVA_ID)));
         for (other, description) in threads.iter().filter_map(|other| Some((other, describe(other)?))) {
             text += &description;
             if with_synchronizers {
@@ -98,7 +101,7 @@ pub(crate) fn text(thread: &mut Thread, with_synchronizers: bool) -> String {
                 text += &format!("   Locked ownable synchronizers:\n{owned}\n");
             }
         }
-        text += &describe_deadlocks(threads);
+        text += &describe_deadlocks(&threads);
     });
     text
 }

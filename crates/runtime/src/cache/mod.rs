@@ -115,7 +115,6 @@ impl Cache {
     pub fn finish(&self, elapsed: Duration) -> Option<File> {
         let places = self.places.try_lock_for(PATIENCE)?;
         let (journal, saving) = &mut *self.journal.try_lock_for(PATIENCE)?;
-        tracing::debug!(?saving, ?elapsed, "the run has ended");
         if *saving < (elapsed / 100).clamp(WORTH_SAVING[0], WORTH_SAVING[1]) {
             return None;
         }

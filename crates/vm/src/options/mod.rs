@@ -263,8 +263,16 @@ fn expand_file(word: &[u8]) -> Result<Vec<Vec<u8>>, Failure> {
     if let Some(name) = word.strip_prefix(b"-XX:VMOptionsFile=") {
         let text =
             read_text(name).map_err(|_| Failure::Option(format!("Could not open options file '{}'", show(name))))?;
-        split_variable(&text).ok_or_else(|| Failure::Option(format!("Unmatched quote in {}", show(name))))
-    } else if let Some(name) = word.strip_prefix(b"-XX:Flags=") {
+        let words =
+            split_variable(&text).ok_or_else(|| Failure::Option(format!("Unmatched quote in {}", show(name))))?;
+        Ok(words.iter().map(|word| expand_flags(word)).collect::<Result<Vec<_>, _>>()?.concat())
+    } else {
+        expand_flags(word)
+    }
+}
+
+fn expand_flags(word: &[u8]) -> Result<Vec<Vec<u8>>, Failure> {
+    if let Some(name) = word.strip_prefix(b"-XX:Flags=") {
         let text =
             read_text(name).map_err(|_| Failure::Option(format!("Could not open flags file '{}'", show(name))))?;
         Ok(split_file(&text).iter().map(|flag| [b"-XX:", &flag[..]].concat()).collect())

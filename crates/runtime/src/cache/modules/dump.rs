@@ -15,7 +15,12 @@ use crate::{BasicType, ClassRef, FieldRef, KnownField, KnownMethod, Obj, Referen
 use crate::{all_classes, vm};
 
 /// The classes whose initialisers take their constants from the graph.
-const TAKERS: [&[u8]; 2] = [b"jdk/internal/loader/ClassLoaders", b"jdk/internal/loader/BuiltinClassLoader"];
+const TAKERS: [&[u8]; 4] = [
+    b"jdk/internal/loader/ClassLoaders",
+    b"jdk/internal/loader/BuiltinClassLoader",
+    b"jdk/internal/loader/BootLoader",
+    b"jdk/internal/module/ModuleLoaderMap$Mapper",
+];
 /// The fields that the VM has added, and fills again when the modules are defined.
 const TIES: [(&str, usize); 4] = [("vmloader", 8), ("vmmodules", REF_SIZE), ("vmmodule", 8), ("vmnext", REF_SIZE)];
 /// Roughly what restoring the graph saves.
@@ -79,7 +84,10 @@ impl Thread {
         let holder = holder.load(self)?;
         let mut loaders = Vec::new();
         if let Some(archived) = self.mirror_obj(holder).get_ref(field) {
-            let found = references(archived).into_iter().flatten().filter(|&it| CLASS_LOADER.has_instance(it));
+            // The boot loader's object has no class path and no classes, and lacks the tables that would be cleared.
+            let is_reset =
+                |it: &Obj| CLASS_LOADER.has_instance(*it) && !it.class().name().ends_with(b"BootClassLoader");
+            let found = references(archived).into_iter().flatten().filter(is_reset);
             loaders.extend(found.map(|loader| self.local(loader)));
         }
         for loader in loaders {

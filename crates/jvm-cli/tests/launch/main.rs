@@ -1,5 +1,7 @@
 //! Runs the `jvm` binary on programs that the JDK's `javac` compiles.
 
+mod cache;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -24,17 +26,16 @@ fn compile_with(class: &str, source: &str, options: &[&str]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join(format!("{class}.java"));
     std::fs::write(&file, source).unwrap();
-    let javac = std::env::var_os("JAVA_HOME").map_or("javac".into(), |home| PathBuf::from(home).join("bin/javac"));
-    assert!(
-        Command::new(javac)
-            .current_dir(&folder)
-            .args(options)
-            .arg(&file)
-            .status()
-            .expect("javac is installed")
-            .success()
-    );
+    run(tool("javac", folder.path()).args(options).arg(&file), 0);
     folder
+}
+
+fn tool(name: &str, folder: &Path) -> Command {
+    let mut command = Command::new(
+        std::env::var_os("JAVA_HOME").map_or(name.into(), |home| PathBuf::from(home).join("bin").join(name)),
+    );
+    command.current_dir(folder).args(["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]);
+    command
 }
 
 fn jvm(folder: &Path, arguments: &[&str]) -> Command {
@@ -42,7 +43,7 @@ fn jvm(folder: &Path, arguments: &[&str]) -> Command {
     for variable in ["CLASSPATH", "JVM_CLASSPATH_APPEND", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
         command.env_remove(variable);
     }
-    command.current_dir(folder).args(arguments);
+    command.current_dir(folder).env("JVM_CACHE_DIR", "").args(arguments);
     command
 }
 

@@ -1,0 +1,251 @@
+//! The start-up cache: that it is used, and that nothing which happens to it or to the program changes a result.
+
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use super::{compile, jvm, run, tool};
+
+/// `step` folds two constants, inlines `Rule.base`, and assumes that `Shape.sides` has no override.
+const PROGRAM: &str = r#"
+import java.lang.instrument.*;
+import java.security.ProtectionDomain;
+
+class Rule { static int base() { return 111111; } }
+class Shape { int sides() { return 3; } }
+class Square extends Shape { int sides() { return 4; } }
+class Late { static { System.out.println("Late is initialised"); } static int one() { return 1; } }
+
+public class Main {
+    static final int EXTRA = Integer.getInteger("extra", 0);
+    static final String WORD = System.getProperty("word", "ab");
+    static final Shape[] SHAPES = new Shape[1];
+
+    static int step(int round) {
+        return Rule.base() + EXTRA + WORD.length() + SHAPES[0].sides() + (round % 500 == 499 ? Late.one() : 0);
+    }
+
+    public static void main(String[] args) throws Exception {
+        SHAPES[0] = args.length == 0 ? new Shape() : (Shape) Class.forName(args[0]).getDeclaredConstructor().newInstance();
+        long sum = 0;
+        for (int round = 0; round < 5000; round++) {
+            sum += step(round);
+            if (round == 400) System.out.println("round 400");
+        }
+        System.out.println(sum / 5000);
+    }
+
+    /** Makes `Rule.base` one more. */
+    public static void premain(String options, Instrumentation instrumentation) {
+        instrumentation.addTransformer(new ClassFileTransformer() {
+            public byte[] transform(ClassLoader loader, String name, Class<?> old, ProtectionDomain domain, byte[] bytes) {
+                if (!name.equals("Rule")) return null;
+                bytes[new String(bytes, java.nio.charset.StandardCharsets.ISO_8859_1).indexOf("\u0001\u00b2\u0007") + 2]++;
+                return bytes;
+            }
+        });
+    }
+}"#;
+const USUAL: u32 = 111_116;
+
+struct Setup(TempDir);
+
+fn output(sum: u32) -> String {
+    format!("round 400\nLate is initialised\n{sum}\n")
+}
+
+impl Setup {
+    fn new() -> Setup {
+        Setup(compile("Main", PROGRAM))
+    }
+
+    /// After a run whose writer has finished.
+    fn warm() -> Setup {
+        let setup = Setup::new();
+        assert!(!setup.check(&["Main"], USUAL));
+        setup
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.0.path().join("a cache/茶")
+    }
+
+    fn jvm(&self, arguments: &[&str]) -> Command {
+        let mut command = jvm(self.0.path(), arguments);
+        command.env("JVM_CACHE_DIR", self.folder());
+        command
+    }
+
+    /// It also waits for writers.
+    fn info(&self) -> String {
+        run(&mut self.jvm(&["--cache", "info"]), 0).concat()
+    }
+
+    /// Checks what the program prints, and returns whether `step` came from the cache.
+    fn check(&self, arguments: &[&str], sum: u32) -> bool {
+        let [out, err] = run(self.jvm(&["-Xbatch", "-XX:+PrintCompilation"]).args(arguments), 0);
+        let (compiled, own): (Vec<_>, Vec<_>) = out.split_inclusive('\n').partition(|line| line.contains(" bytes)"));
+        assert_eq!((own.concat(), &*err), (output(sum), ""));
+        self.info();
+        compiled.iter().any(|line| line.contains("Main::step") && line.contains("from the cache"))
+    }
+
+    fn stores(&self) -> Vec<PathBuf> {
+        let files = fs::read_dir(self.folder()).unwrap().map(|entry| entry.unwrap().path());
+        files.filter(|path| path.extension().is_some_and(|extension| extension == "jvmcache")).collect()
+    }
+}
+
+#[test]
+fn the_second_run_restores_code_and_the_module_graph_unless_it_is_told_not_to() {
+    let setup = Setup::warm();
+    assert!(setup.check(&["Main"], USUAL));
+    let [_, log] = run(setup.jvm(&["Main"]).env("JVM_LOG", "jvm_runtime::cache::modules=debug"), 0);
+    assert!(log.contains("restored=true"), "{log}");
+    assert!(!setup.check(&["-Xshare:off", "Main"], USUAL));
+    assert!(setup.info().contains(&format!("Files:  {}\n", setup.stores().len())));
+    run(&mut setup.jvm(&["--cache", "clear"]), 0);
+    assert!(setup.stores().is_empty() && !setup.check(&["Main"], USUAL));
+}
+
+#[test]
+fn code_is_refused_when_a_constant_or_the_hierarchy_differs() {
+    let setup = Setup::warm();
+    assert!(!setup.check(&["-Dextra=5", "Main"], USUAL + 5));
+    assert!(!setup.check(&["-Dextra=5", "-Dword=abcd", "Main"], USUAL + 7));
+    assert!(!setup.check(&["-Dextra=5", "-Dword=abcd", "Main", "Square"], USUAL + 8));
+    setup.check(&["Main"], USUAL);
+}
+
+#[test]
+fn classes_load_in_the_same_order() {
+    let setup = Setup::new();
+    let loaded = || {
+        let [out, _] = run(&mut setup.jvm(&["-Xbatch", "-verbose:class", "Main"]), 0);
+        setup.info();
+        out.lines()
+            .map(|line| line.rsplit("] ").next().unwrap().split('/').next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(loaded(), loaded());
+}
+
+#[test]
+fn a_changed_jar_of_the_same_size_and_time_is_noticed() {
+    let (old, new) = (Setup::new(), compile("Main", &PROGRAM.replace("111111", "222222")));
+    let [jar, changed] = [old.0.path(), new.path()].map(|folder| {
+        run(tool("jar", folder).args(["cf0", "app.jar", "Main.class", "Rule.class", "Shape.class", "Late.class"]), 0);
+        folder.join("app.jar")
+    });
+    let arguments = ["-cp", "app.jar", "Main"];
+    assert!(!old.check(&arguments, USUAL) && old.check(&arguments, USUAL));
+    let before = jar.metadata().unwrap();
+    assert_eq!(fs::copy(changed, &jar).unwrap(), before.len());
+    File::open(&jar).unwrap().set_modified(before.modified().unwrap()).unwrap();
+    assert!(!old.check(&arguments, USUAL + 111_111));
+}
+
+#[test]
+fn an_agent_that_rewrites_a_class_is_obeyed() {
+    let setup = Setup::warm();
+    fs::write(setup.0.path().join("agent.mf"), "Premain-Class: Main\n").unwrap();
+    run(tool("jar", setup.0.path()).args(["cfm", "agent.jar", "agent.mf"]), 0);
+    assert!(!setup.check(&["-javaagent:agent.jar", "Main"], USUAL + 1));
+    setup.check(&["-javaagent:agent.jar", "Main"], USUAL + 1);
+    setup.check(&["Main"], USUAL);
+}
+
+#[test]
+fn a_class_is_verified_again_when_one_that_it_relied_on_has_changed() {
+    let main = "class Base {} class Part extends Base {} public class Main { static Base make() { return new Part(); } \
+        public static void main(String[] a) { System.out.print(make() != null); } }";
+    let setup = Setup(compile("Main", main));
+    assert_eq!(run(&mut setup.jvm(&["Main"]), 0)[0], "true");
+    assert!(setup.info().contains("Files:  2"));
+    fs::copy(compile("Part", "class Part {}").path().join("Part.class"), setup.0.path().join("Part.class")).unwrap();
+    assert!(run(&mut setup.jvm(&["Main"]), 1)[1].contains("java.lang.VerifyError: Bad return type"));
+}
+
+#[test]
+fn twenty_vms_may_start_at_once() {
+    let setup = Setup::new();
+    for _ in ["cold", "warm"] {
+        let start = |_| setup.jvm(&["-Xbatch", "Main"]).stdout(Stdio::piped()).spawn().unwrap();
+        for child in (0..20).map(start).collect::<Vec<_>>() {
+            assert_eq!(String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), output(USUAL));
+        }
+    }
+    setup.info();
+    assert_eq!(setup.stores().len(), 2);
+    setup.check(&["Main"], USUAL);
+    assert!(setup.check(&["Main"], USUAL));
+}
+
+#[test]
+fn damaged_files_are_replaced() {
+    let setup = Setup::warm();
+    let damages: [fn(&mut Vec<u8>); 3] = [
+        |bytes| bytes.truncate(bytes.len() / 2),
+        |bytes| bytes.iter_mut().rev().step_by(997).take(500).for_each(|byte| *byte ^= 0x10),
+        Vec::clear,
+    ];
+    for damage in damages {
+        for store in setup.stores() {
+            let mut bytes = fs::read(&store).unwrap();
+            damage(&mut bytes);
+            fs::write(store, bytes).unwrap();
+        }
+        setup.check(&["Main"], USUAL);
+    }
+    assert!(setup.check(&["Main"], USUAL));
+}
+
+#[test]
+fn a_writer_that_is_killed_leaves_the_cache_usable() {
+    let setup = Setup::warm();
+    let mut writer = setup.jvm(&["--cache", "write", "1"]);
+    let mut writer = writer.arg(setup.folder()).arg("/").stdin(Stdio::piped()).spawn().unwrap();
+    // More than a pipe holds, so the writer has taken its lock and is reading.
+    writer.stdin.as_mut().unwrap().write_all(&vec![1; 1 << 20]).unwrap();
+    writer.kill().and_then(|()| writer.wait()).unwrap();
+    fs::write(setup.folder().join("draft.jvmcache-part"), "half a store").unwrap();
+    assert!(setup.check(&["Main"], USUAL));
+    assert!(!setup.check(&["-cp", ".:other", "Main"], USUAL) && setup.check(&["-cp", ".:other", "Main"], USUAL));
+}
+
+#[test]
+fn the_writer_outlives_the_process_group() {
+    let setup = Setup::new();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#""$0" -Xbatch Main >/dev/null; kill -KILL 0"#, env!("CARGO_BIN_EXE_jvm")]).process_group(0);
+    shell.current_dir(&setup.0).env_remove("JVM_CLASSPATH_APPEND").env("JVM_CACHE_DIR", setup.folder());
+    assert_eq!(shell.status().unwrap().code(), None);
+    setup.info();
+    assert!(setup.check(&["Main"], USUAL));
+}
+
+#[test]
+fn a_full_or_read_only_disk_only_costs_time() {
+    let setup = Setup::new();
+    let mut full = Command::new("sh");
+    full.args(["-c", r#"ulimit -f 64; exec "$0" Main"#, env!("CARGO_BIN_EXE_jvm")]);
+    assert_eq!(run(full.current_dir(&setup.0).env("JVM_CACHE_DIR", setup.folder()), 0), [output(USUAL), String::new()]);
+    setup.info();
+    assert!(setup.stores().is_empty());
+    // Not even root can create anything there.
+    let read_only = run(setup.jvm(&["Main"]).env("JVM_CACHE_DIR", "/proc/self/cache"), 0);
+    assert_eq!(read_only, [output(USUAL), String::new()]);
+}
+
+#[test]
+fn a_folder_that_others_can_write_is_ignored() {
+    let setup = Setup::warm();
+    fs::set_permissions(setup.folder(), Permissions::from_mode(0o777)).unwrap();
+    assert!(!setup.check(&["Main"], USUAL));
+    assert!(setup.info().contains("other users can write to it"));
+}
