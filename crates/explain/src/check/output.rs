@@ -106,10 +106,10 @@ impl Survey {
     fn describe_problem(&self, problem: &Problem, users: &[(&Broken, &Vec<String>)]) -> Finding {
         let (nearest, route) = users[0];
         let site = route.last().unwrap_or(&nearest.from);
-        let reason = if problem.error == "UnsupportedClassVersionError" {
-            "it is for another release of Java"
-        } else {
-            &problem.message
+        let reason = match problem.error {
+            "UnsupportedClassVersionError" => "it is for another release of Java",
+            "ClassCircularityError" => "it is its own supertype",
+            _ => &problem.message,
         };
         let mut finding =
             Finding::new(Severity::Error, problem.error, format!("{site} needs {}, but {reason}", problem.subject()));
@@ -211,7 +211,7 @@ impl Survey {
         for (&entry, (users, needs)) in &by_entry {
             finding.row(
                 &self.shown(Some(entry)),
-                [format!("{}: {}", words::count(users.len(), "class"), words::list(needs, 3))],
+                [format!("{}, for {}", words::list(needs, 3), words::count(users.len(), "class"))],
             );
         }
         finding.note("reflection and service loading are not followed, and may reach them");

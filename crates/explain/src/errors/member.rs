@@ -253,7 +253,10 @@ impl Case<'_> {
             finding.note(format!(
                 "{receiver:?} was compiled against another version of {referenced:?} than the one in {theirs}"
             ));
-            finding.fix(format!("use a version of {own} that was built for {theirs}, or recompile it"));
+            finding.fix(match own == theirs {
+                true => format!("use the version of {own} that the caller was built for"),
+                false => format!("use a version of {own} that was built for {theirs}, or recompile it"),
+            });
         }
         finding
     }

@@ -72,6 +72,8 @@ fn steady(text: &str) -> String {
         ),
         (r" \([\d.]+ ms without other classes\)", ""),
         (r"[\d.]+ ms", "N ms"),
+        (r"(FutureTask|LauncherHelper)\.java:\d+", "$1.java:N"),
+        (r"\$\$Lambda\$\d+/0x\w+", "$$$$Lambda"),
         (r"\d+ bytes, CRC-32 [0-9a-f]{8}", "N bytes, CRC-32 N"),
         (r"(?m)^(\$ .*\n)\n+", "$1"),
         (r"\n{3,}", "\n\n"),

@@ -20,7 +20,7 @@ const READER: &str = r##"<script>
     seen.loaders = all("#loaders button").map(it => it.textContent);
     const canvas = all("canvas")[0], pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
     seen.timelineShowsInitialisers = pixels.some((red, at) => at % 4 === 0 && red === 0xe8 && pixels[at + 1] === 0x91);
-    type("generated");
+    type("generated1");
     seen.generated = all("#matches")[0].textContent;
     type("onerror");
     all("#classes tbody button")[0].click();
@@ -44,7 +44,7 @@ fn a_large_and_hostile_program_gets_a_page_and_a_trace() {
     let expected = json!({
         "title": "Class loading in Many", "rows": 200, "findings": ["warning[ExceptionInInitializerError]"],
         "slowest": "Many$Slow", "loaders": ["'bootstrap'", "'platform'", "'app'", "'</script><iframe>'"],
-        "timelineShowsInitialisers": true, "generated": "30,000 matches", "story": [true, HOSTILE], "injected": 0,
+        "timelineShowsInitialisers": true, "generated": "11,111 matches", "story": [true, HOSTILE], "injected": 0,
     });
     assert_eq!(seen, expected);
 }

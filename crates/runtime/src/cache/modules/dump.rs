@@ -38,9 +38,9 @@ struct Graph<'t> {
 }
 
 impl Thread {
-    /// Puts the graph in the cache, unless it holds something that cannot be restored. It leaves the VM unfit to run
-    /// a program.
-    pub fn save_module_graph(&mut self) -> Result<()> {
+    /// Puts the graph in the cache, unless it holds something that cannot be restored or fails its `trial`. It leaves
+    /// the VM unfit to run a program.
+    pub fn save_module_graph(&mut self, trial: impl FnOnce(&[u8]) -> bool) -> Result<()> {
         static BOOT_LAYER: KnownField<Reference> = KnownField::new(&SYSTEM, "bootLayer");
         static ARCHIVE: KnownMethod = KnownMethod::new(&LAYER_HOLDER, "archive", "(Ljava/lang/ModuleLayer;)V");
 
@@ -72,7 +72,7 @@ impl Thread {
             let roots = roots.iter().map(|root| root.map(|root| graph.number(Some(root)))).collect::<Option<_>>()?;
             graph.encode(roots, calls, hash_seed)
         });
-        if let Some((cache, bytes)) = cache().zip(encoded) {
+        if let Some((cache, bytes)) = cache().zip(encoded.filter(|bytes| trial(bytes))) {
             cache.put(Kind::ModuleGraph.key(0), &bytes, SAVING);
         }
         Ok(())
@@ -80,17 +80,20 @@ impl Thread {
 
     /// Has each built-in loader forget its class path and what it has loaded.
     fn reset_loaders(&mut self) -> Result<()> {
+        static VALUES: KnownField<Reference> = KnownField::new(&CLASS_LOADER, "classLoaderValueMap");
         let (holder, field) = ROOTS[1];
         let holder = holder.load(self)?;
         let mut loaders = Vec::new();
         if let Some(archived) = self.mirror_obj(holder).get_ref(field) {
-            // The boot loader's object has no class path and no classes, and lacks the tables that would be cleared.
-            let is_reset =
-                |it: &Obj| CLASS_LOADER.has_instance(*it) && !it.class().name().ends_with(b"BootClassLoader");
-            let found = references(archived).into_iter().flatten().filter(is_reset);
+            let found = references(archived).into_iter().flatten().filter(|&it| CLASS_LOADER.has_instance(it));
             loaders.extend(found.map(|loader| self.local(loader)));
         }
         for loader in loaders {
+            // The boot loader's object has only its services to forget, and lacks some tables that the others clear.
+            if self.class_of(loader).name().ends_with(b"$BootClassLoader") {
+                self.set_field(loader, &VALUES, None);
+                continue;
+            }
             for class in self.class_of(loader).ancestry() {
                 if let Some(reset) = class.declared_method(b"resetArchivedStates", b"()V") {
                     self.call(reset, &[Value::from(loader)])?;

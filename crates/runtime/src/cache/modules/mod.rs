@@ -24,18 +24,20 @@ static LOADERS: KnownField<Reference> = KnownField::new(&LOADERS_HOLDER, "archiv
 static ROOTS: [(&KnownClass, &KnownField<Reference>); 2] = [(&LAYER_HOLDER, &LAYER), (&LOADERS_HOLDER, &LOADERS)];
 
 /// What a run does about the module graph.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Use {
     /// Its options ask for another graph than the default.
     Ignore,
     Restore,
+    /// It boots only to see that the library accepts this graph.
+    Try(Vec<u8>),
     /// It boots only to call [`Thread::save_module_graph`].
     Record,
 }
 
 pub(super) enum State {
     Idle,
-    Available,
+    /// The graph is this one, or else the cache's.
+    Available(Option<Vec<u8>>),
     /// The library's constants are being fetched. If it asks for the graph meanwhile, it goes without.
     Preparing,
     /// The library has the graph. This is every object of it, and what the VM has yet to do.
@@ -90,7 +92,8 @@ impl State {
     pub(super) fn new(module_graph: Use) -> State {
         match module_graph {
             Use::Ignore => State::Idle,
-            Use::Restore => State::Available,
+            Use::Restore => State::Available(None),
+            Use::Try(graph) => State::Available(Some(graph)),
             Use::Record => State::Recording(Vec::new()),
         }
     }
@@ -125,8 +128,10 @@ impl Thread {
             return Ok(());
         }
         change_state(|state| matches!(state, State::Preparing), State::Idle);
-        let available = change_state(|state| matches!(state, State::Available), State::Preparing);
-        if let Some(bytes) = available.and_then(|_| cache()?.get(Kind::ModuleGraph.key(0))) {
+        let available = change_state(|state| matches!(state, State::Available(_)), State::Preparing);
+        if let Some(State::Available(given)) = available
+            && let Some(bytes) = given.or_else(|| cache()?.get(Kind::ModuleGraph.key(0)))
+        {
             let restored = self.scope(|thread| thread.restore_module_graph(&mut Decoder::new(&bytes)))?;
             tracing::debug!(restored = restored.is_some(), "module graph");
         }

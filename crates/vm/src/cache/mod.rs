@@ -1,7 +1,8 @@
-//! The launcher's side of the cache: where it is, which stores a run uses, and the process that writes them.
+//! The launcher's side of the cache: where it is, which stores a run uses, and `jvm --cache`.
 
-use std::ffi::{OsStr, OsString};
-use std::fs::File;
+mod writer;
+
+use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -12,9 +13,9 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use jvm_cache::{Folder, hash, mix};
+use jvm_runtime::Vm;
 use jvm_runtime::cache::modules::Use;
 use jvm_runtime::cache::{self, Sources};
-use jvm_runtime::{Vm, boot};
 
 use crate::command::{Action, Command};
 use crate::failure::{Failure, Stream};
@@ -31,8 +32,6 @@ const COMPILER_OPTIONS: [&str; 5] = ["-Xint", "-Xcomp", "-Xmixed", "-Xbatch", "-
 const WATCHING_OPTIONS: [&str; 4] = ["-verbose", "-Xlog", "-XX:+Trace", "-javaagent"];
 /// These properties change the module graph or the built-in loaders.
 const MODULE_PROPERTIES: [&str; 4] = ["jdk.module.", "jdk.boot.", "jdk.system.module.", "java.home"];
-/// Other writers, and `jvm --cache`, wait for a writer. It is ended after so many seconds.
-const WRITER_TIME_LIMIT: u32 = 120;
 
 /// Where this run's journal goes.
 struct Destination {
@@ -150,7 +149,10 @@ pub(crate) fn run(arguments: &[Vec<u8>]) -> Result<i32, Failure> {
             Err(reason) => Ok(format!("No cache is in use: {reason}")),
         },
         [verb, name, folder, java_home] if verb == "write" => {
-            write(name, folder.as_ref(), java_home).map(|()| String::new())
+            writer::write(name, folder.as_ref(), java_home).map(|()| String::new())
+        }
+        [verb, folder, java_home] if verb == "try" => {
+            return Ok(writer::try_graph(folder.as_ref(), java_home).map_or(1, |()| 0));
         }
         _ => return Err(Failure::Launcher("Usage: jvm --cache info|clear".into())),
     };
@@ -182,41 +184,4 @@ fn clear(folder: &Folder) -> io::Result<String> {
     }
     let size = megabytes(stores.iter().map(|store| store.size).sum());
     Ok(format!("Removed {} file(s), {size}, from {}", stores.len(), folder.path().display()))
-}
-
-/// The writer: merges the journal on standard input into the store `name`, and makes the library's store if need be.
-fn write(name: &OsStr, folder: &Path, java_home: &OsStr) -> io::Result<()> {
-    // SAFETY: no memory is involved, and this process has opened no descriptor yet.
-    unsafe {
-        libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
-        libc::alarm(WRITER_TIME_LIMIT);
-        libc::nice(10);
-    }
-    let name = name.to_str().and_then(|name| name.parse().ok()).ok_or(io::ErrorKind::InvalidInput)?;
-    let folder = Folder::open(folder)?;
-    let writer = folder.writer()?;
-    let merged = writer.merge(name, io::stdin().lock());
-    if let Some((name, journal)) = record_library(&folder, java_home.into()) {
-        writer.merge(name, journal)?;
-    }
-    writer.shrink_to(Folder::LIMIT).and(merged)
-}
-
-/// Boots a VM with no options, unless the library's store is there and sound. Returns its name and its journal.
-fn record_library(folder: &Folder, java_home: OsString) -> Option<(u64, File)> {
-    let jdk = Jdk::find(Some(java_home.as_ref())).ok()?;
-    let name = library_name(&jdk).filter(|&name| !folder.store(name).is_some_and(|store| store.is_intact()))?;
-    let mut command = Command::default();
-    command.adapt_to(jdk.release);
-    let options = Options::parse(&command, &|_| None).ok()?;
-    cache::open(Sources { library: None, program: None, journal: folder.journal(), module_graph: Use::Record });
-    let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);
-    let record = move || {
-        let mut thread = boot::create(crate::assemble::assemble(options, &jdk).ok()?).ok()?;
-        thread.scope(|thread| thread.save_module_graph()).ok()?;
-        // Ending the thread would run Java code, which the VM is no longer fit for.
-        std::mem::forget(thread);
-        cache::cache()?.finish(Default::default())
-    };
-    Some((name, std::thread::Builder::new().stack_size(stack_size).spawn(record).ok()?.join().ok()??))
 }
