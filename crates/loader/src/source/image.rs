@@ -8,6 +8,8 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use flate2::bufread::ZlibDecoder;
@@ -20,6 +22,9 @@ const HEADER_SIZE: usize = 28;
 const HASH_MULTIPLIER: u32 = 0x0100_0193;
 const COMPRESSED_MAGIC: u32 = 0xCAFE_FAFA;
 const COMPRESSED_HEADER_SIZE: usize = 29;
+/// After every so many bytes of resources, their pages are given back. Most of a class file is read only as it loads,
+/// and a fault maps the neighbouring pages too.
+const RELEASE_INTERVAL: usize = 3 << 20;
 
 /// A run-time image. Uncompressed resources are handed out as slices of the image, without copying.
 pub struct Image {
@@ -27,6 +32,26 @@ pub struct Image {
     slots: usize,
     locations: Range<usize>,
     strings: Range<usize>,
+    mapping: Option<Mapping>,
+    handed_out: AtomicUsize,
+}
+
+#[derive(Clone)]
+struct Mapping(Arc<memmap2::Mmap>);
+
+impl AsRef<[u8]> for Mapping {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Mapping {
+    #[allow(unsafe_code)]
+    fn release_from(&self, start: usize) {
+        // SAFETY: the mapping is shared and read-only, so the next read of a page finds the file's bytes again.
+        let _ =
+            unsafe { self.0.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, self.0.len() - start) };
+    }
 }
 
 /// A decoded location record. The first four fields are offsets of strings.
@@ -47,8 +72,8 @@ impl Image {
         let file = File::open(path)?;
         // SAFETY: the mapping is read-only, and an image is written once, when its JDK is linked. Like the JDK's own
         // reader, this one requires that nothing rewrites an image that is in use.
-        let map = unsafe { memmap2::Mmap::map(&file)? };
-        Image::from_bytes(Bytes::from_owner(map))
+        let mapping = Mapping(Arc::new(unsafe { memmap2::Mmap::map(&file)? }));
+        Ok(Image { mapping: Some(mapping.clone()), ..Image::from_bytes(Bytes::from_owner(mapping))? })
     }
 
     /// Reads an image that is already in memory.
@@ -71,6 +96,8 @@ impl Image {
             slots: slots as usize,
             locations: locations as usize..strings as usize,
             strings: strings as usize..end as usize,
+            mapping: None,
+            handed_out: AtomicUsize::new(0),
         })
     }
 
@@ -162,6 +189,10 @@ impl Image {
         let end = start.saturating_add(stored);
         if end > self.bytes.len() as u64 {
             return Err(damaged("a resource lies outside the image"));
+        }
+        let before = self.handed_out.fetch_add(stored as usize, Ordering::Relaxed);
+        if before % RELEASE_INTERVAL + stored as usize >= RELEASE_INTERVAL {
+            self.mapping.iter().for_each(|mapping| mapping.release_from(self.strings.end));
         }
         let content = self.bytes.slice(start as usize..end as usize);
         if location.compressed_size == 0 { Ok(content) } else { self.inflate(&content, location.size) }
