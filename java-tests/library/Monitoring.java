@@ -18,16 +18,18 @@ public class Monitoring {
 
     static Object kept;
 
+    static volatile Object published;
+
     public static void main(String[] args) throws Exception {
         thresholds();
         options();
         commands();
-        show("locks", () -> new Monitoring().outer(new Outer(), new Inner(), true));
+        show("locks", () -> shared(new Monitoring()).outer(shared(new Outer()), shared(new Inner()), true));
         for (int round = 0; round < 20_000; round++) {
-            new Monitoring().outer(new Outer(), new Inner(), false);
+            shared(new Monitoring()).outer(shared(new Outer()), shared(new Inner()), false);
         }
         letCompilerFinish();
-        show("locks when hot", () -> new Monitoring().outer(new Outer(), new Inner(), true));
+        show("locks when hot", () -> shared(new Monitoring()).outer(shared(new Outer()), shared(new Inner()), true));
         show("live frame", () -> liveFrame("text", 7));
         CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
         show("compiling", () -> compiler == null || compiler.getTotalCompilationTime() > 0);
@@ -100,6 +102,12 @@ public class Monitoring {
         synchronized (inner) {
             return report ? locks() : null;
         }
+    }
+
+    /** Neither VM lists the lock of an object that its compiler has removed. */
+    static <T> T shared(T object) {
+        published = object;
+        return object;
     }
 
     static Object locks() {

@@ -1,3 +1,4 @@
+// jdks: 17 21
 // vm-options: -Djava.security.manager=allow
 // javac-options: -Xlint:-removal
 import static support.Check.*;

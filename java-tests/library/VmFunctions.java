@@ -1,3 +1,4 @@
+// jdks: 17 21
 import static support.Check.*;
 
 /** C code may call the {@code JVM_*} functions itself. */

@@ -67,11 +67,7 @@ impl Witness for Hooks {
             return;
         }
         let incidents = track::with(|track| incident::behind(track, thread, exception, false)).unwrap_or_default();
-        let is_about_loading = |incident: &&Arc<Incident>| {
-            !matches!(incident.fact, Fact::Cast { .. })
-                || settings().mode == Mode::All
-                || errors::namesakes(incident).is_some()
-        };
+        let is_about_loading = |incident: &&Arc<Incident>| settings().mode == Mode::All || !is_plain_cast(incident);
         let incidents: Vec<_> = incidents.iter().filter(is_about_loading).cloned().collect();
         let findings = incidents.iter().flat_map(|incident| explain(thread, incident)).collect();
         incidents.iter().for_each(|incident| _ = incident.settle());
@@ -154,6 +150,11 @@ impl Witness for Hooks {
     }
 }
 
+/// A failed cast that loaders have no part in.
+fn is_plain_cast(incident: &Incident) -> bool {
+    matches!(incident.fact, Fact::Cast { .. }) && errors::namesakes(incident).is_none()
+}
+
 fn render(findings: &[Finding]) -> String {
     findings.iter().map(|finding| finding.render(false)).collect()
 }
@@ -196,7 +197,9 @@ fn caught(thread: &mut Thread, catch_type: u16) {
         return;
     }
     let catch = describe();
-    for incident in incidents.iter().filter(|incident| incident.settle()) {
+    // To catch just that exception is a way of testing a type.
+    let is_expected = catcher.method.origin().pool().class_name(catch_type) == Ok(exception.class().name());
+    for incident in incidents.iter().filter(|incident| incident.settle() && !(is_expected && is_plain_cast(incident))) {
         tell_caught(thread, incident, &catch);
     }
 }
@@ -228,7 +231,7 @@ fn tell_caught(thread: &mut Thread, incident: &Incident, catch: &str) {
 
 pub(crate) fn pending(before: Time) -> Vec<Arc<Incident>> {
     let incidents: Vec<_> = record().incidents.iter().filter(|incident| incident.at <= before).cloned().collect();
-    incidents.into_iter().filter(|incident| incident.is_pending()).collect()
+    incidents.into_iter().filter(|incident| incident.is_pending() && !is_plain_cast(incident)).collect()
 }
 
 const UNSEEN_CATCH: &str = "code that the VM did not watch";

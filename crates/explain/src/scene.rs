@@ -150,12 +150,16 @@ pub(crate) fn source_path(source: &str) -> Option<PathBuf> {
     if source.starts_with('/') { Some(source.into()) } else { entry::url_path(source) }
 }
 
+pub(crate) const UNKNOWN_PLACE: &str = "an unknown place";
+
 pub(crate) fn show_source(source: Option<&str>) -> String {
     match source {
         Some(source) if let Some(module) = source.strip_prefix("jrt:/") => format!("the JDK's {module}"),
         Some(source) if let Some(path) = source_path(source) => entry::show(&path),
-        Some(source) if source.contains(":/") || Path::new(source).exists() => source.into(),
-        None | Some("__JVM_DefineClass__") => "an unknown place".into(),
+        None | Some("__JVM_DefineClass__") => UNKNOWN_PLACE.into(),
+        // A URL that is only a scheme is a loader's way of not saying.
+        Some(source) if source.ends_with(':') => UNKNOWN_PLACE.into(),
+        Some(source) if source.contains(':') || Path::new(source).exists() => source.into(),
         Some(_) => "code generated at run time".into(),
     }
 }

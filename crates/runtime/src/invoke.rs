@@ -15,7 +15,7 @@ pub static METHOD_HANDLE: KnownClass = KnownClass::new("java/lang/invoke/MethodH
 pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberName");
 pub static RESOLVED_METHOD_NAME: KnownClass = KnownClass::new("java/lang/invoke/ResolvedMethodName");
 pub static CALL_SITE: KnownClass = KnownClass::new("java/lang/invoke/CallSite");
-static LAMBDA_FORM: KnownClass = KnownClass::new("java/lang/invoke/LambdaForm");
+pub static LAMBDA_FORM: KnownClass = KnownClass::new("java/lang/invoke/LambdaForm");
 pub(crate) static NATIVES: KnownClass = KnownClass::new("java/lang/invoke/MethodHandleNatives");
 
 pub static CALL_SITE_TARGET: KnownField<Reference> = KnownField::new(&CALL_SITE, "target");

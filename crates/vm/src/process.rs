@@ -22,6 +22,11 @@ pub(crate) fn prepare(owner: Owner) {
         // SAFETY: `mallopt` has no preconditions.
         unsafe { libc::mallopt(parameter, MALLOC_STEP) };
     }
+    if address_space::limit().is_some() {
+        // Only a block that has a mapping of its own is sure to give its addresses back.
+        // SAFETY: as above.
+        unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10) };
+    }
     limit_arenas();
     extern "C" fn do_nothing(_: libc::c_int) {}
     // A write to a closed pipe or a full quota must fail with an error. Ignoring the signals would do that too, but

@@ -185,8 +185,9 @@ impl Case<'_> {
         } else {
             finding
                 .note(format!("{user}, was compiled against another version of {culprit:?}, which is not on the path"));
-            finding
-                .fix(format!("replace {} with that version, or recompile against this one", self.scene.place(culprit)));
+            let place = Some(self.scene.place(culprit)).filter(|place| place != crate::scene::UNKNOWN_PLACE);
+            let place = place.unwrap_or_else(|| culprit.external_name());
+            finding.fix(format!("replace {place} with that version, or recompile against this one"));
         }
     }
 

@@ -7,7 +7,9 @@ use jvm_classfile::Constant;
 use jvm_heap::Slot;
 use jvm_runtime::cache::facts::{Call, Fact, Origin};
 use jvm_runtime::constants::{CallTarget, FieldAccess, constant_type};
-use jvm_runtime::invoke::{FORM_ENTRY, HANDLE_FORM, Linker, MEMBER_METHOD, RESOLVED_METHOD_NAME, RESOLVED_TARGET};
+use jvm_runtime::invoke::{
+    FORM_ENTRY, HANDLE_FORM, LAMBDA_FORM, Linker, MEMBER_METHOD, RESOLVED_METHOD_NAME, RESOLVED_TARGET,
+};
 use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodRef, Obj, VM_CLASS};
 
 use super::calls::Callee;
@@ -112,7 +114,10 @@ impl<'a> Builder<'a> {
                 self.dispatch(Callee { resolved, referenced: resolved.class() }, passed, false)
             }
             Some(target) => self.call_known(target, passed),
-            None if dispatches || self.has_failed() || RESOLVED_METHOD_NAME.loaded().is_none() => {
+            None if dispatches
+                || self.has_failed()
+                || [&RESOLVED_METHOD_NAME, &LAMBDA_FORM].iter().any(|it| it.loaded().is_none()) =>
+            {
                 self.call_directly(method, args)
             }
             None => {

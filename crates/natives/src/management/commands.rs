@@ -50,6 +50,8 @@ fn new_info(thread: &mut Thread, command: &Command) -> Result<Local> {
         "(Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;\
          Ljava/lang/String;ZLjava/util/List;)V",
     );
+    static NEW_WITHOUT_PERMISSION: KnownMethod =
+        KnownMethod::new(&INFO, "<init>", "(Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;ZLjava/util/List;)V");
     static ARGUMENT: KnownClass = KnownClass::new("com/sun/management/internal/DiagnosticCommandArgumentInfo");
     static NEW_ARGUMENT: KnownMethod = KnownMethod::new(
         &ARGUMENT,
@@ -70,7 +72,9 @@ fn new_info(thread: &mut Thread, command: &Command) -> Result<Local> {
     })?;
     let mut fields = strings(thread, &[command.name, command.description, "Depends on the command"])?;
     let management = |name| ["java.lang.management.ManagementPermission", name];
+    let has_permission = jvm_runtime::release::release().has_security_manager;
     match command.name {
+        _ if !has_permission => {}
         "VM.system_properties" => fields.extend(strings(thread, &["java.util.PropertyPermission", "*", "read"])?),
         name => {
             fields.extend(strings(thread, &management(if name == "VM.set_flag" { "control" } else { "monitor" }))?);
@@ -78,7 +82,7 @@ fn new_info(thread: &mut Thread, command: &Command) -> Result<Local> {
         }
     }
     fields.extend([true.into(), AS_LIST.call(thread, &[all.into()])?]);
-    NEW.construct(thread, &fields)
+    if has_permission { &NEW } else { &NEW_WITHOUT_PERMISSION }.construct(thread, &fields)
 }
 
 fn execute(thread: &mut Thread, _: Local, line: Local) -> Result<Local> {

@@ -67,7 +67,7 @@ pub struct Release {
     /// What the VM calls in place of methods of JDK 17. Each group is searched in turn.
     pub(crate) upcalls: &'static [&'static [Upcall]],
     /// Whether `System` has a place for a security manager.
-    pub(crate) has_security_manager: bool,
+    pub has_security_manager: bool,
     /// Whether a `String` has bytes and a coder, and not a `char[]`.
     pub(crate) compact_strings: bool,
     /// Whether a virtual thread keeps its carrier while it owns a monitor, or waits for one.

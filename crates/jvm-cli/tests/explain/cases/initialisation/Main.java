@@ -1,7 +1,7 @@
 public class Main {
     public static void main(String[] args) {
         Object[] suspect = {Registry.INSTANCE, Colours.RED};
-        Object[] sound = {Operation.PLUS, Lazy.EAGER, Empty.NONE, Counted.FIRST};
+        Object[] sound = {Operation.PLUS, Lazy.EAGER, Empty.NONE, Counted.FIRST, Probe.isNumber("text")};
         try {
             Database.connect();
         } catch (LinkageError ignored) {
@@ -57,4 +57,14 @@ class Database {
 class Service {
     static { Database.connect(); }
     static void start() {}
+}
+
+class Probe {
+    static boolean isNumber(Object value) {
+        try {
+            return (Number) value != null;
+        } catch (ClassCastException expected) {
+            return false;
+        }
+    }
 }
