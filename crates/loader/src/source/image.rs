@@ -24,7 +24,7 @@ const COMPRESSED_MAGIC: u32 = 0xCAFE_FAFA;
 const COMPRESSED_HEADER_SIZE: usize = 29;
 /// After every so many bytes of resources, their pages are given back. Most of a class file is read only as it loads,
 /// and a fault maps the neighbouring pages too.
-const RELEASE_INTERVAL: usize = 3 << 20;
+const RELEASE_INTERVAL: usize = 1 << 20;
 
 /// A run-time image. Uncompressed resources are handed out as slices of the image, without copying.
 pub struct Image {
