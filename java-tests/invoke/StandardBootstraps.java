@@ -4,6 +4,7 @@ import java.lang.invoke.SerializedLambda;
 import java.lang.reflect.*;
 import java.util.*;
 import java.util.function.*;
+import support.Classes;
 
 /** Lambdas, concatenation and record methods, which the VM links by itself: all that a program can see of them. */
 public class StandardBootstraps {
@@ -93,7 +94,22 @@ public class StandardBootstraps {
         flush((("" + t) == t) + " " + (t + "" == t) + " " + ("" + z == String.valueOf(z)));
     }
 
+    /** A lambda's body that claims to have a variable arity, though it takes no array. */
+    static void falseVarargs() throws Exception {
+        byte[] bytes = Classes.bytes("Adder");
+        int flags = new String(bytes, java.nio.charset.StandardCharsets.ISO_8859_1).lastIndexOf("\020\012");
+        bytes[flags + 1] |= 0x80;
+        Method add = new Classes("patched").define(bytes).getDeclaredMethod("add");
+        add.setAccessible(true);
+        try {
+            System.out.println(add.invoke(null));
+        } catch (InvocationTargetException e) {
+            System.out.println(e.getCause());
+        }
+    }
+
     public static void main(String[] args) throws Exception {
+        falseVarargs();
         concatenation(true, (byte) -1, 'x', (short) -300, Integer.MIN_VALUE, Long.MIN_VALUE, 0.1f, -0.0, "");
         concatenation(false, (byte) 9, '茶', (short) 0, 12, 1L << 40, Float.NaN, 1e300, null);
         Noisy a = new Noisy("a"), b = new Noisy("b"), nameless = new Noisy(null), bad = new Noisy("bad");
@@ -145,5 +161,12 @@ public class StandardBootstraps {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         new ObjectOutputStream(bytes).writeObject(saved);
         flush(((LongSupplier) new ObjectInputStream(new ByteArrayInputStream(bytes.toByteArray())).readObject()).getAsLong());
+    }
+}
+
+class Adder {
+    static int add() {
+        IntBinaryOperator sum = (a, b) -> a + b;
+        return sum.applyAsInt(1, 2);
     }
 }

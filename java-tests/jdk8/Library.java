@@ -99,6 +99,7 @@ public class Library {
         Check.show("versions", () -> System.getProperty("java.vm.specification.version") + " " + System.getProperty("java.class.version"));
         Check.show("management", () -> ManagementFactory.getGarbageCollectorMXBeans().get(0).getCollectionCount() >= 0
                 && ManagementFactory.getThreadMXBean().dumpAllThreads(true, true).length > 1
+                && !ManagementFactory.getRuntimeMXBean().getInputArguments().contains("Library")
                 && ManagementFactory.getRuntimeMXBean().getBootClassPath().contains("rt.jar"));
     }
 

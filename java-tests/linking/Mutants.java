@@ -136,7 +136,7 @@ public class Mutants {
         } catch (RuntimeException | LinkageError e) {
             return "";
         }
-        Arrays.sort(methods, Comparator.comparing(Method::getName));
+        Arrays.sort(methods, Comparator.comparing(Method::getName).thenComparing(Method::toString));
         StringBuilder outcomes = new StringBuilder();
         for (Method method : methods) {
             if (Modifier.isStatic(method.getModifiers()) && Arrays.equals(method.getParameterTypes(), new Class<?>[] {int.class, int.class})) {

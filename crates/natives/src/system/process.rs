@@ -199,7 +199,7 @@ pub(crate) fn string_array(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Re
     thread.collect_array(string, texts, |thread, text| thread.new_string(text.as_ref()).map(Some))
 }
 
-fn runtime_arguments(thread: &mut Thread) -> Result<Local> {
+pub(crate) fn runtime_arguments(thread: &mut Thread) -> Result<Local> {
     string_array(thread, &vm().options.arguments)
 }
 

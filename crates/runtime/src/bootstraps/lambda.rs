@@ -4,7 +4,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use jvm_classfile::access::{BRIDGE, FINAL, PRIVATE, PROTECTED, PUBLIC};
+use jvm_classfile::access::{BRIDGE, FINAL, PRIVATE, PROTECTED, PUBLIC, VARARGS};
 use jvm_classfile::reference_kind::{
     INVOKE_INTERFACE, INVOKE_SPECIAL, INVOKE_STATIC, INVOKE_VIRTUAL, NEW_INVOKE_SPECIAL,
 };
@@ -110,6 +110,7 @@ impl<'a> Body<'a> {
             && method.is_static() == (kind == INVOKE_STATIC)
             && method.name().starts_with(b"<") == (kind == NEW_INVOKE_SPECIAL)
             && method.access() & PROTECTED == 0
+            && (method.access() & VARARGS == 0 || signature.parameters.last().is_some_and(|last| last.is_array()))
             && !method.has(Annotation::CallerSensitive)
             && !method.definition().is_signature_polymorphic();
         Ok(is_plain.then_some(Body { kind, class, method, signature }))

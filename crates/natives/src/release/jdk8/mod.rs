@@ -79,7 +79,10 @@ pub(super) const CHANGES: Changes = Changes {
             "getLookupCacheForClassLoader" => |_: &mut Thread| None::<Local>,
             "knownToNotExist0" => |_: &mut Thread| false,
         }),
-        natives!("sun/management/VMManagementImpl" { "initOptionalSupportFields" => declare_support }),
+        natives!("sun/management/VMManagementImpl" {
+            "initOptionalSupportFields" => declare_support,
+            "getVmArguments0" => |thread: &mut Thread, _: Local| crate::system::process::runtime_arguments(thread),
+        }),
         security::CONTROLLER,
         security::MANAGER,
         unsafe_access::TABLE,
