@@ -20,6 +20,7 @@ macro_rules! forward {
             // SAFETY: C passes the calling thread's environment, and what the method takes.
             unsafe { scoped(env, |thread| call(thread, stringify!($name), $class, $method, &[$($argument),*])) }
         }
+        crate::stand_in::list_exports!($name);
     )*)*};
 }
 

@@ -128,11 +128,15 @@ fn classes_load_in_the_same_order() {
     let loaded = || {
         let [out, _] = run(&mut setup.jvm(&["-Xbatch", "-verbose:class", "Main"]), 0);
         setup.info();
+        // The library's own threads load classes while it boots.
         out.lines()
+            .skip_while(|line| !line.contains("] Main "))
             .map(|line| line.rsplit("] ").next().unwrap().split('/').next().unwrap().to_owned())
             .collect::<Vec<_>>()
     };
-    assert_eq!(loaded(), loaded());
+    let cold = loaded();
+    assert!(cold.iter().any(|line| line.starts_with("Late ")));
+    assert_eq!(loaded(), cold);
 }
 
 #[test]

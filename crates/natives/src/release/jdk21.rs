@@ -11,11 +11,14 @@ use jvm_runtime::{ClassRef, Local, Result, Thread, vm};
 use super::{Alias, Changes};
 use crate::lang::{stack_trace, stack_trace_elements, stack_walk};
 use crate::linker;
-use crate::system::{thread_dump, virtual_threads};
+use crate::system::{perf, thread_dump, virtual_threads};
 use crate::table::{natives, nothing};
 
 pub(super) const CHANGES: Changes = Changes {
     tables: &[
+        natives!("jdk/internal/perf/Perf" {
+            "attach0" => |thread: &mut Thread, this: Local, process: i32| perf::attach(thread, this, None, process),
+        }),
         natives!("java/lang/Class" {
             "getClassAccessFlagsRaw0" => |_: &mut Thread, class: ClassRef| i32::from(raw_access_flags(class)),
             "getClassFileVersion0" => class_file_version,

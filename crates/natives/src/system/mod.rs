@@ -2,7 +2,7 @@
 
 pub(crate) mod deadlocks;
 mod objects;
-mod perf;
+pub(crate) mod perf;
 pub(crate) mod process;
 mod signals;
 pub(crate) mod thread_dump;

@@ -13,7 +13,6 @@ use crate::table::{Table, natives, nothing};
 pub(super) const TABLE: Table = natives!("jdk/internal/perf/Perf" {
     "registerNatives" => nothing,
     "attach" => attach,
-    "attach0" => |thread: &mut Thread, this: Local, process: i32| attach(thread, this, None, process),
     "detach" => detach,
     "createLong" => create_long,
     "createByteArray" => create_byte_array,
@@ -22,7 +21,7 @@ pub(super) const TABLE: Table = natives!("jdk/internal/perf/Perf" {
 });
 
 /// Maps what another VM publishes, for reading. The library takes the exception to mean that there is nothing.
-fn attach(thread: &mut Thread, _: Local, user: Option<Local>, process: i32) -> Result<Local> {
+pub(crate) fn attach(thread: &mut Thread, _: Local, user: Option<Local>, process: i32) -> Result<Local> {
     let user = user.map(|user| thread.obj(user).to_text());
     let map = || {
         let file = File::open(listing::find(user.as_deref(), process)?).ok()?;

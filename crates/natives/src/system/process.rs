@@ -144,6 +144,7 @@ extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
 
 crate::stand_in::list_exports! {
     JVM_ActiveProcessorCount JVM_IsUseContainerSupport JVM_NanoTime JVM_CurrentTimeMillis JVM_MaxObjectInspectionAge
+    JVM_TotalMemory JVM_FreeMemory JVM_MaxMemory JVM_GC JVM_BeforeHalt JVM_Halt JVM_SupportsCX8 JVM_GetRandomSeedForDumping
 }
 
 /// The seconds and nanoseconds of a POSIX clock.

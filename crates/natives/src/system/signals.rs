@@ -54,6 +54,8 @@ unsafe extern "C" fn JVM_FindSignal(name: *const c_char) -> i32 {
     number_of(&unsafe { CStr::from_ptr(name) }.to_string_lossy())
 }
 
+crate::stand_in::list_exports!(JVM_FindSignal JVM_RegisterSignal JVM_RaiseSignal);
+
 fn number_of(name: &str) -> i32 {
     NAMES.split(' ').zip(1..).chain(ALIASES).find(|&(known, _)| known == name).map_or(-1, |(_, number)| number)
 }

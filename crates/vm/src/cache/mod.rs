@@ -106,7 +106,9 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk) -> Option<()
     let is_patched = classes.patches.iter().any(|(module, _)| module == "java.base")
         || boot_path.replacement.is_some()
         || !boot_path.prepended.is_empty();
-    if is_off || is_sandboxed || is_patched {
+    // A `catch` in compiled code goes unseen, and cached code would take over sooner.
+    let watches_catches = options.explain.mode == Some(jvm_explain::Mode::All);
+    if is_off || is_sandboxed || is_patched || watches_catches {
         return None;
     }
     let folder = find_folder().inspect_err(|reason| tracing::debug!(reason, "there is no cache")).ok()?;
