@@ -7,7 +7,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::class::ClassData;
 use crate::error::link_error;
-use crate::loader::ByName;
 use crate::{Class, Event, LinkError, Loader, Registry, describe, names};
 
 /// For each name, disjoint groups of loaders that must agree on it.
@@ -66,7 +65,7 @@ impl Registry {
         if let Some(id) = constraints.group_of(loader, class.name()) {
             constraints.group_mut(id).class = Arc::downgrade(&class.0);
         }
-        loader.0.classes.write().initiated.insert(ByName(class.clone()));
+        loader.0.classes.write().initiated.insert(class);
         let definer = class.loader();
         if definer != loader && !definer.is_boot() {
             definer.0.initiators.lock().entry(loader.id()).or_insert_with(|| loader.downgrade());

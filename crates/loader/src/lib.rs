@@ -8,6 +8,7 @@ mod class;
 mod constraints;
 mod define;
 mod describe;
+mod dictionary;
 mod error;
 mod event;
 mod flags;

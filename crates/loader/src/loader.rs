@@ -1,8 +1,6 @@
 //! A class loader's records: the classes it has loaded, and those it is working on.
 
-use std::borrow::Borrow;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 
@@ -10,6 +8,7 @@ use bytes::Bytes;
 use parking_lot::{Condvar, Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::dictionary::Dictionary;
 use crate::handle::handle;
 use crate::module::ModuleTable;
 use crate::registry::Policy;
@@ -55,12 +54,9 @@ pub(crate) struct LoaderData {
 #[derive(Default)]
 pub(crate) struct Classes {
     /// Every class that this loader is an initiating loader of (JVMS §5.3).
-    pub(crate) initiated: FxHashSet<ByName>,
+    pub(crate) initiated: Dictionary,
     pub(crate) hidden: FxHashSet<Class>,
 }
-
-/// A class as a set element that is found by name, so that the name is not stored twice.
-pub(crate) struct ByName(pub(crate) Class);
 
 struct Pending {
     name: Bytes,
@@ -149,13 +145,13 @@ impl Loader {
     /// The classes that this loader has defined, hidden ones included and array classes not.
     pub fn defined_classes(&self) -> Vec<Class> {
         let classes = self.0.classes.read();
-        let named = classes.initiated.iter().map(|entry| &entry.0).filter(|class| class.loader() == self);
+        let named = classes.initiated.iter().filter(|class| class.loader() == self);
         named.chain(&classes.hidden).cloned().collect()
     }
 
     /// The classes that this loader is recorded as an initiating loader of.
     pub fn initiated_classes(&self) -> Vec<Class> {
-        self.0.classes.read().initiated.iter().map(|entry| entry.0.clone()).collect()
+        self.0.classes.read().initiated.iter().cloned().collect()
     }
 
     pub(crate) fn downgrade(&self) -> Weak<LoaderData> {
@@ -163,7 +159,7 @@ impl Loader {
     }
 
     pub(crate) fn recorded(&self, name: &[u8]) -> Option<Class> {
-        self.0.classes.read().initiated.get(name).map(|entry| entry.0.clone())
+        self.0.classes.read().initiated.get(name).cloned()
     }
 
     /// Whether `package` is reserved for the platform's own loaders.
@@ -223,25 +219,5 @@ impl Drop for Placeholder<'_> {
 impl fmt::Debug for Loader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.description())
-    }
-}
-
-impl Borrow<[u8]> for ByName {
-    fn borrow(&self) -> &[u8] {
-        self.0.name()
-    }
-}
-
-impl PartialEq for ByName {
-    fn eq(&self, other: &ByName) -> bool {
-        self.0.name() == other.0.name()
-    }
-}
-
-impl Eq for ByName {}
-
-impl Hash for ByName {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.name().hash(state);
     }
 }

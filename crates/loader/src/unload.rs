@@ -70,8 +70,7 @@ impl Drop for Registry {
 
 /// Removes `loader`'s record of `class`, if it has one.
 fn forget(loader: &Loader, class: &Class) -> bool {
-    let initiated = &mut loader.0.classes.write().initiated;
-    initiated.get(class.name()).is_some_and(|entry| entry.0 == *class) && initiated.remove(class.name())
+    loader.0.classes.write().initiated.remove(class)
 }
 
 fn drop_arrays(class: &Class) {
@@ -84,8 +83,8 @@ fn drop_arrays(class: &Class) {
 /// Drops everything that `loader` holds, and what other loaders and modules know of it.
 fn release(loader: &Loader) {
     let classes = take(&mut *loader.0.classes.write());
-    for entry in &classes.initiated {
-        entry.0.loader().0.initiators.lock().remove(&loader.id());
+    for class in classes.initiated.iter() {
+        class.loader().0.initiators.lock().remove(&loader.id());
     }
     loader.0.initiators.lock().clear();
     let modules = take(&mut *loader.0.modules.write());
