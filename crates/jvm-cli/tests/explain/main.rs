@@ -112,8 +112,8 @@ cases!("cases", "", check files initialisation launcher leaks questions versions
 fn the_manual_shows_real_output() {
     let snapshots = fs::read_dir(here().join("snapshots")).unwrap();
     let all: String = snapshots.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
-    for page in ["explain.md", "troubleshooting.md"] {
-        let page = fs::read_to_string(here().join("../../../../docs").join(page)).unwrap();
+    for page in ["README.md", "docs/explain.md", "docs/troubleshooting.md"] {
+        let page = fs::read_to_string(here().join("../../../..").join(page)).unwrap();
         let blocks: Vec<_> = page.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
         assert!(!blocks.is_empty());
         for piece in blocks.into_iter().flat_map(|block| block.split("\n\n")) {
