@@ -3,10 +3,9 @@
 use jvm_classfile::MemberKind;
 use jvm_classfile::bytecode::{self, Instruction, InvokeKind};
 use jvm_classfile::descriptor::binary_name;
-use jvm_classfile::flat::FlatCode;
 
+use super::Checker;
 use super::report::{Origin, Reason};
-use super::{Checker, covers};
 use crate::context::{Reference, Result};
 use crate::types::Type;
 
@@ -121,10 +120,8 @@ impl Checker<'_, '_, '_> {
             let reason = Reason::Type(Origin::Implicit(constructor.class), Some(Origin::Implicit(this)));
             return Err(self.fail(reason, "Bad <init> method call"));
         }
-        if self.handler_can_return()? {
-            return Err(self.fail(Reason::Code, "Bad <init> method call from after the start of a try block"));
-        }
-        // The call may throw before or after it has initialised the object.
+        // The call may throw before or after it has initialised the object. No handler's frame suits both, so a
+        // half-built object cannot get out through one.
         self.check_handlers(true)?;
         self.initialize(object, this)?;
         self.check_handlers(true)
@@ -147,29 +144,6 @@ impl Checker<'_, '_, '_> {
             );
         }
         Ok(())
-    }
-
-    /// Whether a handler of the current instruction can reach a return, and so let a half-built object out.
-    fn handler_can_return(&mut self) -> Result<bool> {
-        let covering = self.handlers.iter().enumerate().filter(|(_, (handler, _))| covers(*handler, self.bci));
-        let covering: Vec<_> = covering.map(|(number, _)| number).collect();
-        if covering.is_empty() {
-            return Ok(false);
-        }
-        self.context.spend(self.code.bytecode.len() * (4 + self.handlers.len()), self.method)?;
-        // Code that cannot be decoded is rejected when the main pass reaches its fault.
-        let Ok(code) = FlatCode::with_subroutines(&self.code) else { return Ok(false) };
-        let mut pending: Vec<_> = covering.into_iter().map(|number| code.handlers[number].target).collect();
-        let mut seen = vec![false; code.instructions.len()];
-        while let Some(pc) = pending.pop() {
-            if let Instruction::Return(_) = code.instructions[pc as usize] {
-                return Ok(true);
-            }
-            let catchers = code.handlers.iter().filter(|handler| handler.covers(pc)).map(|handler| handler.target);
-            let unseen = |&next: &u32| !std::mem::replace(&mut seen[next as usize], true);
-            pending.extend(code.successors(pc).chain(catchers).filter(unseen));
-        }
-        Ok(false)
     }
 
     #[inline]

@@ -34,7 +34,9 @@ fn each_case_gets_its_verdict_in_hotspots_words() {
         let ours = reference::ours(bytes);
         // Type inference adds details to HotSpot's one line.
         let message = if ours.message.starts_with("(class:") { ours.summary() } else { &ours.message };
-        if ours.kind != theirs.kind || message != theirs.message && ours.kind != "NoClassDefFoundError" {
+        // Older updates of JDK 17 reject a handler around `super()` by a rule of its own.
+        let other_words = ours.kind == "NoClassDefFoundError" || theirs.message.contains("start of a try block");
+        if ours.kind != theirs.kind || message != theirs.message && !other_words {
             faults.push(format!("{label}\n   ours: {ours:?}\nHotSpot: {theirs:?}"));
         }
     }
