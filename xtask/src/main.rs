@@ -76,7 +76,8 @@ fn run() -> Result<ExitCode> {
 fn test(options: &Options) -> Result<bool> {
     let jdk = project::Jdk::find(options.java_home.as_deref())?;
     let mut cargo = project::cargo("test", options.release);
-    cargo.args(["--workspace", "--no-fail-fast"]).env("JAVA_HOME", jdk.home());
+    // The benchmarks have no tests, and their dependencies take a minute to build.
+    cargo.args(["--workspace", "--exclude", "jvm-benches", "--no-fail-fast"]).env("JAVA_HOME", jdk.home());
     let rust_passed = cargo.status()?.success();
     let java_passed = conformance::run(options)?;
     if !rust_passed {
