@@ -1,7 +1,7 @@
 //! Folders under `target/java-cache`, each named by a hash of all that went into it.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -58,10 +58,14 @@ impl Entry {
     }
 }
 
+pub(crate) fn memoise_tool(command: &[OsString]) -> Result<bool> {
+    memoise(command, |tool, args| Ok(Command::new(tool).args(args).status()?.success()))
+}
+
 /// Runs a tool that only reads and writes below the current folder, or replays what it wrote for the same input.
 ///
 /// A scripted case calls `javac` and `jar` once for the reference and once in each mode; only the first call costs.
-pub(crate) fn memoise_tool(command: &[OsString]) -> Result<bool> {
+pub(crate) fn memoise(command: &[OsString], run: impl FnOnce(&OsStr, &[OsString]) -> Result<bool>) -> Result<bool> {
     let (tool, args) = command.split_first().context("no tool named")?;
     let here = Path::new(".");
     let before = read_tree(here)?;
@@ -70,7 +74,7 @@ pub(crate) fn memoise_tool(command: &[OsString]) -> Result<bool> {
         write_tree(here, &read_tree(entry.path())?)?;
         return Ok(true);
     }
-    let succeeded = Command::new(tool).args(args).status()?.success();
+    let succeeded = run(tool, args)?;
     if succeeded {
         let mut written = read_tree(here)?;
         written.retain(|path, bytes| before.get(path) != Some(bytes));

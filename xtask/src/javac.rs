@@ -38,13 +38,8 @@ pub(crate) fn build(jdk: &Jdk, fixtures: &[Fixture], javac_options: &[&str]) -> 
     }
 
     eprintln!("compiling {} Java program(s)", stale.len());
-    let mut builder = jdk.command(&jdk.tool("java"));
-    builder
-        .args(QUICK_START)
-        .args(jdk.has_assembler().then_some(EXPORT_ASM))
-        .arg("-cp")
-        .arg(tools(jdk, &tests.join("tools"))?);
-    builder.arg("Builder").arg(&tests);
+    let mut builder = helper(jdk, "Builder")?;
+    builder.arg(&tests);
     for (fixture, options, draft, _) in &stale {
         builder.arg(&fixture.path).arg(draft.path()).arg(options);
     }
@@ -64,7 +59,15 @@ pub(crate) fn build(jdk: &Jdk, fixtures: &[Fixture], javac_options: &[&str]) -> 
 
 const EXPORT_ASM: &str = "--add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED";
 
-/// The class folder of the builder and its assembler.
+/// The command that runs a class of `java-tests/tools`.
+pub(crate) fn helper(jdk: &Jdk, class: &str) -> Result<Command> {
+    let mut java = jdk.command(&jdk.tool("java"));
+    java.args(QUICK_START).args(jdk.has_assembler().then_some(EXPORT_ASM));
+    java.arg("-cp").arg(tools(jdk, &project::root().join("java-tests/tools"))?).arg(class);
+    Ok(java)
+}
+
+/// The class folder of the helpers.
 fn tools(jdk: &Jdk, folder: &Path) -> Result<PathBuf> {
     let sources = read_tree(folder)?;
     let entry = Entry::new("classes", "tools", (jdk, &sources))?;

@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
+use crate::conformance::compile_server;
 use crate::options::Options;
 
 const USAGE: &str = "\
@@ -64,6 +65,7 @@ fn run() -> Result<ExitCode> {
         "pauses" => pauses::run(&Options::parse(args)?)?,
         "dist" => dist::run(&Options::parse(args)?)?,
         cache::MEMOISE_COMMAND => cache::memoise_tool(&args.collect::<Vec<_>>())?,
+        compile_server::COMMAND => compile_server::compile(&args.collect::<Vec<_>>())?,
         "help" | "--help" | "-h" => {
             print!("{USAGE}");
             true

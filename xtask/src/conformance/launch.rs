@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Result, ensure};
 
+use super::compile_server::{self, CompileServer};
 use super::diff;
 use crate::cache::{self, Entry, Tree};
 use crate::fixture::{Fixture, Kind, Mode, SCRIPT};
@@ -22,6 +23,7 @@ pub(super) struct Launcher<'a> {
     pub(super) options: &'a Options,
     /// The start-up cache. All fixtures share it, so those with the same main class also meet each other's entries.
     pub(super) start_up_cache: &'a Path,
+    pub(super) compile_server: &'a CompileServer,
 }
 
 impl Launcher<'_> {
@@ -86,6 +88,7 @@ impl Launcher<'_> {
         let temporary = tempfile::Builder::new().prefix("jvm-case-").tempdir()?;
         let folder = temporary.path().canonicalize()?;
         cache::write_tree(&folder, &files(fixture)?)?;
+        command.env(compile_server::SOCKET_VARIABLE, self.compile_server.socket());
         let (mut output, usage) = process::run(command.current_dir(&folder), self.options.timeout)?;
         for stream in [&mut output.stdout, &mut output.stderr] {
             *stream = stream.replace(&*folder.to_string_lossy(), "$CASE");
@@ -106,8 +109,9 @@ impl Launcher<'_> {
         // The variables name shell functions, so that scripts can leave them unquoted whatever the paths hold.
         let xtask = quote(env::current_exe()?);
         let quick = QUICK_START.map(|option| format!("-J{option}")).join(" ");
-        let tool = |name| format!("{xtask} {} {} {quick}", cache::MEMOISE_COMMAND, quote(self.jdk.tool(name)));
-        let functions = [("VM", process::display(&launch)), ("JAVAC", tool("javac")), ("JAR", tool("jar"))];
+        let javac = format!("{xtask} {} {}", compile_server::COMMAND, quote(self.jdk.tool("javac")));
+        let jar = format!("{xtask} {} {} {quick}", cache::MEMOISE_COMMAND, quote(self.jdk.tool("jar")));
+        let functions = [("VM", process::display(&launch)), ("JAVAC", javac), ("JAR", jar)];
         let prelude = functions.map(|(name, line)| format!("run_{name}() {{ {line} \"$@\"; }}; {name}=run_{name}; "));
         let mut shell = self.jdk.command("bash".as_ref());
         let is_reference = vm == self.jdk.tool("java");

@@ -1,5 +1,6 @@
 //! `cargo xtask conformance`: every fixture, on the reference VM and in each mode of ours.
 
+pub(crate) mod compile_server;
 mod coverage;
 mod diff;
 mod launch;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
+use self::compile_server::CompileServer;
 use self::launch::Launcher;
 use crate::fixture::{self, Fixture, Mode};
 use crate::javac;
@@ -46,7 +48,9 @@ pub(crate) fn run(options: &Options) -> Result<bool> {
     let vm = project::launcher(options.vm.as_deref(), options.release)?;
     let built = javac::build(&jdk, &fixtures, &JAVAC_OPTIONS)?;
     let start_up_cache = tempfile::Builder::new().prefix("jvm-cache-").tempdir()?;
-    let launcher = Launcher { jdk: &jdk, vm: &vm, built: &built, options, start_up_cache: start_up_cache.path() };
+    let compile_server = &CompileServer::start(&jdk)?;
+    let launcher =
+        Launcher { jdk: &jdk, vm: &vm, built: &built, options, start_up_cache: start_up_cache.path(), compile_server };
 
     let start = Instant::now();
     let mut total = runs.len();
