@@ -1,5 +1,6 @@
 // vm-options: -Xmx128m --add-opens=java.base/java.lang=ALL-UNNAMED
 // gc-stress-interval: 50000
+// modes: default int comp gc-stress
 import static support.Check.*;
 
 import com.sun.management.*;

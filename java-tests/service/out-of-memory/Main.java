@@ -34,7 +34,7 @@ public class Main {
             }
         }
         // Classes that nothing keeps are unloaded to make room.
-        for (int count = args[0].equals("classes") ? 30_000 : 0; count > 0; count--) {
+        for (int count = args[0].equals("classes") ? 20_000 : 0; count > 0; count--) {
             Loader.define(payload);
         }
     }

@@ -9,9 +9,9 @@ run() {
     sed '/^Aborting/q' output.txt | sed -E 's/\[[0-9]+ bytes.*//; s/(pid|echo |as )[0-9]+/\1N/'
 }
 run -XX:MaxDirectMemorySize=4m Main direct
-run -XX:MaxMetaspaceSize=12m Main classes
+run -XX:MaxMetaspaceSize=8m Main classes
 run -XX:+ExitOnOutOfMemoryError Main heap
-run -XX:+ExitOnOutOfMemoryError -XX:MaxMetaspaceSize=12m Main classes
+run -XX:+ExitOnOutOfMemoryError -XX:MaxMetaspaceSize=8m Main classes
 run -XX:+ExitOnOutOfMemoryError -XX:MaxDirectMemorySize=4m Main direct
 run -XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath=named.hprof -XX:+ExitOnOutOfMemoryError Main heap
 head -c 18 named.hprof; echo

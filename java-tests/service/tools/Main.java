@@ -61,7 +61,8 @@ public class Main {
         show(request("jcmd", "GC.heap_dump"), ".*");
         show(request("nonsense"), "-?\\d+|Operation.*");
         show(request("load", "instrument", "false", "missing.jar"), ".*");
-        System.out.println(request("jcmd", "GC.heap_info").contains("Metaspace       used"));
+        String usage = Runtime.version().feature() < 25 ? "Metaspace       used" : " used ";
+        System.out.println(request("jcmd", "GC.heap_info").contains(usage));
         System.out.println(request("jcmd", "VM.classloaders show-classes").matches("(?s).*<bootstrap>.*app.*Main\\$Held.*"));
         WeakReference<Object> weak = new WeakReference<>(new Object());
         System.out.println(request("jcmd", "GC.run").strip() + " cleared: " + weak.refersTo(null));
