@@ -1,5 +1,7 @@
 //! Instructions and their decoder (JVMS §6.5).
 
+use std::hint::select_unpredictable;
+
 use crate::descriptor::{self, BasicType};
 use crate::opcode::{self, Operands};
 use crate::reader::Reader;
@@ -351,6 +353,15 @@ impl Instruction {
 /// Operands are not checked against the pool or the code: a branch to before the start wraps to a huge target.
 #[inline(always)]
 pub fn decode(bytecode: &[u8], bci: u32) -> Result<(Instruction, u32)> {
+    // Most instructions are simple. Their order cannot be predicted, so they share one path without branches.
+    if let Some(&[byte, high, low, _, _]) = bytecode.get(bci as usize..).and_then(<[u8]>::first_chunk)
+        && let Some(row) = opcode::info(byte)
+        && row.simple_size != 0
+    {
+        let index = u16::from_be_bytes([high, low]) >> select_unpredictable(row.simple_size == 2, 8, 0);
+        let instruction = select_unpredictable(row.simple_size == 1, row.template, row.indexed.with_index(index));
+        return Ok((instruction, bci + u32::from(row.simple_size)));
+    }
     let mut reader = Reader::at(bytecode, bci as usize);
     let fault = |kind| Error::new(kind, bci as usize);
     let byte = reader.u8()?;

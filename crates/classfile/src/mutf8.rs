@@ -46,10 +46,12 @@ pub fn is_valid(bytes: &[u8]) -> bool {
 
 /// Class files before version 48 may use `overlong` forms.
 #[inline]
-pub(crate) fn check(mut bytes: &[u8], overlong: bool) -> bool {
-    if is_plain(bytes) {
-        return true;
-    }
+pub(crate) fn check(bytes: &[u8], overlong: bool) -> bool {
+    is_plain(bytes) || check_each_unit(bytes, overlong)
+}
+
+#[cold]
+fn check_each_unit(mut bytes: &[u8], overlong: bool) -> bool {
     while let Some((unit, length)) = decode(bytes) {
         if length != encoded_length(unit) && !overlong {
             return false;

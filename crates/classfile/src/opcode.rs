@@ -46,6 +46,24 @@ pub struct Opcode {
     pub operands: Operands,
     /// The instruction, with placeholders for explicit operands.
     pub(crate) template: Instruction,
+    /// The size of the instruction if its only operand is an index or it has none, and otherwise zero.
+    pub(crate) simple_size: u8,
+    /// The template if that takes an index, and otherwise any instruction that does.
+    pub(crate) indexed: Instruction,
+}
+
+impl Opcode {
+    const fn new(mnemonic: &'static str, operands: Operands, template: Instruction) -> Self {
+        let simple_size = match operands {
+            Operands::None => 1,
+            Operands::ShortConstant | Operands::Local => 2,
+            Operands::Constant => 3,
+            Operands::Call => 5,
+            _ => 0,
+        };
+        let indexed = if simple_size > 1 { template } else { Instruction::Ldc(0) };
+        Self { mnemonic, operands, template, simple_size, indexed }
+    }
 }
 
 /// The row for `opcode`, unless it is undefined or reserved.
@@ -60,7 +78,7 @@ macro_rules! opcodes {
 
         static TABLE: [Opcode; 202] = {
             use Instruction::*;
-            [$(Opcode { mnemonic: $mnemonic, operands: Operands::$operands, template: $template }),*]
+            [$(Opcode::new($mnemonic, Operands::$operands, $template)),*]
         };
     };
 }

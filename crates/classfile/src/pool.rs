@@ -251,7 +251,17 @@ impl<'a> ConstantPool<'a> {
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (u16, Constant<'a>)> + use<'a> {
         let pool = *self;
-        (1..self.len() as u16).filter_map(move |index| Some((index, pool.get(index).ok()?)))
+        let mut indices = 1..self.len() as u16;
+        // Unlike `filter_map`, this is inlined whole, so a caller does not pay to decode what it ignores.
+        std::iter::from_fn(
+            #[inline(always)]
+            move || loop {
+                let index = indices.next()?;
+                if let Ok(constant) = pool.get(index) {
+                    return Some((index, constant));
+                }
+            },
+        )
     }
 
     /// The text of a `Utf8` constant.
