@@ -31,6 +31,8 @@ fn serve(thread: &mut Thread, receiver: Receiver<Option<CollectionRecord>>) {
     loop {
         let patience = if thresholds::need_sampling() { SAMPLING_PERIOD } else { Duration::MAX };
         let record = thread.parked(|| receiver.recv_timeout(patience)).ok().flatten();
+        // A sample must not overtake a collection. While this thread runs, no other can add one.
+        let record = record.or_else(|| receiver.try_iter().flatten().next());
         // A listener's exception has nowhere to go.
         let _ = thread.scope(|thread| thresholds::check(thread, record.as_ref()));
         thread.clear_exception();

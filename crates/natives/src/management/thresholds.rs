@@ -1,7 +1,5 @@
 //! The thresholds of memory pools. The library's sensor for each keeps the count, and notifies listeners.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use jvm_heap::Stats;
 use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
 use jvm_runtime::usage::CollectionRecord;
@@ -27,11 +25,13 @@ struct Watch {
     sensor: Option<Global>,
     /// Zero turns it off.
     threshold: usize,
+    /// How many collections there had been when it was set. Their records may still be queued, and do not count.
+    set_after: u64,
     is_on: bool,
 }
 
 static WATCHES: Mutex<[[Watch; POOLS.len()]; 2]> =
-    Mutex::new([const { [const { Watch { sensor: None, threshold: 0, is_on: false } }; _] }; _]);
+    Mutex::new([const { [const { Watch { sensor: None, threshold: 0, set_after: 0, is_on: false } }; _] }; _]);
 
 fn set_sensor<const KIND: usize>(thread: &mut Thread, pool: Local, sensor: Local) -> Result<()> {
     let pool = memory::pool_index(thread, pool)?;
@@ -42,7 +42,11 @@ fn set_sensor<const KIND: usize>(thread: &mut Thread, pool: Local, sensor: Local
 fn set_threshold<const KIND: usize>(thread: &mut Thread, pool: Local, _old: i64, new: i64) -> Result<()> {
     let pool = memory::pool_index(thread, pool)?;
     let new = usize::try_from(new).map_err(|_| thread.throw_new(&ILLEGAL_ARGUMENT, "Invalid threshold value"))?;
-    WATCHES.lock()[KIND][pool].threshold = new;
+    let set_after = collections(&vm().heap.stats());
+    {
+        let watch = &mut WATCHES.lock()[KIND][pool];
+        (watch.threshold, watch.set_after) = (new, set_after);
+    }
     super::notifier::wake(thread)
 }
 
@@ -52,21 +56,23 @@ pub(super) fn need_sampling() -> bool {
 
 /// Looks at the usage around a collection, or else at the present one.
 pub(super) fn check(thread: &mut Thread, record: Option<&CollectionRecord>) -> Result<()> {
-    static LATEST: AtomicU64 = AtomicU64::new(0);
-    let usage = |thread: &mut Thread, stats: &Stats| {
-        // A sample can overtake the record of a collection.
-        let age = stats.young_collections + stats.full_collections;
-        let is_current = LATEST.fetch_max(age, Ordering::Relaxed) <= age;
-        (0..POOLS.len()).filter(|_| is_current).try_for_each(|pool| compare(thread, USAGE, pool, stats))
-    };
-    let Some(record) = record else { return usage(thread, &vm().heap.stats()) };
-    usage(thread, &record.before)?;
-    usage(thread, &record.after)?;
+    // A sample belongs with the next collection.
+    let now = vm().heap.stats();
+    let number = record.map_or(collections(&now) + 1, |record| collections(&record.after));
+    let mut usage = |stats| (0..POOLS.len()).try_for_each(|pool| compare(thread, USAGE, pool, stats, number));
+    let Some(record) = record else { return usage(&now) };
+    usage(&record.before)?;
+    usage(&record.after)?;
     let mut collected = MANAGERS[if record.full { FULL } else { YOUNG }].1.clone();
-    collected.try_for_each(|pool| compare(thread, COLLECTION, pool, &record.after))
+    collected.try_for_each(|pool| compare(thread, COLLECTION, pool, &record.after, number))
 }
 
-fn compare(thread: &mut Thread, kind: usize, pool: usize, stats: &Stats) -> Result<()> {
+fn collections(stats: &Stats) -> u64 {
+    stats.young_collections + stats.full_collections
+}
+
+/// `number` counts the collection that `stats` belong to, from one.
+fn compare(thread: &mut Thread, kind: usize, pool: usize, stats: &Stats, number: u64) -> Result<()> {
     static SENSOR: KnownClass = KnownClass::new("sun/management/Sensor");
     static TRIGGER: KnownMethod = KnownMethod::new(&SENSOR, "trigger", "(ILjava/lang/management/MemoryUsage;)V");
     static CLEAR: KnownMethod = KnownMethod::new(&SENSOR, "clear", "()V");
@@ -74,6 +80,9 @@ fn compare(thread: &mut Thread, kind: usize, pool: usize, stats: &Stats) -> Resu
     let usage = memory::pool_stats(stats, pool);
     let (sensor, was_on, is_on) = {
         let watch = &mut WATCHES.lock()[kind][pool];
+        if number <= watch.set_after {
+            return Ok(());
+        }
         let is_on = watch.threshold != 0 && usage.used >= watch.threshold;
         let Some(sensor) = watch.sensor.as_ref().and_then(|sensor| sensor.local(thread)) else { return Ok(()) };
         (sensor, std::mem::replace(&mut watch.is_on, is_on), is_on)
