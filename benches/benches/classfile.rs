@@ -13,7 +13,7 @@ use criterion::{Bencher, Criterion, SamplingMode, Throughput, criterion_group, c
 use jvm_classfile::bytecode::Instructions;
 use jvm_classfile::flat::FlatCode;
 use jvm_classfile::model::Class;
-use jvm_classfile::{ClassFile, Constant, mutf8};
+use jvm_classfile::{ClassFile, mutf8};
 use jvm_verifier::Classes;
 
 criterion_group!(benches, classfile);
@@ -66,9 +66,7 @@ fn cpu_time(bencher: &mut Bencher, mut work: impl FnMut()) {
 /// The model, plus what an eager parser does as well: it validates every text and stores every instruction.
 fn full_parse(bytes: &[u8]) {
     let class = Class::parse(bytes).unwrap();
-    for (_, constant) in class.pool.view().iter() {
-        assert!(!matches!(constant, Constant::Utf8(text) if !mutf8::is_valid(text)));
-    }
+    assert_eq!(class.pool.malformed_text(), None);
     for code in class.methods.iter().filter_map(|method| method.code()) {
         let mut instructions = Vec::with_capacity(code.bytecode.len());
         Instructions::new(&code.bytecode).for_each(|decoded| instructions.push(decoded.unwrap().1));

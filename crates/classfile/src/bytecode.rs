@@ -1,6 +1,6 @@
 //! Instructions and their decoder (JVMS §6.5).
 
-use std::hint::select_unpredictable;
+mod shape;
 
 use crate::descriptor::{self, BasicType};
 use crate::opcode::{self, Operands};
@@ -11,20 +11,18 @@ use crate::{ConstantPool, Error, ErrorKind, Result};
 ///
 /// A `u16` operand is a pool index or the number of a local. A `u32` operand is a branch target: a bytecode offset when
 /// it comes from [`decode`], and an instruction number in [`FlatCode`](crate::flat::FlatCode).
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Instruction {
     /// `nop`.
     Nop,
     /// `aconst_null`.
     Null,
-    /// `iconst_<i>`, `bipush` and `sipush`.
-    Int(i32),
     /// `lconst_<l>`.
-    Long(i64),
+    Long(u8),
     /// `fconst_<f>`.
-    Float(f32),
+    Float(u8),
     /// `dconst_<d>`.
-    Double(f64),
+    Double(u8),
     /// `ldc` and `ldc_w`.
     Ldc(u16),
     /// `ldc2_w`.
@@ -65,6 +63,9 @@ pub enum Instruction {
     Convert(Kind, BasicType),
     /// Three-way comparison, with the result for unordered operands (zero for `lcmp`).
     Compare(Kind, i8),
+    // Next to the branches, so that one test of the tag finds every variant with a four-byte operand.
+    /// `iconst_<i>`, `bipush` and `sipush`.
+    Int(i32),
     /// Compares an `int` with zero.
     If(Cond, u32),
     /// `if_icmp<cond>`.
@@ -116,6 +117,8 @@ pub enum Instruction {
     /// `monitorexit`.
     MonitorExit,
 }
+
+const _: () = assert!(size_of::<Instruction>() == 8);
 
 /// A computational type (JVMS §2.11.1).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -339,6 +342,17 @@ impl Instruction {
         self
     }
 
+    /// Fills in the branch target or the `int` constant.
+    #[inline]
+    fn with_number(mut self, value: u32) -> Self {
+        if let Self::Int(number) = &mut self {
+            *number = value as i32;
+        } else if let Some(target) = self.target_mut() {
+            *target = value;
+        }
+        self
+    }
+
     #[inline]
     fn with_target(mut self, bci: u32, offset: i32) -> Self {
         if let Some(target) = self.target_mut() {
@@ -353,15 +367,17 @@ impl Instruction {
 /// Operands are not checked against the pool or the code: a branch to before the start wraps to a huge target.
 #[inline(always)]
 pub fn decode(bytecode: &[u8], bci: u32) -> Result<(Instruction, u32)> {
-    // Most instructions are simple. Their order cannot be predicted, so they share one path without branches.
-    if let Some(&[byte, high, low, _, _]) = bytecode.get(bci as usize..).and_then(<[u8]>::first_chunk)
-        && let Some(row) = opcode::info(byte)
-        && row.simple_size != 0
-    {
-        let index = u16::from_be_bytes([high, low]) >> select_unpredictable(row.simple_size == 2, 8, 0);
-        let instruction = select_unpredictable(row.simple_size == 1, row.template, row.indexed.with_index(index));
-        return Ok((instruction, bci + u32::from(row.simple_size)));
-    }
+    let rest = bytecode.get(bci as usize..).unwrap_or_default();
+    Ok(match shape::decode(rest, bci) {
+        Some((instruction, size)) => (instruction, bci + size),
+        None => decode_any(bytecode, bci)?,
+    })
+}
+
+/// The general decoder, which also finds every fault.
+#[cold]
+#[inline(never)]
+fn decode_any(bytecode: &[u8], bci: u32) -> Result<(Instruction, u32)> {
     let mut reader = Reader::at(bytecode, bci as usize);
     let fault = |kind| Error::new(kind, bci as usize);
     let byte = reader.u8()?;

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+/// One in every byte.
+const ONES: u64 = u64::MAX / 0xFF;
+
 /// The UTF-16 units of `bytes`. Unpaired surrogates are kept, and a malformed byte stands for itself.
 pub fn units(mut bytes: &[u8]) -> impl Iterator<Item = u16> + Clone {
     std::iter::from_fn(move || {
@@ -50,21 +53,45 @@ pub(crate) fn check(bytes: &[u8], overlong: bool) -> bool {
     is_plain(bytes) || check_each_unit(bytes, overlong)
 }
 
+/// Counts the bytes outside `1..=0x7F`.
+pub(crate) fn count_special(bytes: &[u8]) -> usize {
+    let count = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(byte as i8 <= 0)).sum::<u8>();
+    let (chunks, rest) = bytes.as_chunks::<128>();
+    chunks.iter().map(|chunk| usize::from(count(chunk))).sum::<usize>() + usize::from(count(rest))
+}
+
+/// As [`count_special`], for the first one to eight bytes.
+#[inline]
+pub(crate) fn count_special_in_prefix(bytes: &[u8], length: usize) -> usize {
+    let Some(&word) = bytes.first_chunk() else { return count_special(&bytes[..length]) };
+    let word = u64::from_le_bytes(word);
+    let plain = ((word & (0x7F * ONES)) + 0x7F * ONES) & !word;
+    // Each byte of the product is the sum of the flags up to it.
+    let sums = (!plain >> 7 & ONES).wrapping_mul(ONES);
+    usize::from((sums >> (8 * (length - 1))) as u8)
+}
+
 #[cold]
 fn check_each_unit(mut bytes: &[u8], overlong: bool) -> bool {
-    while let Some((unit, length)) = decode(bytes) {
-        if length != encoded_length(unit) && !overlong {
-            return false;
-        }
-        bytes = &bytes[length..];
+    loop {
+        bytes = match *bytes {
+            [] => return true,
+            [0x01..=0x7F, ref rest @ ..]
+            | [0xC2..=0xDF, 0x80..=0xBF, ref rest @ ..]
+            | [0xC0, 0x80, ref rest @ ..]
+            | [0xE1..=0xEF, 0x80..=0xBF, 0x80..=0xBF, ref rest @ ..]
+            | [0xE0, 0xA0..=0xBF, 0x80..=0xBF, ref rest @ ..] => rest,
+            [0xC0..=0xC1, 0x80..=0xBF, ref rest @ ..] | [0xE0, 0x80..=0x9F, 0x80..=0xBF, ref rest @ ..] if overlong => {
+                rest
+            }
+            _ => return false,
+        };
     }
-    bytes.is_empty()
 }
 
 /// Whether every byte is in `1..=0x7F`. It reads whole words, of which the last may overlap the one before.
 #[inline]
 fn is_plain(bytes: &[u8]) -> bool {
-    const ONES: u64 = u64::MAX / 0xFF;
     let flaws = |word: u64| word | word.wrapping_sub(ONES);
     let seen = if let Some(last) = bytes.last_chunk() {
         bytes.as_chunks().0.iter().chain([last]).fold(0, |seen, &word| seen | flaws(u64::from_ne_bytes(word)))
@@ -109,4 +136,23 @@ fn encode(units: impl Iterator<Item = u16>, capacity: usize) -> Vec<u8> {
         }
     }
     bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn valid_texts_are_those_that_encoding_gives() {
+        const EDGES: [u8; 14] = [0, 1, 0x7F, 0x80, 0x9F, 0xA0, 0xBF, 0xC0, 0xC1, 0xC2, 0xDF, 0xE0, 0xEF, 0xF0];
+        for first in 0..=u8::MAX {
+            for text in EDGES.into_iter().flat_map(|second| EDGES.map(|third| [first, second, third])) {
+                for text in (1..=3).map(|length| &text[..length]) {
+                    assert_eq!(is_valid(text), from_utf16(&to_utf16(text)) == text, "{text:x?}");
+                    let end = std::iter::successors(Some(text), |rest| Some(&rest[decode(rest)?.1..])).last();
+                    assert_eq!(check(text, true), end == Some(&[]), "{text:x?}");
+                }
+            }
+        }
+    }
 }

@@ -46,30 +46,12 @@ pub struct Opcode {
     pub operands: Operands,
     /// The instruction, with placeholders for explicit operands.
     pub(crate) template: Instruction,
-    /// The size of the instruction if its only operand is an index or it has none, and otherwise zero.
-    pub(crate) simple_size: u8,
-    /// The template if that takes an index, and otherwise any instruction that does.
-    pub(crate) indexed: Instruction,
-}
-
-impl Opcode {
-    const fn new(mnemonic: &'static str, operands: Operands, template: Instruction) -> Self {
-        let simple_size = match operands {
-            Operands::None => 1,
-            Operands::ShortConstant | Operands::Local => 2,
-            Operands::Constant => 3,
-            Operands::Call => 5,
-            _ => 0,
-        };
-        let indexed = if simple_size > 1 { template } else { Instruction::Ldc(0) };
-        Self { mnemonic, operands, template, simple_size, indexed }
-    }
 }
 
 /// The row for `opcode`, unless it is undefined or reserved.
 #[inline]
-pub fn info(opcode: u8) -> Option<&'static Opcode> {
-    TABLE.get(usize::from(opcode))
+pub const fn info(opcode: u8) -> Option<&'static Opcode> {
+    if (opcode as usize) < TABLE.len() { Some(&TABLE[opcode as usize]) } else { None }
 }
 
 macro_rules! opcodes {
@@ -78,7 +60,7 @@ macro_rules! opcodes {
 
         static TABLE: [Opcode; 202] = {
             use Instruction::*;
-            [$(Opcode::new($mnemonic, Operands::$operands, $template)),*]
+            [$(Opcode { mnemonic: $mnemonic, operands: Operands::$operands, template: $template }),*]
         };
     };
 }
@@ -95,11 +77,11 @@ opcodes! {
     0x08 ICONST_5 "iconst_5" None Int(5);
     0x09 LCONST_0 "lconst_0" None Long(0);
     0x0A LCONST_1 "lconst_1" None Long(1);
-    0x0B FCONST_0 "fconst_0" None Float(0.0);
-    0x0C FCONST_1 "fconst_1" None Float(1.0);
-    0x0D FCONST_2 "fconst_2" None Float(2.0);
-    0x0E DCONST_0 "dconst_0" None Double(0.0);
-    0x0F DCONST_1 "dconst_1" None Double(1.0);
+    0x0B FCONST_0 "fconst_0" None Float(0);
+    0x0C FCONST_1 "fconst_1" None Float(1);
+    0x0D FCONST_2 "fconst_2" None Float(2);
+    0x0E DCONST_0 "dconst_0" None Double(0);
+    0x0F DCONST_1 "dconst_1" None Double(1);
     0x10 BIPUSH "bipush" Byte Int(0);
     0x11 SIPUSH "sipush" Short Int(0);
     0x12 LDC "ldc" ShortConstant Ldc(0);

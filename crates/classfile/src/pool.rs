@@ -1,5 +1,7 @@
 //! The constant pool (JVMS §4.4).
 
+use std::hint::select_unpredictable;
+
 use crate::reader::{Reader, u16_at};
 use crate::{Error, ErrorKind, Result};
 
@@ -376,8 +378,8 @@ impl<'a> ConstantPool<'a> {
 
 /// Reads the pool's count and constants, and returns the offset of each slot.
 pub(crate) fn index(reader: &mut Reader) -> Result<Vec<u32>> {
-    /// The size of each fixed-size constant that takes one slot.
-    const SIZES: [u8; 21] = [0, 0, 0, 5, 5, 0, 0, 3, 3, 5, 5, 5, 5, 0, 0, 4, 3, 5, 5, 3, 3];
+    /// The size of each constant that takes one slot, without the text of a `Utf8`.
+    const SIZES: [u8; 21] = [0, 3, 0, 5, 5, 0, 0, 3, 3, 5, 5, 5, 5, 0, 0, 4, 3, 5, 5, 3, 3];
 
     let count = usize::from(reader.u16()?);
     if count == 0 {
@@ -395,10 +397,8 @@ pub(crate) fn index(reader: &mut Reader) -> Result<Vec<u32>> {
             return Err(Error::new(ErrorKind::Truncated, base + data.len()));
         };
         *slot = (base + at) as u32;
-        at += if tag == tag::UTF8 {
-            3 + usize::from(u16::from_be_bytes([high, low]))
-        } else if let Some(&size @ 1..) = SIZES.get(usize::from(tag)) {
-            size.into()
+        at += if let Some(&size @ 1..) = SIZES.get(usize::from(tag)) {
+            usize::from(size) + select_unpredictable(tag == tag::UTF8, u16::from_be_bytes([high, low]).into(), 0)
         } else if let tag::LONG | tag::DOUBLE = tag {
             slots.next().ok_or_else(|| Error::new(ErrorKind::ConstantIndex(count as u16 - 1), base + at))?;
             9

@@ -225,9 +225,9 @@ impl<'a> Translator<'a> {
             I::Nop => {}
             I::Null => out.push(Kind::Ref, Place::Constant(0))?,
             I::Int(value) => out.push(Kind::Int, Place::Constant(value as u64))?,
-            I::Long(value) => out.push(Kind::Long, Place::Constant(value as u64))?,
-            I::Float(value) => out.push(Kind::Float, Place::Constant(value.to_bits().into()))?,
-            I::Double(value) => out.push(Kind::Double, Place::Constant(value.to_bits()))?,
+            I::Long(value) => out.push(Kind::Long, Place::Constant(value.into()))?,
+            I::Float(value) => out.push(Kind::Float, Place::Constant(f32::from(value).to_bits().into()))?,
+            I::Double(value) => out.push(Kind::Double, Place::Constant(f64::from(value).to_bits()))?,
             I::Ldc(index) | I::Ldc2(index) => self.constant(index)?,
             I::Load(kind, index) => out.push(kind, Place::Register(local(index)))?,
             I::Store(_, index) => out.store(local(index))?,

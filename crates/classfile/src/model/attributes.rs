@@ -1,6 +1,6 @@
 //! The standard attributes (JVMS §4.7), and the three that the JDK adds to module descriptors.
 
-use super::codec::{Codec, Decoder, Encoder, structure};
+use super::codec::{Codec, Decoder, Encoder, append, reserve, structure};
 use super::{Annotation, ElementValue, Frame, Owner, Pool, TypeAnnotation};
 use crate::attribute::{EnclosingMethod, InnerClass, LineNumber, LocalVariable, MethodParameter};
 use crate::reader::record;
@@ -23,23 +23,33 @@ impl Attribute {
     }
 }
 
-impl Codec for Attribute {
-    #[inline]
+/// A list is decoded whole, so that each body is built where it stays. Moving one is slow.
+impl Codec for Vec<Attribute> {
     fn decode(input: &mut Decoder) -> Result<Self> {
-        let raw = crate::Attribute::read(input.pool, &mut input.reader)?;
-        let mut content = Decoder { reader: raw.reader(), ..*input };
-        let body = match Body::decode(raw.name, &mut content) {
-            Ok(body) if content.reader.rest().is_empty() => body,
-            _ if input.lenient => Body::Unknown(raw.data.to_vec()),
-            Err(error) if error.kind() != ErrorKind::Truncated => return Err(error),
-            _ => return Err(content.reader.error(ErrorKind::AttributeLength)),
-        };
-        Ok(Self { name: raw.name_index, body })
+        let count = input.reader.u16()?;
+        let mut list = reserve(count.into());
+        for done in 0..count {
+            let raw = crate::Attribute::read(input.pool, &mut input.reader)?;
+            let (name, mut content) = (raw.name_index, Decoder { reader: raw.reader(), ..*input });
+            match Body::decode_into(&mut list, name, raw.name, &mut content) {
+                Ok(()) if content.reader.rest().is_empty() => {}
+                _ if input.lenient => {
+                    list.truncate(done.into());
+                    list.push(Attribute { name, body: Body::Unknown(raw.data.to_vec()) });
+                }
+                Err(error) if error.kind() != ErrorKind::Truncated => return Err(error),
+                _ => return Err(content.reader.error(ErrorKind::AttributeLength)),
+            }
+        }
+        Ok(list)
     }
 
     fn encode(&self, output: &mut Encoder) -> Result<()> {
-        output.fixed(self.name)?;
-        output.sized(|output| self.body.encode(output))
+        output.count::<u16>(self.len())?;
+        self.iter().try_for_each(|attribute| {
+            output.fixed(attribute.name)?;
+            output.sized(|output| attribute.body.encode(output))
+        })
     }
 }
 
@@ -65,11 +75,15 @@ macro_rules! attributes {
             }
 
             #[inline]
-            fn decode(name: &[u8], input: &mut Decoder) -> Result<Self> {
-                Ok(match (name, input.owner, input.major) {
-                    $(($text, $owners, $since..) => Self::$name $((input.$read()?))?,)*
-                    _ => Self::Unknown(input.rest()?),
-                })
+            fn decode_into(list: &mut Vec<Attribute>, name: u16, text: &[u8], input: &mut Decoder) -> Result<()> {
+                match (text, input.owner, input.major) {
+                    $(($text, $owners, $since..) => {
+                        $(let $read = input.$read()?;)?
+                        append(list, || Attribute { name, body: Self::$name $(($read))? });
+                    })*
+                    _ => list.push(Attribute { name, body: Self::Unknown(input.rest()?) }),
+                }
+                Ok(())
             }
 
             fn encode(&self, output: &mut Encoder) -> Result<()> {

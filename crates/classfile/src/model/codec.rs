@@ -27,8 +27,7 @@ impl Decoder<'_> {
 
     #[inline]
     pub(super) fn items<T: Codec>(&mut self, count: usize) -> Result<Vec<T>> {
-        // A count alone must not claim much memory.
-        let mut items = Vec::with_capacity(count.min(256));
+        let mut items = reserve(count);
         for _ in 0..count {
             items.push(self.get()?);
         }
@@ -56,6 +55,18 @@ impl Decoder<'_> {
     pub(super) fn bad_tag(&self, tag: u8) -> Error {
         Error::new(ErrorKind::Tag(tag), self.reader.offset() - 1)
     }
+}
+
+/// A count alone must not claim much memory.
+#[inline]
+pub(super) fn reserve<T>(count: usize) -> Vec<T> {
+    Vec::with_capacity(count.min(256))
+}
+
+/// Unlike `push`, this makes room first, so the item is built in place.
+#[inline(always)]
+pub(super) fn append<T>(list: &mut Vec<T>, item: impl FnOnce() -> T) {
+    list.extend(std::iter::once_with(item));
 }
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! The entries of a `StackMapTable` (JVMS §4.7.4).
 
-use super::codec::{Codec, Decoder, Encoder};
+use super::codec::{Codec, Decoder, Encoder, append, reserve};
 use crate::Result;
 
 /// A stack map frame.
@@ -73,28 +73,6 @@ impl Frame {
             FrameKind::Full { .. } => Some(255),
         }
     }
-}
-
-impl Codec for Frame {
-    #[inline]
-    fn decode(input: &mut Decoder) -> Result<Self> {
-        let tag: u8 = input.get()?;
-        let delta = match tag {
-            0..128 => u16::from(tag % 64),
-            128..247 => return Err(input.bad_tag(tag)),
-            _ => input.get()?,
-        };
-        let kind = match tag {
-            0..64 => FrameKind::Same,
-            64..247 => FrameKind::OneItem(input.get()?),
-            247 => FrameKind::OneItemExtended(input.get()?),
-            248..251 => FrameKind::Chop(251 - tag),
-            251 => FrameKind::SameExtended,
-            252..255 => FrameKind::Append(input.items(usize::from(tag - 251))?),
-            255 => FrameKind::Full { locals: input.get()?, stack: input.get()? },
-        };
-        Ok(Self { delta, kind })
-    }
 
     fn encode(&self, output: &mut Encoder) -> Result<()> {
         let tag = self.tag().ok_or_else(|| output.too_large())?;
@@ -108,6 +86,43 @@ impl Codec for Frame {
             FrameKind::Append(locals) => output.items(locals),
             FrameKind::Full { locals, stack } => output.put(locals).and_then(|()| output.put(stack)),
         }
+    }
+}
+
+/// As with attributes, each frame is built where it stays.
+impl Codec for Vec<Frame> {
+    fn decode(input: &mut Decoder) -> Result<Self> {
+        let count = input.reader.u16()?;
+        let mut list = reserve(count.into());
+        for _ in 0..count {
+            let tag: u8 = input.get()?;
+            let delta = match tag {
+                0..128 => u16::from(tag % 64),
+                128..247 => return Err(input.bad_tag(tag)),
+                _ => input.get()?,
+            };
+            macro_rules! add {
+                ($kind:expr) => {{
+                    let kind = $kind;
+                    append(&mut list, || Frame { delta, kind })
+                }};
+            }
+            match tag {
+                0..64 => add!(FrameKind::Same),
+                64..247 => add!(FrameKind::OneItem(input.get()?)),
+                247 => add!(FrameKind::OneItemExtended(input.get()?)),
+                248..251 => add!(FrameKind::Chop(251 - tag)),
+                251 => add!(FrameKind::SameExtended),
+                252..255 => add!(FrameKind::Append(input.items(usize::from(tag - 251))?)),
+                255 => add!(FrameKind::Full { locals: input.get()?, stack: input.get()? }),
+            }
+        }
+        Ok(list)
+    }
+
+    fn encode(&self, output: &mut Encoder) -> Result<()> {
+        output.count::<u16>(self.len())?;
+        self.iter().try_for_each(|frame| frame.encode(output))
     }
 }
 

@@ -32,6 +32,15 @@ impl Pool {
         ConstantPool { file: &self.bytes, offsets: &self.offsets }
     }
 
+    /// The index of the first `Utf8` constant that is not [valid](mutf8::is_valid).
+    pub fn malformed_text(&self) -> Option<u16> {
+        if self.texts_are_plain() {
+            return None;
+        }
+        let is_malformed = |&index: &u16| self.view().utf8(index).is_ok_and(|text| !mutf8::is_valid(text));
+        (1..self.offsets.len() as u16).find(is_malformed)
+    }
+
     /// Appends a constant, and returns its index.
     pub fn push(&mut self, constant: Constant) -> Result<u16> {
         let encoded = encode(constant)?;
@@ -93,6 +102,20 @@ impl Pool {
     pub(super) fn encode(&self, output: &mut Encoder) -> Result<()> {
         output.count::<u16>(self.offsets.len())?;
         self.entries().try_for_each(|entry| output.raw(entry))
+    }
+
+    /// If the numbers in the constants account for every special byte of the buffer, the texts have none. That is
+    /// quicker than a loop over each text, whose length cannot be predicted.
+    fn texts_are_plain(&self) -> bool {
+        /// By tag, the bytes that follow it and are not text.
+        const NUMBER_BYTES: [u8; 21] = [0, 2, 0, 4, 4, 8, 8, 2, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2];
+        let (mut start, mut in_numbers) = (self.bytes.len(), 0);
+        for offset in self.offsets.iter().filter(|&&offset| offset != 0).map(|&offset| offset as usize) {
+            start = start.min(offset);
+            let size = NUMBER_BYTES[usize::from(self.bytes[offset])];
+            in_numbers += mutf8::count_special_in_prefix(&self.bytes[offset + 1..], size.into());
+        }
+        in_numbers == mutf8::count_special(&self.bytes[start..])
     }
 
     /// The encoding of each constant.
@@ -157,4 +180,33 @@ fn encode(constant: Constant) -> Result<Vec<u8>> {
         MethodHandle { kind, reference } => output.fixed((kind, reference)),
     }?;
     Ok(output.bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_a_malformed_text_among_any_numbers() -> Result<()> {
+        use Constant::*;
+        let (member, handle) =
+            (FieldRef { class: 0x80, name_and_type: 0xFF01 }, MethodHandle { kind: 0, reference: 1 });
+        let long_text = [b'a'; 0x180];
+        for other in [Integer(0), Float(-1.0), Long(-1), Double(0.5), Class(0x100), member, handle, Utf8(&long_text)] {
+            let mut pool = Pool::default();
+            let first = pool.utf8("first")?;
+            pool.push(other)?;
+            let last = pool.utf8("last")?;
+            pool.push(other)?;
+            assert!(pool.texts_are_plain(), "{other:?}");
+            for index in [first, last] {
+                for (text, is_valid) in [(&b"a\0"[..], false), (b"\x80", false), ("é".as_bytes(), true), (b"", true)] {
+                    let mut pool = pool.clone();
+                    pool.set(index, Utf8(text))?;
+                    assert_eq!(pool.malformed_text(), (!is_valid).then_some(index), "{other:?} {text:?}");
+                }
+            }
+        }
+        Ok(())
+    }
 }

@@ -24,9 +24,9 @@ impl Builder<'_> {
         Ok(Some(match instruction {
             Null => self.editor.graph.null(),
             Int(value) => self.editor.graph.int(value),
-            Long(value) => self.editor.graph.long(value),
-            Float(value) => self.editor.graph.constant(Ty::Float, value.to_bits().into()),
-            Double(value) => self.editor.graph.constant(Ty::Double, value.to_bits() as i64),
+            Long(value) => self.editor.graph.long(value.into()),
+            Float(value) => self.editor.graph.constant(Ty::Float, f32::from(value).to_bits().into()),
+            Double(value) => self.editor.graph.constant(Ty::Double, f64::from(value).to_bits() as i64),
             Ldc(index) | Ldc2(index) => self.load_constant(index)?,
             Load(kind, index) => self.local(index, type_of_kind(kind))?,
             ArrayLoad(element) => self.load_element(element)?,
