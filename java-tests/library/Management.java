@@ -58,6 +58,14 @@ public class Management {
             pool.resetPeakUsage();
         }
         System.out.println("pools: " + consistent);
+        show("a peak outlasts a collection", () -> ManagementFactory.getMemoryPoolMXBeans().stream().allMatch(pool -> {
+            memory.gc();
+            pool.resetPeakUsage();
+            sink = new Object();
+            long used = pool.getUsage().getUsed();
+            memory.gc();
+            return pool.getType() != MemoryType.HEAP || used <= pool.getPeakUsage().getUsed();
+        }));
     }
 
     static long collections() {

@@ -160,25 +160,33 @@ fn total_usage(thread: &mut Thread, _: Local, of_heap: bool) -> Result<Local> {
 }
 
 fn usage(thread: &mut Thread, this: Local) -> Result<Local> {
-    let pool = pool_index(thread, this)?;
-    new_usage(thread, pool_stats(&vm().heap.stats(), pool))
+    let (now, _) = sample(pool_index(thread, this)?);
+    new_usage(thread, now)
+}
+
+fn peak_usage(thread: &mut Thread, this: Local) -> Result<Local> {
+    let (_, peak) = sample(pool_index(thread, this)?);
+    new_usage(thread, peak)
 }
 
 /// The peaks of the pools outside the heap, which are sampled when a program asks for them.
 static OUTSIDE_PEAKS: parking_lot::Mutex<[usize; POOLS.len() - HEAP_POOLS]> = parking_lot::Mutex::new([0; _]);
 
-fn peak_usage(thread: &mut Thread, this: Local) -> Result<Local> {
-    let (pool, stats) = (pool_index(thread, this)?, vm().heap.stats());
+/// The present usage and the peak. Every sample counts for the peak, since it includes the unused parts of allocation
+/// buffers, which a collection's record does not.
+fn sample(pool: usize) -> (SpaceStats, SpaceStats) {
+    let stats = vm().heap.stats();
+    let now = pool_stats(&stats, pool);
     let peak = if let Some(index) = pool.checked_sub(HEAP_POOLS) {
         let peak = &mut OUTSIDE_PEAKS.lock()[index];
-        *peak = pool_stats(&stats, pool).used.max(*peak);
+        *peak = now.used.max(*peak);
         outside_heap(*peak)
     } else {
         let mut history = vm().collections.lock();
         history.raise_peaks(&stats);
         history.peaks[pool]
     };
-    new_usage(thread, peak)
+    (now, peak)
 }
 
 fn reset_peak(thread: &mut Thread, this: Local) -> Result<()> {
