@@ -1,9 +1,10 @@
 //! Threads that wait for another's initialisation of a class: for ever, or for too long.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jvm_loader::{Cause, Class};
-use jvm_runtime::park::{STATUS, Status};
+use jvm_runtime::park::Status;
+use jvm_runtime::waits::{Owners, cycles};
 use jvm_runtime::{Obj, Thread};
 
 use crate::finding::{Finding, Severity, printable};
@@ -40,8 +41,9 @@ pub(crate) fn started() {
 
 /// `threads` are stopped. Without them, only the waits for initialisation are seen.
 fn blockers(threads: &[&Thread]) -> Blockers {
+    let owners = Owners::new(threads);
     let mut blockers: Blockers =
-        threads.iter().filter_map(|thread| Some((thread.id(), locked_out(threads, thread)?))).collect();
+        threads.iter().filter_map(|thread| Some((thread.id(), locked_out(&owners, thread)?))).collect();
     let record = record();
     for (&id, wait) in &record.waiting {
         if let Some((owner, _)) = record.initializing.iter().find(|(_, class)| *class == wait.class) {
@@ -52,28 +54,24 @@ fn blockers(threads: &[&Thread]) -> Blockers {
     blockers
 }
 
-fn has_status(thread: &Thread, status: Status) -> bool {
-    thread.object().is_some_and(|object| object.get(&STATUS) == status as i32)
-}
-
 /// A monitor, a lock or a `join`, without a timeout.
-fn locked_out(threads: &[&Thread], thread: &Thread) -> Option<Blocker> {
-    let with_object = |object: Obj<'_>| threads.iter().find(|other| other.object() == Some(object));
+fn locked_out<'t>(owners: &Owners<'t>, thread: &'t Thread) -> Option<Blocker> {
+    let with_object = |object: Obj<'t>| Some(owners.threads[owners.position_of(object)?]);
     let (owner, what) = match thread.contended_object() {
-        Some(lock) if has_status(thread, Status::Blocked) => {
+        Some(lock) if thread.has_status(Status::Blocked) => {
             let name = lock
                 .as_class()
                 .map_or_else(|| words::indefinite(&lock.class().external_name()), |class| format!("{class:?}.class"));
-            (threads.iter().find(|other| other.locked_objects().contains(&lock))?, format!("the monitor of {name}"))
+            (owners.threads[owners.wait_of(thread)?.owner?], format!("the monitor of {name}"))
         }
         Some(joined)
-            if has_status(thread, Status::Waiting)
+            if thread.has_status(Status::Waiting)
                 && thread.activations().take(4).any(|it| it.method.name() == b"join") =>
         {
             let owner = with_object(joined)?;
             (owner, format!("\"{}\" to end", thread_name(owner)))
         }
-        None if has_status(thread, Status::Parked) => {
+        None if thread.has_status(Status::Parked) => {
             let lock = thread.object()?.reference_named("parkBlocker")?;
             let owner = ["exclusiveOwnerThread", "runner"].into_iter().find_map(|field| lock.reference_named(field));
             (with_object(owner?)?, words::indefinite(&lock.class().external_name()))
@@ -84,26 +82,29 @@ fn locked_out(threads: &[&Thread], thread: &Thread) -> Option<Blocker> {
     Some(Blocker { name: thread_name(thread), owner: owner.id(), reason: Reason::Other(format!("{what}, in {place}")) })
 }
 
-/// The threads that `start` waits for, directly or not, and whether that leads back to it.
-fn chain(blockers: &Blockers, start: u64) -> (Vec<u64>, bool) {
-    let mut chain = vec![start];
-    while let Some(next) = chain.last().and_then(|last| blockers.get(last)).map(|blocker| blocker.owner) {
-        if chain.contains(&next) {
-            return (chain, next == start);
-        }
-        chain.push(next);
+fn deadlocked(blockers: &Blockers) -> Vec<Vec<u64>> {
+    cycles(blockers.keys().copied(), |id| Some(blockers.get(&id)?.owner))
+}
+
+/// The threads that are in a deadlock, or wait for one that is.
+fn stuck(blockers: &Blockers) -> BTreeSet<u64> {
+    let mut waiters = BTreeMap::<u64, Vec<u64>>::new();
+    for (&id, blocker) in blockers {
+        waiters.entry(blocker.owner).or_default().push(id);
     }
-    (chain, false)
+    let (mut stuck, mut pending) = (BTreeSet::new(), deadlocked(blockers).concat());
+    while let Some(id) = pending.pop() {
+        stuck.insert(id);
+        pending.extend(waiters.remove(&id).into_iter().flatten());
+    }
+    stuck
 }
 
 /// The cycles that have an initialisation in them.
 pub(crate) fn deadlocks(threads: &[&Thread]) -> Vec<Finding> {
     let blockers = blockers(threads);
-    let cycles = blockers
-        .keys()
-        .map(|&start| chain(&blockers, start))
-        .filter(|(cycle, closes)| *closes && cycle.iter().min() == cycle.first());
-    let cycles = cycles.map(|(cycle, _)| cycle.iter().map(|id| &blockers[id]).collect::<Vec<_>>());
+    let cycles =
+        deadlocked(&blockers).into_iter().map(|cycle| cycle.iter().map(|id| &blockers[id]).collect::<Vec<_>>());
     cycles.filter(|cycle| cycle.iter().any(|blocker| blocker.wait().is_some())).map(describe_cycle).collect()
 }
 
@@ -165,9 +166,9 @@ fn describe_cycle(mut cycle: Vec<&Blocker>) -> Finding {
 /// The long waits that are not known to be deadlocks. `threads` are stopped.
 pub(crate) fn stalls(threads: &[&Thread]) -> Vec<Finding> {
     let blockers = blockers(threads);
-    let is_stuck = |id: u64| chain(&blockers, id).0.iter().any(|&other| chain(&blockers, other).1);
+    let stuck = stuck(&blockers);
     let mut by_class: BTreeMap<String, Vec<(&Blocker, &Wait)>> = BTreeMap::new();
-    for (_, blocker) in blockers.iter().filter(|(id, _)| !is_stuck(**id)) {
+    for (_, blocker) in blockers.iter().filter(|(id, _)| !stuck.contains(id)) {
         let wait = blocker.wait().filter(|wait| now() - wait.since > LONG_WAIT_SECONDS * 1_000_000_000);
         wait.into_iter().for_each(|wait| by_class.entry(wait.class.external_name()).or_default().push((blocker, wait)));
     }
@@ -179,7 +180,7 @@ pub(crate) fn stalls(threads: &[&Thread]) -> Vec<Finding> {
             "\"{name}\" has kept other threads waiting for over {LONG_WAIT_SECONDS} s while it initialises {class}"
         );
         let mut finding = Finding::new(Severity::Warning, "slow-initialiser", title);
-        let is_idle = [Status::Waiting, Status::Parked].into_iter().any(|status| has_status(owner, status));
+        let is_idle = [Status::Waiting, Status::Parked].into_iter().any(|status| owner.has_status(status));
         let state = if is_idle { "is waiting" } else { "is now" };
         finding.row(&format!("\"{name}\""), [format!("{state} in {}", Origin::of(owner.activations()).best()?)]);
         for (blocker, _) in waiters.iter().take(MOST_ROWS) {

@@ -2,6 +2,7 @@
 //! first needed, and joins the VM only when it has something to look at.
 
 use std::sync::OnceLock;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
 use jvm_runtime::lifecycle::{Attached, native_stack_size};
@@ -17,15 +18,18 @@ const PATIENCE: Time = 500_000_000;
 const SLOWEST_TICK: Duration = Duration::from_secs(10);
 
 pub(crate) fn wake() {
-    static THREAD: OnceLock<Option<std::thread::Thread>> = OnceLock::new();
+    static ALARM: OnceLock<SyncSender<()>> = OnceLock::new();
     let start = || {
-        let builder = std::thread::Builder::new().name("explain".into()).stack_size(native_stack_size(STACK_SIZE));
-        builder.spawn(watch).ok().map(|handle| handle.thread().clone())
+        let (sender, receiver) = sync_channel(1);
+        // Without the thread, long waits go unexplained.
+        let _ = jvm_sys::thread::spawn("explain", native_stack_size(STACK_SIZE), move || watch(&receiver));
+        sender
     };
-    THREAD.get_or_init(start).iter().for_each(std::thread::Thread::unpark);
+    // One ring that has not been heard yet is enough.
+    let _ = ALARM.get_or_init(start).try_send(());
 }
 
-fn watch() {
+fn watch(alarm: &Receiver<()>) {
     loop {
         std::thread::sleep(TICK);
         let (time, sweeps) = (now(), settings().mode == Mode::All);
@@ -34,7 +38,7 @@ fn watch() {
         let has_errors = |before| sweeps && !hooks::pending(before).is_empty();
         let has_waited = since.iter().any(|&since| since < before);
         if (has_waited || has_errors(before))
-            && let Some(mut thread) = Attached::new(STACK_SIZE)
+            && let Some(mut thread) = Attached::new()
         {
             if has_waited {
                 let (deadlocks, stalls) = thread.stop_the_world(|all| (waits::deadlocks(all), waits::stalls(all)));
@@ -48,9 +52,9 @@ fn watch() {
         match since.iter().max() {
             _ if has_errors(Time::MAX) => {}
             Some(&latest) => {
-                std::thread::park_timeout((Duration::from_nanos(time.saturating_sub(latest)) / 8).min(SLOWEST_TICK))
+                _ = alarm.recv_timeout((Duration::from_nanos(time.saturating_sub(latest)) / 8).min(SLOWEST_TICK))
             }
-            None => std::thread::park(),
+            None => _ = alarm.recv(),
         }
     }
 }

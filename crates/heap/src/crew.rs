@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 
 use parking_lot::{Condvar, Mutex};
 
@@ -125,17 +124,13 @@ impl<T: Send> Crew<T> {
 /// Runs `lead` here and `help` on `workers - 1` new threads. One that cannot start leaves its share to the others.
 pub(crate) fn with_helpers<R: Send>(workers: usize, lead: impl FnOnce(), help: impl Fn() -> R + Sync) -> Vec<R> {
     const STACK_SIZE: usize = 256 * crate::KB;
-    thread::scope(|scope| {
-        let start =
-            || thread::Builder::new().name("gc-worker".into()).stack_size(STACK_SIZE).spawn_scoped(scope, &help);
-        let helpers: Vec<_> = (1..workers).filter_map(|_| start().ok()).collect();
-        lead();
-        helpers.into_iter().map(|helper| helper.join().expect("a collector's helper does not panic")).collect()
-    })
+    jvm_sys::thread::with_helpers("gc-worker", STACK_SIZE, workers.saturating_sub(1), lead, help)
 }
 
 #[cfg(test)]
 mod tests {
+    use std::thread;
+
     use super::*;
 
     /// Visits the nodes of a binary tree, each of which is its own height, and counts the leaves.

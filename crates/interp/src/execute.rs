@@ -389,6 +389,12 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: Activation, t
                         }
                     }
                     NewMultiArray => set!(attempt!(allocate(thread, class!(), std::slice::from_raw_parts(&word!(b), op.c.into())))),
+                    MakeFinalizable => {
+                        if non_null!(word!(b)).class().has_finalizer() {
+                            attempt!(make_finalizable(thread, word!(b)));
+                        }
+                        next!()
+                    }
                     CheckCast => {
                         if test_class!() == Some(false) {
                             throw!({
@@ -559,4 +565,13 @@ unsafe fn monitor(thread: &mut Thread, object: u64, enter: bool) -> Result<()> {
         }
         thread.monitor_exit(object)
     })
+}
+
+/// # Safety
+/// `object` is a reference that the loop has just read.
+#[cold]
+#[inline(never)]
+unsafe fn make_finalizable(thread: &mut Thread, object: u64) -> Result<()> {
+    // SAFETY: the caller's promise.
+    thread.scope(|thread| unsafe { thread.local_from_word(object) }.map_or(Ok(()), |it| thread.make_finalizable(it)))
 }

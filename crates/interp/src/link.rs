@@ -61,7 +61,7 @@ pub(crate) fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Re
                 return Err(thread.throw_new(&INSTANTIATION_ERROR, &class.external_name()));
             }
             thread.initialize(class, Cause::New)?;
-            if !class.is_initialized() || class.has_watched_instances() {
+            if !class.is_initialized() || class.is_loader() {
                 let object = thread.new_object(class)?;
                 frame.set(op.a, thread.obj(object).word());
                 return Ok(Outcome::Done);

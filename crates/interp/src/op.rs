@@ -55,6 +55,8 @@ pub(crate) enum Opcode {
 
     // `x` is the class. An array's length is in `b`; the lengths of a multi-array are in the `c` registers from `b`.
     New, NewArray, NewMultiArray,
+    /// Ends the constructor of `Object` for `b`.
+    MakeFinalizable,
     // They test `b`, and have a site.
     CheckCast, InstanceOf,
     MonitorEnter, MonitorExit,

@@ -556,6 +556,9 @@ impl<'a> Translator<'a> {
             self.convert(Kind::Int, return_type)?;
         }
         let value = if kind.is_some() { self.out.pop()? } else { self.scratch };
+        if self.method.is_root_constructor() {
+            self.out.emit(Opcode::MakeFinalizable, [0; 3], 0);
+        }
         if let Some(held) = self.held {
             self.out.emit(Opcode::CheckReleased, [held, 0, 0], 0);
         }

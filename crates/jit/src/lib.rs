@@ -79,12 +79,11 @@ impl Jit {
         let (sender, receiver) = unbounded();
         let shared = self.shared.clone();
         let serve = move || {
-            if let Some(mut thread) = Attached::new(COMPILER_STACK_SIZE) {
+            if let Some(mut thread) = Attached::new() {
                 shared.serve(&mut thread, &receiver);
             }
         };
-        let builder = std::thread::Builder::new().name("compiler".into());
-        builder.stack_size(native_stack_size(COMPILER_STACK_SIZE)).spawn(serve).ok()?;
+        jvm_sys::thread::spawn("compiler", native_stack_size(COMPILER_STACK_SIZE), serve).ok()?;
         Some(sender)
     }
 }

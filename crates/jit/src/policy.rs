@@ -112,6 +112,10 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     if (heat < ripe && !may_be_saved()) || method.code(osr_pc).is_some() {
         return None;
     }
+    // Compiled callers do its work themselves, as it has no instruction after which to resume.
+    if method.is_root_constructor() {
+        return None;
+    }
     let mut history = history(&method);
     if history.pending.contains(&osr_pc) || history.refused.contains(&osr_pc) {
         return None;

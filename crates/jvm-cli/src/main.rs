@@ -3,9 +3,12 @@
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+#[global_allocator]
+static ALLOCATOR: jvm_sys::allocator::Allocator = jvm_sys::allocator::Allocator;
+
 fn main() {
     start_logging();
-    // Daemon threads may still be running, and nothing is worth freeing.
+    // Nothing is worth freeing.
     std::process::exit(jvm_vm::main())
 }
 

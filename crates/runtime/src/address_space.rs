@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use crate::mapping::Mapping;
+use jvm_sys::Mapping;
 
 /// What native memory must leave free. Threads leave twice as much, so that a program which has run out of them can
 /// still do I/O.

@@ -19,10 +19,15 @@ impl Thread {
         if class.is_loader {
             crate::witness::tell(|witness| witness.loader_allocated(self, self.obj(object)));
         }
-        if class.has_finalizer() {
+        Ok(object)
+    }
+
+    /// JLS §12.6.1: an object becomes finalizable when `Object`'s constructor has completed on it, or as a clone.
+    pub fn make_finalizable(&mut self, object: Local) -> Result<()> {
+        if self.class_of(object).has_finalizer() {
             REGISTER_FINALIZER.call(self, &[object.into()])?;
         }
-        Ok(object)
+        Ok(())
     }
 
     pub fn new_array(&mut self, array_class: ClassRef, length: i32) -> Result<Local> {
@@ -84,7 +89,7 @@ impl Thread {
         if class.element_type().is_none_or(|element| element == BasicType::Reference) && !vm().heap.is_young(to.ptr()) {
             vm().heap.dirty_range(body, size);
         }
-        Ok(copy)
+        self.make_finalizable(copy).map(|()| copy)
     }
 
     /// The inline path: bumps the allocation buffer, or gives up. `length` is zero for an instance.

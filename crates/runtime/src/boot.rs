@@ -77,7 +77,7 @@ pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
     created.map_err(|_| "a process can have only one VM")?;
     crate::cache::reserve_places();
 
-    let mut main = Attached::new(vm().options.stack_size).ok_or("there is no memory for the main thread")?;
+    let mut main = Attached::new().ok_or("there is no memory for the main thread")?;
     match main.scope(vm().options.release.boot) {
         Ok(true) => {
             main.end_restoring_modules();
@@ -194,8 +194,7 @@ fn set_unsafe_constants(thread: &mut Thread) -> Result<()> {
     let class = CONSTANTS.initialize(thread)?;
     let constants = thread.mirror_obj(class);
     constants.set(&ADDRESS_SIZE, size_of::<usize>() as i32);
-    // SAFETY: `sysconf` has no preconditions.
-    constants.set(&PAGE_SIZE, unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as i32);
+    constants.set(&PAGE_SIZE, jvm_sys::page_size() as i32);
     constants.set(&UNALIGNED_ACCESS, 1);
     Ok(())
 }

@@ -77,6 +77,8 @@ impl Class {
     pub const SUPERCLASS_OFFSET: usize = offset_of!(Class, superclass);
     /// A `u8`: one for a primitive type.
     pub const IS_PRIMITIVE_OFFSET: usize = offset_of!(Class, is_primitive);
+    /// A `u8`: one if instances need finalisation.
+    pub const HAS_FINALIZER_OFFSET: usize = offset_of!(Class, has_finalizer);
     /// A `u8`: one once initialisation has succeeded.
     pub const INITIALIZED_OFFSET: usize = offset_of!(Class, initialized);
     /// The start of the vtable, whose entries are `u32` method addresses.
@@ -273,20 +275,16 @@ impl Class {
         self.initialized.load(Ordering::Acquire)
     }
 
-    /// Whether instances are registered for finalisation, which only the runtime's allocation does.
+    /// Whether instances must be [made finalizable](crate::Thread::make_finalizable).
     #[inline(always)]
     pub fn has_finalizer(&self) -> bool {
         self.has_finalizer
     }
 
-    /// Whether it is `ClassLoader` or a subclass.
+    /// Whether it is `ClassLoader` or a subclass. The runtime must see each instance being made, so the engines may not
+    /// allocate one by themselves.
     pub fn is_loader(&self) -> bool {
         self.is_loader
-    }
-
-    /// Whether the runtime must see each instance being made, so that the engines may not allocate one by themselves.
-    pub fn has_watched_instances(&self) -> bool {
-        self.has_finalizer || self.is_loader
     }
 
     /// Whether the class can never be unloaded.

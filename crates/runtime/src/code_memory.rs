@@ -3,10 +3,10 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use jvm_sys::Mapping;
 use parking_lot::Mutex;
 
 use crate::code::Code;
-use crate::mapping::Mapping;
 use crate::metaspace::FreeRanges;
 
 const CAPACITY: usize = 240 << 20;

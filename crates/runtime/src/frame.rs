@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::mapping::Mapping;
+use jvm_sys::Mapping;
+
 use crate::thread::RESERVED_STACK;
 use crate::{MethodRef, Thread};
 
@@ -73,7 +74,7 @@ pub(crate) struct FrameStack {
     pub(crate) top: Cell<*mut Frame>,
     limit: usize,
     range: Range<usize>,
-    /// A continuation's stack is part of a slab instead.
+    /// A stack may be part of its thread's native stack, or of a slab, instead.
     _memory: Option<Mapping>,
 }
 
@@ -90,6 +91,16 @@ impl FrameStack {
     pub(crate) unsafe fn within(range: Range<usize>) -> FrameStack {
         // Zeroed memory is a `Base` frame with no words.
         FrameStack { top: Cell::new(range.start as *mut Frame), limit: range.end - SLACK, range, _memory: None }
+    }
+
+    /// # Safety
+    /// As for [`FrameStack::within`], but the range may have any content.
+    pub(crate) unsafe fn over(range: Range<usize>) -> FrameStack {
+        // SAFETY: the caller's promise. No frame but the first is read before it is written.
+        unsafe {
+            (range.start as *mut Frame).write_bytes(0, 1);
+            FrameStack::within(range)
+        }
     }
 
     pub(crate) fn start(&self) -> usize {

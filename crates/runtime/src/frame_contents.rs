@@ -4,22 +4,26 @@
 //! knows only which objects it refers to, so each of its `synchronized` takes one that no caller has accounted for.
 
 use jvm_classfile::bytecode::{Instruction, Kind};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::{FrameValue, Locals};
 use crate::frame::FrameKind;
 use crate::inspect::Gather;
+use crate::waits::HeldMonitors;
 use crate::walk::{Activation, Physical};
 use crate::{Obj, Thread, vm};
 
 impl Thread {
     /// The objects whose monitors the thread owns, innermost first. Each has the index of the activation that entered
     /// it, unless that was native code. One that was entered again appears again.
-    pub fn locks_by_frame(&self) -> Vec<(Option<usize>, Obj<'_>)> {
-        let mut held = self.locked_objects();
+    pub fn locks_by_frame<'t>(&'t self, monitors: &HeldMonitors<'t>) -> Vec<(Option<usize>, Obj<'t>)> {
+        let mut held = monitors.of(self);
         if held.is_empty() {
             return Vec::new();
         }
         held.reverse();
+        let age: FxHashMap<Obj<'_>, usize> = held.iter().copied().zip(0..).collect();
+        let (mut placed, mut variables) = (FxHashSet::default(), FxHashMap::default());
         let (activations, mut frames) = (self.activations().collect::<Vec<_>>(), Vec::new());
         self.for_each_frame(|depth, frame| {
             let mut gather = Gather(Vec::new());
@@ -30,25 +34,27 @@ impl Thread {
         let (mut locks, mut end) = (Vec::new(), activations.len());
         for (start, locals, references) in frames.into_iter().rev() {
             for depth in (start..std::mem::replace(&mut end, start)).rev() {
-                let method = activations[depth].method;
-                for variable in lock_variables(activations[depth]) {
-                    let is_new = |object| !locks.iter().any(|&(_, known)| known == object);
+                let here @ Activation { method, bci } = activations[depth];
+                for &variable in &*variables.entry((method, bci)).or_insert_with(|| lock_variables(here)) {
                     let fits = |object: &Obj<'_>| variable.is_some() || object.is_instance_of(method.class());
                     let object = match (&locals, variable) {
                         (_, None) if method.is_static() => Some(self.mirror_obj(method.class())),
                         (Some(locals), None) => self.object_in(locals.lock),
                         (Some(locals), Some(index)) => self.object_in(locals.variables[usize::from(index)]),
                         (None, _) => {
-                            let candidates = held.iter().copied().filter(|object| references.contains(object));
-                            candidates.filter(fits).min_by_key(|&object| !is_new(object))
+                            let candidates = references.iter().copied().filter(|object| age.contains_key(object));
+                            candidates.filter(fits).min_by_key(|object| (placed.contains(object), age[object]))
                         }
                     };
-                    locks.extend(object.filter(|object| held.contains(object)).map(|object| (Some(depth), object)));
+                    if let Some(object) = object.filter(|object| age.contains_key(object)) {
+                        placed.insert(object);
+                        locks.push((Some(depth), object));
+                    }
                 }
             }
         }
         locks.reverse();
-        held.retain(|&object| !locks.iter().any(|&(_, known)| known == object));
+        held.retain(|object| !placed.contains(object));
         locks.extend(held.into_iter().map(|object| (None, object)));
         locks
     }

@@ -25,6 +25,7 @@ pub(crate) struct Collector {
     pending_lock: Mutex<()>,
     pending_grew: Condvar,
     stress_collections: AtomicU32,
+    pressure: Mutex<crate::pressure::Pressure>,
 }
 
 struct Stopped<'a> {
@@ -130,6 +131,8 @@ pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str
     let vm = vm();
     threads.iter().for_each(|thread| thread.with_open_tlab(|tlab| vm.heap.retire(tlab)));
     let (start, before) = (vm.started.elapsed(), vm.heap.stats());
+    let pressure = (!request.full).then(|| vm.collector.pressure.lock().cause(&before)).flatten();
+    let (request, cause) = pressure.map_or((request, cause), |cause| (Request { full: true, ..request }, cause));
     let mut world =
         Stopped { threads, monitors: vm.monitors.deflate(), suspended: Default::default(), dead: Vec::new() };
     // SAFETY: every thread is stopped, with its buffer retired.
@@ -138,6 +141,8 @@ pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str
     vm.code.sweep(collection.full);
     vm.stacks.trim(collection.full);
     if collection.full {
+        vm.collector.pressure.lock().collected_all();
+        jvm_sys::allocator::fill_reserve();
         vm.strings.sweep();
         crate::define::unload(&world.dead);
     }

@@ -52,6 +52,11 @@ helpers! {
     NewObject(thread, class) {
         thread.new_object(class_at(class)).map(|object| thread.obj(object).word())
     }
+    /// `(object)`, on which `Object`'s constructor has just completed.
+    MakeFinalizable(thread, object) {
+        let object = non_null(thread, object)?;
+        thread.make_finalizable(object).map(|()| 0)
+    }
     /// `(array class, length) -> array`. The array may be old.
     NewArray(thread, class, length) {
         thread.new_array(class_at(class), length as i32).map(|array| thread.obj(array).word())

@@ -1,20 +1,22 @@
-//! Threads from start to end, and the end of the VM.
+//! Threads from start to end.
 
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 
+use jvm_sys::Mapping;
+use jvm_sys::signal_mask::{self, Mask};
 use parking_lot::{Condvar, Mutex};
 
 use crate::address_space::can_spare_stack;
 use crate::continuation::Mount;
 use crate::exceptions::{ILLEGAL_THREAD_STATE, OUT_OF_MEMORY};
-use crate::frame::FrameStack;
+use crate::frame::{FrameStack, SLACK};
 use crate::known::{THREAD, THREAD_GROUP, THREAD_HOLDER};
 use crate::park::{EETOP, STATUS, Signals, Status};
 use crate::release::release;
 use crate::safepoint::Listed;
 use crate::thread::{CURRENT, STACK_MARGIN};
-use crate::{Global, KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, vm, x86_64};
+use crate::{Global, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, vm, x86_64};
 
 pub static NAME: KnownField<Reference> = KnownField::new(&THREAD, "name");
 pub static DAEMON: KnownField<u8> = KnownField::new(&THREAD, "daemon");
@@ -25,6 +27,11 @@ const NORMAL_PRIORITY: i32 = 5;
 /// Our frames are larger than HotSpot's, so each stack gets this multiple of the size that was asked for.
 const STACK_FACTOR: usize = 2;
 const SMALLEST_STACK: usize = 128 << 10;
+/// The most interpreted frames that an attached thread gets, however large its stack.
+const MOST_FRAMES: usize = 1 << 30;
+/// Up to this size, a thread's interpreted frames share the mapping of its native stack. Linux refuses a stack that is
+/// larger than its memory, but not a plain reservation.
+const MOST_SHARED_FRAMES: usize = 16 << 20;
 
 /// The size of the OS stack that a thread needs for this `-Xss`.
 pub fn native_stack_size(stack_size: usize) -> usize {
@@ -70,6 +77,11 @@ impl Census {
         self.groups.get_or_init(|| [system, main].map(|group| Global::strong(Some(group))));
     }
 
+    /// Waits until only `left` threads are not daemons.
+    pub(crate) fn wait_for_user_threads(&self, left: usize) {
+        self.ended.wait_while(&mut self.counts.lock(), |counts| counts.live - counts.daemons > left);
+    }
+
     fn add(&self, daemon: bool) {
         let mut counts = self.counts.lock();
         counts.live += 1;
@@ -91,22 +103,33 @@ impl Census {
 pub struct Attached(NonNull<Thread>);
 
 impl Attached {
-    /// Attaches the calling OS thread, as yet without a `java.lang.Thread`. `None` means that memory has run out.
-    pub fn new(stack_size: usize) -> Option<Attached> {
-        Some(Attached::with(Stacks::new(stack_size)?, Signals::take()))
+    /// Attaches the calling OS thread, as yet without a `java.lang.Thread`. Java code may use all that is left of its
+    /// stack. `None` means that memory has run out, or that the VM has ended.
+    pub fn new() -> Option<Attached> {
+        let usual = native_stack_size(vm().options.stack_size);
+        let bottom = jvm_sys::thread::stack_bottom().filter(|&bottom| bottom < x86_64::stack_pointer());
+        let room = bottom.map_or(usual, |bottom| (x86_64::stack_pointer() - bottom).min(MOST_FRAMES));
+        let frames = FrameStack::new(room.max(usual) - STACK_MARGIN)?;
+        jvm_sys::signal_stack::ensure();
+        let mut attached = Attached::with(frames, room, Signals::take())?;
+        // Threads that this one starts inherit the mask.
+        let shutdown = signal_mask::SHUTDOWN.into_iter().filter(|_| !vm().options.troubleshooting.reduce_signal_usage);
+        attached.own_signal_mask = Some(Box::new(signal_mask::unblock(shutdown.chain(signal_mask::FAULTS))));
+        Some(attached)
     }
 
-    fn with(stacks: Stacks, signals: Arc<Signals>) -> Attached {
-        crate::signal_stack::ensure();
-        let wanted = x86_64::stack_pointer().saturating_sub(stacks.size);
-        let bottom = crate::mapping::stack_bottom();
+    /// `room` is what is left of the native stack.
+    fn with(frames: FrameStack, room: usize, signals: Arc<Signals>) -> Option<Attached> {
+        let mut list = vm().threads.list.lock();
+        if vm().has_ended() {
+            return None;
+        }
         // A thread that C code made may have less stack than the usual margin.
-        let limit = wanted.max(bottom + STACK_MARGIN.min((x86_64::stack_pointer() - bottom) / 2));
-        let thread = Thread::allocate_record(stacks.frames, limit, signals);
+        let limit = x86_64::stack_pointer() - room + STACK_MARGIN.min(room / 2);
+        let thread = Thread::allocate_record(frames, limit, signals);
         // SAFETY: nothing else has the thread yet.
         Mount::stand_alone(unsafe { thread.as_ref() });
         let mut attached = Attached(thread);
-        let mut list = vm().threads.list.lock();
         // A thread can be stopped or suspended before it gets here.
         attached.stack_limit.store(attached.resting_stack_limit(), std::sync::atomic::Ordering::Relaxed);
         list.push(Listed(thread));
@@ -114,7 +137,7 @@ impl Attached {
         CURRENT.set(thread.as_ptr());
         // SAFETY: the thread starts out parked.
         unsafe { attached.enter_running() };
-        attached
+        Some(attached)
     }
 
     /// Leaves the thread attached, for JNI's `AttachCurrentThread`.
@@ -157,22 +180,34 @@ impl Drop for Attached {
         // SAFETY: it came from a box, and is no longer listed.
         let thread = unsafe { Box::from_raw(self.0.as_ptr()) };
         Signals::give_back(thread.signals.clone());
+        thread.own_signal_mask.as_deref().map(Mask::restore);
     }
 }
 
-struct Stacks {
-    frames: FrameStack,
-    size: usize,
-}
-
-// SAFETY: the frame stack is empty, and owns its memory.
-unsafe impl Send for Stacks {}
-
-impl Stacks {
-    fn new(stack_size: usize) -> Option<Stacks> {
-        let size = native_stack_size(stack_size) - STACK_MARGIN;
-        Some(Stacks { frames: FrameStack::new(size)?, size })
+/// Starts an OS thread with the stacks for this `-Xss`, and runs `body` on it once it is attached.
+fn spawn_attached(
+    name: &str,
+    stack_size: usize,
+    signals: Arc<Signals>,
+    body: impl FnOnce(&mut Thread) + Send + 'static,
+) -> Option<()> {
+    let native = native_stack_size(stack_size);
+    let frames_size = (native - STACK_MARGIN).saturating_add(SLACK);
+    let mapped = if frames_size > MOST_SHARED_FRAMES { Some(Mapping::new(frames_size)?) } else { None };
+    let spare_size = if mapped.is_some() { 0 } else { frames_size };
+    if !can_spare_stack(native.saturating_add(spare_size)) {
+        return None;
     }
+    let run = move |spare| {
+        let range = mapped.as_ref().map_or(spare, |mapped| mapped.start()..mapped.start() + mapped.len());
+        // SAFETY: the range is this closure's, and the thread is gone when that returns.
+        let frames = unsafe { FrameStack::over(range) };
+        let room = jvm_sys::thread::stack_bottom().map_or(native, |bottom| x86_64::stack_pointer() - bottom);
+        if let Some(mut thread) = Attached::with(frames, room.min(native), signals) {
+            body(&mut thread);
+        }
+    };
+    jvm_sys::thread::spawn_with_spare(name, native, spare_size, run).ok().map(drop)
 }
 
 impl Thread {
@@ -186,25 +221,19 @@ impl Thread {
         let asked = usize::try_from(java.get(&STACK_SIZE)).ok().filter(|&size| size != 0);
         let stack_size = asked.unwrap_or(vm().options.stack_size);
         let (daemon, signals, root) = (java.get(&DAEMON) != 0, Signals::take(), Global::strong(Some(java)));
-        let name = java.get_ref(&NAME).map(|name| name.to_text().replace('\0', " ")).unwrap_or_default();
+        let name = java.get_ref(&NAME).map(Obj::to_text).unwrap_or_default();
         // The thread counts as alive from here, so that the starter need not wait for it.
         java.set(&EETOP, Arc::as_ptr(&signals) as i64);
         java.set(&STATUS, Status::Runnable as i32);
         vm().census.add(daemon);
 
-        let stacks = Stacks::new(stack_size).filter(|_| can_spare_stack(native_stack_size(stack_size)));
-        let started = stacks.and_then(|stacks| {
-            let builder = std::thread::Builder::new().name(name).stack_size(native_stack_size(stack_size));
-            let run = move || {
-                let mut thread = Attached::with(stacks, signals);
-                thread.set_object(root.word(&thread) as usize);
-                thread.daemon.set(daemon);
-                let object = root.local(&thread);
-                drop(root);
-                // An uncaught exception stays pending, for the thread's end to report.
-                let _ = RUN.call(&mut thread, &[object.into()]);
-            };
-            builder.spawn(run).ok()
+        let started = spawn_attached(&name, stack_size, signals, move |thread| {
+            thread.set_object(root.word(thread) as usize);
+            thread.daemon.set(daemon);
+            let object = root.local(thread);
+            drop(root);
+            // An uncaught exception stays pending, for the thread's end to report.
+            let _ = RUN.call(thread, &[object.into()]);
         });
         if started.is_none() {
             self.obj(object).set(&EETOP, 0);
@@ -240,7 +269,10 @@ impl Thread {
         let constructor = if name.is_some() { &NAMED } else { &UNNAMED };
         constructor.call(self, &[object.into(), group.into(), name.into()])?;
         self.obj(object).set(&DAEMON, daemon.into());
-        ADD.call(self, &[group.into(), object.into()])?;
+        // The library adds the first thread to its group by itself.
+        if vm().census.counts().started > 1 {
+            ADD.call(self, &[group.into(), object.into()])?;
+        }
         self.set_status(Status::Runnable);
         Ok(())
     }
@@ -272,21 +304,5 @@ impl Thread {
         let _ = self.notify(object, true).and_then(|()| self.monitor_exit(object));
         self.set_object(0);
         vm().census.remove(self.daemon.get());
-    }
-
-    /// JNI's `DestroyJavaVM`: ends this Java thread, waits for the other user threads, and runs the shutdown hooks.
-    pub fn shut_down(&mut self) {
-        static SHUTDOWN_CLASS: KnownClass = KnownClass::new("java/lang/Shutdown");
-        static SHUTDOWN: KnownMethod = KnownMethod::new(&SHUTDOWN_CLASS, "shutdown", "()V");
-
-        self.end_java_thread();
-        let attached = self.create_thread_object(Some("DestroyJavaVM"), None, false);
-        let own = usize::from(self.object().is_some());
-        let census = &vm().census;
-        self.parked(|| census.ended.wait_while(&mut census.counts.lock(), |counts| counts.live - counts.daemons > own));
-        // A hook's failure is reported by its own thread.
-        let _ = attached.and_then(|()| SHUTDOWN.call(self, &[]));
-        self.clear_exception();
-        crate::witness::tell(|witness| witness.exiting(self));
     }
 }

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
 
+use jvm_sys::Mapping;
 use parking_lot::Mutex;
-
-use crate::mapping::Mapping;
 
 const CHUNK_SIZE: usize = 2 << 20;
 /// Chunks follow each other in this range while it is free, so that records can be where they were in the last run.

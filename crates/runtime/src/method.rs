@@ -13,7 +13,7 @@ use crate::code::Code;
 use crate::invoke::Linker;
 use crate::metaspace::record_ref;
 use crate::profile::Profile;
-use crate::{BasicType, Bci, ClassRef, x86_64};
+use crate::{BasicType, Bci, ClassRef, KnownClass, x86_64};
 
 record_ref! {
     /// A pointer to a [`Method`], valid until its class is unloaded.
@@ -85,6 +85,9 @@ pub enum Annotation {
     Scoped = 128,
 }
 
+pub static METHOD_ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/MethodAccessorImpl");
+
+const RELAYS: u16 = 1 << 13;
 const ANNOTATIONS_READ: u16 = 1 << 14;
 const OVERRIDDEN: u16 = 1 << 15;
 const NO_VTABLE_INDEX: u32 = u32::MAX;
@@ -227,6 +230,11 @@ impl Method {
         self.name() == b"<init>"
     }
 
+    /// Whether this is the constructor of `Object`, at whose end an object becomes finalizable.
+    pub fn is_root_constructor(&self) -> bool {
+        self.class.superclass().is_none() && self.is_constructor()
+    }
+
     #[inline(always)]
     pub fn vtable_index(&self) -> Option<u32> {
         (self.vtable_index != NO_VTABLE_INDEX).then_some(self.vtable_index)
@@ -316,13 +324,32 @@ impl Method {
         self.flags.fetch_or(OVERRIDDEN, Ordering::Relaxed);
     }
 
+    #[inline]
     pub fn has(&self, annotation: Annotation) -> bool {
-        let mut flags = self.flags.load(Ordering::Relaxed);
-        if flags & ANNOTATIONS_READ == 0 {
-            flags = self.read_annotations() | ANNOTATIONS_READ;
-            self.flags.fetch_or(flags, Ordering::Relaxed);
-        }
-        flags & annotation as u16 != 0
+        self.read_flags() & annotation as u16 != 0
+    }
+
+    /// Whether the method only relays a reflective or method handle call, and so is nobody's caller.
+    #[inline]
+    pub fn is_plumbing(&self) -> bool {
+        self.read_flags() & (RELAYS | Annotation::LambdaForm as u16) != 0
+    }
+
+    #[inline]
+    fn read_flags(&self) -> u16 {
+        let flags = self.flags.load(Ordering::Relaxed);
+        if flags & ANNOTATIONS_READ != 0 { flags } else { self.work_out_flags() }
+    }
+
+    #[cold]
+    fn work_out_flags(&self) -> u16 {
+        static METHOD: KnownClass = KnownClass::new("java/lang/reflect/Method");
+        let relays = matches!(self.kind, MethodKind::Linker(_))
+            || (METHOD.loaded() == Some(self.class) && self.name() == b"invoke")
+            || METHOD_ACCESSOR.loaded().is_some_and(|accessor| self.class.is_subtype_of(accessor));
+        let flags = self.read_annotations() | ANNOTATIONS_READ | if relays { RELAYS } else { 0 };
+        self.flags.fetch_or(flags, Ordering::Relaxed);
+        flags
     }
 
     /// Whether stack traces leave the method out.

@@ -308,17 +308,25 @@ impl Thread {
         self.blocked_on.get().map(|object| self.obj(object))
     }
 
-    /// The objects whose monitors this stopped thread owns, each once.
-    pub fn locked_objects(&self) -> Vec<Obj<'_>> {
-        let thin = self.locks.used().iter().rev().map(Cell::get).filter(|entry| entry & RECURSIVE == 0);
-        let inflated = vm().monitors.0.iter().filter(|monitor| monitor.owner.load(Ordering::Relaxed) == self.id);
-        // SAFETY: lock stack entries and the objects of owned monitors are roots.
-        thin.chain(inflated.map(|monitor| *monitor.key()))
-            .filter_map(|address| unsafe { Obj::from_word(address as u64) })
-            .collect()
+    /// The objects of this thread's thin locks, newest first. The thread is the calling one, or is stopped.
+    pub(crate) fn thin_locks(&self) -> impl Iterator<Item = Obj<'_>> {
+        let entries = self.locks.used().iter().rev().map(Cell::get).filter(|entry| entry & RECURSIVE == 0);
+        // SAFETY: lock stack entries are roots.
+        entries.filter_map(|address| unsafe { Obj::from_word(address as u64) })
     }
 
-    pub(crate) fn owns_monitors(&self) -> bool {
+    /// Visits each inflated monitor that any thread has claimed, with the number of that thread.
+    pub(crate) fn for_each_owned_monitor<'t>(&'t self, mut visit: impl FnMut(u64, Obj<'t>)) {
+        for monitor in &vm().monitors.0 {
+            let owner = monitor.owner.load(Ordering::Relaxed);
+            // SAFETY: the objects of owned monitors are roots.
+            if let Some(object) = unsafe { Obj::from_word(*monitor.key() as u64) }.filter(|_| owner != NO_OWNER) {
+                visit(owner, object);
+            }
+        }
+    }
+
+    pub fn owns_monitors(&self) -> bool {
         self.locks.count.get() != 0 || self.locks.inflated.get() != 0
     }
 

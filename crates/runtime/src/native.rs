@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use crate::frame::{Frame, FrameKind};
+use crate::walk::Activation;
 use crate::{Local, MethodRef, Result, Thread, vm};
 
 /// A native method's implementation. It runs in a handle scope of its own, and returns the result word, with
@@ -52,6 +53,14 @@ impl MethodRef {
 }
 
 impl Thread {
+    /// Whether this stopped thread is in C code: a JNI method, a foreign function, or what attached it.
+    pub fn is_in_foreign_code(&self) -> bool {
+        self.activations().next().is_none_or(|Activation { method, .. }| {
+            let is_bound_to_c = method.details().foreign_function.load(Ordering::Relaxed) != 0;
+            method.kind() == crate::MethodKind::Native && (is_bound_to_c || method.name() == b"linkToNative")
+        })
+    }
+
     /// # Safety
     /// `arguments` holds one valid word for each of the method's arguments.
     #[inline]

@@ -149,17 +149,16 @@ impl Thread {
         self.object().inspect(|thread| thread.set(&STATUS, status as i32));
     }
 
+    fn tally(&self, status: Status) -> &crate::usage::Tally {
+        if matches!(status, Status::Blocked) { &self.usage.blocked } else { &self.usage.waited }
+    }
+
     /// [`Thread::parked`], with the status that `Thread.getState` shows meanwhile.
     pub(crate) fn blocked<R>(&mut self, status: Status, wait: impl FnOnce() -> R) -> R {
         self.set_status(status);
-        let start = Instant::now();
-        let tally = |thread: &Thread, count: u64, time: Duration| {
-            let total = if matches!(status, Status::Blocked) { &thread.usage.blocked } else { &thread.usage.waited };
-            total.update(|total| (total.0 + count, total.1 + time));
-        };
-        tally(self, 1, Duration::ZERO);
+        self.tally(status).begin();
         let result = self.parked(wait);
-        tally(self, 0, start.elapsed());
+        self.tally(status).end();
         self.set_status(Status::Runnable);
         result
     }

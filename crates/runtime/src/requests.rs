@@ -57,6 +57,11 @@ impl Thread {
         });
     }
 
+    /// Whether `Thread.suspend` holds this thread.
+    pub fn is_held_suspended(&self) -> bool {
+        *self.signals.requests.is_suspended.lock()
+    }
+
     /// With the world stopped, the target cannot end and pass its signals on to another thread.
     fn request(&mut self, target: Local, make: impl FnOnce(&Thread, &Requests)) {
         let id = self.id;

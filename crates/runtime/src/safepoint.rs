@@ -4,18 +4,23 @@
 //! until every other thread is parked, and to keep them so.
 
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::{Thread, vm};
+use crate::{Thread, Vm, vm};
+
+/// How long the end of the VM waits for a thread that does not stop, such as one in a JNI critical section.
+const PATIENCE_AT_THE_END: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub(crate) struct Threads {
     /// Held for the whole of a stop. Take it only while parked.
     pub(crate) list: Mutex<Vec<Listed>>,
     requested: AtomicBool,
+    /// Zero until the VM ends, and then the address of the one thread that may go on. It is set under the list's lock.
+    survivor: AtomicUsize,
     gate: Mutex<()>,
     restarted: Condvar,
     arrived: Condvar,
@@ -80,7 +85,7 @@ impl Thread {
     fn wait_for_restart(&self) {
         let threads = &vm().threads;
         let mut gate = threads.gate.lock();
-        while threads.requested.load(Ordering::SeqCst) {
+        while threads.requested.load(Ordering::SeqCst) && !self.is_survivor() {
             self.platform().running.store(false, Ordering::SeqCst);
             threads.arrived.notify_one();
             threads.restarted.wait(&mut gate);
@@ -92,25 +97,70 @@ impl Thread {
     /// the OS thread that it is mounted on.
     pub fn stop_the_world<R>(&mut self, operation: impl FnOnce(&[&Thread]) -> R) -> R {
         let state = &vm().threads;
-        // Only the holder of this lock can stop the world, so holding it while resuming cannot deadlock.
-        let list = state.list.try_lock().unwrap_or_else(|| self.parked(|| state.list.lock()));
-        // SAFETY: a thread stays allocated while it is listed, and all of its state is in cells.
-        let mut threads: Vec<&Thread> = list.iter().map(|listed| unsafe { listed.0.as_ref() }).collect();
-        state.requested.store(true, Ordering::SeqCst);
+        let list = self.lock_list();
+        let mut threads = self.stop_others(&list, None);
         // SAFETY: a continuation's thread is never freed.
         let innermost = |thread: &Thread| unsafe { &*thread.innermost() };
-        threads.iter().for_each(|thread| innermost(thread).stack_limit.store(usize::MAX, Ordering::SeqCst));
-        let others = threads.iter().filter(|&&thread| !std::ptr::eq(thread, self.platform()));
-        others.for_each(|thread| state.wait_until_parked(thread));
         threads.iter_mut().for_each(|thread| *thread = innermost(thread));
 
         let result = operation(&threads);
 
-        threads.iter().for_each(|thread| thread.stack_limit.store(thread.resting_stack_limit(), Ordering::Relaxed));
+        if vm().has_ended() {
+            self.stack_limit.store(self.resting_stack_limit(), Ordering::Relaxed);
+            return result;
+        }
+        for thread in threads {
+            thread.stack_limit.store(thread.resting_stack_limit(), Ordering::Relaxed);
+        }
         let _gate = state.gate.lock();
         state.requested.store(false, Ordering::SeqCst);
         state.restarted.notify_all();
         result
+    }
+
+    /// Ends the VM. The other threads never run again, though those that are in C code get to finish it.
+    pub(crate) fn stop_others_for_good(&mut self) {
+        let list = self.lock_list();
+        vm().threads.survivor.store(std::ptr::from_ref(self.platform()) as usize, Ordering::SeqCst);
+        self.stop_others(&list, Some(Instant::now() + PATIENCE_AT_THE_END));
+        self.stack_limit.store(self.resting_stack_limit(), Ordering::Relaxed);
+    }
+
+    fn is_survivor(&self) -> bool {
+        vm().threads.survivor.load(Ordering::SeqCst) == std::ptr::from_ref(self.platform()) as usize
+    }
+
+    /// Only the holder of this lock can stop the world, so holding it while resuming cannot deadlock.
+    fn lock_list(&mut self) -> MutexGuard<'static, Vec<Listed>> {
+        let list = &vm().threads.list;
+        let may_go_on = self.is_survivor();
+        let unless_ended = |guard| (may_go_on || !vm().has_ended()).then_some(guard);
+        list.try_lock().and_then(unless_ended).unwrap_or_else(|| {
+            self.parked(|| unless_ended(list.lock()).unwrap_or_else(|| jvm_sys::thread::sleep_for_ever()))
+        })
+    }
+
+    /// Asks the listed threads to stop, waits until they have or the deadline passes, and returns them.
+    fn stop_others<'l>(&self, list: &'l [Listed], deadline: Option<Instant>) -> Vec<&'l Thread> {
+        let state = &vm().threads;
+        // SAFETY: a thread stays allocated while it is listed, and all of its state is in cells.
+        let threads: Vec<&Thread> = list.iter().map(|listed| unsafe { listed.0.as_ref() }).collect();
+        state.requested.store(true, Ordering::SeqCst);
+        for thread in &threads {
+            // SAFETY: a continuation's thread is never freed.
+            unsafe { &*thread.innermost() }.stack_limit.store(usize::MAX, Ordering::SeqCst);
+        }
+        for thread in threads.iter().filter(|&&thread| !std::ptr::eq(thread, self.platform())) {
+            state.wait_until_parked(thread, deadline);
+        }
+        threads
+    }
+}
+
+impl Vm {
+    /// Whether the VM has been destroyed, or the process is exiting.
+    pub fn has_ended(&self) -> bool {
+        self.threads.survivor.load(Ordering::SeqCst) != 0
     }
 }
 
@@ -125,12 +175,12 @@ impl Threads {
         self.arrived.notify_one();
     }
 
-    fn wait_until_parked(&self, thread: &Thread) {
+    fn wait_until_parked(&self, thread: &Thread, deadline: Option<Instant>) {
         const SPINS: usize = 200;
         let is_running = || thread.running.load(Ordering::SeqCst);
         (0..SPINS).take_while(|_| is_running()).for_each(|_| std::hint::spin_loop());
         let mut gate = self.gate.lock();
-        while is_running() {
+        while is_running() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
             // Parking has no fence, so a thread that parks just as the request arrives may not announce it.
             self.arrived.wait_for(&mut gate, Duration::from_micros(200));
         }

@@ -72,6 +72,8 @@ pub struct Thread {
     /// For `natives`: the context and the caller of each `doPrivileged` in progress.
     pub privileges: RefCell<Vec<(Option<Local>, Option<crate::ClassRef>)>>,
     pub usage: crate::usage::ThreadUsage,
+    /// The signal mask that an attached thread gets back when it leaves.
+    pub(crate) own_signal_mask: Option<Box<jvm_sys::signal_mask::Mask>>,
     pub(crate) _pinned: PhantomPinned,
 }
 
@@ -135,6 +137,7 @@ impl Thread {
             critical_depth: Default::default(),
             local_frames: Default::default(),
             usage: crate::usage::ThreadUsage::of_calling_thread(),
+            own_signal_mask: None,
             _pinned: Default::default(),
         })))
     }

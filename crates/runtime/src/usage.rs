@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::Sender;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jvm_heap::{SpaceStats, Stats};
 
@@ -16,12 +16,45 @@ pub static COMPILE_TIME: AtomicU64 = AtomicU64::new(0);
 pub struct ThreadUsage {
     /// The POSIX clock of its processor time.
     pub cpu_clock: libc::clockid_t,
-    /// How often, and how long, it has waited to enter a monitor.
-    pub blocked: Cell<(u64, Duration)>,
-    /// How often, and how long, it has waited, slept or parked.
-    pub waited: Cell<(u64, Duration)>,
+    /// Its waits to enter a monitor.
+    pub blocked: Tally,
+    /// Its other waits, sleeps and parks.
+    pub waited: Tally,
     /// The bytes that the heap has handed it, the unused part of its buffer included.
     pub(crate) granted: Cell<usize>,
+}
+
+/// How often a thread has waited, and for how long. A wait that is going on counts.
+#[derive(Default)]
+pub struct Tally {
+    count: Cell<u64>,
+    finished: Cell<Duration>,
+    since: Cell<Option<Instant>>,
+}
+
+impl Tally {
+    pub fn count(&self) -> u64 {
+        self.count.get()
+    }
+
+    pub fn time(&self) -> Duration {
+        self.finished.get() + self.since.get().map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub fn reset_time(&self) {
+        self.finished.take();
+        self.since.update(|since| since.map(|_| Instant::now()));
+    }
+
+    pub(crate) fn begin(&self) {
+        self.count.update(|count| count + 1);
+        self.since.set(Some(Instant::now()));
+    }
+
+    pub(crate) fn end(&self) {
+        self.finished.set(self.time());
+        self.since.set(None);
+    }
 }
 
 impl ThreadUsage {
@@ -29,7 +62,7 @@ impl ThreadUsage {
         let mut cpu_clock = 0;
         // SAFETY: the thread is alive, and there is room for the result.
         unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut cpu_clock) };
-        ThreadUsage { cpu_clock, blocked: Cell::default(), waited: Cell::default(), granted: Cell::default() }
+        ThreadUsage { cpu_clock, blocked: Tally::default(), waited: Tally::default(), granted: Cell::default() }
     }
 }
 

@@ -53,6 +53,17 @@ pub(crate) enum Physical<'t> {
 impl Thread {
     /// The Java calls in progress, innermost first. The thread is the calling one, or is stopped.
     pub fn activations(&self) -> impl Iterator<Item = Activation> {
+        // SAFETY: the walk passes an interpreted frame of this thread.
+        self.walk(|frame| unsafe { vm().interpreter.bci(frame) })
+    }
+
+    /// The methods of [`Thread::activations`], which are quicker to find.
+    pub fn methods(&self) -> impl Iterator<Item = MethodRef> {
+        self.walk(|_| 0).map(|activation| activation.method)
+    }
+
+    #[inline]
+    fn walk(&self, bci_of: impl Fn(*mut Frame) -> Bci) -> impl Iterator<Item = Activation> {
         let (mut thread, mut frames) = (self, self.physical_frames());
         let mut inlined: Option<(&[Scope], u32)> = None;
         std::iter::from_fn(move || {
@@ -73,7 +84,7 @@ impl Thread {
                     }
                     // SAFETY: the frame is on this thread's stack, which is not changing.
                     Physical::Managed(frame) => unsafe {
-                        let bci = if (*frame).kind == FrameKind::Interpreted { vm().interpreter.bci(frame) } else { 0 };
+                        let bci = if (*frame).kind == FrameKind::Interpreted { bci_of(frame) } else { 0 };
                         return Some(Activation { method: (*frame).method?, bci });
                     },
                 }

@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::jdk::Jdk;
 use crate::options::{ClassOptions, Options};
 use crate::platform::{decode, path};
-use crate::{class_events, class_path, machine};
+use crate::{class_events, class_path};
 
 /// Tools look for "64-Bit" and "Server" in it.
 pub(crate) const VM_NAME: &str = "jvm 64-Bit Server VM";
@@ -51,7 +51,8 @@ fn heap(options: &Options) -> Result<Heap, Failure> {
     if options.sizes.max.is_none() {
         max_size = max_size.min(LARGEST_DEFAULT_HEAP.max(options.sizes.initial.unwrap_or(0)));
     }
-    let processors = || options.runtime.processor_count.unwrap_or_else(machine::processors);
+    let detected = || jvm_sys::machine::processors(!options.runtime.ignores_container);
+    let processors = || options.runtime.processor_count.unwrap_or_else(detected);
     let config = jvm_heap::Config {
         max_size,
         initial_size: initial_size.map(|size| size.min(max_size)),

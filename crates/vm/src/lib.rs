@@ -13,7 +13,6 @@ mod explain;
 mod failure;
 mod jdk;
 mod jdk8;
-mod machine;
 mod options;
 mod platform;
 mod process;
@@ -74,7 +73,7 @@ fn try_launch(arguments: Vec<Vec<u8>>, has_cache: bool) -> std::result::Result<i
 
 fn start(jdk: Jdk, command: Command, mut options: Options, has_cache: bool) -> std::result::Result<i32, Failure> {
     let agents = agents::prepare(&mut options)?;
-    process::prepare(process::Owner::Vm);
+    process::prepare(process::Owner::Vm, options.keeps_file_limit);
     has_cache.then(|| cache::open(&command, &options, &jdk));
     // The primordial thread's stack size is not ours to choose.
     let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);

@@ -15,7 +15,10 @@ pub(crate) enum Owner {
     Embedder,
 }
 
-pub(crate) fn prepare(owner: Owner) {
+pub(crate) fn prepare(owner: Owner, keeps_file_limit: bool) {
+    if !keeps_file_limit {
+        jvm_sys::descriptors::raise_limit();
+    }
     // By default a thread's arena grows a page at a time, which costs the boot 500 system calls. Setting the step stops
     // the mapping threshold from adapting, so that is set too.
     for parameter in [libc::M_TOP_PAD, libc::M_MMAP_THRESHOLD] {
@@ -58,7 +61,7 @@ fn is_in_vm() -> bool {
 fn limit_arenas() {
     const ARENA_SIZE: usize = 64 << 20;
     if let Some(limit) = address_space::limit().filter(|_| std::env::var_os("MALLOC_ARENA_MAX").is_none()) {
-        let arenas = (limit / 10 / ARENA_SIZE).clamp(1, 8 * crate::machine::processors());
+        let arenas = (limit / 10 / ARENA_SIZE).clamp(1, 8 * jvm_sys::machine::allowed_processors());
         // SAFETY: `mallopt` has no preconditions.
         unsafe { libc::mallopt(libc::M_ARENA_MAX, arenas as libc::c_int) };
     }

@@ -60,5 +60,12 @@ int main(int argc, char **argv) {
 
     (*env)->CallStaticVoidMethod(env, class, (*env)->GetStaticMethodID(env, class, "end", "(Z)V"), !strcmp(argv[1], "exit"));
     printf("destroy %d\n", (*vm)->DestroyJavaVM(vm));
+
+    JavaVM *found;
+    jsize count = -1;
+    JNI_GetCreatedJavaVMs(&found, 1, &count);
+    printf("afterwards: %d VMs, GetEnv %d", count, (*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_1_8));
+    printf(", attach %d", (*vm)->AttachCurrentThread(vm, (void **)&env, NULL));
+    printf(", destroy %d\n", (*vm)->DestroyJavaVM(vm));
     return 0;
 }

@@ -207,6 +207,9 @@ impl Builder<'_> {
         if let MethodKind::Linker(linker) = method.kind() {
             return self.link(method, linker, args);
         }
+        if method.is_root_constructor() {
+            return self.construct_root(method, args[0]);
+        }
         if method.class().is_boot()
             && let Some(result) = self.intrinsic(method, args)?
         {

@@ -82,10 +82,15 @@ impl Builder<'_> {
         self.flows.entry(method).or_insert_with(|| Flow::new(method, None).ok().map(Rc::new)).clone()
     }
 
-    pub(super) fn inline(&mut self, method: MethodRef, flow: Rc<Flow>, args: &[Value]) -> Step<Option<Value>> {
+    /// The code must go if an agent redefines `method`.
+    pub(super) fn note_inlined(&mut self, method: MethodRef) {
         if method.class().is_modifiable() && !self.symbols.inlined.contains(&method) {
             self.symbols.inlined.push(method);
         }
+    }
+
+    pub(super) fn inline(&mut self, method: MethodRef, flow: Rc<Flow>, args: &[Value]) -> Step<Option<Value>> {
+        self.note_inlined(method);
         let during_call = self.state(Resume::After);
         let frame = self.push_scope(method, flow, Some(during_call));
         if !method.is_static() {

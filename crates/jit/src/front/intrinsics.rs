@@ -68,6 +68,8 @@ impl Builder<'_> {
             (b"java/lang/Thread", b"currentThread", []) => self.thread_root(Thread::OBJECT_OFFSET),
             (b"java/lang/Thread", b"currentCarrierThread", []) => self.thread_root(Thread::CARRIER_OFFSET),
             (b"java/lang/Thread", b"scopedValueCache", []) => self.thread_root(Thread::SCOPED_VALUES_OFFSET),
+            // Programs count on it to make a loop read its plain fields again, as it does on HotSpot.
+            (b"java/lang/Thread", b"onSpinWait", []) => self.editor.emit(Node::new(Op::Fence(false), Ty::Void, &[])),
             (b"java/lang/Thread", b"ensureMaterializedForStackWalk", _) => self.editor.graph.int(0),
             (b"java/lang/VirtualThread", name, _) if name.starts_with(b"notifyJvmti") => self.editor.graph.int(0),
             (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {

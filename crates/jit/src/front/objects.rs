@@ -340,12 +340,34 @@ impl<'a> Builder<'a> {
         }
         self.initialize(class)?;
         let id = self.symbols.class(class);
-        if class.has_watched_instances() {
+        if class.is_loader() {
             let (helper, record) = (Op::Runtime(Helper::NewObject, self.on_throw()), self.class(class));
             return self.call_node(Node::new(helper, Ty::Ref, &[record]).with_stamp(Stamp::exactly(id)), Resume::After);
         }
         let node = self.resumable(Node::new(Op::New(id), Ty::Ref, &[]).with_stamp(Stamp::exactly(id)));
         Ok(self.editor.emit(node))
+    }
+
+    /// The constructor of `Object`, unless an agent has given it something to do.
+    pub(super) fn construct_root(&mut self, method: MethodRef, object: Value) -> Step<Option<Value>> {
+        if method.current().code_size() != 1 {
+            return self.call_directly(method, &[object]);
+        }
+        self.note_inlined(method.current());
+        let register = |this: &mut Self| {
+            this.call_runtime(Helper::MakeFinalizable, Ty::Void, &[object], Resume::After).map(|_| None)
+        };
+        if let Some(class) = self.exact_class(object) {
+            return if class.has_finalizer() { register(self) } else { Ok(None) };
+        }
+        let class = self.editor.class_of(object);
+        let flag = self.editor.load(Access::plain(Place::Fixed(Class::HAS_FINALIZER_OFFSET as i32), Mem::U8), &[class]);
+        let is_plain = self.editor.is_zero(flag);
+        if self.has_failed() {
+            self.if_else((is_plain, 0.9), |_| Ok(None), register)
+        } else {
+            self.guard(is_plain, Reason::Check).map(|()| None)
+        }
     }
 
     pub(super) fn new_array(&mut self, array_class: ClassRef, length: Value) -> Step<Value> {

@@ -1,15 +1,15 @@
 //! The file `/tmp/hsperfdata_USER/PID`, by which `jps`, `jcmd -l` and `jconsole` find a VM. It has HotSpot's format for
 //! performance counters, but only the constants that say what is running.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use jvm_runtime::vm;
+use jvm_sys::TransientFile;
 
 const FOLDER_PREFIX: &str = "hsperfdata_";
 const HEADER_SIZE: usize = 32;
@@ -18,20 +18,19 @@ const ENTRY_HEADER_SIZE: usize = 20;
 const PAGE_SIZE: usize = 4096;
 
 /// The file stays open and locked, which tells other VMs that it is not stale.
-static PUBLISHED: OnceLock<(CString, File)> = OnceLock::new();
+static PUBLISHED: OnceLock<(TransientFile, File)> = OnceLock::new();
 
 pub(crate) fn publish() {
     let options = &vm().options.troubleshooting;
-    if !options.omits_perf_data && !options.perf_disable_shared_mem {
+    if !options.omits_perf_data && !options.perf_disable_shared_mem && !vm().has_ended() {
         create().unwrap_or_else(|error| tracing::info!(%error, "the VM could not list itself"));
     }
 }
 
 /// Safe to call in a signal handler.
 pub(super) extern "C" fn withdraw() {
-    if let Some((path, _)) = PUBLISHED.get() {
-        // SAFETY: the path is a C string.
-        unsafe { libc::unlink(path.as_ptr()) };
+    if let Some((name, _)) = PUBLISHED.get() {
+        name.remove();
     }
 }
 
@@ -74,7 +73,7 @@ fn create() -> io::Result<()> {
     let path = folder.join(own.to_string());
     let file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
     file.lock()?;
-    let name = CString::new(path.as_os_str().as_bytes())?;
+    let name = TransientFile::new(&path)?;
     let mut file = &PUBLISHED.get_or_init(|| (name, file)).1;
     // SAFETY: the function may run at any time.
     unsafe { libc::atexit(withdraw) };

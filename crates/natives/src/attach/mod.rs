@@ -19,6 +19,7 @@ use std::time::Duration;
 
 use jvm_runtime::lifecycle::{Attached, native_stack_size};
 use jvm_runtime::vm;
+use jvm_sys::TransientFile;
 
 const THREAD_NAME: &str = "Attach Listener";
 const VERSION: &str = "1";
@@ -29,7 +30,7 @@ const LONGEST_REQUEST: u64 = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The socket's path, once there is one.
-static SOCKET: OnceLock<std::ffi::CString> = OnceLock::new();
+static SOCKET: OnceLock<TransientFile> = OnceLock::new();
 
 struct Request {
     operation: String,
@@ -77,9 +78,8 @@ pub(crate) fn remove_stale_socket() {
 /// Removes what tools find this VM by. Safe to call in a signal handler.
 pub(crate) extern "C" fn remove_files() {
     listing::withdraw();
-    if let Some(path) = SOCKET.get() {
-        // SAFETY: the path is a C string.
-        unsafe { libc::unlink(path.as_ptr()) };
+    if let Some(socket) = SOCKET.get() {
+        socket.remove();
     }
 }
 
@@ -108,8 +108,8 @@ fn listen() -> io::Result<()> {
         // SAFETY: it has no preconditions.
         std::os::unix::fs::lchown(&draft, None, Some(unsafe { libc::getegid() }))?;
         let stack_size = native_stack_size(vm().options.stack_size);
-        std::thread::Builder::new().name(THREAD_NAME.into()).stack_size(stack_size).spawn(move || accept(&listener))?;
-        if SOCKET.set(std::ffi::CString::new(path.clone())?).is_ok() {
+        jvm_sys::thread::spawn(THREAD_NAME, stack_size, move || accept(&listener))?;
+        if SOCKET.set(TransientFile::new(path.as_ref())?).is_ok() {
             // SAFETY: the function may run at any time.
             unsafe { libc::atexit(remove_files) };
         }
@@ -136,9 +136,9 @@ fn serve(mut stream: &UnixStream) -> io::Result<()> {
     stream.set_write_timeout(Some(PATIENCE))?;
     let Some(request) = read_request(stream)? else { return writeln!(stream, "{BAD_VERSION}") };
     // The thread leaves the VM before it writes, so that a slow client delays no collection.
-    let reply = match Attached::new(vm().options.stack_size) {
+    let reply = match Attached::new() {
         Some(mut thread) => operations::perform(&mut thread, &request),
-        None => Err("The VM has no memory left for a thread".into()),
+        None => Err("The VM has ended, or has no memory left for a thread".into()),
     };
     match reply {
         Ok(output) => stream.write_all(b"0\n").and_then(|()| stream.write_all(&output)),

@@ -86,9 +86,7 @@ fn crash(cause: &Cause<'_>) -> ! {
         }
         Err(reporter) if reporter == thread_id() => run_steps(Some(cause)),
         // The reporter will end the process.
-        Err(_) => loop {
-            std::thread::sleep(std::time::Duration::MAX);
-        },
+        Err(_) => jvm_sys::thread::sleep_for_ever(),
     }
 }
 

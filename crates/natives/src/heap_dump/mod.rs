@@ -232,6 +232,7 @@ fn array_dump(writer: &mut Writer, array: Obj<'_>) {
 }
 
 fn roots<'t>(writer: &mut Writer, heap: &Inspection<'t>, threads: &[&'t Thread], classes: &[ClassRef]) {
+    let monitors = jvm_runtime::waits::HeldMonitors::new(heap.own);
     for (serial, &thread) in (1..).zip(threads) {
         writer.entry(ROOT_THREAD_OBJECT).id(object_id(thread.object())).u4(serial).u4(NO_TRACE + serial);
         let roots = heap.roots_of(thread);
@@ -245,7 +246,9 @@ fn roots<'t>(writer: &mut Writer, heap: &Inspection<'t>, threads: &[&'t Thread],
             .others
             .iter()
             .for_each(|object| _ = writer.entry(ROOT_JNI_LOCAL).id(object.word()).u4(serial).u4(NO_FRAME));
-        thread.locked_objects().iter().for_each(|object| _ = writer.entry(ROOT_MONITOR_USED).id(object.word()));
+        for object in monitors.of(thread) {
+            writer.entry(ROOT_MONITOR_USED).id(object.word());
+        }
     }
     for (reference, object) in (1..).zip(heap.global_roots()) {
         writer.entry(ROOT_JNI_GLOBAL).id(object.word()).id(reference);

@@ -78,7 +78,12 @@ pub(super) unsafe extern "C" fn fatal_error(env: Env, message: *const c_char) {
     // SAFETY: C passes the calling thread's environment, and a string.
     unsafe {
         eprintln!("FATAL ERROR in native method: {}", CStr::from_ptr(message).to_string_lossy());
-        running(env, |thread| eprint!("{}", crate::system::thread_dump::stack_and_locks(thread)));
+        running(env, |thread| {
+            eprint!(
+                "{}",
+                crate::system::thread_dump::stack_and_locks(thread, &jvm_runtime::waits::HeldMonitors::new(thread))
+            )
+        });
     }
     std::process::abort()
 }

@@ -32,7 +32,7 @@ pub(super) extern "C" fn java_vm(_: Env, result: &mut *const JavaVm) -> i32 {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JNI_GetCreatedJavaVMs(buffer: *mut *const JavaVm, capacity: i32, count: Option<&mut i32>) -> i32 {
-    let exists = Vm::get().is_some();
+    let exists = Vm::get().is_some_and(|vm| !vm.has_ended());
     if let Some(count) = count {
         *count = exists.into();
     }
@@ -96,7 +96,7 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
     arguments: Option<&AttachArguments>,
 ) -> i32 {
     if current_env().is_none() {
-        let Some(mut thread) = Attached::new(vm().options.stack_size) else { return NO_MEMORY };
+        let Some(mut thread) = Attached::new() else { return if vm().has_ended() { ERROR } else { NO_MEMORY } };
         let arguments = arguments.filter(|arguments| is_supported(arguments.version));
         // SAFETY: C passes null or a string, and null or a global reference.
         let named = thread.scope(|thread| unsafe {
@@ -120,17 +120,27 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
 }
 
 extern "C" fn detach(_: &JavaVm) -> i32 {
-    let Some(env) = current_env() else { return OK };
+    // Once the VM has ended, a thread that entered it would never come back.
+    let Some(env) = current_env().filter(|_| !vm().has_ended()) else { return OK };
     // SAFETY: it is the calling thread's environment. A thread that has no Java frames was attached by `attach`.
     unsafe {
         if running(env, |thread| thread.activations().next().is_some() || thread.critical_depth.get() != 0) {
             return ERROR;
         }
+        leave(env);
+    }
+    OK
+}
+
+/// # Safety
+/// `env` is that of the calling thread, which C code has attached, and which has no Java frames.
+unsafe fn leave(env: Env) {
+    // SAFETY: the caller's promise.
+    unsafe {
         let thread = Thread::from_jni_env(env);
         thread.enter_running();
         drop(Attached::from_raw(thread.into()));
     }
-    OK
 }
 
 extern "C" fn destroy(java_vm: &JavaVm) -> i32 {
@@ -142,13 +152,15 @@ extern "C" fn destroy(java_vm: &JavaVm) -> i32 {
             return ERROR;
         }
         running(env, Thread::shut_down);
+        leave(env);
     }
-    detach(java_vm)
+    crate::attach::remove_files();
+    OK
 }
 
 /// Runs `body` with the calling OS thread attached as a daemon in the system group. `None` means that memory ran out.
 pub(crate) fn as_daemon<R>(name: &str, body: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-    let mut thread = Attached::new(vm().options.stack_size)?;
+    let mut thread = Attached::new()?;
     let group = vm().census.system_group(&thread);
     let result = thread.create_thread_object(Some(name), group, true).ok().map(|()| body(&mut thread));
     thread.clear_exception();

@@ -182,7 +182,10 @@ fn attach() -> NonNull<Thread> {
     let named = |mut thread: Attached| {
         thread.scope(|thread| thread.create_thread_object(None, None, true)).ok().map(|()| thread.into_raw())
     };
-    let thread = Attached::new(vm().options.stack_size).and_then(named);
+    let thread = Attached::new().and_then(named);
+    if thread.is_none() && vm().has_ended() {
+        jvm_sys::thread::sleep_for_ever();
+    }
     let mut thread = thread.unwrap_or_else(|| give_up("there is no memory to attach the thread of an upcall"));
     // SAFETY: the thread is running, and is about to go on as if C had just called.
     unsafe { thread.as_mut().leave_running() };

@@ -18,9 +18,8 @@ pub(super) fn wake(thread: &mut Thread) -> Result<()> {
     if history.observer.is_none() {
         let (sender, receiver) = mpsc::channel();
         let stack_size = lifecycle::native_stack_size(vm().options.stack_size);
-        let run = move || crate::jni::as_daemon(NAME, |thread| serve(thread, receiver));
-        history.observer =
-            std::thread::Builder::new().name(NAME.into()).stack_size(stack_size).spawn(run).ok().map(|_| sender);
+        let run = move || _ = crate::jni::as_daemon(NAME, |thread| serve(thread, receiver));
+        history.observer = jvm_sys::thread::spawn(NAME, stack_size, run).ok().map(|_| sender);
     }
     let is_running = history.observer.as_ref().is_some_and(|observer| observer.send(None).is_ok());
     drop(history);

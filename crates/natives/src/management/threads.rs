@@ -1,19 +1,20 @@
 //! `ThreadMXBean`: snapshots, processor time, allocation and deadlocks.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
 use jvm_runtime::known::{OBJECT, THREAD};
-use jvm_runtime::park::STATUS;
+use jvm_runtime::park::{STATUS, Status};
+use jvm_runtime::waits::Owners;
 use jvm_runtime::walk::Activation;
-use jvm_runtime::{Global, KnownClass, KnownMethod, Local, Result, Thread, Value, vm};
+use jvm_runtime::{KnownClass, KnownMethod, Local, Obj, Result, Thread, Value, vm};
 
 use super::array_of;
 use crate::lang;
-use crate::system::deadlocks::{self, OWNER, SYNCHRONIZER, wait_of};
 use crate::system::process::read_clock;
-use crate::system::thread_dump::{JAVA_ID, stopped, visible_frames, visible_locks};
+use crate::system::thread_dump::{JAVA_ID, Synchronizers, stopped, visible_frames, visible_locks};
 use crate::table::{Table, natives};
 
 pub(super) const TABLE: Table = natives!("sun/management/ThreadImpl" {
@@ -50,6 +51,13 @@ static INFO: KnownClass = KnownClass::new("java/lang/management/ThreadInfo");
 
 /// The id that stands for the calling thread, or for all.
 const NO_ID: i64 = 0;
+/// Flags that `ThreadInfo` takes with a thread's status.
+const SUSPENDED: i32 = 0x10_0000;
+const IN_NATIVE: i32 = 0x40_0000;
+
+fn by_id<'t>(threads: &[&'t Thread]) -> HashMap<i64, &'t Thread> {
+    threads.iter().filter_map(|&thread| Some((thread.object()?.get(&JAVA_ID), thread))).collect()
+}
 
 fn with_id<'t>(threads: &[&'t Thread], id: i64) -> Option<&'t Thread> {
     threads.iter().copied().find(|thread| thread.object().is_some_and(|object| object.get(&JAVA_ID) == id))
@@ -79,24 +87,23 @@ fn measure(thread: &mut Thread, id: i64, gauge: fn(&Thread) -> i64) -> i64 {
 
 fn measure_all(thread: &mut Thread, ids: Local, into: Local, gauge: fn(&Thread) -> i64) {
     stopped(thread, |own, threads| {
-        let ids = own.obj(ids).as_slice::<i64>().iter();
-        own.obj(into).write_slice(0, &ids.map(|&id| with_id(threads, id).map_or(-1, gauge)).collect::<Vec<_>>());
+        let (ids, threads) = (own.obj(ids).as_slice::<i64>().iter(), by_id(threads));
+        own.obj(into).write_slice(0, &ids.map(|id| threads.get(id).copied().map_or(-1, gauge)).collect::<Vec<_>>());
     })
 }
 
 fn reset_contention_times(thread: &mut Thread, id: i64) {
     thread.stop_the_world(|threads| {
         for thread in threads.iter().filter(|thread| id == NO_ID || with_id(&[thread], id).is_some()) {
-            for tally in [&thread.usage.blocked, &thread.usage.waited] {
-                tally.update(|(count, _)| (count, Duration::ZERO));
-            }
+            thread.usage.blocked.reset_time();
+            thread.usage.waited.reset_time();
         }
     })
 }
 
 fn find_deadlocked(thread: &mut Thread, with_synchronizers: bool) -> Result<Option<Local>> {
     let found: Vec<_> = stopped(thread, |own, threads| {
-        let deadlocked = deadlocks::find(threads, with_synchronizers).concat();
+        let deadlocked = Owners::new(threads).deadlocks(with_synchronizers).concat();
         deadlocked.into_iter().map(|index| threads[index].object().map(|object| own.local(object))).collect()
     });
     (!found.is_empty()).then(|| array_of(thread, &THREAD, found)).transpose()
@@ -111,37 +118,62 @@ struct Snapshot {
     frames: Vec<Activation>,
     /// Each with its index in `frames`, or -1.
     monitors: Vec<(i32, Local)>,
+    synchronizers: Vec<Option<Local>>,
 }
 
 /// Snapshots of the threads with these ids, or of all. A negative depth means whole stacks.
-fn snapshots(thread: &mut Thread, ids: Option<Local>, depth: i32, with_monitors: bool) -> Vec<Option<Snapshot>> {
+fn snapshots(
+    thread: &mut Thread,
+    ids: Option<Local>,
+    depth: i32,
+    with_monitors: bool,
+    synchronizers: &Synchronizers,
+) -> Vec<Option<Snapshot>> {
     stopped(thread, |own, threads| {
-        let snapshot = |other: &Thread| {
-            let wait = wait_of(threads, other);
+        let (owners, synchronizers) = (Owners::new(threads), synchronizers.by_owner(own));
+        let snapshot = |other| {
+            let (state, lock, owner) = state_of(&owners, other)?;
             let frames = visible_frames(own, other, depth.try_into().unwrap_or(usize::MAX));
-            let monitors = if with_monitors { visible_locks(other) } else { Vec::new() };
+            let monitors = if with_monitors { visible_locks(other.carrier(), &owners.monitors) } else { Vec::new() };
             // As in HotSpot, a monitor is left out with its frame.
             let monitors = monitors.into_iter().filter(|(depth, _)| depth.is_none_or(|depth| depth < frames.len()));
+            let synchronizers = synchronizers.get(&other.object()).into_iter().flatten();
             Some(Snapshot {
                 thread: own.local(other.object()?),
-                state: other.object()?.get(&STATUS),
-                lock: wait.as_ref().map(|wait| own.local(wait.lock)),
-                owner: wait.and_then(|wait| threads[wait.owner?].object()).map(|owner| own.local(owner)),
-                tallies: [other.usage.blocked.get(), other.usage.waited.get()],
+                state,
+                lock: lock.map(|lock| own.local(lock)),
+                owner: owner.map(|owner| own.local(owner)),
+                tallies: [&other.usage.blocked, &other.usage.waited].map(|tally| (tally.count(), tally.time())),
                 monitors: monitors
                     .map(|(depth, lock)| (depth.map_or(-1, |depth| depth as i32), own.local(lock)))
                     .collect(),
+                synchronizers: synchronizers.map(|&lock| Some(own.local(lock))).collect(),
                 frames,
             })
         };
-        match ids {
-            Some(ids) => own.obj(ids).as_slice().iter().map(|&id| with_id(threads, id).and_then(snapshot)).collect(),
-            None => threads.iter().copied().filter_map(snapshot).map(Some).collect(),
-        }
+        let Some(ids) = ids else { return threads.iter().copied().filter_map(snapshot).map(Some).collect() };
+        let by_id = by_id(threads);
+        own.obj(ids).as_slice().iter().map(|id| snapshot(by_id.get(id)?)).collect()
     })
 }
 
-fn new_info(thread: &mut Thread, snapshot: Snapshot, synchronizers: &[Global]) -> Result<Local> {
+/// A platform thread's status with its flags, the lock that it waits for, and that lock's owner.
+fn state_of<'t>(owners: &Owners<'t>, thread: &'t Thread) -> Option<(i32, Option<Obj<'t>>, Option<Obj<'t>>)> {
+    let mut flags = if thread.is_held_suspended() { SUSPENDED } else { 0 };
+    if thread.has_status(Status::Runnable) && thread.is_in_foreign_code() {
+        flags |= IN_NATIVE;
+    }
+    let (object, mounted) = (thread.object()?, thread.current_object());
+    // As on HotSpot, a carrier waits for its virtual thread.
+    if mounted != Some(object) {
+        return Some((Status::Waiting as i32 | flags, mounted, mounted));
+    }
+    let wait = owners.wait_of(thread);
+    let owner = wait.as_ref().and_then(|wait| owners.threads[wait.owner?].object());
+    Some((object.get(&STATUS) | flags, wait.map(|wait| wait.lock), owner))
+}
+
+fn new_info(thread: &mut Thread, snapshot: Snapshot) -> Result<Local> {
     static NEW: KnownMethod = KnownMethod::new(
         &INFO,
         "<init>",
@@ -155,13 +187,10 @@ fn new_info(thread: &mut Thread, snapshot: Snapshot, synchronizers: &[Global]) -
         let time = if CONTENTION.load(Ordering::Relaxed) { time.as_millis() as i64 } else { -1 };
         arguments.extend([Value::Long(count as i64), Value::Long(time)]);
     }
-    let owned = synchronizers.iter().filter_map(|lock| lock.get(thread));
-    let owned = owned.filter(|lock| lock.get_ref(&OWNER) == Some(thread.obj(snapshot.thread)));
-    let owned = owned.map(|lock| Some(thread.local(lock))).collect();
     let (depths, monitors): (Vec<_>, _) = snapshot.monitors.iter().map(|&(depth, lock)| (depth, Some(lock))).unzip();
     let depths = thread.new_array_from(&depths)?;
     let stack = lang::stack_trace_elements(thread, &snapshot.frames)?;
-    let (monitors, owned) = (array_of(thread, &OBJECT, monitors)?, array_of(thread, &OBJECT, owned)?);
+    let (monitors, owned) = (array_of(thread, &OBJECT, monitors)?, array_of(thread, &OBJECT, snapshot.synchronizers)?);
     arguments.extend([stack, monitors, depths, owned].map(Value::from));
     NEW.construct(thread, &arguments)
 }
@@ -170,8 +199,10 @@ fn fill_infos(thread: &mut Thread, ids: Local, depth: i32, into: Local) -> Resul
     if thread.obj(ids).length() != thread.obj(into).length() {
         return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "the arrays differ in length"));
     }
-    for (index, snapshot) in snapshots(thread, Some(ids), depth, false).into_iter().enumerate() {
-        let info = snapshot.map(|snapshot| new_info(thread, snapshot, &[])).transpose()?;
+    for (index, snapshot) in
+        snapshots(thread, Some(ids), depth, false, &Synchronizers::default()).into_iter().enumerate()
+    {
+        let info = snapshot.map(|snapshot| new_info(thread, snapshot)).transpose()?;
         thread.set_element(into, index, info);
     }
     Ok(())
@@ -184,16 +215,9 @@ fn dump_threads(
     with_synchronizers: bool,
     depth: i32,
 ) -> Result<Local> {
-    let mut synchronizers = Vec::new();
-    if with_synchronizers {
-        thread.for_each_object(|object| {
-            if SYNCHRONIZER.has_instance(object) && object.get_ref(&OWNER).is_some() {
-                synchronizers.push(Global::strong(Some(object)));
-            }
-        });
-    }
-    let (class, snapshots) = (INFO.load(thread)?, snapshots(thread, ids, depth, with_monitors));
+    let synchronizers = if with_synchronizers { Synchronizers::find(thread) } else { Synchronizers::default() };
+    let (class, snapshots) = (INFO.load(thread)?, snapshots(thread, ids, depth, with_monitors, &synchronizers));
     thread.collect_array(class, snapshots, |thread, snapshot| {
-        snapshot.map(|snapshot| new_info(thread, snapshot, &synchronizers)).transpose()
+        snapshot.map(|snapshot| new_info(thread, snapshot)).transpose()
     })
 }

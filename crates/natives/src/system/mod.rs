@@ -1,6 +1,5 @@
 //! The natives that give the library its machine: objects, threads, memory, time and signals.
 
-pub(crate) mod deadlocks;
 mod objects;
 pub(crate) mod perf;
 pub(crate) mod process;

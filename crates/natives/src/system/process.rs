@@ -1,6 +1,7 @@
 //! `System`, `Runtime`, and what the library asks about the VM itself.
 
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
 use jvm_runtime::known::STRING;
@@ -64,12 +65,17 @@ export! {
     }
 }
 
-/// The standard library takes the affinity mask and the cgroup's quota into account.
+/// A container can be resized while it runs, so an answer is kept only for a moment.
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn JVM_ActiveProcessorCount() -> i32 {
-    static DETECTED: OnceLock<usize> = OnceLock::new();
-    let detected = || *DETECTED.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
-    vm().options.processor_count.unwrap_or_else(detected) as i32
+    const LIFETIME: Duration = Duration::from_millis(100);
+    static LAST: parking_lot::Mutex<Option<(Instant, usize)>> = parking_lot::Mutex::new(None);
+    let detect = || {
+        let mut last = LAST.lock();
+        last.take_if(|(time, _)| time.elapsed() > LIFETIME);
+        last.get_or_insert_with(|| (Instant::now(), jvm_sys::machine::processors(!vm().options.ignores_container))).1
+    };
+    vm().options.processor_count.unwrap_or_else(detect) as i32
 }
 
 #[unsafe(no_mangle)]
@@ -105,7 +111,9 @@ unsafe extern "C" fn JVM_GC() {
 extern "C" fn JVM_BeforeHalt() {}
 
 #[unsafe(no_mangle)]
-extern "C" fn JVM_Halt(status: i32) {
+unsafe extern "C" fn JVM_Halt(status: i32) {
+    // SAFETY: the caller is C code.
+    unsafe { crate::jni::with_thread("Halt", |thread| halt(thread, status)) };
     std::process::exit(status)
 }
 
@@ -179,7 +187,6 @@ pub(crate) fn collect_garbage(thread: &mut Thread) {
     }
 }
 
-/// The thread is parked, as a library's exit handler may use JNI.
 static EXIT_HOOK: OnceLock<extern "C" fn(i32)> = OnceLock::new();
 
 /// JNI's `exit` option: a function that hears the status before Java code ends the process.
@@ -187,8 +194,9 @@ pub fn set_exit_hook(hook: extern "C" fn(i32)) {
     EXIT_HOOK.get_or_init(|| hook);
 }
 
+/// The thread is parked, as a library's exit handler may use JNI.
 fn halt(thread: &mut Thread, status: i32) {
-    jvm_runtime::witness::tell(|witness| witness.exiting(thread));
+    thread.prepare_to_halt();
     thread.parked(|| {
         EXIT_HOOK.get().inspect(|hook| hook(status));
         std::process::exit(status)

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use jvm_runtime::lifecycle::Attached;
 use jvm_runtime::{KnownClass, KnownMethod, Local, Thread, vm};
+use jvm_sys::signal_mask::{self, SHUTDOWN};
 
 use super::thread_dump;
 use crate::table::{Table, natives};
@@ -28,7 +29,6 @@ static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
 const JAVA_HANDLER: usize = 2;
 const LISTING_DELAY: std::time::Duration = std::time::Duration::from_millis(150);
 const REFUSED: i64 = -1;
-const SHUTDOWN_SIGNALS: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 const DISPATCHER_STACK: usize = 1 << 20;
 
 /// The names of signals 1 to 31.
@@ -65,12 +65,12 @@ fn number_of(name: &str) -> i32 {
 extern "C" fn JVM_RegisterSignal(signal: i32, handler: i64) -> i64 {
     static STARTED: OnceLock<bool> = OnceLock::new();
     let is_reserved = matches!(signal, libc::SIGBUS | libc::SIGFPE | libc::SIGILL | libc::SIGSEGV | libc::SIGQUIT);
-    let is_left_alone = vm().options.troubleshooting.reduce_signal_usage && SHUTDOWN_SIGNALS.contains(&signal);
+    let is_left_alone = vm().options.troubleshooting.reduce_signal_usage && SHUTDOWN.contains(&signal);
     if is_reserved || is_left_alone || !*STARTED.get_or_init(start_dispatcher) {
         return REFUSED;
     }
     // A program started by `nohup`, or in a shell's background, must go on ignoring these.
-    if SHUTDOWN_SIGNALS.contains(&signal) && swap_handler(signal, None) == Some(libc::SIG_IGN) {
+    if SHUTDOWN.contains(&signal) && swap_handler(signal, None) == Some(libc::SIG_IGN) {
         return libc::SIG_IGN as i64;
     }
     let ours = count as *const () as usize;
@@ -108,12 +108,18 @@ extern "C" fn count(signal: c_int) {
 fn start_dispatcher() -> bool {
     // SAFETY: this runs once, before any use of the semaphore.
     unsafe { libc::sem_init(ARRIVED.0.get().cast(), 0, 0) };
-    let builder = std::thread::Builder::new().name("Signal Dispatcher".into()).stack_size(DISPATCHER_STACK);
-    let quit = (!vm().options.troubleshooting.reduce_signal_usage).then_some(count as *const () as usize);
-    builder.spawn(run_dispatcher).is_ok() && swap_handler(libc::SIGQUIT, quit).is_some()
+    let takes_quit = !vm().options.troubleshooting.reduce_signal_usage;
+    let run = move || {
+        // Children of a HotSpot process start with it blocked.
+        signal_mask::unblock(takes_quit.then_some(libc::SIGQUIT));
+        run_dispatcher();
+    };
+    swap_handler(libc::SIGQUIT, takes_quit.then_some(count as *const () as usize)).is_some()
+        && jvm_sys::thread::spawn("Signal Dispatcher", DISPATCHER_STACK, run).is_ok()
 }
 
 fn run_dispatcher() {
+    jvm_sys::allocator::fill_reserve();
     if !crate::attach::starts_with_the_vm() {
         crate::attach::remove_stale_socket();
     }
@@ -127,7 +133,11 @@ fn run_dispatcher() {
     loop {
         for (signal, pending) in (0..).zip(&PENDING) {
             for _ in 0..pending.swap(0, Ordering::SeqCst) {
-                if dispatch(signal).is_none() {
+                if vm().has_ended() {
+                    // No Java handler can run, so the signal does what it would have done without the VM.
+                    swap_handler(signal, Some(libc::SIG_DFL));
+                    JVM_RaiseSignal(signal);
+                } else if dispatch(signal).is_none() {
                     eprintln!("warning: signal {signal} was lost, as no thread could be attached to handle it");
                 }
             }
@@ -143,7 +153,7 @@ fn dispatch(signal: i32) -> Option<()> {
             return Some(());
         }
         // With no `java.lang.Thread` to allocate, this works when the heap is full.
-        return Attached::new(DISPATCHER_STACK).map(|mut thread| thread_dump::print(&mut thread));
+        return Attached::new().map(|mut thread| thread_dump::print(&mut thread));
     }
     crate::jni::as_daemon("Signal Dispatcher", |thread| {
         if let Some(exception) = DISPATCH.call(thread, &[signal.into()]).err().and_then(|_| thread.take_exception()) {

@@ -1,5 +1,6 @@
 //! Looking at other threads' stacks, and the thread dump that SIGQUIT prints.
 
+use std::collections::HashMap;
 use std::io::Write as _;
 use std::time::{Duration, Instant};
 
@@ -7,14 +8,13 @@ use jvm_runtime::backtrace::max_depth;
 use jvm_runtime::known::THREAD;
 use jvm_runtime::lifecycle::NAME;
 use jvm_runtime::park::{STATUS, Status};
+use jvm_runtime::waits::{HeldMonitors, OWNER, Owners, PARK_BLOCKER, SYNCHRONIZER, Wait};
 use jvm_runtime::walk::Activation;
-use jvm_runtime::{Global, KnownField, Obj, Reference, Thread, vm, witness};
+use jvm_runtime::{Global, KnownField, Obj, Thread, vm, witness};
 
-use super::deadlocks::{self, OWNER, SYNCHRONIZER, Wait, wait_of};
 use super::process::read_clock;
 
 pub(crate) static JAVA_ID: KnownField<i64> = KnownField::new(&THREAD, "tid");
-pub(crate) static PARK_BLOCKER: KnownField<Reference> = KnownField::new(&THREAD, "parkBlocker");
 static PRIORITY: KnownField<i32> = KnownField::new(&THREAD, "priority");
 
 const STATES: [(Status, &str); 7] = [
@@ -62,9 +62,39 @@ pub(crate) fn frames_to_show(own: &Thread, other: &Thread, limit: usize) -> Vec<
 }
 
 /// The monitors that a stopped thread owns, each with the index of its frame in a stack trace if that is known.
-pub(crate) fn visible_locks(thread: &Thread) -> Vec<(Option<usize>, Obj<'_>)> {
-    let visible = |depth| thread.activations().take(depth).filter(|frame| !frame.method.is_hidden()).count();
-    thread.locks_by_frame().into_iter().map(|(depth, lock)| (depth.map(visible), lock)).collect()
+pub(crate) fn visible_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Vec<(Option<usize>, Obj<'t>)> {
+    let (mut frames, mut passed, mut visible) = (thread.activations(), 0, 0);
+    let mut index_of = |depth: usize| {
+        let step = depth - std::mem::replace(&mut passed, depth);
+        visible += frames.by_ref().take(step).filter(|frame| !frame.method.is_hidden()).count();
+        visible
+    };
+    thread.locks_by_frame(monitors).into_iter().map(|(depth, lock)| (depth.map(&mut index_of), lock)).collect()
+}
+
+/// The `java.util.concurrent` locks that have an owner. Finding them takes a full collection.
+#[derive(Default)]
+pub(crate) struct Synchronizers(Vec<Global>);
+
+impl Synchronizers {
+    pub(crate) fn find(thread: &mut Thread) -> Synchronizers {
+        let mut found = Vec::new();
+        thread.for_each_object(|object| {
+            if SYNCHRONIZER.has_instance(object) && object.get_ref(&OWNER).is_some() {
+                found.push(Global::strong(Some(object)));
+            }
+        });
+        Synchronizers(found)
+    }
+
+    /// By the `java.lang.Thread` that owns them now.
+    pub(crate) fn by_owner<'t>(&self, thread: &'t Thread) -> HashMap<Option<Obj<'t>>, Vec<Obj<'t>>> {
+        let mut owned = HashMap::<_, Vec<_>>::new();
+        for lock in self.0.iter().filter_map(|lock| lock.get(thread)) {
+            owned.entry(lock.get_ref(&OWNER)).or_default().push(lock);
+        }
+        owned
+    }
 }
 
 /// Prints a thread dump on standard output.
@@ -74,46 +104,40 @@ pub(crate) fn print(thread: &mut Thread) {
     let _ = thread.parked(|| std::io::stdout().write_all(dump.as_bytes()));
 }
 
-/// Every Java thread's state and stack, and any deadlocks, in HotSpot's form. Finding the `java.util.concurrent` locks
-/// that each thread owns takes a full collection.
+/// Every Java thread's state and stack, and any deadlocks, in HotSpot's form.
 pub(crate) fn text(thread: &mut Thread, with_synchronizers: bool) -> String {
     let [name, version] = ["java.vm.name", "java.vm.version"].map(|key| vm().property(key).unwrap_or_default());
-    let mut synchronizers = Vec::new();
-    if with_synchronizers {
-        thread.for_each_object(|object| {
-            if SYNCHRONIZER.has_instance(object) && object.get_ref(&OWNER).is_some() {
-                synchronizers.push(Global::strong(Some(object)));
-            }
-        });
-    }
+    let synchronizers = if with_synchronizers { Synchronizers::find(thread) } else { Synchronizers::default() };
     let mut text = format!("Full thread dump {name} ({version}):\n\n");
     stopped(thread, |own, threads| {
         // Threads join the VM in whichever order the system runs them.
         let mut threads = threads.to_vec();
         threads.sort_by_key(|other| other.object().map(|object| object.get(&JAVA_ID)));
-        for (other, description) in threads.iter().filter_map(|other| Some((other, describe(other)?))) {
+        let (owners, synchronizers) = (Owners::new(&threads), synchronizers.by_owner(own));
+        for other in &threads {
+            let Some(description) = describe(other, &owners.monitors) else { continue };
             text += &description;
             if with_synchronizers {
-                let locks = synchronizers.iter().filter_map(|lock| lock.get(own));
-                let owned = locks.filter(|lock| lock.get_ref(&OWNER) == other.object());
-                let owned: String = owned.map(|lock| format!("\t- {}\n", identify(lock))).collect();
+                let owned = synchronizers.get(&other.object()).into_iter().flatten();
+                let owned: String = owned.map(|&lock| format!("\t- {}\n", identify(lock))).collect();
                 let owned = if owned.is_empty() { "\t- None\n" } else { &owned };
                 text += &format!("   Locked ownable synchronizers:\n{owned}\n");
             }
         }
-        text += &describe_deadlocks(&threads);
+        text += &describe_deadlocks(&owners);
     });
     text
 }
 
-fn describe_deadlocks(threads: &[&Thread]) -> String {
+fn describe_deadlocks(owners: &Owners<'_>) -> String {
+    let threads = owners.threads;
     let name =
         |index: usize| threads[index].object().and_then(|it| it.get_ref(&NAME)).map(Obj::to_text).unwrap_or_default();
-    let (cycles, mut text) = (deadlocks::find(threads, true), String::new());
+    let (cycles, mut text) = (owners.deadlocks(true), String::new());
     for cycle in &cycles {
         text += "\nFound one Java-level deadlock:\n=============================\n";
         for &index in cycle {
-            let Some(Wait { lock, is_monitor, owner: Some(owner) }) = wait_of(threads, threads[index]) else {
+            let Some(Wait { lock, is_monitor, owner: Some(owner) }) = owners.wait_of(threads[index]) else {
                 continue;
             };
             let (address, class) = (lock.address(), lock.class());
@@ -125,7 +149,11 @@ fn describe_deadlocks(threads: &[&Thread]) -> String {
             text += &format!("\"{}\":\n  waiting {awaited},\n  which is held by \"{}\"\n\n", name(index), name(owner));
         }
         text += &format!("Java stack information for the threads listed above:\n{}\n", "=".repeat(51));
-        text.extend(cycle.iter().map(|&index| format!("\"{}\":\n{}", name(index), stack_and_locks(threads[index]))));
+        text.extend(
+            cycle
+                .iter()
+                .map(|&index| format!("\"{}\":\n{}", name(index), stack_and_locks(threads[index], &owners.monitors))),
+        );
     }
     let initializing = witness::ask(|witness| witness.initialization_deadlocks(threads)).unwrap_or_default();
     for cycle in &initializing {
@@ -143,7 +171,7 @@ fn identify(lock: Obj<'_>) -> String {
     format!("<{:#018x}> (a {:?}{class})", lock.address(), lock.class())
 }
 
-fn describe(thread: &Thread) -> Option<String> {
+fn describe<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Option<String> {
     let object = thread.object()?;
     let name = object.get_ref(&NAME).map(Obj::to_text).unwrap_or_default();
     let (id, priority, status) = (object.get(&JAVA_ID), object.get(&PRIORITY), object.get(&STATUS));
@@ -162,16 +190,16 @@ fn describe(thread: &Thread) -> Option<String> {
     let system = format!("os_prio=0 cpu={cpu:.2}ms tid={address:#018x} nid={os_id:#x} {activity}");
     if let Some(mounted) = thread.current_object().filter(|_| !std::ptr::eq(thread, thread.carrier())) {
         let (number, outer, inner) =
-            (mounted.get(&JAVA_ID), stack_and_locks(thread.carrier()), stack_and_locks(thread));
+            (mounted.get(&JAVA_ID), stack_and_locks(thread.carrier(), monitors), stack_and_locks(thread, monitors));
         let stacks =
             format!("   Carrying virtual thread #{number}\n{outer}   Mounted virtual thread #{number}\n{inner}");
         return Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n{stacks}\n"));
     }
-    let stack = stack_and_locks(thread);
+    let stack = stack_and_locks(thread, monitors);
     Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n   java.lang.Thread.State: {state}\n{stack}\n"))
 }
 
-pub(crate) fn stack_and_locks(thread: &Thread) -> String {
+pub(crate) fn stack_and_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> String {
     let is_blocked = thread.object().is_some_and(|object| object.get(&STATUS) == Status::Blocked as i32);
     let awaited = match (thread.contended_object(), thread.object().and_then(|object| object.get_ref(&PARK_BLOCKER))) {
         (Some(lock), _) if is_blocked => Some(("waiting to lock", lock)),
@@ -179,16 +207,18 @@ pub(crate) fn stack_and_locks(thread: &Thread) -> String {
         (None, blocker) => blocker.map(|blocker| ("parking to wait for ", blocker)),
     };
     let line = |verb: &str, lock: Obj| format!("\t- {verb} {}\n", identify(lock));
-    let locks = visible_locks(thread);
-    let locked = |depth| locks.iter().filter(move |lock| lock.0 == depth).map(|&(_, lock)| line("locked", lock));
+    let mut locked = HashMap::<_, String>::new();
+    for (depth, lock) in visible_locks(thread, monitors) {
+        *locked.entry(depth).or_default() += &line("locked", lock);
+    }
     let [initializer, initializing] = witness::ask(|witness| witness.initialization_locks(thread)).unwrap_or_default();
     let mut text = String::new();
     for (depth, frame) in thread.activations().filter(|frame| !frame.method.is_hidden()).take(max_depth()).enumerate() {
         text += &format!("\tat {frame}\n");
         text.extend(awaited.filter(|_| depth == 0).map(|(verb, lock)| line(verb, lock)));
         text.extend((depth == 0).then_some(initializer.as_str()));
-        text.extend(locked(Some(depth)));
+        text.extend(locked.remove(&Some(depth)));
     }
-    text.extend(locked(None));
+    text.extend(locked.remove(&None));
     text + &initializing
 }

@@ -1,5 +1,7 @@
 //! `java.lang.Thread`.
 
+use std::collections::HashMap;
+use std::ffi::CString;
 use std::time::Duration;
 
 use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
@@ -49,10 +51,8 @@ fn is_current(thread: &Thread, object: Local) -> bool {
 /// Like HotSpot, it renames only the calling thread.
 fn set_native_name(thread: &mut Thread, this: Local, name: Local) {
     if is_current(thread, this) {
-        let mut name = thread.obj(name).to_mutf8();
-        name.push(0);
-        // SAFETY: the name is terminated, and the kernel shortens it.
-        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+        let name = CString::new(thread.obj(name).to_mutf8()).expect("modified UTF-8 has no zero byte");
+        jvm_sys::thread::set_name(&name);
     }
 }
 
@@ -73,8 +73,9 @@ fn dump_threads(thread: &mut Thread, targets: Local) -> Result<Local> {
     static ELEMENT: KnownClass = KnownClass::new("java/lang/StackTraceElement");
     let stacks: Vec<_> = thread_dump::stopped(thread, |own, threads| {
         let targets = own.obj(targets);
+        let by_object: HashMap<_, _> = threads.iter().map(|other| (other.object(), other)).collect();
         let stack_of = |target| {
-            let found = threads.iter().find(|other| other.object() == Some(target));
+            let found = by_object.get(&Some(target));
             // A thread that has been started may not have reached the VM yet.
             found
                 .map(|other| thread_dump::visible_frames(own, other, usize::MAX))

@@ -3,9 +3,10 @@
 use jvm_runtime::continuation::VIRTUAL_THREAD;
 use jvm_runtime::lifecycle::NAME;
 use jvm_runtime::park::{self, STATUS, Status};
+use jvm_runtime::waits::{HeldMonitors, PARK_BLOCKER};
 use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread};
 
-use super::thread_dump::{self, PARK_BLOCKER};
+use super::thread_dump;
 use crate::lang::stack_trace_elements;
 
 static CONTINUATION: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "cont");
@@ -78,7 +79,9 @@ pub(crate) fn snapshot(thread: &mut Thread, target: Local) -> Result<Option<Loca
         for (name, value) in [("threadStatus", status), ("blockerTypeOrdinal", kind)] {
             snapshot.set(&KnownField::new(&SNAPSHOT, name), value);
         }
-        let locks = stack.into_iter().flat_map(Thread::locked_objects).map(|lock| own.local(lock));
+        let locks = stack.filter(|stack| stack.owns_monitors()).into_iter();
+        let locks = locks.flat_map(|stack| thread_dump::visible_locks(stack, &HeldMonitors::new(own)));
+        let locks = locks.map(|(depth, lock)| (depth, own.local(lock)));
         let frames = stack.map_or(Vec::new(), |stack| thread_dump::frames_to_show(own, stack, usize::MAX));
         Some((frames, locks.collect::<Vec<_>>()))
     });
@@ -87,10 +90,10 @@ pub(crate) fn snapshot(thread: &mut Thread, target: Local) -> Result<Option<Loca
     let elements = stack_trace_elements(thread, &frames)?;
     thread.set_field(snapshot, &KnownField::new(&SNAPSHOT, "stackTrace"), Some(elements));
     let class = LOCK.initialize(thread)?;
-    let locks = thread.collect_array(class, locks, |thread, object| {
+    let locks = thread.collect_array(class, locks, |thread, (depth, object)| {
         let lock = thread.new_object(class)?;
-        // The VM does not record which frame took a lock, so the held ones follow the last frame.
-        thread.obj(lock).set(&LOCK_DEPTH, frames.len() as i32 - 1);
+        // A lock that native code took follows the last frame.
+        thread.obj(lock).set(&LOCK_DEPTH, depth.map_or(frames.len() as i32 - 1, |depth| depth as i32));
         thread.set_field(lock, &LOCK_OBJECT, Some(object));
         Ok(Some(lock))
     })?;

@@ -7,13 +7,13 @@ use std::ptr::NonNull;
 use std::sync::OnceLock;
 
 use jvm_heap::{ObjPtr, Visitor};
+use jvm_sys::Mapping;
 use parking_lot::Mutex;
 
 use super::State;
 use crate::address_space::can_spare_stack;
 use crate::frame::{FrameStack, SLACK};
 use crate::lifecycle::native_stack_size;
-use crate::mapping::Mapping;
 use crate::thread::STACK_MARGIN;
 use crate::{Global, Thread, vm};
 

@@ -209,14 +209,17 @@ fn boot(thread: &mut Thread) -> Result<bool> {
 fn start_delivering_references() {
     const STACK: usize = 128 << 10;
     let deliver = || {
-        let mut thread = Attached::new(STACK).unwrap_or_else(|| boot::fail("there is no memory for a thread"));
+        let mut thread = match Attached::new() {
+            Some(thread) => thread,
+            None if vm().has_ended() => return,
+            None => boot::fail("there is no memory for a thread"),
+        };
         loop {
             thread.wait_for_pending_references();
             thread.scope(deliver_references);
         }
     };
-    let builder = std::thread::Builder::new().name("Reference Feed".into()).stack_size(native_stack_size(STACK));
-    if let Err(error) = builder.spawn(deliver) {
+    if let Err(error) = jvm_sys::thread::spawn("Reference Feed", native_stack_size(STACK), deliver) {
         boot::fail(&format!("Could not create a thread: {error}"));
     }
 }

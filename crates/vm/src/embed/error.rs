@@ -13,8 +13,8 @@ pub enum Error {
     /// The VM could not be started.
     #[error("{0}")]
     Start(String),
-    /// No VM has been started.
-    #[error("the VM has not been started")]
+    /// No VM has been started, or it has been shut down.
+    #[error("the VM is not running")]
     NotStarted,
     /// There was no memory for attaching the calling thread.
     #[error("the thread could not be attached to the VM")]

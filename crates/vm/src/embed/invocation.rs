@@ -94,6 +94,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut *const c_void, env: *mut *mut usi
             }
             OK
         }
+        Ok(None) if jvm_runtime::vm().has_ended() => ERROR,
         Ok(None) => EXISTS,
         Err(failure) => {
             failure.explain();

@@ -31,8 +31,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// The process's one VM. The thread that starts it is Java's `main` thread.
 ///
-/// Dropping it does what returning from `main` does in Java: it waits for the other non-daemon threads, and runs the
-/// shutdown hooks. The VM's memory is not freed, and no second one can be started.
+/// Dropping it does what returning from `main` does in Java: it waits for the other non-daemon threads, runs the
+/// shutdown hooks, and stops the daemon threads. The VM's memory is not freed, and no second one can be started.
 #[derive(Debug)]
 #[must_use = "dropping the VM shuts it down"]
 pub struct Vm {
@@ -81,7 +81,7 @@ fn enter<R>(body: impl FnOnce(&mut Thread) -> jvm_runtime::Result<R>) -> Result<
 }
 
 fn enter_as<R>(name: &str, body: impl FnOnce(&mut Thread) -> jvm_runtime::Result<R>) -> Result<R> {
-    if !jvm_runtime::Vm::get().is_some_and(jvm_runtime::Vm::is_booted) {
+    if !jvm_runtime::Vm::get().is_some_and(|vm| vm.is_booted() && !vm.has_ended()) {
         return Err(Error::NotStarted);
     }
     let run = |thread: &mut Thread| thread.scope(|thread| body(thread).map_err(|_| Error::take(thread)));
@@ -111,8 +111,9 @@ fn create(mut command: Command, owner: process::Owner) -> std::result::Result<Op
     };
     options.runtime.arguments.retain(|argument| !is_from_launcher(argument));
     let agents = agents::prepare(&mut options)?;
+    let keeps_file_limit = options.keeps_file_limit;
     let parts = assemble::assemble(options, &jdk)?;
-    process::prepare(owner);
+    process::prepare(owner, keeps_file_limit);
     let mut thread = boot::create(parts).map_err(Failure::Boot)?;
     agents::start(&mut thread, &agents);
     Ok(Some(thread))

@@ -11,7 +11,7 @@ pub(super) const SWITCHES: &str = "VerifyHeap UseContainerSupport PrintGC PrintG
     DisableAttachMechanism HeapDumpOnOutOfMemoryError ExitOnOutOfMemoryError CrashOnOutOfMemoryError \
     DisableExplicitGC StartAttachListener ReduceSignalUsage PrintFlagsFinal PrintCommandLineFlags \
     StackTraceInThrowable ShowCodeDetailsInExceptionMessages UsePerfData PerfDisableSharedMem UseCompiler \
-    BytecodeVerificationRemote UseDynamicNumberOfGCThreads";
+    BytecodeVerificationRemote UseDynamicNumberOfGCThreads MaxFDLimit";
 
 /// The `-XX:Name=value` options that have an effect.
 pub(super) const SETTINGS: &str = "MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
@@ -41,7 +41,7 @@ pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZG
     PrintClassHistogram PrintConcurrentLocks PrintNMTStatistics PrintStringTableStatistics LogVMOutput \
     LogCompilation DisplayVMOutput DisplayVMOutputToStderr DisplayVMOutputToStdout ErrorFileToStderr \
     ErrorFileToStdout ExtensiveErrorReports CreateCoredumpOnCrash ShowMessageBoxOnError SuppressFatalErrorMessage \
-    HeapDumpBeforeFullGC HeapDumpAfterFullGC SafepointTimeout ShowHiddenFrames MaxFDLimit";
+    HeapDumpBeforeFullGC HeapDumpAfterFullGC SafepointTimeout ShowHiddenFrames";
 
 pub(super) const INERT_SETTINGS: &str = "NewSize OldSize MinHeapSize SoftMaxHeapSize NewRatio SurvivorRatio \
     InitialSurvivorRatio MinSurvivorRatio TargetSurvivorRatio InitialTenuringThreshold MaxTenuringThreshold \
@@ -110,6 +110,7 @@ impl Options {
             "VerifyHeap" => self.verify_heap = on,
             "UseDynamicNumberOfGCThreads" => self.always_parallel_gc = !on,
             "UseContainerSupport" => (self.sizes.ignores_container, self.runtime.ignores_container) = (!on, !on),
+            "MaxFDLimit" => self.keeps_file_limit = !on,
             "DisableExplicitGC" => self.runtime.ignores_explicit_gc = on,
             "UseCompiler" if !on => self.runtime.mode = Mode::Interpreted,
             "BytecodeVerificationRemote" => self.classes.verify = if on { Verify::Remote } else { Verify::None },

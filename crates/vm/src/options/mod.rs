@@ -49,6 +49,8 @@ pub(crate) struct Options {
     /// Without its JDK.
     pub(crate) launch: jvm_explain::Launch,
     pub(crate) verify_heap: bool,
+    /// `-XX:-MaxFDLimit`
+    pub(crate) keeps_file_limit: bool,
     /// `-XX:ParallelGCThreads`
     pub(crate) gc_workers: Option<usize>,
     pub(crate) always_parallel_gc: bool,

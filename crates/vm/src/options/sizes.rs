@@ -1,6 +1,6 @@
 //! Memory sizes: how they are written, and what they are by default.
 
-use crate::machine;
+use jvm_sys::machine::{self, ControlGroups};
 
 /// Up to this, the default heap is `MinRAMPercentage` of memory. It is also the least that `MaxRAMPercentage` gives.
 const SMALL_HEAP: usize = 128 << 20;
@@ -39,7 +39,7 @@ impl Sizes {
     }
 
     fn available(&self) -> usize {
-        let limit = if self.ignores_container { None } else { machine::memory_limit() };
+        let limit = if self.ignores_container { None } else { ControlGroups::own().and_then(|it| it.memory_limit()) };
         machine::physical_memory().min(limit.unwrap_or(usize::MAX))
     }
 }

@@ -12,7 +12,6 @@ use jvm_runtime::release::deliver_references;
 use jvm_runtime::{ClassRef, KnownClass, KnownField, Local, Result, Thread, vm};
 
 use super::{Alias, Changes};
-use crate::lang::caller::is_plumbing;
 use crate::lang::class_loader::{define_from_array, define_from_buffer, find_boot_class};
 use crate::lang::{member_name, stack_trace_elements};
 use crate::table::{natives, nothing};
@@ -172,6 +171,6 @@ fn stack_trace_element(thread: &mut Thread, throwable: Local, index: i32) -> Res
 }
 
 fn caller_at(thread: &mut Thread, depth: i32) -> Option<ClassRef> {
-    let mut methods = thread.activations().map(|frame| frame.method).filter(|&method| !is_plumbing(method));
+    let mut methods = thread.methods().filter(|method| !method.is_plumbing());
     methods.nth(usize::try_from(depth).ok()?).map(|method| method.class())
 }

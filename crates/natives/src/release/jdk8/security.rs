@@ -7,7 +7,6 @@ use jvm_runtime::{
 
 use super::Object;
 use crate::lang::access_control::{RUN, RUN_THROWING, holding, perform};
-use crate::lang::caller::is_plumbing;
 use crate::table::{Table, natives};
 
 pub(super) const CONTROLLER: Table = natives!("java/security/AccessController" {
@@ -36,8 +35,7 @@ fn privileged(thread: &mut Thread, run: &KnownMethod, action: Local, context: Ob
     static WRAPPER: KnownClass = KnownClass::new("java/security/PrivilegedActionException");
     static WRAP: KnownMethod = KnownMethod::new(&WRAPPER, "<init>", "(Ljava/lang/Exception;)V");
 
-    let caller =
-        thread.activations().skip(1).find(|frame| !is_plumbing(frame.method)).map(|frame| frame.method.class());
+    let caller = thread.methods().skip(1).find(|method| !method.is_plumbing()).map(|method| method.class());
     holding(thread, context, caller, |thread| perform(thread, run, action)).map_err(|thrown| {
         if thread.exception().is_some_and(|exception| UNCHECKED.has_instance(exception)) {
             return thrown;
