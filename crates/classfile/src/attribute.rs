@@ -82,6 +82,22 @@ impl<'a> Attributes<'a> {
         })
     }
 
+    /// The text of the first element of the run-time visible annotation with this descriptor, if there is such an
+    /// annotation. It is empty if that has no elements, or if the first is not a string.
+    pub fn annotation_text(&self, descriptor: &[u8]) -> Option<&'a [u8]> {
+        let pool = self.pool;
+        let mut annotations = counted(self.reader(b"RuntimeVisibleAnnotations"), |reader| {
+            let (descriptor, elements) = (pool.utf8(reader.u16().ok()?).ok()?, *reader);
+            skip_element_pairs(reader)?;
+            Some((descriptor, elements))
+        });
+        let (_, mut elements) = annotations.find(|&(found, _)| found == descriptor)?;
+        Some(match elements.array() {
+            Ok([0, 1..=255, _, _, b's', high, low]) => pool.utf8(u16::from_be_bytes([high, low])).unwrap_or_default(),
+            _ => &[],
+        })
+    }
+
     #[inline]
     pub(crate) fn reader(&self, name: &[u8]) -> Option<Reader<'a>> {
         self.clone().find(|attribute| attribute.name == name).map(|attribute| attribute.reader())

@@ -58,6 +58,8 @@ pub(crate) struct ClassData {
     pub(crate) vtable: Arc<[Slot]>,
     /// It is a subclass of `MagicAccessorImpl`, whose code is trusted to ignore access control.
     pub(crate) is_magic: bool,
+    /// Its code is verified when it is linked.
+    pub(crate) needs_verification: bool,
     pub(crate) life: Life,
 }
 

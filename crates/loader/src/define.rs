@@ -11,17 +11,21 @@ use rustc_hash::FxHashSet;
 use crate::access::{Refusal, class_access};
 use crate::class::{ClassData, Kind, Life};
 use crate::error::link_error;
+use crate::layout::Packing;
 use crate::loader::Step;
 use crate::module::Package;
 use crate::parse::Unfit;
 use crate::{
-    Cause, Class, Event, Host, Layout, LinkError, Loader, Module, Registry, Rewritten, describe, names, parse,
-    same_package, vtable,
+    Cause, Class, Contended, Event, Host, Layout, LinkError, Loader, Module, Registry, Rewritten, describe, names,
+    parse, same_package, sealing, vtable,
 };
 
 /// The longest chain of superclasses and superinterfaces that a class may have. Past it, definition fails with
 /// `LinkageError`.
 pub const MAX_HIERARCHY_DEPTH: usize = 1000;
+
+/// The most bytes that a constant, and so a class's name, can have.
+pub(crate) const MAX_NAME_LENGTH: usize = u16::MAX as usize;
 
 /// A class file to [define](Registry::define).
 #[derive(Clone, Debug, Default)]
@@ -77,11 +81,17 @@ impl Registry {
         definition: Definition<'_>,
     ) -> Result<Class, H::Error> {
         let Definition { name, bytes, source, hidden, token } = definition;
-        self.derive(
-            host,
-            &Request { loader, name, source: source.map(Arc::from), found_in: None, hidden, token },
-            bytes,
-        )
+        if let Some(name) = name.filter(|name| name.len() > MAX_NAME_LENGTH) {
+            let name = names::text(name);
+            let error = link_error!(NoClassDefFound, "Class name exceeds maximum length of {MAX_NAME_LENGTH}: {name}");
+            return Err(host.raise(error));
+        }
+        let request = Request { loader, name, source: source.map(Arc::from), found_in: None, hidden, token };
+        if loader.0.options.parallel_capable || request.hidden.is_some() {
+            self.derive(host, &request, bytes)
+        } else {
+            host.with_loader_lock(loader, |host| self.derive(host, &request, bytes))
+        }
     }
 
     pub(crate) fn derive<H: Host>(&self, host: &mut H, request: &Request<'_>, bytes: Bytes) -> Result<Class, H::Error> {
@@ -99,15 +109,18 @@ impl Registry {
     }
 
     fn try_derive<H: Host>(&self, host: &mut H, request: &Request<'_>, bytes: Bytes) -> Result<Class, H::Error> {
+        let given = bytes.as_ptr_range();
         let Rewritten { bytes, original } = match request.hidden {
             None => host.rewrite(request.loader, request.name, request.token, bytes),
             Some(_) => Rewritten { bytes, original: None },
         };
-        let file = self.parse(bytes, request.name, self.verifies(request.loader));
+        let is_checked = self.verifies(request.loader) || (bytes.as_ptr_range() != given && self.distrusts_agents());
+        let file = self.parse(bytes, request.name, is_checked);
         let file = file.map_err(|unfit| self.refuse(host, request, unfit))?;
         let name = self.name_for(request, file.buffer().slice_ref(file.name())).map_err(|error| host.raise(error))?;
         let supertypes = self.load_supertypes(host, request.loader, &file, &name)?;
-        let class = self.assemble(request, file, name, supertypes, original).map_err(|error| host.raise(error))?;
+        let class = self.assemble(request, file, name, supertypes, original, is_checked);
+        let class = class.map_err(|error| host.raise(error))?;
         self.check_supertypes(host, &class)?;
         self.publish(host, request, class)
     }
@@ -120,7 +133,9 @@ impl Registry {
             && let Err(earlier) = self
                 .name_for(request, Bytes::copy_from_slice(declared))
                 .map_err(|error| host.raise(error))
-                .and_then(|name| self.load_interfaces(host, request.loader, &name, fault.interfaces()))
+                .and_then(|name| {
+                    self.load_interfaces(host, request.loader, &name, fault.interfaces(), Bytes::copy_from_slice)
+                })
         {
             return earlier;
         }
@@ -154,8 +169,10 @@ impl Registry {
         file: &ClassFile<Bytes>,
         name: &Bytes,
     ) -> Result<Supertypes, H::Error> {
-        let interfaces = self.load_interfaces(host, loader, name, file.interfaces())?;
-        let superclass = file.super_name().map(|wanted| self.load_supertype(host, loader, name, wanted)).transpose()?;
+        let share = |wanted: &[u8]| file.buffer().slice_ref(wanted);
+        let interfaces = self.load_interfaces(host, loader, name, file.interfaces(), share)?;
+        let superclass = file.super_name().map(|wanted| self.load_supertype(host, loader, name, wanted, share));
+        let superclass = superclass.transpose()?;
         if let Some(interface) = superclass.as_ref().filter(|superclass| superclass.is_interface()) {
             let name = names::external(name);
             return Err(host.raise(link_error!(
@@ -172,10 +189,11 @@ impl Registry {
         loader: &Loader,
         name: &Bytes,
         wanted: impl Iterator<Item = &'a [u8]>,
+        share: impl Fn(&[u8]) -> Bytes + Copy,
     ) -> Result<Box<[Class]>, H::Error> {
         let mut interfaces = Vec::with_capacity(wanted.size_hint().0);
         for interface in wanted {
-            let interface = self.load_supertype(host, loader, name, interface)?;
+            let interface = self.load_supertype(host, loader, name, interface, share)?;
             if !interface.is_interface() {
                 return Err(host.raise(link_error!(
                     IncompatibleClassChange,
@@ -189,12 +207,14 @@ impl Registry {
         Ok(interfaces.into())
     }
 
-    fn load_supertype<H: Host>(
+    /// `share` makes the form of `wanted` that other threads get to see.
+    pub(crate) fn load_supertype<H: Host>(
         &self,
         host: &mut H,
         loader: &Loader,
         name: &Bytes,
         wanted: &[u8],
+        share: impl Fn(&[u8]) -> Bytes,
     ) -> Result<Class, H::Error> {
         if let Some(class) = loader.recorded(wanted) {
             return Ok(class);
@@ -203,7 +223,7 @@ impl Registry {
             return Err(host.raise(too_deep(name)));
         }
         host.check_stack()?;
-        let Some(_placeholder) = loader.begin(host, name, Step::Supertypes) else {
+        let Some(_placeholder) = loader.begin(host, name, Step::Supertype(share(wanted))) else {
             return Err(host.raise(link_error!(ClassCircularity, "{}", names::text(name))));
         };
         self.require(host, loader, wanted, Cause::Supertype, Some(name))
@@ -218,6 +238,7 @@ impl Registry {
         name: Bytes,
         supertypes: Supertypes,
         original: Option<Bytes>,
+        is_checked: bool,
     ) -> Result<Class, LinkError> {
         let Supertypes { superclass, interfaces } = supertypes;
         let loader = request.loader;
@@ -236,20 +257,20 @@ impl Registry {
             ));
         }
 
-        let (bytes, flags) = (file.bytes(), parse::class_flags(&file));
+        let flags = parse::class_flags(&file);
         let (mut fields, mut methods) = (parse::fields(&file), parse::methods(&file));
         let wanted = || self.injected_fields.iter().filter(|field| loader.is_boot() && field.0.as_bytes() == name);
         let mut injected: Box<[(Box<str>, u32)]> = wanted().map(|field| (field.1.into(), 0)).collect();
         let header = Layout::header(self.header_size);
         let layout = superclass.as_ref().map_or(&header, Class::layout).extend(
-            self.reference_size,
-            wanted().map(|field| field.2).zip(injected.iter_mut().map(|field| &mut field.1)),
+            self.packing(loader),
+            &file,
             &mut fields.all,
-            bytes,
+            wanted().map(|field| field.2).zip(injected.iter_mut().map(|field| &mut field.1)),
         );
         let vtable = match &superclass {
             Some(object) if flags.any(INTERFACE) => object.0.vtable.clone(),
-            _ => vtable::build(superclass.as_ref(), loader, package, &mut methods, bytes),
+            _ => vtable::build(superclass.as_ref(), loader, package, &mut methods, &file),
         };
         let is_magic = is_anonymous
             || superclass.as_ref().is_some_and(|superclass| superclass.0.is_magic)
@@ -279,8 +300,23 @@ impl Registry {
             layout,
             vtable,
             is_magic,
+            // Generated reflection accessors break the rules on purpose.
+            needs_verification: is_checked && !is_magic,
             life: Life::default(),
         })))
+    }
+
+    fn packing(&self, loader: &Loader) -> Packing {
+        let Contended { enable, restrict, padding_width } = self.contended;
+        let annotation: &[u8] =
+            if self.release() > 8 { b"Ljdk/internal/vm/annotation/Contended;" } else { b"Lsun/misc/Contended;" };
+        Packing {
+            reference_size: self.reference_size,
+            padding_width,
+            contended: (enable && (loader.0.options.trusted || !restrict)).then_some(annotation),
+            fills_inherited_gaps: self.release() >= 15,
+            joins_references: self.release() >= 25,
+        }
     }
 
     /// Notes that the loader has a class in `package`, and gives the package's module.
@@ -305,7 +341,7 @@ impl Registry {
     #[inline(never)]
     fn check_supertypes<H: Host>(&self, host: &mut H, class: &Class) -> Result<(), H::Error> {
         for supertype in class.superclass().into_iter().chain(class.interfaces().iter().rev()) {
-            check_extensible(class, supertype).map_err(|error| host.raise(error))?;
+            check_extensible(class, supertype, self.release()).map_err(|error| host.raise(error))?;
             let Err(refusal) = class_access(class, supertype) else { continue };
             let message = match refusal {
                 Refusal::NotPublic => {
@@ -371,28 +407,17 @@ fn all_interfaces(superclass: Option<&Class>, direct: &[Class]) -> Arc<[Class]> 
 }
 
 /// Refuses a final superclass, a sealed supertype that does not permit `class`, and outside use of reflection's classes.
-fn check_extensible(class: &Class, supertype: &Class) -> Result<(), LinkError> {
+fn check_extensible(class: &Class, supertype: &Class, release: u16) -> Result<(), LinkError> {
     if !supertype.is_interface() && supertype.0.flags.any(FINAL) {
         return Err(link_error!(
             IncompatibleClassChange,
             "class {class:?} cannot inherit from final class {supertype:?}"
         ));
     }
-    if let Some(file) = supertype.file()
-        && let Some(permitted) = file.permitted_subclasses()
-        && !(parse::lists(file, permitted, class.name())
-            && class.module() == supertype.module()
-            && (class.is_public() || same_package(class, supertype)))
-    {
-        let deed = match () {
-            () if !supertype.is_interface() => "inherit from sealed class",
-            () if class.is_interface() => "extend sealed interface",
-            () => "implement sealed interface",
-        };
-        return Err(link_error!(IncompatibleClassChange, "class {class:?} cannot {deed} {supertype:?}"));
-    }
+    sealing::check(class, supertype, release)?;
     let loader = class.loader();
-    if !loader.is_boot()
+    if release < 24
+        && !loader.is_boot()
         && !loader.0.options.reflection
         && !supertype.is_interface()
         && supertype.package() == b"jdk/internal/reflect"

@@ -32,10 +32,22 @@ pub trait Host {
     fn raise(&mut self, error: LinkError) -> Self::Error;
 
     /// Calls `ClassLoader.loadClass`, for a name in internal form. Never called for the boot loader or for an array.
-    ///
-    /// If the loader is not parallel capable, the host takes its monitor, and then should ask
-    /// [`Registry::find_loaded`](crate::Registry::find_loaded) whether another thread has loaded the class meanwhile.
     fn load_class(&mut self, loader: &Loader, name: &[u8]) -> Result<Option<Class>, Self::Error>;
+
+    /// Runs `work` in the monitor of a loader that is not parallel capable. All its loading and defining is done so.
+    fn with_loader_lock<R>(
+        &mut self,
+        _loader: &Loader,
+        work: impl FnOnce(&mut Self) -> Result<R, Self::Error>,
+    ) -> Result<R, Self::Error> {
+        work(self)
+    }
+
+    /// Another thread has let go of that monitor in the middle of loading the class that this one wants. The host may
+    /// wake that thread and run `wait` outside the monitor, which blocks until it has moved on. Returns whether it did.
+    fn give_way(&mut self, _loader: &Loader, _wait: impl FnOnce()) -> Result<bool, Self::Error> {
+        Ok(false)
+    }
 
     /// A supertype or a symbolic reference failed to load. The host turns no cause, or a `ClassNotFoundException`, into
     /// `NoClassDefFoundError`, and passes other causes through.
@@ -61,7 +73,8 @@ pub trait Host {
     }
 
     /// Verifies a class's code (JVMS §4.10). Called only for classes that [`Config::verify`](crate::Config::verify)
-    /// selects. Threads that race to link a class may each call it, and it is called again after a failure.
+    /// selects and, from JDK 25 on, those that [`Self::rewrite`] has replaced.
+    /// Threads that race to link a class may each call it, and it is called again after a failure.
     fn verify(&mut self, class: &Class) -> Result<(), Self::Error>;
 
     /// Sets the static fields that have a `ConstantValue` (JVMS §5.5, step 6). Called once, by the initialising thread.

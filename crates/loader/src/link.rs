@@ -28,8 +28,7 @@ impl Registry {
     fn link_one<H: Host>(&self, host: &mut H, class: &Class) -> Result<(), H::Error> {
         let thread = host.thread();
         self.emit(Event::LinkStarted { thread, class });
-        // Generated reflection accessors break the rules on purpose.
-        let verified = if self.verifies(class.loader()) && !class.0.is_magic { host.verify(class) } else { Ok(()) };
+        let verified = if class.0.needs_verification { host.verify(class) } else { Ok(()) };
         let result = verified.and_then(|()| self.constrain_overriding(class).map_err(|error| host.raise(error)));
         if result.is_ok() {
             class.0.life.state.fetch_max(State::Linked as u8, Ordering::AcqRel);

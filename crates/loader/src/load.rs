@@ -8,10 +8,10 @@ use jvm_classfile::access::{ABSTRACT, FINAL, PUBLIC};
 use jvm_classfile::descriptor::MAX_DIMENSIONS;
 
 use crate::class::{ClassData, Kind, Life};
-use crate::define::Request;
+use crate::define::{MAX_NAME_LENGTH, Request};
 use crate::error::link_error;
 use crate::flags::Flags;
-use crate::loader::Step;
+use crate::loader::{Activity, Step};
 use crate::member::Members;
 use crate::{BasicType, Cause, Class, Event, Host, Layout, Loader, Module, Registry, State, names};
 
@@ -114,17 +114,24 @@ impl Registry {
         if let Some(class) = loader.recorded(name) {
             return Ok(Some(class));
         }
-        if name.is_empty() || name.starts_with(b"[") || name.len() > usize::from(u16::MAX) {
+        if name.is_empty() || name.starts_with(b"[") || name.len() > MAX_NAME_LENGTH {
             return Ok(None);
         }
         let thread = host.thread();
         self.emit(Event::LoadStarted { thread, loader, name, cause, requester });
-        let result = if loader.is_loading(name, thread) {
-            Err(host.raise(link_error!(ClassCircularity, "{}", names::text(name))))
-        } else if loader.is_boot() {
-            self.load_boot(host, name)
-        } else {
-            self.ask(host, loader, name)
+        let result = match loader.activity(name, thread) {
+            Activity::Own => Err(host.raise(link_error!(ClassCircularity, "{}", names::text(name)))),
+            _ if loader.is_boot() => self.load_boot(host, name),
+            _ if !loader.0.options.parallel_capable => {
+                host.with_loader_lock(loader, |host| self.ask_serially(host, loader, name))
+            }
+            Activity::Others(Some(supertype)) => {
+                self.look_for_cycle(host, loader, name, supertype).and_then(|()| match loader.recorded(name) {
+                    None => self.ask(host, loader, name),
+                    class => Ok(class),
+                })
+            }
+            _ => self.ask(host, loader, name),
         };
         let class = result.as_ref().ok().and_then(Option::as_ref);
         self.emit(Event::LoadEnded { thread, loader, name, cause, class });
@@ -145,10 +152,39 @@ impl Registry {
         self.derive(host, &request, found.bytes).map(Some)
     }
 
+    /// Another thread is loading a supertype of `name`, and asking the loader would wait for it. If the supertypes
+    /// form a cycle, that thread may in turn be waiting for this one. Following them here finds the cycle first.
+    #[cold]
+    fn look_for_cycle<H: Host>(
+        &self,
+        host: &mut H,
+        loader: &Loader,
+        name: &[u8],
+        supertype: Bytes,
+    ) -> Result<(), H::Error> {
+        self.load_supertype(host, loader, &Bytes::copy_from_slice(name), &supertype, |_| supertype.clone()).map(drop)
+    }
+
+    /// Asks a loader that is not parallel capable, in its monitor.
+    fn ask_serially<H: Host>(&self, host: &mut H, loader: &Loader, name: &[u8]) -> Result<Option<Class>, H::Error> {
+        if let Activity::Others(Some(supertype)) = loader.activity(name, host.thread()) {
+            self.look_for_cycle(host, loader, name, supertype)?;
+        }
+        loop {
+            if let Some(class) = loader.recorded(name) {
+                return Ok(Some(class));
+            }
+            let is_contested = matches!(loader.activity(name, host.thread()), Activity::Others(_));
+            if !is_contested || !host.give_way(loader, || loader.wait_for(name))? {
+                break;
+            }
+        }
+        let _asking = loader.begin(host, &Bytes::copy_from_slice(name), Step::Asking);
+        self.ask(host, loader, name)
+    }
+
     /// JVMS §5.3.2
     fn ask<H: Host>(&self, host: &mut H, loader: &Loader, name: &[u8]) -> Result<Option<Class>, H::Error> {
-        let serial = !loader.0.options.parallel_capable;
-        let _asking = serial.then(|| loader.begin(host, &Bytes::copy_from_slice(name), Step::Asking));
         let Some(class) = host.load_class(loader, name)?.filter(|class| class.name() == name) else { return Ok(None) };
         if class.file().is_none() || class.is_hidden() {
             return Ok(None);
@@ -219,6 +255,7 @@ fn synthetic(name: Bytes, kind: Kind, public: bool, loader: &Loader, module: &Mo
         layout: Layout::default(),
         vtable: Arc::default(),
         is_magic: false,
+        needs_verification: false,
         life: Life { state: (State::Initialized as u8).into(), ..Life::default() },
     }
 }

@@ -1,6 +1,7 @@
 //! A class loader's records: the classes it has loaded, and those it is working on.
 
 use std::fmt;
+use std::mem::{Discriminant, discriminant};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 
@@ -65,14 +66,23 @@ struct Pending {
 }
 
 /// What a thread is doing to a class that its loader has no record of yet.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone)]
 pub(crate) enum Step {
     /// Calling `loadClass` on a loader that is not parallel capable.
     Asking,
-    /// Loading its supertypes.
-    Supertypes,
+    /// Loading the supertype that has this name.
+    Supertype(Bytes),
     /// Having the host create it. Only one thread at a time gets this far.
     Publishing,
+}
+
+/// Who is working on a class, as one thread sees it.
+pub(crate) enum Activity {
+    Nobody,
+    /// That thread is, so asking again would never end.
+    Own,
+    /// Other threads are. One of them may be loading the supertype that has this name.
+    Others(Option<Bytes>),
 }
 
 /// Ends a [`Step`] when dropped. It holds no lock.
@@ -80,7 +90,7 @@ pub(crate) struct Placeholder<'a> {
     loader: &'a Loader,
     name: Bytes,
     thread: ThreadId,
-    step: Step,
+    step: Discriminant<Step>,
 }
 
 impl Loader {
@@ -172,9 +182,24 @@ impl Loader {
         other.is_boot() || std::iter::successors(Some(self), |loader| loader.parent()).any(|loader| loader == other)
     }
 
-    /// Whether `thread` is in the middle of loading `name`, so that asking again would never end.
-    pub(crate) fn is_loading(&self, name: &[u8], thread: ThreadId) -> bool {
-        self.0.pending.lock().iter().any(|pending| pending.thread == thread && pending.name == name)
+    pub(crate) fn activity(&self, name: &[u8], thread: ThreadId) -> Activity {
+        let mut activity = Activity::Nobody;
+        for pending in self.0.pending.lock().iter().filter(|pending| pending.name == name) {
+            match (&pending.step, &activity) {
+                _ if pending.thread == thread => return Activity::Own,
+                (Step::Supertype(supertype), _) => activity = Activity::Others(Some(supertype.clone())),
+                (_, Activity::Nobody) => activity = Activity::Others(None),
+                _ => {}
+            }
+        }
+        activity
+    }
+
+    /// Blocks until no thread is working on `name`, or the loader has a record of it.
+    pub(crate) fn wait_for(&self, name: &[u8]) {
+        let is_unfinished =
+            |all: &mut Vec<Pending>| all.iter().any(|pending| pending.name == name) && self.recorded(name).is_none();
+        self.0.pending_ended.wait_while(&mut self.0.pending.lock(), is_unfinished);
     }
 
     /// How many classes `thread` is loading supertypes for.
@@ -183,22 +208,22 @@ impl Loader {
             .pending
             .lock()
             .iter()
-            .filter(|pending| pending.thread == thread && pending.step == Step::Supertypes)
+            .filter(|pending| pending.thread == thread && matches!(pending.step, Step::Supertype(_)))
             .count()
     }
 
     /// Starts a step, unless the calling thread is already in that step for that name.
     pub(crate) fn begin<H: Host>(&self, host: &mut H, name: &Bytes, step: Step) -> Option<Placeholder<'_>> {
-        let thread = host.thread();
-        let same = |pending: &Pending| pending.step == step && pending.name == name;
+        let (thread, kind) = (host.thread(), discriminant(&step));
+        let same = |pending: &Pending| discriminant(&pending.step) == kind && pending.name == name;
         loop {
             let mut pending = self.0.pending.lock();
             if pending.iter().any(|pending| same(pending) && pending.thread == thread) {
                 return None;
             }
-            if step != Step::Publishing || !pending.iter().any(same) {
+            if !matches!(step, Step::Publishing) || !pending.iter().any(same) {
                 pending.push(Pending { name: name.clone(), thread, step });
-                return Some(Placeholder { loader: self, name: name.clone(), thread, step });
+                return Some(Placeholder { loader: self, name: name.clone(), thread, step: kind });
             }
             drop(pending);
             host.blocking(|| self.0.pending_ended.wait_while(&mut self.0.pending.lock(), |all| all.iter().any(same)));
@@ -209,9 +234,9 @@ impl Loader {
 impl Drop for Placeholder<'_> {
     fn drop(&mut self) {
         let data = &self.loader.0;
-        data.pending
-            .lock()
-            .retain(|other| other.thread != self.thread || other.step != self.step || other.name != self.name);
+        data.pending.lock().retain(|other| {
+            other.thread != self.thread || discriminant(&other.step) != self.step || other.name != self.name
+        });
         data.pending_ended.notify_all();
     }
 }

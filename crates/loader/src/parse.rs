@@ -48,7 +48,7 @@ impl Registry {
             Err(error) => Err(link_error!(ClassFormat, "{error}")),
         };
         if check_format || file.is_err() {
-            format::check(&bytes, expected).map_err(Unfit::Format)?;
+            format::check_for_release(&bytes, expected, self.release()).map_err(Unfit::Format)?;
         }
         file.map_err(Unfit::Other)
     }

@@ -20,7 +20,8 @@ pub struct Replacement {
     pub file: ClassFile<Bytes>,
     /// For each of the class's methods, its index in `file`. Fields keep their order.
     pub methods: Vec<u16>,
-    /// Whether [`Config::verify`](crate::Config::verify) selects the class.
+    /// Whether its code is to be verified: if [`Config::verify`](crate::Config::verify) selects the class, and from
+    /// JDK 25 on in any case.
     pub needs_verification: bool,
 }
 
@@ -78,7 +79,11 @@ impl Registry {
         }
         // The format check has refused duplicates.
         require(new.method_count() == methods.len(), MethodDeleted)?;
-        Ok(Replacement { file: new, methods, needs_verification: self.verifies(class.loader()) && !class.0.is_magic })
+        Ok(Replacement {
+            file: new,
+            methods,
+            needs_verification: class.0.needs_verification || self.distrusts_agents(),
+        })
     }
 }
 

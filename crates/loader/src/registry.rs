@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use crate::constraints::Constraints;
 use crate::loader::BOOT_ID;
 use crate::module::JAVA_BASE;
-use crate::{BasicType, Class, Event, Loader, LoaderOptions, Module, Observer, Source};
+use crate::{BasicType, Class, Contended, Event, Loader, LoaderOptions, Module, Observer, Source};
 
 /// Which classes have their format checked and their code verified.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,9 +33,11 @@ pub struct Config {
     /// Where the boot loader looks. Images hold its named modules, and the other sources its unnamed module.
     pub boot_sources: Vec<Source>,
     /// Fields that the class files of boot classes lack, as (class name in internal form, field name, type).
-    /// A class's injected fields come before its declared ones, in this order.
+    /// Those of 8 bytes come before all of the class's own. The others come after its own of the same size.
     pub injected_fields: Vec<(&'static str, &'static str, BasicType)>,
-    /// The newest major class-file version to accept.
+    /// What `@Contended` does.
+    pub contended: Contended,
+    /// The newest major class-file version to accept. It also selects the release whose HotSpot is followed.
     pub max_version: u16,
     /// Whether to accept class files that use the preview features of `max_version`.
     pub preview: bool,
@@ -52,6 +54,7 @@ impl Default for Config {
             reference_size: 4,
             boot_sources: Vec::new(),
             injected_fields: Vec::new(),
+            contended: Contended::default(),
             max_version: 61,
             preview: false,
             verify: Verify::default(),
@@ -71,6 +74,7 @@ pub struct Registry {
     pub(crate) header_size: u32,
     pub(crate) reference_size: u32,
     pub(crate) injected_fields: Vec<(&'static str, &'static str, BasicType)>,
+    pub(crate) contended: Contended,
     pub(crate) max_version: u16,
     pub(crate) preview: bool,
     pub(crate) observer: Option<Arc<dyn Observer>>,
@@ -106,6 +110,7 @@ impl Registry {
             header_size: config.header_size,
             reference_size: config.reference_size,
             injected_fields: config.injected_fields,
+            contended: config.contended,
             max_version: config.max_version,
             preview: config.preview,
             observer: config.observer,
@@ -157,6 +162,16 @@ impl Registry {
         let declared = self.loaders().into_iter().flat_map(|loader| loader.defined_classes());
         let roots = self.primitives.iter().filter_map(Class::array_class).chain(declared);
         roots.flat_map(|class| std::iter::successors(Some(class), Class::array_class)).collect()
+    }
+
+    /// The number of the JDK release whose rules apply, such as 17.
+    pub fn release(&self) -> u16 {
+        self.max_version.saturating_sub(44)
+    }
+
+    /// Whether a class file that an agent has supplied is verified whatever its loader.
+    pub(crate) fn distrusts_agents(&self) -> bool {
+        self.release() >= 25
     }
 
     /// Whether the classes of `loader` are verified.

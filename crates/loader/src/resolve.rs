@@ -12,6 +12,8 @@ use crate::{Cause, Class, Event, Field, Host, LinkError, Method, Registry, descr
 
 impl Registry {
     /// Resolves a reference in `from` to the class or array class `name`, and checks access to it.
+    ///
+    /// No name leads to a hidden class. The caller resolves that class's own `this_class` constant to it.
     pub fn resolve_class<H: Host>(
         &self,
         host: &mut H,
@@ -19,7 +21,7 @@ impl Registry {
         name: &[u8],
         cause: Cause,
     ) -> Result<Class, H::Error> {
-        if name == from.name() || (from.is_hidden() && from.file().is_some_and(|file| file.name() == name)) {
+        if name == from.name() && !from.is_hidden() {
             return Ok(from.clone());
         }
         let class = self.require(host, from.loader(), name, cause, Some(from.name()))?;
@@ -28,11 +30,9 @@ impl Registry {
     }
 
     fn no_such_field(&self, class: &Class, name: &[u8], descriptor: &[u8]) -> LinkError {
-        /// From this class-file version on, HotSpot tells more than the name.
-        const JAVA_21: u16 = 65;
         let (name, field_type) = (names::text(name), jvm_classfile::descriptor::to_java(descriptor));
-        match self.max_version {
-            ..JAVA_21 => link_error!(NoSuchField, "{name}"),
+        match self.release() {
+            ..21 => link_error!(NoSuchField, "{name}"),
             _ => link_error!(NoSuchField, "Class {class:?} does not have member field '{field_type} {name}'"),
         }
     }

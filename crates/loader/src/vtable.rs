@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+use jvm_classfile::ClassFile;
 use jvm_classfile::access::{FINAL, PROTECTED, PUBLIC};
 
 use crate::member::{Members, NO_SLOT};
@@ -34,14 +36,18 @@ impl Slot {
     }
 }
 
+/// In class files older than this, HotSpot lets a method override only through the nearest declaration.
+const TRANSITIVE_OVERRIDING: u16 = 51;
+
 /// Builds the vtable of a class that is not an interface, and gives each of its methods its index.
 pub(crate) fn build(
     superclass: Option<&Class>,
     loader: &Loader,
     package: &[u8],
     methods: &mut Members,
-    bytes: &[u8],
+    file: &ClassFile<Bytes>,
 ) -> Arc<[Slot]> {
+    let (bytes, is_transitive) = (file.bytes(), file.version().0 >= TRANSITIVE_OVERRIDING);
     let depth = superclass.map_or(0, |superclass| superclass.0.depth + 1);
     let mut slots = Vec::new();
     if let Some(superclass) = superclass {
@@ -53,11 +59,12 @@ pub(crate) fn build(
         for (position, slot) in slots.iter_mut().enumerate() {
             let overriding = methods.find_by(slot.hash, |method| {
                 let holder = slot.holder(superclass);
-                let inherited = holder.0.methods.all[usize::from(slot.index)].key(holder.bytes());
+                let inherited = &holder.0.methods.all[usize::from(slot.index)];
+                let open = if is_transitive { slot.open } else { inherited.flags.any(PUBLIC | PROTECTED) };
                 method.is_virtual(bytes)
-                    && method.name(bytes) == inherited.name
-                    && method.descriptor(bytes) == inherited.descriptor
-                    && (slot.open || (holder.loader() == loader && holder.package() == package))
+                    && method.name(bytes) == inherited.name(holder.bytes())
+                    && method.descriptor(bytes) == inherited.descriptor(holder.bytes())
+                    && (open || (holder.loader() == loader && holder.package() == package))
             });
             let Some(index) = overriding else { continue };
             let method = &mut methods.all[usize::from(index)];

@@ -12,11 +12,15 @@ use crate::lifecycle::Attached;
 use crate::vm::VM;
 use crate::{BasicType, ClassRef, KnownClass, KnownField, KnownMethod, Options, Result, Thread, Vm, vm};
 
-/// Fields that the VM adds to library classes in every release. `Class`'s first two are the collector's.
+/// Fields that the VM adds to library classes in every release.
+///
+/// `Class`, `ClassLoader` and `Module` get as many primitive ones of each size as on HotSpot, so that their declared
+/// fields lie as a look-alike class has them. The first holds the two sizes that the collector reads.
 const INJECTED_FIELDS: &[(&str, &str, BasicType)] = &[
-    ("java/lang/Class", "vmsize", BasicType::Int),
-    ("java/lang/Class", "vmstatics", BasicType::Int),
+    ("java/lang/Class", "vmsizes", BasicType::Long),
+    ("java/lang/Class", "vmunusedlong", BasicType::Long),
     ("java/lang/Class", "vmclass", BasicType::Int),
+    ("java/lang/Class", "vmunusedint", BasicType::Int),
     ("java/lang/ClassLoader", "vmmodules", BasicType::Reference),
     ("java/lang/ClassLoader", "vmloader", BasicType::Long),
     ("java/lang/Module", "vmnext", BasicType::Reference),

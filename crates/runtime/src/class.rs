@@ -51,7 +51,7 @@ pub struct Class {
     pub(crate) fingerprint: std::sync::atomic::AtomicU64,
     pub(crate) definition: jvm_loader::Class,
     pub(crate) fields: OnceLock<Box<[Field]>>,
-    /// One word for each constant: zero, or what it resolved to.
+    /// One word for each constant: zero, what it resolved to, or a mark of failure.
     pub(crate) resolved: OnceLock<Box<[AtomicUsize]>>,
     pub(crate) linkage: Mutex<Linkage>,
     pub(crate) family: Mutex<Family>,

@@ -15,6 +15,9 @@ use crate::exceptions::{LINKAGE_ERROR, NO_SUCH_METHOD_ERROR};
 use crate::quiet::Quiet;
 use crate::{BasicType, Cause, ClassRef, FieldRef, Global, Local, MethodRef, Obj, Pc, Result, Thread, Value, vm};
 
+/// The entry of a constant whose error is among [`Linkage::failures`].
+const FAILED: usize = 1;
+
 /// What an invoke instruction calls.
 #[derive(Clone, Copy, Debug)]
 pub enum CallTarget {
@@ -63,6 +66,10 @@ pub(crate) struct Linkage {
 }
 
 impl Linkage {
+    pub(crate) fn has_failed(&self, site: Site) -> bool {
+        self.failures.contains_key(&site)
+    }
+
     pub(crate) fn keep(&mut self, object: Option<Obj<'_>>) -> Slot {
         let root = Global::weak(object);
         let slot = root.slot();
@@ -92,13 +99,15 @@ impl crate::Class {
     fn cached(&self, index: u16, tags: &[u8]) -> usize {
         self.entry(index)
             .filter(|_| tags.contains(&self.pool().tag(index)))
-            .map_or(0, |entry| entry.load(Ordering::Acquire))
+            .map(|entry| entry.load(Ordering::Acquire))
+            .filter(|&word| word != FAILED)
+            .unwrap_or(0)
     }
 
-    /// Records a resolution, unless another thread was first. Returns the one that holds.
-    pub(crate) fn settle(&self, index: u16, word: usize) -> usize {
-        let first = self.entry(index).map(|entry| entry.compare_exchange(0, word, Ordering::AcqRel, Ordering::Acquire));
-        first.and_then(|outcome| outcome.err()).unwrap_or(word)
+    /// Records the outcome of a resolution, unless another was first. Returns whether this one holds.
+    pub(crate) fn settle(&self, index: u16, word: usize) -> bool {
+        self.entry(index)
+            .is_some_and(|entry| entry.compare_exchange(0, word, Ordering::AcqRel, Ordering::Acquire).is_ok())
     }
 }
 
@@ -261,17 +270,31 @@ impl ClassRef {
         unsafe { ClassRef::from_address(self.cached(index, &[jvm_classfile::tag::CLASS])) }
     }
 
-    pub(crate) fn has_failed(self, site: Site) -> bool {
-        self.linkage.lock().failures.contains_key(&site)
+    /// The class itself, if the constant is its `this_class`. Nothing else names a hidden class.
+    pub(crate) fn own_class(self, index: u16) -> Option<ClassRef> {
+        self.file().filter(|file| file.this_class() == index).map(|_| ClassRef::of(self.definition()))
     }
 
-    /// Records that a class constant resolved to `class`.
-    pub(crate) fn settle_class(self, index: u16, class: ClassRef) -> ClassRef {
+    /// Records that a class constant resolved to `class`, unless it has an outcome already.
+    pub(crate) fn settle_class(self, index: u16, class: ClassRef) {
         if !class.is_permanent() && class.definition().loader() != self.definition().loader() {
             self.linkage.lock().classes.push(class);
         }
         self.settle(index, class.address());
-        self.resolved_class(index).unwrap_or(class)
+    }
+
+    /// Records that `site` failed with `error`, unless it has an outcome already. Returns whether the failure holds.
+    fn settle_failure(self, site: Site, error: Obj<'_>) -> bool {
+        // A thread that sees `FAILED` takes this lock to find the error.
+        let mut linkage = self.linkage.lock();
+        let is_first = match site {
+            Site::Constant(index) => self.settle(index, FAILED),
+            Site::Instruction { .. } => !linkage.calls.contains_key(&site) && !linkage.has_failed(site),
+        };
+        if is_first {
+            linkage.failures.insert(site, Global::weak(Some(error)));
+        }
+        is_first
     }
 
     /// Makes a string constant stand for any object, or a class constant for any class, before the class is first used.
@@ -325,11 +348,21 @@ impl Thread {
             return Ok(class);
         }
         let name = self.checked(from.pool().class_name(index))?;
-        self.remembering_failure(from, Site::Constant(index), |thread| {
-            thread.check_named_package(from, name, cause)?;
-            let class = vm().registry.resolve_class(thread, from.definition(), name, cause)?;
-            Ok(from.settle_class(index, ClassRef::of(&class)))
-        })
+        let attempt = |thread: &mut Thread| {
+            let class = match from.own_class(index) {
+                Some(class) => class,
+                None => thread.resolve_named_class(from, name, cause)?,
+            };
+            from.settle_class(index, class);
+            Ok(())
+        };
+        self.resolve_once(from, Site::Constant(index), attempt, || from.resolved_class(index))
+    }
+
+    /// Loads a class that `from` names, and checks access to it.
+    pub(crate) fn resolve_named_class(&mut self, from: ClassRef, name: &[u8], cause: Cause) -> Result<ClassRef> {
+        self.check_named_package(from, name, cause)?;
+        Ok(ClassRef::of(&vm().registry.resolve_class(self, from.definition(), name, cause)?))
     }
 
     /// The field that a constant names, with no instruction's checks.
@@ -387,7 +420,7 @@ impl Thread {
     }
 
     fn resolve_object(&mut self, from: ClassRef, index: u16, constant: Constant<'_>) -> Result<Slot> {
-        self.remembering_failure(from, Site::Constant(index), |thread| {
+        let attempt = |thread: &mut Thread| {
             let object = match constant {
                 Constant::String(_) => {
                     let text = thread.checked(from.pool().string(index))?;
@@ -401,34 +434,60 @@ impl Thread {
                 _ => thread.dynamic_constant(from, index)?,
             };
             let slot = from.linkage.lock().keep(object.map(|object| thread.obj(object)));
-            // SAFETY: whichever thread was first stored a slot of this class.
-            Ok(unsafe { Slot::from_address(from.settle(index, slot.address())) })
-        })
+            from.settle(index, slot.address());
+            Ok(())
+        };
+        self.resolve_once(from, Site::Constant(index), attempt, || from.peek_constant(index))
     }
 
-    /// JVMS §5.4.3: once resolution has failed with a `LinkageError`, it always fails with the same error.
-    pub(crate) fn remembering_failure<T>(
+    /// JVMS §5.4.3: the first attempt to end, in success or with a `LinkageError`, decides for all others.
+    ///
+    /// `attempt` records its success unless the site has an outcome already, and `resolved` reads the one that holds.
+    pub(crate) fn resolve_once<T>(
         &mut self,
         from: ClassRef,
         site: Site,
-        resolve: impl FnOnce(&mut Thread) -> Result<T>,
+        attempt: impl FnOnce(&mut Thread) -> Result<()>,
+        resolved: impl FnOnce() -> Option<T>,
     ) -> Result<T> {
         self.check_stack()?;
         self.scope(|thread| {
-            let earlier = from.linkage.lock().failures.get(&site).and_then(|error| error.local(thread));
-            if let Some(earlier) = earlier {
-                return Err(thread.throw_built(|thread| {
-                    let message = thread.field(earlier, &DETAIL_MESSAGE);
-                    let cause = thread.field(earlier, &CAUSE).filter(|&cause| thread.obj(cause) != thread.obj(earlier));
-                    thread.new_exception(thread.class_of(earlier), message, cause)
-                }));
-            }
-            resolve(thread).inspect_err(|_| {
-                if let Some(error) = thread.exception().filter(|&error| LINKAGE_ERROR.has_instance(error)) {
-                    from.linkage.lock().failures.entry(site).or_insert_with(|| Global::weak(Some(error)));
+            let has_failed = from.linkage.lock().has_failed(site);
+            if !has_failed && let Err(thrown) = attempt(thread) {
+                let error = thread.exception().filter(|&error| LINKAGE_ERROR.has_instance(error));
+                if error.is_none_or(|error| from.settle_failure(site, error)) {
+                    return Err(thrown);
                 }
-            })
+                thread.clear_exception();
+            }
+            resolved().ok_or_else(|| thread.repeat_failure(from, site))
         })
+    }
+
+    /// Throws an error like the one that is recorded for `site`. As on HotSpot, that of a call site has no cause.
+    #[cold]
+    fn repeat_failure(&mut self, from: ClassRef, site: Site) -> crate::Thrown {
+        let first = from.linkage.lock().failures.get(&site).and_then(|error| error.local(self));
+        let first = first.expect("a site that has an outcome and is not resolved has failed");
+        self.throw_built(|thread| {
+            let (mut message, mut cause) = (thread.field(first, &DETAIL_MESSAGE), None);
+            if let Site::Constant(index) = site {
+                cause = thread.field(first, &CAUSE).filter(|&cause| thread.obj(cause) != thread.obj(first));
+                if message.is_none() {
+                    message = constant_label(from.pool(), index).map(|it| thread.new_string_mutf8(it)).transpose()?;
+                }
+            }
+            thread.new_exception(thread.class_of(first), message, cause)
+        })
+    }
+}
+
+/// What HotSpot gives a remembered error for a message, if it had none.
+fn constant_label(pool: ConstantPool<'_>, index: u16) -> Option<&[u8]> {
+    match pool.get(index).ok()? {
+        Constant::Class(text) | Constant::MethodType(text) => pool.utf8(text).ok(),
+        Constant::MethodHandle { reference, .. } => pool.member_ref(reference).ok().map(|member| member.name),
+        _ => pool.dynamic(index).ok().map(|constant| constant.name),
     }
 }
 

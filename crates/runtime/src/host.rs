@@ -37,18 +37,34 @@ impl Host for Thread {
 
     fn load_class(&mut self, loader: &Loader, name: &[u8]) -> Result<Option<jvm_loader::Class>> {
         let Some(object) = self.loader_object(loader).map(|object| self.local(object)) else { return Ok(None) };
-        let ask = |thread: &mut Thread| {
-            let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
-            let dotted = thread.new_string_mutf8(&dotted)?;
-            let mirror = LOAD_CLASS.call(thread, &[object.into(), dotted.into()])?.object();
-            Ok(mirror.map(|mirror| thread.class_in(mirror).definition().clone()))
-        };
-        if loader.options().parallel_capable {
-            return ask(self);
-        }
+        let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        let dotted = self.new_string_mutf8(&dotted)?;
+        let mirror = LOAD_CLASS.call(self, &[object.into(), dotted.into()])?.object();
+        Ok(mirror.map(|mirror| self.class_in(mirror).definition().clone()))
+    }
+
+    fn with_loader_lock<R>(&mut self, loader: &Loader, work: impl FnOnce(&mut Thread) -> Result<R>) -> Result<R> {
+        let Some(object) = self.loader_object(loader).map(|object| self.local(object)) else { return work(self) };
         self.pinning(|thread| thread.monitor_enter(object));
-        let class = vm().registry.find_loaded(loader, name).map_or_else(|| ask(self), |class| Ok(Some(class)));
-        self.monitor_exit(object).and(class)
+        let outcome = work(self);
+        self.monitor_exit(object).and(outcome)
+    }
+
+    /// A loader that is not parallel capable avoids deadlock by waiting on its own monitor, until it is notified here.
+    fn give_way(&mut self, loader: &Loader, wait: impl FnOnce()) -> Result<bool> {
+        let object = self.loader_object(loader).filter(|_| vm().options.release.waits_for_serial_loaders);
+        let Some(object) = object.map(|object| self.local(object)) else { return Ok(false) };
+        self.notify(object, true)?;
+        let mut entries = 0;
+        while self.holds_lock(self.obj(object)) {
+            self.monitor_exit(object)?;
+            entries += 1;
+        }
+        self.parked(wait);
+        for _ in 0..entries {
+            self.monitor_enter(object);
+        }
+        Ok(true)
     }
 
     fn missing_class(&mut self, name: &[u8], cause: Option<Thrown>) -> Thrown {
@@ -171,8 +187,10 @@ impl Thread {
     /// only the text and the stack, so that it holds on to none of the application's objects.
     fn remember_initialization_failure(&mut self, class: ClassRef) {
         let Some(original) = self.take_exception() else { return };
-        if let Ok(stand_in) = self.stand_in_for(original) {
-            class.linkage.lock().initialization_error = Some(crate::Global::weak(Some(self.obj(stand_in))));
+        // With no room for one, the error that says so serves.
+        let is_exhaustion = VIRTUAL_MACHINE_ERROR.has_instance(self.obj(original));
+        if let Some(kept) = self.stand_in_for(original).ok().or(is_exhaustion.then_some(original)) {
+            class.linkage.lock().initialization_error = Some(crate::Global::weak(Some(self.obj(kept))));
         }
         self.throw(original);
     }

@@ -177,10 +177,7 @@ impl Thread {
 
     pub(crate) fn field_type(&mut self, from: ClassRef, descriptor: &[u8]) -> Result<Local> {
         let class = match descriptor {
-            [b'L', name @ .., b';'] | name @ [b'[', ..] => {
-                self.check_named_package(from, name, Cause::MethodHandle)?;
-                ClassRef::of(&vm().registry.resolve_class(self, from.definition(), name, Cause::MethodHandle)?)
-            }
+            [b'L', name @ .., b';'] | name @ [b'[', ..] => self.resolve_named_class(from, name, Cause::MethodHandle)?,
             _ => vm().primitive_class(BasicType::from_descriptor(descriptor)),
         };
         Ok(self.mirror(class))
@@ -233,7 +230,9 @@ impl Thread {
     /// Links a call of `MethodHandle.invoke`, `invokeExact` or a `VarHandle` accessor.
     pub(crate) fn link_polymorphic(&mut self, from: ClassRef, index: u16) -> Result<Linked> {
         let arguments = self.describe_member(from, reference_kind::INVOKE_VIRTUAL, index)?;
-        self.link_call(from, Site::Constant(index), &LINK_METHOD, &arguments)
+        let site = Site::Constant(index);
+        self.link_call(from, site, &LINK_METHOD, &arguments)?;
+        Ok(from.linkage.lock().calls[&site])
     }
 
     /// JVMS §5.4.3.6: links the `invokedynamic` at `pc`, whose constant is `index`.
@@ -242,13 +241,15 @@ impl Thread {
             return Ok(linked);
         }
         let (from, site) = (*caller.origin(), Site::Instruction { method: caller.index() as u16, pc });
-        self.remembering_failure(from, site, |thread| {
+        let attempt = |thread: &mut Thread| {
             if let Some(target) = thread.link_without_library(caller, pc, index)? {
-                return Ok(thread.settle_call(from, site, target.adapter, target.appendix));
+                thread.settle_call(from, site, target.adapter, target.appendix);
+                return Ok(());
             }
             let arguments = thread.describe_bootstrap(from, index)?;
             thread.link_call(from, site, &LINK_CALL_SITE, &arguments)
-        })
+        };
+        self.resolve_once(from, site, attempt, || caller.peek_dynamic(pc))
     }
 
     pub(crate) fn dynamic_constant(&mut self, from: ClassRef, index: u16) -> Result<Option<Local>> {
@@ -281,7 +282,7 @@ impl Thread {
         Ok([self.mirror(from).into(), i32::from(index).into(), handle, name.into(), type_.into(), arguments.into()])
     }
 
-    fn link_call(&mut self, from: ClassRef, site: Site, upcall: &KnownMethod, arguments: &[Value]) -> Result<Linked> {
+    fn link_call(&mut self, from: ClassRef, site: Site, upcall: &KnownMethod, arguments: &[Value]) -> Result<()> {
         let object = OBJECT.load(self)?;
         let appendix = self.new_array_of(object, 1)?;
         let member = upcall.call(self, &[arguments, &[appendix.into()]].concat())?.object();
@@ -289,18 +290,18 @@ impl Thread {
             return Err(self.throw_new(&INTERNAL_ERROR, "the class library linked a call to no method"));
         };
         self.initialize(adapter.class(), Cause::MethodHandle)?;
-        Ok(self.settle_call(from, site, adapter, self.element(appendix, 0)))
+        self.settle_call(from, site, adapter, self.element(appendix, 0));
+        Ok(())
     }
 
-    /// Threads may race to link a call, and all of them use the first result.
-    fn settle_call(&self, from: ClassRef, site: Site, adapter: MethodRef, appendix: Option<Local>) -> Linked {
+    /// Threads may race to link a call, and all of them use the first outcome.
+    fn settle_call(&self, from: ClassRef, site: Site, adapter: MethodRef, appendix: Option<Local>) {
         let mut linkage = from.linkage.lock();
-        if let Some(&first) = linkage.calls.get(&site) {
-            return first;
+        if linkage.calls.contains_key(&site) || linkage.has_failed(site) {
+            return;
         }
         linkage.keep(Some(self.mirror_obj(adapter.class())));
         let linked = Linked { adapter, appendix: appendix.map(|object| linkage.keep(Some(self.obj(object)))) };
         linkage.calls.insert(site, linked);
-        linked
     }
 }

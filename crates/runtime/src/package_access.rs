@@ -1,14 +1,30 @@
 //! Under a security manager, a class may name only classes of packages that its protection domain may access.
+//!
+//! As on HotSpot, the manager is asked once for each class, loader and domain, and never about a class that the domain
+//! used before there was a manager.
 
 use std::cell::Cell;
 
+use jvm_loader::Loader;
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
 use crate::define::PROTECTION_DOMAIN;
 use crate::known::{CLASS_LOADER, SYSTEM};
-use crate::{Cause, ClassRef, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread};
+use crate::{Cause, ClassRef, Global, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread};
 
 static SECURITY_MANAGER: KnownField<Reference> = KnownField::new(&SYSTEM, "security");
 static CHECK: KnownMethod =
     KnownMethod::new(&CLASS_LOADER, "checkPackageAccess", "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V");
+
+static GRANTS: Mutex<Vec<Grants>> = Mutex::new(Vec::new());
+
+/// The classes that a protection domain may use, among those that it finds through one loader.
+struct Grants {
+    domain: Global,
+    loader_id: u64,
+    names: FxHashSet<Box<[u8]>>,
+}
 
 thread_local! {
     /// A security manager's own code resolves classes too, and checking those would never end.
@@ -30,7 +46,7 @@ impl ClassRef {
 impl Thread {
     /// Loads the class that `from` names, and checks its package, if there is a security manager to ask.
     pub(crate) fn check_named_package(&mut self, from: ClassRef, name: &[u8], cause: Cause) -> Result<()> {
-        if !from.needs_package_checks() || from.file().is_some_and(|file| file.name() == name) {
+        if !from.needs_package_checks() || from.name() == name {
             return Ok(());
         }
         self.scope(|thread| {
@@ -55,13 +71,52 @@ impl Thread {
         if loader.is_none() || !caller.needs_package_checks() {
             return Ok(());
         }
-        let domain = self.field(self.mirror(ClassRef::of(caller.definition())), &PROTECTION_DOMAIN);
         let element = ClassRef::of(class.definition().element());
-        if domain.is_none() || element.primitive().is_some() || IS_CHECKING.replace(true) {
+        let Some(domain) = self.domain_of(caller).map(|domain| self.local(domain)) else { return Ok(()) };
+        if element.primitive().is_some() || self.domain_of(element) == Some(self.obj(domain)) || IS_CHECKING.get() {
             return Ok(());
         }
+        let initiator = self.loader_of(loader.map(|loader| self.obj(loader)));
+        if self.with_grants(&initiator, domain, |names| names.contains(element.name())) {
+            return Ok(());
+        }
+        IS_CHECKING.set(true);
         let outcome = CHECK.call(self, &[loader.into(), self.mirror(element).into(), domain.into()]);
         IS_CHECKING.set(false);
-        outcome.map(drop)
+        outcome?;
+        self.with_grants(&initiator, domain, |names| names.insert(element.name().into()));
+        Ok(())
+    }
+
+    fn domain_of(&self, class: ClassRef) -> Option<Obj<'_>> {
+        self.mirror_obj(ClassRef::of(class.definition())).get_ref(&PROTECTION_DOMAIN)
+    }
+
+    fn with_grants<R>(&self, loader: &Loader, domain: Local, act: impl FnOnce(&mut FxHashSet<Box<[u8]>>) -> R) -> R {
+        let (domain, loader_id) = (self.obj(domain), loader.id());
+        let mut all = GRANTS.lock();
+        if let Some(grants) = all.iter_mut().find(|it| it.loader_id == loader_id && it.domain.get(self) == Some(domain))
+        {
+            return act(&mut grants.names);
+        }
+        let mut names = self.used_so_far(loader, domain);
+        let result = act(&mut names);
+        all.retain(|grants| grants.domain.get(self).is_some());
+        all.push(Grants { domain: Global::weak(Some(domain)), loader_id, names });
+        result
+    }
+
+    /// The supertypes and resolved classes of the domain's classes in `loader`. Working them out here spares programs
+    /// without a security manager from keeping any record.
+    fn used_so_far(&self, loader: &Loader, domain: Obj<'_>) -> FxHashSet<Box<[u8]>> {
+        let mut names = FxHashSet::default();
+        for user in loader.defined_classes().iter().map(ClassRef::of) {
+            if self.domain_of(user) == Some(domain) {
+                let resolved = (0..user.pool().len() as u16).filter_map(|index| user.resolved_class(index));
+                let used = resolved.chain(user.interfaces()).chain(user.superclass());
+                names.extend(used.map(|class| class.definition().element().name().into()));
+            }
+        }
+        names
     }
 }

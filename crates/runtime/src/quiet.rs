@@ -2,7 +2,7 @@
 
 use jvm_loader::{Class, Host, LinkError, Loader, ThreadId};
 
-use crate::constants::{Resolver, Site};
+use crate::constants::Resolver;
 use crate::{ClassRef, KnownClass, vm};
 
 pub(crate) struct Quiet;
@@ -16,14 +16,14 @@ impl Resolver for Quiet {
             return Ok(class);
         }
         let name = self.checked(from.pool().class_name(index))?;
-        let class = match from.file() {
-            Some(file) if file.name() == name => Some(from.definition().clone()),
+        let class = match from.own_class(index) {
+            Some(own) => Some(own.definition().clone()),
             _ if from.needs_package_checks() => None,
             _ => vm().registry.find_loaded(from.definition().loader(), name),
         };
         let class = class.filter(|class| jvm_loader::can_access_class(from.definition(), class));
-        let class = class.filter(|_| !from.has_failed(Site::Constant(index))).ok_or(Declined)?;
-        Ok(from.settle_class(index, ClassRef::of(&class)))
+        from.settle_class(index, ClassRef::of(&class.ok_or(Declined)?));
+        from.resolved_class(index).ok_or(Declined)
     }
 
     fn refuse(&mut self, _: &KnownClass, _: impl FnOnce() -> String) -> Declined {

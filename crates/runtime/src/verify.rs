@@ -64,4 +64,12 @@ impl Hierarchy for View<'_> {
     fn same_loader(&self, class: &ClassRef) -> bool {
         class.definition().loader() == self.class.definition().loader()
     }
+
+    fn hidden_name(&self) -> Option<&[u8]> {
+        self.class.is_hidden().then(|| self.class.name())
+    }
+
+    fn release(&self) -> u16 {
+        crate::release::release().feature
+    }
 }

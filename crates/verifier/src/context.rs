@@ -28,6 +28,7 @@ pub(crate) enum Failure {
 pub(crate) struct Context<'a> {
     pub(crate) pool: ConstantPool<'a>,
     pub(crate) major: u16,
+    pub(crate) release: u16,
     pub(crate) class_name: &'a [u8],
     pub(crate) this: Type,
     /// [`Type::TOP`] in `Object`.
@@ -87,13 +88,19 @@ pub(crate) struct Reference<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new<B: AsRef<[u8]>>(class: &'a ClassFile<B>, oracle: &'a mut dyn Oracle) -> Self {
+    pub(crate) fn new<B: AsRef<[u8]>>(
+        class: &'a ClassFile<B>,
+        class_name: &'a [u8],
+        release: u16,
+        oracle: &'a mut dyn Oracle,
+    ) -> Self {
         let pool = class.pool();
         let expected_names = pool.len() / 8 + 12;
         let mut context = Self {
             pool,
             major: class.version().0,
-            class_name: class.name(),
+            release,
+            class_name,
             this: Type::TOP,
             superclass: Type::TOP,
             oracle,
@@ -106,9 +113,12 @@ impl<'a> Context<'a> {
         for name in Name::WELL_KNOWN {
             context.intern(name.into());
         }
-        let this = context.intern(class.name().into());
+        let this = context.intern(class_name.into());
         context.names[this.0 as usize].class = Some(ClassId::CURRENT);
         context.this = Type::class(this);
+        if let Some(entry) = context.cache.get_mut(usize::from(class.this_class())) {
+            *entry = Cached::Class(context.this);
+        }
         context.superclass = context.class(class.super_class()).unwrap_or(Type::TOP);
         context
     }

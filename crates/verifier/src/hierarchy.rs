@@ -30,6 +30,17 @@ pub trait Hierarchy {
 
     /// Whether `class` has the same defining loader as the current class.
     fn same_loader(&self, class: &Self::Class) -> bool;
+
+    /// The name that the current class was given, if it is hidden. Then only its `this_class` constant stands for it,
+    /// and the name in its file is that of some other class.
+    fn hidden_name(&self) -> Option<&[u8]> {
+        None
+    }
+
+    /// The feature release of the JDK whose rules apply.
+    fn release(&self) -> u16 {
+        17
+    }
 }
 
 /// A class that an [`Oracle`] has loaded.

@@ -25,9 +25,11 @@ use hierarchy::Adapter;
 ///
 /// The class must have passed [`ClassFile::check_format`]; otherwise the verdict means nothing, though nothing panics.
 pub fn verify<B: AsRef<[u8]>, H: Hierarchy>(class: &ClassFile<B>, hierarchy: &mut H) -> Result<(), Error<H::Error>> {
+    let (hidden_name, release) = (hierarchy.hidden_name().map(<[u8]>::to_vec), hierarchy.release());
     let mut adapter = Adapter::new(hierarchy);
     let methods: Vec<_> = class.methods().collect();
-    let Err(failure) = verify_methods(&mut Context::new(class, &mut adapter), &methods) else { return Ok(()) };
+    let mut context = Context::new(class, hidden_name.as_deref().unwrap_or(class.name()), release, &mut adapter);
+    let Err(failure) = verify_methods(&mut context, &methods) else { return Ok(()) };
     Err(match *failure {
         Failure::Rejected(error) | Failure::Final(error) => Error::Verify(error),
         Failure::Load => Error::Hierarchy(adapter.into_error()),

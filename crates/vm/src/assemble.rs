@@ -73,9 +73,7 @@ pub(crate) fn boot_sources(options: &mut Options, jdk: &Jdk) -> Result<Vec<Sourc
     if !jdk.release.has_modules {
         return Ok(crate::jdk8::boot_sources(options, jdk));
     }
-    let modules = jdk.home.join("lib/modules");
-    let image =
-        Source::image(&modules).map_err(|error| Failure::Initialization(format!("{}: {error}", modules.display())))?;
+    let image = jdk.take_image().map_err(Failure::Initialization)?;
     // As on any class path, an entry that cannot be opened is skipped.
     let appended = options.classes.boot_paths.iter().flat_map(|entries| class_path::entries(entries));
     Ok([image].into_iter().chain(appended.flat_map(|entry| Source::open(path(entry)))).collect())
@@ -86,6 +84,7 @@ pub(crate) fn registry(classes: ClassOptions, boot_sources: Vec<Source>) -> jvm_
         boot_sources,
         preview: classes.preview,
         verify: classes.verify,
+        contended: classes.contended,
         observer: class_events::observer(classes),
         ..Default::default()
     }

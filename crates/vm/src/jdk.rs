@@ -2,7 +2,10 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
+use jvm_classfile::{ClassFile, mutf8};
+use jvm_loader::{Bytes, Source};
 use jvm_runtime::release::{RELEASES, Release};
 
 use crate::failure::Failure;
@@ -21,6 +24,8 @@ pub(crate) struct Jdk {
     pub(crate) version: String,
     /// With the build, such as `17.0.15+6`.
     pub(crate) full_version: String,
+    /// The run-time image, from when it is first read until a VM takes it.
+    image: Mutex<Option<Source>>,
 }
 
 impl Jdk {
@@ -61,21 +66,38 @@ impl Jdk {
         if let Some(runtime) = [home.join("jre"), home.clone()].into_iter().find(|it| it.join("lib/rt.jar").is_file()) {
             return Jdk::of_jars(runtime);
         }
-        let release = std::fs::read(home.join("release"))
-            .map_err(|error| format!("{} is not a JDK: its release file: {error}", home.display()))?;
+        let release = std::fs::read(home.join("release")).unwrap_or_default();
         let release = String::from_utf8_lossy(&release);
         let value = |key| release.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().trim_matches('"')));
-        let Some(version) = value("JAVA_VERSION=") else {
-            return Err(format!("{} is not a JDK: its release file has no JAVA_VERSION", home.display()));
+        match value("JAVA_VERSION=") {
+            Some(version) => Jdk::new(home, version, value("JAVA_RUNTIME_VERSION=").unwrap_or(version)),
+            None => Jdk::of_image(home),
+        }
+    }
+
+    /// `jlink` can leave the version out of the release file, and packagers leave out the file. The library knows it.
+    fn of_image(home: PathBuf) -> Result<Jdk, String> {
+        let versions = || {
+            let bytes = open_image(&home).ok()?.find_class(b"java/lang/VersionProps").ok()??;
+            let class = ClassFile::parse(bytes).ok()?;
+            let constant = |name: &str| {
+                let index = class.fields().find(|field| field.name() == name.as_bytes())?.constant_value()?;
+                Some(mutf8::to_string_lossy(class.pool().string(index).ok()?).into_owned())
+            };
+            let version = constant("VERSION_NUMBER")?;
+            Some((version.clone(), constant("java_runtime_version").unwrap_or(version)))
         };
-        Jdk::new(home, version, value("JAVA_RUNTIME_VERSION=").unwrap_or(version))
+        match versions() {
+            Some((version, full_version)) => Jdk::new(home, &version, &full_version),
+            None => Err(format!("{} is not a JDK: no release file or lib/modules gives its version", home.display())),
+        }
     }
 
     /// Before modules, `java.home` is the folder `jre`, and not every build has a release file.
     fn of_jars(home: PathBuf) -> Result<Jdk, String> {
         let classes = home.join("lib/rt.jar");
         let failure = |why: &dyn std::fmt::Display| format!("{}: {why}", classes.display());
-        let jar = jvm_loader::Source::jar(&classes).map_err(|error| failure(&error))?;
+        let jar = Source::jar(&classes).map_err(|error| failure(&error))?;
         let manifest = jar.find_resource("META-INF/MANIFEST.MF").map_err(|error| failure(&error))?.unwrap_or_default();
         let mut lines = manifest.split(|&byte| byte == b'\n');
         let version = lines.find_map(|line| line.strip_prefix(b"Implementation-Version:"));
@@ -86,15 +108,40 @@ impl Jdk {
     fn new(home: PathBuf, version: &str, full_version: &str) -> Result<Jdk, String> {
         let feature = version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next();
         match feature.and_then(|feature| Release::with_feature(feature.parse().ok()?)) {
-            Some(release) => Ok(Jdk { home, release, version: version.into(), full_version: full_version.into() }),
+            Some(release) => Ok(Jdk {
+                home,
+                release,
+                version: version.into(),
+                full_version: full_version.into(),
+                image: Mutex::default(),
+            }),
             None => Err(format!("{} is JDK {version}, which is not supported", home.display())),
         }
+    }
+
+    /// The options that `jlink --add-options` has stored. An unreadable image has none, and fails when a VM takes it.
+    pub(crate) fn stored_options(&self) -> Bytes {
+        let Ok(image) = self.take_image() else { return Bytes::new() };
+        let options = image.find_resource("java.base/jdk/internal/vm/options").ok().flatten();
+        if let Ok(mut kept) = self.image.lock() {
+            *kept = Some(image);
+        }
+        options.unwrap_or_default()
+    }
+
+    pub(crate) fn take_image(&self) -> Result<Source, String> {
+        self.image.lock().ok().and_then(|mut kept| kept.take()).map_or_else(|| open_image(&self.home), Ok)
     }
 
     /// The folder of its native libraries.
     pub(crate) fn libraries(&self) -> PathBuf {
         self.home.join(self.release.library_folder)
     }
+}
+
+fn open_image(home: &Path) -> Result<Source, String> {
+    let modules = home.join("lib/modules");
+    Source::image(&modules).map_err(|error| format!("{}: {error}", modules.display()))
 }
 
 /// Such as `17, 21 or 25`.

@@ -52,7 +52,9 @@ fn try_launch(arguments: Vec<Vec<u8>>, has_cache: bool) -> std::result::Result<i
     let mut command = Command::parse(arguments, &variable)?;
     // What the options mean depends on the JDK, but a faulty option is reported before a missing JDK.
     let jdk = Jdk::find(command.java_home.as_deref());
-    jdk.iter().for_each(|jdk| command.adapt_to(jdk.release));
+    if let Ok(jdk) = &jdk {
+        command.adapt_to(jdk);
+    }
     let options = Options::parse(&command, &variable)?;
     match command.action {
         Action::Nothing | Action::Run(..) if command.check.is_some() => {

@@ -13,6 +13,8 @@ use crate::options::Sizes;
 use crate::platform::show;
 
 static HELPER: KnownClass = KnownClass::new("sun/launcher/LauncherHelper");
+/// What `java` says before an exception that its helper has not explained. Scripts and people search for these words.
+const UNEXPECTED_FAILURE: &str = "Error: A JNI error has occurred, please check your installation and try again";
 
 /// Returns the exit status, once the last user thread and the shutdown hooks have ended.
 pub(crate) fn run(
@@ -84,8 +86,9 @@ fn run_main(thread: &mut Thread, command: &Command, target: Target, name: &[u8])
     let source = if launcher.is_some() { source_instead(thread, command, name)? } else { None };
     let (target, name) = source.as_ref().and(launcher).map_or((target, name), |it| (Target::Source, it.as_bytes()));
     let name = platform_string(thread, name)?;
-    let mirror = LOAD_MAIN.call(thread, &[true.into(), (target as i32).into(), name.into()])?.object();
-    let mirror = thread.non_null(mirror)?;
+    let loaded = LOAD_MAIN.call(thread, &[true.into(), (target as i32).into(), name.into()]);
+    let loaded = loaded.inspect_err(|_| Stream::Err.line(UNEXPECTED_FAILURE))?;
+    let mirror = thread.non_null(loaded.object())?;
     let class = thread.class_in(mirror);
     if command.dry_run {
         return Ok(());

@@ -112,6 +112,10 @@ impl Checker<'_> {
                 }
                 if descriptor.starts_with(b"(") {
                     self.method_name(name)?;
+                    // Later releases leave it to the method references that use the constant.
+                    if self.release <= 17 {
+                        self.special_descriptor(name, descriptor)?;
+                    }
                     self.method_descriptor(name, descriptor)?;
                 } else {
                     self.field_name(name)?;
@@ -128,8 +132,11 @@ impl Checker<'_> {
                 if descriptor.starts_with(b"(") == matches!(tag, tag::FIELD_REF | tag::DYNAMIC) {
                     return Err(self.illegal_descriptor(what, name, descriptor));
                 }
-                let legal = tag != tag::METHOD_REF || !name.starts_with(b"<") || name == b"<init>";
-                require!(self, legal, "Bad method name at constant pool index {}", pool.operands(member).1);
+                if tag == tag::METHOD_REF && name.starts_with(b"<") {
+                    let name_index = pool.operands(member).1;
+                    require!(self, name == b"<init>", "Bad method name at constant pool index {name_index}");
+                    self.special_descriptor(name, descriptor)?;
+                }
             }
             (tag::METHOD_HANDLE, ..) => {
                 if let (kind @ INVOKE_VIRTUAL..=NEW_INVOKE_SPECIAL, reference) = pool.method_handle(index)? {

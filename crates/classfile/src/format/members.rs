@@ -96,6 +96,7 @@ impl<'a> Checker<'a> {
                 let class = self.name();
                 return Err(self.error(format_args!("Interface cannot have a method named <init>, class file {class}")));
             }
+            self.special_descriptor(name, descriptor)?;
             let slots = self.method_descriptor(name, descriptor)? + usize::from(flags & STATIC == 0);
             require!(self, slots <= 255, "Too many arguments in method signature");
             self.method_attributes(flags & (NATIVE | ABSTRACT) == 0, slots, &mut variables)?;

@@ -41,10 +41,16 @@ impl<B: AsRef<[u8]>> ClassFile<B> {
 ///
 /// `expected_name` stands for the class in messages until its own name has been read. The two are not compared.
 pub fn check(bytes: &[u8], expected_name: Option<&[u8]>) -> Result {
+    check_for_release(bytes, expected_name, 17)
+}
+
+/// [`check`] follows JDK 17. This follows the JDK whose feature release is `release`, such as 25.
+pub fn check_for_release(bytes: &[u8], expected_name: Option<&[u8]>, release: u16) -> Result {
     let mut checker = Checker {
         reader: Reader::at(bytes, 8),
         pool: ConstantPool { file: bytes, offsets: &[] },
         name: expected_name.unwrap_or(b"<Unknown>"),
+        release,
         major: 0,
         access: 0,
         bootstraps_needed: 0,
@@ -121,6 +127,7 @@ struct Checker<'a> {
     reader: Reader<'a>,
     pool: ConstantPool<'a>,
     name: &'a [u8],
+    release: u16,
     major: u16,
     access: u16,
     /// One more than the greatest bootstrap method index in the pool.

@@ -7,7 +7,7 @@ impl Checker<'_> {
     pub(super) fn class_name(&self, name: &[u8]) -> Result {
         let legal = match name {
             [b'[', ..] => self.skip_type(name)?.is_some_and(<[u8]>::is_empty),
-            _ if self.major < 49 => is_identifier(name, true),
+            _ if self.major < 49 => is_identifier(name, true) && !(self.release > 17 && name.ends_with(b"/")),
             _ => descriptor::is_class_name(name),
         };
         require!(self, legal, "Illegal class name \"{}\"", text(name));
@@ -35,9 +35,6 @@ impl Checker<'_> {
     /// Returns the number of slots that the parameters take.
     pub(super) fn method_descriptor(&self, name: &[u8], descriptor: &[u8]) -> Result<usize> {
         let illegal = || self.illegal_descriptor("Method", name, descriptor);
-        if name == b"<clinit>" && descriptor != b"()V" && self.major >= 51 {
-            return Err(illegal());
-        }
         let mut rest = descriptor.strip_prefix(b"(").ok_or_else(illegal)?;
         let mut slots = 0;
         while let Some(after) = self.skip_type(rest)? {
@@ -46,11 +43,20 @@ impl Checker<'_> {
         }
         match rest.strip_prefix(b")") {
             Some(b"V") => Ok(slots),
-            Some(result) if !name.starts_with(b"<") && self.skip_type(result)?.is_some_and(<[u8]>::is_empty) => {
-                Ok(slots)
-            }
+            Some(result) if self.skip_type(result)?.is_some_and(<[u8]>::is_empty) => Ok(slots),
             _ => Err(illegal()),
         }
+    }
+
+    /// JVMS §2.9: initialisation methods return nothing, and that of a class takes nothing.
+    #[inline]
+    pub(super) fn special_descriptor(&self, name: &[u8], descriptor: &[u8]) -> Result {
+        let legal = match name {
+            b"<clinit>" if self.major >= 51 => descriptor == b"()V",
+            [b'<', ..] => descriptor.ends_with(b"V"),
+            _ => true,
+        };
+        if legal { Ok(()) } else { Err(self.illegal_descriptor("Method", name, descriptor)) }
     }
 
     /// What follows the field descriptor that starts `descriptor`, if one does.

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use bytes::Bytes;
 use flate2::bufread::ZlibDecoder;
 
-use super::{damaged, read_exactly};
+use super::{damaged, read_exactly, shared_strings};
 
 const MAGIC: u32 = 0xCAFE_DADA;
 const VERSION: u32 = 0x1_0000;
@@ -22,6 +22,7 @@ const HEADER_SIZE: usize = 28;
 const HASH_MULTIPLIER: u32 = 0x0100_0193;
 const COMPRESSED_MAGIC: u32 = 0xCAFE_FAFA;
 const COMPRESSED_HEADER_SIZE: usize = 29;
+const MAX_COMPRESSIONS: usize = 4;
 /// After every so many bytes of resources, their pages are given back. Most of a class file is read only as it loads,
 /// and a fault maps the neighbouring pages too.
 const RELEASE_INTERVAL: usize = 1 << 20;
@@ -195,22 +196,37 @@ impl Image {
             self.mapping.iter().for_each(|mapping| mapping.release_from(self.strings.end));
         }
         let content = self.bytes.slice(start as usize..end as usize);
-        if location.compressed_size == 0 { Ok(content) } else { self.inflate(&content, location.size) }
+        if location.compressed_size == 0 {
+            return Ok(content);
+        }
+        let content = self.decompress(content)?;
+        if content.len() as u64 == location.size { Ok(content) } else { Err(damaged("a resource has the wrong size")) }
     }
 
-    fn inflate(&self, content: &[u8], size: u64) -> io::Result<Bytes> {
-        let Some((header, stream)) = content.split_at_checked(COMPRESSED_HEADER_SIZE) else {
-            return Err(damaged("a compressed resource is truncated"));
-        };
-        if word(header, 0)? != COMPRESSED_MAGIC {
-            return Err(damaged("a compressed resource has no header"));
+    /// Undoes each of `jlink`'s compressions, from the outermost on.
+    fn decompress(&self, mut content: Bytes) -> io::Result<Bytes> {
+        for _ in 0..MAX_COMPRESSIONS {
+            let Some((header, stream)) = content.split_first_chunk::<COMPRESSED_HEADER_SIZE>() else {
+                return Err(damaged("a compressed resource is truncated"));
+            };
+            if word(header, 0)? != COMPRESSED_MAGIC {
+                return Err(damaged("a compressed resource has no header"));
+            }
+            let size = u64::from_ne_bytes(std::array::from_fn(|index| header[12 + index]));
+            let is_innermost = header[28] != 0;
+            content = match self.string(word(header, 20)?.into())? {
+                b"zip" => read_exactly(ZlibDecoder::new(stream), size)?,
+                b"compact-cp" => shared_strings::restore(stream, |offset| self.string(offset.into()))?,
+                method => {
+                    let message = format!("the image uses the unsupported decompressor '{}'", method.escape_ascii());
+                    return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+                }
+            };
+            if is_innermost {
+                return Ok(content);
+            }
         }
-        let method = self.string(word(header, 20)?.into())?;
-        if method != b"zip" {
-            let message = format!("the image uses the unsupported decompressor '{}'", method.escape_ascii());
-            return Err(io::Error::new(io::ErrorKind::Unsupported, message));
-        }
-        read_exactly(ZlibDecoder::new(stream), size)
+        Err(damaged("a resource is compressed too many times"))
     }
 }
 

@@ -3,6 +3,7 @@
 mod image;
 mod jar;
 mod manifest;
+mod shared_strings;
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};

@@ -23,7 +23,7 @@ fn gaps_are_filled_across_classes() {
 }
 
 #[test]
-fn injected_fields_come_first_and_only_in_boot_classes() {
+fn fields_are_injected_only_in_boot_classes() {
     let injected_fields = vec![("A", "record", BasicType::Long), ("A", "domain", BasicType::Reference)];
     let world = World::with(Config { injected_fields, ..Config::default() });
     let spec = class("A").field(0, "i", "I");

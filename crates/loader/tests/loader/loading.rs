@@ -135,7 +135,7 @@ fn hidden_classes() {
     assert!(mate.external_name().starts_with("p.H/0x0000"));
     assert_eq!(registry.array_of(&mut host, &mate).unwrap().external_name(), format!("[L{mate:?};"));
     assert_eq!(registry.find_loaded(&loader, mate.name()), None);
-    assert_eq!(registry.resolve_class(&mut host, &mate, b"p/H", Cause::Resolution), Ok(mate.clone()));
+    assert!(registry.resolve_class(&mut host, &mate, b"p/H", Cause::Resolution).is_err());
     let mut call = |from| registry.resolve_method(&mut host, Some(from), &outer, b"m", WHO.as_bytes(), false);
     assert!(call(&mate).is_ok());
     assert_eq!(call(&stranger).unwrap_err().kind, ErrorKind::IllegalAccess);

@@ -34,8 +34,10 @@ fn every_class_of_java_base_loads_and_links() {
 fn compressed_image(content: &[u8], method: &str) -> Vec<u8> {
     let words = |words: &[u32]| words.iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<u8>>();
     let strings = format!("\0m\0p\0A\0class\0{method}\0");
-    let mut encoder =
-        ZlibEncoder::new([words(&[0xCAFE_FAFA, 0, 0, 0, 0, 13, 0]), vec![1]].concat(), Compression::fast());
+    let mut encoder = ZlibEncoder::new(
+        [words(&[0xCAFE_FAFA, 0, 0, content.len() as u32, 0, 13, 0]), vec![1]].concat(),
+        Compression::fast(),
+    );
     encoder.write_all(content).unwrap();
     let resource = encoder.finish().unwrap();
     let location =
@@ -50,7 +52,7 @@ fn compressed_and_damaged_images() {
     let good = compressed_image(b"content", "zip");
     assert_eq!(read(good.clone(), b"p/A").unwrap().unwrap(), "content");
     assert_eq!(read(good.clone(), b"p/B").unwrap(), None);
-    assert!(read(compressed_image(b"content", "compact-cp"), b"p/A").unwrap_err().to_string().contains("compact-cp"));
+    assert!(read(compressed_image(b"content", "lz4"), b"p/A").unwrap_err().to_string().contains("lz4"));
     for position in 0..good.len() {
         assert!(read(good[..position].to_vec(), b"p/A").is_err());
         for byte in [0, 1, 0x3f, 0x80, 0xff] {

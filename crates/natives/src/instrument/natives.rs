@@ -135,7 +135,11 @@ fn append_to_search(thread: &mut Thread, _: Local, _: i64, path: Local, is_boot:
 fn load_launcher_agent(thread: &mut Thread, path: Local) -> Result<()> {
     let jar = AgentJar::at(Path::new(&thread.obj(path).to_text()));
     match jar.as_ref().and_then(|jar| Some((jar, jar.attribute("Launcher-Agent-Class")?))) {
-        Some((jar, class)) => start_late(thread, jar, class, Some("")),
+        Some((jar, class)) => start_late(thread, jar, class, Some("")).map_err(|_| {
+            // The helper says only that it failed.
+            crate::jni::describe_exception(thread);
+            thread.throw_new(&INTERNAL_ERROR, "agent load/agentmain failed")
+        }),
         None => Err(thread.throw_empty(&INTERNAL_ERROR)),
     }
 }

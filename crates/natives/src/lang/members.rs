@@ -8,7 +8,7 @@ use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
 use jvm_runtime::{Cause, ClassRef, FieldRef, KnownClass, KnownField, Local, MethodRef, Reference, Result, Thread};
 use smallvec::SmallVec;
 
-use super::{annotation_bytes, class_array, optional_string};
+use super::{annotation_bytes, class_array};
 use crate::table::{Table, natives};
 
 pub(super) const CLASS_TABLE: Table = natives!("java/lang/Class" {
@@ -289,7 +289,7 @@ fn set_metadata(
     signature: &KnownField<Reference>,
     annotations: &KnownField<Reference>,
 ) -> Result<()> {
-    let text = optional_string(thread, attributes.signature())?;
+    let text = attributes.signature().map(|text| thread.intern_mutf8(text)).transpose()?;
     thread.set_field(object, signature, text);
     set_bytes(thread, object, annotations, version, attributes, ANNOTATIONS)
 }

@@ -233,7 +233,7 @@ impl Assembler {
         let class = thread.define_class(vm().registry.boot_loader(), definition)?;
         for (index, bound) in self.bound {
             match bound {
-                Bound::Class(bound) => _ = class.settle_class(index, bound),
+                Bound::Class(bound) => class.settle_class(index, bound),
                 Bound::Field(field) => _ = class.settle(index, field.address()),
                 Bound::Constructor(method) => _ = class.settle(index, method.address()),
                 Bound::String(string) => {

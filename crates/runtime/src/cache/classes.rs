@@ -47,6 +47,7 @@ pub(crate) fn identify(class: &jvm_loader::Class) -> Option<Fingerprint> {
     ];
     let mut all = hash(0, class.file().map_or(class.name(), |file| file.bytes()));
     all = mix([all, traits.into_iter().fold(0, |bits, it| bits << 1 | u64::from(it)), shared_loaders(class, loader)]);
+    all = class.layout().padding.map_or(all, |width| mix([all, width.into()]));
     for related in class.superclass().into_iter().chain(class.interfaces()).chain(class.component()) {
         all = mix([all, ClassRef::of(related).fingerprint()?.get(), (related.loader() == loader).into()]);
     }

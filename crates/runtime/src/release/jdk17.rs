@@ -28,5 +28,6 @@ pub static JDK_17: Release = Release {
     has_security_manager: true,
     compact_strings: true,
     monitors_pin: true,
+    waits_for_serial_loaders: true,
     reword: |_, _| None,
 };

@@ -23,7 +23,7 @@ pub static JDK_21: Release = Release {
     ],
     thread_holder: Some(&FIELD_HOLDER),
     upcalls: &[UPCALLS],
-    reword,
+    waits_for_serial_loaders: false,
     ..JDK_17
 };
 
@@ -85,8 +85,4 @@ fn main_method(thread: &mut Thread) -> Result<MainMethod> {
     let launcher = thread.mirror_obj(launcher);
     let lacks = |flag| launcher.get(&TYPE) & launcher.get(flag) == 0;
     Ok(MainMethod { is_static: lacks(&INSTANCE), takes_arguments: lacks(&NO_ARGUMENTS) })
-}
-
-pub(super) fn reword(_class: &str, _message: &str) -> Option<String> {
-    None
 }

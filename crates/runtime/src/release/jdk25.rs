@@ -1,6 +1,7 @@
 //! JDK 25: virtual threads that block in monitors without their carrier, and more of `Class` in Java.
 
 use super::jdk21::{FINALIZATION, LAUNCHER};
+use super::wording::{self, Rule};
 use super::{Choice, JDK_21, MainMethod, Release, Upcall};
 use crate::known::{CLASS, CLASS_LOADER};
 use crate::{BasicType, ClassRef, KnownField, KnownMethod, Result, Thread, Value};
@@ -65,6 +66,15 @@ fn complete_mirror(thread: &Thread, class: ClassRef) {
     thread.mirror_obj(class).set(&PRIMITIVE, class.primitive().is_some().into());
 }
 
+const WORDING: &[Rule] = &[
+    (
+        "IncompatibleClassChangeError",
+        "Interface method reference: '{}', is in an indirect superinterface of {}",
+        "Interface method reference: '{0}', is not in a direct superinterface of {1}",
+    ),
+    ("VerifyError", "{}to find unitialized object{}", "{0}to find uninitialized object{1}"),
+];
+
 fn reword(class: &str, message: &str) -> Option<String> {
-    super::jdk21::reword(class, message)
+    wording::apply(WORDING, class, message, |_, part| part.to_owned())
 }

@@ -72,6 +72,9 @@ pub struct Release {
     pub(crate) compact_strings: bool,
     /// Whether a virtual thread keeps its carrier while it owns a monitor, or waits for one.
     pub(crate) monitors_pin: bool,
+    /// Whether a loader that is not parallel capable is asked for a class by one thread at a time, even if it lets go
+    /// of its monitor.
+    pub(crate) waits_for_serial_loaders: bool,
     /// HotSpot's message for an exception of this class, if it is not the one that JDK 17 gives. Empty means none.
     pub(crate) reword: fn(class: &str, message: &str) -> Option<String>,
 }

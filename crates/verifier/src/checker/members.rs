@@ -94,6 +94,12 @@ impl Checker<'_, '_, '_> {
             _ if !self.is_assignable(self.context.this, method.class)? => {
                 "Bad invokespecial instruction: current class isn't assignable to reference class."
             }
+            _ if self.context.release >= 25 => {
+                if method.class == Type::OBJECT || !self.context.is_interface(method.class)? {
+                    return Ok(None);
+                }
+                "Bad invokespecial instruction: interface method to invoke is not in a direct superinterface."
+            }
             _ if method.kind == Some(MemberKind::InterfaceMethod) => {
                 "Bad invokespecial instruction: interface method reference is in an indirect superinterface."
             }

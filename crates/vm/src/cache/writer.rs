@@ -67,7 +67,8 @@ pub(super) fn try_graph(folder: &Path, java_home: &OsStr) -> Option<()> {
 /// Boots a VM that has no options and finds nothing in the cache.
 fn boot_plainly(folder: &Folder, jdk: &Jdk, module_graph: Use, then: impl FnOnce(&mut Thread) + Send) -> Option<()> {
     let mut command = Command::default();
-    command.adapt_to(jdk.release);
+    command.adapt_to(jdk);
+    command.stored_options.clear();
     let options = Options::parse(&command, &|_| None).ok()?;
     cache::open(Sources { library: None, program: None, journal: folder.journal(), module_graph });
     let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);

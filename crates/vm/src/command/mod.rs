@@ -5,11 +5,13 @@ mod tests;
 
 use std::path::PathBuf;
 
+use jvm_loader::Bytes;
 use jvm_runtime::release::Release;
 
 use crate::arguments::{Arguments, LAUNCHER_VARIABLE};
 use crate::class_path;
 use crate::failure::{Failure, Stream};
+use crate::jdk::Jdk;
 use crate::platform::{Variables, decode, path, show};
 use crate::tools::Tool;
 
@@ -64,6 +66,8 @@ pub(crate) struct Command {
     pub(crate) check: Option<String>,
     /// Each is one word, in its long spelling.
     pub(crate) vm_options: Vec<Vec<u8>>,
+    /// The text of the options that `jlink --add-options` has stored in the JDK.
+    pub(crate) stored_options: Bytes,
     pub(crate) java_home: Option<PathBuf>,
     pub(crate) show_version: Option<Stream>,
     /// The whole `-XshowSettings` option.
@@ -123,7 +127,8 @@ impl Command {
         if command.action != Action::Nothing {
             return Ok(command);
         }
-        let is_source = name.as_ref().is_some_and(|name| name.ends_with(b".java") && path(name).exists());
+        let is_java = |name: &[u8]| name.last_chunk::<5>().is_some_and(|end| end.eq_ignore_ascii_case(b".java"));
+        let is_source = name.as_ref().is_some_and(|name| is_java(name) && path(name).exists());
         match (target.unwrap_or(if is_source { Target::Source } else { Target::Class }), name) {
             (Target::Source, name) => {
                 command.vm_options.push(b"--add-modules=ALL-DEFAULT".to_vec());
@@ -149,9 +154,10 @@ impl Command {
         Ok(command)
     }
 
-    /// Makes it what the `java` of `release` would have understood.
-    pub(crate) fn adapt_to(&mut self, release: &'static Release) {
-        self.release = release;
+    /// Makes it what the `java` of `jdk` would have understood.
+    pub(crate) fn adapt_to(&mut self, jdk: &Jdk) {
+        let release = jdk.release;
+        (self.release, self.stored_options) = (release, jdk.stored_options());
         match (&mut self.action, release.source_launcher) {
             (Action::Run(Target::Source, name), Some(launcher)) => *name = launcher.into(),
             // The file's name is taken for a class's. With no file, the option that asked for one is refused.

@@ -104,7 +104,7 @@ fn create(mut command: Command, owner: process::Owner) -> std::result::Result<Op
         return Ok(None);
     }
     let jdk = Jdk::find(command.java_home.as_deref())?;
-    command.adapt_to(jdk.release);
+    command.adapt_to(&jdk);
     let mut options = Options::parse(&command, &variable)?;
     let is_from_launcher = |argument: &String| {
         ["-Dsun.java.launcher", "-Dsun.java.command=", "-Djava.class.path="].iter().any(|own| argument.starts_with(own))

@@ -11,13 +11,13 @@ pub(super) const SWITCHES: &str = "VerifyHeap UseContainerSupport PrintGC PrintG
     DisableAttachMechanism HeapDumpOnOutOfMemoryError ExitOnOutOfMemoryError CrashOnOutOfMemoryError \
     DisableExplicitGC StartAttachListener ReduceSignalUsage PrintFlagsFinal PrintCommandLineFlags \
     StackTraceInThrowable ShowCodeDetailsInExceptionMessages UsePerfData PerfDisableSharedMem UseCompiler \
-    BytecodeVerificationRemote UseDynamicNumberOfGCThreads MaxFDLimit";
+    BytecodeVerificationRemote UseDynamicNumberOfGCThreads MaxFDLimit EnableContended RestrictContended";
 
 /// The `-XX:Name=value` options that have an effect.
 pub(super) const SETTINGS: &str = "MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
     InitialRAMPercentage MaxRAMFraction MinRAMFraction InitialRAMFraction ThreadStackSize MaxDirectMemorySize \
     ActiveProcessorCount ParallelGCThreads GCStressInterval MaxMetaspaceSize HeapDumpPath ErrorFile OnError \
-    OnOutOfMemoryError MaxJavaStackTraceDepth AutoBoxCacheMax SoftRefLRUPolicyMSPerMB";
+    OnOutOfMemoryError MaxJavaStackTraceDepth AutoBoxCacheMax SoftRefLRUPolicyMSPerMB ContendedPaddingWidth";
 
 /// Switches that tune or observe machinery which only HotSpot has.
 pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZGC UseShenandoahGC UseEpsilonGC \
@@ -27,7 +27,7 @@ pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZG
     UseMaximumCompactionOnSystemGC UseStringDeduplication UseTLAB ResizeTLAB ResizePLAB G1UseAdaptiveIHOP \
     G1PeriodicGCInvokesConcurrent G1EagerReclaimHumongousObjects ZProactive ZUncommit ShenandoahUncommit UseNUMA \
     UseNUMAInterleaving UseLargePages UseHugeTLBFS UseTransparentHugePages UseCompressedOops \
-    UseCompressedClassPointers CompactStrings EnableContended RestrictContended UseContainerCpuShares \
+    UseCompressedClassPointers CompactStrings UseContainerCpuShares \
     PreferContainerQuotaForCPUCount ClassUnloading ClassUnloadingWithConcurrentMark UseSharedSpaces \
     AllowParallelDefineClass TieredCompilation BackgroundCompilation DoEscapeAnalysis \
     EliminateAllocations EliminateAutoBox EliminateLocks Inline UseSuperWord OptimizeFill OptimizeStringConcat \
@@ -55,7 +55,7 @@ pub(super) const INERT_SETTINGS: &str = "NewSize OldSize MinHeapSize SoftMaxHeap
     G1SATBBufferEnqueueingThresholdPercent G1ConfidencePercent G1PeriodicGCInterval G1PeriodicGCSystemLoadThreshold \
     G1SummarizeRSetStatsPeriod ZAllocationSpikeTolerance ZCollectionInterval ZFragmentationLimit ZUncommitDelay \
     ShenandoahGCHeuristics ShenandoahGCMode ShenandoahGuaranteedGCInterval ShenandoahUncommitDelay \
-    LargePageSizeInBytes ObjectAlignmentInBytes ContendedPaddingWidth HeapBaseMinAddress StringTableSize \
+    LargePageSizeInBytes ObjectAlignmentInBytes HeapBaseMinAddress StringTableSize \
     TrimNativeHeapInterval MetaspaceSize MinMetaspaceFreeRatio MaxMetaspaceFreeRatio MinMetaspaceExpansion \
     MaxMetaspaceExpansion MetaspaceReclaimPolicy CompressedClassSpaceSize SharedArchiveFile SharedClassListFile \
     ArchiveClassesAtExit DumpLoadedClassList TieredStopAtLevel CICompilerCount CompilationMode CompileCommand \
@@ -114,6 +114,8 @@ impl Options {
             "DisableExplicitGC" => self.runtime.ignores_explicit_gc = on,
             "UseCompiler" if !on => self.runtime.mode = Mode::Interpreted,
             "BytecodeVerificationRemote" => self.classes.verify = if on { Verify::Remote } else { Verify::None },
+            "EnableContended" => self.classes.contended.enable = on,
+            "RestrictContended" => self.classes.contended.restrict = on,
             "StartAttachListener" => self.runtime.troubleshooting.start_attach_listener = on,
             "ReduceSignalUsage" => self.runtime.troubleshooting.reduce_signal_usage = on,
             "PrintFlagsFinal" => self.runtime.troubleshooting.print_flags_final = on,
@@ -156,6 +158,10 @@ impl Options {
                 self.runtime.processor_count = usize::try_from(value.parse::<i32>().ok()?).ok().filter(|&n| n != 0);
             }
             "MaxMetaspaceSize" => self.runtime.max_metadata = amount()?,
+            "ContendedPaddingWidth" => {
+                let is_legal = |width: &u32| *width <= 8192 && width.is_multiple_of(8);
+                self.classes.contended.padding_width = value.parse().ok().filter(is_legal)?;
+            }
             "HeapDumpPath" => self.runtime.troubleshooting.heap_dump_path = Some(value.into()),
             "ErrorFile" => self.runtime.troubleshooting.error_file = Some(value.into()),
             "OnOutOfMemoryError" => self.runtime.troubleshooting.on_out_of_memory = Some(value.into()),

@@ -1,4 +1,4 @@
-//! The VM's half of the command line, with `JAVA_TOOL_OPTIONS` before it and `_JAVA_OPTIONS` after.
+//! The VM's half of the command line, with the image's options and `JAVA_TOOL_OPTIONS` before it and `_JAVA_OPTIONS` after.
 
 mod flags;
 mod logging;
@@ -60,6 +60,7 @@ pub(crate) struct Options {
 pub(crate) struct ClassOptions {
     pub(crate) verify: Verify,
     pub(crate) preview: bool,
+    pub(crate) contended: jvm_loader::Contended,
     /// The paths of `-Xbootclasspath/a:`.
     pub(crate) boot_paths: Vec<Vec<u8>>,
     pub(crate) boot_path: crate::jdk8::BootPath,
@@ -76,7 +77,9 @@ type Known = Result<bool, Failure>;
 impl Options {
     pub(crate) fn parse(command: &Command, variable: Variables<'_>) -> Result<Options, Failure> {
         let (first, last) = (from_variable("JAVA_TOOL_OPTIONS", variable)?, from_variable("_JAVA_OPTIONS", variable)?);
-        let words = first.iter().chain(&command.vm_options).chain(&last).map(|word| expand_file(word));
+        let stored = split_variable(&command.stored_options)
+            .ok_or_else(|| Failure::Option("Unmatched quote in vm options resource".into()))?;
+        let words = stored.iter().chain(&first).chain(&command.vm_options).chain(&last).map(|word| expand_file(word));
         let words = words.collect::<Result<Vec<_>, _>>()?;
         let words = || words.iter().flatten();
         let leniency = words().rfind(|word| word.ends_with(b"IgnoreUnrecognizedVMOptions"));
@@ -181,11 +184,12 @@ impl Options {
     fn property(&mut self, property: &str) -> Result<(), Failure> {
         let (key, value) = property.split_once('=').unwrap_or((property, ""));
         let is_under = |name: &str| key.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let is_blank = matches!(value, "" | "\"\"");
         if MODULE_PROPERTIES.iter().any(|(_, name)| is_under(name.trim_end_matches('.'))) {
             warn(&format!("Ignoring -D{key}, whose name is reserved for internal use"));
-        } else if key == "java.ext.dirs" && !value.is_empty() {
+        } else if key == "java.ext.dirs" && !is_blank {
             return Err(Failure::Refused(format!("-D{property} is not supported.  Use -classpath instead.")));
-        } else if key == "java.endorsed.dirs" && !value.is_empty() {
+        } else if key == "java.endorsed.dirs" && !is_blank {
             let instead =
                 "Endorsed standards and standalone APIs\nin modular form will be supported via the concept of";
             return Err(Failure::Refused(format!("-D{property} is not supported. {instead} upgradeable modules.")));

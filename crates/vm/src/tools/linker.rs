@@ -173,4 +173,8 @@ impl Hierarchy for View<'_, '_> {
     fn same_loader(&self, class: &Class) -> bool {
         class.loader() == self.class.loader()
     }
+
+    fn release(&self) -> u16 {
+        self.linker.registry.release()
+    }
 }
