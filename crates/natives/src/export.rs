@@ -13,7 +13,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use jvm_runtime::{ClassRef, FieldRef, Local, MethodRef, Result, Thread};
+use jvm_runtime::{ClassRef, FieldRef, Local, MethodRef, Obj, Result, Thread, float_mode};
 
 use crate::table::mirrored;
 
@@ -58,12 +58,33 @@ macro_rules! export {
 }
 pub(crate) use export;
 
-/// Runs `body` as a running thread. Inside a critical section the thread is running already, and stays so.
+/// Runs `body` as a running thread, in Java's floating-point mode. A virtual thread is pinned meanwhile, as its C frames
+/// hold the OS thread's `JNIEnv*`.
 ///
 /// # Safety
 /// `env` belongs to the calling thread, which is in C code.
 #[inline(always)]
 pub(crate) unsafe fn running<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
+    // SAFETY: the caller's promise.
+    unsafe { unparked(env, |thread| float_mode::in_javas(|| thread.pinning(body))) }
+}
+
+/// A cheaper [`running`], for a `body` that neither runs Java code, collects nor blocks.
+///
+/// # Safety
+/// As for [`running`].
+#[inline(always)]
+pub(crate) unsafe fn running_leaf<R>(env: Env, body: impl FnOnce(&Thread) -> R) -> R {
+    // SAFETY: the caller's promise.
+    unsafe { unparked(env, |thread| body(thread)) }
+}
+
+/// Inside a critical section the thread is running already, and stays so.
+///
+/// # Safety
+/// As for [`running`].
+#[inline(always)]
+unsafe fn unparked<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
     // SAFETY: the caller's promise.
     let thread = unsafe { Thread::from_jni_env(env) };
     if thread.critical_depth.get() == 0 {
@@ -250,7 +271,7 @@ macro_rules! objects {
                 let word = crate::table::Returned::into_word(self, thread).unwrap_or(0);
                 thread.release_handles(mark);
                 // SAFETY: nothing has collected since the address was read.
-                unsafe { thread.local_from_word(word) }.map_or(Self::FAILED, Local::root)
+                unsafe { Obj::from_word(word) }.map_or(Self::FAILED, |object| thread.local_reference(object).root())
             }
         }
     )*};

@@ -29,6 +29,10 @@ fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
         }
     }
     let function = method.details().foreign_function.load(Ordering::Acquire);
+    // The class library's own code, such as that of `StrictMath`, needs Java's mode.
+    if !method.class().is_boot() {
+        thread.resume_foreign_float_mode();
+    }
     // SAFETY: the library that supplied the function vouches for its signature.
     let result = in_c(thread, || unsafe { call.make(function) });
     if thread.has_exception() {
@@ -41,17 +45,17 @@ fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
 /// Runs C code that may use JNI, parked and in a local frame of its own.
 #[inline(always)]
 fn in_c<R>(thread: &mut Thread, body: impl FnOnce() -> R) -> R {
-    let frames = thread.local_frames.borrow().len();
-    thread.local_frames.borrow_mut().push(thread.handle_mark());
+    let outer = thread.open_local_frame();
     let critical_depth = thread.critical_depth.take();
     // SAFETY: C reaches the heap only through JNI, which makes the thread run first.
     unsafe { thread.leave_running() };
     let result = body();
+    thread.suspend_foreign_float_mode();
     if thread.critical_depth.replace(critical_depth) == 0 {
         // SAFETY: it is parked, as C left no critical section open.
         unsafe { thread.enter_running() };
     }
-    thread.local_frames.borrow_mut().truncate(frames);
+    thread.close_local_frame(outer);
     result
 }
 

@@ -1,9 +1,10 @@
 //! Native libraries, and the services without a `JNIEnv` that the JDK's own ones import.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::sync::Once;
 
-use jvm_runtime::Thread;
 use jvm_runtime::exceptions::UNSATISFIED_LINK;
+use jvm_runtime::{Thread, float_mode};
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 
@@ -13,11 +14,18 @@ use crate::export::scoped;
 pub(crate) struct Library(usize);
 
 impl Library {
+    /// A library that was built with `-ffast-math` may turn subnormal numbers off as it loads, which is undone.
     pub(crate) fn open(path: &CStr) -> Result<Library, String> {
+        // HotSpot brings the C library's mathematics into the process, so many libraries use it without saying so.
+        static MATHEMATICS: Once = Once::new();
+        MATHEMATICS.call_once(|| {
+            // SAFETY: the name is a C string.
+            unsafe { libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY | libc::RTLD_GLOBAL) };
+        });
         // SAFETY: the path is a C string, and so is the message that follows a failure. Running the library's
         // initialisers is what the caller asks for.
         unsafe {
-            match libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) as usize {
+            match float_mode::preserving(|| libc::dlopen(path.as_ptr(), libc::RTLD_LAZY)) as usize {
                 0 => Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()),
                 handle => Ok(Library(handle)),
             }

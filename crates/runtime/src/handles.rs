@@ -7,7 +7,8 @@ use jvm_heap::{ObjPtr, Slot, Visitor};
 
 use crate::{ClassRef, Obj, Result, Thread, vm};
 
-const CHUNK: usize = 128;
+/// Each further chunk of a thread's handles is twice as long as the one before, so there are never many.
+const FIRST_CHUNK: usize = 128;
 
 /// A non-null reference, held in a root of its thread. It is valid until the enclosing [`Thread::scope`] or native
 /// method ends. `Option<Local>` has the layout of a JNI `jobject`.
@@ -74,9 +75,7 @@ impl Drop for Global {
 
 #[derive(Default)]
 pub(crate) struct HandleStack {
-    /// Boxed, so that handles stay put when the list grows.
-    #[expect(clippy::vec_box)]
-    chunks: RefCell<Vec<Box<[Cell<usize>; CHUNK]>>>,
+    chunks: RefCell<Vec<Box<[Cell<usize>]>>>,
     len: Cell<usize>,
 }
 
@@ -84,19 +83,57 @@ impl HandleStack {
     #[inline]
     fn push(&self, address: usize) -> Local {
         let index = self.len.replace(self.len.get() + 1);
-        let mut chunks = self.chunks.borrow_mut();
-        if index / CHUNK == chunks.len() {
-            chunks.push(Box::new([const { Cell::new(0) }; CHUNK]));
+        let (chunk, _) = locate(index);
+        if chunk == self.chunks.borrow().len() {
+            self.grow(chunk);
         }
-        let root = &chunks[index / CHUNK][index % CHUNK];
+        self.set(index, address)
+    }
+
+    #[cold]
+    fn grow(&self, chunk: usize) {
+        self.chunks.borrow_mut().push(vec![Cell::new(0); FIRST_CHUNK << chunk].into());
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, index: usize, address: usize) -> Local {
+        let (chunk, offset) = locate(index);
+        let root = &self.chunks.borrow()[chunk][offset];
         root.set(address);
         Local(NonNull::from(root).cast())
     }
 
-    pub(crate) fn visit(&self, visitor: &mut dyn Visitor) {
-        let chunks = self.chunks.borrow();
-        chunks.iter().flat_map(|chunk| chunk.iter()).take(self.len.get()).for_each(|root| visitor.wide(root.as_ptr()));
+    /// Whether C code has deleted this handle.
+    pub(crate) fn is_vacant(&self, index: usize) -> bool {
+        let (chunk, offset) = locate(index);
+        self.chunks.borrow()[chunk][offset].get() == 0
     }
+
+    /// The index of the handle at `root`, unless that is something else, or has been released.
+    pub(crate) fn index_of(&self, root: *const usize) -> Option<usize> {
+        let mut first = 0;
+        for chunk in self.chunks.borrow().iter() {
+            let offset = root.addr().wrapping_sub(chunk.as_ptr().addr()) / size_of::<usize>();
+            if offset < chunk.len() {
+                return Some(first + offset).filter(|&index| index < self.len.get());
+            }
+            first += chunk.len();
+        }
+        None
+    }
+
+    pub(crate) fn visit(&self, visitor: &mut dyn Visitor) {
+        for root in self.chunks.borrow().iter().flatten().take(self.len.get()) {
+            visitor.wide(root.as_ptr());
+        }
+    }
+}
+
+/// The chunk of a handle, and its place there.
+#[inline]
+fn locate(index: usize) -> (usize, usize) {
+    let chunk = (index / FIRST_CHUNK + 1).ilog2() as usize;
+    (chunk, index + FIRST_CHUNK - (FIRST_CHUNK << chunk))
 }
 
 impl Thread {
@@ -155,18 +192,5 @@ impl Thread {
     #[inline(always)]
     pub fn release_handles(&self, mark: usize) {
         self.handles.len.set(mark.min(self.handles.len.get()));
-    }
-
-    /// JNI's `DeleteLocalRef`: drops the reference, and frees deleted handles that are newer than `floor`.
-    pub fn delete_local(&self, local: Local, floor: usize) {
-        let chunks = self.handles.chunks.borrow();
-        let Some(chunk) =
-            chunks.iter().rev().find(|chunk| chunk.as_ptr_range().contains(&local.0.as_ptr().cast_const().cast()))
-        else {
-            return;
-        };
-        chunk[(local.0.as_ptr() as usize - chunk.as_ptr() as usize) / size_of::<usize>()].set(0);
-        let live = (floor..self.handle_mark()).rfind(|index| chunks[index / CHUNK][index % CHUNK].get() != 0);
-        self.release_handles(live.map_or(floor, |index| index + 1));
     }
 }

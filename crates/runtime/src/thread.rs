@@ -66,9 +66,11 @@ pub struct Thread {
     pub(crate) out_of_memory: Cell<bool>,
     /// The object whose monitor the thread is trying to enter, or waiting on.
     pub(crate) blocked_on: Cell<Option<Local>>,
-    /// For `natives`: JNI critical sections that are open, and the handle marks of `PushLocalFrame`.
+    /// For `natives`: JNI critical sections that are open.
     pub critical_depth: Cell<u32>,
-    pub local_frames: RefCell<Vec<usize>>,
+    pub(crate) local_frames: crate::local_frames::LocalFrames,
+    /// The floating-point mode that C code last left this OS thread in.
+    pub(crate) foreign_float_mode: Cell<crate::float_mode::FloatMode>,
     /// For `natives`: the context and the caller of each `doPrivileged` in progress.
     pub privileges: RefCell<Vec<(Option<Local>, Option<crate::ClassRef>)>>,
     pub usage: crate::usage::ThreadUsage,
@@ -136,6 +138,7 @@ impl Thread {
             blocked_on: Default::default(),
             critical_depth: Default::default(),
             local_frames: Default::default(),
+            foreign_float_mode: Default::default(),
             usage: crate::usage::ThreadUsage::of_calling_thread(),
             own_signal_mask: None,
             _pinned: Default::default(),

@@ -16,6 +16,8 @@ pub(crate) enum Owner {
 }
 
 pub(crate) fn prepare(owner: Owner, keeps_file_limit: bool) {
+    // A preloaded library may have changed it, and every later thread inherits it.
+    jvm_runtime::float_mode::reset();
     if !keeps_file_limit {
         jvm_sys::descriptors::raise_limit();
     }

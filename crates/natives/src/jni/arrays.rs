@@ -6,8 +6,9 @@ use jvm_runtime::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, ILLEGAL_AR
 use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Primitive, Result, Thread};
 
 use super::{copy_for_c, report_copy};
-use crate::export::{Env, JObject, entry, running};
+use crate::export::{Env, JObject, entry, running_leaf};
 
+const COMMIT_AND_FREE: i32 = 0;
 const COMMIT: i32 = 1;
 const ABORT: i32 = 2;
 
@@ -44,19 +45,25 @@ entry! {
     }
 
     pub(super) fn get_elements<T: Primitive>(thread, array: Local, is_copy: *mut u8) -> *mut T {
-        primitive_length::<T>(thread, array)?;
+        let length = primitive_length::<T>(thread, array)?;
         // SAFETY: C passes null or a flag.
-        unsafe { report_copy(is_copy, true) };
+        unsafe { report_copy(is_copy, length != 0) };
+        if length == 0 {
+            return Ok(std::ptr::dangling_mut());
+        }
         copy_for_c(thread.obj(array).as_slice()).ok_or_else(|| thread.throw_out_of_memory("C heap space"))
     }
 
     pub(super) fn release_elements<T: Primitive>(thread, array: Local, elements: *mut T, mode: i32) {
         let length = primitive_length::<T>(thread, array)?;
-        if mode != ABORT {
+        if length == 0 {
+            return Ok(());
+        }
+        if matches!(mode, COMMIT_AND_FREE | COMMIT) {
             // SAFETY: `get_elements` made the copy, of this array.
             thread.obj(array).write_slice(0, unsafe { std::slice::from_raw_parts(elements, length) });
         }
-        if mode != COMMIT {
+        if matches!(mode, COMMIT_AND_FREE | ABORT) {
             // SAFETY: it came from `malloc`.
             unsafe { libc::free(elements.cast()) };
         }
@@ -103,7 +110,7 @@ entry! {
 
 pub(super) unsafe extern "C" fn release_critical(env: Env, _array: JObject, _elements: *mut u8, _mode: i32) {
     // SAFETY: C passes the calling thread's environment.
-    unsafe { running(env, |thread| thread.critical_depth.update(|depth| depth.saturating_sub(1))) }
+    unsafe { running_leaf(env, |thread| thread.critical_depth.update(|depth| depth.saturating_sub(1))) }
 }
 
 pub(crate) fn new_direct_byte_buffer(thread: &mut Thread, address: *mut c_void, capacity: i64) -> Result<Local> {

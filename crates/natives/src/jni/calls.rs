@@ -68,9 +68,10 @@ entry! {
         thread.call(method, &arguments)
     }
 
+    /// Looking the method up has started its class's initialisation. Like HotSpot this does not wait for the end, as the
+    /// initialiser may be waiting for this thread.
     pub(super) fn call_static<S: Source>(thread, _class: usize, method: MethodRef, source: S) -> Value {
         let arguments = read(thread, method, None, source);
-        thread.initialize(method.class(), Cause::Vm)?;
         thread.call(method, &arguments)
     }
 

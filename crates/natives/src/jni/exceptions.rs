@@ -1,14 +1,21 @@
 //! Throwing, and looking at the pending exception.
 
 use std::ffi::{CStr, c_char};
+use std::io::Write;
 
 use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
 use jvm_runtime::known::THROWABLE;
-use jvm_runtime::{ClassRef, KnownMethod, Local, Result, Thread, lifecycle};
+use jvm_runtime::release::release;
+use jvm_runtime::waits::HeldMonitors;
+use jvm_runtime::{ClassRef, KnownClass, KnownMethod, Local, Result, Thread, lifecycle};
 
+use super::strings::new_string;
 use super::{ERROR, OK};
-use crate::export::{Env, JObject, Text, entry, running};
+use crate::export::{Env, JObject, Text, entry, running, running_leaf};
+use crate::system::thread_dump::stack_and_locks;
 
+/// While `Thread.stop` works, this is how a thread ends quietly.
+static THREAD_DEATH: KnownClass = KnownClass::new("java/lang/ThreadDeath");
 static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new(&THROWABLE, "printStackTrace", "()V");
 
 entry! {
@@ -20,11 +27,14 @@ entry! {
     }
 
     pub(super) fn throw_new(thread, class: ClassRef, message: Option<Text>) -> i32 {
-        let built = require_throwable(thread, class).and_then(|()| {
-            let message = message.map(|message| thread.new_string_mutf8(message)).transpose()?;
-            thread.new_exception(class, message, None)
-        });
-        Ok(built.map(|exception| thread.throw(exception)).map_or(ERROR, |_| OK))
+        if require_throwable(thread, class).is_err() {
+            return Ok(ERROR);
+        }
+        // As on HotSpot, an exception from the constructor takes the place of the one asked for, and is no failure.
+        let message = message.map(|message| new_string(thread, message)).transpose()?;
+        let exception = thread.new_exception(class, message, None)?;
+        thread.throw(exception);
+        Ok(OK)
     }
 }
 
@@ -46,15 +56,15 @@ pub(super) unsafe extern "C" fn occurred(env: Env) -> JObject {
         if check(env) == 0 {
             return std::ptr::null_mut();
         }
-        running(env, |thread| {
-            thread.exception().map_or(std::ptr::null_mut(), |exception| thread.local(exception).root())
+        running_leaf(env, |thread| {
+            thread.exception().map_or(std::ptr::null_mut(), |exception| thread.local_reference(exception).root())
         })
     }
 }
 
 pub(super) unsafe extern "C" fn clear(env: Env) {
     // SAFETY: C passes the calling thread's environment.
-    unsafe { running(env, |thread| thread.clear_exception()) }
+    unsafe { running_leaf(env, |thread| thread.clear_exception()) }
 }
 
 pub(super) unsafe extern "C" fn describe(env: Env) {
@@ -65,6 +75,9 @@ pub(super) unsafe extern "C" fn describe(env: Env) {
 /// Prints the pending exception as uncaught, and clears it.
 pub(crate) fn describe_exception(thread: &mut Thread) {
     let Some(exception) = thread.take_exception() else { return };
+    if THREAD_DEATH.has_instance(thread.obj(exception)) && release().feature < 20 {
+        return;
+    }
     if let Some(name) = thread.object().and_then(|object| object.get_ref(&lifecycle::NAME)) {
         eprint!("Exception in thread \"{}\" ", name.to_text());
     }
@@ -75,15 +88,11 @@ pub(crate) fn describe_exception(thread: &mut Thread) {
 }
 
 pub(super) unsafe extern "C" fn fatal_error(env: Env, message: *const c_char) {
-    // SAFETY: C passes the calling thread's environment, and a string.
-    unsafe {
-        eprintln!("FATAL ERROR in native method: {}", CStr::from_ptr(message).to_string_lossy());
-        running(env, |thread| {
-            eprint!(
-                "{}",
-                crate::system::thread_dump::stack_and_locks(thread, &jvm_runtime::waits::HeldMonitors::new(thread))
-            )
-        });
-    }
+    // SAFETY: C passes null or a string.
+    let message = if message.is_null() { c"(null)" } else { unsafe { CStr::from_ptr(message) } };
+    // SAFETY: C passes the calling thread's environment.
+    let stack = unsafe { running(env, |thread| stack_and_locks(thread, &HeldMonitors::new(thread))) };
+    // The process ends whether or not anyone reads this.
+    let _ = write!(std::io::stdout(), "FATAL ERROR in native method: {}\n{stack}", message.to_string_lossy());
     std::process::abort()
 }

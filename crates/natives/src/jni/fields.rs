@@ -3,7 +3,7 @@
 use std::sync::atomic::{Ordering, fence};
 
 use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::{FieldRef, Local, Obj, Result, Thread, Value};
+use jvm_runtime::{BasicType, FieldRef, Local, Obj, Result, Thread, Value};
 
 use crate::abi::Registers;
 use crate::export::entry;
@@ -21,6 +21,8 @@ entry! {
     pub(super) fn set(thread, object: Option<Local>, field: FieldRef, integer: usize, float: f64) {
         let holder = holder(thread, object, field)?;
         let holder: Obj = thread.obj(holder);
+        // HotSpot keeps a `boolean`'s lowest bit, as `putfield` does.
+        let integer = if field.basic_type() == BasicType::Boolean { integer & 1 } else { integer };
         // SAFETY: the holder has the field, and C passes a value of its type.
         unsafe {
             let word = word_from_c(thread, field.basic_type(), Registers { integer: integer as u64, float });

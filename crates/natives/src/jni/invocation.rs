@@ -2,8 +2,9 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
+use jvm_classfile::mutf8;
 use jvm_runtime::lifecycle::Attached;
-use jvm_runtime::{Local, Thread, Vm, vm};
+use jvm_runtime::{Local, Thread, Vm, float_mode, vm};
 
 use super::{ERROR, Function, OK, functions, is_supported};
 use crate::export::{Env, FromC, JObject, running};
@@ -11,6 +12,8 @@ use crate::export::{Env, FromC, JObject, running};
 const DETACHED: i32 = -2;
 const WRONG_VERSION: i32 = -3;
 const NO_MEMORY: i32 = -4;
+/// Its `JavaVMAttachArgs` has no name and no group.
+const VERSION_1_1: i32 = 0x0001_0001;
 
 /// What a `JavaVM*` points to.
 type JavaVm = &'static [Function; 8];
@@ -32,7 +35,7 @@ pub(super) extern "C" fn java_vm(_: Env, result: &mut *const JavaVm) -> i32 {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JNI_GetCreatedJavaVMs(buffer: *mut *const JavaVm, capacity: i32, count: Option<&mut i32>) -> i32 {
-    let exists = Vm::get().is_some_and(|vm| !vm.has_ended());
+    let exists = Vm::get().is_some_and(|vm| vm.is_booted() && !vm.has_ended());
     if let Some(count) = count {
         *count = exists.into();
     }
@@ -62,7 +65,7 @@ pub unsafe fn with_thread<R>(name: &str, body: impl FnOnce(&mut Thread) -> R) ->
     match current_env() {
         // SAFETY: the caller's promise.
         Some(env) => Some(unsafe { running(env, body) }),
-        None => as_daemon(name, body),
+        None => float_mode::in_javas(|| as_daemon(name, body)),
     }
 }
 
@@ -97,13 +100,15 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
 ) -> i32 {
     if current_env().is_none() {
         let Some(mut thread) = Attached::new() else { return if vm().has_ended() { ERROR } else { NO_MEMORY } };
-        let arguments = arguments.filter(|arguments| is_supported(arguments.version));
+        let arguments =
+            arguments.filter(|arguments| arguments.version != VERSION_1_1 && is_supported(arguments.version));
         // SAFETY: C passes null or a string, and null or a global reference.
         let named = thread.scope(|thread| unsafe {
             let name =
                 arguments.filter(|arguments| !arguments.name.is_null()).map(|arguments| CStr::from_ptr(arguments.name));
             let group = arguments.map_or(Ok(None), |arguments| Option::<Local>::from_c(thread, arguments.group))?;
-            thread.create_thread_object(name.map(CStr::to_string_lossy).as_deref(), group, DAEMON)
+            let name = name.map(|name| mutf8::to_string_lossy(name.to_bytes()));
+            float_mode::in_javas(|| thread.create_thread_object(name.as_deref(), group, DAEMON))
         });
         if named.is_err() {
             thread.clear_exception();
@@ -139,7 +144,7 @@ unsafe fn leave(env: Env) {
     unsafe {
         let thread = Thread::from_jni_env(env);
         thread.enter_running();
-        drop(Attached::from_raw(thread.into()));
+        float_mode::in_javas(|| drop(Attached::from_raw(thread.into())));
     }
 }
 

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{ERROR, OK};
-use crate::export::{Env, JObject, ToC, entry, running};
+use crate::export::{Env, JObject, entry, running_leaf};
 
 /// HotSpot's `MaxJNILocalCapacity`.
 const MAX_LOCAL_CAPACITY: i32 = 1 << 16;
@@ -62,21 +62,24 @@ entry! {
 }
 
 /// A `jobjectRefType`.
-pub(super) extern "C" fn kind(_: Env, reference: usize) -> i32 {
-    match GLOBALS.lock().get(&reference) {
-        None => (reference != 0).into(),
-        Some(slot) => 2 + i32::from(slot.is_weak()),
+pub(super) unsafe extern "C" fn kind(env: Env, reference: JObject) -> i32 {
+    const INVALID: i32 = 0;
+    const LOCAL: i32 = 1;
+    const GLOBAL: i32 = 2;
+    const WEAK: i32 = 3;
+    let is_weak = GLOBALS.lock().get(&reference.addr()).map(|slot| slot.is_weak());
+    match is_weak {
+        Some(true) => WEAK,
+        Some(false) => GLOBAL,
+        // SAFETY: C passes the calling thread's environment.
+        None if unsafe { running_leaf(env, |thread| thread.is_local_reference(reference)) } => LOCAL,
+        None => INVALID,
     }
 }
 
 pub(super) unsafe extern "C" fn delete_local(env: Env, reference: JObject) {
-    // SAFETY: C passes the calling thread's environment, and null or a root.
-    unsafe {
-        running(env, |thread| {
-            let floor = thread.local_frames.borrow().last().copied().unwrap_or(0);
-            Local::from_root(reference).inspect(|&local| thread.delete_local(local, floor));
-        })
-    }
+    // SAFETY: C passes the calling thread's environment.
+    unsafe { running_leaf(env, |thread| thread.delete_local(reference)) }
 }
 
 pub(super) extern "C" fn ensure_capacity(_: Env, capacity: i32) -> i32 {
@@ -87,7 +90,7 @@ pub(super) unsafe extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
     let status = ensure_capacity(env, capacity);
     if status == OK {
         // SAFETY: C passes the calling thread's environment.
-        unsafe { running(env, |thread| thread.local_frames.borrow_mut().push(thread.handle_mark())) };
+        unsafe { running_leaf(env, |thread| thread.push_local_frame()) };
     }
     status
 }
@@ -95,9 +98,12 @@ pub(super) unsafe extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
 pub(super) unsafe extern "C" fn pop_frame(env: Env, result: JObject) -> JObject {
     // SAFETY: C passes the calling thread's environment, and null or a root.
     unsafe {
-        running(env, |thread| {
-            let mark = thread.local_frames.borrow_mut().pop().unwrap_or(thread.handle_mark());
-            Local::from_root(result).to_c(thread, mark)
+        running_leaf(env, |thread| {
+            let object = Local::from_root(result).map(|kept| thread.obj(kept));
+            if !thread.pop_local_frame() {
+                return result;
+            }
+            object.map_or(std::ptr::null_mut(), |object| thread.local_reference(object).root())
         })
     }
 }

@@ -3,23 +3,27 @@
 use std::ffi::c_void;
 
 use jvm_classfile::mutf8;
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
+use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE};
 use jvm_runtime::known::STRING;
-use jvm_runtime::{KnownClass, Local, Result, Thread};
+use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread};
 
 use super::{copy_for_c, report_copy};
 use crate::export::{Env, JObject, Text, entry};
 
+static VALUE: KnownField<Reference> = KnownField::new(&STRING, "value");
 static INDEX_OUT_OF_BOUNDS: KnownClass = KnownClass::new("java/lang/StringIndexOutOfBoundsException");
 
 entry! {
     pub(super) fn new(thread, units: *const u16, length: i32) -> Local {
+        if length < 0 {
+            return Err(thread.throw_new(&NEGATIVE_ARRAY_SIZE, &length.to_string()));
+        }
         // SAFETY: C passes that many units.
         thread.new_string_utf16(if length > 0 { unsafe { std::slice::from_raw_parts(units, length as usize) } } else { &[] })
     }
 
     pub(super) fn new_utf(thread, text: Option<Text>) -> Option<Local> {
-        text.map(|text| thread.new_string_mutf8(text)).transpose()
+        text.map(|text| new_string(thread, text)).transpose()
     }
 
     pub(super) fn length(thread, string: Local) -> i32 {
@@ -36,17 +40,13 @@ entry! {
     }
 
     pub(super) fn get_chars(thread, string: Local, is_copy: *mut u8) -> *mut u16 {
-        checked_length(thread, string)?;
         // SAFETY: C passes null or a flag.
-        unsafe { report_copy(is_copy, true) };
-        copy_for_c(&thread.obj(string).to_utf16()).ok_or_else(|| thread.throw_out_of_memory("C heap space"))
+        unsafe { copy_out(thread, string, is_copy, |string| string.to_utf16()) }
     }
 
     pub(super) fn get_utf_chars(thread, string: Local, is_copy: *mut u8) -> *mut u8 {
-        checked_length(thread, string)?;
         // SAFETY: C passes null or a flag.
-        unsafe { report_copy(is_copy, true) };
-        copy_for_c(&thread.obj(string).to_mutf8()).ok_or_else(|| thread.throw_out_of_memory("C heap space"))
+        unsafe { copy_out(thread, string, is_copy, |string| string.to_mutf8()) }
     }
 
     pub(super) fn get_region(thread, string: Local, start: i32, count: i32, buffer: *mut u16) {
@@ -71,6 +71,34 @@ entry! {
 pub(super) unsafe extern "C" fn release(_: Env, _string: JObject, copy: *mut c_void) {
     // SAFETY: it is null, or came from `malloc`.
     unsafe { libc::free(copy) }
+}
+
+/// C code often passes other encodings. HotSpot then keeps as many units as there are bytes that can start one.
+pub(super) fn new_string(thread: &mut Thread, text: &[u8]) -> Result<Local> {
+    if text.is_ascii() {
+        return thread.new_string_mutf8(text);
+    }
+    let starts = text.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+    thread.new_string_utf16(&mutf8::units(text).take(starts).collect::<Vec<_>>())
+}
+
+/// A terminated copy of the string's text, or null if no constructor has run on it.
+///
+/// # Safety
+/// `is_copy` is null or writable.
+unsafe fn copy_out<T: Copy>(
+    thread: &mut Thread,
+    string: Local,
+    is_copy: *mut u8,
+    encode: fn(Obj<'_>) -> Vec<T>,
+) -> Result<*mut T> {
+    checked_length(thread, string)?;
+    if thread.obj(string).get_ref(&VALUE).is_none() {
+        return Ok(std::ptr::null_mut());
+    }
+    // SAFETY: the caller's promise.
+    unsafe { report_copy(is_copy, true) };
+    copy_for_c(&encode(thread.obj(string))).ok_or_else(|| thread.throw_out_of_memory("C heap space"))
 }
 
 fn checked_length(thread: &mut Thread, string: Local) -> Result<usize> {

@@ -82,11 +82,13 @@ pub(crate) fn link_to_native(thread: &mut Thread, arguments: Arguments) -> Resul
                 (errno as *mut i32).write_unaligned(*libc::__errno_location());
             }
         };
+        thread.resume_foreign_float_mode();
         if downcall.parks {
             thread.parked(call)
         } else {
             call()
         }
+        thread.suspend_foreign_float_mode();
         if buffer != 0 {
             let store = |(register, word)| (buffer as *mut u64).add(word).write_unaligned(results[register]);
             downcall.results.in_buffer().for_each(store);

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ptr::NonNull;
 
 use jvm_runtime::lifecycle::Attached;
-use jvm_runtime::{Global, KnownClass, KnownField, Local, Reference, Result, Thread, vm};
+use jvm_runtime::{Global, KnownClass, KnownField, Local, Reference, Result, Thread, float_mode, vm};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
@@ -142,14 +142,15 @@ unsafe extern "C" fn serve(
         let entry = handle.handle_entry().expect("a method handle's form is prepared");
         words[0] = handle.word();
         // SAFETY: the entry takes the handle and then these primitives, and the vector has room for at least five.
-        let result = thread.scope(|thread| thread.pinning(|thread| unsafe { thread.invoke(entry, words.as_ptr()) }));
+        let result = thread.scope(|thread| unsafe { thread.invoke(entry, words.as_ptr()) });
         result.unwrap_or_else(|_| {
             crate::jni::describe_exception(thread);
             give_up("an exception cannot be thrown to the C caller of an upcall")
         })
     };
+    let thread = Thread::current().unwrap_or_else(|| float_mode::in_javas(attach));
     // SAFETY: the thread is the calling one, which is in C code.
-    let result = unsafe { running(Thread::current().unwrap_or_else(attach).as_ref().jni_env(), call) };
+    let result = unsafe { running(thread.as_ref().jni_env(), call) };
 
     let mut results = super::NO_RESULTS;
     match upcall.results.only() {
@@ -168,10 +169,10 @@ impl Drop for Guest {
         // C code may have detached it through JNI.
         if let Some(mut thread) = self.0.get().filter(|&thread| Thread::current() == Some(thread)) {
             // SAFETY: it is the calling thread, which is parked and has no frames left.
-            unsafe {
+            float_mode::in_javas(|| unsafe {
                 thread.as_mut().enter_running();
                 drop(Attached::from_raw(thread));
-            }
+            });
         }
     }
 }

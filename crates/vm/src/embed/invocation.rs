@@ -58,7 +58,20 @@ unsafe extern "C" fn JNI_GetDefaultJavaVMInitArgs(arguments: *mut OldArguments) 
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut *const c_void, env: *mut *mut usize, arguments: &InitArguments) -> i32 {
+unsafe extern "C" fn JNI_CreateJavaVM(
+    vm: *mut *const c_void,
+    env: *mut *mut usize,
+    arguments: *const InitArguments,
+) -> i32 {
+    if let Some(first) = jvm_runtime::Vm::get() {
+        return if first.has_ended() { ERROR } else { EXISTS };
+    }
+    // SAFETY: C passes room for both results, and its arguments.
+    let arguments = unsafe {
+        vm.write(std::ptr::null());
+        env.write(std::ptr::null_mut());
+        &*arguments
+    };
     if arguments.version == VERSION_1_1 || !jvm_natives::is_supported_version(arguments.version) {
         return WRONG_VERSION;
     }
@@ -83,7 +96,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(vm: *mut *const c_void, env: *mut *mut usi
             _ => command.vm_options.push(text.into()),
         }
     }
-    match create(command, Owner::Vm) {
+    match jvm_runtime::float_mode::in_javas(|| create(command, Owner::Vm)) {
         Ok(Some(thread)) => {
             exit_hook.into_iter().for_each(jvm_natives::set_exit_hook);
             let (java_vm, jni_env) = jvm_natives::leave_attached(thread);
