@@ -64,6 +64,7 @@ pub(crate) fn compile(
         }
         drop_entry_poll_of_leaf(&mut graph);
     });
+    crate::budget::check_states(&graph)?;
     symbols.assign_slots(&graph, thread);
     if prints {
         eprintln!("{method:?}\n{graph}");

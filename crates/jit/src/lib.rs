@@ -4,6 +4,7 @@
 
 mod analysis;
 mod back;
+mod budget;
 mod compile;
 mod front;
 mod ir;
@@ -37,6 +38,8 @@ pub struct Jit {
     shared: Arc<Shared>,
     /// The background thread's queue. There is none if the thread could not be started.
     queue: OnceLock<Option<Sender<Task>>>,
+    /// That of a second thread, so that a large method holds up no small one.
+    large_queue: OnceLock<Option<Sender<Task>>>,
 }
 
 struct Shared {
@@ -55,7 +58,7 @@ struct Task {
 impl Jit {
     pub fn new(options: Options) -> Jit {
         let shared = Shared { log: Log::new(&options), options, backend: OnceLock::new(), attempts: AtomicU32::new(0) };
-        Jit { shared: Arc::new(shared), queue: OnceLock::new() }
+        Jit { shared: Arc::new(shared), queue: OnceLock::new(), large_queue: OnceLock::new() }
     }
 
     fn consider(&self, thread: &mut Thread, method: MethodRef, osr_pc: Option<Pc>) {
@@ -68,7 +71,8 @@ impl Jit {
         let Some(job) = policy::request(method, osr_pc, threshold) else { return };
         // SAFETY: the method is running, so its mirror is alive, and a mirror never moves.
         let task = Task { job, _mirror: Global::strong(Some(unsafe { Obj::new(method.class().mirror()) })) };
-        let queue = if in_place { None } else { self.queue.get_or_init(|| self.start_thread()).as_ref() };
+        let queue = if job.may_compile && budget::is_large(method) { &self.large_queue } else { &self.queue };
+        let queue = if in_place { None } else { queue.get_or_init(|| self.start_thread()).as_ref() };
         match queue {
             Some(queue) => drop(queue.send(task)),
             None => self.shared.run(thread, task),
@@ -144,5 +148,10 @@ impl Shared {
             Err(_) => Outcome::Refused,
         };
         policy::finish(request, outcome);
+        if budget::is_large(request.method) {
+            // `malloc` would keep the freed memory for this thread.
+            // SAFETY: `malloc_trim` has no preconditions.
+            thread.parked(|| unsafe { libc::malloc_trim(0) });
+        }
     }
 }

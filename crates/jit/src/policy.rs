@@ -6,6 +6,7 @@ use jvm_runtime::cache::cache;
 use jvm_runtime::{MethodRef, Pc};
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::budget;
 use crate::front::Request;
 use crate::versions::Versions;
 
@@ -118,6 +119,10 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     }
     let mut history = history(&method);
     if history.pending.contains(&osr_pc) || history.refused.contains(&osr_pc) {
+        return None;
+    }
+    // Each loop's entry compiles the rest of the method, and by the time that one is done the others may be over.
+    if osr_pc.is_some() && budget::is_large(method) && history.pending.iter().any(Option::is_some) {
         return None;
     }
     if let Some(index) = history.installed.iter().position(|&entry| entry == osr_pc) {

@@ -1,7 +1,7 @@
 //! The cold pads that hand a frame to the interpreter.
 //!
 //! A pad loads its point's number and runs through a chain of links, one for each inlined frame, to a tail that calls
-//! the runtime. A link stores only what is in neither a constant nor a reference slot. Links are shared, so a caller's
+//! the runtime. A link stores only what is in neither a constant, a reference slot nor a home. Links are shared, so a caller's
 //! values are stored by one piece of code for every point in its inlined callees.
 
 use std::sync::Arc;
@@ -18,8 +18,13 @@ use super::Target;
 use super::lower::Lowering;
 use crate::ir::*;
 
+/// How many of a pad's last values are searched for one that its state names twice.
+const MAX_SEARCH: usize = 64;
+
 #[derive(Default)]
 pub(super) struct Pads {
+    /// How many instructions the links will have.
+    pub(super) stores: usize,
     pub(super) points: Vec<DeoptPoint>,
     /// Each pad's block, its number, and its first link.
     entries: Vec<(clif::Block, u32, Option<u32>)>,
@@ -142,16 +147,18 @@ impl Lowering<'_> {
                 location if location.stored => Source::Reference(self.plan.slot(value)),
                 location => self.buffered(buffer, Ty::Ref, location.register.expect("a live reference is somewhere")),
             },
+            _ if let Some(word) = self.home(value) => Source::Word(word),
             (_, ty) => self.buffered(buffer, ty, self.number(value)),
         }
     }
 
     fn buffered(&self, buffer: &mut Buffer<'_>, ty: Ty, value: clif::Value) -> Source {
-        let index = buffer.values.iter().position(|&other| other == value).unwrap_or_else(|| {
+        let mut recent = buffer.values.len().saturating_sub(MAX_SEARCH)..buffer.values.len();
+        let index = recent.find(|&index| buffer.values[index] == value).unwrap_or_else(|| {
             buffer.values.push(value);
             buffer.values.len() - 1
         });
-        let word = self.plan.count + index as u32;
+        let word = self.buffer_start + index as u32;
         if ty == Ty::Ref { Source::Reference(word) } else { Source::Word(word) }
     }
 
@@ -159,12 +166,13 @@ impl Lowering<'_> {
         if buffer.linked == buffer.values.len() {
             return;
         }
-        let first_word = self.plan.count + buffer.linked as u32;
+        let first_word = self.buffer_start + buffer.linked as u32;
         let link = Link { first_word, values: buffer.values[buffer.linked..].to_vec(), next: buffer.link };
         self.area_words = self.area_words.max(first_word + link.values.len() as u32);
         buffer.linked = buffer.values.len();
         buffer.link = self.pads.link_indices.get(&link).copied().or_else(|| {
             let (block, index) = (self.cold_block(), self.pads.links.len() as u32);
+            self.pads.stores += 2 * link.values.len();
             self.pads.link_indices.insert(link.clone(), index);
             self.pads.links.push((block, link));
             Some(index)

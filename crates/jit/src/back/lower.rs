@@ -10,12 +10,14 @@ use smallvec::SmallVec;
 
 use super::calls::{Calls, LoweredSite};
 use super::deopt::Pads;
+use super::homes::Homes;
 use super::references::{Demand, Location};
 use super::slots::{SlotPlan, is_tracked};
 use super::{Target, align};
 use crate::analysis::{Cfg, Dominators, Loops};
 use crate::ir::*;
 use crate::symbols::Symbols;
+use crate::{Bailout, budget};
 
 /// A block is laid out apart if it runs in less than this share of its loop's iterations, or of the method's calls.
 const COLD: f32 = 0.004;
@@ -25,7 +27,7 @@ pub(super) const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 pub(super) type Operands = SmallVec<[clif::Value; 6]>;
 
 pub(super) struct Lowered {
-    /// The stack area whose first words are the reference slots, and whose rest is the deoptimisation buffer.
+    /// The stack area whose first words are the reference slots and the homes, and whose rest is the deoptimisation buffer.
     pub(super) area: StackSlot,
     pub(super) targets: Vec<Target>,
     pub(super) sites: Vec<LoweredSite>,
@@ -40,8 +42,12 @@ pub(super) struct Lowering<'a> {
     pub(super) loops: &'a Loops,
     pub(super) plan: &'a SlotPlan,
     pub(super) area: StackSlot,
+    pub(super) homes: Option<Homes>,
+    /// The word of the area where the deoptimisation buffer starts.
+    pub(super) buffer_start: u32,
     /// How many words of the area are in use.
     pub(super) area_words: u32,
+    /// In ascending order of their values.
     pub(super) references: Vec<Location>,
     /// An object allocated since the last safepoint, into which stores need no card mark.
     pub(super) fresh_object: Option<Value>,
@@ -53,6 +59,10 @@ pub(super) struct Lowering<'a> {
     /// The block being translated, and whether it is cold.
     pub(super) block: Block,
     cold: bool,
+    /// The node being translated.
+    pub(super) node: Value,
+    /// How many arguments the jumps so far have.
+    passed: usize,
     hottest_header: Option<Block>,
     cfg: &'a Cfg,
     values: Vec<Option<clif::Value>>,
@@ -76,10 +86,12 @@ pub(super) fn lower(
     isa: &dyn TargetIsa,
     function: &mut clif::Function,
     context: &mut FunctionBuilderContext,
-) -> Lowered {
+) -> Result<Lowered, Bailout> {
     let cfg = Cfg::new(graph);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let plan = SlotPlan::new(graph, &cfg, &loops);
+    let plan = SlotPlan::for_references(graph, &cfg, &loops);
+    let homes = Homes::new(graph, &cfg, plan.count);
+    let buffer_start = plan.count + homes.as_ref().map_or(0, Homes::count);
     let result_type = word_type(graph.result);
     function.signature = Signature::new(CallConv::SystemV);
     function.signature.params =
@@ -93,7 +105,9 @@ pub(super) fn lower(
         loops: &loops,
         plan: &plan,
         area,
-        area_words: plan.count,
+        homes,
+        buffer_start,
+        area_words: buffer_start,
         references: Vec::new(),
         fresh_object: None,
         widened: None,
@@ -102,19 +116,23 @@ pub(super) fn lower(
         result_type,
         block: Graph::ENTRY,
         cold: false,
+        node: Value(0),
+        passed: 0,
         hottest_header: align::hottest_header(graph, &loops),
         cfg: &cfg,
         values: vec![None; graph.nodes.len()],
         edges: graph.blocks.iter().map(|_| Vec::new()).collect(),
         headers: vec![None; graph.blocks.len()],
     };
-    cfg.order.iter().for_each(|&block| lowering.lower_block(block));
+    for &block in &cfg.order {
+        lowering.lower_block(block)?;
+    }
     lowering.emit_pads();
     let Lowering { mut builder, calls, pads, area_words, .. } = lowering;
     builder.func.sized_stack_slots[area].size = 8 * area_words;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
-    Lowered { area, targets: calls.targets, sites: calls.sites, scopes: calls.scopes, deopt_points: pads.points }
+    Ok(Lowered { area, targets: calls.targets, sites: calls.sites, scopes: calls.scopes, deopt_points: pads.points })
 }
 
 pub(super) fn clif_type(ty: Ty) -> clif::Type {
@@ -137,7 +155,7 @@ pub(super) fn block_args(values: &[clif::Value]) -> SmallVec<[BlockArg; 8]> {
 }
 
 impl Lowering<'_> {
-    fn lower_block(&mut self, block: Block) {
+    fn lower_block(&mut self, block: Block) -> Result<(), Bailout> {
         let graph = self.graph;
         (self.block, self.fresh_object, self.widened) = (block, None, None);
         let scale =
@@ -158,7 +176,8 @@ impl Lowering<'_> {
             if let (&[_], &[next]) = (&graph[block].nodes[..], &graph[block].successors[..])
                 && self.headers[next.index()].is_none()
             {
-                return self.edges[next.index()].push(Edge { from: block, ..edge });
+                self.edges[next.index()].push(Edge { from: block, ..edge });
+                return Ok(());
             }
             self.builder.switch_to_block(edge.start);
             self.references = edge.references;
@@ -166,8 +185,12 @@ impl Lowering<'_> {
         if self.hottest_header == Some(block) {
             self.builder.set_srcloc(align::hot_loop_mark());
         }
-        graph[block].nodes.iter().for_each(|&value| self.lower_node(value));
+        for &value in &graph[block].nodes {
+            budget::check_instructions(self.builder.func.dfg.num_insts() + self.pads.stores, self.passed)?;
+            self.lower_node(value);
+        }
         self.builder.set_srcloc(Default::default());
+        Ok(())
     }
 
     fn enter_function(&mut self) {
@@ -208,6 +231,7 @@ impl Lowering<'_> {
     fn jump(&mut self, from: Block, target: clif::Block, demands: &[Demand]) {
         let mut args = self.operands(&self.graph[self.graph.terminator(from)].args);
         args.extend(self.satisfy(demands));
+        self.passed += args.len();
         self.builder.ins().jump(target, &block_args(&args));
     }
 
@@ -221,6 +245,7 @@ impl Lowering<'_> {
 
     fn lower_node(&mut self, value: Value) {
         let (node, successors) = (&self.graph[value], &self.graph[self.block].successors);
+        self.node = value;
         if node.op == Op::Jump {
             if let Some((target, demands)) = self.headers[successors[0].index()].clone() {
                 return self.jump(self.block, target, &demands);
@@ -232,6 +257,7 @@ impl Lowering<'_> {
             self.builder.ins().jump(edge, &[]);
             return;
         }
+        self.relieve_registers();
         let deaths = self.plan.deaths(value);
         let args = self.operands(&node.args);
         deaths.inspect(|deaths| self.forget(&deaths.operands));
@@ -316,8 +342,9 @@ impl Lowering<'_> {
 
     fn define(&mut self, value: Value, result: clif::Value) {
         if is_tracked(self.graph, value) {
-            self.references.push(Location { value, register: Some(result), stored: false });
+            self.add_reference(value, result);
         } else {
+            self.store_at_home(value, result);
             self.values[value.index()] = Some(result);
         }
         self.plan.deaths(value).inspect(|deaths| self.forget(&deaths.after));
@@ -352,7 +379,7 @@ impl Lowering<'_> {
                 }
             },
             (_, Ty::Ref) => self.reference(value),
-            _ => self.number(value),
+            _ => self.load_from_home(value).unwrap_or_else(|| self.number(value)),
         }
     }
 

@@ -128,7 +128,8 @@ impl Lowering<'_> {
         let node = &self.graph[index];
         let (Op::Binary(Binary::Add), &[base, extra]) = (node.op, &node.args[..]) else { return None };
         let extra = self.graph.as_const(extra).filter(|extra| extra.abs() < 1 << 20)?;
-        (self.graph[base].stamp.range().0 >= 0).then(|| (self.operand(base), extra as i32))
+        // The base may be dead by now, and its home taken.
+        (self.graph[base].stamp.range().0 >= 0 && self.home(base).is_none()).then(|| (self.operand(base), extra as i32))
     }
 
     /// `base + (index << shift)`, for an index that is not negative.

@@ -7,6 +7,7 @@ mod arithmetic;
 mod calls;
 mod conditions;
 mod deopt;
+mod homes;
 mod lower;
 mod memory;
 mod references;
@@ -88,7 +89,7 @@ impl Backend {
 
     pub(crate) fn compile(&self, graph: &Graph, symbols: &Symbols, listing: bool) -> Result<MachineCode, Bailout> {
         let mut context = Context::new();
-        let lowered = lower::lower(graph, symbols, &*self.isa, &mut context.func, &mut FunctionBuilderContext::new());
+        let lowered = lower::lower(graph, symbols, &*self.isa, &mut context.func, &mut FunctionBuilderContext::new())?;
         context.set_disasm(listing);
         context
             .compile(&*self.isa, &mut ControlPlane::default())

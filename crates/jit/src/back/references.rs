@@ -11,6 +11,8 @@ use crate::ir::*;
 
 /// A block counts as part of a loop's hot path if it runs in this share of the iterations.
 const HOT: f32 = 0.1;
+/// With more references than this in Cranelift's values, all are stored. Every cold path would store them otherwise.
+pub(super) const MAX_IN_REGISTERS: usize = 32;
 
 #[derive(Clone, Copy)]
 pub(super) struct Location {
@@ -28,8 +30,12 @@ pub(super) struct Demand {
     pub(super) pass: bool,
 }
 
+fn index_of(locations: &[Location], value: Value) -> usize {
+    locations.binary_search_by_key(&value, |location| location.value).expect("a reference that is used is live")
+}
+
 fn find(locations: &[Location], value: Value) -> Location {
-    *locations.iter().find(|location| location.value == value).expect("a reference that is used is live")
+    locations[index_of(locations, value)]
 }
 
 impl Lowering<'_> {
@@ -38,7 +44,27 @@ impl Lowering<'_> {
     }
 
     fn location_mut(&mut self, value: Value) -> &mut Location {
-        self.references.iter_mut().find(|location| location.value == value).expect("a reference that is used is live")
+        let index = index_of(&self.references, value);
+        &mut self.references[index]
+    }
+
+    pub(super) fn add_reference(&mut self, value: Value, address: clif::Value) {
+        let index = self.references.partition_point(|location| location.value < value);
+        self.references.insert(index, Location { value, register: Some(address), stored: false });
+    }
+
+    pub(super) fn relieve_registers(&mut self) {
+        let in_registers = self.references.iter().filter(|location| location.register.is_some());
+        if self.references.len() <= MAX_IN_REGISTERS || in_registers.count() <= MAX_IN_REGISTERS {
+            return;
+        }
+        for index in 0..self.references.len() {
+            let Location { value, register, .. } = self.references[index];
+            if register.is_some() && self.plan.has_slot(value) {
+                self.store_reference(value);
+                self.references[index].register = None;
+            }
+        }
     }
 
     /// The reference's current address.
@@ -93,7 +119,9 @@ impl Lowering<'_> {
             register: demand.pass.then(|| self.builder.append_block_param(target, I64)),
             stored: demand.store,
         });
-        demanded.chain(common.iter().copied()).collect()
+        let mut locations: Vec<Location> = demanded.chain(common.iter().copied()).collect();
+        locations.sort_by_key(|location| location.value);
+        locations
     }
 
     /// For a merge: the demands, which cost the hottest edge nothing, and the locations that all edges agree on.

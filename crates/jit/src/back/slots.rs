@@ -1,8 +1,10 @@
-//! Decides where each reference dies, and gives a stack slot to those that the collector must find.
+//! Decides where each reference dies, and gives a stack slot to those that the collector must find. The numbers that
+//! have [homes](super::homes) get their slots in the same way.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::references::MAX_IN_REGISTERS;
 use crate::analysis::{Cfg, Liveness, Loops};
 use crate::ir::*;
 
@@ -10,11 +12,11 @@ pub(super) struct SlotPlan {
     pub(super) liveness: Liveness,
     deaths: FxHashMap<Value, Deaths>,
     slots: FxHashMap<Value, u32>,
-    /// How many slots there are. References whose lives do not overlap share one.
+    /// How many slots there are. Values whose lives do not overlap share one.
     pub(super) count: u32,
 }
 
-/// The references whose last use is one node.
+/// The values whose last use is one node.
 #[derive(Default)]
 pub(super) struct Deaths {
     /// Those that the node only reads, before it can reach a safepoint.
@@ -30,12 +32,16 @@ pub(super) fn is_tracked(graph: &Graph, value: Value) -> bool {
 }
 
 impl SlotPlan {
-    pub(super) fn new(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SlotPlan {
-        let liveness = Liveness::new(graph, cfg, |value| is_tracked(graph, value));
-        let mut plan = SlotPlan { liveness, deaths: FxHashMap::default(), slots: FxHashMap::default(), count: 0 };
+    pub(super) fn for_references(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SlotPlan {
+        let tracked = |value| is_tracked(graph, value);
+        let mut plan = SlotPlan::without_slots(Liveness::new(graph, cfg, tracked));
         let mut needs_slot = vec![false; graph.nodes.len()];
         for &block in &cfg.order {
-            plan.find_deaths(graph, block, &mut needs_slot);
+            plan.find_deaths(graph, block, tracked, |node, live| {
+                if node.op.is_safepoint() || live.len() > MAX_IN_REGISTERS {
+                    live.iter().for_each(|value| needs_slot[value.index()] = true);
+                }
+            });
             if cfg.is_header(block) && loops.headed_by(block).is_none() {
                 plan.liveness.live_in(block).iter().for_each(|value| needs_slot[value.index()] = true);
             }
@@ -46,39 +52,61 @@ impl SlotPlan {
         plan
     }
 
+    /// Gives a slot to each value that is `chosen`.
+    pub(super) fn for_chosen(graph: &Graph, cfg: &Cfg, chosen: &[bool]) -> SlotPlan {
+        let tracked = |value: Value| chosen[value.index()];
+        let mut plan = SlotPlan::without_slots(Liveness::new(graph, cfg, tracked));
+        for &block in &cfg.order {
+            plan.find_deaths(graph, block, tracked, |_, _| {});
+            plan.assign_slots(graph, block, chosen);
+        }
+        plan
+    }
+
+    fn without_slots(liveness: Liveness) -> SlotPlan {
+        SlotPlan { liveness, deaths: FxHashMap::default(), slots: FxHashMap::default(), count: 0 }
+    }
+
     pub(super) fn slot(&self, value: Value) -> u32 {
         self.slots[&value]
+    }
+
+    pub(super) fn has_slot(&self, value: Value) -> bool {
+        self.slots.contains_key(&value)
     }
 
     pub(super) fn deaths(&self, node: Value) -> Option<&Deaths> {
         self.deaths.get(&node)
     }
 
-    fn find_deaths(&mut self, graph: &Graph, block: Block, needs_slot: &mut [bool]) {
+    /// Shows `across` each node, and the values that are live while it runs.
+    fn find_deaths(
+        &mut self,
+        graph: &Graph,
+        block: Block,
+        tracked: impl Fn(Value) -> bool,
+        mut across: impl FnMut(&Node, &FxHashSet<Value>),
+    ) {
         let live_out = graph[block].successors.iter().flat_map(|&next| self.liveness.live_in(next));
         let mut live: FxHashSet<Value> = live_out.copied().collect();
         let mut seen = FxHashSet::default();
         for &value in graph[block].nodes.iter().rev() {
             let (node, mut deaths) = (&graph[value], Deaths::default());
-            if is_tracked(graph, value) && !live.remove(&value) {
+            if tracked(value) && !live.remove(&value) {
                 deaths.after.push(value);
             }
             let in_state = graph
                 .frames(node.state)
                 .take_while(|&state| seen.insert(state))
                 .flat_map(|state| graph[state].values());
-            deaths.after.extend(in_state.filter(|&used| is_tracked(graph, used) && live.insert(used)));
-            if node.op.is_safepoint() {
-                live.iter().for_each(|value| needs_slot[value.index()] = true);
-            }
-            deaths
-                .operands
-                .extend(node.args.iter().copied().filter(|&used| is_tracked(graph, used) && live.insert(used)));
+            deaths.after.extend(in_state.filter(|&used| tracked(used) && live.insert(used)));
+            across(node, &live);
+            deaths.operands.extend(node.args.iter().copied().filter(|&used| tracked(used) && live.insert(used)));
             if !deaths.after.is_empty() || !deaths.operands.is_empty() {
                 self.deaths.insert(value, deaths);
             }
         }
-        for &param in graph[block].params.iter().filter(|&&param| is_tracked(graph, param) && !live.contains(&param)) {
+        for &param in graph[block].params.iter().filter(|&&param| tracked(param) && !live.contains(&param)) {
             self.deaths.entry(param).or_default().after.push(param);
         }
     }

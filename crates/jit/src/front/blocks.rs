@@ -4,8 +4,8 @@ use jvm_runtime::Pc;
 use jvm_runtime::profile::Trap;
 use rustc_hash::FxHashMap;
 
-use super::{Builder, Checkpoint, Frame, MALFORMED, MAX_NODES, Scope, Step, Stop, survive};
-use crate::Bailout;
+use super::{Builder, Checkpoint, Frame, MALFORMED, Scope, Step, Stop, survive};
+use crate::budget;
 use crate::ir::*;
 use crate::opt::Decision;
 
@@ -44,9 +44,6 @@ impl Builder<'_> {
         survive::<()>(Err(self.go_to(pc)))?;
         let flow = self.scope().flow.clone();
         while let Some((position, paths)) = self.scope_mut().waiting.pop_first() {
-            if self.editor.graph.nodes.len() > MAX_NODES {
-                return Err(Stop::Bailout(Bailout::TooLarge("graph")));
-            }
             let block = flow.cfg.order[position as usize];
             survive(self.read_block(block, paths))?;
         }
@@ -64,6 +61,7 @@ impl Builder<'_> {
             self.open_header(block)?;
         }
         for pc in start..end {
+            budget::check_graph(&self.editor.graph).map_err(Stop::Bailout)?;
             self.move_to(pc);
             self.read_instruction(flow.code.instructions[pc as usize])?;
         }
@@ -84,7 +82,11 @@ impl Builder<'_> {
             self.editor.graph.jump(self.editor.block, block, &args);
         } else {
             let (position, path) = (scope.flow.cfg.position(target), (self.exit(None), self.frame.clone()));
-            self.scope_mut().waiting.entry(position).or_default().push(path);
+            let paths = self.scope_mut().waiting.entry(position).or_default();
+            if let Err(bailout) = budget::check_merge(paths.len(), path.1.locals.len()) {
+                return Stop::Bailout(bailout);
+            }
+            paths.push(path);
         }
         Stop::Ended
     }

@@ -36,9 +36,6 @@ use crate::symbols::{Hierarchy, Symbols};
 use blocks::{Exit, Header};
 use flow::{Flow, LiveLocals};
 
-/// The most nodes in one graph.
-const MAX_NODES: usize = 400_000;
-
 /// What to compile, and how boldly.
 #[derive(Clone, Copy)]
 pub(crate) struct Request {

@@ -93,6 +93,8 @@ pub(crate) struct Graph {
     pub(crate) nodes: Vec<Node>,
     pub(crate) blocks: Vec<BlockData>,
     pub(crate) states: Vec<FrameState>,
+    /// The total size of the states that have been added.
+    pub(crate) state_values: usize,
     pub(crate) sites: Vec<Site>,
     /// For each [`Op::Switch`], its keys in ascending order, each with the index of its successor.
     pub(crate) switches: Vec<Vec<(i32, u32)>>,
@@ -126,6 +128,7 @@ impl Graph {
     }
 
     pub(crate) fn add_state(&mut self, state: FrameState) -> StateId {
+        self.state_values += state.size();
         self.states.push(state);
         StateId(self.states.len() as u32 - 1)
     }

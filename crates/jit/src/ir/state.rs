@@ -51,6 +51,11 @@ impl FrameState {
         self.locals.iter().map(|local| local.1).chain(self.stack.iter().copied()).chain(self.lock).chain(fields)
     }
 
+    /// How many values this frame has.
+    pub(crate) fn size(&self) -> usize {
+        self.locals.len() + self.stack.len() + self.objects.iter().map(|object| 1 + object.fields.len()).sum::<usize>()
+    }
+
     pub(crate) fn map_values(&mut self, mut map: impl FnMut(Value) -> Value) {
         let fields = self.objects.iter_mut().flat_map(|object| &mut object.fields).map(|field| &mut field.2);
         let locals = self.locals.iter_mut().map(|local| &mut local.1);

@@ -67,6 +67,9 @@ fn remove_unused(graph: &mut Graph, cfg: &Cfg) {
             work.extend(graph[state].values());
         }
     }
+    for (state, _) in graph.states.iter_mut().zip(state_used).filter(|&(_, used)| !used) {
+        (state.locals, state.stack, state.objects) = Default::default();
+    }
     for &block in &cfg.order {
         graph[block].nodes.retain(|value| used[value.index()]);
         if graph[block].params.iter().all(|param| used[param.index()]) {

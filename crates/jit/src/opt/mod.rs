@@ -23,6 +23,7 @@ mod vectorise;
 pub(crate) use conditions::Decision;
 pub(crate) use editor::{Editor, narrowing};
 
+use crate::budget::has_heavy_states;
 use crate::ir::{Graph, Op, Poll, Types};
 
 /// How deeply objects that hold each other are taken apart.
@@ -40,7 +41,7 @@ pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, observe: &mut dyn F
     run(graph, "eliminate loads", &mut loads::eliminate_loads);
     run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
     for _ in 0..ESCAPE_ROUNDS {
-        if !escape::replace_scalars(graph) {
+        if has_heavy_states(graph) || !escape::replace_scalars(graph) {
             break;
         }
         run(graph, "replace scalars", &mut |_| {});
@@ -50,14 +51,15 @@ pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, observe: &mut dyn F
         run(graph, "expand boxes", &mut boxes::expand_boxes);
     }
     let has_loops = graph.nodes.iter().any(|node| matches!(node.op, Op::Poll(Poll::Loop { .. })));
-    if has_loops {
+    let changes_loops = has_loops && !has_heavy_states(graph);
+    if changes_loops {
         run(graph, "hoist invariants", &mut hoist::hoist_invariants);
         run(graph, "eliminate loads", &mut loads::eliminate_loads);
         run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
         run(graph, "counted loops", &mut counted::optimise_counted_loops);
     }
     run(graph, "convert diamonds", &mut branches::convert_diamonds);
-    if has_loops {
+    if changes_loops {
         run(graph, "rotate loops", &mut rotate::rotate_loops);
     }
     run(graph, "expand", &mut |graph| simplify::expand(graph, types));

@@ -10,13 +10,15 @@ use crate::ir::*;
 
 const MAX_HEADER_NODES: usize = 8;
 const MIN_TRIPS: f32 = 3.0;
+/// How many nodes and values of states all rotations together may rewrite.
+const MAX_REWRITTEN: usize = 300_000;
 
 struct Rotation<'a> {
     body: &'a Loop,
     /// For each successor of the header, the blocks behind it that need a value of the header.
     regions: [Vec<Block>; 2],
-    /// Whether such a value is also needed where the two sides meet.
-    merges: bool,
+    /// Whether such a value is also needed where the two sides meet, or the regions cost too much to rewrite.
+    is_dropped: bool,
 }
 
 pub(super) fn rotate_loops(graph: &mut Graph) {
@@ -25,7 +27,7 @@ pub(super) fn rotate_loops(graph: &mut Graph) {
     let loops = Loops::new(&cfg, &dominators);
     let suitable = loops.all.iter().filter(|body| !loops.irreducible && suits(graph, body));
     let mut rotations: Vec<_> =
-        suitable.map(|body| Rotation { body, regions: Default::default(), merges: false }).collect();
+        suitable.map(|body| Rotation { body, regions: Default::default(), is_dropped: false }).collect();
     if rotations.is_empty() {
         return;
     }
@@ -43,16 +45,32 @@ pub(super) fn rotate_loops(graph: &mut Graph) {
             match graph[rotation.body.header].successors.iter().position(|&side| dominators.dominates(side, block)) {
                 Some(side) if rotation.regions[side].last() == Some(&block) => {}
                 Some(side) => rotation.regions[side].push(block),
-                None => rotation.merges = true,
+                None => rotation.is_dropped = true,
             }
         }
     }
-    for (index, rotation) in rotations.iter().enumerate().filter(|(_, rotation)| !rotation.merges) {
+    drop_coldest(graph, &mut rotations);
+    for (index, rotation) in rotations.iter().enumerate().filter(|(_, rotation)| !rotation.is_dropped) {
         let passed = [0, 1].map(|side| {
             let live = liveness.live_in(graph[rotation.body.header].successors[side]);
             live.iter().copied().filter(|value| owners[value] == index).collect()
         });
         rotate(graph, rotation, &passed);
+    }
+}
+
+/// A loop's result may live to the end of the method, so that each of many loops has most of it as a region.
+fn drop_coldest(graph: &Graph, rotations: &mut [Rotation<'_>]) {
+    let size = |&value: &Value| 1 + graph[value].state.map_or(0, |state| graph[state].size());
+    let sizes: Vec<usize> = graph.blocks.iter().map(|block| block.nodes.iter().map(size).sum()).collect();
+    let mut by_heat: Vec<_> = rotations.iter_mut().filter(|rotation| !rotation.is_dropped).collect();
+    by_heat.sort_by(|a, b| graph[b.body.header].frequency.total_cmp(&graph[a.body.header].frequency));
+    let mut allowance = MAX_REWRITTEN;
+    for rotation in by_heat {
+        match allowance.checked_sub(rotation.regions.iter().flatten().map(|block| sizes[block.index()]).sum()) {
+            Some(rest) => allowance = rest,
+            None => rotation.is_dropped = true,
+        }
     }
 }
 
