@@ -14,6 +14,7 @@ method() { echo "static long $1(int x, int[] a, java.util.List<String> l) { long
     method numbers
     repeat 250 'long v@ = a[@ % 64] + s * @; float f@ = a[x + @ & 63] / 3f; int i@ = x * @;'
     repeat 250 'if ((x >> @ % 20 & 1) == 0) s += v@ + l.get(x & 3).length(); else f@ += s; s += a[(i@ & 31) + 1];'
+    echo 'Main.sink = new int[x & 3][2][3];'
     repeat 250 's = s * 3 + (long) f@ + i@;'
     echo 'return s; }'
 

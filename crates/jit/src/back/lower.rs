@@ -27,7 +27,7 @@ pub(super) const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 pub(super) type Operands = SmallVec<[clif::Value; 6]>;
 
 pub(super) struct Lowered {
-    /// The stack area whose first words are the reference slots and the homes, and whose rest is the deoptimisation buffer.
+    /// The stack area whose first words are the reference slots and the homes, and whose rest is a buffer.
     pub(super) area: StackSlot,
     pub(super) targets: Vec<Target>,
     pub(super) sites: Vec<LoweredSite>,
@@ -43,7 +43,7 @@ pub(super) struct Lowering<'a> {
     pub(super) plan: &'a SlotPlan,
     pub(super) area: StackSlot,
     pub(super) homes: Option<Homes>,
-    /// The word of the area where the deoptimisation buffer starts.
+    /// The word of the area where the buffer starts, for deoptimisation and for [`Op::Buffer`].
     pub(super) buffer_start: u32,
     /// How many words of the area are in use.
     pub(super) area_words: u32,

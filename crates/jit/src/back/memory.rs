@@ -18,7 +18,7 @@ impl Lowering<'_> {
             Op::ClassOf => self.builder.ins().uload32(TRUSTED, args[0], SHAPE_OFFSET as i32),
             Op::Thread => self.builder.ins().get_pinned_reg(I64),
             Op::Buffer => {
-                let first = self.plan.count;
+                let first = self.buffer_start;
                 self.area_words = self.area_words.max(first + args.len() as u32);
                 for (word, &arg) in (first..).zip(args) {
                     self.builder.ins().stack_store(I64, arg, self.area, 8 * word as i32);
