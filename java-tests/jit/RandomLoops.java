@@ -45,7 +45,7 @@ public class RandomLoops implements Opcodes {
         Loop[] loops = new Loop[Integer.parseInt(args[1]) - first];
         long[] trained = new long[loops.length];
         for (int i = 0; i < loops.length; i++) {
-            loops[i] = (Loop) new Classes("generated").define(new RandomLoops(first + i).generate()).getConstructor().newInstance();
+            loops[i] = (Loop) new Classes("generated").defineFromFile("Program", new RandomLoops(first + i).generate()).getConstructor().newInstance();
             trained[i] = digest(loops[i], 400, false, 0);
         }
         Check.letCompilerFinish();

@@ -41,7 +41,7 @@ public class RandomPrograms implements Opcodes {
         LongUnaryOperator[] programs = new LongUnaryOperator[Integer.parseInt(args[1]) - first];
         long[] trained = new long[programs.length];
         for (int i = 0; i < programs.length; i++) {
-            Class<?> type = new Classes("generated").define(new RandomPrograms(first + i).generate());
+            Class<?> type = new Classes("generated").defineFromFile("Program", new RandomPrograms(first + i).generate());
             programs[i] = (LongUnaryOperator) type.getConstructor().newInstance();
             trained[i] = digest(programs[i], 3000, 1);
         }

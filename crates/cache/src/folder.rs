@@ -1,17 +1,15 @@
-//! The folder of stores: who may have written it, and who writes it now.
+//! The folder of stores: who may have written it.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, BufWriter, Read};
+use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::{Journal, Store, journal, store};
+use crate::{Journal, Store};
 
 const EXTENSION: &str = "jvmcache";
-/// Only one writer runs at a time, so what a killed one left is replaced by the next.
-const DRAFT: &str = "draft.jvmcache-part";
-const LOCK: &str = "writer.jvmcache-lock";
 /// A store's modification time is that of its last use, to within this.
 const USE_PRECISION: Duration = Duration::from_secs(3600);
 
@@ -26,12 +24,6 @@ pub struct Listing {
     pub used: SystemTime,
 }
 
-/// The right to change the folder, which one process has at a time.
-pub struct Writer<'a> {
-    folder: &'a Folder,
-    _lock: File,
-}
-
 fn is_own(metadata: &Metadata) -> bool {
     // SAFETY: `geteuid` has no preconditions.
     metadata.uid() == unsafe { libc::geteuid() }
@@ -42,15 +34,24 @@ fn is_private(metadata: &Metadata) -> bool {
 }
 
 /// Opening neither follows a link nor waits for the other end of a pipe.
-fn private_file() -> OpenOptions {
+pub(crate) fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
     options
 }
 
+/// The file, unless it is missing, or others can write it.
+pub(crate) fn open_private(path: &Path, to_write: bool) -> Option<(File, Metadata)> {
+    let file = private_file().read(true).write(to_write).open(path).ok()?;
+    let metadata = file.metadata().ok().filter(|metadata| metadata.is_file() && is_private(metadata))?;
+    Some((file, metadata))
+}
+
 impl Folder {
     /// The size beyond which the stores that have gone unused longest are removed.
     pub const LIMIT: u64 = 512 << 20;
+    /// How long a run waits for another to finish writing.
+    pub const PATIENCE: Duration = Duration::from_millis(250);
 
     /// The folder at `path`, which need not exist yet. The error says why it cannot be used.
     pub fn open(path: &Path) -> io::Result<Folder> {
@@ -77,14 +78,17 @@ impl Folder {
         &self.0
     }
 
-    fn file(&self, name: u64) -> PathBuf {
+    pub(crate) fn file(&self, name: u64) -> PathBuf {
         self.0.join(format!("{name:016x}.{EXTENSION}"))
     }
 
     /// The store of this name, unless it is missing, damaged or not private.
     pub fn store(&self, name: u64) -> Option<Store> {
-        let file = private_file().read(true).open(self.file(name)).ok()?;
-        let metadata = file.metadata().ok().filter(|metadata| metadata.is_file() && is_private(metadata))?;
+        self.open_store(name, false)
+    }
+
+    pub(crate) fn open_store(&self, name: u64, to_write: bool) -> Option<Store> {
+        let (file, metadata) = open_private(&self.file(name), to_write)?;
         let now = SystemTime::now();
         if metadata.modified().is_ok_and(|used| used + USE_PRECISION < now) {
             // On a read-only disk nothing is removed either.
@@ -93,40 +97,28 @@ impl Folder {
         Store::open(file, metadata.len(), name)
     }
 
-    fn create(&self) -> io::Result<()> {
+    /// Makes the folder if it is missing. Nothing else does, so one that is removed during a run stays removed.
+    pub fn create(&self) -> io::Result<()> {
+        if self.0.exists() {
+            return Ok(());
+        }
         DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
         Folder::open(&self.0).map(drop)
     }
 
     pub(crate) fn temporary_file(&self) -> io::Result<File> {
-        self.create().and_then(|()| tempfile::tempfile_in(&self.0))
+        tempfile::tempfile_in(&self.0)
     }
 
-    pub fn journal(&self) -> Journal {
-        Journal::new(self.clone())
+    /// Whether a file of `size` bytes can be written here.
+    pub fn has_room_for(&self, size: usize) -> bool {
+        // SAFETY: the descriptor is open.
+        self.temporary_file().is_ok_and(|file| unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, size as i64) } == 0)
     }
 
-    /// Tells [`Folder::wait`] that a writer is on its way, for as long as the file is open in any process.
-    pub fn announce_writer(&self) -> io::Result<File> {
-        self.create()?;
-        let folder = File::open(&self.0)?;
-        folder.try_lock_shared()?;
-        Ok(folder)
-    }
-
-    /// Waits for the writers that have been announced.
-    pub fn wait(&self) -> io::Result<()> {
-        match File::open(&self.0) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            folder => folder?.lock(),
-        }
-    }
-
-    /// Waits for its turn to write.
-    pub fn writer(&self) -> io::Result<Writer<'_>> {
-        self.create()?;
-        let lock = private_file().write(true).create(true).open(self.0.join(LOCK))?;
-        lock.lock().map(|()| Writer { folder: self, _lock: lock })
+    /// An empty journal for the store of this name.
+    pub fn journal(&self, name: u64) -> Journal {
+        Journal::new(self.clone(), name)
     }
 
     /// The stores, the most recently used first. Other files are never touched.
@@ -146,39 +138,5 @@ impl Folder {
         let mut stores: Vec<_> = entries.flatten().filter_map(listing).collect();
         stores.sort_by_key(|store| std::cmp::Reverse(store.used));
         Ok(stores)
-    }
-}
-
-impl Writer<'_> {
-    /// Replaces the store `name` with one that also has the entries of `journal`. A reader sees the one or the other.
-    pub fn merge(&self, name: u64, journal: impl Read) -> io::Result<()> {
-        let entries = journal::merge(journal, self.folder.store(name).as_ref())?;
-        let draft = self.remove_draft();
-        let written = private_file().write(true).create_new(true).open(&draft).and_then(|file| {
-            store::write(&mut BufWriter::with_capacity(1 << 20, file), name, entries)?;
-            // There is no `fsync`: what a power cut leaves of the file fails its checksums.
-            fs::rename(&draft, self.folder.file(name))
-        });
-        written.inspect_err(|_| drop(self.remove_draft()))
-    }
-
-    fn remove_draft(&self) -> PathBuf {
-        let draft = self.folder.0.join(DRAFT);
-        // Usually there is none.
-        let _ = fs::remove_file(&draft);
-        draft
-    }
-
-    /// Removes the stores that have gone unused longest, until the rest take at most `limit` bytes.
-    pub fn shrink_to(&self, limit: u64) -> io::Result<()> {
-        self.remove_draft();
-        let mut total = 0;
-        for store in self.folder.list()? {
-            total += store.size.max(1);
-            if total > limit {
-                fs::remove_file(store.path)?;
-            }
-        }
-        Ok(())
     }
 }

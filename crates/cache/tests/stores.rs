@@ -1,7 +1,6 @@
 //! Stores as a run and its writer use them, and as accidents leave them.
 
 use std::fs::{self, File, Permissions};
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, SystemTime};
 
@@ -13,19 +12,18 @@ const NAME: u64 = 7;
 fn folder() -> (TempDir, Folder) {
     let parent = tempfile::tempdir().unwrap();
     let folder = Folder::open(&parent.path().join("a cache/茶")).unwrap();
+    folder.create().unwrap();
     (parent, folder)
 }
 
 /// A run that uses some entries and adds others.
-fn run(folder: &Folder, name: u64, uses: &[u64], adds: &[(u64, &[u8])]) -> File {
-    let (old, mut journal) = (folder.store(name), folder.journal());
-    uses.iter().for_each(|&key| assert!(old.as_ref().unwrap().keep(key)));
-    adds.iter().for_each(|(key, bytes)| journal.put(*key, bytes));
-    journal.finish(old.as_ref()).unwrap()
-}
-
 fn write(folder: &Folder, name: u64, uses: &[u64], adds: &[(u64, &[u8])]) {
-    folder.writer().unwrap().merge(name, run(folder, name, uses, adds)).unwrap();
+    let (old, mut journal) = (folder.store(name), folder.journal(name));
+    assert!(uses.iter().all(|&key| old.as_ref().unwrap().keep(key)));
+    for (key, bytes) in adds {
+        journal.put(*key, bytes);
+    }
+    folder.writer(Duration::ZERO).unwrap().merge(&journal, old.as_ref()).unwrap();
 }
 
 fn get(folder: &Folder, key: u64) -> Option<Vec<u8>> {
@@ -78,15 +76,49 @@ fn no_damage_to_a_store_yields_a_wrong_entry() {
 }
 
 #[test]
-fn a_journal_that_was_cut_short_changes_nothing() {
+fn a_writer_that_stops_half_way_changes_nothing() {
     let (_parent, folder) = folder();
     write(&folder, NAME, &[], &[(1, b"old")]);
-    let mut journal = Vec::new();
-    run(&folder, NAME, &[1], &[(1, b"new")]).read_to_end(&mut journal).unwrap();
-    for length in 0..journal.len() {
-        assert!(folder.writer().unwrap().merge(NAME, &journal[..length]).is_err());
+    let path = folder.list().unwrap().remove(0).path;
+    let before = fs::read(&path).unwrap();
+    write(&folder, NAME, &[], &[(1, b"new")]);
+    let after = fs::read(&path).unwrap();
+    for length in before.len()..=after.len() {
+        fs::write(&path, [&before, &after[before.len()..length]].concat()).unwrap();
         assert_eq!(get(&folder, 1), Some(b"old".into()));
+        write(&folder, NAME, &[], &[(2, b"more")]);
+        assert_eq!([get(&folder, 1), get(&folder, 2)], [Some(b"old".into()), Some(b"more".into())]);
     }
+}
+
+#[test]
+fn a_file_does_not_grow_with_the_runs_that_replace_its_entries() {
+    let (_parent, folder) = folder();
+    write(&folder, NAME, &[], &[(1, b"kept")]);
+    for round in 0..40 {
+        write(&folder, NAME, &[1], &[(2, &vec![round; 300_000])]);
+        assert!(folder.list().unwrap()[0].size < 2 << 20);
+        assert_eq!([get(&folder, 1), get(&folder, 2)], [Some(b"kept".into()), Some(vec![round; 300_000])]);
+    }
+}
+
+#[test]
+fn a_folder_that_has_been_removed_stays_so() {
+    let (_parent, folder) = folder();
+    let mut journal = folder.journal(NAME);
+    fs::remove_dir(folder.path()).unwrap();
+    for key in 0..4 {
+        journal.put(key, &[0; 100_000]);
+    }
+    assert!(folder.writer(Duration::ZERO).is_err() && !folder.path().exists());
+}
+
+#[test]
+fn each_folder_keeps_a_secret_of_its_own() {
+    let [(_first, one), (_second, other)] = [folder(), folder()];
+    let hash = |folder: &Folder| folder.secret().unwrap().hash(b"a class");
+    assert_eq!(hash(&one), hash(&one));
+    assert_ne!(hash(&one), hash(&other));
 }
 
 #[test]
@@ -112,8 +144,8 @@ fn the_stores_unused_longest_go_first_and_other_files_stay() {
     }
     fs::write(folder.path().join("notes.txt"), "mine").unwrap();
     folder.store(1).unwrap();
-    folder.writer().unwrap().shrink_to(2500).unwrap();
+    folder.writer(Duration::ZERO).unwrap().shrink_to(2500).unwrap();
     assert_eq!([1, 2, 3].map(|name| folder.store(name).is_some()), [true, false, true]);
-    folder.writer().unwrap().shrink_to(0).unwrap();
+    folder.writer(Duration::ZERO).unwrap().shrink_to(0).unwrap();
     assert!(folder.list().unwrap().is_empty() && folder.path().join("notes.txt").exists());
 }

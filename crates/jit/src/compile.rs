@@ -9,9 +9,11 @@ use jvm_runtime::code::{Code, Compilation, InstallError};
 
 use crate::Options;
 use crate::back::Backend;
-use crate::front::{self, Request};
+use crate::front;
 use crate::ir::{Graph, OnThrow, Op, Poll};
+use crate::knowledge::Knowledge;
 use crate::opt;
+use crate::policy::Request;
 use crate::symbols::Hierarchy;
 
 /// Why a method stays interpreted.
@@ -46,7 +48,9 @@ pub(crate) fn compile(
 ) -> Result<(Arc<Code>, usize), Bailout> {
     let Request { method, osr_pc, .. } = request;
     let (prints, started) = (options.prints(method), Instant::now());
-    let (mut graph, mut symbols) = front::build(thread, request)?;
+    let mut knowledge = Knowledge::new(thread, request);
+    let mut graph = front::build(&mut knowledge)?;
+    let mut symbols = knowledge.into_symbols();
     let can_be_invalidated = symbols.has_assumptions();
     thread.parked(|| {
         if !can_be_invalidated {

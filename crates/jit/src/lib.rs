@@ -8,6 +8,7 @@ mod budget;
 mod compile;
 mod front;
 mod ir;
+mod knowledge;
 mod leaves;
 mod log;
 mod opt;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use jvm_runtime::code::Code;
 
-use crate::front::Request;
+use crate::policy::Request;
 use crate::{Bailout, Options};
 
 pub(crate) struct Log {

@@ -7,7 +7,6 @@ use jvm_runtime::{MethodRef, Pc};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::budget;
-use crate::front::Request;
 use crate::versions::Versions;
 
 /// How many backward branches weigh as much as one call.
@@ -39,6 +38,15 @@ struct History {
     recalled_heat: Option<u64>,
     /// The heat, and the number of traps, when the profile was last saved.
     saved_at: (u64, u32),
+}
+
+/// What to compile, and how boldly.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    pub(crate) method: MethodRef,
+    pub(crate) osr_pc: Option<Pc>,
+    /// Whether paths that the profile never saw may be left out.
+    pub(crate) prune: bool,
 }
 
 /// What is to be done about a method.

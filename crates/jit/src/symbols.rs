@@ -10,9 +10,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ir::{ClassId, Graph, MethodId, ObjectId, Op, Types};
 
 /// Until it is dropped, it keeps every class and object that it has numbered alive.
-///
-/// Whatever the front end learns that does not follow from class files must be [noted](Symbols::note) here, or a later
-/// run may take the code from the cache when it is wrong.
 #[derive(Default)]
 pub(crate) struct Symbols {
     classes: FxHashSet<ClassRef>,
@@ -54,6 +51,7 @@ impl MethodId {
 impl Symbols {
     pub(crate) fn class(&mut self, class: ClassRef) -> ClassId {
         if self.classes.insert(class) {
+            self.evidence.is_private |= class.fingerprint().is_none();
             // A check against an array class names its component.
             class.component().map(|component| self.class(component));
             if !class.is_permanent() {
@@ -67,6 +65,15 @@ impl Symbols {
     pub(crate) fn method(&mut self, method: MethodRef) -> MethodId {
         self.class(method.class());
         MethodId(method.address() as u32)
+    }
+
+    /// The code will not be saved.
+    pub(crate) fn keep_private(&mut self) {
+        self.evidence.is_private = true;
+    }
+
+    pub(crate) fn is_private(&self) -> bool {
+        self.evidence.is_private
     }
 
     pub(crate) fn note(&mut self, fact: Fact) {
@@ -91,7 +98,7 @@ impl Symbols {
     }
 
     /// The number of an object that the graph has as a constant.
-    pub(crate) fn number(&self, object: Obj<'_>) -> u32 {
+    fn number(&self, object: Obj<'_>) -> u32 {
         self.by_address[&object.address()].0
     }
 

@@ -11,7 +11,7 @@ use jvm_runtime::cache::{Cache, cache};
 use jvm_runtime::code::{Code, Compilation};
 use jvm_runtime::{MethodRef, Pc, Thread};
 
-use crate::front::Request;
+use crate::policy::Request;
 
 const MAX_VERSIONS: usize = 5;
 

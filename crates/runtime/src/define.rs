@@ -39,6 +39,7 @@ pub struct Definition<'a> {
     pub source: Option<String>,
     pub protection_domain: Option<Local>,
     pub hidden: Option<Hidden>,
+    pub author: cache::Author,
 }
 
 pub struct Hidden {
@@ -56,6 +57,7 @@ pub struct Hidden {
 pub(crate) struct MirrorFields {
     pub(crate) protection_domain: Option<Local>,
     class_data: Option<Local>,
+    author: cache::Author,
 }
 
 #[derive(Default)]
@@ -140,9 +142,12 @@ impl Thread {
             self.collect_garbage("Metadata GC Threshold");
         }
         self.make_room_for_class(definition.bytes.len())?;
-        let Definition { name, bytes, source, protection_domain, hidden } = definition;
-        let fields =
-            MirrorFields { protection_domain, class_data: hidden.as_ref().and_then(|hidden| hidden.class_data) };
+        let Definition { name, bytes, source, protection_domain, hidden, author } = definition;
+        let fields = MirrorFields {
+            protection_domain,
+            class_data: hidden.as_ref().and_then(|hidden| hidden.class_data),
+            author,
+        };
         let hidden = hidden.map(|Hidden { nest_host, strong, anonymous, .. }| jvm_loader::Hidden {
             nest_host: nest_host.map(|host| host.definition().clone()),
             strong,
@@ -201,7 +206,7 @@ impl Thread {
         for supertype in definition.superclass().into_iter().chain(definition.interfaces()).map(ClassRef::of) {
             (!supertype.is_permanent()).then(|| self.mirror(supertype));
         }
-        let fingerprint = cache::identify(definition);
+        let fingerprint = self.identify(definition, fields.map(|fields| fields.author));
         let mirror = vm().primordial.get().map(|_| self.allocate_mirror(definition, fingerprint)).transpose()?;
         let Some(class) = new_record(definition, fingerprint) else {
             return Err(self.throw_out_of_memory("Metaspace"));
@@ -254,7 +259,7 @@ impl Thread {
             object.set_ref(&PROTECTION_DOMAIN, component.get_ref(&PROTECTION_DOMAIN));
         }
         (vm().options.release.complete_mirror)(self, class);
-        if let Some(MirrorFields { protection_domain, class_data }) = fields {
+        if let Some(MirrorFields { protection_domain, class_data, .. }) = fields {
             self.set_field(mirror, &PROTECTION_DOMAIN, protection_domain);
             self.set_field(mirror, &CLASS_DATA, class_data);
         }

@@ -37,7 +37,7 @@ pub fn launch(arguments: impl IntoIterator<Item = OsString>) -> i32 {
 
 /// All of the `jvm` command: [`launch`] with the process's arguments, and with the start-up cache.
 ///
-/// Only a program that does nothing else may call it, because it has the cache written by running that program again.
+/// Only a program that does nothing else may call it, because it has the cache prepared by running that program again.
 pub fn main() -> i32 {
     let arguments: Vec<_> = std::env::args_os().skip(1).map(OsString::into_vec).collect();
     let outcome = match arguments.split_first() {
@@ -84,5 +84,5 @@ fn start(jdk: Jdk, command: Command, mut options: Options, has_cache: bool) -> s
         run::run(assemble::assemble(options, &jdk)?, &command, sizes, &agents)
     });
     let main = main.map_err(|error| Failure::Initialization(format!("Could not create the main thread: {error}")))?;
-    main.join().expect("a panic aborts the process")
+    main.join().expect("a panic aborts the process").inspect(|&status| cache::save(status))
 }

@@ -63,12 +63,6 @@ impl Launcher<'_> {
     pub(super) fn actual(&self, fixture: &Fixture, mode: Mode) -> Result<(Output, Duration)> {
         let mut command = self.command(fixture, self.vm, &self.vm_options(fixture, mode))?;
         if mode == Mode::Cached {
-            // This waits for the writers that earlier runs have left behind.
-            let mut wait = Command::new(self.vm);
-            process::run(
-                wait.args(["--cache", "info"]).env(CACHE_VARIABLE, self.start_up_cache),
-                self.options.timeout,
-            )?;
             command.env(CACHE_VARIABLE, self.start_up_cache);
         }
         self.execute(fixture, command)

@@ -1,12 +1,11 @@
 //! Follows control flow: the order in which blocks are read, merges, loops and branches.
 
-use jvm_runtime::Pc;
-use jvm_runtime::profile::Trap;
 use rustc_hash::FxHashMap;
 
 use super::{Builder, Checkpoint, Frame, MALFORMED, Scope, Step, Stop, survive};
 use crate::budget;
 use crate::ir::*;
+use crate::knowledge::{Pc, Trap};
 use crate::opt::Decision;
 
 /// Keeps the frequencies of deeply nested loops finite.
@@ -38,7 +37,7 @@ pub(super) struct Side {
     checkpoint: Option<Checkpoint>,
 }
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     /// Reads the innermost scope's method from `pc`, and hands back the scope with its returns and throws.
     pub(super) fn read_scope(&mut self, pc: Pc) -> Step<Scope> {
         survive::<()>(Err(self.go_to(pc)))?;
@@ -308,7 +307,7 @@ impl Builder<'_> {
         cases.dedup_by_key(|case| case.0);
         self.editor.graph.switches.push(cases);
         let node = Node::new(Op::Switch(self.editor.graph.switches.len() as u32 - 1), Ty::Void, &[key]);
-        let profile = self.profile().filter(|_| crate::policy::is_profiled(self.scope().method));
+        let profile = self.profile().filter(|_| self.scope().method.is_profiled());
         let shares = flow.case_shares(&targets, profile);
         let sides = self.split(node, &shares);
         for (side, target) in sides.into_iter().zip(targets) {

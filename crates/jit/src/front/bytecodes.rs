@@ -1,16 +1,15 @@
 //! The meaning of each instruction (JVMS §6.5).
 
 use jvm_classfile::bytecode::{BinaryOp, Cond, Instruction};
-use jvm_runtime::BasicType;
-use jvm_runtime::constants::FieldAccess;
 use smallvec::SmallVec;
 
 use super::exceptions::Failure;
 use super::{Builder, MALFORMED, Step, Stop, mem_of, type_of, type_of_kind};
 use crate::ir::*;
+use crate::knowledge::{BasicType, FieldAccess};
 use crate::opt::narrowing;
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     pub(super) fn read_instruction(&mut self, instruction: Instruction) -> Step {
         if let Some(result) = self.evaluate(instruction)? {
             self.push(result);
@@ -54,10 +53,12 @@ impl Builder<'_> {
             }
             NewPrimitiveArray(element) => {
                 let length = self.pop(Ty::Int)?;
-                self.new_array(jvm_runtime::vm().primitive_array_class(element), length)?
+                let class = self.knowledge.primitive_array(element);
+                self.new_array(class, length)?
             }
             NewArray(index) => {
-                let (class, length) = (self.resolved_class(index)?.array_class(), self.pop(Ty::Int)?);
+                let (class, length) = (self.resolved_class(index)?, self.pop(Ty::Int)?);
+                let class = self.knowledge.array_of(class);
                 let class = self.resolved(class)?;
                 self.new_array(class, length)?
             }

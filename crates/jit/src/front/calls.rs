@@ -2,15 +2,11 @@
 
 use jvm_classfile::bytecode::InvokeKind;
 use jvm_classfile::descriptor;
-use jvm_runtime::cache::facts::{Call, Origin};
-use jvm_runtime::constants::{CallTarget, Linked};
-use jvm_runtime::dependencies::Assumption;
-use jvm_runtime::profile::Trap;
-use jvm_runtime::{BasicType, Class, ClassRef, MethodKind, MethodRef};
 use smallvec::SmallVec;
 
 use super::{Builder, MALFORMED, Step, mem_of, type_of};
 use crate::ir::*;
+use crate::knowledge::{BasicType, Class, Known, Method, MethodKind, Target, Trap, classes_at, layout};
 
 /// Among more than two receiver classes, one with this share of the calls still gets a test of its own.
 const MAJOR_SHARE: f32 = 0.3;
@@ -18,15 +14,15 @@ const MAJOR_SHARE: f32 = 0.3;
 /// The method that a call names.
 #[derive(Clone, Copy)]
 pub(super) struct Callee {
-    pub(super) resolved: MethodRef,
+    pub(super) resolved: Method,
     /// The class or interface that the receiver must be an instance of.
-    pub(super) referenced: ClassRef,
+    pub(super) referenced: Class,
 }
 
 /// A receiver's class, the method that it selects, and its share of the calls.
-type Receiver = (ClassRef, MethodRef, f32);
+type Receiver = (Class, Method, f32);
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     pub(super) fn invoke(&mut self, kind: InvokeKind, index: u16) -> Step<Option<Value>> {
         if self.may_prune()
             && self.profile_site().is_some_and(|site| site.total() == 0)
@@ -34,12 +30,17 @@ impl Builder<'_> {
         {
             return Err(self.deoptimise(Reason::Untaken));
         }
-        let call = Call::Constant(*self.scope().method.origin(), kind, index);
-        let (method, referenced) = match self.resolved_call(call)? {
-            CallTarget::Linked(linked) => return self.call_linked(call, linked, kind != InvokeKind::Static),
-            CallTarget::Direct(method) => (method, None),
-            CallTarget::Virtual(method) => (method, self.referenced_class(index).or(Some(method.class()))),
-            CallTarget::Interface { method, referenced } => (method, Some(referenced)),
+        let caller = self.scope().method;
+        let target = self.knowledge.resolved_call(caller, kind, index);
+        let (method, referenced) = match self.resolved(target)? {
+            Target::Linked { adapter, appendix } => {
+                return self.call_linked(adapter, appendix, kind != InvokeKind::Static);
+            }
+            Target::Direct(method) => (method, None),
+            Target::Virtual(method) => {
+                (method, self.knowledge.referenced_class(caller, index).or(Some(method.class())))
+            }
+            Target::Interface { method, referenced } => (method, Some(referenced)),
         };
         let args = self.pop_arguments(method, None)?;
         if kind == InvokeKind::Static {
@@ -58,21 +59,21 @@ impl Builder<'_> {
     }
 
     pub(super) fn invoke_dynamic(&mut self) -> Step<Option<Value>> {
-        let call = Call::Dynamic(self.scope().method, self.scope().pc);
-        let CallTarget::Linked(linked) = self.resolved_call(call)? else { return Err(MALFORMED) };
-        self.call_linked(call, linked, false)
+        let target = self.knowledge.resolved_dynamic_call(self.scope().method, self.scope().pc);
+        let Target::Linked { adapter, appendix } = self.resolved(target)? else { return Err(MALFORMED) };
+        self.call_linked(adapter, appendix, false)
     }
 
-    fn call_linked(&mut self, call: Call, linked: Linked, has_receiver: bool) -> Step<Option<Value>> {
-        let appendix = linked.appendix.map(|slot| self.object(self.object_in(slot), Origin::Appendix(call)));
-        let args = self.pop_arguments(linked.adapter, appendix)?;
+    fn call_linked(&mut self, adapter: Method, appendix: Option<Known>, has_receiver: bool) -> Step<Option<Value>> {
+        let appendix = appendix.map(|appendix| self.constant(appendix));
+        let args = self.pop_arguments(adapter, appendix)?;
         if has_receiver {
             self.check_null(args[0])?;
         }
-        self.call_known(linked.adapter, &args)
+        self.call_known(adapter, &args)
     }
 
-    fn pop_arguments(&mut self, method: MethodRef, appendix: Option<Value>) -> Step<Args> {
+    fn pop_arguments(&mut self, method: Method, appendix: Option<Value>) -> Step<Args> {
         let types = method.argument_types().iter().rev().skip(usize::from(appendix.is_some()));
         let mut args = types.map(|&basic| self.pop(type_of(basic))).collect::<Step<Args>>()?;
         args.reverse();
@@ -113,54 +114,50 @@ impl Builder<'_> {
     }
 
     /// The one method that the call can run, as long as no class that says otherwise is loaded.
-    fn bind(&mut self, Callee { resolved, referenced }: Callee, receiver: Value) -> Option<MethodRef> {
+    fn bind(&mut self, Callee { resolved, referenced }: Callee, receiver: Value) -> Option<Method> {
         let stamp = self.editor.stamp(receiver).reference();
-        let known = stamp.class.map(ClassId::get).filter(|class| class.is_subtype_of(referenced));
+        let known = stamp.class.map(Class::of).filter(|class| class.is_subtype_of(referenced));
         if stamp.exact {
-            return known?.select(resolved).filter(|target| target.kind() != MethodKind::Abstract);
+            return known?.select(resolved);
         }
         // Verification does not check that a receiver implements an interface.
         let root = known.or((!referenced.is_interface()).then_some(referenced))?;
         if root.is_array() && root.is_final() {
-            let stamp = Stamp::exactly(self.symbols.class(root));
+            let stamp = Stamp::exactly(self.knowledge.class_id(root));
             self.editor.refine(receiver, stamp);
         }
         if resolved.is_final() || root.is_array() {
             return Some(resolved);
         }
         if root.is_final() {
-            return root.select(resolved).filter(|target| target.kind() != MethodKind::Abstract);
+            return root.select(resolved);
         }
         if root.is_interface() {
             return None;
         }
-        let target = root.unique_method(resolved)?;
-        if !(target.is_final() && root.is_subtype_of(target.class())) {
-            self.symbols.assume(Assumption::UniqueMethod { root, resolved, target });
-        }
-        Some(target)
+        self.knowledge.unique_method(root, resolved)
     }
 
     /// The receiver classes worth a test, commonest first, and whether any other may deoptimise.
     fn likely_classes(&self, callee: Callee, profiled: bool) -> (SmallVec<[Receiver; 2]>, bool) {
-        let target_in = |class: ClassRef| {
-            let target = class.is_subtype_of(callee.referenced).then(|| class.select(callee.resolved))?;
-            target.filter(|target| target.kind() != MethodKind::Abstract)
-        };
-        let speculate = self.request.prune && !self.has_trapped(Trap::Class);
+        let target_in = |class: Class| class.select(callee.resolved).filter(|_| class.is_subtype_of(callee.referenced));
+        let speculate = self.knowledge.prunes() && !self.has_trapped(Trap::Class);
         let Some(site) = self.profile_site().filter(|site| profiled && site.total() > 0) else {
-            let only = callee.referenced.unique_class().and_then(|class| Some((class, target_in(class)?, 0.99)));
+            let only = self
+                .knowledge
+                .only_implementor(callee.referenced)
+                .and_then(|class| Some((class, target_in(class)?, 0.99)));
             return (only.into_iter().collect(), false);
         };
         let share = |count: u32| count as f32 / site.total() as f32;
         let mut likely: SmallVec<[_; 2]> =
-            site.classes().filter_map(|(class, count)| Some((class, target_in(class)?, share(count)))).collect();
+            classes_at(site).filter_map(|(class, count)| Some((class, target_in(class)?, share(count)))).collect();
         likely.sort_by(|a, b| b.2.total_cmp(&a.2));
         if site.others() == 0 && speculate && self.may_prune() {
             return (likely, true);
         }
         likely.retain(|&mut (_, target, share)| {
-            share >= MAJOR_SHARE && self.is_worth_inlining(target.current(), &[], share)
+            share >= MAJOR_SHARE && self.is_worth_inlining(self.knowledge.current(target), &[], share)
         });
         (likely, false)
     }
@@ -179,14 +176,14 @@ impl Builder<'_> {
         }
         let selected = match resolved.vtable_index() {
             _ if by_table => {
-                let id = self.symbols.method(resolved);
+                let id = self.knowledge.method_id(resolved);
                 let selected = self.editor.emit(Node::new(Op::FindInterfaceMethod(id), Ty::Long, &[class]));
                 let missing = self.editor.is_zero(selected);
                 self.guard(!missing, Reason::Check)?;
                 selected
             }
             Some(index) if !resolved.is_final() => {
-                let entry = Place::Fixed((Class::VTABLE_OFFSET + 4 * index as usize) as i32);
+                let entry = Place::Fixed((layout::VTABLE + 4 * index as usize) as i32);
                 self.editor.load(Access::plain(entry, Mem::U32), &[class])
             }
             _ => return self.call_known(resolved, args),
@@ -203,7 +200,7 @@ impl Builder<'_> {
     }
 
     /// Runs `method`: as an intrinsic, inlined, or by a call.
-    pub(super) fn call_known(&mut self, method: MethodRef, args: &[Value]) -> Step<Option<Value>> {
+    pub(super) fn call_known(&mut self, method: Method, args: &[Value]) -> Step<Option<Value>> {
         if let MethodKind::Linker(linker) = method.kind() {
             return self.link(method, linker, args);
         }
@@ -215,8 +212,8 @@ impl Builder<'_> {
         {
             return Ok(Some(result).filter(|_| method.return_type() != BasicType::Void));
         }
-        let result = match self.flow_to_inline(method.current(), args) {
-            Some(flow) => self.inline(method.current(), flow, args)?,
+        let result = match self.flow_to_inline(self.knowledge.current(method), args) {
+            Some(flow) => self.inline(self.knowledge.current(method), flow, args)?,
             None => self.call_directly(method, args)?,
         };
         if let (Some(result), &[value]) = (result, args) {
@@ -225,13 +222,13 @@ impl Builder<'_> {
         Ok(result)
     }
 
-    pub(super) fn call_directly(&mut self, method: MethodRef, args: &[Value]) -> Step<Option<Value>> {
+    pub(super) fn call_directly(&mut self, method: Method, args: &[Value]) -> Step<Option<Value>> {
         let record = self.method(method);
         self.call_record(record, method, args)
     }
 
     /// Calls the method whose record is `record`, and whose signature is that of `like`.
-    pub(super) fn call_record(&mut self, record: Value, like: MethodRef, args: &[Value]) -> Step<Option<Value>> {
+    pub(super) fn call_record(&mut self, record: Value, like: Method, args: &[Value]) -> Step<Option<Value>> {
         let ty = type_of(like.return_type());
         let stamp = match ty {
             Ty::Int => Stamp::loaded(mem_of(like.return_type())),
@@ -241,8 +238,8 @@ impl Builder<'_> {
         Ok(Some(self.call_node(node, Resume::After)?).filter(|_| ty != Ty::Void))
     }
 
-    fn method(&mut self, method: MethodRef) -> Value {
-        let id = self.symbols.method(method);
+    fn method(&mut self, method: Method) -> Value {
+        let id = self.knowledge.method_id(method);
         self.editor.graph.intern(Op::Method(id), Ty::Long, Stamp::Range(1, i32::MAX.into()))
     }
 }

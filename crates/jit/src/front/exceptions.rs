@@ -2,10 +2,10 @@
 
 use jvm_classfile::bytecode::Instruction;
 use jvm_classfile::flat::Handler;
-use jvm_runtime::profile::Trap;
 
 use super::{Builder, Scope, Step, Stop, survive};
 use crate::ir::*;
+use crate::knowledge::Trap;
 
 /// How often a call or check that has thrown before is expected to throw.
 const THROWS: f32 = 0.001;
@@ -30,7 +30,7 @@ impl Scope {
     }
 }
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     pub(super) fn check_null(&mut self, object: Value) -> Step {
         let is_null = self.editor.is_zero(object);
         self.check(!is_null, Failure::Null)
@@ -89,7 +89,7 @@ impl Builder<'_> {
         if self.scopes.iter().all(|scope| scope.lock.is_none() && scope.handlers().next().is_none()) {
             return OnThrow::Return;
         }
-        let expected = !self.request.prune || self.has_trapped(Trap::Exception) || self.has_trapped(Trap::Other);
+        let expected = !self.knowledge.prunes() || self.has_trapped(Trap::Exception) || self.has_trapped(Trap::Other);
         let entered = |scope: &Scope| scope.handlers().any(|handler| scope.has_entered(handler));
         if expected || self.scopes.iter().any(entered) { OnThrow::Catch } else { OnThrow::Deoptimise }
     }
@@ -116,7 +116,7 @@ impl Builder<'_> {
             };
             let fork = self.fork(matches, 0.5);
             self.arm(fork.yes, &mut Vec::new(), |this| {
-                if this.request.prune && !this.scope().has_entered(&handler) {
+                if this.knowledge.prunes() && !this.scope().has_entered(&handler) {
                     return Err(this.throw_in_interpreter(exception, Reason::Untaken, &handler));
                 }
                 this.push(exception);

@@ -2,13 +2,12 @@
 
 use jvm_classfile::bytecode::{Instruction, Kind};
 use jvm_classfile::flat::FlatCode;
-use jvm_runtime::profile::Profile;
-use jvm_runtime::{MethodRef, Pc};
 use rustc_hash::FxHashMap;
 
 use crate::Bailout;
 use crate::analysis::{Cfg, Dominators, Loops};
 use crate::ir::Block;
+use crate::knowledge::{Method, Pc, Profile};
 
 /// The most bits that a method's table of live locals may have.
 const MAX_LIVENESS_BITS: usize = 1 << 27;
@@ -42,9 +41,9 @@ pub(super) struct FlowBlock {
 }
 
 impl Flow {
-    pub(super) fn new(method: MethodRef, osr_pc: Option<Pc>) -> Result<Flow, Bailout> {
-        let code = method.flat_code().map_err(|_| Bailout::Malformed)?;
-        if !jvm_runtime::balance::has_balanced_monitors(&code, method.origin().pool()) {
+    pub(super) fn new(method: Method, osr_pc: Option<Pc>) -> Result<Flow, Bailout> {
+        let code = method.recall().ok_or(Bailout::Malformed)?;
+        if !method.has_balanced_monitors(&code) {
             return Err(Bailout::UnbalancedMonitors);
         }
         let coverage: usize = code.handlers.iter().map(|handler| (handler.end - handler.start) as usize).sum();

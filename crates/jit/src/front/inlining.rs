@@ -2,12 +2,10 @@
 
 use std::rc::Rc;
 
-use jvm_runtime::method::Annotation;
-use jvm_runtime::{MethodKind, MethodRef, known};
-
 use super::flow::Flow;
 use super::{Builder, Step, survive};
 use crate::ir::*;
+use crate::knowledge::{Annotation, Method, MethodKind};
 
 /// Bytecode sizes up to which a method is inlined anywhere, where it runs at all, and where it is hot.
 const TRIVIAL_SIZE: usize = 10;
@@ -29,19 +27,24 @@ const MAX_FORCED_DEPTH: usize = 48;
 const MAX_RECURSION: usize = 1;
 
 /// Method handles and lambdas only cost nothing if all their plumbing is inlined.
-fn is_forced(method: MethodRef) -> bool {
+fn is_forced(method: Method) -> bool {
     let is_lambda = method.class().is_hidden() && method.code_size() <= SMALL_SIZE;
     method.has(Annotation::ForceInline) || method.has(Annotation::LambdaForm) || is_lambda
 }
 
-impl Builder<'_> {
+fn makes_exception(method: Method) -> bool {
+    let mut ancestry = std::iter::successors(Some(method.class()), |class| class.superclass());
+    method.is_constructor() && ancestry.any(|class| class.name() == b"java/lang/Throwable")
+}
+
+impl Builder<'_, '_> {
     /// `share` is the part of the current block's executions that reach the call.
-    pub(super) fn is_worth_inlining(&self, method: MethodRef, args: &[Value], share: f32) -> bool {
+    pub(super) fn is_worth_inlining(&self, method: Method, args: &[Value], share: f32) -> bool {
         let is_barred = method.has(Annotation::DontInline) || method.has(Annotation::ReservedStackAccess);
         if method.kind() != MethodKind::Bytecode
             || is_barred
             || self.scopes.len() > MAX_FORCED_DEPTH
-            || !self.thread.has_stack()
+            || !self.knowledge.has_stack()
         {
             return false;
         }
@@ -56,41 +59,28 @@ impl Builder<'_> {
         {
             return false;
         }
-        if size <= TRIVIAL_SIZE && nodes < FORCED_BUDGET && !self.makes_exception(method) {
+        if size <= TRIVIAL_SIZE && nodes < FORCED_BUDGET && !makes_exception(method) {
             return true;
         }
         // Inlining may let an object that is passed stay unallocated, or its class decide further calls.
         let gains = args.iter().any(|&arg| matches!(self.editor.graph[arg].op, Op::New(_) | Op::NewArray(..)));
         let limit = if gains { 2 * BIG_CALLEE } else { BIG_CALLEE };
-        if frequency < WARM || crate::policy::compiled_size(method) > limit || self.makes_exception(method) {
+        if frequency < WARM || method.compiled_size() > limit || makes_exception(method) {
             return false;
         }
-        let is_hot = frequency >= HOT && crate::policy::is_profiled(method);
+        let is_hot = frequency >= HOT && method.is_profiled();
         (size <= SMALL_SIZE && nodes < SMALL_BUDGET) || (is_hot && size <= HOT_SIZE && nodes < HOT_BUDGET)
     }
 
-    fn makes_exception(&self, method: MethodRef) -> bool {
-        known::THROWABLE.loaded().is_some_and(|throwable| method.class().is_subtype_of(throwable))
-            && method.is_constructor()
-    }
-
-    pub(super) fn flow_to_inline(&mut self, method: MethodRef, args: &[Value]) -> Option<Rc<Flow>> {
+    pub(super) fn flow_to_inline(&mut self, method: Method, args: &[Value]) -> Option<Rc<Flow>> {
         if !self.is_worth_inlining(method, args, 1.0) {
             return None;
         }
-        crate::policy::recall_profile(method);
         self.flows.entry(method).or_insert_with(|| Flow::new(method, None).ok().map(Rc::new)).clone()
     }
 
-    /// The code must go if an agent redefines `method`.
-    pub(super) fn note_inlined(&mut self, method: MethodRef) {
-        if method.class().is_modifiable() && !self.symbols.inlined.contains(&method) {
-            self.symbols.inlined.push(method);
-        }
-    }
-
-    pub(super) fn inline(&mut self, method: MethodRef, flow: Rc<Flow>, args: &[Value]) -> Step<Option<Value>> {
-        self.note_inlined(method);
+    pub(super) fn inline(&mut self, method: Method, flow: Rc<Flow>, args: &[Value]) -> Step<Option<Value>> {
+        self.knowledge.note_inlined(method);
         let during_call = self.state(Resume::After);
         let frame = self.push_scope(method, flow, Some(during_call));
         if !method.is_static() {

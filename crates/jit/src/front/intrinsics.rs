@@ -1,27 +1,24 @@
 //! Library methods that become a few nodes instead of a call.
 
-use std::arch::is_x86_feature_detected;
-
 use jvm_classfile::access;
 use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_SHIFT, MARK_OFFSET};
-use jvm_runtime::math::Function;
-use jvm_runtime::{BasicType, Class, MethodKind, MethodRef, Thread, known};
 
 use super::{Builder, MALFORMED, Step, type_of};
 use crate::ir::*;
+use crate::knowledge::{Annotation, BasicType, Class, Core, Function, Method, MethodKind, Setting, layout};
 use crate::leaves::Kernel;
 use crate::symbols::Hierarchy;
 
 /// The result, or nothing if the method must run as usual. A `void` method's result is any value.
 pub(super) type Outcome = Step<Option<Value>>;
 
-const MIRROR: Access = Access { place: Place::Fixed(Class::MIRROR_OFFSET as i32), mem: Mem::Root, ordered: false };
+const MIRROR: Access = Access { place: Place::Fixed(layout::MIRROR as i32), mem: Mem::Root, ordered: false };
 /// The probability of a fast path that is all but always taken.
 pub(super) const USUAL: f32 = 0.999;
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     /// `method` belongs to the boot loader, and its receiver is not null.
-    pub(super) fn intrinsic(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
+    pub(super) fn intrinsic(&mut self, method: Method, args: &[Value]) -> Outcome {
         let class = method.class();
         Ok(Some(match (class.name(), method.name(), args) {
             (b"java/lang/Integer" | b"java/lang/Long", b"valueOf", &[number]) => return Ok(self.boxed(class, number)),
@@ -65,9 +62,9 @@ impl Builder<'_> {
             (b"java/lang/System", b"nanoTime", []) => {
                 self.editor.emit(Node::new(Op::Leaf(Leaf::NanoTime), Ty::Long, &[]))
             }
-            (b"java/lang/Thread", b"currentThread", []) => self.thread_root(Thread::OBJECT_OFFSET),
-            (b"java/lang/Thread", b"currentCarrierThread", []) => self.thread_root(Thread::CARRIER_OFFSET),
-            (b"java/lang/Thread", b"scopedValueCache", []) => self.thread_root(Thread::SCOPED_VALUES_OFFSET),
+            (b"java/lang/Thread", b"currentThread", []) => self.thread_root(layout::CURRENT_THREAD),
+            (b"java/lang/Thread", b"currentCarrierThread", []) => self.thread_root(layout::CARRIER_THREAD),
+            (b"java/lang/Thread", b"scopedValueCache", []) => self.thread_root(layout::SCOPED_VALUES),
             // Programs count on it to make a loop read its plain fields again, as it does on HotSpot.
             (b"java/lang/Thread", b"onSpinWait", []) => self.editor.emit(Node::new(Op::Fence(false), Ty::Void, &[])),
             (b"java/lang/Thread", b"ensureMaterializedForStackWalk", _) => self.editor.graph.int(0),
@@ -76,8 +73,11 @@ impl Builder<'_> {
                 return self.reflective_array(method, component, length);
             }
             (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0", &[reference, object]) => {
-                let field =
-                    known::REFERENCE.loaded().and_then(|class| class.declared_field(b"referent")).ok_or(MALFORMED)?;
+                let field = self
+                    .knowledge
+                    .core(Core::Reference)
+                    .and_then(|class| class.declared_field(b"referent"))
+                    .ok_or(MALFORMED)?;
                 let referent = self.load_field(reference, field);
                 self.editor.test(Relation::Eq.of(referent, object))
             }
@@ -92,10 +92,10 @@ impl Builder<'_> {
             {
                 self.check_null(mirror)?;
                 let class = self.class_record(mirror);
-                let component = self.class_word(class, Class::COMPONENT_OFFSET, Mem::I64);
+                let component = self.class_word(class, layout::COMPONENT, Mem::I64);
                 let is_plain = self.editor.is_zero(component);
                 self.guard(is_plain, Reason::Check)?;
-                self.class_word(class, Class::ACCESS_OFFSET, Mem::U16)
+                self.class_word(class, layout::ACCESS, Mem::U16)
             }
             (b"jdk/internal/util/Preconditions", b"checkIndex", &[index, length, _]) if !self.has_failed() => {
                 let zero = self.editor.graph.constant(self.editor.graph[length].ty, 0);
@@ -108,10 +108,10 @@ impl Builder<'_> {
                 self.editor.graph.int(is_constant.into())
             }
             (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean", &[result, counters]) => {
-                let Some(&[no, yes]) = self.as_object(counters).map(|counters| counters.as_slice::<i32>()) else {
+                let Some([no, yes]) = self.as_object(counters).and_then(|it| self.knowledge.boolean_counts(it)) else {
                     return Ok(None);
                 };
-                self.profiled_booleans.insert(result, [no as u32, yes as u32]);
+                self.profiled_booleans.insert(result, [no, yes]);
                 if (no == 0) != (yes == 0) && self.may_prune() {
                     let is_false = self.editor.is_zero(result);
                     self.guard(is_false.negated_if(no == 0), Reason::Untaken)?;
@@ -127,9 +127,8 @@ impl Builder<'_> {
         self.editor.load(Access::plain(Place::Vm(offset as i32), Mem::Root), &[thread])
     }
 
-    fn numeric(&mut self, method: MethodRef, args: &[Value]) -> Option<Value> {
+    fn numeric(&mut self, method: Method, args: &[Value]) -> Option<Value> {
         let ty = type_of(method.return_type());
-        let rounds = is_x86_feature_detected!("sse4.1");
         let op = match (method.name(), args.len()) {
             _ if !method.is_static() => return None,
             (name, 1 | 2) if let Some(function) = Function::of(method.class().name(), name) => {
@@ -141,9 +140,9 @@ impl Builder<'_> {
             }
             (b"abs", 1) => Op::Unary(Unary::Abs),
             (b"sqrt", 1) => Op::Unary(Unary::Sqrt),
-            (b"floor", 1) if rounds => Op::Unary(Unary::Floor),
-            (b"ceil", 1) if rounds => Op::Unary(Unary::Ceil),
-            (b"rint", 1) if rounds => Op::Unary(Unary::Rint),
+            (b"floor", 1) if self.knowledge.is_on(Setting::Rounding) => Op::Unary(Unary::Floor),
+            (b"ceil", 1) if self.knowledge.is_on(Setting::Rounding) => Op::Unary(Unary::Ceil),
+            (b"rint", 1) if self.knowledge.is_on(Setting::Rounding) => Op::Unary(Unary::Rint),
             (b"numberOfLeadingZeros", 1) => Op::Unary(Unary::LeadingZeros),
             (b"numberOfTrailingZeros", 1) => Op::Unary(Unary::TrailingZeros),
             (b"bitCount", 1) => Op::Unary(Unary::BitCount),
@@ -159,13 +158,13 @@ impl Builder<'_> {
                 let distance = self.editor.unary(Unary::Neg, Ty::Int, args[1]);
                 return Some(self.editor.binary(Binary::RotateLeft, args[0], distance));
             }
-            (b"fma", 3) if is_x86_feature_detected!("fma") => Op::Fma,
+            (b"fma", 3) if self.knowledge.is_on(Setting::FusedMultiplyAdd) => Op::Fma,
             _ => return None,
         };
         Some(self.editor.emit(Node::new(op, ty, args)))
     }
 
-    fn class_query(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
+    fn class_query(&mut self, method: Method, args: &[Value]) -> Outcome {
         let name = method.name();
         if !matches!(name, b"isInstance" | b"cast" | b"isAssignableFrom" | b"isArray" | b"isPrimitive" | b"isInterface")
             || self.has_failed()
@@ -181,10 +180,10 @@ impl Builder<'_> {
                 let other = self.class_record(args[1]);
                 return Ok(Some(self.editor.test(Relation::Subtype.of(other, class))));
             }
-            b"isArray" => self.class_word(class, Class::COMPONENT_OFFSET, Mem::I64),
-            b"isPrimitive" => self.class_word(class, Class::IS_PRIMITIVE_OFFSET, Mem::U8),
+            b"isArray" => self.class_word(class, layout::COMPONENT, Mem::I64),
+            b"isPrimitive" => self.class_word(class, layout::IS_PRIMITIVE, Mem::U8),
             _ => {
-                let flags = self.class_word(class, Class::ACCESS_OFFSET, Mem::U16);
+                let flags = self.class_word(class, layout::ACCESS, Mem::U16);
                 self.editor.binary_const(Binary::And, flags, access::INTERFACE.into())
             }
         };
@@ -192,20 +191,20 @@ impl Builder<'_> {
         Ok(Some(self.editor.test(!clear)))
     }
 
-    fn modifiers(&mut self, method: MethodRef, mirror: Value) -> Outcome {
+    fn modifiers(&mut self, method: Method, mirror: Value) -> Outcome {
         let class = self.class_record(mirror);
         if let Some(known) = self.editor.graph.as_class(class) {
-            return Ok(Some(self.editor.graph.int(known.get().modifiers().into())));
+            return Ok(Some(self.editor.graph.int(Class::of(known).modifiers().into())));
         }
-        let cached = self.editor.load(Access::plain(Place::Vm(Class::MODIFIERS_OFFSET as i32), Mem::U16), &[class]);
-        let is_unknown = Relation::Eq.of(cached, self.editor.graph.int(Class::UNKNOWN_MODIFIERS.into()));
+        let cached = self.editor.load(Access::plain(Place::Vm(layout::MODIFIERS as i32), Mem::U16), &[class]);
+        let is_unknown = Relation::Eq.of(cached, self.editor.graph.int(layout::UNKNOWN_MODIFIERS.into()));
         self.if_else((is_unknown, 1.0 - USUAL), |this| this.call_directly(method, &[mirror]), |_| Ok(Some(cached)))
     }
 
     fn superclass(&mut self, mirror: Value) -> Outcome {
         let class = self.class_record(mirror);
-        let superclass = self.class_word(class, Class::SUPERCLASS_OFFSET, Mem::I64);
-        let flags = self.class_word(class, Class::ACCESS_OFFSET, Mem::U16);
+        let superclass = self.class_word(class, layout::SUPERCLASS, Mem::I64);
+        let flags = self.class_word(class, layout::ACCESS, Mem::U16);
         let interface = self.editor.binary_const(Binary::And, flags, access::INTERFACE.into());
         let (is_class, none) = (self.editor.is_zero(interface), self.editor.graph.long(0));
         let superclass = self.editor.select(is_class, superclass, none);
@@ -215,14 +214,14 @@ impl Builder<'_> {
 
     /// A part of a class record that never changes.
     fn class_word(&mut self, class: Value, offset: usize, mem: Mem) -> Value {
-        let Some(known) = self.editor.graph.as_class(class).map(ClassId::get) else {
+        let Some(known) = self.editor.graph.as_class(class).map(Class::of) else {
             return self.editor.load(Access::plain(Place::Fixed(offset as i32), mem), &[class]);
         };
         match offset {
-            Class::COMPONENT_OFFSET if let Some(component) = known.component() => self.class(component),
-            Class::SUPERCLASS_OFFSET if let Some(superclass) = known.superclass() => self.class(superclass),
-            Class::COMPONENT_OFFSET | Class::SUPERCLASS_OFFSET => self.editor.graph.long(0),
-            Class::IS_PRIMITIVE_OFFSET => self.editor.graph.int(known.primitive().is_some().into()),
+            layout::COMPONENT if let Some(component) = known.component() => self.class(component),
+            layout::SUPERCLASS if let Some(superclass) = known.superclass() => self.class(superclass),
+            layout::COMPONENT | layout::SUPERCLASS => self.editor.graph.long(0),
+            layout::IS_PRIMITIVE => self.editor.graph.int(known.primitive().is_some().into()),
             _ => self.editor.graph.int(known.access().into()),
         }
     }
@@ -234,11 +233,12 @@ impl Builder<'_> {
 
     fn mirror_for(&mut self, class: Value) -> Value {
         if let Some(class) = self.editor.graph.as_class(class) {
-            return self.mirror(class.get());
+            return self.mirror(Class::of(class));
         }
-        let stamp = known::CLASS
-            .loaded()
-            .map_or(Stamp::NON_NULL, |class| Stamp::instance(self.symbols.class(class), true, &Hierarchy));
+        let stamp = self
+            .knowledge
+            .core(Core::Class)
+            .map_or(Stamp::NON_NULL, |class| Stamp::instance(self.knowledge.class_id(class), true, &Hierarchy));
         self.editor.emit(Node::new(Op::Load(MIRROR), Ty::Ref, &[class]).with_stamp(stamp))
     }
 
@@ -261,7 +261,7 @@ impl Builder<'_> {
         self.if_else(unassigned, assign, |_| Ok(Some(hash)))
     }
 
-    fn clone_object(&mut self, method: MethodRef, object: Value) -> Outcome {
+    fn clone_object(&mut self, method: Method, object: Value) -> Outcome {
         if let Some(class) = self.exact_class(object).filter(|class| class.is_array()) {
             let (length, zero) = (self.array_length(object)?, self.editor.graph.int(0));
             let copy = self.new_array(class, length)?;
@@ -277,20 +277,19 @@ impl Builder<'_> {
         self.if_else(refused, |this| this.call_directly(method, &[object]), |_| Ok(Some(copy)))
     }
 
-    fn reflective_array(&mut self, method: MethodRef, component: Value, length: Value) -> Outcome {
+    fn reflective_array(&mut self, method: Method, component: Value, length: Value) -> Outcome {
         if self.has_failed() {
             return Ok(None);
         }
         self.check_null(component)?;
         let class = self.class_record(component);
-        if let Some(known) = self.editor.graph.as_class(class).map(ClassId::get) {
-            let array_class = known.array_class().filter(|_| known.primitive() != Some(BasicType::Void));
+        if let Some(known) = self.editor.graph.as_class(class).map(Class::of) {
+            let array_class = self.knowledge.array_of(known).filter(|_| known.primitive() != Some(BasicType::Void));
             return array_class.map(|class| self.new_array(class, length)).transpose();
         }
         let zero = self.editor.graph.int(0);
         self.guard(!Relation::Lt.of(length, zero), Reason::Check)?;
-        let array_class =
-            self.editor.load(Access::plain(Place::Vm(Class::ARRAY_CLASS_OFFSET as i32), Mem::U32), &[class]);
+        let array_class = self.editor.load(Access::plain(Place::Vm(layout::ARRAY_CLASS as i32), Mem::U32), &[class]);
         let missing = (self.editor.is_zero(array_class), 1.0 - USUAL);
         let allocate = |this: &mut Self| {
             this.call_runtime(Helper::NewArray, Ty::Ref, &[array_class, length], Resume::After).map(Some)
@@ -305,7 +304,7 @@ impl Builder<'_> {
         let is_plumbing = [&b"jdk/internal/reflect/"[..], b"sun/reflect/", b"java/lang/reflect/"]
             .iter()
             .any(|it| class.name().starts_with(it));
-        let is_sensitive = self.scope().method.has(jvm_runtime::method::Annotation::CallerSensitive);
+        let is_sensitive = self.scope().method.has(Annotation::CallerSensitive);
         (is_sensitive && !is_plumbing && !caller.is_hidden()).then(|| self.mirror(class))
     }
 }

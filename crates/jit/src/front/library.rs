@@ -1,14 +1,13 @@
 //! Calls of the kernels that stand in for library methods.
 
-use jvm_runtime::{BasicType, MethodRef, vm};
-
 use super::intrinsics::{Outcome, USUAL};
 use super::{Builder, MALFORMED, mem_of};
 use crate::ir::*;
+use crate::knowledge::{BasicType, Method};
 use crate::leaves::Kernel;
 
-impl Builder<'_> {
-    pub(super) fn library_kernel(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
+impl Builder<'_, '_> {
+    pub(super) fn library_kernel(&mut self, method: Method, args: &[Value]) -> Outcome {
         let Some(kernel) = Kernel::of(method) else { return Ok(None) };
         let mut args = Args::from_slice(args);
         if let (b"implMultiplyToLen", [_, x_len, _, y_len, product]) = (method.name(), &mut args[..]) {
@@ -43,7 +42,8 @@ impl Builder<'_> {
 
     /// `given` if it is an array of at least that length, or else a new one.
     fn ints_for(&mut self, given: Value, length: Value) -> Outcome {
-        let allocate = |this: &mut Self| this.new_array(vm().primitive_array_class(BasicType::Int), length).map(Some);
+        let ints = self.knowledge.primitive_array(BasicType::Int);
+        let allocate = |this: &mut Self| this.new_array(ints, length).map(Some);
         let is_null = (self.editor.is_zero(given), 0.5);
         self.if_else(is_null, allocate, |this| {
             let is_short = (Relation::Lt.of(this.editor.length(given), length), 0.1);

@@ -1,6 +1,6 @@
 //! The front end: reads bytecode into IR, inlining and folding as it goes.
 //!
-//! It runs without ever reaching a safepoint, so the objects that it looks at stay where they are.
+//! It learns about the VM only through [`Knowledge`], and runs without ever reaching a safepoint.
 //!
 //! A guard does not resume at its own instruction but at the *checkpoint*: the first state taken since the last side
 //! effect. The interpreter repeats what lies between. So guards share states and pads, and a small inlined method
@@ -23,27 +23,17 @@ use std::rc::Rc;
 
 use jvm_classfile::bytecode::Kind;
 use jvm_classfile::descriptor;
-use jvm_runtime::profile::{Profile, Trap};
-use jvm_runtime::{BasicType, MethodRef, Pc, Thread};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Bailout;
 use crate::analysis::Dominators;
 use crate::ir::*;
+use crate::knowledge::{self, BasicType, Knowledge, Method, Pc, Profile, Trap};
 use crate::opt::{Decision, Editor};
-use crate::symbols::{Hierarchy, Symbols};
+use crate::symbols::Hierarchy;
 use blocks::{Exit, Header};
 use flow::{Flow, LiveLocals};
-
-/// What to compile, and how boldly.
-#[derive(Clone, Copy)]
-pub(crate) struct Request {
-    pub(crate) method: MethodRef,
-    pub(crate) osr_pc: Option<Pc>,
-    /// Whether paths that the profile never saw may be left out.
-    pub(crate) prune: bool,
-}
 
 /// Why the builder leaves the instruction that it is reading.
 enum Stop {
@@ -56,12 +46,10 @@ type Step<T = ()> = Result<T, Stop>;
 
 const MALFORMED: Stop = Stop::Bailout(Bailout::Malformed);
 
-struct Builder<'a> {
+struct Builder<'a, 't> {
     editor: Editor<'a>,
-    thread: &'a Thread,
-    symbols: Symbols,
-    request: Request,
-    flows: FxHashMap<MethodRef, Option<Rc<Flow>>>,
+    knowledge: &'a mut Knowledge<'t>,
+    flows: FxHashMap<Method, Option<Rc<Flow>>>,
     /// The method being read, and before it those that it is inlined into.
     scopes: Vec<Scope>,
     frame: Frame,
@@ -75,7 +63,7 @@ struct Builder<'a> {
 }
 
 struct Scope {
-    method: MethodRef,
+    method: Method,
     flow: Rc<Flow>,
     /// The caller's state during the call.
     caller: Option<StateId>,
@@ -109,15 +97,14 @@ struct Checkpoint {
     first_new: Value,
 }
 
-pub(crate) fn build(thread: &Thread, request: Request) -> Result<(Graph, Symbols), Bailout> {
+pub(crate) fn build(knowledge: &mut Knowledge<'_>) -> Result<Graph, Bailout> {
+    let (method, _) = knowledge.entry();
     let mut graph = Graph::default();
     graph.add_block(1.0);
-    graph.result = type_of(request.method.return_type());
+    graph.result = type_of(method.return_type());
     let mut builder = Builder {
         editor: Editor::new(graph, Dominators::default(), &Hierarchy),
-        thread,
-        symbols: Symbols::default(),
-        request,
+        knowledge,
         flows: FxHashMap::default(),
         scopes: Vec::new(),
         frame: Frame::default(),
@@ -129,8 +116,10 @@ pub(crate) fn build(thread: &Thread, request: Request) -> Result<(Graph, Symbols
     match builder.build_root() {
         Err(Stop::Bailout(bailout)) => Err(bailout),
         _ => {
-            builder.flows.keys().chain([&request.method]).for_each(|&method| crate::policy::save_profile(method));
-            Ok((builder.editor.graph, builder.symbols))
+            for method in builder.flows.keys().chain([&method]) {
+                method.save_profile();
+            }
+            Ok(builder.editor.graph)
         }
     }
 }
@@ -172,10 +161,9 @@ fn survive<T>(step: Step<T>) -> Step<Option<T>> {
     }
 }
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     fn build_root(&mut self) -> Step {
-        let Request { method, osr_pc, .. } = self.request;
-        crate::policy::recall_profile(method);
+        let (method, osr_pc) = self.knowledge.entry();
         let flow = Rc::new(Flow::new(method, osr_pc).map_err(Stop::Bailout)?);
         self.editor.graph.add_param(Graph::ENTRY, Ty::Long, Stamp::of(Ty::Long));
         self.push_scope(method, flow, None);
@@ -194,7 +182,7 @@ impl Builder<'_> {
     }
 
     fn enter_method(&mut self) -> Step {
-        let method = self.request.method;
+        let method = self.scope().method;
         let graph = &mut self.editor.graph;
         let types = method.argument_types().iter().map(|&basic| type_of(basic));
         let args: Args = types.map(|ty| graph.add_param(Graph::ENTRY, ty, Stamp::of(ty))).collect();
@@ -216,7 +204,7 @@ impl Builder<'_> {
 
     /// The interpreter's locals are in a buffer. The reads that follow tell their types.
     fn enter_loop(&mut self, pc: Pc) -> Step {
-        let (method, flow) = (self.request.method, self.scope().flow.clone());
+        let (method, flow) = (self.scope().method, self.scope().flow.clone());
         let buffer = self.editor.graph.add_param(Graph::ENTRY, Ty::Long, Stamp::of(Ty::Long));
         let mut read = |index: usize, mem| self.editor.load(Access::plain(Place::Vm(8 * index as i32), mem), &[buffer]);
         let kinds = [
@@ -236,8 +224,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn receiver_stamp(&mut self, method: MethodRef) -> Stamp {
-        Stamp::instance(self.symbols.class(method.class()), true, &Hierarchy)
+    fn receiver_stamp(&mut self, method: Method) -> Stamp {
+        Stamp::instance(self.knowledge.class_id(method.class()), true, &Hierarchy)
     }
 
     /// Puts the arguments in the locals, and takes a synchronized method's lock.
@@ -256,9 +244,9 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn push_scope(&mut self, method: MethodRef, flow: Rc<Flow>, caller: Option<StateId>) -> Frame {
+    fn push_scope(&mut self, method: Method, flow: Rc<Flow>, caller: Option<StateId>) -> Frame {
         let frame = Frame { locals: vec![None; flow.code.max_locals.into()], ..Frame::default() };
-        self.symbols.method(method);
+        self.knowledge.method_id(method);
         self.scopes.push(Scope {
             method,
             flow,
@@ -310,7 +298,7 @@ impl Builder<'_> {
         let bci = flow.code.bcis[pc as usize];
         let site = site.unwrap_or_else(|| {
             let caller = caller.map(|state| self.editor.graph[state].site);
-            self.editor.graph.add_site(Site { method: self.symbols.method(method), pc, bci, caller })
+            self.editor.graph.add_site(Site { method: self.knowledge.method_id(method), pc, bci, caller })
         });
         *self.scope_mut().site.insert(site)
     }
@@ -377,7 +365,7 @@ impl Builder<'_> {
         self.scope().method.profile()
     }
 
-    fn profile_site(&self) -> Option<&jvm_runtime::profile::Site> {
+    fn profile_site(&self) -> Option<&knowledge::Site> {
         self.profile()?.site(self.scope().pc)
     }
 
@@ -387,7 +375,7 @@ impl Builder<'_> {
 
     /// Whether what the current instruction has not done so far may be assumed never to happen.
     fn may_prune(&self) -> bool {
-        self.request.prune && crate::policy::is_profiled(self.scope().method) && !self.has_trapped(Trap::Unreached)
+        self.knowledge.prunes() && self.scope().method.is_profiled() && !self.has_trapped(Trap::Unreached)
     }
 }
 

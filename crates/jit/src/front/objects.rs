@@ -1,20 +1,16 @@
 //! Fields, arrays, allocation, casts and monitors.
 
-use jvm_heap::layout::{ELEMENTS_OFFSET, REF_SIZE};
-use jvm_runtime::boxes::LOWEST_CACHED;
-use jvm_runtime::cache::facts::{Fact, Origin};
-use jvm_runtime::constants::FieldAccess;
-use jvm_runtime::profile::Trap;
-use jvm_runtime::{BasicType, Class, ClassRef, FieldRef, MethodRef, Obj, known, vm};
-
 use super::exceptions::Failure;
 use super::{Builder, MALFORMED, Step, mem_of, type_of};
 use crate::ir::*;
+use crate::knowledge::{
+    BasicType, Class, Core, Field, FieldAccess, Known, LOWEST_CACHED, Method, Trap, classes_at, layout,
+};
 use crate::opt::Decision;
 use crate::symbols::Hierarchy;
 
 /// Library packages and classes whose final instance fields are never written by reflection.
-const TRUSTED: [&[u8]; 15] = [
+const TRUSTED: [&[u8]; 16] = [
     b"java/lang/invoke/",
     b"sun/invoke/",
     b"jdk/internal/foreign/",
@@ -30,102 +26,80 @@ const TRUSTED: [&[u8]; 15] = [
     b"java/lang/Integer",
     b"java/lang/Long",
     b"java/lang/Double",
+    b"java/lang/Float",
 ];
 
-fn is_trusted(field: FieldRef) -> bool {
+/// A number that the cache may not hold is folded only where it is read this often for each call, as the code must then
+/// be compiled anew in every run. Elsewhere a load costs next to nothing.
+const HOT_LOOP: f32 = 8.0;
+
+/// Whether a final field keeps its value, once its class is initialised or its object is constructed.
+fn is_trusted(field: Field) -> bool {
     let class = field.class();
     if field.is_static() {
         // JLS §17.5.4: `System.in`, `out` and `err` are final, yet change.
         let is_stream = class.name() == b"java/lang/System" && matches!(field.name(), b"in" | b"out" | b"err");
-        return field.is_final() && class.is_initialized() && !is_stream;
+        return field.is_final() && !is_stream;
     }
     field.is_trusted_final()
         || (field.is_final() && class.is_boot() && TRUSTED.iter().any(|name| class.name().starts_with(name)))
 }
 
-fn is_library_field(field: FieldRef, class: &[u8], name: &[u8]) -> bool {
+fn is_library_field(field: Field, class: &[u8], name: &[u8]) -> bool {
     field.class().name() == class && field.name() == name
 }
 
-impl<'a> Builder<'a> {
-    pub(super) fn class(&mut self, class: ClassRef) -> Value {
-        let id = self.symbols.class(class);
+impl Builder<'_, '_> {
+    pub(super) fn class(&mut self, class: Class) -> Value {
+        let id = self.knowledge.class_id(class);
         self.editor.graph.class(id)
     }
 
-    pub(super) fn object(&mut self, object: Option<Obj<'_>>, origin: Origin) -> Value {
-        let Some(object) = object else {
-            self.symbols.note(Fact::Object(origin, None));
-            return self.editor.graph.null();
-        };
-        let stamp = Stamp::exactly(self.symbols.class(object.class()));
-        self.editor.graph.intern(Op::Object(self.symbols.object(object, origin)), Ty::Ref, stamp)
-    }
-
-    pub(super) fn mirror(&mut self, class: ClassRef) -> Value {
-        // SAFETY: a mirror never moves, and the compilation keeps its class loaded.
-        self.object(Some(unsafe { Obj::new(class.mirror()) }), Origin::Mirror(class))
-    }
-
-    pub(super) fn as_object(&self, value: Value) -> Option<Obj<'a>> {
-        match self.editor.graph[value].op {
-            Op::Object(id) => self.symbols.get(id, self.thread),
-            _ => None,
+    pub(super) fn constant(&mut self, known: Known) -> Value {
+        match known {
+            Known::Null => self.editor.graph.null(),
+            Known::Primitive(basic, bits) => self.editor.graph.constant(type_of(basic), bits as i64),
+            Known::Object(id) => {
+                let stamp = Stamp::exactly(self.knowledge.class_id(self.knowledge.class_of(id)));
+                self.editor.graph.intern(Op::Object(id), Ty::Ref, stamp)
+            }
         }
     }
 
-    pub(super) fn exact_class(&self, object: Value) -> Option<ClassRef> {
+    pub(super) fn mirror(&mut self, class: Class) -> Value {
+        let mirror = self.knowledge.mirror(class);
+        self.constant(mirror)
+    }
+
+    pub(super) fn as_object(&self, value: Value) -> Option<ObjectId> {
+        if let Op::Object(id) = self.editor.graph[value].op { Some(id) } else { None }
+    }
+
+    pub(super) fn exact_class(&self, object: Value) -> Option<Class> {
         let stamp = self.editor.stamp(object).reference();
-        stamp.class.filter(|_| stamp.exact).map(ClassId::get)
+        stamp.class.filter(|_| stamp.exact).map(Class::of)
     }
 
     /// What a descriptor tells without a class being looked up.
     pub(super) fn declared_stamp(&mut self, descriptor: &[u8]) -> Stamp {
         let class = match descriptor {
-            b"Ljava/lang/String;" => known::STRING.loaded(),
+            b"Ljava/lang/String;" => self.knowledge.core(Core::String),
             [b'[', element @ ..] if element.len() == 1 => {
-                Some(vm().primitive_array_class(BasicType::from_descriptor(element)))
+                Some(self.knowledge.primitive_array(BasicType::from_descriptor(element)))
             }
             _ => None,
         };
         let any = Stamp::of(type_of(BasicType::from_descriptor(descriptor)));
-        class.map_or(any, |class| Stamp::instance(self.symbols.class(class), false, &Hierarchy))
-    }
-
-    /// The value at `offset` of a constant object, which has a `basic` there. Zero or null counts as a value only if it
-    /// `keeps_zero`.
-    pub(super) fn read_constant(
-        &mut self,
-        object: Obj<'_>,
-        offset: usize,
-        basic: BasicType,
-        keeps_zero: bool,
-    ) -> Option<Value> {
-        let number = self.symbols.number(object);
-        if basic == BasicType::Reference {
-            // SAFETY: the callers take the offset and type from the object's class.
-            let found = unsafe { object.load_ref(offset) };
-            return (keeps_zero || found.is_some()).then(|| self.object(found, Origin::Inside(number, offset as u32)));
-        }
-        // SAFETY: as above.
-        let bits = Some(unsafe { object.load_word(offset, basic) }).filter(|&bits| keeps_zero || bits != 0)?;
-        self.symbols.note(Fact::Primitive(number, offset as u32, basic, bits));
-        Some(self.editor.graph.constant(type_of(basic), bits as i64))
-    }
-
-    fn constant_length(&mut self, array: Obj<'_>) -> usize {
-        self.symbols.note(Fact::Length(self.symbols.number(array), array.length() as u32));
-        array.length()
+        class.map_or(any, |class| Stamp::instance(self.knowledge.class_id(class), false, &Hierarchy))
     }
 
     /// JVMS §5.5. Code for a class that is not initialised yet asks each time.
-    pub(super) fn initialize(&mut self, class: ClassRef) -> Step {
+    pub(super) fn initialize(&mut self, class: Class) -> Step {
         let record = self.class(class);
-        if class.is_initialized() {
-            self.symbols.note(Fact::Initialized(class));
+        if self.knowledge.is_initialized(class) {
             return Ok(());
         }
-        let flag = Access { place: Place::Vm(Class::INITIALIZED_OFFSET as i32), mem: Mem::U8, ordered: true };
+        let flag = Access { place: Place::Vm(layout::INITIALIZED as i32), mem: Mem::U8, ordered: true };
         let flag = self.editor.load(flag, &[record]);
         let waiting = self.editor.is_zero(flag);
         let call =
@@ -134,7 +108,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The object that holds the field: a receiver from the stack, or the class's mirror.
-    fn holder(&mut self, field: FieldRef) -> Step<Value> {
+    fn holder(&mut self, field: Field) -> Step<Value> {
         if field.is_static() {
             self.initialize(field.class())?;
             return Ok(self.mirror(field.class()));
@@ -143,8 +117,8 @@ impl<'a> Builder<'a> {
         self.check_null(object).map(|()| object)
     }
 
-    fn field_access(&mut self, field: FieldRef) -> Access {
-        let place = Place::Field(self.symbols.class(field.class()), field.offset() as u32);
+    fn field_access(&mut self, field: Field) -> Access {
+        let place = Place::Field(self.knowledge.class_id(field.class()), field.offset() as u32);
         Access { place, mem: mem_of(field.basic_type()), ordered: field.is_volatile() }
     }
 
@@ -154,7 +128,7 @@ impl<'a> Builder<'a> {
         Ok(self.load_field(object, field))
     }
 
-    pub(super) fn load_field(&mut self, object: Value, field: FieldRef) -> Value {
+    pub(super) fn load_field(&mut self, object: Value, field: Field) -> Value {
         if let Some(value) = self.fold_field(object, field) {
             return value;
         }
@@ -171,28 +145,25 @@ impl<'a> Builder<'a> {
         self.editor.emit(Node::new(Op::Load(access), access.mem.ty(), &[object]).with_stamp(stamp))
     }
 
-    fn fold_field(&mut self, object: Value, field: FieldRef) -> Option<Value> {
+    fn fold_field(&mut self, object: Value, field: Field) -> Option<Value> {
         if let Some(&(block, value)) = self.final_fields.get(&(object, field.offset() as u32)) {
             let constructed =
                 !self.scopes.iter().any(|scope| scope.method.is_constructor() && scope.method.class() == field.class());
             return (constructed && self.editor.dominators.dominates(block, self.editor.block)).then_some(value);
         }
-        let holder =
-            self.as_object(object).filter(|holder| field.is_static() || holder.is_instance_of(field.class()))?;
-        let stable = field.is_stable();
-        if !stable && !is_trusted(field) {
+        let (holder, stable) = (self.as_object(object)?, field.is_stable());
+        let is_constant = field.is_static() && !stable;
+        if !stable && !is_trusted(field) || is_constant && !self.knowledge.is_initialized(field.class()) {
             return None;
         }
-        let is_constant = field.is_static() && !stable;
-        if is_constant {
-            self.symbols.note(Fact::Initialized(field.class()));
-        }
-        let value = self.read_constant(holder, field.offset(), field.basic_type(), is_constant)?;
+        let is_hot = self.frequency() >= HOT_LOOP && field.class().name() != b"java/lang/String";
+        let known = self.knowledge.field(holder, field, is_constant, is_hot)?;
         if is_library_field(field, b"java/lang/invoke/CallSite", b"target")
-            && holder.class().name() != b"java/lang/invoke/ConstantCallSite"
+            && self.knowledge.class_of(holder).name() != b"java/lang/invoke/ConstantCallSite"
         {
-            self.symbols.assume_call_site(holder, self.as_object(value));
+            self.knowledge.assume_target(holder, known);
         }
+        let value = self.constant(known);
         if stable {
             let dimensions = field.descriptor().iter().take_while(|&&byte| byte == b'[').count();
             self.stable_arrays.insert(value, dimensions);
@@ -220,16 +191,16 @@ impl<'a> Builder<'a> {
     }
 
     /// `Integer.valueOf` or `Long.valueOf` of a number, once the class has made its cache.
-    pub(super) fn boxed(&mut self, class: ClassRef, number: Value) -> Option<Value> {
-        let (cache, field) = (self.thread.box_cache(class)?, class.declared_field(b"value")?);
+    pub(super) fn boxed(&mut self, class: Class, number: Value) -> Option<Value> {
+        let ((cache, count), field) = (self.knowledge.shared_boxes(class)?, class.declared_field(b"value")?);
         let ty = Some(self.editor.graph[number].ty).filter(|ty| ty.is_integer())?;
-        let (boxes, count) = (self.object(Some(cache), Origin::Boxes(class)), self.constant_length(cache));
+        let boxes = self.constant(Known::Object(cache));
         let index = self.editor.graph.as_const(number).map(|bits| bits.wrapping_sub(LOWEST_CACHED) as usize);
         if let Some(index) = index.filter(|&index| index < count) {
-            return self.read_constant(cache, ELEMENTS_OFFSET + index * REF_SIZE, BasicType::Reference, false);
+            return self.knowledge.stable_element(cache, index).map(|known| self.constant(known));
         }
         let args = [number, boxes, self.editor.graph.constant(ty, count as i64)];
-        let stamp = Stamp::exactly(self.symbols.class(class));
+        let stamp = Stamp::exactly(self.knowledge.class_id(class));
         let node = Node::new(Op::Box(self.field_access(field)), Ty::Ref, &args).with_stamp(stamp);
         let node = self.resumable(node);
         let result = self.editor.emit(node);
@@ -238,7 +209,7 @@ impl<'a> Builder<'a> {
     }
 
     /// If `method` is a `valueOf` that boxed `value`, unboxing gives that value, whether or not a cache had the box.
-    pub(super) fn note_box(&mut self, method: MethodRef, result: Value, value: Value) {
+    pub(super) fn note_box(&mut self, method: Method, result: Value, value: Value) {
         let class = method.class();
         let is_box =
             matches!(class.name(), b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Double" | b"java/lang/Float");
@@ -248,7 +219,7 @@ impl<'a> Builder<'a> {
             && let Some(field) = class.declared_field(b"value")
         {
             self.final_fields.insert((result, field.offset() as u32), (self.editor.block, value));
-            let stamp = Stamp::exactly(self.symbols.class(class));
+            let stamp = Stamp::exactly(self.knowledge.class_id(class));
             self.editor.refine(result, stamp);
         }
     }
@@ -270,11 +241,8 @@ impl<'a> Builder<'a> {
 
     pub(super) fn array_length(&mut self, array: Value) -> Step<Value> {
         self.check_null(array)?;
-        Ok(match self.as_object(array).filter(|array| array.class().is_array()) {
-            Some(array) => {
-                let length = self.constant_length(array);
-                self.editor.graph.int(length as i32)
-            }
+        Ok(match self.as_object(array).and_then(|array| self.knowledge.length(array)) {
+            Some(length) => self.editor.graph.int(length as i32),
             None => self.editor.length(array),
         })
     }
@@ -292,16 +260,16 @@ impl<'a> Builder<'a> {
         if let (Some(&dimensions @ 1..), Some(index)) =
             (self.stable_arrays.get(&array), self.editor.graph.as_const(index))
             && let Some(constant) = self.as_object(array)
-            && let Some(element) = constant.class().element_type().filter(|&actual| mem_of(actual) == mem)
-            && let offset = ELEMENTS_OFFSET + ((index as usize) << mem.log2_size())
-            && let Some(value) = self.read_constant(constant, offset, element, false)
+            && self.knowledge.class_of(constant).element_type().is_some_and(|actual| mem_of(actual) == mem)
+            && let Some(known) = self.knowledge.stable_element(constant, index as usize)
         {
+            let value = self.constant(known);
             self.stable_arrays.entry(value).or_insert(dimensions - 1);
             return Ok(value);
         }
-        let component = self.editor.stamp(array).reference().class.and_then(|class| class.get().component());
+        let component = self.editor.stamp(array).reference().class.and_then(|class| Class::of(class).component());
         let stamp = match component.filter(|_| mem == Mem::Ref) {
-            Some(component) => Stamp::instance(self.symbols.class(component), false, &Hierarchy),
+            Some(component) => Stamp::instance(self.knowledge.class_id(component), false, &Hierarchy),
             None => Stamp::loaded(mem),
         };
         Ok(self
@@ -320,26 +288,27 @@ impl<'a> Builder<'a> {
                 Some(component) => self.class(component),
                 None => {
                     let class = self.editor.class_of(array);
-                    self.editor.load(Access::plain(Place::Fixed(Class::COMPONENT_OFFSET as i32), Mem::I64), &[class])
+                    self.editor.load(Access::plain(Place::Fixed(layout::COMPONENT as i32), Mem::I64), &[class])
                 }
             };
             self.check(Relation::Castable.of(value, component), Failure::Store { value })?;
         } else if element == BasicType::Byte {
             // `bastore` also serves arrays of `boolean`, which take the lowest bit.
             let (bit, class) = (self.narrow(BasicType::Boolean, value), self.editor.class_of(array));
-            let booleans = self.class(vm().primitive_array_class(BasicType::Boolean));
+            let booleans = self.knowledge.primitive_array(BasicType::Boolean);
+            let booleans = self.class(booleans);
             value = self.editor.select(Relation::Eq.of(class, booleans), bit, value);
         }
         self.store(Access::plain(Place::Element, mem_of(element)), &[array, index, value]);
         Ok(())
     }
 
-    pub(super) fn new_object(&mut self, class: ClassRef) -> Step<Value> {
+    pub(super) fn new_object(&mut self, class: Class) -> Step<Value> {
         if !class.is_instantiable() {
             return Err(self.deoptimise(Reason::Unresolved));
         }
         self.initialize(class)?;
-        let id = self.symbols.class(class);
+        let id = self.knowledge.class_id(class);
         if class.is_loader() {
             let (helper, record) = (Op::Runtime(Helper::NewObject, self.on_throw()), self.class(class));
             return self.call_node(Node::new(helper, Ty::Ref, &[record]).with_stamp(Stamp::exactly(id)), Resume::After);
@@ -349,19 +318,19 @@ impl<'a> Builder<'a> {
     }
 
     /// The constructor of `Object`, unless an agent has given it something to do.
-    pub(super) fn construct_root(&mut self, method: MethodRef, object: Value) -> Step<Option<Value>> {
-        if method.current().code_size() != 1 {
+    pub(super) fn construct_root(&mut self, method: Method, object: Value) -> Step<Option<Value>> {
+        if self.knowledge.current(method).code_size() != 1 {
             return self.call_directly(method, &[object]);
         }
-        self.note_inlined(method.current());
+        self.knowledge.note_inlined(self.knowledge.current(method));
         let register = |this: &mut Self| {
             this.call_runtime(Helper::MakeFinalizable, Ty::Void, &[object], Resume::After).map(|_| None)
         };
         if let Some(class) = self.exact_class(object) {
-            return if class.has_finalizer() { register(self) } else { Ok(None) };
+            return if self.knowledge.has_finalizer(class) { register(self) } else { Ok(None) };
         }
         let class = self.editor.class_of(object);
-        let flag = self.editor.load(Access::plain(Place::Fixed(Class::HAS_FINALIZER_OFFSET as i32), Mem::U8), &[class]);
+        let flag = self.editor.load(Access::plain(Place::Fixed(layout::HAS_FINALIZER as i32), Mem::U8), &[class]);
         let is_plain = self.editor.is_zero(flag);
         if self.has_failed() {
             self.if_else((is_plain, 0.9), |_| Ok(None), register)
@@ -370,10 +339,10 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(super) fn new_array(&mut self, array_class: ClassRef, length: Value) -> Step<Value> {
+    pub(super) fn new_array(&mut self, array_class: Class, length: Value) -> Step<Value> {
         let (class, zero) = (self.class(array_class), self.editor.graph.int(0));
         self.check(!Relation::Lt.of(length, zero), Failure::NegativeLength { class, length })?;
-        let (id, mem) = (self.symbols.class(array_class), mem_of(array_class.element_type().ok_or(MALFORMED)?));
+        let (id, mem) = (self.knowledge.class_id(array_class), mem_of(array_class.element_type().ok_or(MALFORMED)?));
         // Elements of `boolean[]` are accessed as bytes.
         let mem = if mem == Mem::U8 { Mem::I8 } else { mem };
         let node = self.resumable(Node::new(Op::NewArray(id, mem), Ty::Ref, &[length]).with_stamp(Stamp::exactly(id)));
@@ -387,7 +356,7 @@ impl<'a> Builder<'a> {
         let buffer = self.editor.emit(Node::new(Op::Buffer, Ty::Long, &lengths));
         let args = [self.class(class), self.editor.graph.int(dimensions.into()), buffer];
         let node = Node::new(Op::Runtime(Helper::NewMultiArray, self.on_throw()), Ty::Ref, &args);
-        let stamp = Stamp::exactly(self.symbols.class(class));
+        let stamp = Stamp::exactly(self.knowledge.class_id(class));
         self.call_node(node.with_stamp(stamp), Resume::After)
     }
 
@@ -419,8 +388,9 @@ impl<'a> Builder<'a> {
         if is_open && self.may_prune() && !self.has_trapped(Trap::Class) && !self.has_trapped(Trap::Null) {
             let site = self.profile_site().filter(|site| site.total() > 0);
             let Some(site) = site else { return Ok(Some(class)) };
-            let only =
-                site.classes().next().filter(|only| u64::from(only.1) == site.total() && only.0.is_subtype_of(wanted));
+            let only = classes_at(site)
+                .next()
+                .filter(|only| u64::from(only.1) == site.total() && only.0.is_subtype_of(wanted));
             self.guard(!is_null, Reason::Class)?;
             if let Some((only, _)) = only {
                 let same = Relation::Eq.of(self.editor.class_of(object), self.class(only));

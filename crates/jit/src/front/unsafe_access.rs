@@ -1,10 +1,9 @@
 //! The accesses, atomic updates and fences of `jdk.internal.misc.Unsafe`, on which variable handles also stand.
 
-use jvm_runtime::{BasicType, MethodRef};
-
 use super::intrinsics::Outcome;
 use super::{Builder, mem_of};
 use crate::ir::*;
+use crate::knowledge::{BasicType, Class, Method, Setting};
 
 const TYPES: [(&[u8], BasicType); 10] = [
     (b"Boolean", BasicType::Boolean),
@@ -26,11 +25,11 @@ fn parse(name: &[u8]) -> Option<(&[u8], BasicType, &[u8])> {
     })
 }
 
-impl Builder<'_> {
-    pub(super) fn unsafe_access(&mut self, method: MethodRef, args: &[Value]) -> Outcome {
+impl Builder<'_, '_> {
+    pub(super) fn unsafe_access(&mut self, method: Method, args: &[Value]) -> Outcome {
         // Where `sun.misc.Unsafe` is Java code, it checks its arguments and calls the internal class.
         let is_old = method.class().name().starts_with(b"sun/");
-        if is_old && jvm_runtime::release::release().has_modules {
+        if is_old && self.knowledge.is_on(Setting::Modules) {
             return Ok(None);
         }
         match (method.name(), args) {
@@ -39,9 +38,11 @@ impl Builder<'_> {
             }
             (b"allocateInstance", &[_, mirror]) if self.as_object(mirror).is_some() => {
                 let class = self.class_record(mirror);
-                let class = self.editor.graph.as_class(class).map(ClassId::get);
-                let class = class.filter(|class| {
-                    class.is_instantiable() && class.is_initialized() && class.name() != b"java/lang/Class"
+                let class = self.editor.graph.as_class(class).map(Class::of);
+                let class = class.filter(|&class| {
+                    class.is_instantiable()
+                        && self.knowledge.is_initialized(class)
+                        && class.name() != b"java/lang/Class"
                 });
                 return class.map(|class| self.new_object(class)).transpose();
             }

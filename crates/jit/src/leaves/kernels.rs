@@ -6,8 +6,6 @@
 
 use std::fmt;
 
-use jvm_runtime::MethodRef;
-
 use super::arguments::Argument;
 use super::{arrays, big_integer, checksums, ciphers, digests, strings};
 use crate::ir::Effect;
@@ -146,7 +144,7 @@ impl Kernel {
     pub(crate) const COPY_ARRAY: Kernel = Kernel(0);
 
     /// The kernel for a method of the boot loader.
-    pub(crate) fn of(method: MethodRef) -> Option<Kernel> {
+    pub(crate) fn of(method: crate::knowledge::Method) -> Option<Kernel> {
         let class = method.class();
         let wanted = (class.name(), method.name(), method.descriptor());
         let index = TABLE

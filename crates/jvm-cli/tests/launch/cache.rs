@@ -1,9 +1,7 @@
 //! The start-up cache: that it is used, and that nothing which happens to it or to the program changes a result.
 
 use std::fs::{self, File, Permissions};
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -11,7 +9,7 @@ use tempfile::TempDir;
 
 use super::{compile, jvm, run, tool};
 
-/// `step` folds two constants, inlines `Rule.base`, and assumes that `Shape.sides` has no override.
+/// `step` reads three constants, inlines `Rule.base`, and assumes that `Shape.sides` has no override.
 const PROGRAM: &str = r#"
 import java.lang.instrument.*;
 import java.security.ProtectionDomain;
@@ -24,10 +22,11 @@ class Late { static { System.out.println("Late is initialised"); } static int on
 public class Main {
     static final int EXTRA = Integer.getInteger("extra", 0);
     static final String WORD = System.getProperty("word", "ab");
+    static final boolean MORE = Boolean.getBoolean("more");
     static final Shape[] SHAPES = new Shape[1];
 
     static int step(int round) {
-        return Rule.base() + EXTRA + WORD.length() + SHAPES[0].sides() + (round % 500 == 499 ? Late.one() : 0);
+        return Rule.base() + EXTRA + (MORE ? 100 : 0) + WORD.length() + SHAPES[0].sides() + (round % 500 == 499 ? Late.one() : 0);
     }
 
     public static void main(String[] args) throws Exception {
@@ -64,7 +63,7 @@ impl Setup {
         Setup(compile("Main", PROGRAM))
     }
 
-    /// After a run whose writer has finished.
+    /// After one run.
     fn warm() -> Setup {
         let setup = Setup::new();
         assert!(!setup.check(&["Main"], USUAL));
@@ -81,7 +80,6 @@ impl Setup {
         command
     }
 
-    /// It also waits for writers.
     fn info(&self) -> String {
         run(&mut self.jvm(&["--cache", "info"]), 0).concat()
     }
@@ -91,7 +89,6 @@ impl Setup {
         let [out, err] = run(self.jvm(&["-Xbatch", "-XX:+PrintCompilation"]).args(arguments), 0);
         let (compiled, own): (Vec<_>, Vec<_>) = out.split_inclusive('\n').partition(|line| line.contains(" bytes)"));
         assert_eq!((own.concat(), &*err), (output(sum), ""));
-        self.info();
         compiled.iter().any(|line| line.contains("Main::step") && line.contains("from the cache"))
     }
 
@@ -116,9 +113,9 @@ fn the_second_run_restores_code_and_the_module_graph_unless_it_is_told_not_to() 
 #[test]
 fn code_is_refused_when_a_constant_or_the_hierarchy_differs() {
     let setup = Setup::warm();
-    assert!(!setup.check(&["-Dextra=5", "Main"], USUAL + 5));
-    assert!(!setup.check(&["-Dextra=5", "-Dword=abcd", "Main"], USUAL + 7));
-    assert!(!setup.check(&["-Dextra=5", "-Dword=abcd", "Main", "Square"], USUAL + 8));
+    assert!(setup.check(&["-Dextra=5", "-Dword=abcd", "Main"], USUAL + 7), "the code loads what a program has read");
+    assert!(!setup.check(&["-Dmore=true", "Main"], USUAL + 100));
+    assert!(!setup.check(&["-Dmore=true", "Main", "Square"], USUAL + 101));
     setup.check(&["Main"], USUAL);
 }
 
@@ -127,7 +124,6 @@ fn classes_load_in_the_same_order() {
     let setup = Setup::new();
     let loaded = || {
         let [out, _] = run(&mut setup.jvm(&["-Xbatch", "-verbose:class", "Main"]), 0);
-        setup.info();
         // The library's own threads load classes while it boots.
         out.lines()
             .skip_while(|line| !line.contains("] Main "))
@@ -184,7 +180,6 @@ fn twenty_vms_may_start_at_once() {
             assert_eq!(String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), output(USUAL));
         }
     }
-    setup.info();
     assert_eq!(setup.stores().len(), 2);
     setup.check(&["Main"], USUAL);
     assert!(setup.check(&["Main"], USUAL));
@@ -210,27 +205,74 @@ fn damaged_files_are_replaced() {
 }
 
 #[test]
-fn a_writer_that_is_killed_leaves_the_cache_usable() {
+fn what_a_killed_writer_left_does_no_harm() {
     let setup = Setup::warm();
-    let mut writer = setup.jvm(&["--cache", "write", "1"]);
-    let mut writer = writer.arg(setup.folder()).arg("/").stdin(Stdio::piped()).spawn().unwrap();
-    // More than a pipe holds, so the writer has taken its lock and is reading.
-    writer.stdin.as_mut().unwrap().write_all(&vec![1; 1 << 20]).unwrap();
-    writer.kill().and_then(|()| writer.wait()).unwrap();
     fs::write(setup.folder().join("draft.jvmcache-part"), "half a store").unwrap();
-    assert!(setup.check(&["Main"], USUAL));
     assert!(!setup.check(&["-cp", ".:other", "Main"], USUAL) && setup.check(&["-cp", ".:other", "Main"], USUAL));
 }
 
 #[test]
-fn the_writer_outlives_the_process_group() {
-    let setup = Setup::new();
-    let mut shell = Command::new("sh");
-    shell.args(["-c", r#""$0" -Xbatch Main >/dev/null; kill -KILL 0"#, env!("CARGO_BIN_EXE_jvm")]).process_group(0);
-    shell.current_dir(&setup.0).env_remove("JVM_CLASSPATH_APPEND").env("JVM_CACHE_DIR", setup.folder());
-    assert_eq!(shell.status().unwrap().code(), None);
-    setup.info();
-    assert!(setup.check(&["Main"], USUAL));
+fn no_process_is_seen_by_the_program_or_outlives_it() {
+    let main = "public class Main { public static void main(String[] a) { \
+        System.out.print(ProcessHandle.current().children().count()); } }";
+    let setup = Setup(compile("Main", main));
+    let mark = format!("OUTLIVING={}", setup.0.path().display());
+    assert_eq!(run(setup.jvm(&["Main"]).env("OUTLIVING", setup.0.path()), 0)[0], "0");
+    let environments = fs::read_dir("/proc").unwrap().flatten().flat_map(|it| fs::read(it.path().join("environ")));
+    assert!(!environments.into_iter().any(|environment| contains(&environment, mark.as_bytes())));
+    assert_eq!(setup.stores().len(), 2);
+}
+
+#[test]
+fn a_home_that_is_missing_or_removed_is_not_made() {
+    let main = r#"public class Main { public static void main(String[] a) throws Exception {
+        new ProcessBuilder("rm", "-rf", System.getenv("HOME")).start().waitFor(); } }"#;
+    let setup = Setup(compile("Main", main));
+    let home = setup.0.path().join("home");
+    let in_home = |arguments| {
+        run(setup.jvm(arguments).env_remove("JVM_CACHE_DIR").env_remove("XDG_CACHE_HOME").env("HOME", &home), 0);
+        home.join(".cache/jvm").exists()
+    };
+    assert!(!in_home(&["-version"]));
+    fs::create_dir(&home).unwrap();
+    assert!(in_home(&["-version"]) && !in_home(&["Main"]));
+}
+
+fn contains(bytes: &[u8], part: &[u8]) -> bool {
+    bytes.windows(part.len()).any(|window| window == part)
+}
+
+#[test]
+fn nothing_that_a_program_reads_or_computes_is_saved() {
+    const SECRET: u64 = 0x6d79_5365_6372_6574;
+    const LENGTH: u32 = 0x0023_4567;
+    let setup = Setup(compile("Secrets", include_str!("Secrets.java")));
+    let compiled = || {
+        let mut command = setup.jvm(&["-Xbatch", "-XX:+PrintCompilation", "Secrets"]);
+        let [out, _] = run(command.env("SECRET", format!("{SECRET:x}")).env("LENGTH", LENGTH.to_string()), 0);
+        out
+    };
+    let (cold, warm) = (compiled(), compiled());
+    assert_eq!(cold.lines().last(), warm.lines().last());
+    let is_restored = |name| warm.lines().any(|line| line.contains(name) && line.contains("from the cache"));
+    assert!(
+        ["Secrets::field", "Secrets::length", "Secrets::record", "Secrets::bound"].into_iter().all(is_restored),
+        "{warm}"
+    );
+    assert!(cold.contains("Secrets::inLoop") && cold.contains("Template::"));
+    assert!(!is_restored("Secrets::inLoop") && !is_restored("Template::"));
+
+    let varying = |number: u64| {
+        let groups = (0..64).step_by(7).map(|shift| number >> shift).take_while(|&rest| rest != 0);
+        groups.map(|rest| rest as u8 & 0x7f | u8::from(rest > 0x7f) << 7).collect::<Vec<_>>()
+    };
+    let traces = [SECRET.to_le_bytes().into(), varying(SECRET), LENGTH.to_le_bytes().into(), varying(LENGTH.into())];
+    for store in setup.stores().into_iter().map(|path| fs::read(path).unwrap()) {
+        assert!(!contains(&store, &traces[0]) && !contains(&store, &traces[1]));
+        // Four bytes turn up by chance in one of some thousand stores, but not once for each use.
+        let count = |part: &[u8]| store.windows(part.len()).filter(|window| *window == part).count();
+        assert!(count(&traces[2]) + count(&traces[3]) < 2);
+    }
 }
 
 #[test]
@@ -239,7 +281,6 @@ fn a_full_or_read_only_disk_only_costs_time() {
     let mut full = Command::new("sh");
     full.args(["-c", r#"ulimit -f 64; exec "$0" Main"#, env!("CARGO_BIN_EXE_jvm")]);
     assert_eq!(run(full.current_dir(&setup.0).env("JVM_CACHE_DIR", setup.folder()), 0), [output(USUAL), String::new()]);
-    setup.info();
     assert!(setup.stores().is_empty());
     // Not even root can create anything there.
     let read_only = run(setup.jvm(&["Main"]).env("JVM_CACHE_DIR", "/proc/self/cache"), 0);

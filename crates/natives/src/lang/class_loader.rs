@@ -76,7 +76,8 @@ fn define_for_lookup(
         anonymous: false,
     });
     let name = name.map(|name| internal_name(thread, name));
-    let definition = Definition { name: name.as_deref(), bytes, source, protection_domain, hidden };
+    let definition =
+        Definition { name: name.as_deref(), bytes, source, protection_domain, hidden, ..Definition::default() };
     let class = thread.define_class(lookup.definition().loader(), definition)?;
     if initialize { thread.initialize(class, Cause::Reflection) } else { thread.link(class) }.map(|()| class)
 }
@@ -128,7 +129,10 @@ fn define(
     let loader = thread.loader_of(loader.map(|loader| thread.obj(loader)));
     let name = name.map(|name| internal_name(thread, name));
     let source = Some(source.map_or_else(|| "__JVM_DefineClass__".to_owned(), |source| thread.obj(source).to_text()));
-    thread.define_class(&loader, Definition { name: name.as_deref(), bytes, source, protection_domain, hidden: None })
+    thread.define_class(
+        &loader,
+        Definition { name: name.as_deref(), bytes, source, protection_domain, ..Definition::default() },
+    )
 }
 
 fn copy_range(thread: &mut Thread, array: Local, offset: i32, length: i32) -> Result<Bytes> {

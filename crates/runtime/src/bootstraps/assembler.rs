@@ -218,18 +218,20 @@ impl Assembler {
         self.class.as_ref()?.to_bytes().ok()
     }
 
-    /// Ends an adapter's method, and defines its class. A `strong` one is never unloaded.
+    /// Ends an adapter's method, and defines its class. It may be unloaded if the `caller` that it is for may.
     pub(super) fn define(
         mut self,
         thread: &mut Thread,
         descriptor: &str,
         spare: usize,
-        strong: bool,
+        caller: Option<ClassRef>,
     ) -> Result<Option<MethodRef>> {
         self.end_method(STATIC, "call", descriptor, spare);
         let Some(bytes) = self.finish() else { return Ok(None) };
+        let (strong, author) = (caller.is_none_or(|caller| caller.is_permanent()), crate::cache::Author::Vm(caller));
         let hidden = Some(Hidden { nest_host: None, strong, class_data: None, anonymous: false });
-        let definition = Definition { bytes: bytes.into(), source: Some("jvm".into()), hidden, ..Default::default() };
+        let definition =
+            Definition { bytes: bytes.into(), source: Some("jvm".into()), hidden, author, ..Default::default() };
         let class = thread.define_class(vm().registry.boot_loader(), definition)?;
         for (index, bound) in self.bound {
             match bound {
@@ -249,7 +251,7 @@ impl Assembler {
     /// Makes the code so far the target of `request`, which passes it all its arguments.
     pub(super) fn into_target(self, thread: &mut Thread, request: &Request, spare: usize) -> Result<Option<Target>> {
         let descriptor = erased_descriptor(&request.signature.parameters, basic_type(request.signature.result));
-        let adapter = self.define(thread, &descriptor, spare, request.from.is_permanent())?;
+        let adapter = self.define(thread, &descriptor, spare, Some(request.from))?;
         Ok(adapter.map(|adapter| Target { adapter, appendix: None }))
     }
 }

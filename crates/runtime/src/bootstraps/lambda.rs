@@ -182,6 +182,7 @@ impl<'a> Lambda<'a> {
             source: Some(nest_host.external_name()),
             protection_domain: thread.field(thread.mirror(from), &PROTECTION_DOMAIN),
             hidden: Some(Hidden { nest_host: Some(nest_host), strong: true, class_data: None, anonymous: false }),
+            author: crate::cache::Author::Vm(Some(from)),
         };
         let class = thread.define_class(from.definition().loader(), definition)?;
         thread.initialize(class, Cause::MethodHandle)?;
@@ -341,6 +342,6 @@ fn identity(thread: &mut Thread) -> Result<Option<MethodRef>> {
     code.load(Reference, 0);
     code.return_(Reference);
     let descriptor = erased_descriptor(&[OBJECT.load(thread)?], Reference);
-    let method = code.define(thread, &descriptor, 1, true)?;
+    let method = code.define(thread, &descriptor, 1, None)?;
     Ok(*IDENTITY.get_or_init(|| method))
 }

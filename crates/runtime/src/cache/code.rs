@@ -27,6 +27,8 @@ pub type Entry = (MethodRef, Option<Pc>);
 /// What a compilation relies on, beyond what its [`Compilation`] says.
 #[derive(Default)]
 pub struct Evidence {
+    /// The code holds a number that must not reach the disk.
+    pub is_private: bool,
     /// In the order in which they were seen.
     pub facts: Vec<Fact>,
     /// Every class that the compiler has named.
@@ -222,6 +224,9 @@ impl Cache {
         note: usize,
         time: Duration,
     ) -> Option<u64> {
+        if evidence.is_private {
+            return None;
+        }
         let Compilation {
             method,
             osr_pc,

@@ -7,7 +7,7 @@ use jvm_classfile::bytecode::InvokeKind;
 use rustc_hash::FxHashSet;
 
 use crate::constants::{CallTarget, FieldAccess, Linked};
-use crate::{BasicType, ClassRef, FieldRef, MethodKind, MethodRef, Obj, Pc, Thread, wire_enum};
+use crate::{BasicType, ClassRef, FieldRef, MethodKind, MethodRef, Obj, Pc, Thread, vm, wire_enum};
 
 /// The number of an object.
 pub type ObjectNumber = u32;
@@ -21,8 +21,9 @@ pub enum Fact {
     Field(MethodRef, u16, FieldAccess, Digest),
     Call(Call, Digest),
     Initialized(ClassRef),
+    Setting(Setting, bool),
     Object(Origin, Option<ObjectNumber>),
-    /// The object has this primitive at this offset.
+    /// The object has this primitive at this offset. This and a length are noted only if they are no secret.
     Primitive(ObjectNumber, u32, BasicType, u64),
     Length(ObjectNumber, u32),
     /// A method handle, or else a member name, leads to this method.
@@ -31,6 +32,27 @@ pub enum Fact {
         is_handle: bool,
         method: Digest,
     },
+}
+
+/// Something about the VM's options, its library or the processor that decides what is compiled.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Setting {
+    Finalization,
+    Modules,
+    /// The processor can round to a whole number.
+    Rounding,
+    FusedMultiplyAdd,
+}
+
+impl Setting {
+    pub fn is_on(self) -> bool {
+        match self {
+            Setting::Finalization => !vm().options.no_finalization,
+            Setting::Modules => vm().options.release.has_modules,
+            Setting::Rounding => is_x86_feature_detected!("sse4.1"),
+            Setting::FusedMultiplyAdd => is_x86_feature_detected!("fma"),
+        }
+    }
 }
 
 /// An instruction that calls.
@@ -55,8 +77,9 @@ pub enum Origin {
 wire_enum!(Fact {
     0 Class(from, index, class), 1 Field(method, index, access, field), 2 Call(call, target), 3 Initialized(class),
     4 Object(origin, object), 5 Primitive(object, offset, type_, bits), 6 Length(object, length),
-    7 Target { object, is_handle, method }
+    7 Target { object, is_handle, method }, 8 Setting(setting, is_on)
 });
+wire_enum!(Setting { 0 Finalization, 1 Modules, 2 Rounding, 3 FusedMultiplyAdd });
 wire_enum!(Call { 0 Constant(from, kind, index), 1 Dynamic(method, pc) });
 wire_enum!(Origin { 0 Mirror(class), 1 Constant(from, index), 2 Appendix(call), 3 Inside(object, offset), 4 Boxes(class) });
 wire_enum!(FieldAccess { 0 GetField, 1 PutField, 2 GetStatic, 3 PutStatic });
@@ -114,7 +137,7 @@ impl Fact {
 
     /// Whether it is about a constant, so that once it is false it stays so.
     pub(super) fn is_for_good(self) -> bool {
-        self.is_about_objects() && !matches!(self, Fact::Target { .. })
+        matches!(self, Fact::Setting(..) | Fact::Object(..) | Fact::Primitive(..) | Fact::Length(..))
     }
 
     /// The string constant that it is about, if that has not been resolved.
@@ -125,7 +148,7 @@ impl Fact {
     }
 
     pub(super) fn is_about_objects(self) -> bool {
-        !matches!(self, Fact::Class(..) | Fact::Field(..) | Fact::Call(..) | Fact::Initialized(_))
+        !matches!(self, Fact::Class(..) | Fact::Field(..) | Fact::Call(..) | Fact::Initialized(_) | Fact::Setting(..))
     }
 }
 
@@ -147,6 +170,11 @@ impl<'t> Checker<'t> {
         self.objects.get(number as usize).copied()
     }
 
+    /// The object, unless it is an array that is too short for an element at `offset`.
+    fn reaching(&self, number: ObjectNumber, offset: u32) -> Option<Obj<'t>> {
+        self.object(number).filter(|object| (offset as usize) < object.size())
+    }
+
     /// `None` if what the fact is about is not there yet.
     pub(super) fn check(&mut self, fact: Fact) -> Option<bool> {
         Some(match fact {
@@ -154,15 +182,15 @@ impl<'t> Checker<'t> {
             Fact::Field(method, index, access, field) => field_digest(method.peek_field(index, access)?) == field,
             Fact::Call(call, target) => call_digest(call.peek()?) == target,
             Fact::Initialized(class) => class.is_initialized(),
+            Fact::Setting(setting, is_on) => setting.is_on() == is_on,
             Fact::Object(origin, number) => match (self.find(origin)?, number) {
                 (Some(object), Some(number)) => self.is_numbered(object, number as usize),
                 (None, Some(_)) => return None,
                 (object, None) => object.is_none(),
             },
             Fact::Primitive(object, offset, type_, bits) => {
-                // SAFETY: earlier facts gave the object the class, and the length or the statics, that it had when the
-                // compiler read this.
-                let found = unsafe { self.object(object)?.load_word(offset as usize, type_) };
+                // SAFETY: earlier facts gave the object the class, or the statics, that it had when the compiler read this.
+                let found = unsafe { self.reaching(object, offset)?.load_word(offset as usize, type_) };
                 // A stable field is zero until it is set.
                 return (found != 0 || bits == 0).then_some(found == bits);
             }
@@ -197,7 +225,7 @@ impl<'t> Checker<'t> {
                 _ => return None,
             },
             // SAFETY: as for a primitive.
-            Origin::Inside(object, offset) => unsafe { self.object(object)?.load_ref(offset as usize) },
+            Origin::Inside(object, offset) => unsafe { self.reaching(object, offset)?.load_ref(offset as usize) },
             Origin::Boxes(class) => self.thread.box_cache(class),
         })
     }

@@ -9,18 +9,20 @@ pub mod facts;
 pub mod modules;
 mod places;
 pub mod profiles;
+mod provenance;
 mod verification;
 pub mod wire;
 
-use std::fs::File;
+use std::io;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 pub use classes::Fingerprint;
-pub(crate) use classes::{class_created, classes_unloaded, identify};
-use jvm_cache::{Journal, Store};
+pub(crate) use classes::{class_created, class_rewritten, classes_unloaded};
+use jvm_cache::{Archives, Journal, Secret, Store, Writer};
 use parking_lot::Mutex;
 pub(crate) use places::{allocate_record, reserve_places};
+pub use provenance::Author;
 
 use crate::MethodRef;
 
@@ -37,6 +39,7 @@ pub struct Sources {
     /// What this program needed beyond that.
     pub program: Option<Store>,
     pub journal: Journal,
+    pub secret: Secret,
     pub module_graph: modules::Use,
 }
 
@@ -45,6 +48,8 @@ pub struct Cache {
     program: Option<Store>,
     /// With the time that its entries took to work out.
     journal: Mutex<(Journal, Duration)>,
+    secret: Secret,
+    archives: Mutex<Archives>,
     classes: Mutex<classes::Known>,
     places: Mutex<places::Places>,
     modules: Mutex<modules::State>,
@@ -65,11 +70,13 @@ pub enum Kind {
 static CACHE: OnceLock<Cache> = OnceLock::new();
 
 /// Makes the VM that is about to be created use a cache.
-pub fn open(Sources { library, program, journal, module_graph }: Sources) {
+pub fn open(Sources { library, program, journal, secret, module_graph }: Sources) {
     CACHE.get_or_init(|| Cache {
         library,
         program,
         journal: Mutex::new((journal, Duration::ZERO)),
+        secret,
+        archives: Mutex::default(),
         classes: Mutex::default(),
         places: Mutex::default(),
         modules: Mutex::new(modules::State::new(module_graph)),
@@ -110,15 +117,22 @@ impl Cache {
         *total += saving;
     }
 
-    /// At the end of a run that took `elapsed`: its journal, if that is worth a writer's time. Other threads may be
-    /// running, or stopped for good.
-    pub fn finish(&self, elapsed: Duration) -> Option<File> {
-        let places = self.places.try_lock_for(PATIENCE)?;
-        let (journal, saving) = &mut *self.journal.try_lock_for(PATIENCE)?;
-        if *saving < (elapsed / 100).clamp(WORTH_SAVING[0], WORTH_SAVING[1]) {
-            return None;
-        }
+    /// Whether a run that has taken `elapsed` has learned enough to be saved. Other threads may be stopped for good.
+    pub fn is_worth_saving(&self, elapsed: Duration) -> bool {
+        let least = (elapsed / 100).clamp(WORTH_SAVING[0], WORTH_SAVING[1]);
+        self.journal.try_lock_for(PATIENCE).is_some_and(|journal| journal.1 >= least)
+    }
+
+    /// Whether the store that all programs share should be made again.
+    pub fn is_library_damaged(&self) -> bool {
+        self.library.as_ref().is_some_and(Store::is_damaged)
+    }
+
+    /// At the end of a run: adds what it has learned to its store.
+    pub fn save(&self, writer: &Writer) -> io::Result<()> {
+        let places = self.places.try_lock_for(PATIENCE).ok_or(io::ErrorKind::TimedOut)?;
+        let (journal, _) = &mut *self.journal.try_lock_for(PATIENCE).ok_or(io::ErrorKind::TimedOut)?;
         journal.put(Kind::Places.key(0), &places.encode());
-        journal.finish(self.program.as_ref())
+        writer.merge(journal, self.program.as_ref())
     }
 }

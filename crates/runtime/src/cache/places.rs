@@ -67,10 +67,18 @@ impl Places {
         self.rows().get(1..).unwrap_or_default()
     }
 
-    fn wanted(&self, key: u64, size: usize) -> Option<usize> {
+    fn old_spot(&self, key: u64) -> Option<Spot> {
         let places = self.old_places();
-        let spot = Spot::decode(places[places.binary_search_by_key(&key, |row| u64::from_le_bytes(row[0])).ok()?][1]);
-        (spot.size == size as u64).then_some(spot.address as usize)
+        Some(Spot::decode(places[places.binary_search_by_key(&key, |row| u64::from_le_bytes(row[0])).ok()?][1]))
+    }
+
+    fn wanted(&self, key: u64, size: usize) -> Option<usize> {
+        self.old_spot(key).filter(|spot| spot.size == size as u64).map(|spot| spot.address as usize)
+    }
+
+    /// Whether an earlier run has had this class.
+    pub(super) fn knows(&self, fingerprint: Fingerprint) -> bool {
+        self.old_spot(Space::Records.key(fingerprint)).is_some()
     }
 
     fn note(&mut self, key: u64, address: usize, size: usize) {

@@ -28,6 +28,12 @@ struct SavedProfile {
 wire_struct!(SavedSite { pc, rows });
 wire_struct!(SavedProfile { heat, sites, traps });
 
+/// Keeps two significant bits. How often a loop ran may be a number that the program has read.
+fn blur(count: u64) -> u64 {
+    let step = 1 << count.checked_ilog2().unwrap_or(0).saturating_sub(1);
+    (count + step / 2) / step * step
+}
+
 impl Cache {
     /// Saves the method's profile, and the `heat` that the compiler gives it.
     pub fn save_profile(&self, method: MethodRef, heat: u64) {
@@ -38,10 +44,11 @@ impl Cache {
             let divisor = largest.div_ceil(MAX_COUNT).max(1);
             // A class that cannot be known again is one that is never found.
             let name = |class: crate::ClassRef| class.fingerprint().map_or(u64::MAX, u64::from);
-            let rows = counts.map(|(count, class)| (count.div_ceil(divisor), class.map_or(0, name)));
+            let rows =
+                counts.map(|(count, class)| (blur(count.div_ceil(divisor).into()) as u32, class.map_or(0, name)));
             SavedSite { pc: site.pc(), rows: rows.into() }
         });
-        let saved = SavedProfile { heat, sites: sites.collect(), traps: profile.traps().collect() };
+        let saved = SavedProfile { heat: blur(heat), sites: sites.collect(), traps: profile.traps().collect() };
         if let Some(bytes) = Encoder::bytes_of(&saved) {
             self.put(key, &bytes, Duration::ZERO);
         }
@@ -71,5 +78,16 @@ impl Cache {
         }
         saved.traps.into_iter().for_each(|(pc, traps)| profile.add_traps(pc, traps));
         Some(saved.heat)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_saved_count_tells_only_a_magnitude() {
+        assert_eq!(
+            [0, 1, 3, 5, 900, 1234, 1279, 1280, 1791].map(super::blur),
+            [0, 1, 3, 6, 1024, 1024, 1024, 1536, 1536]
+        );
     }
 }

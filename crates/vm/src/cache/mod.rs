@@ -1,18 +1,16 @@
 //! The launcher's side of the cache: where it is, which stores a run uses, and `jvm --cache`.
 
-mod writer;
+mod library;
 
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{self, Stdio};
 use std::sync::OnceLock;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use jvm_cache::{Folder, hash, mix};
+use jvm_cache::{Folder, Secret, hash, mix};
 use jvm_runtime::Vm;
 use jvm_runtime::cache::modules::Use;
 use jvm_runtime::cache::{self, Sources};
@@ -33,14 +31,22 @@ const WATCHING_OPTIONS: [&str; 4] = ["-verbose", "-Xlog", "-XX:+Trace", "-javaag
 /// These properties change the module graph or the built-in loaders.
 const MODULE_PROPERTIES: [&str; 4] = ["jdk.module.", "jdk.boot.", "jdk.system.module.", "java.home"];
 
-/// Where this run's journal goes.
-struct Destination {
+/// A folder that is in use, and where in it the classes of one JDK are.
+struct Location {
     folder: Folder,
-    name: u64,
-    java_home: PathBuf,
+    secret: Secret,
+    /// The name of the store that all programs share.
+    library: u64,
 }
 
-static DESTINATION: OnceLock<Destination> = OnceLock::new();
+static LOCATION: OnceLock<Location> = OnceLock::new();
+
+impl Location {
+    fn new(folder: Folder, jdk: &Jdk) -> Option<Location> {
+        let secret = folder.create().and_then(|()| folder.secret()).ok()?;
+        Some(Location { library: secret.hash(&build_identity(jdk)?.to_le_bytes()), folder, secret })
+    }
+}
 
 /// The error says why there is none.
 fn find_folder() -> Result<Folder, String> {
@@ -49,8 +55,9 @@ fn find_folder() -> Result<Folder, String> {
         Some(path) if path.is_empty() => return Err(format!("{FOLDER_VARIABLE} is empty")),
         Some(path) => path.into(),
         None => {
-            let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-            caches.ok_or("HOME is not set")?.join("jvm")
+            let home = || absolute("HOME").filter(|home| home.is_dir());
+            let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(home()?.join(".cache")));
+            caches.ok_or("HOME is not set, or is no folder")?.join("jvm")
         }
     };
     // SAFETY: `getauxval` has no preconditions.
@@ -66,8 +73,8 @@ fn file_identity(path: &Path) -> Option<u64> {
     Some(mix([file.dev(), file.ino(), file.size(), file.mtime() as u64, file.ctime() as u64, file.ctime_nsec() as u64]))
 }
 
-/// The name of the store that all programs share, for this build of the VM and this JDK.
-fn library_name(jdk: &Jdk) -> Option<u64> {
+/// Stands for this build of the VM and this JDK.
+fn build_identity(jdk: &Jdk) -> Option<u64> {
     let classes =
         ["lib/modules", "lib/rt.jar", "jre/lib/rt.jar"].iter().find_map(|it| file_identity(&jdk.home.join(it)));
     Some(hash(mix([file_identity(EXECUTABLE.as_ref())?, classes?]), jdk.home.as_os_str().as_bytes()))
@@ -99,8 +106,6 @@ fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
 pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk) -> Option<()> {
     let (arguments, properties) = (&options.runtime.arguments, &options.runtime.properties);
     let is_off = arguments.iter().rfind(|it| it.starts_with("-Xshare:")).is_some_and(|it| it == "-Xshare:off");
-    // A hash that is quick to compute cannot be what keeps hostile classes from passing for verified ones.
-    let is_sandboxed = properties.iter().any(|(key, value)| key == "java.security.manager" && value != "disallow");
     // Compiled code takes the layout of the library's core classes for granted.
     let (classes, boot_path) = (&options.classes, &options.classes.boot_path);
     let is_patched = classes.patches.iter().any(|(module, _)| module == "java.base")
@@ -108,38 +113,44 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk) -> Option<()
         || !boot_path.prepended.is_empty();
     // A `catch` in compiled code goes unseen, and cached code would take over sooner.
     let watches_catches = options.explain.mode == Some(jvm_explain::Mode::All);
-    if is_off || is_sandboxed || is_patched || watches_catches {
+    if is_off || is_patched || watches_catches {
         return None;
     }
     let folder = find_folder().inspect_err(|reason| tracing::debug!(reason, "there is no cache")).ok()?;
-    let library = library_name(jdk)?;
-    let name = program_name(library, command, options);
+    let location = Location::new(folder, jdk)?;
+    let name = program_name(location.library, command, options);
     let has_own_graph = arguments.iter().any(|argument| starts_with_any(argument, &WATCHING_OPTIONS))
         || options.explain.wants_history()
         || !classes.boot_paths.is_empty()
         || properties.iter().any(|(key, _)| starts_with_any(key, &MODULE_PROPERTIES));
     let module_graph = if has_own_graph { Use::Ignore } else { Use::Restore };
-    let (library, program) = (folder.store(library), folder.store(name));
+    let Location { folder, secret, library } = LOCATION.get_or_init(|| location);
+    let library = folder.store(*library).or_else(|| {
+        library::request(folder, jdk);
+        folder.store(*library)
+    });
+    let program = folder.store(name);
     tracing::debug!(library = library.is_some(), program = program.is_some(), "opened the cache");
-    cache::open(Sources { library, program, journal: folder.journal(), module_graph });
-    DESTINATION.set(Destination { folder, name, java_home: jdk.home.clone() }).ok()?;
-    // SAFETY: the handler stays loaded for as long as the process runs.
-    unsafe { libc::atexit(hand_over) };
+    cache::open(Sources { library, program, journal: folder.journal(name), secret: *secret, module_graph });
+    jvm_natives::set_exit_hook(save);
     Some(())
 }
 
-/// At exit: gives the journal to a new process. That has its own group, as build tools kill the VM's, and holds none
-/// of the VM's streams open. Thread-local storage is gone by now, so nothing may be logged.
-extern "C" fn hand_over() {
-    let Some(((destination, cache), vm)) = DESTINATION.get().zip(cache::cache()).zip(Vm::get()) else { return };
-    let Some(journal) = vm.is_booted().then(|| cache.finish(vm.started.elapsed())).flatten() else { return };
-    // If it fails, the next run is as slow as this one.
-    let _ = destination.folder.announce_writer().and_then(|announcement| {
-        let mut writer = process::Command::new(EXECUTABLE);
-        writer.arg0("jvm").args(["--cache", "write", &destination.name.to_string()]);
-        writer.arg(destination.folder.path()).arg(&destination.java_home).current_dir("/").process_group(0);
-        writer.stdin(journal).stdout(announcement).stderr(Stdio::null()).spawn()
+/// Once the VM has ended: saves what the run has learned. The process does that itself, so nothing outlives it.
+pub(crate) extern "C" fn save(_status: i32) {
+    let Some(((location, cache), vm)) = LOCATION.get().zip(cache::cache()).zip(Vm::get()) else { return };
+    let has_learned = vm.is_booted() && cache.is_worth_saving(vm.started.elapsed());
+    if !has_learned && !cache.is_library_damaged() {
+        return;
+    }
+    let saved = location.folder.writer(Folder::PATIENCE).and_then(|writer| {
+        if cache.is_library_damaged() {
+            writer.remove(location.library)?;
+        }
+        cache.save(&writer).and(writer.shrink_to(Folder::LIMIT))
     });
+    // The next run is then as slow as this one.
+    saved.unwrap_or_else(|error| tracing::debug!(%error, "the cache could not be written"));
 }
 
 /// `jvm --cache ...`
@@ -147,14 +158,13 @@ pub(crate) fn run(arguments: &[Vec<u8>]) -> Result<i32, Failure> {
     let arguments: Vec<&OsStr> = arguments.iter().map(|word| OsStr::from_bytes(word)).collect();
     let outcome = match arguments[..] {
         [verb] if verb == "info" || verb == "clear" => match find_folder() {
-            Ok(folder) => folder.wait().and_then(|()| if verb == "info" { describe(&folder) } else { clear(&folder) }),
+            Ok(folder) if verb == "info" => describe(&folder),
+            Ok(folder) => clear(&folder),
             Err(reason) => Ok(format!("No cache is in use: {reason}")),
         },
-        [verb, name, folder, java_home] if verb == "write" => {
-            writer::write(name, folder.as_ref(), java_home).map(|()| String::new())
-        }
-        [verb, folder, java_home] if verb == "try" => {
-            return Ok(writer::try_graph(folder.as_ref(), java_home).map_or(1, |()| 0));
+        [verb, folder, java_home] if verb == "prepare" || verb == "try" => {
+            let step = if verb == "try" { library::try_graph } else { library::prepare };
+            return Ok(step(folder.as_ref(), java_home.as_ref()).map_or(1, |()| 0));
         }
         _ => return Err(Failure::Launcher("Usage: jvm --cache info|clear".into())),
     };
@@ -182,7 +192,7 @@ fn describe(folder: &Folder) -> io::Result<String> {
 fn clear(folder: &Folder) -> io::Result<String> {
     let stores = folder.list()?;
     if folder.path().exists() {
-        folder.writer()?.shrink_to(0)?;
+        folder.writer(Duration::from_secs(10))?.shrink_to(0)?;
     }
     let size = megabytes(stores.iter().map(|store| store.size).sum());
     Ok(format!("Removed {} file(s), {size}, from {}", stores.len(), folder.path().display()))

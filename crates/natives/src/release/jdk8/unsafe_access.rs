@@ -114,6 +114,7 @@ fn define_anonymous(thread: &mut Thread, _: Object, host: ClassRef, bytes: Local
         source: Some(host.external_name()),
         protection_domain: thread.field(thread.mirror(host), &PROTECTION_DOMAIN),
         hidden: Some(Hidden { nest_host: Some(host), strong: false, class_data: None, anonymous: true }),
+        ..Definition::default()
     };
     let class = thread.define_class(host.definition().loader(), definition)?;
     let refused = patches.map(|patches| thread.obj(patches)).and_then(|patches| {

@@ -1,0 +1,100 @@
+//! Making the store that all programs on one JDK share.
+//!
+//! It comes from a boot with no options, which needs a process of its own. The first run on a JDK waits for that
+//! process before it boots, so neither the program nor the VM's parent ever sees it.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::{self, Stdio};
+
+use jvm_cache::Folder;
+use jvm_runtime::cache::modules::Use;
+use jvm_runtime::cache::{self, Sources};
+use jvm_runtime::{Thread, boot};
+
+use super::{EXECUTABLE, Location};
+use crate::command::Command;
+use crate::jdk::Jdk;
+use crate::options::Options;
+
+/// A boot that takes more seconds than this is ended.
+const TIME_LIMIT: u32 = 20;
+/// More than the store takes. Without room for it, every run would make it in vain.
+const ROOM: usize = 4 << 20;
+
+fn helper(verb: &str, folder: &Folder, jdk: &Jdk) -> process::Command {
+    let mut helper = process::Command::new(EXECUTABLE);
+    helper.args(["--cache", verb]).arg(folder.path()).arg(&jdk.home);
+    helper.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    helper
+}
+
+/// Has the store made. If that fails, this run goes without.
+pub(super) fn request(folder: &Folder, jdk: &Jdk) {
+    if folder.has_room_for(ROOM) {
+        let _ = helper("prepare", folder, jdk).status();
+    }
+}
+
+/// `jvm --cache prepare`: makes the store, unless another process just has.
+pub(super) fn prepare(folder: &Path, java_home: &Path) -> Option<()> {
+    let (location, jdk) = begin(folder, java_home)?;
+    let writer = location.folder.writer(Folder::PATIENCE).ok()?;
+    if location.folder.store(location.library).is_some() {
+        return Some(());
+    }
+    // The graph is the library's private affair, and an update of the JDK may have changed it. One that does not boot
+    // would break every later run.
+    let boots = |graph: &[u8]| {
+        let outcome = helper("try", &location.folder, &jdk).stdin(Stdio::piped()).spawn().and_then(|mut trial| {
+            trial.stdin.as_ref().map_or(Ok(()), |mut input| input.write_all(graph)).and(trial.wait())
+        });
+        outcome.is_ok_and(|status| status.success())
+    };
+    boot_plainly(&location, &jdk, Use::Record, |thread| _ = thread.scope(|thread| thread.save_module_graph(boots)))?;
+    cache::cache()?.save(&writer).ok()
+}
+
+/// `jvm --cache try`: boots with the module graph that is on standard input.
+pub(super) fn try_graph(folder: &Path, java_home: &Path) -> Option<()> {
+    let (location, jdk) = begin(folder, java_home)?;
+    let mut graph = Vec::new();
+    io::stdin().read_to_end(&mut graph).ok()?;
+    boot_plainly(&location, &jdk, Use::Try(graph), |_| ())
+}
+
+fn begin(folder: &Path, java_home: &Path) -> Option<(Location, Jdk)> {
+    // SAFETY: no memory is involved. A process that inherits an ignored SIGCHLD cannot learn how its child ended.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        libc::alarm(TIME_LIMIT);
+    }
+    let jdk = Jdk::find(Some(java_home)).ok()?;
+    Some((Location::new(Folder::open(folder).ok()?, &jdk)?, jdk))
+}
+
+/// Boots a VM that has no options and finds nothing in the cache.
+fn boot_plainly(
+    location: &Location,
+    jdk: &Jdk,
+    module_graph: Use,
+    then: impl FnOnce(&mut Thread) + Send,
+) -> Option<()> {
+    let mut command = Command::default();
+    command.adapt_to(jdk);
+    command.stored_options.clear();
+    let options = Options::parse(&command, &|_| None).ok()?;
+    let (journal, secret) = (location.folder.journal(location.library), location.secret);
+    cache::open(Sources { library: None, program: None, journal, secret, module_graph });
+    let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);
+    let run = move || {
+        let mut thread = boot::create(crate::assemble::assemble(options, jdk).ok()?).ok()?;
+        then(&mut thread);
+        // Ending the thread would run Java code, which the VM may no longer be fit for.
+        std::mem::forget(thread);
+        Some(())
+    };
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(stack_size).spawn_scoped(scope, run).ok()?.join().ok()?
+    })
+}
