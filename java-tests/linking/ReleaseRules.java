@@ -57,6 +57,7 @@ public class ReleaseRules {
                     INVOKESPECIAL, 0, c.constant(tag, shorts(c.type(owner), c.nameAndType("close", "()V"))), RETURN));
             }
         }
+        verdict("flags that mean nothing", () -> link(new ClassBytes(52, PRIVATE | STATIC, "Odd", OBJECT)).getModifiers());
         verdict("an overlong name", () -> new ClassLoader() {
             Class<?> define() {
                 return defineClass("n".repeat(70_000), new byte[16], 0, 16);
@@ -98,6 +99,20 @@ public class ReleaseRules {
         }
     }
 
+    abstract static class Reabstracts {
+        @Override
+        public abstract String toString();
+    }
+
+    static void abstractSelection() {
+        verdict("an abstract method is selected", () -> {
+            String parent = "ReleaseRules$Reabstracts";
+            byte[] bytes = new ClassBytes(52, PUBLIC, "Lacks", parent).constructor(parent).bytes();
+            Object lacks = MethodHandles.lookup().defineClass(bytes).getConstructor().newInstance();
+            return lacks.toString();
+        });
+    }
+
     /** Only its `this_class` constant stands for a hidden class. */
     static void hidden(String what, int version, Consumer<ClassBytes> content) {
         ClassBytes file = new ClassBytes(version, PUBLIC, "Hidden", OBJECT);
@@ -126,6 +141,7 @@ public class ReleaseRules {
         formats();
         sealing();
         overriding();
+        abstractSelection();
         hiddenClasses();
         show("a signature is interned", () -> Box.class.getRecordComponents()[0].getGenericSignature() == "TE;");
     }

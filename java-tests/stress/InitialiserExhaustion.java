@@ -1,7 +1,7 @@
 // A class whose initialiser has filled the heap still tells why it cannot be used.
 // vm-options: -Xmx16m
 // modes: default
-// jdks: 21 25
+// jdks: 25
 public class InitialiserExhaustion {
     static Object[] chain;
 

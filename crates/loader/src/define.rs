@@ -81,11 +81,7 @@ impl Registry {
         definition: Definition<'_>,
     ) -> Result<Class, H::Error> {
         let Definition { name, bytes, source, hidden, token } = definition;
-        if let Some(name) = name.filter(|name| name.len() > MAX_NAME_LENGTH) {
-            let name = names::text(name);
-            let error = link_error!(NoClassDefFound, "Class name exceeds maximum length of {MAX_NAME_LENGTH}: {name}");
-            return Err(host.raise(error));
-        }
+        name.map_or(Ok(()), check_name_length).map_err(|error| host.raise(error))?;
         let request = Request { loader, name, source: source.map(Arc::from), found_in: None, hidden, token };
         if loader.0.options.parallel_capable || request.hidden.is_some() {
             self.derive(host, &request, bytes)
@@ -387,6 +383,14 @@ impl Registry {
         host.class_defined(&class)?;
         Ok(class)
     }
+}
+
+/// Refuses a name that no class file could hold.
+pub fn check_name_length(name: &[u8]) -> Result<(), LinkError> {
+    if name.len() <= MAX_NAME_LENGTH {
+        return Ok(());
+    }
+    Err(link_error!(NoClassDefFound, "Class name exceeds maximum length of {MAX_NAME_LENGTH}: {}", names::text(name)))
 }
 
 fn too_deep(name: &[u8]) -> LinkError {

@@ -38,7 +38,7 @@ pub use jvm_classfile::descriptor::BasicType;
 
 pub use access::{can_access_class, same_package};
 pub use class::{Class, State};
-pub use define::{Definition, Hidden, MAX_HIERARCHY_DEPTH};
+pub use define::{Definition, Hidden, MAX_HIERARCHY_DEPTH, check_name_length};
 pub use describe::{describe_cast, places as describe_places};
 pub use error::{ErrorKind, LinkError};
 pub use event::{Cause, Event, Observer};

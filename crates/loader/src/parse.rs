@@ -9,6 +9,7 @@ use crate::flags::Flags;
 use crate::member::{Member, Members};
 use crate::{LinkError, Registry, names};
 
+const CLASS_FLAGS: u16 = 0x7631;
 const JAVA_1: u16 = 45;
 const JAVA_6: u16 = 50;
 const JAVA_12: u16 = 56;
@@ -98,10 +99,10 @@ fn is_sound(file: &ClassFile<Bytes>) -> bool {
     has_superclass && is_class(file.name()) && file.interfaces().all(is_class)
 }
 
-/// The class's flags. Old compilers left `ACC_ABSTRACT` off interfaces.
+/// The class's flags, without the bits that mean nothing (JVMS §4.1). Old compilers left `ACC_ABSTRACT` off interfaces.
 pub(crate) fn class_flags(file: &ClassFile<Bytes>) -> Flags {
     let implied = file.access() & access::INTERFACE != 0 && file.version().0 < JAVA_6;
-    Flags(file.access() | if implied { access::ABSTRACT } else { 0 })
+    Flags(file.access() & CLASS_FLAGS | if implied { access::ABSTRACT } else { 0 })
 }
 
 pub(crate) fn fields(file: &ClassFile<Bytes>) -> Members {

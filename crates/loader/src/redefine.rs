@@ -1,14 +1,13 @@
 //! Whether a class file may take the place of a loaded class's: the rules of JVM TI's `RedefineClasses`, in HotSpot's order.
 
 use bytes::Bytes;
-use jvm_classfile::access::NATIVE;
+use jvm_classfile::access::{FINAL, NATIVE, PRIVATE, STATIC};
 use jvm_classfile::{ClassFile, Member};
 
 use crate::parse::Unfit;
 use crate::{Class, ErrorKind, LinkError, Registry, parse};
 
-/// The access flags that mean something on a class (JVMS §4.1), a field (§4.5) and a method (§4.6).
-const CLASS_FLAGS: u16 = 0x7631;
+/// The access flags that mean something on a field (JVMS §4.5) and a method (§4.6).
 const FIELD_FLAGS: u16 = 0x50df;
 const METHOD_FLAGS: u16 = 0x1dff;
 
@@ -18,8 +17,6 @@ const METHOD_FLAGS: u16 = 0x1dff;
 pub struct Replacement {
     /// The class file, whose format has been checked.
     pub file: ClassFile<Bytes>,
-    /// For each of the class's methods, its index in `file`. Fields keep their order.
-    pub methods: Vec<u16>,
     /// Whether its code is to be verified: if [`Config::verify`](crate::Config::verify) selects the class, and from
     /// JDK 25 on in any case.
     pub needs_verification: bool,
@@ -43,9 +40,9 @@ pub enum Incompatibility {
     ClassModifiers,
     /// The fields differ, if only in their order.
     Fields,
-    /// It has a method that the class lacks.
+    /// It has a method that the class lacks, and that may not be added.
     MethodAdded,
-    /// It lacks one of the class's methods.
+    /// It lacks one of the class's methods, which may not be deleted.
     MethodDeleted,
     /// A method's access flags differ in more than `native`.
     MethodModifiers,
@@ -53,7 +50,14 @@ pub enum Incompatibility {
 
 impl Registry {
     /// Checks that `bytes` differ from the class's file only in code, constants and attributes that linking ignores.
-    pub fn check_replacement(&self, class: &Class, bytes: Bytes) -> Result<Replacement, Incompatibility> {
+    ///
+    /// With `methods_may_vary`, they may also add and delete private methods that are static or final.
+    pub fn check_replacement(
+        &self,
+        class: &Class,
+        bytes: Bytes,
+        methods_may_vary: bool,
+    ) -> Result<Replacement, Incompatibility> {
         use Incompatibility::*;
         let old = class.file().ok_or(Name)?;
         let malformed =
@@ -67,23 +71,22 @@ impl Registry {
         require(new.name() == class.name(), Name)?;
         require(old.super_name() == new.super_name() && old.interfaces().eq(new.interfaces()), Hierarchy)?;
         require(relations(old) == relations(&new) && components(old) == components(&new), Attributes)?;
-        require((class.access() ^ parse::class_flags(&new).0) & CLASS_FLAGS == 0, ClassModifiers)?;
+        require(class.access() == parse::class_flags(&new).0, ClassModifiers)?;
         require(old.fields().map(declaration).eq(new.fields().map(declaration)), Fields)?;
 
-        let mut methods = vec![0; old.method_count()];
-        for (index, member) in (0..).zip(new.methods()) {
-            let method = class.find_method(member.name(), member.descriptor()).ok_or(MethodAdded)?;
+        let may_vary = |access: u16| methods_may_vary && access & PRIVATE != 0 && access & (STATIC | FINAL) != 0;
+        let mut is_kept = vec![false; old.method_count()];
+        for member in new.methods() {
+            let Some(method) = class.find_method(member.name(), member.descriptor()) else {
+                require(may_vary(member.access()) && !member.name().starts_with(b"<"), MethodAdded)?;
+                continue;
+            };
             let changed = (method.access() ^ member.access()) & METHOD_FLAGS & !NATIVE;
             require(changed == 0 || member.name() == b"<clinit>", MethodModifiers)?;
-            methods[method.index()] = index;
+            is_kept[method.index()] = true;
         }
-        // The format check has refused duplicates.
-        require(new.method_count() == methods.len(), MethodDeleted)?;
-        Ok(Replacement {
-            file: new,
-            methods,
-            needs_verification: class.0.needs_verification || self.distrusts_agents(),
-        })
+        require(class.methods().all(|method| is_kept[method.index()] || may_vary(method.access())), MethodDeleted)?;
+        Ok(Replacement { file: new, needs_verification: class.0.needs_verification || self.distrusts_agents() })
     }
 }
 

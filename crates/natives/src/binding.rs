@@ -58,7 +58,7 @@ impl Natives {
 
 impl jvm_runtime::engine::Natives for Natives {
     fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<NativeFn> {
-        if method.name() == b"linkToNative" && method.definition().is_signature_polymorphic() {
+        if method.name() == b"linkToNative" && method.is_signature_polymorphic() {
             return Ok(crate::linker::link_to_native);
         }
         if let Some(entry) = built_in(method).or_else(|| built_in(instrument::wrapper_of(method)?)) {

@@ -64,7 +64,7 @@ impl Thread {
         let mut unloadable: SmallVec<[ClassRef; 8]> = SmallVec::new();
         let frames = self.activations().skip_while(|frame| is_own(frame, b"fillInStackTrace"));
         for (index, Activation { method, bci }) in frames.skip_while(|frame| is_own(frame, b"<init>")).enumerate() {
-            if method.is_hidden() {
+            if method.is_hidden() && !crate::vm().options.troubleshooting.show_hidden_frames {
                 words[0] |= i32::from(index == 0);
                 continue;
             }

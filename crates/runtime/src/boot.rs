@@ -158,7 +158,11 @@ pub(crate) fn create_primordial_classes(thread: &mut Thread) -> Result<()> {
     static DISCOVERED: KnownField<crate::Reference> = KnownField::new(&REFERENCE, "discovered");
     static NEXT: KnownField<crate::Reference> = KnownField::new(&REFERENCE, "next");
 
-    OBJECT.load(thread)?;
+    // Every object's `equals`, `hashCode`, `toString`, `clone` and `finalize`.
+    const OVERRIDABLE_METHODS: usize = 5;
+    if OBJECT.load(thread)?.definition().vtable_len() < OVERRIDABLE_METHODS {
+        fail("Incompatible definition of java.lang.Object");
+    }
     let mirror_class = CLASS.load(thread)?;
     vm().primordial.get_or_init(|| Primordial { mirror_class });
     thread.create_missing_mirrors()?;

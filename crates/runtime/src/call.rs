@@ -233,12 +233,16 @@ impl Thread {
     }
 
     /// # Safety
-    /// `arguments` starts with the receiver.
+    /// `arguments` starts with the receiver, if the method has one.
     #[cold]
     unsafe fn throw_abstract(&mut self, method: MethodRef, arguments: *const u64) -> Thrown {
+        if method.is_deleted() {
+            return self.throw_new(&crate::exceptions::NO_SUCH_METHOD_ERROR, &format!("'{}'", method.external_name()));
+        }
         // SAFETY: an abstract method is an instance method.
         let receiver = unsafe { Obj::from_word(*arguments) }.map_or(method.class(), Obj::class);
-        match jvm_loader::select_method(receiver.definition(), &method.definition()) {
+        let resolved = self.resolved_callee().filter(|&it| receiver.select(it) == Some(method)).unwrap_or(method);
+        match jvm_loader::select_method(receiver.definition(), &resolved.definition()) {
             Err(error) => self.throw_link_error(error),
             Ok(_) => self.throw_new(&ABSTRACT_METHOD_ERROR, &format!("'{}'", method.external_name())),
         }

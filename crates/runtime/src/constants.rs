@@ -117,6 +117,22 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
 
     fn refuse(&mut self, class: &crate::KnownClass, message: impl FnOnce() -> String) -> Self::Error;
 
+    /// See [`Thread::resolve_added_method`].
+    fn added_method(
+        &mut self,
+        from: ClassRef,
+        class: ClassRef,
+        name: &[u8],
+        descriptor: &[u8],
+    ) -> std::result::Result<Option<MethodRef>, Self::Error> {
+        let Some(method) = class.added_method(name, descriptor) else { return Ok(None) };
+        if vm().registry.are_nestmates(self, from.definition(), class.definition())? {
+            return Ok(Some(method));
+        }
+        let message = || format!("class {from:?} tried to access private method '{}'", method.external_name());
+        Err(self.refuse(&ILLEGAL_ACCESS_ERROR, message))
+    }
+
     fn checked<T>(&mut self, read: jvm_classfile::Result<T>) -> std::result::Result<T, Self::Error> {
         read.map_err(|error| self.refuse(&CLASS_FORMAT_ERROR, || error.to_string()))
     }
@@ -148,6 +164,10 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         let cached = from.cached(index, &[METHOD_REF, INTERFACE_METHOD_REF]);
         // SAFETY: a method constant's entry is zero or a method, of a class that `from` keeps loaded.
         if let Some(method) = unsafe { MethodRef::from_address(cached) } {
+            return Ok((referenced, method));
+        }
+        if let Some(method) = self.added_method(from, referenced, name, descriptor)? {
+            from.settle(index, method.address());
             return Ok((referenced, method));
         }
         let (accessor, is_interface) = (Some(from.definition()), kind == MemberKind::InterfaceMethod);
@@ -215,12 +235,12 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
             };
             return Err(self.refuse(&INCOMPATIBLE_CLASS_CHANGE, || format!("{expected} '{}'", method.external_name())));
         }
-        if method.kind() == crate::MethodKind::Native && method.definition().is_signature_polymorphic() {
+        if method.is_signature_polymorphic() {
             let descriptor = self.checked(from.pool().member_ref(index))?.descriptor;
             let linked = || from.linkage.lock().calls.get(&Site::Constant(index)).copied().map(CallTarget::Linked);
             return Ok(crate::invoke::linker_method(method, descriptor).map(CallTarget::Direct).or_else(linked));
         }
-        if kind == InvokeKind::Special {
+        if kind == InvokeKind::Special && !method.is_added() {
             if method.is_constructor() && method.class() != referenced {
                 let signature = mutf8::to_string_lossy(method.descriptor());
                 return Err(self.refuse(&NO_SUCH_METHOD_ERROR, || {

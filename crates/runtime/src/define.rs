@@ -11,7 +11,7 @@ use crate::cache::{self, Fingerprint};
 use crate::class::finalizes;
 use crate::dispatch::{InterfaceTable, Supertypes};
 use crate::known::CLASS;
-use crate::redefine::Versions;
+use crate::redefine::{Fate, Versions};
 use crate::{
     BasicType, Cause, Class, ClassRef, KnownField, Local, Method, MethodRef, Obj, Reference, Result, Thread, vm,
 };
@@ -288,18 +288,28 @@ fn new_record(definition: &jvm_loader::Class, fingerprint: Option<Fingerprint>) 
     }
 }
 
-/// Makes a later version of `class`. `methods` has each method's index in the new class file.
-pub(crate) fn new_version(class: ClassRef, versions: Versions, methods: &[u16]) -> Option<ClassRef> {
+/// Makes a later version of `class`. `methods` has the fate of the method at each index.
+pub(crate) fn new_version(class: ClassRef, versions: Versions, methods: &[Fate]) -> Option<ClassRef> {
     let memory = vm().metaspace.allocate(Class::record_size(0, methods.len()))?;
     let (address, mirror) = (memory.as_ptr() as usize, class.mirror().address().into());
-    let record = Class { vtable_len: 0, mirror, versions, ..blank_record(class.definition(), address) };
+    let record = Class {
+        vtable_len: 0,
+        method_count: methods.len() as u32,
+        mirror,
+        versions,
+        ..blank_record(class.definition(), address)
+    };
     // SAFETY: the memory is fresh, and has room for the record and its methods.
     unsafe {
         memory.cast::<Class>().write(record);
         let version = ClassRef::from_address(address)?;
         let records = memory.add(Class::methods_offset(0)).cast::<Method>();
-        for (first, &index) in class.methods().zip(methods) {
-            records.add(first.index()).write(Method::redefined(first, version, index));
+        for (index, &fate) in methods.iter().enumerate() {
+            records.add(index).write(match fate {
+                Fate::Kept(first, position) => Method::redefined(first, version, position),
+                Fate::Deleted(last) => Method::deleted(last),
+                Fate::Added(position) => Method::added(class, index as u16, version, position),
+            });
         }
         Some(version)
     }

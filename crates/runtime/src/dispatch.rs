@@ -3,11 +3,13 @@
 use std::mem::offset_of;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
-use jvm_classfile::bytecode::InvokeKind;
+use jvm_classfile::bytecode::{self, Instruction, InvokeKind};
 use jvm_loader::Call;
 use parking_lot::Mutex;
 
+use crate::constants::CallTarget;
 use crate::exceptions::{ILLEGAL_ACCESS_ERROR, INCOMPATIBLE_CLASS_CHANGE};
+use crate::walk::Activation;
 use crate::{Class, ClassRef, MethodRef, Result, Thread};
 
 /// How many levels of superclasses a class lists at fixed offsets.
@@ -230,6 +232,19 @@ impl Thread {
         let message =
             format!("Receiver class {receiver:?} must be the current class or a subtype of interface {interface:?}");
         Err(self.throw_new(&ILLEGAL_ACCESS_ERROR, &message))
+    }
+
+    /// The method that the innermost frame's instruction has resolved to, if that is an `invokevirtual`.
+    #[cold]
+    pub(crate) fn resolved_callee(&self) -> Option<MethodRef> {
+        let Activation { method, bci } = self.activations().next()?;
+        let (Instruction::Invoke(kind @ InvokeKind::Virtual, index), _) =
+            bytecode::decode(method.member().code()?.bytecode, bci).ok()?
+        else {
+            return None;
+        };
+        let CallTarget::Virtual(resolved) = method.origin().peek_call(kind, index)? else { return None };
+        Some(resolved)
     }
 
     /// [`ClassRef::select`] for a call that names the class `referenced`, throwing what the call would throw.

@@ -142,6 +142,23 @@ impl Method {
         record
     }
 
+    /// The method of `class` that gets `index`, and that the class file of `version` has at `position`.
+    pub(crate) fn added(class: ClassRef, index: u16, version: ClassRef, position: u16) -> Method {
+        let member = version.file().expect("a version has a class file").method(position.into());
+        let kind = if member.access() & access::NATIVE != 0 { MethodKind::Native } else { MethodKind::Bytecode };
+        let mut record = Method::with_signature(class, index, member.access(), kind, member.descriptor());
+        record.details = Box::new(Details { version: Some((version, position)), ..Details::default() }).into();
+        record
+    }
+
+    /// What stands for `last` in a version that lacks it.
+    pub(crate) fn deleted(last: MethodRef) -> Method {
+        let mut record =
+            Method::with_signature(last.class, last.index, last.access, MethodKind::Abstract, last.descriptor());
+        record.details = Box::new(Details { version: last.version().copied(), ..Details::default() }).into();
+        record
+    }
+
     fn with_signature(class: ClassRef, index: u16, access: u16, kind: MethodKind, descriptor: &[u8]) -> Method {
         let receiver = usize::from(access & access::STATIC == 0);
         Method {
@@ -185,8 +202,14 @@ impl Method {
         self.kind
     }
 
+    /// The loader's view of a method that is not [added](Self::is_added).
     pub fn definition(&self) -> jvm_loader::Method {
         self.class.definition().method(self.index()).expect("a method is declared by its class")
+    }
+
+    /// JVMS §2.9.3.
+    pub fn is_signature_polymorphic(&self) -> bool {
+        self.kind != MethodKind::Bytecode && !self.is_added() && self.definition().is_signature_polymorphic()
     }
 
     pub fn member(&self) -> Member<'_> {

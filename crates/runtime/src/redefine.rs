@@ -3,18 +3,22 @@
 //! A *version* is a class record that has a class file, resolved constants and methods of its own, but no vtable, no
 //! instances and no place in the hierarchy. Its methods still belong to the class, and only their
 //! [`origin`](Method::origin) is the version. The class's own record is its first version.
+//!
+//! A method has one index in all versions. One that a version adds gets the next index, and its record there is the one
+//! that callers name. One that a version deletes keeps its index, with a record that cannot be run.
 
 use std::sync::Arc;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use bytes::Bytes;
-use jvm_classfile::{ClassFile, Constant, tag};
+use jvm_classfile::{ClassFile, Constant, access, tag};
 use jvm_loader::{Incompatibility, Loader, Replacement};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::code::Code;
+use crate::constants::Resolver;
 use crate::define::new_version;
 use crate::exceptions::OUT_OF_MEMORY;
 use crate::{Class, ClassRef, KnownField, Local, Method, MethodKind, MethodRef, Thread, Thrown, all_classes, vm};
@@ -65,6 +69,16 @@ pub(crate) struct Version {
     original: Option<Bytes>,
 }
 
+/// What a new version makes of a method. The numbers are indices in its class file.
+#[derive(Clone, Copy)]
+pub(crate) enum Fate {
+    /// With the method's [identity](Method::identity).
+    Kept(MethodRef, u16),
+    /// With its record in the version before.
+    Deleted(MethodRef),
+    Added(u16),
+}
+
 #[derive(Default)]
 struct History {
     later: Vec<ClassRef>,
@@ -82,12 +96,10 @@ impl Thread {
             checked.push((class, self.check_replacement(class, bytes)?, original));
         }
         let mut versions = Vec::new();
-        for (class, Replacement { file, methods, .. }, original) in checked {
-            let own = Some(Box::new(Version { file, original }));
-            let Some(version) = new_version(class, Versions { own, ..Versions::default() }, &methods) else {
+        for (class, Replacement { file, .. }, original) in checked {
+            let Some(version) = class.add_version(Version { file, original }) else {
                 return Err(Refusal::Thrown(self.throw_out_of_memory("Metaspace")));
             };
-            class.versions.history.get_or_init(Box::default).lock().later.push(version);
             versions.push((class, version));
         }
         self.stop_the_world(|threads| {
@@ -114,12 +126,29 @@ impl Thread {
             return Err(Refusal::InvalidClass);
         }
         self.link(class).map_err(|thrown| self.refusal(thrown, Refusal::InvalidClass))?;
-        let replacement = vm().registry.check_replacement(class.definition(), bytes).map_err(Refusal::Incompatible)?;
+        let methods_may_vary = vm().options.redefinition_varies_methods || vm().options.release.feature == 8;
+        let replacement = vm().registry.check_replacement(class.definition(), bytes, methods_may_vary);
+        let replacement = replacement.map_err(Refusal::Incompatible)?;
         if replacement.needs_verification {
             self.scope(|thread| thread.verify_file(class, &replacement.file))
                 .map_err(|thrown| self.refusal(thrown, Refusal::Unverifiable))?;
         }
         Ok(replacement)
+    }
+
+    /// Resolves a reference in `from` to a method that redefinition has added to `class`, if it names one.
+    #[inline]
+    pub fn resolve_added_method(
+        &mut self,
+        from: Option<ClassRef>,
+        class: ClassRef,
+        name: &[u8],
+        descriptor: &[u8],
+    ) -> crate::Result<Option<MethodRef>> {
+        match from {
+            Some(from) => self.added_method(from, class, name, descriptor),
+            None => Ok(class.added_method(name, descriptor)),
+        }
     }
 
     /// Of the exceptions that a check throws, only `OutOfMemoryError` reaches the agent.
@@ -176,6 +205,52 @@ impl ClassRef {
         original.or(newest.file().map(ClassFile::buffer)).cloned()
     }
 
+    /// Makes a version, which nothing uses yet. `None` means that there is no room.
+    fn add_version(self, version: Version) -> Option<ClassRef> {
+        let mut history = self.versions.history.get_or_init(Box::default).lock();
+        let key =
+            |access: u16, name, descriptor| (access & access::STATIC != 0 || name == b"<clinit>", name, descriptor);
+        let members = (0..).zip(version.file.methods());
+        let mut unmatched: FxHashMap<_, u16> =
+            members.map(|(index, it)| (key(it.access(), it.name(), it.descriptor()), index)).collect();
+        let known: Vec<MethodRef> = history.later.last().unwrap_or(&self).methods().collect();
+        let mut fates = Vec::new();
+        for method in &known {
+            fates.push(match unmatched.remove(&key(method.access(), method.name(), method.descriptor())) {
+                Some(index) => {
+                    let first = [&self].into_iter().chain(&history.later).find_map(|it| it.method(method.index()))?;
+                    Fate::Kept(first, index)
+                }
+                None => Fate::Deleted(*method),
+            });
+        }
+        let mut added: Vec<u16> = unmatched.into_values().collect();
+        added.sort_unstable();
+        fates.extend(added.into_iter().map(Fate::Added));
+        u16::try_from(fates.len()).ok()?;
+        let version = new_version(self, Versions { own: Some(Box::new(version)), ..Versions::default() }, &fates)?;
+        history.later.push(version);
+        Some(version)
+    }
+
+    /// The method that has `index` in all versions, as callers name it.
+    pub fn method_in_any_version(self, index: usize) -> Option<MethodRef> {
+        let added = || self.versions.history.get()?.lock().later.iter().find_map(|version| version.method(index));
+        self.method(index).or_else(added)
+    }
+
+    /// The methods that the class has now, as callers name them.
+    pub fn present_methods(self) -> impl Iterator<Item = MethodRef> {
+        self.newest().methods().filter(|method| !method.is_deleted()).map(|method| method.identity())
+    }
+
+    /// A method that redefinition has added, as callers name it.
+    #[inline]
+    pub(crate) fn added_method(self, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
+        let mut added = self.later_version()?.methods().skip(self.method_count as usize);
+        added.find(|it| !it.is_deleted() && it.name() == name && it.descriptor() == descriptor).map(|it| it.identity())
+    }
+
     /// Sends new calls to `version`. The world is stopped.
     fn switch_to(self, version: ClassRef) {
         for method in self.newest().methods() {
@@ -222,7 +297,7 @@ impl ClassRef {
 impl MethodRef {
     /// This method in the newest version of its class.
     pub fn newest(self) -> MethodRef {
-        self.class().newest().method(self.index()).expect("all versions have the same methods")
+        self.class().newest().method(self.index()).expect("a version has the indices of all before it")
     }
 
     /// The record that a call of this method runs now.
@@ -244,8 +319,18 @@ impl MethodRef {
 }
 
 impl Method {
-    /// The record that vtables, call sites and reflection name: this method in the first version.
+    /// The record that vtables, call sites and reflection name: this method in the first version that has it.
     pub fn identity(&self) -> MethodRef {
-        self.class().method(self.index()).expect("a method is declared by its class")
+        self.class().method_in_any_version(self.index()).expect("a method is declared by its class")
+    }
+
+    /// Whether redefinition has added the method, so that the loader does not know it.
+    pub fn is_added(&self) -> bool {
+        self.index() >= self.class().method_count as usize
+    }
+
+    /// Whether this record stands for a method that its version lacks. No other private method is abstract.
+    pub(crate) fn is_deleted(&self) -> bool {
+        self.kind() == MethodKind::Abstract && self.is_private()
     }
 }

@@ -40,6 +40,8 @@ pub struct Options {
     pub release: &'static crate::release::Release,
     /// `--enable-preview`
     pub preview: bool,
+    /// `-XX:+AllowRedefinitionToAddDeleteMethods`
+    pub redefinition_varies_methods: bool,
     /// `--finalization=disabled`
     pub no_finalization: bool,
     /// The system properties that the VM supplies, `-D` ones included. A later one overrides an earlier one.
@@ -82,6 +84,7 @@ pub struct Troubleshooting {
     /// Shell commands.
     pub on_error: Option<String>,
     pub start_attach_listener: bool,
+    pub show_hidden_frames: bool,
     /// Also `-Xrs`.
     pub reduce_signal_usage: bool,
     pub print_flags_final: bool,

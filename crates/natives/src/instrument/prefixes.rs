@@ -14,10 +14,13 @@ fn prefixes() -> Vec<Vec<u8>> {
 pub(crate) fn wrapper_of(native: MethodRef) -> Option<MethodRef> {
     let name = prefixes().iter().rfold(native.name(), |name, prefix| name.strip_prefix(&prefix[..]).unwrap_or(name));
     let wrapper = native.class().declared_method(name, native.descriptor());
-    wrapper.filter(|wrapper| wrapper.kind() != MethodKind::Native)
+    wrapper.filter(|wrapper| wrapper.newest().kind() != MethodKind::Native)
 }
 
 /// The native method that `wrapper` wraps, for `RegisterNatives`.
 pub(crate) fn prefixed_native(wrapper: MethodRef) -> Option<MethodRef> {
-    wrapper.class().methods().find(|&method| method.kind() == MethodKind::Native && wrapper_of(method) == Some(wrapper))
+    wrapper
+        .class()
+        .present_methods()
+        .find(|&method| method.kind() == MethodKind::Native && wrapper_of(method) == Some(wrapper))
 }

@@ -39,6 +39,7 @@ entry! {
 
     pub(super) fn find_class(thread, name: Option<Text>) -> ClassRef {
         let name = name.ok_or_else(|| thread.throw_new(&NO_CLASS_DEF_FOUND, "No class name given"))?;
+        jvm_loader::check_name_length(name).map_err(|error| thread.throw_link_error(error))?;
         let name = name.strip_prefix(b"L").and_then(|name| name.strip_suffix(b";")).unwrap_or(name);
         let loader = calling_loader(thread)?;
         let class = thread.require_class(&loader, name, Cause::Reflection)?;

@@ -90,7 +90,9 @@ pub(crate) fn resolve(
     let request = Request { caller, class, name, descriptor, kind: reference_kind(flags) };
     let is_field = flags & ALL_KINDS == IS_FIELD;
     // The library probes for pregenerated forms all through start-up, so a miss makes no exception.
-    if speculative && !is_field && class.definition().lookup_method(&request.name, &request.descriptor).is_none() {
+    let is_absent =
+        || class.newest() == class && class.definition().lookup_method(&request.name, &request.descriptor).is_none();
+    if speculative && !is_field && is_absent() {
         return Ok(None);
     }
     let outcome = match flags & ALL_KINDS {
@@ -136,9 +138,17 @@ impl Request {
         let kind = if is_constructor { INVOKE_SPECIAL } else { self.kind };
         let through_interface = kind == INVOKE_INTERFACE || (kind != INVOKE_VIRTUAL && class.is_interface());
         let from = caller.as_ref().map(|caller| caller.definition());
-        let found =
-            vm().registry.resolve_method(thread, from, class.definition(), name, descriptor, through_interface)?;
-        let method = MethodRef::of(&found);
+        let method = match thread.resolve_added_method(*caller, *class, name, descriptor)? {
+            Some(added) => added,
+            None => MethodRef::of(&vm().registry.resolve_method(
+                thread,
+                from,
+                class.definition(),
+                name,
+                descriptor,
+                through_interface,
+            )?),
+        };
         if method.is_static() != (kind == INVOKE_STATIC) {
             let expected = match kind {
                 INVOKE_STATIC => "Expected static",
@@ -148,7 +158,7 @@ impl Request {
             let message = format!("{expected} method '{}'", method.external_name());
             return Err(thread.throw_new(&INCOMPATIBLE_CLASS_CHANGE, &message));
         }
-        if found.is_signature_polymorphic() {
+        if method.is_signature_polymorphic() {
             return linker_method(method, descriptor).map(|linker| (linker, false)).ok_or_else(|| failed(thread));
         }
         if kind != INVOKE_SPECIAL {
@@ -158,8 +168,8 @@ impl Request {
             let signature = jvm_classfile::descriptor::method_to_java("<init>", descriptor);
             return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, &format!("{class:?}: method '{signature}' not found")));
         }
-        match from {
-            Some(from) => jvm_loader::select_special(from, class.definition(), &found)
+        match from.filter(|_| !method.is_added()) {
+            Some(from) => jvm_loader::select_special(from, class.definition(), &method.definition())
                 .map(|selected| (MethodRef::of(&selected), false))
                 .map_err(|error| thread.throw_link_error(error)),
             None if method.kind() == MethodKind::Abstract => {
@@ -208,7 +218,7 @@ fn init(thread: &mut Thread, member: Local, reflected: Local) -> Result<()> {
     }
     let method = method_of(thread, reflected)?;
     // A signature-polymorphic method means nothing without a call's descriptor.
-    if method.definition().is_signature_polymorphic() { Ok(()) } else { describe_method(thread, member, method) }
+    if method.is_signature_polymorphic() { Ok(()) } else { describe_method(thread, member, method) }
 }
 
 /// Makes `member` name a method as its own class declares it.

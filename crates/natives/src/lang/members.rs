@@ -102,7 +102,7 @@ fn executables(
     wanted: fn(&[u8]) -> bool,
 ) -> Result<Local> {
     thread.link(class)?;
-    let visible = class.methods().filter(|method| !public_only || method.access() & access::PUBLIC != 0);
+    let visible = class.present_methods().filter(|method| !public_only || method.access() & access::PUBLIC != 0);
     let mut methods: Vec<_> = visible.filter(|method| wanted(method.name())).collect();
     // The order is unspecified, but programs rely on HotSpot's, which lists adjacent overloads from last to first.
     methods.chunk_by_mut(|a, b| a.name() == b.name()).for_each(<[_]>::reverse);
@@ -172,7 +172,7 @@ pub(crate) fn field_of(thread: &mut Thread, reflected: Local) -> Result<FieldRef
 /// The method that a `java.lang.reflect.Method` or `Constructor` stands for.
 pub(crate) fn method_of(thread: &mut Thread, reflected: Local) -> Result<MethodRef> {
     let place = Executable::of(thread, reflected).common.place(thread, reflected);
-    let method = place.and_then(|(class, slot)| class.method(slot));
+    let method = place.and_then(|(class, slot)| class.method_in_any_version(slot));
     method.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "the object reflects no method"))
 }
 

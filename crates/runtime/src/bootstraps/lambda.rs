@@ -112,7 +112,7 @@ impl<'a> Body<'a> {
             && method.access() & PROTECTED == 0
             && (method.access() & VARARGS == 0 || signature.parameters.last().is_some_and(|last| last.is_array()))
             && !method.has(Annotation::CallerSensitive)
-            && !method.definition().is_signature_polymorphic();
+            && !method.is_signature_polymorphic();
         Ok(is_plain.then_some(Body { kind, class, method, signature }))
     }
 

@@ -11,7 +11,8 @@ pub(super) const SWITCHES: &str = "VerifyHeap UseContainerSupport PrintGC PrintG
     DisableAttachMechanism HeapDumpOnOutOfMemoryError ExitOnOutOfMemoryError CrashOnOutOfMemoryError \
     DisableExplicitGC StartAttachListener ReduceSignalUsage PrintFlagsFinal PrintCommandLineFlags \
     StackTraceInThrowable ShowCodeDetailsInExceptionMessages UsePerfData PerfDisableSharedMem UseCompiler \
-    BytecodeVerificationRemote UseDynamicNumberOfGCThreads MaxFDLimit EnableContended RestrictContended";
+    BytecodeVerificationRemote UseDynamicNumberOfGCThreads MaxFDLimit EnableContended RestrictContended \
+    BytecodeVerificationLocal AllowRedefinitionToAddDeleteMethods ShowHiddenFrames";
 
 /// The `-XX:Name=value` options that have an effect.
 pub(super) const SETTINGS: &str = "MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
@@ -36,12 +37,13 @@ pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZG
     CICompilerCountPerCPU TrustFinalNonStaticFields UseFastJNIAccessors UseAES UseAESIntrinsics UseFMA UseSHA \
     UseVectorCmov UseCMoveUnconditionally EnableJVMCI UseJVMCICompiler UseBiasedLocking UseThreadPriorities \
     OmitStackTraceInFastThrow RestrictReservedStack AllowUserSignalHandlers UnlockDiagnosticVMOptions \
-    UnlockExperimentalVMOptions EnableDynamicAgentLoading AllowRedefinitionToAddDeleteMethods DebugNonSafepoints \
+    UnlockExperimentalVMOptions EnableDynamicAgentLoading DebugNonSafepoints \
     PreserveFramePointer CheckJNICalls FlightRecorder PrintVMOptions PrintWarnings PrintInlining PrintCodeCache \
     PrintClassHistogram PrintConcurrentLocks PrintNMTStatistics PrintStringTableStatistics LogVMOutput \
     LogCompilation DisplayVMOutput DisplayVMOutputToStderr DisplayVMOutputToStdout ErrorFileToStderr \
     ErrorFileToStdout ExtensiveErrorReports CreateCoredumpOnCrash ShowMessageBoxOnError SuppressFatalErrorMessage \
-    HeapDumpBeforeFullGC HeapDumpAfterFullGC SafepointTimeout ShowHiddenFrames";
+    HeapDumpBeforeFullGC HeapDumpAfterFullGC SafepointTimeout \
+    CheckIntrinsics UseVtableBasedCHA VerifyBeforeExit VerifyMethodHandles";
 
 pub(super) const INERT_SETTINGS: &str = "NewSize OldSize MinHeapSize SoftMaxHeapSize NewRatio SurvivorRatio \
     InitialSurvivorRatio MinSurvivorRatio TargetSurvivorRatio InitialTenuringThreshold MaxTenuringThreshold \
@@ -68,7 +70,7 @@ pub(super) const INERT_SETTINGS: &str = "NewSize OldSize MinHeapSize SoftMaxHeap
     NodeLimitFudgeFactor LoopUnrollLimit LoopStripMiningIter TypeProfileLevel TypeProfileWidth AllocatePrefetchStyle \
     MaxVectorSize UseAVX UseSSE BiasedLockingStartupDelay ThreadPriorityPolicy VMThreadStackSize \
     CompilerThreadStackSize StackShadowPages GuaranteedSafepointInterval NativeMemoryTracking LogFile \
-    HeapDumpGzipLevel SafepointTimeoutDelay FlightRecorderOptions";
+    HeapDumpGzipLevel SafepointTimeoutDelay FlightRecorderOptions ScavengeRootsInCode UseBootstrapCallInfo";
 
 impl Options {
     /// `flag` is what follows `-XX:`.
@@ -97,6 +99,9 @@ impl Options {
                     let size = sizes::parse(size?).and_then(|kilobytes| kilobytes.checked_mul(1 << 10));
                     self.stack(size, &format!("-XX:{flag}"))?;
                 }
+                (_, "ContendedPaddingWidth", width) => {
+                    self.classes.contended.padding_width = padding_width(width?.parse().map_err(|_| improper())?)?;
+                }
                 (_, _, value) => self.setting(name, value?).ok_or_else(improper)?,
             }
         } else {
@@ -113,7 +118,19 @@ impl Options {
             "MaxFDLimit" => self.keeps_file_limit = !on,
             "DisableExplicitGC" => self.runtime.ignores_explicit_gc = on,
             "UseCompiler" if !on => self.runtime.mode = Mode::Interpreted,
-            "BytecodeVerificationRemote" => self.classes.verify = if on { Verify::Remote } else { Verify::None },
+            "BytecodeVerificationRemote" | "BytecodeVerificationLocal" => {
+                self.classes.verify = match (name, on, self.classes.verify) {
+                    ("BytecodeVerificationLocal", true, _) | ("BytecodeVerificationRemote", _, Verify::All) => {
+                        Verify::All
+                    }
+                    ("BytecodeVerificationLocal", _, Verify::None) | ("BytecodeVerificationRemote", false, _) => {
+                        Verify::None
+                    }
+                    _ => Verify::Remote,
+                };
+            }
+            "AllowRedefinitionToAddDeleteMethods" => self.runtime.redefinition_varies_methods = on,
+            "ShowHiddenFrames" => self.runtime.troubleshooting.show_hidden_frames = on,
             "EnableContended" => self.classes.contended.enable = on,
             "RestrictContended" => self.classes.contended.restrict = on,
             "StartAttachListener" => self.runtime.troubleshooting.start_attach_listener = on,
@@ -158,10 +175,6 @@ impl Options {
                 self.runtime.processor_count = usize::try_from(value.parse::<i32>().ok()?).ok().filter(|&n| n != 0);
             }
             "MaxMetaspaceSize" => self.runtime.max_metadata = amount()?,
-            "ContendedPaddingWidth" => {
-                let is_legal = |width: &u32| *width <= 8192 && width.is_multiple_of(8);
-                self.classes.contended.padding_width = value.parse().ok().filter(is_legal)?;
-            }
             "HeapDumpPath" => self.runtime.troubleshooting.heap_dump_path = Some(value.into()),
             "ErrorFile" => self.runtime.troubleshooting.error_file = Some(value.into()),
             "OnOutOfMemoryError" => self.runtime.troubleshooting.on_out_of_memory = Some(value.into()),
@@ -174,4 +187,13 @@ impl Options {
         }
         Some(())
     }
+}
+
+fn padding_width(width: i64) -> Result<u32, Failure> {
+    let complaint = match u32::try_from(width) {
+        Ok(width @ 0..=8192) if width.is_multiple_of(8) => return Ok(width),
+        Ok(0..=8192) => "must be a multiple of 8",
+        _ => "is outside the allowed range [ 0 ... 8192 ]",
+    };
+    Err(Failure::Option(format!("ContendedPaddingWidth={width} {complaint}")))
 }
