@@ -9,9 +9,6 @@ pub static JDK_21: Release = Release {
     feature: 21,
     jni_version: 0x0015_0000,
     main_method,
-    inert_switches: "ZGenerational AutoCreateSharedArchive ShowCarrierFrames",
-    inert_settings: "LockingMode",
-    absent_flags: "UseBiasedLocking",
     choices: &[FINALIZATION],
     // Until then, reflection does without method handles.
     early_classes: &["java/lang/invoke/MethodHandleNatives"],

@@ -11,9 +11,6 @@ pub static JDK_25: Release = Release {
     jni_version: 0x0018_0000,
     source_launcher: Some("jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher"),
     main_method,
-    inert_switches: "ZGenerational AutoCreateSharedArchive ShowCarrierFrames UseCompactObjectHeaders AOTClassLinking",
-    inert_settings: "LockingMode AOTCache AOTCacheOutput AOTConfiguration AOTMode ShenandoahGCMode",
-    absent_flags: "UseBiasedLocking ScavengeBeforeFullGC",
     choices: &[
         FINALIZATION,
         Choice {

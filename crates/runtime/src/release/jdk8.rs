@@ -15,16 +15,6 @@ pub static JDK_8: Release = Release {
     has_modules: false,
     library_folder: "lib/amd64",
     source_launcher: None,
-    inert_switches: "UseConcMarkSweepGC UseParNewGC UseParallelOldGC CMSClassUnloadingEnabled CMSParallelRemarkEnabled \
-        CMSScavengeBeforeRemark CMSIncrementalMode UseCMSInitiatingOccupancyOnly UseCMSCompactAtFullCollection \
-        AggressiveOpts UseFastAccessorMethods UseSplitVerifier UseCGroupMemoryLimitForHeap UseGCLogFileRotation \
-        PrintGCTimeStamps PrintGCDateStamps PrintGCCause PrintHeapAtGC PrintTenuringDistribution PrintReferenceGC \
-        PrintGCApplicationStoppedTime PrintGCApplicationConcurrentTime PrintAdaptiveSizePolicy PrintPromotionFailure \
-        ExplicitGCInvokesConcurrentAndUnloadsClasses",
-    inert_settings: "PermSize MaxPermSize CMSInitiatingOccupancyFraction CMSFullGCsBeforeCompaction MaxRAMFraction \
-        NumberOfGCLogFiles GCLogFileSize ParallelCMSThreads",
-    absent_flags: "UseZGC UseEpsilonGC CompactStrings SegmentedCodeCache ShowCodeDetailsInExceptionMessages \
-        EnableDynamicAgentLoading MinHeapSize SoftMaxHeapSize G1PeriodicGCInterval ArchiveClassesAtExit",
     boot,
     // Most are fields that JDK 17 declares. The rest of the VM then need not know that they are missing.
     injected_fields: &[

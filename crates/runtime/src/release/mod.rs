@@ -44,11 +44,6 @@ pub struct Release {
     pub source_launcher: Option<&'static str>,
     /// Which `main` method the launcher's helper has chosen.
     pub main_method: fn(&mut Thread) -> Result<MainMethod>,
-    /// `-XX:+Name` and `-XX:Name=value` options that JDK 17 lacks, and that have no effect here.
-    pub inert_switches: &'static str,
-    pub inert_settings: &'static str,
-    /// JDK 17's `-XX:` options that this release refuses.
-    pub absent_flags: &'static str,
     /// Options of the form `--name=value` that JDK 17 lacks.
     pub choices: &'static [Choice],
 

@@ -1,76 +1,12 @@
-//! The `-XX:` options. `docs/launcher.md` lists the same names, and a test checks that.
+//! What the `-XX:` options do. Most of HotSpot's tune machinery that only it has, and do nothing here. `docs/launcher.md`
+//! lists the others, and a test checks that.
 
 use jvm_loader::Verify;
 use jvm_runtime::Mode;
 
+use super::catalogue::{self, Kind};
 use super::{Known, Options, sizes, warn};
 use crate::failure::Failure;
-
-/// The `-XX:+Name` options that have an effect.
-pub(super) const SWITCHES: &str = "VerifyHeap UseContainerSupport PrintGC PrintGCDetails IgnoreUnrecognizedVMOptions \
-    DisableAttachMechanism HeapDumpOnOutOfMemoryError ExitOnOutOfMemoryError CrashOnOutOfMemoryError \
-    DisableExplicitGC StartAttachListener ReduceSignalUsage PrintFlagsFinal PrintCommandLineFlags \
-    StackTraceInThrowable ShowCodeDetailsInExceptionMessages UsePerfData PerfDisableSharedMem UseCompiler \
-    BytecodeVerificationRemote UseDynamicNumberOfGCThreads MaxFDLimit EnableContended RestrictContended \
-    BytecodeVerificationLocal AllowRedefinitionToAddDeleteMethods ShowHiddenFrames";
-
-/// The `-XX:Name=value` options that have an effect.
-pub(super) const SETTINGS: &str = "MaxHeapSize InitialHeapSize MaxNewSize MaxRAM MaxRAMPercentage MinRAMPercentage \
-    InitialRAMPercentage MaxRAMFraction MinRAMFraction InitialRAMFraction ThreadStackSize MaxDirectMemorySize \
-    ActiveProcessorCount ParallelGCThreads GCStressInterval MaxMetaspaceSize HeapDumpPath ErrorFile OnError \
-    OnOutOfMemoryError MaxJavaStackTraceDepth AutoBoxCacheMax SoftRefLRUPolicyMSPerMB ContendedPaddingWidth";
-
-/// Switches that tune or observe machinery which only HotSpot has.
-pub(super) const INERT_SWITCHES: &str = "UseSerialGC UseParallelGC UseG1GC UseZGC UseShenandoahGC UseEpsilonGC \
-    AlwaysActAsServerClassMachine NeverActAsServerClassMachine AggressiveHeap AlwaysPreTouch \
-    AlwaysTenure NeverTenure ExplicitGCInvokesConcurrent ParallelRefProcEnabled ScavengeBeforeFullGC \
-    ShrinkHeapInSteps UseAdaptiveSizePolicy UseCondCardMark UseGCOverheadLimit \
-    UseMaximumCompactionOnSystemGC UseStringDeduplication UseTLAB ResizeTLAB ResizePLAB G1UseAdaptiveIHOP \
-    G1PeriodicGCInvokesConcurrent G1EagerReclaimHumongousObjects ZProactive ZUncommit ShenandoahUncommit UseNUMA \
-    UseNUMAInterleaving UseLargePages UseHugeTLBFS UseTransparentHugePages UseCompressedOops \
-    UseCompressedClassPointers CompactStrings UseContainerCpuShares \
-    PreferContainerQuotaForCPUCount ClassUnloading ClassUnloadingWithConcurrentMark UseSharedSpaces \
-    AllowParallelDefineClass TieredCompilation BackgroundCompilation DoEscapeAnalysis \
-    EliminateAllocations EliminateAutoBox EliminateLocks Inline UseSuperWord OptimizeFill OptimizeStringConcat \
-    UseCountedLoopSafepoints UseLoopPredicate UseOnStackReplacement UseTypeSpeculation UseCounterDecay \
-    SegmentedCodeCache UseCodeCacheFlushing DontCompileHugeMethods UseDynamicNumberOfCompilerThreads \
-    CICompilerCountPerCPU TrustFinalNonStaticFields UseFastJNIAccessors UseAES UseAESIntrinsics UseFMA UseSHA \
-    UseVectorCmov UseCMoveUnconditionally EnableJVMCI UseJVMCICompiler UseBiasedLocking UseThreadPriorities \
-    OmitStackTraceInFastThrow RestrictReservedStack AllowUserSignalHandlers UnlockDiagnosticVMOptions \
-    UnlockExperimentalVMOptions EnableDynamicAgentLoading DebugNonSafepoints \
-    PreserveFramePointer CheckJNICalls FlightRecorder PrintVMOptions PrintWarnings PrintInlining PrintCodeCache \
-    PrintClassHistogram PrintConcurrentLocks PrintNMTStatistics PrintStringTableStatistics LogVMOutput \
-    LogCompilation DisplayVMOutput DisplayVMOutputToStderr DisplayVMOutputToStdout ErrorFileToStderr \
-    ErrorFileToStdout ExtensiveErrorReports CreateCoredumpOnCrash ShowMessageBoxOnError SuppressFatalErrorMessage \
-    HeapDumpBeforeFullGC HeapDumpAfterFullGC SafepointTimeout \
-    CheckIntrinsics UseVtableBasedCHA VerifyBeforeExit VerifyMethodHandles";
-
-pub(super) const INERT_SETTINGS: &str = "NewSize OldSize MinHeapSize SoftMaxHeapSize NewRatio SurvivorRatio \
-    InitialSurvivorRatio MinSurvivorRatio TargetSurvivorRatio InitialTenuringThreshold MaxTenuringThreshold \
-    PretenureSizeThreshold TLABSize MinTLABSize MinHeapFreeRatio MaxHeapFreeRatio MinHeapDeltaBytes MaxGCPauseMillis \
-    MaxGCMinorPauseMillis GCPauseIntervalMillis GCTimeRatio GCTimeLimit GCHeapFreeLimit GCLockerRetryAllocationCount \
-    AdaptiveSizePolicyWeight MarkStackSize MarkStackSizeMax ConcGCThreads InitiatingHeapOccupancyPercent \
-    StringDeduplicationAgeThreshold G1HeapRegionSize G1ReservePercent G1NewSizePercent \
-    G1MaxNewSizePercent G1HeapWastePercent G1MixedGCCountTarget G1MixedGCLiveThresholdPercent \
-    G1OldCSetRegionThresholdPercent G1RSetUpdatingPauseTimePercent G1ConcRefinementThreads \
-    G1ConcMarkStepDurationMillis G1ConcRSHotCardLimit G1ConcRefinementServiceIntervalMillis \
-    G1SATBBufferEnqueueingThresholdPercent G1ConfidencePercent G1PeriodicGCInterval G1PeriodicGCSystemLoadThreshold \
-    G1SummarizeRSetStatsPeriod ZAllocationSpikeTolerance ZCollectionInterval ZFragmentationLimit ZUncommitDelay \
-    ShenandoahGCHeuristics ShenandoahGCMode ShenandoahGuaranteedGCInterval ShenandoahUncommitDelay \
-    LargePageSizeInBytes ObjectAlignmentInBytes HeapBaseMinAddress StringTableSize \
-    TrimNativeHeapInterval MetaspaceSize MinMetaspaceFreeRatio MaxMetaspaceFreeRatio MinMetaspaceExpansion \
-    MaxMetaspaceExpansion MetaspaceReclaimPolicy CompressedClassSpaceSize SharedArchiveFile SharedClassListFile \
-    ArchiveClassesAtExit DumpLoadedClassList TieredStopAtLevel CICompilerCount CompilationMode CompileCommand \
-    CompileCommandFile CompilerDirectivesFile CompileThresholdScaling OnStackReplacePercentage \
-    Tier3InvocationThreshold Tier3CompileThreshold Tier3BackEdgeThreshold Tier4InvocationThreshold \
-    Tier4MinInvocationThreshold Tier4CompileThreshold Tier4BackEdgeThreshold PerMethodRecompilationCutoff \
-    PerBytecodeRecompilationCutoff PerMethodTrapLimit ReservedCodeCacheSize InitialCodeCacheSize \
-    CodeCacheExpansionSize NonNMethodCodeHeapSize NonProfiledCodeHeapSize ProfiledCodeHeapSize NmethodSweepActivity \
-    MaxInlineLevel MaxRecursiveInlineLevel MaxInlineSize MaxTrivialSize FreqInlineSize InlineSmallCode MaxNodeLimit \
-    NodeLimitFudgeFactor LoopUnrollLimit LoopStripMiningIter TypeProfileLevel TypeProfileWidth AllocatePrefetchStyle \
-    MaxVectorSize UseAVX UseSSE BiasedLockingStartupDelay ThreadPriorityPolicy VMThreadStackSize \
-    CompilerThreadStackSize StackShadowPages GuaranteedSafepointInterval NativeMemoryTracking LogFile \
-    HeapDumpGzipLevel SafepointTimeoutDelay FlightRecorderOptions ScavengeRootsInCode UseBootstrapCallInfo";
 
 impl Options {
     /// `flag` is what follows `-XX:`.
@@ -78,18 +14,20 @@ impl Options {
         let unsigned = flag.strip_prefix(['+', '-']);
         let setting = unsigned.unwrap_or(flag);
         let (name, value) = setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(value)));
-        let is_in = |lists: &[&str]| lists.iter().flat_map(|list| list.split(' ')).any(|known| known == name);
         let improper = || Failure::Option(format!("Improperly specified VM option '{setting}'"));
 
         if name.split(':').next() == Some("StartFlightRecording") {
             warn("Ignoring option StartFlightRecording; this VM has no flight recorder");
-        } else if is_in(&[SWITCHES, INERT_SWITCHES]) {
+            return Ok(true);
+        }
+        let Some(kind) = catalogue::kind_of(name, self.runtime.release) else { return Ok(false) };
+        if kind == Kind::Switch {
             match (unsigned, value) {
                 (None, _) => return Err(Failure::Option(format!("Missing +/- setting for VM option '{flag}'"))),
                 (_, Some(_)) => return Err(improper()),
-                _ => self.switch(name, flag.starts_with('+')),
+                _ => _ = self.switch(name, flag.starts_with('+')),
             }
-        } else if is_in(&[SETTINGS, INERT_SETTINGS]) {
+        } else {
             match (unsigned, name, value.ok_or_else(improper)) {
                 (Some(_), ..) => {
                     return Err(Failure::Option(format!("Unexpected +/- setting in VM option '{setting}'")));
@@ -102,15 +40,17 @@ impl Options {
                 (_, "ContendedPaddingWidth", width) => {
                     self.classes.contended.padding_width = padding_width(width?.parse().map_err(|_| improper())?)?;
                 }
-                (_, _, value) => self.setting(name, value?).ok_or_else(improper)?,
+                (_, _, value) => {
+                    let value = Some(value?).filter(|value| kind.takes(value));
+                    value.and_then(|value| self.setting(name, value)).ok_or_else(improper)?;
+                }
             }
-        } else {
-            return Ok(false);
         }
         Ok(true)
     }
 
-    fn switch(&mut self, name: &str, on: bool) {
+    /// Returns whether the switch has an effect.
+    pub(super) fn switch(&mut self, name: &str, on: bool) -> bool {
         match name {
             "VerifyHeap" => self.verify_heap = on,
             "UseDynamicNumberOfGCThreads" => self.always_parallel_gc = !on,
@@ -146,12 +86,13 @@ impl Options {
             "HeapDumpOnOutOfMemoryError" => self.runtime.troubleshooting.heap_dump_on_out_of_memory = on,
             "ExitOnOutOfMemoryError" => self.runtime.troubleshooting.exit_on_out_of_memory = on,
             "CrashOnOutOfMemoryError" => self.runtime.troubleshooting.crash_on_out_of_memory = on,
-            _ => {}
+            _ => return false,
         }
+        true
     }
 
-    /// `None` means that the value is malformed.
-    fn setting(&mut self, name: &str, value: &str) -> Option<()> {
+    /// Returns whether the setting has an effect. `None` means that the value is malformed.
+    pub(super) fn setting(&mut self, name: &str, value: &str) -> Option<bool> {
         // Zero asks for the default.
         let amount = || sizes::parse(value).map(|amount| (amount != 0).then_some(amount));
         let percentage = || value.parse().ok().filter(|percentage| (0.0..=100.0).contains(percentage));
@@ -162,7 +103,7 @@ impl Options {
             "MaxRAMPercentage" => self.sizes.max_percentage = Some(percentage()?),
             "MinRAMPercentage" => self.sizes.small_percentage = Some(percentage()?),
             "InitialRAMPercentage" => self.sizes.initial_percentage = Some(percentage()?),
-            "MaxRAMFraction" => self.sizes.max_percentage = Some(100.0 / amount()?? as f64),
+            "MaxRAMFraction" | "DefaultMaxRAMFraction" => self.sizes.max_percentage = Some(100.0 / amount()?? as f64),
             "MinRAMFraction" => self.sizes.small_percentage = Some(100.0 / amount()?? as f64),
             "InitialRAMFraction" => self.sizes.initial_percentage = Some(100.0 / amount()?? as f64),
             "AutoBoxCacheMax" => self.set("java.lang.Integer.IntegerCache.high", sizes::parse(value)?.to_string()),
@@ -183,9 +124,9 @@ impl Options {
                 self.runtime.soft_millis_per_megabyte = Some(sizes::parse(value)?.try_into().unwrap_or(u32::MAX));
             }
             "GCStressInterval" => self.runtime.gc_stress_interval = Some(value.parse().ok()?).filter(|&n| n != 0),
-            _ => {}
+            _ => return Some(false),
         }
-        Some(())
+        Some(true)
     }
 }
 

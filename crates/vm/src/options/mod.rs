@@ -1,5 +1,6 @@
 //! The VM's half of the command line, with the image's options and `JAVA_TOOL_OPTIONS` before it and `_JAVA_OPTIONS` after.
 
+mod catalogue;
 mod flags;
 mod logging;
 mod release;
@@ -95,7 +96,7 @@ impl Options {
                 continue;
             }
             if !options.apply(&text, word)? && !lenient {
-                return Err(suggest::unrecognized(&show(word)));
+                return Err(suggest::unrecognized(&show(word), command.release));
             }
             options.runtime.arguments.push(text);
         }

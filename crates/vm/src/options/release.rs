@@ -13,17 +13,8 @@ impl Options {
         {
             return Some(Ok(known));
         }
-        let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-        if let Some(flag) = name.strip_prefix("-XX:") {
-            let switch = flag.strip_prefix(['+', '-']);
-            let is_in = |list: &str| list.split_whitespace().any(|known| known == switch.unwrap_or(flag));
-            if is_in(release.absent_flags) {
-                return Some(Ok(false));
-            }
-            let inert = if switch.is_some() { release.inert_switches } else { release.inert_settings };
-            return (is_in(inert) && switch.is_some() != value.is_some()).then_some(Ok(true));
-        }
-        let (choice, value) = release.choices.iter().find(|choice| choice.option == name).zip(value)?;
+        let (name, value) = text.split_once('=')?;
+        let choice = release.choices.iter().find(|choice| choice.option == name)?;
         if !choice.values.split(' ').any(|known| known == value) {
             return Some(Err(Failure::Option(format!("Value specified to {name} not recognized: '{value}'"))));
         }

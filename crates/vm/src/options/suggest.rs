@@ -1,14 +1,16 @@
 //! The error for an unknown option, with the known one that it most resembles.
 
-use super::flags::{INERT_SETTINGS, INERT_SWITCHES, SETTINGS, SWITCHES};
+use jvm_runtime::release::Release;
+
+use super::catalogue::{self, Kind};
 use crate::command::USAGE;
 use crate::failure::Failure;
 
-pub(super) fn unrecognized(option: &str) -> Failure {
+pub(super) fn unrecognized(option: &str, release: &Release) -> Failure {
     let (error, suggestion) = match option.strip_prefix("-XX:") {
         Some(flag) => {
             let flag = flag.strip_prefix(['+', '-']).unwrap_or(flag);
-            (format!("Unrecognized VM option '{flag}'"), nearest_flag(flag))
+            (format!("Unrecognized VM option '{flag}'"), nearest_flag(flag, release))
         }
         None => (format!("Unrecognized option: {option}"), nearest_option(option)),
     };
@@ -18,11 +20,10 @@ pub(super) fn unrecognized(option: &str) -> Failure {
     })
 }
 
-fn nearest_flag(flag: &str) -> Option<String> {
-    let names = |lists: &'static [&str]| lists.iter().flat_map(|list| list.split(' '));
-    let switches = names(&[SWITCHES, INERT_SWITCHES]).map(|name| (name, format!("(+/-){name}")));
-    let settings = names(&[SETTINGS, INERT_SETTINGS]).map(|name| (name, format!("{name}=<value>")));
-    nearest(flag.split('=').next()?, switches.chain(settings))
+fn nearest_flag(flag: &str, release: &Release) -> Option<String> {
+    let shown =
+        |(name, kind)| (name, if kind == Kind::Switch { format!("(+/-){name}") } else { format!("{name}=<value>") });
+    nearest(flag.split('=').next()?, catalogue::all(release).map(shown))
 }
 
 /// The candidates are the options that `--help` shows.

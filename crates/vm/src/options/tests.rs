@@ -91,6 +91,8 @@ fn mistakes_get_the_messages_of_java() {
         ("-Xmxlots", "Invalid maximum heap size: -Xmxlots"),
         ("-Xss1x", "Invalid thread stack size: -Xss1x"),
         ("-XX:MaxRAMPercentage=200", "Improperly specified VM option 'MaxRAMPercentage=200'"),
+        ("-XX:MinHeapFreeRatio=few", "Improperly specified VM option 'MinHeapFreeRatio=few'"),
+        ("-XX:+UseConcMarkSweepGC", "Unrecognized VM option 'UseConcMarkSweepGC'"),
         ("-XX:UseG1GC", "Missing +/- setting for VM option 'UseG1GC'"),
         ("-XX:+MaxHeapSize", "Unexpected +/- setting in VM option 'MaxHeapSize'"),
         ("--no-such-option", "Unrecognized option: --no-such-option"),
@@ -107,11 +109,16 @@ fn mistakes_get_the_messages_of_java() {
 }
 
 #[test]
-fn every_flag_is_documented() {
-    use flags::*;
+fn every_flag_that_has_an_effect_is_documented() {
     let page = include_str!("../../../../docs/launcher.md");
     let words: Vec<_> = page.split(|c: char| !c.is_ascii_alphanumeric()).collect();
-    for flag in [SWITCHES, SETTINGS, INERT_SWITCHES, INERT_SETTINGS].join(" ").split(' ') {
-        assert!(words.contains(&flag), "{flag}");
+    let acts = |&(name, kind): &(&str, catalogue::Kind)| match kind {
+        catalogue::Kind::Switch => [true, false].into_iter().any(|on| Options::default().switch(name, on)),
+        _ => Options::default().setting(name, "8") != Some(false),
+    };
+    let acting: Vec<_> = jvm_runtime::release::RELEASES.into_iter().flat_map(catalogue::all).filter(acts).collect();
+    assert!(acting.iter().any(|&(name, _)| name == "MaxRAM"));
+    for (name, _) in acting {
+        assert!(words.contains(&name), "{name}");
     }
 }
