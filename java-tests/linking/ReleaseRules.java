@@ -113,6 +113,25 @@ public class ReleaseRules {
         });
     }
 
+    public static class Shared {}
+
+    public interface Supplies {
+        default Shared get() {
+            return null;
+        }
+    }
+
+    public static class Inherits implements Supplies {}
+
+    static void inheritedDefault() {
+        verdict("a default method is overridden with another class of one name", () -> {
+            new Shared();
+            ClassBytes own = new ClassBytes(52, PUBLIC, "Overrides", "ReleaseRules$Inherits");
+            own.method(PUBLIC, "get", "()LReleaseRules$Shared;", ACONST_NULL, ARETURN);
+            return link(new ClassBytes(52, PUBLIC, "ReleaseRules$Shared", OBJECT), own);
+        });
+    }
+
     /** Only its `this_class` constant stands for a hidden class. */
     static void hidden(String what, int version, Consumer<ClassBytes> content) {
         ClassBytes file = new ClassBytes(version, PUBLIC, "Hidden", OBJECT);
@@ -142,6 +161,7 @@ public class ReleaseRules {
         sealing();
         overriding();
         abstractSelection();
+        inheritedDefault();
         hiddenClasses();
         show("a signature is interned", () -> Box.class.getRecordComponents()[0].getGenericSignature() == "TE;");
     }

@@ -12,8 +12,8 @@ import java.util.Map;
 /** Writes a class file on any JDK, and checks nothing. Its methods have no stack maps, so they must not branch. */
 public final class ClassBytes {
     public static final int PUBLIC = 1, PRIVATE = 2, PROTECTED = 4, STATIC = 8, INTERFACE = 0x600;
-    public static final int ALOAD_0 = 0x2a, LDC = 0x12, ARETURN = 0xb0, RETURN = 0xb1, INVOKESPECIAL = 0xb7,
-        INVOKEDYNAMIC = 0xba;
+    public static final int ACONST_NULL = 0x01, LDC = 0x12, ALOAD_0 = 0x2a, ARETURN = 0xb0, RETURN = 0xb1,
+        INVOKESPECIAL = 0xb7, INVOKEDYNAMIC = 0xba;
 
     private final Map<String, Integer> indices = new HashMap<>();
     private final ByteArrayOutputStream pool = new ByteArrayOutputStream();

@@ -108,6 +108,8 @@ impl Registry {
         };
         let reason = if !same_package(class, &claimed) {
             "types are in different packages"
+        } else if claimed.is_array() {
+            "host is not an instance class"
         } else if !claimed.file().is_some_and(|file| parse::lists(file, file.nest_members(), class.name())) {
             "current type is not listed as a nest member"
         } else {
@@ -169,12 +171,12 @@ fn reference_access(from: &Class, to: &Class) -> Result<(), Refusal> {
     }
 }
 
-/// Compilers before Java 5 emitted illegal accesses, which HotSpot allows within one protection domain of a
-/// built-in loader. The class's source stands in for its domain.
+/// Compilers before Java 5 emitted illegal accesses, which JDK 8 allows within one protection domain of a built-in
+/// loader, and later releases on request. The class's source stands in for its domain.
 fn is_relaxed(from: &Class, to: &Class) -> bool {
-    const JAVA_5: u16 = 49;
-    let is_old = |class: &Class| class.file().is_some_and(|file| file.version().0 < JAVA_5);
-    let lenient = match from.loader().0.policy.verify {
+    let policy = &from.loader().0.policy;
+    let is_old = |class: &Class| class.file().is_some_and(|file| file.version().0 < policy.strict_access_version);
+    let lenient = match policy.verify {
         Verify::None => true,
         Verify::Remote => from.loader().0.options.builtin,
         Verify::All => false,

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use crate::error::link_error;
 use crate::select::select_for_interface;
-use crate::{Class, Event, Host, LinkError, Registry, State, describe, names};
+use crate::{Class, Event, Host, LinkError, Method, Registry, State, describe, names};
 
 impl Registry {
     /// Links `class` after its supertypes: has the host verify it, and imposes the constraints that overriding implies.
@@ -55,20 +55,8 @@ impl Registry {
             }
             let overridden = theirs.method(superclass);
             let holder = overridden.class();
-            self.constrain(class, holder, overridden.name(), overridden.descriptor()).map_err(|name| {
-                link_error!(
-                    Linkage,
-                    "loader constraint violation for class {class:?}: when selecting overriding method '{}' the class \
-                     loader {:?} of the selected method's type {class:?}, and the class loader {:?} for its super type \
-                     {holder:?} have different Class objects for the type {} used in the signature ({}; {})",
-                    ours.method(class).external_name(),
-                    class.loader(),
-                    holder.loader(),
-                    names::external(name),
-                    describe::place_with_parent(class),
-                    describe::place_with_parent(holder)
-                )
-            })?;
+            self.constrain(class, holder, overridden.name(), overridden.descriptor())
+                .map_err(|name| overriding_violation(&ours.method(class), holder, name))?;
         }
         Ok(())
     }
@@ -83,6 +71,11 @@ impl Registry {
                 let Some(selected) = select_for_interface(class, key) else { continue };
                 let holder = selected.class();
                 self.constrain(holder, interface, key.name, key.descriptor).map_err(|name| {
+                    // HotSpot's vtables also hold the methods that a class inherits from interfaces.
+                    let is_inherited = class.superclass().is_some_and(|parent| parent.is_subtype_of(interface));
+                    if holder == class && is_inherited {
+                        return overriding_violation(&selected, interface, name);
+                    }
                     link_error!(
                         Linkage,
                         "loader constraint violation in interface itable initialization for class {class:?}: when \
@@ -102,4 +95,21 @@ impl Registry {
         }
         Ok(())
     }
+}
+
+/// `method` overrides one of `supertype`, and their loaders disagree about the class `name`.
+fn overriding_violation(method: &Method, supertype: &Class, name: &[u8]) -> LinkError {
+    let class = method.class();
+    link_error!(
+        Linkage,
+        "loader constraint violation for class {class:?}: when selecting overriding method '{}' the class loader {:?} \
+         of the selected method's type {class:?}, and the class loader {:?} for its super type {supertype:?} have \
+         different Class objects for the type {} used in the signature ({}; {})",
+        method.external_name(),
+        class.loader(),
+        supertype.loader(),
+        names::external(name),
+        describe::place_with_parent(class),
+        describe::place_with_parent(supertype)
+    )
 }

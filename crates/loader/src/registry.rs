@@ -12,6 +12,9 @@ use crate::loader::BOOT_ID;
 use crate::module::JAVA_BASE;
 use crate::{BasicType, Class, Contended, Event, Loader, LoaderOptions, Module, Observer, Source};
 
+const JAVA_5: u16 = 49;
+const JAVA_8: u16 = 52;
+
 /// Which classes have their format checked and their code verified.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Verify {
@@ -41,6 +44,9 @@ pub struct Config {
     pub max_version: u16,
     /// Whether to accept class files that use the preview features of `max_version`.
     pub preview: bool,
+    /// Whether old classes from one source of a built-in loader may use each other's private members, as with
+    /// HotSpot's `-XX:+RelaxAccessControlCheck`.
+    pub relaxed_access: bool,
     /// Which classes to check.
     pub verify: Verify,
     /// Who hears of lifecycle events.
@@ -57,6 +63,7 @@ impl Default for Config {
             contended: Contended::default(),
             max_version: 61,
             preview: false,
+            relaxed_access: false,
             verify: Verify::default(),
             observer: None,
         }
@@ -66,6 +73,8 @@ impl Default for Config {
 /// The settings that access checks need. Every loader shares them, so that those checks need no registry.
 pub(crate) struct Policy {
     pub(crate) verify: Verify,
+    /// Access between class files older than this may be relaxed.
+    pub(crate) strict_access_version: u16,
     pub(crate) modules_booted: AtomicBool,
 }
 
@@ -101,7 +110,14 @@ impl Registry {
         assert!(matches!(config.reference_size, 4 | 8), "a reference has 4 or 8 bytes");
         let options =
             LoaderOptions { parallel_capable: true, builtin: true, trusted: true, ..LoaderOptions::default() };
-        let policy = Arc::new(Policy { verify: config.verify, modules_booted: AtomicBool::new(false) });
+        let strict_access_version = match (config.max_version <= JAVA_8, config.relaxed_access) {
+            (true, true) => u16::MAX,
+            (true, false) => JAVA_5,
+            (false, true) => JAVA_8,
+            (false, false) => 0,
+        };
+        let policy =
+            Arc::new(Policy { verify: config.verify, strict_access_version, modules_booted: AtomicBool::new(false) });
         let boot = Loader::new(BOOT_ID, "'bootstrap'".to_owned(), options, policy);
         let java_base = Module::new(Some(JAVA_BASE), boot.downgrade(), BOOT_ID);
         let loaders = DashMap::with_hasher_and_shard_amount(FxBuildHasher, 8);

@@ -85,6 +85,7 @@ pub(crate) fn registry(classes: ClassOptions, boot_sources: Vec<Source>) -> jvm_
         preview: classes.preview,
         verify: classes.verify,
         contended: classes.contended,
+        relaxed_access: classes.relaxed_access,
         observer: class_events::observer(classes),
         ..Default::default()
     }

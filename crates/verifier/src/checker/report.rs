@@ -224,7 +224,7 @@ fn encoded_types(data: &mut &[u8], count: u16) -> Option<String> {
     let types = (0..count).map(|_| match *data.split_off_first()? {
         7 => Some(format!("Object[#{}]", u16(data)?)),
         8 => Some(format!("Uninitialized[#{}]", u16(data)?)),
-        tag => SIMPLE.get(usize::from(tag)).map(|&name| name.to_owned()),
+        tag => Some(SIMPLE.get(usize::from(tag)).map_or_else(|| format!("BAD:{tag}"), |&name| name.to_owned())),
     });
     Some(types.collect::<Option<Vec<_>>>()?.join(","))
 }

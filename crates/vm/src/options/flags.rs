@@ -5,7 +5,7 @@ use jvm_loader::Verify;
 use jvm_runtime::Mode;
 
 use super::catalogue::{self, Kind};
-use super::{Known, Options, sizes, warn};
+use super::{Known, Options, sizes};
 use crate::failure::Failure;
 
 impl Options {
@@ -17,7 +17,7 @@ impl Options {
         let improper = || Failure::Option(format!("Improperly specified VM option '{setting}'"));
 
         if name.split(':').next() == Some("StartFlightRecording") {
-            warn("Ignoring option StartFlightRecording; this VM has no flight recorder");
+            self.warn("Ignoring option StartFlightRecording; this VM has no flight recorder");
             return Ok(true);
         }
         let Some(kind) = catalogue::kind_of(name, self.runtime.release) else { return Ok(false) };
@@ -70,6 +70,7 @@ impl Options {
                 };
             }
             "AllowRedefinitionToAddDeleteMethods" => self.runtime.redefinition_varies_methods = on,
+            "RelaxAccessControlCheck" => self.classes.relaxed_access = on,
             "ShowHiddenFrames" => self.runtime.troubleshooting.show_hidden_frames = on,
             "EnableContended" => self.classes.contended.enable = on,
             "RestrictContended" => self.classes.contended.restrict = on,

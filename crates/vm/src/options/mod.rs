@@ -50,6 +50,8 @@ pub(crate) struct Options {
     /// Without its JDK.
     pub(crate) launch: jvm_explain::Launch,
     pub(crate) verify_heap: bool,
+    /// `-XX:-PrintWarnings`, wherever it stands.
+    omits_warnings: bool,
     /// `-XX:-MaxFDLimit`
     pub(crate) keeps_file_limit: bool,
     /// `-XX:ParallelGCThreads`
@@ -61,6 +63,7 @@ pub(crate) struct Options {
 pub(crate) struct ClassOptions {
     pub(crate) verify: Verify,
     pub(crate) preview: bool,
+    pub(crate) relaxed_access: bool,
     pub(crate) contended: jvm_loader::Contended,
     /// The paths of `-Xbootclasspath/a:`.
     pub(crate) boot_paths: Vec<Vec<u8>>,
@@ -86,7 +89,10 @@ impl Options {
         let leniency = words().rfind(|word| word.ends_with(b"IgnoreUnrecognizedVMOptions"));
         let lenient = leniency.is_some_and(|word| word.starts_with(b"-XX:+"));
 
-        let mut options = Options::default();
+        let warnings = words().rfind(|word| matches!(&word[..], b"-XX:+PrintWarnings" | b"-XX:-PrintWarnings"));
+        let omits_warnings = warnings.is_some_and(|word| word.starts_with(b"-XX:-"));
+
+        let mut options = Options { omits_warnings, ..Options::default() };
         options.runtime.stack_size = DEFAULT_STACK;
         options.runtime.release = command.release;
         for word in words() {
@@ -131,7 +137,7 @@ impl Options {
             }
             _ if let Some(size) = text.strip_prefix("-Xss") => self.stack(sizes::parse(size), text)?,
             _ if text.starts_with("-Xminf") || text.starts_with("-Xmaxf") => {}
-            "-Xprof" => warn("Ignoring option -Xprof; support was removed in 10.0"),
+            "-Xprof" => self.warn("Ignoring option -Xprof; support was removed in 10.0"),
             "--enable-preview" => self.classes.preview = true,
             "-Xverify" | "-Xverify:all" => self.classes.verify = Verify::All,
             "-Xverify:remote" => self.classes.verify = Verify::Remote,
@@ -152,7 +158,7 @@ impl Options {
             "-esa" | "-enablesystemassertions" => self.runtime.assertions.system_default = true,
             "-dsa" | "-disablesystemassertions" => self.runtime.assertions.system_default = false,
             _ if text.starts_with("--illegal-access=") => {
-                warn(&format!("Ignoring option {text}; support was removed in 17.0"));
+                self.warn(&format!("Ignoring option {text}; support was removed in 17.0"));
             }
             _ if text.starts_with("--") => return self.module_option(text, word),
             _ => return self.option_with_colon(text),
@@ -178,6 +184,12 @@ impl Options {
         Ok(true)
     }
 
+    fn warn(&self, message: &str) {
+        if !self.omits_warnings {
+            Stream::Err.line(&format!("{} warning: {message}", crate::assemble::VM_NAME));
+        }
+    }
+
     fn set(&mut self, key: impl Into<String>, value: impl Into<String>) {
         self.runtime.properties.push((key.into(), value.into()));
     }
@@ -187,7 +199,7 @@ impl Options {
         let is_under = |name: &str| key.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
         let is_blank = matches!(value, "" | "\"\"");
         if MODULE_PROPERTIES.iter().any(|(_, name)| is_under(name.trim_end_matches('.'))) {
-            warn(&format!("Ignoring -D{key}, whose name is reserved for internal use"));
+            self.warn(&format!("Ignoring system property option -D{key}, whose name is reserved for internal use"));
         } else if key == "java.ext.dirs" && !is_blank {
             return Err(Failure::Refused(format!("-D{property} is not supported.  Use -classpath instead.")));
         } else if key == "java.endorsed.dirs" && !is_blank {
@@ -290,8 +302,4 @@ fn expand_flags(word: &[u8]) -> Result<Vec<Vec<u8>>, Failure> {
 
 fn invalid(what: &str, option: &str) -> Failure {
     Failure::Option(format!("Invalid {what}: {option}"))
-}
-
-fn warn(message: &str) {
-    Stream::Err.line(&format!("{} warning: {message}", crate::assemble::VM_NAME));
 }
