@@ -17,7 +17,7 @@ use jvm_classfile::{Constant, MemberKind, MemberRef, descriptor, reference_kind}
 use crate::{Cause, ClassRef, Local, MethodRef, Pc, Result, Thread, vm};
 
 /// These properties change how the library links, or ask it to show its work.
-const LIBRARY_OPTIONS: [&str; 3] = ["jdk.internal.lambda.", "jdk.invoke.LambdaMetafactory.", "java.lang.invoke."];
+const LIBRARY_OPTIONS: [&str; 3] = ["jdk.internal.lambda.", "jdk.invoke.", "java.lang.invoke."];
 
 /// The prefix of the descriptors of `LambdaMetafactory`'s and `StringConcatFactory`'s bootstrap methods.
 macro_rules! bootstrap_descriptor {
