@@ -80,11 +80,11 @@ fn a_cycle_entered_from_both_ends_fails_both_threads() {
     let loader = world.loader("l", None, &[class("A").extends("B"), class("B").extends("A")]);
     let both_inside = Barrier::new(2);
     thread::scope(|scope| {
-        for (name, other) in [("A", "ask B"), ("B", "ask A")] {
+        for (name, own) in [("A", "ask A"), ("B", "ask B")] {
             let (world, loader, both_inside) = (&world, &loader, &both_inside);
             scope.spawn(move || {
                 let mut host = world.host().on(move |_, entry| {
-                    if entry == other {
+                    if entry == own {
                         both_inside.wait();
                     }
                     Ok(())
