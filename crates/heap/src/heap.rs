@@ -168,6 +168,28 @@ impl Heap {
         tlab.bump(size)
     }
 
+    /// Allocates `size` zeroed bytes while a collection is due but cannot run. `None` means that the heap is full.
+    pub fn allocate_overdue(&self, size: usize, pinned: bool) -> Option<ObjPtr> {
+        let size = object_size(size)?;
+        let mut state = self.state.lock();
+        if pinned {
+            state.policy.pinned_limit = state.policy.pinned_limit.max(state.pinned.used() + size);
+            drop(state);
+            return self.allocate_pinned(size);
+        }
+        if size > state.free() {
+            return None;
+        }
+        // SAFETY: the object is about to be placed there.
+        unsafe { self.starts.record(state.old.top, size) };
+        let claim = state.old.claim(size);
+        drop(state);
+        let start = claim.zero().start;
+        // Whoever fills a new object in may take it to be young.
+        self.dirty_range(start, size);
+        ObjPtr::from_address(start)
+    }
+
     /// Allocates `size` zeroed bytes that never move. `None` means that a collection is due.
     pub fn allocate_pinned(&self, size: usize) -> Option<ObjPtr> {
         let size = object_size(size)?;
@@ -255,6 +277,11 @@ impl Heap {
     #[inline]
     pub fn slots(&self) -> &Slots {
         &self.slots
+    }
+
+    /// The most threads that share a collection.
+    pub fn workers(&self) -> usize {
+        self.workers
     }
 
     /// Tells where `java.lang.ref.Reference` keeps these fields. Until then, every referent is held strongly.

@@ -88,7 +88,8 @@ impl jvm_runtime::engine::Natives for Natives {
     }
 
     fn jni_functions(&self) -> usize {
-        jni::FUNCTIONS.as_ptr() as usize
+        let is_checked = jvm_runtime::vm().options.troubleshooting.check_jni;
+        (if is_checked { &*jni::checked::CHECKED_FUNCTIONS } else { &jni::FUNCTIONS }).as_ptr() as usize
     }
 
     fn out_of_memory(&self, thread: &mut Thread, message: &str) {

@@ -79,7 +79,7 @@ pub(crate) unsafe fn running_leaf<R>(env: Env, body: impl FnOnce(&Thread) -> R) 
     unsafe { unparked(env, |thread| body(thread)) }
 }
 
-/// Inside a critical section the thread is running already, and stays so.
+/// Inside a critical section the thread is running already, and stays so. If `body` parks it, collections are put off.
 ///
 /// # Safety
 /// As for [`running`].
@@ -87,11 +87,17 @@ pub(crate) unsafe fn running_leaf<R>(env: Env, body: impl FnOnce(&Thread) -> R) 
 unsafe fn unparked<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
     // SAFETY: the caller's promise.
     let thread = unsafe { Thread::from_jni_env(env) };
-    if thread.critical_depth.get() == 0 {
+    let is_critical = thread.critical_depth.get() != 0;
+    if is_critical {
+        thread.calls_from_critical.update(|calls| calls + 1);
+    } else {
         // SAFETY: C code outside a critical section runs parked.
         unsafe { thread.enter_running() };
     }
     let result = body(thread);
+    if is_critical {
+        thread.calls_from_critical.update(|calls| calls - 1);
+    }
     if thread.critical_depth.get() == 0 {
         // SAFETY: the thread returns to C.
         unsafe { thread.leave_running() };

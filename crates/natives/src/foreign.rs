@@ -3,17 +3,18 @@
 use std::sync::atomic::Ordering;
 
 use jvm_runtime::native::{Arguments, NativeFn};
-use jvm_runtime::{BasicType, Local, MethodRef, Result, Thread, Thrown};
+use jvm_runtime::{BasicType, Local, MethodRef, Result, Thread, Thrown, vm};
 
 use crate::abi::{Call, Registers};
+use crate::jni::checked;
 
 /// Records `function` as the method's C code, and returns what to bind the method to.
 pub(crate) fn implement(method: MethodRef, function: usize) -> NativeFn {
     method.details().foreign_function.store(function, Ordering::Release);
-    run
+    if vm().options.troubleshooting.check_jni { checked::run_native } else { run }
 }
 
-fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
+pub(crate) fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     let method = arguments.method();
     let mut call = Call::default();
     call.integer(thread.jni_env() as u64);

@@ -27,6 +27,6 @@ mod unsupported;
 
 pub use binding::Natives;
 pub use instrument::{AgentJar, start_agents};
-pub use jni::{destroy_vm, is_supported as is_supported_version, leave_attached, with_thread};
+pub use jni::{destroy_vm, is_destroyed, is_supported as is_supported_version, leave_attached, with_thread};
 pub use management::start_services;
 pub use system::process::set_exit_hook;

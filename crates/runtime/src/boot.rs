@@ -132,6 +132,9 @@ pub(crate) fn boot_modules(thread: &mut Thread) -> Result<bool> {
     set_unsafe_constants(thread)?;
     KnownClass::new("java/lang/reflect/Method").initialize(thread)?;
     thread.preallocate_errors()?;
+    if vm().options.max_metadata.is_some_and(|limit| limit < vm().metadata_used()) {
+        fail("OutOfMemoryError: Metaspace");
+    }
     crate::alloc::FINALIZER.initialize(thread)?;
 
     PHASE_1.call(thread, &[])?;

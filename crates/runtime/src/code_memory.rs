@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::code::Code;
 use crate::metaspace::FreeRanges;
 
-const CAPACITY: usize = 240 << 20;
+pub(crate) const CAPACITY: usize = 240 << 20;
 /// Code starts at a multiple of this, and each such segment has one owner.
 const SEGMENT: usize = 128;
 

@@ -1,6 +1,7 @@
 //! The VM's side of garbage collection: roots, what classes keep alive, and what dies with them.
 
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 use jvm_heap::{Collection, ObjPtr, Request, SoftClock, Tlab, Visitor, World};
 use parking_lot::{Condvar, Mutex};
@@ -10,6 +11,8 @@ use crate::{ClassRef, KnownClass, KnownField, Local, Obj, Thread, vm};
 
 /// In stress mode, every this many collections one is full.
 const STRESS_FULL_INTERVAL: u32 = 32;
+/// How long a thread that finds the heap full waits for the end of another's critical section, which may be waiting for it.
+const PATIENCE_WITH_CRITICAL_SECTIONS: Duration = Duration::from_secs(10);
 const ALLOCATION: &str = "Allocation Failure";
 
 pub(crate) static SOFT_REFERENCE: KnownClass = KnownClass::new("java/lang/ref/SoftReference");
@@ -62,12 +65,33 @@ impl Thread {
         if self.out_of_memory.get() {
             return None;
         }
-        let id = self.id;
-        self.stop_the_world(|threads| {
-            let own = threads.iter().find(|thread| thread.id == id)?;
-            // Another thread may have collected while this one waited its turn.
-            attempt(own).or_else(|| collect(threads, request, ALLOCATION).satisfied.then(|| attempt(own)).flatten())
-        })
+        let overdue = || vm().heap.allocate_overdue(request.needed, request.pinned);
+        if self.forbids_moving() {
+            return overdue();
+        }
+        let (id, start) = (self.id, Instant::now());
+        loop {
+            let (memory, is_put_off) = self.stop_the_world(|threads| {
+                let own = threads.iter().find(|thread| thread.id == id).expect("the caller is listed");
+                // Another thread may have collected while this one waited its turn.
+                if let Some(memory) = attempt(own) {
+                    return (Some(memory), false);
+                }
+                match collect(threads, request, ALLOCATION) {
+                    Some(collection) => (collection.satisfied.then(|| attempt(own)).flatten(), false),
+                    None => (overdue(), true),
+                }
+            });
+            if memory.is_some() || !is_put_off || start.elapsed() > PATIENCE_WITH_CRITICAL_SECTIONS {
+                return memory;
+            }
+            self.parked(|| std::thread::sleep(Duration::from_millis(1)));
+        }
+    }
+
+    /// Whether the thread is in the VM while its C code holds the address of an array, which JNI forbids.
+    fn forbids_moving(&self) -> bool {
+        self.with_carriers().any(|thread| thread.calls_from_critical.get() != 0)
     }
 
     /// In stress mode, counts an allocation and collects if it is time.
@@ -127,9 +151,13 @@ impl Thread {
     }
 }
 
-pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str) -> Collection {
+/// `None` means that a critical section has put the collection off.
+pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str) -> Option<Collection> {
     let vm = vm();
     threads.iter().for_each(|thread| thread.with_open_tlab(|tlab| vm.heap.retire(tlab)));
+    if threads.iter().any(|thread| thread.forbids_moving()) {
+        return None;
+    }
     let (start, before) = (vm.started.elapsed(), vm.heap.stats());
     let pressure = (!request.full).then(|| vm.collector.pressure.lock().cause(&before)).flatten();
     let (request, cause) = pressure.map_or((request, cause), |cause| (Request { full: true, ..request }, cause));
@@ -159,7 +187,7 @@ pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str
     if full {
         crate::witness::tell(|witness| witness.collected(threads));
     }
-    collection
+    Some(collection)
 }
 
 /// Before the library is up, the class may be missing or half made.

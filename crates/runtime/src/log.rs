@@ -1,4 +1,4 @@
-//! Where `-verbose` and `-Xlog` write.
+//! Where `-verbose`, `-Xlog` and the VM's own messages are written.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -24,6 +24,16 @@ pub struct LogFile {
     file: File,
     size: usize,
     limit: usize,
+}
+
+/// Writes a message of the VM's own: to standard output, unless `-XX:+DisplayVMOutputToStderr`.
+pub fn print(text: &str) {
+    (if vm().options.troubleshooting.vm_output_to_stderr { Log::Err } else { Log::Out }).write(text);
+}
+
+/// Writes a warning to standard output, after the uptime and the tags.
+pub fn warn(tags: &str, message: &str) {
+    Log::Out.write(&format!("[{:.3}s][warning][{tags}] {message}\n", vm().started.elapsed().as_secs_f64()));
 }
 
 impl Log {

@@ -126,7 +126,8 @@ impl Thread {
         self.stack_limit.store(self.resting_stack_limit(), Ordering::Relaxed);
     }
 
-    fn is_survivor(&self) -> bool {
+    /// Whether this thread has ended the VM.
+    pub fn is_survivor(&self) -> bool {
         vm().threads.survivor.load(Ordering::SeqCst) == std::ptr::from_ref(self.platform()) as usize
     }
 

@@ -68,6 +68,8 @@ pub struct Thread {
     pub(crate) blocked_on: Cell<Option<Local>>,
     /// For `natives`: JNI critical sections that are open.
     pub critical_depth: Cell<u32>,
+    /// For `natives`: calls in progress that C has made from a critical section. No object may move during one.
+    pub calls_from_critical: Cell<u32>,
     pub(crate) local_frames: crate::local_frames::LocalFrames,
     /// The floating-point mode that C code last left this OS thread in.
     pub(crate) foreign_float_mode: Cell<crate::float_mode::FloatMode>,
@@ -137,6 +139,7 @@ impl Thread {
             out_of_memory: Default::default(),
             blocked_on: Default::default(),
             critical_depth: Default::default(),
+            calls_from_critical: Default::default(),
             local_frames: Default::default(),
             foreign_float_mode: Default::default(),
             usage: crate::usage::ThreadUsage::of_calling_thread(),

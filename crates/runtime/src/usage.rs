@@ -90,16 +90,17 @@ pub struct CollectionHistory {
     pub last_young: Option<CollectionRecord>,
     pub last_full: Option<CollectionRecord>,
     /// The greatest sizes seen around a collection, in the order of [`spaces`].
-    pub peaks: [SpaceStats; 4],
+    pub peaks: [SpaceStats; 3],
     /// It is sent every collection. `None` only wakes it.
     pub observer: Option<Sender<Option<CollectionRecord>>>,
     /// Whether to log collections, if the program has overridden `-verbose:gc`.
     pub verbose: Option<bool>,
 }
 
-/// Eden, the survivor space, old space and the pinned space.
-pub fn spaces(stats: &Stats) -> [SpaceStats; 4] {
-    [stats.eden, stats.survivor, stats.old, stats.pinned]
+/// Eden, the survivor space and the old generation, which includes the pinned space. Tools expect these three.
+pub fn spaces(&Stats { eden, survivor, old, pinned, .. }: &Stats) -> [SpaceStats; 3] {
+    let committed = (old.committed + pinned.committed).min(old.max);
+    [eden, survivor, SpaceStats { used: old.used + pinned.used, committed, max: old.max }]
 }
 
 impl CollectionHistory {

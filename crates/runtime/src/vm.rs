@@ -80,7 +80,17 @@ pub struct Troubleshooting {
     /// Shell commands.
     pub on_out_of_memory: Option<String>,
     pub heap_dump_path: Option<String>,
+    /// From 1 to 9, or zero for no compression.
+    pub heap_dump_gzip_level: u32,
     pub error_file: Option<String>,
+    pub error_file_to_stdout: bool,
+    pub error_file_to_stderr: bool,
+    /// `-XX:-CreateCoredumpOnCrash`
+    pub omits_core_dump: bool,
+    /// `-XX:+DisplayVMOutputToStderr`
+    pub vm_output_to_stderr: bool,
+    /// `-Xcheck:jni`
+    pub check_jni: bool,
     /// Shell commands.
     pub on_error: Option<String>,
     pub start_attach_listener: bool,
@@ -186,5 +196,10 @@ impl Vm {
     /// Bytes of compiled code.
     pub fn code_used(&self) -> usize {
         self.code.used()
+    }
+
+    /// The limit for [`Vm::code_used`].
+    pub fn max_code(&self) -> usize {
+        crate::code_memory::CAPACITY
     }
 }

@@ -17,3 +17,14 @@ for how in null divide illegal wild-call unsafe threads; do
     done
     tr -s 0-9 N < told.txt
 done
+echo "== a report names its file, and with no core dump the status is 1"
+$VM -cp out -XX:-CreateCoredumpOnCrash '-XX:OnError=echo one > told.txt' '-XX:OnError=echo two >> told.txt' Crash null > all.txt 2>&1
+echo "exit status $?"
+grep -o 'CreateCoredumpOnCrash turned off.*' all.txt
+tail -1 "$(grep -A1 'more information is saved as:' all.txt | sed -n 's|^# /|/|p')"
+cat told.txt
+rm hs_err_pid*
+echo "== a stream can take the file's place"
+$VM -cp out -XX:-CreateCoredumpOnCrash -XX:+ErrorFileToStdout Crash null 2> /dev/null | grep -o -m1 Crash.die
+$VM -cp out -XX:-CreateCoredumpOnCrash -XX:+ErrorFileToStderr Crash null 2>&1 > /dev/null | grep -o -m1 Crash.die
+ls | grep -c hs_err || true

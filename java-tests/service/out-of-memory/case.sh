@@ -23,3 +23,10 @@ run '-XX:OnOutOfMemoryError=echo %p > told.txt' Main heap
 tr -s 0-9 N < told.txt
 run -XX:+CrashOnOutOfMemoryError -XX:ErrorFile=crash.log Main heap
 grep -o 'OutOfMemory encountered: .*' crash.log
+tail -1 crash.log
+run '-XX:OnOutOfMemoryError=echo first' '-XX:OnOutOfMemoryError=echo second' Main heap
+run -XX:+DisplayVMOutputToStderr -XX:+ExitOnOutOfMemoryError Main heap
+grep Terminating errors.txt
+run -XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpGzipLevel=1 Main heap
+gzip -t java_pid*.hprof.gz && gzip -dc java_pid*.hprof.gz | head -c 18; echo
+run -Xshare:off -XX:MaxMetaspaceSize=4k Main heap

@@ -71,6 +71,9 @@ public class Main {
         show(request("jcmd", "GC.heap_dump jmap.hprof"), ".*");
         show(request("jcmd", "GC.heap_dump -overwrite jmap.hprof"), ".*");
         check("jmap.hprof");
+        show(request("jcmd", "GC.heap_dump -gz=1 packed.gz"), ".*");
+        Files.copy(new java.util.zip.GZIPInputStream(Files.newInputStream(Path.of("packed.gz"))), Path.of("unpacked.hprof"));
+        check("unpacked.hprof");
         var bean = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
         bean.dumpHeap("bean.hprof", true);
         check("bean.hprof");

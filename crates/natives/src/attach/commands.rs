@@ -4,19 +4,17 @@ use std::fmt::Write;
 use std::path::Path;
 
 use jvm_runtime::known::SYSTEM;
-use jvm_runtime::usage::spaces;
 use jvm_runtime::witness::{self, Question};
 use jvm_runtime::{KnownMethod, Thread, vm};
 
 use super::operations::{self, in_java};
 use super::{Reply, census};
-use crate::heap_dump::{self, Existing};
+use crate::heap_dump::{self, Existing, Gzip};
 use crate::management::{agent, flags};
 use crate::system::thread_dump;
 
 /// How the reason for refusing a command starts.
 pub(crate) const ILLEGAL: &str = "java.lang.IllegalArgumentException: ";
-pub(super) const NO_COMPRESSION: &str = "Compressed heap dumps are not supported";
 
 pub(crate) struct Command {
     pub(crate) name: &'static str,
@@ -45,7 +43,12 @@ pub(crate) static COMMANDS: &[Command] = &[
     })
     .options(&[ALL, PARALLEL]),
     Command::new("GC.heap_dump", "Generate a HPROF format dump of the Java heap.", dump_heap)
-        .options(&[ALL, PARALLEL, ("-gz", "Not supported"), ("-overwrite", "Replace the file if it exists")])
+        .options(&[
+            ALL,
+            PARALLEL,
+            ("-gz", "Compress with gzip, at a level from 1 (fastest) to 9"),
+            ("-overwrite", "Replace the file if it exists"),
+        ])
         .operands(&["filename"]),
     Command::new("GC.heap_info", "Provide generic Java heap information.", heap_info),
     Command::new("GC.run", "Call java.lang.System.gc().", |thread, _| {
@@ -262,18 +265,19 @@ fn ask(thread: &mut Thread, question: Question<'_>) -> Reply {
 
 fn dump_heap(thread: &mut Thread, arguments: &Arguments) -> Reply {
     let path = arguments.required("filename")?;
-    if arguments.has("-gz") {
-        return Err(illegal(NO_COMPRESSION));
-    }
+    let level = arguments.options.iter().rfind(|(name, _)| name == "-gz");
+    let gzip = level.map(|(_, level)| Gzip::parse(level.as_deref().unwrap_or("1"))).transpose()?;
     let existing = if arguments.has("-overwrite") { Existing::Replace } else { Existing::Keep };
-    Ok(heap_dump::write_and_describe(thread, Path::new(path), existing).into())
+    Ok(heap_dump::write_and_describe(thread, Path::new(path), existing, gzip).into())
 }
 
 fn heap_info(_: &mut Thread, _: &Arguments) -> Reply {
     let stats = vm().heap.stats();
     let [total, used, max] = [stats.committed, stats.used, stats.max].map(|size| size >> 10);
     let mut text = format!(" generational heap   total {total}K, used {used}K, max {max}K\n");
-    for (name, space) in ["eden", "survivor", "old", "pinned"].into_iter().zip(spaces(&stats)) {
+    for (name, space) in
+        ["eden", "survivor", "old", "pinned"].into_iter().zip([stats.eden, stats.survivor, stats.old, stats.pinned])
+    {
         let _ = writeln!(text, "  {name:8} space total {}K, used {}K", space.committed >> 10, space.used >> 10);
     }
     let [metadata, code] = [vm().metadata_used(), vm().code_used()].map(|size| size >> 10);

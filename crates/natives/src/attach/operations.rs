@@ -5,7 +5,7 @@ use std::path::Path;
 use jvm_runtime::{KnownClass, KnownMethod, Thread, vm};
 
 use super::{Reply, Request, THREAD_NAME, census, commands};
-use crate::heap_dump::{self, Existing};
+use crate::heap_dump::{self, Existing, Gzip};
 use crate::management::flags;
 use crate::system::thread_dump;
 
@@ -29,8 +29,10 @@ pub(super) fn perform(thread: &mut Thread, Request { operation, arguments }: &Re
             Err(error) => Err(format!("Failed to write {second}: {error}")),
         },
         "dumpheap" if first.is_empty() => Err("No dump file specified".into()),
-        "dumpheap" if !third.is_empty() => Err(commands::NO_COMPRESSION.into()),
-        "dumpheap" => Ok(heap_dump::write_and_describe(thread, Path::new(first), Existing::Keep).into()),
+        "dumpheap" => {
+            let gzip = (!third.is_empty()).then(|| Gzip::parse(third)).transpose()?;
+            Ok(heap_dump::write_and_describe(thread, Path::new(first), Existing::Keep, gzip).into())
+        }
         "printflag" => Ok((flags::as_option(first).unwrap_or_else(|| format!("no such flag '{first}'")) + "\n").into()),
         "setflag" => flags::set(first, second).map(|()| Vec::new()),
         "jcmd" => commands::run(thread, first),

@@ -14,6 +14,7 @@ use std::fmt::{self, Display};
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize, Ordering};
 
 pub(crate) use self::out_of_memory::out_of_memory;
+pub(crate) use self::report::native_stack;
 use self::report::{Cause, Fault, STEPS};
 
 const SIGNALS: [(c_int, &str); 6] = [
@@ -134,7 +135,20 @@ fn run_steps(mut interruption: Option<&Cause<'_>>) -> ! {
     }
     // SAFETY: it has no preconditions.
     unsafe { libc::alarm(0) };
-    // As with HotSpot, the exit status is 134, and the system may dump core.
+    abort()
+}
+
+fn may_dump_core() -> bool {
+    jvm_runtime::Vm::get().is_none_or(|vm| !vm.options.troubleshooting.omits_core_dump)
+}
+
+/// Ends the process with no report. As with HotSpot, the exit status is 134 if the system may dump core, and otherwise 1.
+pub(crate) fn abort() -> ! {
+    crate::attach::remove_files();
+    if !may_dump_core() {
+        // SAFETY: it has no preconditions.
+        unsafe { libc::_exit(1) }
+    }
     set_handler(libc::SIGABRT, libc::SIG_DFL);
     // SAFETY: they have no preconditions. The first process of a container cannot kill itself.
     unsafe {

@@ -1,13 +1,13 @@
 //! The options that act on the first `OutOfMemoryError`, in HotSpot's order and words.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use jvm_runtime::log::print;
 use jvm_runtime::{Thread, vm};
 
-use crate::heap_dump::{self, Existing};
+use crate::heap_dump::{self, Existing, Gzip};
 use crate::management::flags;
 
 const EXIT_STATUS: i32 = 3;
@@ -19,7 +19,8 @@ pub(crate) fn out_of_memory(thread: &mut Thread, message: &str) {
     }
     let (options, error) = (&vm().options.troubleshooting, format!("java.lang.OutOfMemoryError: {message}"));
     if flags::DUMP_ON_OUT_OF_MEMORY.is_on() {
-        let outcome = heap_dump::write_and_describe(thread, &dump_path(), Existing::Keep);
+        let gzip = Gzip::parse(&flags::DUMP_GZIP_LEVEL.value().to_string()).ok();
+        let outcome = heap_dump::write_and_describe(thread, &dump_path(gzip), Existing::Keep, gzip);
         thread.parked(|| print(&format!("{error}\n{outcome}")));
     }
     if let Some(commands) = &options.on_out_of_memory {
@@ -41,9 +42,10 @@ pub(crate) fn out_of_memory(thread: &mut Thread, message: &str) {
 }
 
 /// `-XX:HeapDumpPath` names a file, or the folder for the default name.
-fn dump_path() -> PathBuf {
+fn dump_path(gzip: Option<Gzip>) -> PathBuf {
+    let name = if gzip.is_some() { "java_pid%p.hprof.gz" } else { "java_pid%p.hprof" };
     let given = PathBuf::from(expand(&flags::DUMP_PATH.value().to_string()));
-    if given.is_dir() || given.as_os_str().is_empty() { given.join(expand("java_pid%p.hprof")) } else { given }
+    if given.is_dir() || given.as_os_str().is_empty() { given.join(expand(name)) } else { given }
 }
 
 fn execute(command: &str) {
@@ -56,9 +58,4 @@ fn execute(command: &str) {
 
 fn expand(pattern: &str) -> String {
     super::WithProcessId(pattern).to_string()
-}
-
-/// A closed standard output must not end the program.
-fn print(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes());
 }

@@ -1,5 +1,6 @@
 //! Where a crash report goes. Nothing here allocates or takes a lock.
 
+use std::ffi::CStr;
 use std::fmt::{self, Write};
 use std::sync::OnceLock;
 
@@ -52,8 +53,18 @@ impl fmt::Display for Lossy<'_> {
     }
 }
 
+/// The standard stream that the user has chosen to take the file's place.
+fn chosen_stream() -> Option<i32> {
+    let options = &Vm::get()?.options.troubleshooting;
+    let stdout = options.error_file_to_stdout.then_some(libc::STDOUT_FILENO);
+    stdout.or(options.error_file_to_stderr.then_some(libc::STDERR_FILENO))
+}
+
 /// Tries `-XX:ErrorFile`, then the current folder, then `/tmp`. Only a name that the user chose may exist already.
 pub(super) fn open_file() {
+    if chosen_stream().is_some() {
+        return;
+    }
     let chosen = Vm::get().and_then(|vm| vm.options.troubleshooting.error_file.as_deref());
     let defaults = ["hs_err_pid%p.log", "/tmp/hs_err_pid%p.log"].map(|name| (name, libc::O_EXCL));
     for (pattern, existing) in chosen.map(|name| (name, libc::O_TRUNC)).into_iter().chain(defaults) {
@@ -67,14 +78,34 @@ pub(super) fn open_file() {
     }
 }
 
-pub(super) fn file_name() -> Option<Lossy<'static>> {
-    FILE.get().map(|(_, name)| Lossy(&name.bytes[..name.length]))
+/// Ends the report with the mark that tells tools it is whole, and says where it is.
+pub(super) fn finish() {
+    let Some((file, name)) = FILE.get() else { return say!("\nEND.") };
+    write_line([*file], format_args!("\nEND."));
+    let (name, mut folder) = (&name.bytes[..name.length], [0_u8; 4096]);
+    if !name.starts_with(b"/") {
+        // SAFETY: the buffer has this size. A failure leaves it empty.
+        unsafe { libc::getcwd(folder.as_mut_ptr().cast(), folder.len()) };
+    }
+    let folder = CStr::from_bytes_until_nul(&folder).map_or(&[][..], CStr::to_bytes);
+    let (separator, folder, name) = (if folder.is_empty() { "" } else { "/" }, Lossy(folder), Lossy(name));
+    note(format_args!("\n# An error report file with more information is saved as:\n# {folder}{separator}{name}"));
 }
 
 pub(super) fn line(arguments: fmt::Arguments<'_>) {
+    let stream = chosen_stream().unwrap_or(libc::STDERR_FILENO);
+    write_line(FILE.get().map(|&(file, _)| file).into_iter().chain([stream]), arguments);
+}
+
+/// Writes a line that is no part of the report.
+fn note(arguments: fmt::Arguments<'_>) {
+    write_line([libc::STDERR_FILENO], arguments);
+}
+
+fn write_line(descriptors: impl IntoIterator<Item = i32>, arguments: fmt::Arguments<'_>) {
     let Text { mut bytes, length } = Text::of(arguments);
     bytes[length] = b'\n';
-    for descriptor in FILE.get().map(|&(file, _)| file).into_iter().chain([libc::STDERR_FILENO]) {
+    for descriptor in descriptors {
         let mut ready = libc::pollfd { fd: descriptor, events: libc::POLLOUT, revents: 0 };
         // SAFETY: the arguments are valid.
         unsafe {
@@ -90,7 +121,7 @@ pub(super) fn line(arguments: fmt::Arguments<'_>) {
 pub(super) fn run_error_commands() {
     let commands = Vm::get().and_then(|vm| vm.options.troubleshooting.on_error.as_deref()).unwrap_or_default();
     for command in commands.split(';').map(str::trim).filter(|command| !command.is_empty()) {
-        say!("#   Executing /bin/sh -c \"{}\" ...", WithProcessId(command));
+        note(format_args!("#   Executing /bin/sh -c \"{}\" ...", WithProcessId(command)));
         let command = Text::of(format_args!("{}", WithProcessId(command)));
         // SAFETY: the command ends in a zero byte. glibc spawns the shell without allocating.
         unsafe {

@@ -27,6 +27,7 @@ pub(super) static STEPS: &[fn(&Cause<'_>)] = &[
     headline,
     versions,
     problematic_frame,
+    |_| core_dump(),
     java_frames,
     registers,
     find_native_frames,
@@ -36,7 +37,7 @@ pub(super) static STEPS: &[fn(&Cause<'_>)] = &[
     },
     // Whatever the last step did not get to.
     |_| native_frames(false),
-    |_| _ = output::file_name().inspect(|name| say!("\n# This report is saved as {name}")),
+    |_| output::finish(),
     |_| output::run_error_commands(),
 ];
 
@@ -69,7 +70,7 @@ fn headline(cause: &Cause<'_>) {
     const NEAR: usize = 64 << 10;
     say!("#\n# A fatal error has been detected by the Java Runtime Environment:\n#");
     match cause {
-        Cause::Internal(reason) => say!("#  Internal error: {reason}"),
+        Cause::Internal(reason) => say!("#  Internal Error\n#  fatal error: {reason}"),
         Cause::Signal(fault) if fault.info.si_code <= 0 => {
             // SAFETY: such a code means that a process sent the signal.
             say!("#  {} ({:#x}) sent by process {}", fault.name, fault.signal, unsafe { fault.info.si_pid() });
@@ -107,6 +108,19 @@ fn problematic_frame(cause: &Cause<'_>) {
         say!("# Problematic frame: {}", place(fault.pc()));
     }
     say!("#");
+}
+
+fn core_dump() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: there is room for the result.
+    unsafe { libc::getrlimit(libc::RLIMIT_CORE, &mut limit) };
+    if !super::may_dump_core() {
+        say!("# CreateCoredumpOnCrash turned off, no core file dumped\n#");
+    } else if limit.rlim_cur == 0 {
+        say!("# No core dump will be written. To get one, run \"ulimit -c unlimited\" first.\n#");
+    } else {
+        say!("# Core dump will be written.\n#");
+    }
 }
 
 fn compiled_code(address: usize) -> Option<&'static Code> {
@@ -184,6 +198,35 @@ fn find_native_frames(cause: &Cause<'_>) {
             has_begun |= is_first(frame);
             goes_on
         });
+    }
+}
+
+/// The frames of the C code that has called the VM, in a process that is still sound.
+pub(crate) fn native_stack() -> String {
+    let mut addresses = Vec::new();
+    backtrace::trace(|frame| {
+        // A return address is just past the call.
+        addresses.extend(frame.ip().addr().checked_sub(1));
+        addresses.len() < MOST_NATIVE_FRAMES
+    });
+    let own_library = library_start((native_stack as *const ()).addr());
+    let mut text = String::from("Native frames:\n");
+    for address in addresses.into_iter().skip_while(|&address| library_start(address) == own_library) {
+        text += &format!("  {}\n", place(address));
+        // This also finds the functions that are not exported.
+        backtrace::resolve((address + 1) as *mut c_void, |symbol| {
+            text.extend(symbol.name().map(|name| format!("       {name:#}\n")));
+        });
+    }
+    text
+}
+
+fn library_start(address: usize) -> usize {
+    // SAFETY: zeroes are a valid value, and `dladdr` takes any address.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(address as *const c_void, &mut found);
+        found.dli_fbase.addr()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Heap dumps in the HPROF format, version 1.0.2. An object's id is its address, and a class's is its mirror's.
 
+mod gzip;
 mod writer;
 
 use std::fs::{File, OpenOptions};
@@ -16,9 +17,11 @@ use jvm_runtime::walk::Activation;
 use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodKind, Obj, Thread, all_classes};
 use rustc_hash::FxHashMap;
 
+use self::gzip::Compressor;
+pub(crate) use self::gzip::Gzip;
 use self::writer::{Fields, Tag};
 
-type Writer = writer::Writer<File>;
+type Writer = writer::Writer<Compressor<File>>;
 
 const ROOT_JNI_GLOBAL: u8 = 0x01;
 const ROOT_JNI_LOCAL: u8 = 0x02;
@@ -43,7 +46,7 @@ pub(crate) enum Existing {
 }
 
 /// Collects garbage and writes what is left, with the world stopped. Returns the size of the file.
-pub(crate) fn write(thread: &mut Thread, path: &Path, existing: Existing) -> io::Result<u64> {
+pub(crate) fn write(thread: &mut Thread, path: &Path, existing: Existing, gzip: Option<Gzip>) -> io::Result<u64> {
     let mut options = OpenOptions::new();
     match existing {
         Existing::Keep => options.create_new(true),
@@ -51,15 +54,19 @@ pub(crate) fn write(thread: &mut Thread, path: &Path, existing: Existing) -> io:
     };
     // A heap holds secrets.
     let file = thread.parked(|| options.write(true).mode(0o600).open(path))?;
-    let mut writer = Writer::new(file, crate::system::process::milliseconds_since_epoch() as u64);
+    let mut writer = Writer::new(
+        Compressor::new(file.try_clone()?, gzip),
+        crate::system::process::milliseconds_since_epoch() as u64,
+    );
     thread.inspect_heap(|heap| dump(&mut writer, heap));
-    thread.parked(|| writer.finish())
+    let written = thread.parked(|| writer.finish())?;
+    Ok(if gzip.is_some() { file.metadata()?.len() } else { written })
 }
 
 /// Like [`write`], with the outcome in HotSpot's words.
-pub(crate) fn write_and_describe(thread: &mut Thread, path: &Path, existing: Existing) -> String {
+pub(crate) fn write_and_describe(thread: &mut Thread, path: &Path, existing: Existing, gzip: Option<Gzip>) -> String {
     let (start, name) = (Instant::now(), path.display());
-    let outcome = match write(thread, path, existing) {
+    let outcome = match write(thread, path, existing, gzip) {
         Ok(size) => format!("Heap dump file created [{size} bytes in {:.3} secs]", start.elapsed().as_secs_f64()),
         Err(error) => format!("Unable to create {name}: {}", reason(&error)),
     };

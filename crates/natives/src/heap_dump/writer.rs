@@ -109,7 +109,7 @@ impl<W: Write> Writer<W> {
         }
     }
 
-    /// Returns the size of the file.
+    /// Returns how many bytes were written.
     pub(super) fn finish(mut self) -> io::Result<u64> {
         self.end_segment(0);
         self.header(Tag::HeapDumpEnd, 0);

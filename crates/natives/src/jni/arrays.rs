@@ -8,9 +8,9 @@ use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Primitiv
 use super::{copy_for_c, report_copy};
 use crate::export::{Env, JObject, entry, running_leaf};
 
-const COMMIT_AND_FREE: i32 = 0;
-const COMMIT: i32 = 1;
-const ABORT: i32 = 2;
+pub(super) const COMMIT_AND_FREE: i32 = 0;
+pub(super) const COMMIT: i32 = 1;
+pub(super) const ABORT: i32 = 2;
 
 static BUFFER: KnownClass = KnownClass::new("java/nio/Buffer");
 static ADDRESS: KnownField<i64> = KnownField::new(&BUFFER, "address");

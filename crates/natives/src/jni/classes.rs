@@ -7,7 +7,8 @@ use jvm_classfile::mutf8::to_string_lossy;
 use jvm_runtime::exceptions::{CLASS_FORMAT_ERROR, NO_CLASS_DEF_FOUND, NO_SUCH_FIELD_ERROR, NO_SUCH_METHOD_ERROR};
 use jvm_runtime::known::CLASS_LOADER;
 use jvm_runtime::{
-    Cause, ClassRef, Definition, FieldRef, KnownClass, KnownMethod, Local, MethodKind, MethodRef, Result, Thread, vm,
+    Cause, ClassRef, Definition, FieldRef, KnownClass, KnownMethod, Local, MethodKind, MethodRef, Result, Thread, log,
+    vm,
 };
 
 use super::{ERROR, OK};
@@ -15,6 +16,7 @@ use crate::export::{FromC, Text, entry};
 use crate::{binding, foreign, lang};
 
 static NATIVE_LIBRARIES: KnownClass = KnownClass::new("jdk/internal/loader/NativeLibraries");
+static PLATFORM_LOADER: KnownClass = KnownClass::new("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
 static LIBRARY_OWNER: KnownMethod = KnownMethod::new(&NATIVE_LIBRARIES, "getFromClass", "()Ljava/lang/Class;");
 static SYSTEM_LOADER: KnownMethod =
     KnownMethod::new(&CLASS_LOADER, "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
@@ -101,8 +103,10 @@ entry! {
     }
 
     pub(super) fn register_natives(thread, class: ClassRef, methods: *const Registration, count: i32) -> i32 {
-        // SAFETY: C passes that many registrations.
-        let outcome = (0..count).try_for_each(|index| unsafe { register(thread, class, &*methods.add(index as usize)) });
+        let outcome = is_intruding(thread, class).and_then(|is_intruding| {
+            // SAFETY: C passes that many registrations.
+            (0..count as isize).try_for_each(|index| unsafe { register(thread, class, &*methods.offset(index), is_intruding) })
+        });
         Ok(outcome.map_or(ERROR, |()| OK))
     }
 
@@ -147,9 +151,24 @@ fn find_method(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[
         class.definition().lookup_method(name, descriptor).as_ref().map(MethodRef::of)
     };
     method.filter(|method| method.is_static() == is_static).map(MethodRef::address).ok_or_else(|| {
-        let [class, name, descriptor] = [class.name(), name, descriptor].map(to_string_lossy);
-        let message = format!("{}L{class};.{name}{descriptor}", if is_static { "static " } else { "" });
+        let is_mentioned = is_mentioned(thread, class, name);
+        let [holder, name, descriptor] = [class.name(), name, descriptor].map(to_string_lossy);
+        let holder = if class.is_array() { holder } else { format!("L{holder};").into() };
+        let kind = if is_static { "static " } else { "" };
+        let message = if is_mentioned { format!("{kind}{holder}.{name}{descriptor}").into() } else { name };
         thread.throw_new(&NO_SUCH_METHOD_ERROR, &message)
+    })
+}
+
+/// HotSpot reports a missing method by its bare name if no loaded class has that text as a constant. Only the likely
+/// classes are searched here: the one that was asked, its supertypes, and those of the nearest callers.
+fn is_mentioned(thread: &Thread, class: ClassRef, name: &[u8]) -> bool {
+    const CALLERS: usize = 4;
+    let supertypes = class.ancestry().flat_map(|class| class.interfaces().chain([class]).collect::<Vec<_>>());
+    let callers = thread.activations().take(CALLERS).map(|frame| frame.method.class());
+    supertypes.chain(callers).any(|class| {
+        let pool = class.file().map(|file| file.pool());
+        pool.is_some_and(|pool| (1..pool.len()).any(|index| pool.utf8(index as u16).is_ok_and(|text| text == name)))
     })
 }
 
@@ -166,9 +185,22 @@ fn find_field(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[u
     })
 }
 
+/// Whether `class` is one of the JDK's, and the calling C code belongs to another loader.
+fn is_intruding(thread: &mut Thread, class: ClassRef) -> Result<bool> {
+    let loader = class.definition().loader();
+    let is_platform =
+        class.is_boot() || thread.loader_object(loader).is_some_and(|it| PLATFORM_LOADER.has_instance(it));
+    Ok(is_platform && class.definition().module().is_named() && calling_loader(thread)? != *loader)
+}
+
 /// # Safety
 /// The names are C strings.
-unsafe fn register(thread: &mut Thread, class: ClassRef, registration: &Registration) -> Result<()> {
+unsafe fn register(
+    thread: &mut Thread,
+    class: ClassRef,
+    registration: &Registration,
+    is_intruding: bool,
+) -> Result<()> {
     // SAFETY: the caller's promise.
     let (name, descriptor) =
         unsafe { (Text::from_c(thread, registration.name)?, Text::from_c(thread, registration.descriptor)?) };
@@ -180,8 +212,14 @@ unsafe fn register(thread: &mut Thread, class: ClassRef, registration: &Registra
             jvm_classfile::descriptor::method_to_java(&format!("{class:?}.{}", to_string_lossy(name)), descriptor);
         return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, &format!("Method '{name}' {problem}")));
     };
+    if is_intruding {
+        let method = format!("{class:?}.{}{}", to_string_lossy(name), to_string_lossy(descriptor));
+        let warning =
+            format!("Re-registering of platform native method: {method} from code in a different classloader");
+        log::warn("jni,resolve", &warning);
+    }
     // libjava would route the methods that the VM implements through C, and back.
-    if binding::built_in(method).is_none() {
+    if is_intruding || binding::built_in(method).is_none() {
         method.bind((registration.function != 0).then(|| foreign::implement(method, registration.function)));
     }
     Ok(())

@@ -1,18 +1,15 @@
 //! Throwing, and looking at the pending exception.
 
 use std::ffi::{CStr, c_char};
-use std::io::Write;
 
 use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
 use jvm_runtime::known::THROWABLE;
 use jvm_runtime::release::release;
-use jvm_runtime::waits::HeldMonitors;
 use jvm_runtime::{ClassRef, KnownClass, KnownMethod, Local, Result, Thread, lifecycle};
 
 use super::strings::new_string;
-use super::{ERROR, OK};
+use super::{ERROR, OK, complaints};
 use crate::export::{Env, JObject, Text, entry, running, running_leaf};
-use crate::system::thread_dump::stack_and_locks;
 
 /// While `Thread.stop` works, this is how a thread ends quietly.
 static THREAD_DEATH: KnownClass = KnownClass::new("java/lang/ThreadDeath");
@@ -91,8 +88,5 @@ pub(super) unsafe extern "C" fn fatal_error(env: Env, message: *const c_char) {
     // SAFETY: C passes null or a string.
     let message = if message.is_null() { c"(null)" } else { unsafe { CStr::from_ptr(message) } };
     // SAFETY: C passes the calling thread's environment.
-    let stack = unsafe { running(env, |thread| stack_and_locks(thread, &HeldMonitors::new(thread))) };
-    // The process ends whether or not anyone reads this.
-    let _ = write!(std::io::stdout(), "FATAL ERROR in native method: {}\n{stack}", message.to_string_lossy());
-    std::process::abort()
+    unsafe { running(env, |thread| complaints::fatal(thread, &message.to_string_lossy())) }
 }

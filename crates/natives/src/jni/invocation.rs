@@ -35,7 +35,7 @@ pub(super) extern "C" fn java_vm(_: Env, result: &mut *const JavaVm) -> i32 {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JNI_GetCreatedJavaVMs(buffer: *mut *const JavaVm, capacity: i32, count: Option<&mut i32>) -> i32 {
-    let exists = Vm::get().is_some_and(|vm| vm.is_booted() && !vm.has_ended());
+    let exists = Vm::get().is_some_and(|vm| vm.is_booted() && !is_destroyed());
     if let Some(count) = count {
         *count = exists.into();
     }
@@ -77,13 +77,25 @@ pub unsafe fn destroy_vm() {
     destroy(&JAVA_VM);
 }
 
-fn current_env() -> Option<Env> {
+/// Whether `DestroyJavaVM` has ended the VM. One that `System.exit` has ended still exists.
+pub fn is_destroyed() -> bool {
+    Vm::get().is_some_and(Vm::has_ended) && !crate::system::process::is_halting()
+}
+
+/// Whether the calling thread has ended the VM, and so is in C's exit handlers. HotSpot runs those on a thread of its
+/// own, which is not attached and cannot be.
+fn is_exiting() -> bool {
+    // SAFETY: the calling thread is attached.
+    Thread::current().is_some_and(|thread| unsafe { thread.as_ref() }.is_survivor())
+}
+
+pub(super) fn current_env() -> Option<Env> {
     // SAFETY: the calling thread is attached.
     Thread::current().map(|thread| unsafe { thread.as_ref() }.jni_env())
 }
 
 unsafe extern "C" fn get_env(_: &JavaVm, result: *mut Env, version: i32) -> i32 {
-    let (env, status) = match current_env() {
+    let (env, status) = match current_env().filter(|_| !is_exiting()) {
         None => (std::ptr::null_mut(), DETACHED),
         Some(env) if is_supported(version) => (env, OK),
         Some(_) => (std::ptr::null_mut(), WRONG_VERSION),
@@ -98,6 +110,9 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
     result: *mut Env,
     arguments: Option<&AttachArguments>,
 ) -> i32 {
+    if is_exiting() {
+        return ERROR;
+    }
     if current_env().is_none() {
         let Some(mut thread) = Attached::new() else { return if vm().has_ended() { ERROR } else { NO_MEMORY } };
         let arguments =
@@ -125,6 +140,9 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
 }
 
 extern "C" fn detach(_: &JavaVm) -> i32 {
+    if is_destroyed() || is_exiting() {
+        return ERROR;
+    }
     // Once the VM has ended, a thread that entered it would never come back.
     let Some(env) = current_env().filter(|_| !vm().has_ended()) else { return OK };
     // SAFETY: it is the calling thread's environment. A thread that has no Java frames was attached by `attach`.
@@ -140,6 +158,7 @@ extern "C" fn detach(_: &JavaVm) -> i32 {
 /// # Safety
 /// `env` is that of the calling thread, which C code has attached, and which has no Java frames.
 unsafe fn leave(env: Env) {
+    super::checked::thread_detached();
     // SAFETY: the caller's promise.
     unsafe {
         let thread = Thread::from_jni_env(env);

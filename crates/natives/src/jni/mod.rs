@@ -4,7 +4,9 @@
 
 mod arrays;
 mod calls;
+pub(crate) mod checked;
 mod classes;
+mod complaints;
 mod exceptions;
 mod fields;
 mod invocation;
@@ -19,7 +21,7 @@ pub(crate) use calls::allocate;
 pub(crate) use classes::define;
 pub(crate) use exceptions::describe_exception;
 pub(crate) use invocation::as_daemon;
-pub use invocation::{destroy_vm, leave_attached, with_thread};
+pub use invocation::{destroy_vm, is_destroyed, leave_attached, with_thread};
 
 use crate::abi::VaList;
 use crate::export::Env;
@@ -36,6 +38,8 @@ pub(crate) struct Function(pub(crate) *const ());
 
 // SAFETY: it is null or the address of code.
 unsafe impl Sync for Function {}
+// SAFETY: as above.
+unsafe impl Send for Function {}
 
 impl Function {
     pub(crate) const RESERVED: Function = Function(std::ptr::null());

@@ -1,7 +1,7 @@
 //! Local, global and weak references, and monitors.
 
 use jvm_heap::Slot;
-use jvm_runtime::{Local, vm, witness};
+use jvm_runtime::{Local, Thread, vm, witness};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -62,19 +62,31 @@ entry! {
 }
 
 /// A `jobjectRefType`.
-pub(super) unsafe extern "C" fn kind(env: Env, reference: JObject) -> i32 {
-    const INVALID: i32 = 0;
-    const LOCAL: i32 = 1;
-    const GLOBAL: i32 = 2;
-    const WEAK: i32 = 3;
-    let is_weak = GLOBALS.lock().get(&reference.addr()).map(|slot| slot.is_weak());
-    match is_weak {
-        Some(true) => WEAK,
-        Some(false) => GLOBAL,
-        // SAFETY: C passes the calling thread's environment.
-        None if unsafe { running_leaf(env, |thread| thread.is_local_reference(reference)) } => LOCAL,
-        None => INVALID,
+#[derive(Clone, Copy, PartialEq)]
+#[repr(i32)]
+pub(super) enum Kind {
+    Invalid,
+    Local,
+    Global,
+    Weak,
+}
+
+impl Kind {
+    pub(super) fn of(thread: &Thread, reference: JObject) -> Kind {
+        if thread.is_local_reference(reference) {
+            return Kind::Local;
+        }
+        match GLOBALS.lock().get(&reference.addr()) {
+            Some(slot) if slot.is_weak() => Kind::Weak,
+            Some(_) => Kind::Global,
+            None => Kind::Invalid,
+        }
     }
+}
+
+pub(super) unsafe extern "C" fn kind(env: Env, reference: JObject) -> Kind {
+    // SAFETY: C passes the calling thread's environment.
+    unsafe { running_leaf(env, |thread| Kind::of(thread, reference)) }
 }
 
 pub(super) unsafe extern "C" fn delete_local(env: Env, reference: JObject) {

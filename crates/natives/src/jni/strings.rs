@@ -30,13 +30,13 @@ entry! {
         checked_length(thread, string).map(|length| length as i32)
     }
 
+    /// The result leaves room for a terminator in a `jsize`.
     pub(super) fn utf_length(thread, string: Local) -> i32 {
-        checked_length(thread, string)?;
-        Ok(thread.obj(string).to_mutf8().len().try_into().unwrap_or(i32::MAX))
+        checked_length(thread, string).map(|_| encoded_length(thread.obj(string), i32::MAX as usize - 1) as i32)
     }
 
     pub(super) fn long_utf_length(thread, string: Local) -> i64 {
-        checked_length(thread, string).map(|_| thread.obj(string).to_mutf8().len() as i64)
+        checked_length(thread, string).map(|_| encoded_length(thread.obj(string), usize::MAX) as i64)
     }
 
     pub(super) fn get_chars(thread, string: Local, is_copy: *mut u8) -> *mut u16 {
@@ -99,6 +99,21 @@ unsafe fn copy_out<T: Copy>(
     // SAFETY: the caller's promise.
     unsafe { report_copy(is_copy, true) };
     copy_for_c(&encode(thread.obj(string))).ok_or_else(|| thread.throw_out_of_memory("C heap space"))
+}
+
+/// The bytes of modified UTF-8 that the string takes, or as many of its characters as fit in `limit`.
+fn encoded_length(string: Obj<'_>, limit: usize) -> usize {
+    const CHUNK: usize = 4096;
+    let (length, mut total) = (string.string_length(), 0);
+    for start in (0..length).step_by(CHUNK) {
+        for size in string.string_units(start..length.min(start + CHUNK)).into_iter().map(mutf8::encoded_length) {
+            if size > limit - total {
+                return total;
+            }
+            total += size;
+        }
+    }
+    total
 }
 
 fn checked_length(thread: &mut Thread, string: Local) -> Result<usize> {

@@ -9,7 +9,7 @@ use jvm_runtime::usage::CollectionRecord;
 use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, vm};
 
 use super::memory::{self, FULL, MANAGERS, YOUNG};
-use crate::table::{Table, natives, nothing};
+use crate::table::{Table, natives};
 
 pub(super) const COLLECTOR: Table = natives!("sun/management/GarbageCollectorImpl" {
     "getCollectionCount" => |thread: &mut Thread, this: Local| totals(thread, this).map(|(count, _)| count as i64),
@@ -20,10 +20,10 @@ pub(super) const EXTENDED_COLLECTOR: Table = natives!("com/sun/management/intern
     "setNotificationEnabled" => start_notifier,
 });
 
-/// A collection has no attributes beyond the standard ones.
+/// As on HotSpot, a collection has one attribute beyond the standard ones.
 pub(super) const INFO_BUILDER: Table = natives!("com/sun/management/internal/GcInfoBuilder" {
-    "getNumGcExtAttributes" => |_: &mut Thread| 0_i32,
-    "fillGcAttributeInfo" => nothing,
+    "getNumGcExtAttributes" => |_: &mut Thread| 1_i32,
+    "fillGcAttributeInfo" => describe_thread_count,
     "getLastGcInfo0" => last_info,
 });
 
@@ -35,6 +35,23 @@ fn totals_in(stats: &Stats, full: bool) -> (u64, Duration) {
 
 fn totals(thread: &mut Thread, collector: Local) -> Result<(u64, Duration)> {
     memory::manager_index(thread, collector).map(|index| totals_in(&vm().heap.stats(), index == FULL))
+}
+
+fn describe_thread_count(
+    thread: &mut Thread,
+    _builder: Local,
+    _collector: Local,
+    _count: i32,
+    names: Local,
+    types: Local,
+    descriptions: Local,
+) -> Result<()> {
+    for (array, text) in [(names, "GcThreadCount"), (descriptions, "Number of GC threads")] {
+        let text = thread.new_string(text)?;
+        thread.set_element(array, 0, Some(text));
+    }
+    thread.obj(types).write_slice(0, &[u16::from(b'I')]);
+    Ok(())
 }
 
 fn last_info(thread: &mut Thread, builder: Local, collector: Local) -> Result<Option<Local>> {
@@ -52,7 +69,10 @@ fn new_info(thread: &mut Thread, builder: Option<Local>, record: &CollectionReco
          [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V",
     );
     let (before, after) = (memory::all_usages(thread, &record.before)?, memory::all_usages(thread, &record.after)?);
-    let extras = super::array_of(thread, &OBJECT, Vec::new())?;
+    static INTEGER: KnownClass = KnownClass::new("java/lang/Integer");
+    static BOX: KnownMethod = KnownMethod::new(&INTEGER, "valueOf", "(I)Ljava/lang/Integer;");
+    let thread_count = BOX.call(thread, &[(vm().heap.workers() as i32).into()])?.object();
+    let extras = super::array_of(thread, &OBJECT, vec![thread_count])?;
     let id = totals_in(&record.after, record.full).0 as i64;
     let [start, end] = [record.start, record.end].map(|time| time.as_millis() as i64);
     NEW.construct(

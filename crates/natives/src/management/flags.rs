@@ -45,6 +45,8 @@ pub(crate) struct Flag {
 
 pub(crate) const DUMP_ON_OUT_OF_MEMORY: Flag =
     Flag::writeable("HeapDumpOnOutOfMemoryError", || Switch(options().heap_dump_on_out_of_memory));
+pub(crate) const DUMP_GZIP_LEVEL: Flag =
+    Flag::fixed("HeapDumpGzipLevel", || Number(options().heap_dump_gzip_level.into()));
 pub(crate) const DUMP_PATH: Flag =
     Flag::writeable("HeapDumpPath", || Text(options().heap_dump_path.clone().unwrap_or_default()));
 pub(crate) const SHOW_CODE_DETAILS: Flag =
@@ -59,6 +61,7 @@ static FLAGS: &[Flag] = &[
     Flag::fixed("DisableExplicitGC", || Switch(vm().options.ignores_explicit_gc)),
     Flag::fixed("ErrorFile", || Text(options().error_file.clone().unwrap_or_default())),
     Flag::fixed("ExitOnOutOfMemoryError", || Switch(options().exit_on_out_of_memory)),
+    DUMP_GZIP_LEVEL,
     DUMP_ON_OUT_OF_MEMORY,
     DUMP_PATH,
     Flag::fixed("MaxDirectMemorySize", || {
@@ -201,7 +204,7 @@ fn set_from_java(thread: &mut Thread, name: Local, text: &str) -> Result<()> {
 fn dump_heap(thread: &mut Thread, _: Local, path: Local) -> Result<()> {
     static IO_EXCEPTION: KnownClass = KnownClass::new("java/io/IOException");
     let path = thread.obj(path).to_text();
-    let written = heap_dump::write(thread, path.as_ref(), Existing::Keep);
+    let written = heap_dump::write(thread, path.as_ref(), Existing::Keep, None);
     written.map(drop).map_err(|error| thread.throw_new(&IO_EXCEPTION, &heap_dump::reason(&error)))
 }
 

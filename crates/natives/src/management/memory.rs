@@ -30,12 +30,11 @@ pub(super) const MANAGER: Table = natives!("sun/management/MemoryManagerImpl" {
 });
 
 /// The heap's spaces come first, in the order of [`spaces`]. Tools recognise pools by these words.
-pub(super) const POOLS: [&str; 6] =
-    ["Eden Space", "Survivor Space", "Tenured Gen", "Pinned Space", "Metaspace", "CodeCache"];
-const HEAP_POOLS: usize = 4;
+pub(super) const POOLS: [&str; 5] = ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace", "CodeCache"];
+const HEAP_POOLS: usize = 3;
 /// Each manager's name, and the pools that it manages.
 pub(super) const MANAGERS: [(&str, std::ops::Range<usize>); 4] =
-    [("Young Collector", 0..2), ("Full Collector", 0..4), ("Metaspace Manager", 4..5), ("CodeCacheManager", 5..6)];
+    [("Young Collector", 0..2), ("Full Collector", 0..3), ("Metaspace Manager", 3..4), ("CodeCacheManager", 4..5)];
 pub(super) const YOUNG: usize = 0;
 pub(super) const FULL: usize = 1;
 
@@ -136,7 +135,7 @@ pub(super) fn pool_stats(stats: &Stats, pool: usize) -> SpaceStats {
         HEAP_POOLS => {
             SpaceStats { max: vm().options.max_metadata.unwrap_or(usize::MAX), ..outside_heap(vm().metadata_used()) }
         }
-        _ => outside_heap(vm().code_used()),
+        _ => SpaceStats { max: vm().max_code(), ..outside_heap(vm().code_used()) },
     }
 }
 
@@ -180,7 +179,7 @@ fn sample(pool: usize) -> (SpaceStats, SpaceStats) {
     let peak = if let Some(index) = pool.checked_sub(HEAP_POOLS) {
         let peak = &mut OUTSIDE_PEAKS.lock()[index];
         *peak = now.used.max(*peak);
-        outside_heap(*peak)
+        SpaceStats { max: now.max, ..outside_heap(*peak) }
     } else {
         let mut history = vm().collections.lock();
         history.raise_peaks(&stats);

@@ -12,7 +12,6 @@ mod notifier;
 mod threads;
 mod thresholds;
 
-use std::io::Write;
 use std::sync::atomic::Ordering;
 
 use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
@@ -86,8 +85,9 @@ pub fn start_services(thread: &mut Thread) -> bool {
     let options = &vm().options.troubleshooting;
     let texts =
         [options.print_command_line_flags.then(flags::command_line), options.print_flags_final.then(flags::table)];
-    // A closed standard output must not end the program.
-    texts.iter().flatten().for_each(|text| drop(std::io::stdout().write_all(text.as_bytes())));
+    for text in texts.iter().flatten() {
+        jvm_runtime::log::print(text);
+    }
     if crate::attach::starts_with_the_vm() {
         crate::attach::start_listening();
     }

@@ -1,6 +1,7 @@
 //! `System`, `Runtime`, and what the library asks about the VM itself.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
@@ -196,6 +197,7 @@ pub fn set_exit_hook(hook: extern "C" fn(i32)) {
 
 /// The thread is parked, as a library's exit handler may use JNI.
 fn halt(thread: &mut Thread, status: i32) {
+    IS_HALTING.store(true, Ordering::SeqCst);
     thread.prepare_to_halt();
     thread.parked(|| {
         EXIT_HOOK.get().inspect(|hook| hook(status));
@@ -232,4 +234,11 @@ fn init_agent_properties(thread: &mut Thread, properties: Local) -> Result<Local
 
 fn no_archive(thread: &mut Thread) -> Result<()> {
     Err(thread.throw_new(&UNSUPPORTED_OPERATION, "class data sharing is not supported"))
+}
+
+static IS_HALTING: AtomicBool = AtomicBool::new(false);
+
+/// Whether Java code has asked for the end of the process.
+pub(crate) fn is_halting() -> bool {
+    IS_HALTING.load(Ordering::SeqCst)
 }

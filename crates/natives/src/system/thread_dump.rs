@@ -1,7 +1,6 @@
 //! Looking at other threads' stacks, and the thread dump that SIGQUIT prints.
 
 use std::collections::HashMap;
-use std::io::Write as _;
 use std::time::{Duration, Instant};
 
 use jvm_runtime::backtrace::max_depth;
@@ -100,8 +99,7 @@ impl Synchronizers {
 /// Prints a thread dump on standard output.
 pub(crate) fn print(thread: &mut Thread) {
     let dump = text(thread, false);
-    // A closed standard output must not end the program.
-    let _ = thread.parked(|| std::io::stdout().write_all(dump.as_bytes()));
+    thread.parked(|| jvm_runtime::log::print(&dump));
 }
 
 /// Every Java thread's state and stack, and any deadlocks, in HotSpot's form.

@@ -63,8 +63,8 @@ unsafe extern "C" fn JNI_CreateJavaVM(
     env: *mut *mut usize,
     arguments: *const InitArguments,
 ) -> i32 {
-    if let Some(first) = jvm_runtime::Vm::get() {
-        return if first.has_ended() { ERROR } else { EXISTS };
+    if jvm_runtime::Vm::get().is_some() {
+        return if jvm_natives::is_destroyed() { ERROR } else { EXISTS };
     }
     // SAFETY: C passes room for both results, and its arguments.
     let arguments = unsafe {
@@ -75,8 +75,11 @@ unsafe extern "C" fn JNI_CreateJavaVM(
     if arguments.version == VERSION_1_1 || !jvm_natives::is_supported_version(arguments.version) {
         return WRONG_VERSION;
     }
-    let mut command =
-        Command { class_path: class_path::default(&variable, false), java_home: launcher_home(), ..Command::default() };
+    let mut command = Command {
+        class_path: class_path::default(&variable, false),
+        java_home: launcher_home().or_else(library_home),
+        ..Command::default()
+    };
     if arguments.ignore_unrecognized != 0 {
         command.vm_options.push(b"-XX:+IgnoreUnrecognizedVMOptions".into());
     }
@@ -122,4 +125,16 @@ fn launcher_home() -> Option<PathBuf> {
     let is_launcher = !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"JLI_Launch".as_ptr()) }.is_null();
     let program = std::env::current_exe().ok().filter(|_| is_launcher)?;
     program.ancestors().nth(2).filter(|home| home.join("bin/java").exists()).map(PathBuf::from)
+}
+
+/// If this library has been installed in a JDK, as `lib/NAME/libjvm.so`: that JDK.
+fn library_home() -> Option<PathBuf> {
+    // SAFETY: zeroes are a valid value, and `dladdr` fills in null or a C string.
+    let library = unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(library_home as *const c_void, &mut found);
+        (!found.dli_fname.is_null()).then(|| CStr::from_ptr(found.dli_fname))?
+    };
+    let library = std::path::absolute(path(library.to_bytes())).ok().filter(|path| path.ends_with("libjvm.so"))?;
+    library.ancestors().nth(3).filter(|home| home.join("lib/libjava.so").exists()).map(PathBuf::from)
 }

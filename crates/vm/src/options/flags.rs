@@ -86,6 +86,12 @@ impl Options {
             "DisableAttachMechanism" => self.runtime.troubleshooting.disable_attach_mechanism = on,
             "HeapDumpOnOutOfMemoryError" => self.runtime.troubleshooting.heap_dump_on_out_of_memory = on,
             "ExitOnOutOfMemoryError" => self.runtime.troubleshooting.exit_on_out_of_memory = on,
+            "CheckJNICalls" => self.runtime.troubleshooting.check_jni = on,
+            "CreateCoredumpOnCrash" => self.runtime.troubleshooting.omits_core_dump = !on,
+            "DisplayVMOutputToStderr" => self.runtime.troubleshooting.vm_output_to_stderr = on,
+            "DisplayVMOutputToStdout" => self.runtime.troubleshooting.vm_output_to_stderr &= !on,
+            "ErrorFileToStderr" => self.runtime.troubleshooting.error_file_to_stderr = on,
+            "ErrorFileToStdout" => self.runtime.troubleshooting.error_file_to_stdout = on,
             "CrashOnOutOfMemoryError" => self.runtime.troubleshooting.crash_on_out_of_memory = on,
             _ => return false,
         }
@@ -111,15 +117,18 @@ impl Options {
             "MaxJavaStackTraceDepth" => {
                 self.runtime.troubleshooting.max_java_stack_trace_depth = Some(amount()?.unwrap_or(usize::MAX));
             }
-            "OnError" => self.runtime.troubleshooting.on_error = Some(value.into()),
+            "OnError" => add_line(&mut self.runtime.troubleshooting.on_error, value),
             "MaxDirectMemorySize" => self.set("sun.nio.MaxDirectMemorySize", sizes::parse(value)?.to_string()),
             "ActiveProcessorCount" => {
                 self.runtime.processor_count = usize::try_from(value.parse::<i32>().ok()?).ok().filter(|&n| n != 0);
             }
             "MaxMetaspaceSize" => self.runtime.max_metadata = amount()?,
+            "HeapDumpGzipLevel" => {
+                self.runtime.troubleshooting.heap_dump_gzip_level = value.parse().ok().filter(|&level| level <= 9)?;
+            }
             "HeapDumpPath" => self.runtime.troubleshooting.heap_dump_path = Some(value.into()),
             "ErrorFile" => self.runtime.troubleshooting.error_file = Some(value.into()),
-            "OnOutOfMemoryError" => self.runtime.troubleshooting.on_out_of_memory = Some(value.into()),
+            "OnOutOfMemoryError" => add_line(&mut self.runtime.troubleshooting.on_out_of_memory, value),
             "ParallelGCThreads" => self.gc_workers = amount()?,
             "SoftRefLRUPolicyMSPerMB" => {
                 self.runtime.soft_millis_per_megabyte = Some(sizes::parse(value)?.try_into().unwrap_or(u32::MAX));
@@ -138,4 +147,9 @@ fn padding_width(width: i64) -> Result<u32, Failure> {
         _ => "is outside the allowed range [ 0 ... 8192 ]",
     };
     Err(Failure::Option(format!("ContendedPaddingWidth={width} {complaint}")))
+}
+
+/// An option that holds commands adds to them each time it is given.
+fn add_line(commands: &mut Option<String>, line: &str) {
+    *commands = Some(commands.take().map_or_else(|| line.into(), |earlier| format!("{earlier}\n{line}")));
 }

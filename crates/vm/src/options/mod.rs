@@ -34,7 +34,7 @@ const MODULE_PROPERTIES: &[(&str, &str)] = &[
 ];
 
 /// HotSpot's options that are accepted and have no effect. One that ends in a colon takes anything after it.
-const INERT: &str = "-verbose:jni -verbose:module -Xcheck:jni -Xdebug -Xnoagent -Xfuture -Xnoclassgc \
+const INERT: &str = "-verbose:jni -verbose:module -Xdebug -Xnoagent -Xfuture -Xnoclassgc \
     -Xshare:auto -Xshare:on -Xshare:off -Xlog";
 
 #[derive(Default)]
@@ -154,6 +154,7 @@ impl Options {
             "-verbose:gc" => self.runtime.verbose_gc = true,
             _ if let Some(selection) = text.strip_prefix("-Xlog:") => self.log(selection)?,
             _ if let Some(file) = text.strip_prefix("-Xloggc:") => self.log(&format!("gc:\"{file}\""))?,
+            "-Xcheck:jni" => self.runtime.troubleshooting.check_jni = true,
             "-Xrs" => self.runtime.troubleshooting.reduce_signal_usage = true,
             "-esa" | "-enablesystemassertions" => self.runtime.assertions.system_default = true,
             "-dsa" | "-disablesystemassertions" => self.runtime.assertions.system_default = false,

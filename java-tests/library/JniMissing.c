@@ -1,0 +1,9 @@
+#include <jni.h>
+
+JNIEXPORT void Java_JniMissing_find(JNIEnv *env, jclass own, jclass type, jint which) {
+    switch (which) {
+    case 0: (*env)->GetMethodID(env, type, "misspeltInC", "()V"); break;
+    case 1: (*env)->GetMethodID(env, type, "hashCode", "()V"); break;
+    default: (*env)->GetStaticMethodID(env, type, "hashCode", "()I");
+    }
+}

@@ -1,0 +1,18 @@
+// A method that JNI cannot find is reported in full if the class has the name, and otherwise by the name alone.
+// modes: default
+public class JniMissing {
+    static native void find(Class<?> type, int which);
+
+    public static void main(String[] arguments) {
+        System.loadLibrary("JniMissing");
+        for (Class<?> type : new Class<?>[] {JniMissing.class, int[].class, String[].class}) {
+            for (int which = 0; which < 3; which++) {
+                try {
+                    find(type, which);
+                } catch (NoSuchMethodError error) {
+                    System.out.println(error.getMessage());
+                }
+            }
+        }
+    }
+}
