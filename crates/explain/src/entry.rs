@@ -73,6 +73,13 @@ pub(crate) struct Location {
     pub(crate) is_url: bool,
 }
 
+pub(crate) fn is_class_file(file: &str) -> bool {
+    file.ends_with(".class")
+        && !file.starts_with("META-INF/")
+        && !file.ends_with("module-info.class")
+        && !file.ends_with("package-info.class")
+}
+
 /// Opens each location, and after a jar whatever its `Class-Path` names.
 pub(crate) fn open_all(locations: Vec<Location>, release: u16) -> Vec<Entry> {
     let (mut pending, mut seen, mut entries) = (locations, FxHashSet::default(), Vec::new());

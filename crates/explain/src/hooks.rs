@@ -10,12 +10,14 @@ use jvm_runtime::witness::{Question, Reason, Witness};
 use jvm_runtime::{FieldRef, Obj, Thread};
 use parking_lot::Mutex;
 
+use crate::check::CheckOptions;
 use crate::finding::{self, Finding, Severity};
 use crate::record::incident::{self, Fact, Incident, Thrown};
 use crate::record::site::{Frame, Origin, is_jdk};
 use crate::record::{self, Time, now, publish, record, track};
 use crate::scene::Scene;
-use crate::{CheckOptions, Mode, entry, errors, heap, order, report, settings, waits, why, words};
+use crate::settings::{Mode, settings};
+use crate::{entry, errors, heap, order, report, waits, why, words};
 
 pub(crate) struct Hooks;
 
@@ -134,7 +136,7 @@ impl Witness for Hooks {
                 .unwrap_or("No trouble with classes or loaders has been seen.\n".into())),
             Question::ClassPath { json } => {
                 let options = CheckOptions { json, ..CheckOptions::default() };
-                Ok(thread.parked(|| crate::check_class_path(&settings().launch, options)).text)
+                Ok(thread.parked(|| crate::check::check_class_path(&settings().launch, options)).text)
             }
             Question::Report(path) => write_report(thread, path).map(|()| written(path)),
             Question::Trace(path) => write(path, &report::trace()).map(|()| written(path)),
@@ -263,7 +265,7 @@ fn all_findings(thread: &mut Thread, with_young_leaks: bool) -> Vec<Finding> {
 }
 
 fn finish(thread: &mut Thread) {
-    let crate::Settings { mode, options, .. } = settings();
+    let crate::settings::Settings { mode, options, .. } = settings();
     track::with(|track| track.settle(thread));
     let aborts = |frame: Activation| {
         frame.method.class().name() == b"sun/launcher/LauncherHelper" && frame.method.name() == b"abort"

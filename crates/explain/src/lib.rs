@@ -5,102 +5,25 @@ mod check;
 mod entry;
 mod errors;
 mod finding;
+mod follow;
 mod heap;
 mod hooks;
 mod order;
 mod record;
 mod report;
 mod scene;
+mod settings;
 mod waits;
 mod watchdog;
 mod why;
 mod words;
 
-use std::io::IsTerminal;
-use std::path::PathBuf;
-use std::sync::OnceLock;
-
 pub use check::{CheckOptions, Verdict, check_class_path};
-pub use record::follow;
+pub use follow::follow;
+pub use settings::{Launch, Mode, Options};
 
-/// What is explained on standard error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mode {
-    Off,
-    /// Uncaught errors, launcher failures and deadlocks.
-    Errors,
-    /// Also caught errors, long waits, risky initialisation and leaked loaders.
-    All,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// `None` means [`Mode::Errors`] if standard error is a terminal, and otherwise [`Mode::Off`].
-    pub mode: Option<Mode>,
-    /// Patterns for the classes whose stories are told at exit.
-    pub why: Vec<String>,
-    pub report: Option<PathBuf>,
-    pub trace: Option<PathBuf>,
-}
-
-/// What the command line asks to run, and on which JDK.
-#[derive(Clone, Debug, Default)]
-pub struct Launch {
-    /// As it was typed.
-    pub main_class: Option<String>,
-    /// The operand of `-jar`, or a web archive.
-    pub archive: Option<PathBuf>,
-    /// With wildcards expanded. `-jar` makes the VM ignore it.
-    pub class_path: Vec<PathBuf>,
-    /// The values of `--add-exports` and `--add-opens`.
-    pub exports: Vec<String>,
-    pub preview: bool,
-    pub java_home: PathBuf,
-    /// Such as 17.
-    pub release: u16,
-}
-
-struct Settings {
-    mode: Mode,
-    options: Options,
-    launch: Launch,
-}
-
-static SETTINGS: OnceLock<Settings> = OnceLock::new();
-
-/// Starts the record. Call it before the VM is created, and pass the registry's events to [`follow`].
+/// Starts the record. Call it before the VM is created, and pass the registry's events to [`follow()`].
 pub fn install(options: Options, launch: Launch) {
-    let default = || if std::io::stderr().is_terminal() { Mode::Errors } else { Mode::Off };
-    SETTINGS.get_or_init(|| Settings { mode: options.mode.unwrap_or_else(default), options, launch });
+    settings::install(options, launch, watchdog::wake);
     jvm_runtime::witness::install(&hooks::Hooks);
-}
-
-fn settings() -> &'static Settings {
-    SETTINGS.get().expect("the record is installed before the VM is created")
-}
-
-impl Settings {
-    /// Whether to look for trouble that throws nothing.
-    fn is_thorough(&self) -> bool {
-        self.mode == Mode::All || self.options.report.is_some()
-    }
-}
-
-impl Options {
-    /// Whether something at exit will want the past, and not only what is still loaded.
-    pub fn wants_history(&self) -> bool {
-        self.report.is_some() || self.trace.is_some() || !self.why.is_empty()
-    }
-}
-
-impl Launch {
-    /// The application loader's entries.
-    fn effective_class_path(&self) -> &[PathBuf] {
-        self.archive.as_ref().map_or(&self.class_path, std::slice::from_ref)
-    }
-
-    /// The newest major class-file version that the JDK runs.
-    fn max_version(&self) -> u16 {
-        self.release + words::VERSION_OFFSET
-    }
 }

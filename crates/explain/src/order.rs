@@ -9,18 +9,11 @@ use jvm_runtime::{BasicType, FieldRef, Thread};
 
 use crate::finding::{Finding, Severity};
 use crate::record::site::{Frame, Origin, field_being_assigned, is_jdk};
-use crate::record::track::Track;
+use crate::record::track::{EarlyRead, Track};
 use crate::record::{describe_use, publish, record};
 use crate::scene::source_path;
-use crate::{Mode, entry, settings, words};
-
-/// A static field that was read while it had its default value. The reading thread is initialising its class.
-pub(crate) struct EarlyRead {
-    pub(crate) field: FieldRef,
-    origin: Origin,
-    /// The classes whose initialisation lay between.
-    through: Vec<String>,
-}
+use crate::settings::{Mode, settings};
+use crate::{entry, words};
 
 /// As a compiler warns of a project's code and not of its dependencies', only classes from a folder or from the jar
 /// that `-jar` names are warned of. What is found in other jars is a note, for the report and `jcmd`.

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use crate::entry::{self, Content, Entry, Location, Role};
 use crate::record::record;
-use crate::settings;
+use crate::settings::settings;
 
 #[derive(Default)]
 pub(crate) struct Scene {

@@ -11,7 +11,8 @@ use crate::finding::{Finding, Severity, printable};
 use crate::record::site::Origin;
 use crate::record::track::thread_name;
 use crate::record::{Time, Wait, describe_use, now, publish, record};
-use crate::{Mode, settings, words};
+use crate::settings::{Mode, settings};
+use crate::words;
 
 const LONG_WAIT_SECONDS: Time = 3;
 
@@ -35,7 +36,7 @@ type Blockers = BTreeMap<u64, Blocker>;
 pub(crate) fn started() {
     if settings().mode != Mode::Off || settings().is_thorough() {
         deadlocks(&[]).into_iter().for_each(|finding| publish(finding, Mode::Errors));
-        crate::watchdog::wake();
+        (settings().wake_watchdog)();
     }
 }
 

@@ -8,7 +8,8 @@ use std::time::Duration;
 use jvm_runtime::lifecycle::{Attached, native_stack_size};
 
 use crate::record::{Time, now, publish, record};
-use crate::{Mode, hooks, settings, waits};
+use crate::settings::{Mode, settings};
+use crate::{hooks, waits};
 
 const STACK_SIZE: usize = 256 << 10;
 const TICK: Duration = Duration::from_millis(250);

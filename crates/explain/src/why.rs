@@ -13,7 +13,8 @@ use crate::finding::{Finding, Severity};
 use crate::record::incident::{Fact, Incident};
 use crate::record::{Miss, Phase, Record, Story, Subject, describe_use, record};
 use crate::scene::Scene;
-use crate::{settings, words};
+use crate::settings::settings;
+use crate::words;
 
 /// How many classes a pattern tells of.
 const MOST_STORIES: usize = 500;

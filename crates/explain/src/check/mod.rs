@@ -13,8 +13,9 @@ use jvm_classfile::peek_version;
 use rustc_hash::FxHashMap;
 
 use self::universe::{Broken, Library, Universe};
-use crate::entry::{self, Entry, Role};
-use crate::{Launch, words};
+use crate::entry::{self, Entry, Role, is_class_file};
+use crate::settings::Launch;
+use crate::words;
 
 /// Defining a class recurses through its supertypes.
 const STACK_SIZE: usize = 64 << 20;
@@ -72,13 +73,6 @@ struct Duplicates {
 
 /// Every copy of a class, in class path order, each with its entry.
 type Copies = FxHashMap<Box<[u8]>, Vec<(usize, Bytes)>>;
-
-pub(crate) fn is_class_file(file: &str) -> bool {
-    file.ends_with(".class")
-        && !file.starts_with("META-INF/")
-        && !file.ends_with("module-info.class")
-        && !file.ends_with("package-info.class")
-}
 
 pub fn check_class_path(launch: &Launch, options: CheckOptions) -> Verdict {
     let check = || output::verdict(&survey(launch), options);

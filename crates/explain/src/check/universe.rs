@@ -14,7 +14,8 @@ use parking_lot::RwLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Copies, in_parallel};
-use crate::{Launch, words};
+use crate::settings::Launch;
+use crate::words;
 
 const JDK: &str = "jrt:";
 

@@ -13,7 +13,8 @@ use crate::finding::Finding;
 use crate::record::site::is_jdk;
 use crate::record::{Need, Request, record};
 use crate::scene::source_path;
-use crate::{settings, words};
+use crate::settings::settings;
+use crate::words;
 
 const PREVIEW_MINOR: u16 = u16::MAX;
 
@@ -335,7 +336,7 @@ fn newest_version(entry: &Entry) -> Option<u16> {
     if !matches!(entry.content, Content::Folder | Content::Jar(_)) {
         return None;
     }
-    let classes: Vec<_> = entry.files().into_iter().filter(|file| crate::check::is_class_file(file)).collect();
+    let classes: Vec<_> = entry.files().into_iter().filter(|file| crate::entry::is_class_file(file)).collect();
     let sample: BTreeSet<_> = classes.iter().step_by(classes.len() / SAMPLES + 1).map(String::as_str).collect();
     let files = entry.read_all(|file| sample.contains(file));
     files.into_iter().filter_map(|(_, bytes)| peek_version(&bytes.ok()?).ok()).map(|(major, _)| major).max()

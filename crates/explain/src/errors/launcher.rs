@@ -11,7 +11,8 @@ use crate::finding::{Finding, Severity};
 use crate::record::incident::Fact;
 use crate::record::record;
 use crate::scene::Scene;
-use crate::{settings, words};
+use crate::settings::settings;
+use crate::words;
 
 const MAIN: &[u8] = b"([Ljava/lang/String;)V";
 
@@ -33,7 +34,7 @@ fn has_main(file: &ClassFile<Bytes>) -> bool {
 }
 
 fn main_classes(entry: &Entry) -> Vec<String> {
-    let files = entry.read_all(crate::check::is_class_file).into_iter();
+    let files = entry.read_all(crate::entry::is_class_file).into_iter();
     let files = files.filter_map(|(_, bytes)| ClassFile::parse(bytes.ok()?).ok());
     files.filter(has_main).map(|file| words::dotted(file.name())).collect()
 }

@@ -10,7 +10,8 @@ use crate::record::incident::Member;
 use crate::record::record;
 use crate::record::site::is_jdk;
 use crate::scene::Candidate;
-use crate::{settings, words};
+use crate::settings::settings;
+use crate::words;
 
 /// What a class file says on the matter at hand, and whether that would do.
 pub(super) type Judge<'a> = &'a dyn Fn(&ClassFile<Bytes>) -> (bool, String);

@@ -11,7 +11,8 @@ use crate::entry::{self, Content, Entry, Role};
 use crate::finding::Finding;
 use crate::record::{Need, Request, record};
 use crate::scene::Scene;
-use crate::{settings, words};
+use crate::settings::settings;
+use crate::words;
 
 /// Past this many entries, only the faulty ones get a line each.
 const MOST_ROWS: usize = 8;

@@ -15,7 +15,8 @@ use crate::finding::{Finding, Severity};
 use crate::record::incident::{Fact, Incident};
 use crate::record::record;
 use crate::scene::Scene;
-use crate::{settings, words};
+use crate::settings::settings;
+use crate::words;
 
 /// How many explanations one error may lead to.
 const MOST_CAUSES: usize = 4;

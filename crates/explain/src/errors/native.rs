@@ -8,7 +8,8 @@ use super::{Case, loader_name};
 use crate::finding::Finding;
 use crate::record::incident::Member;
 use crate::record::record;
-use crate::{entry, settings, words};
+use crate::settings::settings;
+use crate::{entry, words};
 
 impl Case<'_> {
     /// The libraries that are not the JDK's, each with its loader.

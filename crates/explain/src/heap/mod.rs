@@ -13,7 +13,8 @@ use self::path::Story;
 use self::search::{Found, MOST_OBJECTS, search};
 use crate::finding::{Finding, Severity};
 use crate::record::{LoaderStory, publish, record};
-use crate::{Mode, words};
+use crate::settings::Mode;
+use crate::words;
 
 pub(crate) const LEAK: &str = "loader-leak";
 /// How many full collections a closed loader may survive.

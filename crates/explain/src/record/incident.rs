@@ -17,7 +17,8 @@ use jvm_runtime::{Obj, Thread, vm};
 use super::site::{self, Origin};
 use super::track::Track;
 use super::{Constraint, MOST_FINDINGS, Request, Time, Who, hash, now, record};
-use crate::{Mode, settings, words};
+use crate::settings::{Mode, settings};
+use crate::words;
 
 const LONGEST_CHAIN: usize = 32;
 
@@ -168,7 +169,7 @@ impl Thrown {
 }
 
 impl Failure {
-    pub(super) fn of_pending(track: &mut Track, thread: &Thread, class: &Class) -> Failure {
+    pub(crate) fn of_pending(track: &mut Track, thread: &Thread, class: &Class) -> Failure {
         let mut chain: Vec<_> = thread.exception().into_iter().flat_map(causes).collect();
         if chain.len() > 1
             && EXCEPTION_IN_INITIALIZER.has_instance(chain[0])
@@ -198,7 +199,7 @@ pub(crate) fn causes(throwable: Obj<'_>) -> impl Iterator<Item = Obj<'_>> {
 }
 
 /// Gives the pending exception its fact, if it is a linkage error and has none yet.
-pub(super) fn note(track: &mut Track, thread: &Thread, fact: impl FnOnce(&Track) -> Fact) {
+pub(crate) fn note(track: &mut Track, thread: &Thread, fact: impl FnOnce(&Track) -> Fact) {
     let violation = track.violation.take();
     let is_relevant = |&error: &Obj<'_>| {
         LINKAGE_ERROR.has_instance(error)
@@ -253,7 +254,7 @@ fn add(track: &mut Track, thread: &Thread, error: Thrown, fact: Fact) -> Arc<Inc
     record.incidents.push_back(incident.clone());
     drop(record);
     if settings().mode == Mode::All && incident.is_pending() {
-        crate::watchdog::wake();
+        (settings().wake_watchdog)();
     }
     incident
 }

@@ -173,7 +173,7 @@ impl Record {
         std::iter::successors(Some(id), |id| self.loaders.get(id)?.parent).collect()
     }
 
-    pub(super) fn loader_unloaded(&mut self, id: u64) {
+    pub(crate) fn loader_unloaded(&mut self, id: u64) {
         let Some(story) = self.loaders.get_mut(&id) else { return };
         (story.loader, story.constraints, story.unloaded) = (None, Vec::new(), Some(now()));
         self.unloaded_loaders.push_back(id);

@@ -1,6 +1,5 @@
 //! What is kept for each class and loader. It refers to no Java object strongly, and what is over sits in rings.
 
-mod follow;
 pub(crate) mod incident;
 mod loaders;
 pub(crate) mod site;
@@ -14,12 +13,11 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-pub use self::follow::follow;
 use self::incident::{Failure, Incident};
 pub(crate) use self::loaders::{Births, Constraint, LoaderStory, loader_allocated, loader_closing, loader_tied};
 use self::site::Origin;
 use crate::finding::Finding;
-use crate::{Mode, settings};
+use crate::settings::{Mode, settings};
 
 /// How many unloaded classes, unloaded loaders, failed searches and waits are remembered, of each.
 const HISTORY: usize = 2_000;
@@ -52,7 +50,7 @@ pub(crate) struct Record {
     /// Where JNI made each global reference, by its slot. Kept only when leaks are looked for.
     pub(crate) globals: FxHashMap<usize, Origin>,
     pub(crate) full_collections: u32,
-    defined: u64,
+    pub(crate) defined: u64,
 }
 
 /// The latest of many.
@@ -235,7 +233,7 @@ impl Record {
 }
 
 impl<T> Ring<T> {
-    fn push(&mut self, item: T) {
+    pub(crate) fn push(&mut self, item: T) {
         if self.items.len() >= history() {
             self.items.pop_front();
             self.forgotten += 1;

@@ -15,18 +15,17 @@ use super::incident::Failure;
 use super::site::Origin;
 use super::{Constraint, Miss, Need, Phase, Request, Time, Who, now, record};
 use crate::finding::Finding;
-use crate::order::EarlyRead;
 
 #[derive(Default)]
 pub(crate) struct Track {
     /// Outermost first.
-    pub(super) stack: Vec<Activity>,
+    pub(crate) stack: Vec<Activity>,
     /// The sum of the own times of the phases that have ended.
     spent: Time,
     /// With the address that its name had.
     who: Option<(Arc<Who>, usize)>,
     /// The constraint that the next error is about.
-    pub(super) violation: Option<Constraint>,
+    pub(crate) violation: Option<Constraint>,
     /// Failures of initialisation that no `catch` has received yet.
     pub(crate) unwinding: Vec<Arc<Failure>>,
     /// To be printed after the stack trace.
@@ -34,31 +33,39 @@ pub(crate) struct Track {
     pub(crate) early_reads: Vec<EarlyRead>,
 }
 
-pub(super) struct Activity {
-    pub(super) start: Mark,
-    pub(super) task: Task,
+/// A static field that was read while it had its default value. The reading thread is initialising its class.
+pub(crate) struct EarlyRead {
+    pub(crate) field: jvm_runtime::FieldRef,
+    pub(crate) origin: Origin,
+    /// The classes whose initialisation lay between.
+    pub(crate) through: Vec<String>,
+}
+
+pub(crate) struct Activity {
+    pub(crate) start: Mark,
+    pub(crate) task: Task,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Mark {
+pub(crate) struct Mark {
     time: Time,
     spent: Time,
 }
 
-pub(super) enum Task {
+pub(crate) enum Task {
     Load(Search),
     Link(Class),
     Initialize { class: Class, serial: u64 },
     Wait,
 }
 
-pub(super) struct Search {
-    pub(super) name: SmallVec<[u8; 64]>,
-    pub(super) request: Request,
+pub(crate) struct Search {
+    pub(crate) name: SmallVec<[u8; 64]>,
+    pub(crate) request: Request,
     /// How many of the VM's requests for the name are open.
-    pub(super) depth: u32,
-    pub(super) is_defining: bool,
-    pub(super) is_defined: bool,
+    pub(crate) depth: u32,
+    pub(crate) is_defining: bool,
+    pub(crate) is_defined: bool,
     /// When a loader last said that it has no such class.
     refused: Option<Mark>,
 }
@@ -88,11 +95,11 @@ fn name_of(thread: &Thread) -> Option<Obj<'_>> {
 
 impl Search {
     /// Whether Java code started it, and may have finished with it unseen.
-    pub(super) fn is_loose(&self) -> bool {
+    pub(crate) fn is_loose(&self) -> bool {
         self.depth == 0 && !self.is_defining
     }
 
-    pub(super) fn ask(&mut self, loader: &Loader) {
+    pub(crate) fn ask(&mut self, loader: &Loader) {
         if !self.request.asked.contains(&loader.id()) {
             self.request.asked.push(loader.id());
         }
@@ -108,17 +115,17 @@ impl Track {
         }
     }
 
-    pub(super) fn mark(&self) -> Mark {
+    pub(crate) fn mark(&self) -> Mark {
         Mark { time: now(), spent: self.spent }
     }
 
-    pub(super) fn begin(&mut self, task: Task) -> Time {
+    pub(crate) fn begin(&mut self, task: Task) -> Time {
         let start = self.mark();
         self.stack.push(Activity { start, task });
         start.time
     }
 
-    pub(super) fn phase(&mut self, thread: &Thread, start: Mark, end: Mark) -> Phase {
+    pub(crate) fn phase(&mut self, thread: &Thread, start: Mark, end: Mark) -> Phase {
         let total = end.time.saturating_sub(start.time);
         let own = total.saturating_sub(end.spent - start.spent);
         self.spent += own;
@@ -126,7 +133,7 @@ impl Track {
     }
 
     /// Makes the innermost task that `is_it` accepts the top one.
-    pub(super) fn return_to(&mut self, thread: &Thread, is_it: impl Fn(&Task) -> bool) -> Option<&mut Activity> {
+    pub(crate) fn return_to(&mut self, thread: &Thread, is_it: impl Fn(&Task) -> bool) -> Option<&mut Activity> {
         let index = self.stack.iter().rposition(|activity| is_it(&activity.task))?;
         while self.stack.len() > index + 1 {
             self.abandon(thread);
@@ -135,7 +142,7 @@ impl Track {
     }
 
     /// Ends the innermost task that `is_it` accepts.
-    pub(super) fn end(&mut self, thread: &Thread, is_it: impl Fn(&Task) -> bool) -> Option<Phase> {
+    pub(crate) fn end(&mut self, thread: &Thread, is_it: impl Fn(&Task) -> bool) -> Option<Phase> {
         let start = self.return_to(thread, is_it)?.start;
         self.stack.pop();
         Some(self.phase(thread, start, self.mark()))
@@ -149,7 +156,7 @@ impl Track {
         }
     }
 
-    pub(super) fn missed(&mut self, thread: &Thread, search: Search, start: Mark, end: Mark) {
+    pub(crate) fn missed(&mut self, thread: &Thread, search: Search, start: Mark, end: Mark) {
         let phase = self.phase(thread, start, end);
         record().misses.push(Arc::new(Miss { name: search.name[..].into(), request: search.request, phase }));
     }
@@ -161,12 +168,12 @@ impl Track {
         }
     }
 
-    pub(super) fn top_search(&mut self) -> Option<&mut Search> {
+    pub(crate) fn top_search(&mut self) -> Option<&mut Search> {
         if let Task::Load(search) = &mut self.stack.last_mut()?.task { Some(search) } else { None }
     }
 
     /// The search for `name` that has yet to find its bytes, if that is what the thread is doing.
-    pub(super) fn search_for(&mut self, thread: &Thread, name: &[u8]) -> Option<&mut Search> {
+    pub(crate) fn search_for(&mut self, thread: &Thread, name: &[u8]) -> Option<&mut Search> {
         let is_it =
             |task: &Task| matches!(task, Task::Load(it) if *it.name == *name && !it.is_defining && !it.is_defined);
         if !is_it(&self.stack.last()?.task) {
@@ -180,7 +187,7 @@ impl Track {
         self.top_search()
     }
 
-    pub(super) fn begin_search(&mut self, thread: &Thread, loader: &Loader, name: &[u8], need: Need) -> &mut Search {
+    pub(crate) fn begin_search(&mut self, thread: &Thread, loader: &Loader, name: &[u8], need: Need) -> &mut Search {
         let origin = match need {
             Need::Vm(Cause::Resolution | Cause::New | Cause::Vm) => Origin::of(thread.activations()),
             _ => Origin::outside_loaders(thread.activations()),
@@ -230,7 +237,7 @@ impl Track {
     }
 
     /// The class that the thread is verifying, if that is the last thing that it began.
-    pub(super) fn linking(&self) -> Option<&Class> {
+    pub(crate) fn linking(&self) -> Option<&Class> {
         let mut tasks = self.stack.iter().rev().map(|activity| &activity.task);
         match tasks.find(|task| !matches!(task, Task::Load(search) if search.is_loose()))? {
             Task::Link(class) => Some(class),
@@ -239,7 +246,7 @@ impl Track {
     }
 
     /// The classes whose supertypes the thread is loading, outermost first.
-    pub(super) fn defining(&self) -> Vec<String> {
+    pub(crate) fn defining(&self) -> Vec<String> {
         let names = self.stack.iter().filter_map(|activity| match &activity.task {
             Task::Load(search) if search.is_defining => Some(crate::words::dotted(&search.name)),
             _ => None,

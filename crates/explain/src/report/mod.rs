@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::finding::Finding;
 use crate::record::{Phase, Record, Story, Subject, Time, now, record};
 use crate::scene::{Scene, show_source};
-use crate::{entry, settings, why, words};
+use crate::settings::settings;
+use crate::{entry, why, words};
 
 /// Numbers the distinct strings, as most lines of most stories are the same.
 #[derive(Default)]

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use jvm_loader::{Cause, Class, Event, Loader};
 use jvm_runtime::Thread;
 
-use super::incident::{self, Fact, Failure};
-use super::site::{Origin, field_being_assigned};
-use super::track::{self, Activity, Task, Track};
-use super::{Constraint, Initialization, Need, Phase, Story, Subject, Wait, now, record};
-use crate::settings;
+use crate::record::incident::{self, Fact, Failure};
+use crate::record::site::{Origin, field_being_assigned};
+use crate::record::track::{self, Activity, Task, Track};
+use crate::record::{Constraint, Initialization, Need, Phase, Story, Subject, Wait, now, record};
+use crate::settings::settings;
 
 /// Takes one of the registry's events, on the thread where it happens.
 pub fn follow(event: &Event<'_>) {
@@ -138,7 +138,7 @@ impl Track {
         }
     }
 
-    fn definition_ended(&mut self, thread: &Thread) -> Option<(Phase, super::Request)> {
+    fn definition_ended(&mut self, thread: &Thread) -> Option<(Phase, crate::record::Request)> {
         let is_defining = |task: &Task| matches!(task, Task::Load(search) if search.is_defining);
         let Activity { start, task: Task::Load(search) } = self.return_to(thread, is_defining)? else { return None };
         (search.is_defining, search.is_defined) = (false, true);
