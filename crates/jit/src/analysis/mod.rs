@@ -4,8 +4,10 @@ mod cfg;
 mod dominators;
 mod liveness;
 mod loops;
+mod verify;
 
 pub(crate) use cfg::Cfg;
 pub(crate) use dominators::Dominators;
 pub(crate) use liveness::Liveness;
 pub(crate) use loops::{Loop, Loops};
+pub(crate) use verify::verify;

@@ -23,6 +23,7 @@ mod vectorise;
 pub(crate) use conditions::Decision;
 pub(crate) use editor::{Editor, narrowing};
 
+use crate::analysis::verify;
 use crate::budget::has_heavy_states;
 use crate::ir::{Graph, Op, Poll, Types};
 
@@ -35,6 +36,7 @@ pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, observe: &mut dyn F
         pass(graph);
         clean::clean(graph);
         observe(name, graph);
+        debug_assert_eq!(verify(graph), Ok(()), "after the pass \"{name}\"");
     };
     run(graph, "build", &mut |_| {});
     run(graph, "thread jumps", &mut |graph| branches::thread_jumps(graph, types));
