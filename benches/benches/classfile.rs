@@ -50,12 +50,8 @@ fn classfile(criterion: &mut Criterion) {
 
 /// Measures the thread's CPU time, which other work on the machine disturbs less than wall time.
 fn cpu_time(bencher: &mut Bencher, mut work: impl FnMut()) {
-    let now = || {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: there is room for the result.
-        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-        Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-    };
+    let clock = jvm_sys::Clock::of_calling_thread();
+    let now = || Duration::from_nanos(clock.nanoseconds().expect("this thread is alive") as u64);
     bencher.iter_custom(|rounds| {
         let start = now();
         (0..rounds).for_each(|_| work());

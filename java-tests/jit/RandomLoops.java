@@ -40,7 +40,7 @@ public class RandomLoops implements Opcodes {
         type = Type.getType(ELEMENTS[element < 4 ? element : 0]);
     }
 
-    public static void main(String[] args) throws ReflectiveOperationException {
+    public static void main(String[] args) throws Exception {
         int first = Integer.parseInt(args[0]);
         Loop[] loops = new Loop[Integer.parseInt(args[1]) - first];
         long[] trained = new long[loops.length];

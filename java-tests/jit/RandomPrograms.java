@@ -36,7 +36,7 @@ public class RandomPrograms implements Opcodes {
         Arrays.setAll(blocks, i -> new Label());
     }
 
-    public static void main(String[] args) throws ReflectiveOperationException {
+    public static void main(String[] args) throws Exception {
         int first = Integer.parseInt(args[0]);
         LongUnaryOperator[] programs = new LongUnaryOperator[Integer.parseInt(args[1]) - first];
         long[] trained = new long[programs.length];

@@ -3,13 +3,14 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus, Stdio};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use anyhow::{Context, Result};
+use jvm_sys::process::{Account, kill_group, spawn_group, wait};
 
 /// How much of each stream is read back. A VM that prints for ever must not exhaust the runner's memory.
 const OUTPUT_LIMIT: u64 = 16 << 20;
@@ -48,28 +49,20 @@ pub(crate) struct Usage {
 pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<(Output, Usage)> {
     // Files rather than pipes: nothing blocks on a full buffer, or on a stray child that keeps the pipe open.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
-    // SAFETY: the hook makes one system call and touches no shared state, so it may run between fork and exec.
-    unsafe {
-        // In its own group the child does not see Ctrl-C, so it has to die with us.
-        command.pre_exec(|| match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        });
-    }
+    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
 
     let start = Instant::now();
-    let pid = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?.id() as i32;
+    let child = spawn_group(command).with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let leader = child.id();
     let (finished, watched) = mpsc::channel::<()>();
     let watchdog = thread::spawn(move || {
         let late = watched.recv_timeout(timeout) == Err(mpsc::RecvTimeoutError::Timeout);
         if late {
-            // SAFETY: no memory is involved, and the group is the one that our child leads.
-            unsafe { libc::killpg(pid, libc::SIGKILL) };
+            kill_group(leader);
         }
         late
     });
-    let (status, resources) = wait(pid)?;
+    let Account { status, processor_time, peak_resident_kb } = wait(child)?;
     let wall = start.elapsed();
     drop(finished);
 
@@ -79,24 +72,8 @@ pub(crate) fn run(command: &mut Command, timeout: Duration) -> Result<(Output, U
         (Some(code), _) => End::Exited(code),
         (None, signal) => End::Signalled(signal.unwrap_or(0)),
     };
-    let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    let cpu = duration(resources.ru_utime) + duration(resources.ru_stime);
     let output = Output { stdout: read_back(stdout)?, stderr: read_back(stderr)?, end };
-    Ok((output, Usage { wall, cpu, peak_rss_kb: resources.ru_maxrss as u64 }))
-}
-
-fn wait(pid: i32) -> io::Result<(ExitStatus, libc::rusage)> {
-    let mut status = 0;
-    // SAFETY: `rusage` holds only integers, so all zeroes is a value of it.
-    let mut resources: libc::rusage = unsafe { std::mem::zeroed() };
-    // SAFETY: both pointers are to live locals of the right types.
-    while unsafe { libc::wait4(pid, &mut status, 0, &mut resources) } < 0 {
-        let error = io::Error::last_os_error();
-        if error.kind() != io::ErrorKind::Interrupted {
-            return Err(error);
-        }
-    }
-    Ok((ExitStatus::from_raw(status), resources))
+    Ok((output, Usage { wall, cpu: processor_time, peak_rss_kb: peak_resident_kb }))
 }
 
 /// The stream as text. Bytes that are not UTF-8 are escaped, so that different bytes still differ.
@@ -138,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_crash_is_not_a_timeout() {
-        assert_eq!(shell("kill -KILL $$", Duration::from_secs(600)).end, End::Signalled(libc::SIGKILL));
+        assert_eq!(shell("kill -KILL $$", Duration::from_secs(600)).end, End::Signalled(jvm_sys::signal::SIGKILL));
         assert_eq!(shell("sleep 600", Duration::from_millis(1)).end, End::TimedOut);
     }
 

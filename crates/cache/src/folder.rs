@@ -2,10 +2,11 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+
+use jvm_sys::files;
 
 use crate::{Journal, Store};
 
@@ -25,18 +26,16 @@ pub struct Listing {
 }
 
 fn is_own(metadata: &Metadata) -> bool {
-    // SAFETY: `geteuid` has no preconditions.
-    metadata.uid() == unsafe { libc::geteuid() }
+    metadata.uid() == jvm_sys::user::id()
 }
 
 fn is_private(metadata: &Metadata) -> bool {
     is_own(metadata) && metadata.mode() & 0o022 == 0
 }
 
-/// Opening neither follows a link nor waits for the other end of a pipe.
 pub(crate) fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    let mut options = files::wary_options();
+    options.mode(0o600);
     options
 }
 
@@ -63,9 +62,8 @@ impl Folder {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 // Under `sudo`, HOME may still name the folder of a user who could not remove what root puts there.
                 let parent = path.ancestors().find_map(|ancestor| ancestor.metadata().ok());
-                let is_shared = |parent: &Metadata| parent.mode() & libc::S_ISVTX != 0;
                 match parent {
-                    Some(parent) if is_own(&parent) || is_shared(&parent) => return Ok(Folder(path)),
+                    Some(parent) if is_own(&parent) || files::is_sticky(&parent) => return Ok(Folder(path)),
                     _ => "it would be in another user's folder",
                 }
             }
@@ -112,8 +110,7 @@ impl Folder {
 
     /// Whether a file of `size` bytes can be written here.
     pub fn has_room_for(&self, size: usize) -> bool {
-        // SAFETY: the descriptor is open.
-        self.temporary_file().is_ok_and(|file| unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, size as i64) } == 0)
+        self.temporary_file().is_ok_and(|file| files::reserve(&file, size))
     }
 
     /// An empty journal for the store of this name.

@@ -7,9 +7,10 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use jvm_sys::{Mapping, memory, processor};
+
 use crate::layout::REF_SHIFT;
 use crate::object::{compress, expand};
-use crate::os::{self, Mapping};
 
 /// One word of the bitmap covers a block of `1 << BLOCK_SHIFT` bytes.
 const BLOCK_SHIFT: u32 = REF_SHIFT + u64::BITS.ilog2();
@@ -40,7 +41,7 @@ fn blocks(range: &Range<usize>) -> Range<usize> {
 impl Bitmap {
     pub(crate) fn new(heap: &Range<usize>) -> io::Result<Self> {
         let blocks = blocks(heap);
-        let mapping = Mapping::anywhere(blocks.len() * (size_of::<u64>() + size_of::<u32>()))?;
+        let mapping = Mapping::new(blocks.len() * (size_of::<u64>() + size_of::<u32>()))?;
         let words = mapping.start() as *mut u64;
         let targets = words.wrapping_add(blocks.len()).cast::<u32>();
         let (words, targets) = (words.wrapping_sub(blocks.start), targets.wrapping_sub(blocks.start));
@@ -88,7 +89,7 @@ impl Bitmap {
             let bits = if first == last { head & tail } else { head };
             let claimed = AtomicU64::from_ptr(first).fetch_or(bits, Ordering::Relaxed) & bits == 0;
             if claimed && first != last {
-                os::fill(first.add(1) as usize..last as usize, !0);
+                memory::fill(first.add(1) as usize..last as usize, !0);
                 AtomicU64::from_ptr(last).fetch_or(tail, Ordering::Relaxed);
             }
             claimed
@@ -107,7 +108,7 @@ impl Bitmap {
                 *first |= head & tail;
             } else {
                 *first |= head;
-                os::fill(first.add(1) as usize..last as usize, !0);
+                memory::fill(first.add(1) as usize..last as usize, !0);
                 *last |= tail;
             }
         }
@@ -131,7 +132,7 @@ impl Bitmap {
 
     /// Plans to slide the marked bytes of `range` to `target`, and returns where they will end.
     pub(crate) unsafe fn plan(&self, range: &Range<usize>, target: usize) -> usize {
-        os::with_popcount(
+        processor::with_popcount(
             #[inline(always)]
             || {
                 let mut target = compress(target);
@@ -165,8 +166,8 @@ impl Bitmap {
         let Range { start, end } = blocks(range);
         // SAFETY: blocks of the heap have words and targets.
         unsafe {
-            os::clear(self.words.wrapping_add(start) as usize..self.words.wrapping_add(end) as usize);
-            os::clear(self.targets.wrapping_add(start) as usize..self.targets.wrapping_add(end) as usize);
+            memory::clear(self.words.wrapping_add(start) as usize..self.words.wrapping_add(end) as usize);
+            memory::clear(self.targets.wrapping_add(start) as usize..self.targets.wrapping_add(end) as usize);
         }
     }
 }

@@ -7,9 +7,11 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 
+use jvm_sys::memory;
+
+use crate::KB;
 use crate::cards::Starts;
 use crate::young::COPY_UNIT;
-use crate::{KB, os};
 
 const BUFFER_SIZE: usize = 32 * KB;
 /// A larger object goes straight into its space, so that a gap stays a small part of its buffer.
@@ -64,7 +66,7 @@ impl Buffer {
             0..0
         } else {
             // SAFETY: the caller's promise that it is done with the buffer, which came from this space.
-            unsafe { os::fill(rest.clone(), 0) };
+            unsafe { memory::fill(rest.clone(), 0) };
             rest
         }
     }

@@ -6,9 +6,10 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use jvm_sys::{Mapping, memory};
+
 use crate::layout::{CARD_DIRTY, CARD_SHIFT, CARD_TABLE_BASE};
 use crate::object::{compress, expand};
-use crate::os::{self, Mapping};
 
 pub(crate) const CARD_SIZE: usize = 1 << CARD_SHIFT;
 const CLEAN: u8 = 0;
@@ -50,7 +51,7 @@ pub(crate) unsafe fn is_dirty(address: usize) -> bool {
 /// The world must be stopped.
 pub(crate) unsafe fn clean(range: Range<usize>) {
     // SAFETY: heap addresses have cards.
-    unsafe { os::clear(cards(&range)) }
+    unsafe { memory::clear(cards(&range)) }
 }
 
 /// Finds the first run of dirty cards in `rest`, cleans it, and advances `rest` past it. The world must be stopped,
@@ -97,7 +98,7 @@ unsafe impl Sync for Starts {}
 
 impl Starts {
     pub(crate) fn new(old: &Range<usize>) -> io::Result<Self> {
-        let mapping = Mapping::anywhere((old.len() >> CARD_SHIFT) * size_of::<u32>())?;
+        let mapping = Mapping::new((old.len() >> CARD_SHIFT) * size_of::<u32>())?;
         Ok(Self { biased: (mapping.start() as *mut u32).wrapping_sub(old.start >> CARD_SHIFT), _mapping: mapping })
     }
 

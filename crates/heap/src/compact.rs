@@ -10,9 +10,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::FxHashSet;
 
+use jvm_sys::processor;
+
 use crate::heap::State;
 use crate::object::{compress, expand};
-use crate::{Heap, MB, ObjPtr, Strength, Visitor, World, cards, crew, os};
+use crate::{Heap, MB, ObjPtr, Strength, Visitor, World, cards, crew};
 
 /// About how much of old space a worker takes at a time.
 const TASK_SIZE: usize = MB;
@@ -88,7 +90,7 @@ impl Plan<'_> {
         let next = AtomicUsize::new(0);
         let work = || {
             while let Some(task) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
-                os::with_popcount(
+                processor::with_popcount(
                     #[inline(always)]
                     // SAFETY: tasks are disjoint, and start and end between objects.
                     || unsafe { self.update_range(task) },
@@ -108,7 +110,7 @@ impl Plan<'_> {
                 let run_end = bitmap.find(address..range.end, false);
                 let mut target = expand(bitmap.target(address));
                 while address < run_end {
-                    os::prefetch(address + 512);
+                    processor::prefetch(address + 512);
                     let size = self.update_object(ObjPtr::at(address));
                     self.heap.starts.record(target, size);
                     address += size;

@@ -11,8 +11,9 @@
 use std::io;
 use std::ops::Range;
 
+use jvm_sys::{HUGE_PAGE, Mapping, memory, page_size};
+
 use crate::layout::{CARD_SHIFT, CARD_TABLE_BASE};
-use crate::os::{self, HUGE_PAGE, Mapping, PAGE};
 use crate::{Config, GB, KB, MB};
 
 /// The card tables of all heaps lie between 2 GB and here.
@@ -63,17 +64,17 @@ impl Geometry {
         if config.max_size > HIGHEST {
             return Err(ReserveError::NoRoom(config.max_size));
         }
-        let max_size = config.max_size.next_multiple_of(PAGE);
+        let max_size = config.max_size.next_multiple_of(page_size());
         let max_eden = match config.young_size {
             Some(young) => (young.min(max_size / 2) / 3 * 2).max(SMALLEST_EDEN),
             None => (max_size / 5).min(GB),
         }
-        .next_multiple_of(PAGE);
+        .next_multiple_of(page_size());
         let max_survivor = max_eden / 4;
 
         // The copying loop reads and writes a little past the end of an object, so each space ends in a spare page.
         let [pinned, old, survivor, eden] = [(max_size / 16).min(256 * MB), max_size, max_survivor, max_eden]
-            .map(|size| (size + PAGE).next_multiple_of(HUGE_PAGE));
+            .map(|size| (size + page_size()).next_multiple_of(HUGE_PAGE));
         let size = pinned + old + eden + 2 * survivor;
         let mappings = find_room(size)?.ok_or(ReserveError::NoRoom(max_size))?;
 
@@ -84,7 +85,7 @@ impl Geometry {
             next - size..next
         });
         for space in [&old, &first, &eden, &second] {
-            os::prefer_huge_pages(space.start + SMALL_PAGED..space.end);
+            memory::prefer_huge_pages(space.start + SMALL_PAGED..space.end);
         }
         Ok(Self {
             max_size,

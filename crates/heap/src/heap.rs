@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 
+use jvm_sys::{memory, page_size};
+
 use crate::bitmap::Bitmap;
 use crate::cards::{self, Starts};
 use crate::collect::Clock;
@@ -15,7 +17,7 @@ use crate::policy::{Policy, Staffing};
 use crate::references::{ReferenceOffsets, SoftRule};
 use crate::space::Space;
 use crate::stats::Counters;
-use crate::{KB, ObjPtr, ReserveError, Slots, os};
+use crate::{KB, ObjPtr, ReserveError, Slots};
 
 /// A thread's first buffer is small, so that many idle threads do not fill eden. Each refill doubles it.
 const SMALLEST_TLAB: usize = 2 * KB;
@@ -160,8 +162,8 @@ impl Heap {
         drop(state);
         let fresh = claim.is_fresh();
         let buffer = claim.zero();
-        if fresh && buffer.len() > 2 * os::PAGE && buffer.start < self.geometry.eden.start + SMALL_PAGED {
-            os::populate(buffer.clone());
+        if fresh && buffer.len() > 2 * page_size() && buffer.start < self.geometry.eden.start + SMALL_PAGED {
+            memory::populate(buffer.clone());
         }
         tlab.top.set(buffer.start);
         tlab.end.set(buffer.end);
@@ -199,7 +201,7 @@ impl Heap {
         }
         let address = state.pinned.allocate(size)?;
         // SAFETY: the range has just been allocated.
-        unsafe { os::fill(address..address + size, 0) };
+        unsafe { memory::fill(address..address + size, 0) };
         ObjPtr::from_address(address)
     }
 
@@ -216,7 +218,7 @@ impl Heap {
             return None;
         }
         // SAFETY: the range has just been allocated.
-        unsafe { os::fill(range, 0) };
+        unsafe { memory::fill(range, 0) };
         ObjPtr::from_address(address)
     }
 

@@ -13,7 +13,6 @@ mod heap;
 pub mod layout;
 mod mark;
 mod object;
-mod os;
 mod pinned;
 mod policy;
 mod references;

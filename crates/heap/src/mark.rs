@@ -11,11 +11,13 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
+use jvm_sys::processor;
+
 use crate::bitmap::Bitmap;
 use crate::crew::{Crew, STEPS_BETWEEN_OFFERS, Work};
 use crate::object::{PIECE_SIZE, compress, expand, slots_in, take_piece};
 use crate::references::{self, Discovered, Tracer};
-use crate::{Heap, ObjPtr, Shape, ShapeKind, Strength, Visitor, World, os};
+use crate::{Heap, ObjPtr, Shape, ShapeKind, Strength, Visitor, World};
 
 /// How many objects wait between their prefetch and their scan.
 const PREFETCH_DEPTH: usize = 8;
@@ -151,7 +153,7 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
             while tail - head < PREFETCH_DEPTH
                 && let Some(narrow) = self.gray.work.stack.pop()
             {
-                os::prefetch(expand(narrow));
+                processor::prefetch(expand(narrow));
                 waiting[tail % PREFETCH_DEPTH] = narrow;
                 tail += 1;
             }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::os::PAGE;
+use jvm_sys::page_size;
+
 use crate::{Config, MB};
 
 /// Small enough for the cache, and for the footprint of a short program.
@@ -102,7 +103,7 @@ impl Policy {
         let initial = config.initial_size.unwrap_or(0).min(max_size);
         let min_eden = match config.young_size {
             Some(_) => max_eden,
-            None => (initial / 5).next_multiple_of(PAGE).max(FIRST_EDEN).min(max_eden),
+            None => (initial / 5).next_multiple_of(page_size()).max(FIRST_EDEN).min(max_eden),
         };
         let min_old = initial.saturating_sub(min_eden);
         Self {
@@ -207,7 +208,7 @@ impl Policy {
     }
 
     fn resize_eden(&mut self, size: usize) {
-        self.eden_size = size.next_multiple_of(PAGE).clamp(self.min_eden, self.max_eden);
+        self.eden_size = size.next_multiple_of(page_size()).clamp(self.min_eden, self.max_eden);
         self.young_share /= 2.0;
         self.spent = Duration::ZERO;
         self.calm = 0;

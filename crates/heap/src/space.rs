@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::os::{self, HUGE_PAGE};
+use jvm_sys::{HUGE_PAGE, memory};
 
 /// What the verifier leaves in evacuated memory. It makes no valid shape word, and no reference into a small heap.
 const POISON: u8 = 0xdb;
@@ -53,7 +53,7 @@ impl Space {
     pub(crate) unsafe fn truncate(&mut self, top: usize, poison: bool) {
         if poison {
             // SAFETY: the caller's promise.
-            unsafe { os::fill(top..self.top, POISON) };
+            unsafe { memory::fill(top..self.top, POISON) };
         }
         self.set_top(top, 0);
     }
@@ -63,7 +63,7 @@ impl Space {
         let end = self.top.max(self.start + keep).next_multiple_of(HUGE_PAGE);
         if end < self.stale_end {
             // SAFETY: nothing above the top is in use, and a space's reservation ends on a huge page.
-            unsafe { os::release(end..self.stale_end.next_multiple_of(HUGE_PAGE)) };
+            unsafe { memory::release(end..self.stale_end.next_multiple_of(HUGE_PAGE)) };
             self.stale_end = end;
         }
     }
@@ -73,7 +73,7 @@ impl Claim {
     /// Zeroes the memory. This is apart from claiming so that it needs no lock.
     pub(crate) fn zero(self) -> Range<usize> {
         // SAFETY: the range is claimed, so no other thread uses it.
-        unsafe { os::fill(self.range.start..self.range.end.min(self.stale_end), 0) };
+        unsafe { memory::fill(self.range.start..self.range.end.min(self.stale_end), 0) };
         self.range
     }
 

@@ -5,11 +5,13 @@ use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
+use jvm_sys::page_size;
+
 use crate::cards::{self, CARD_SIZE};
 use crate::heap::{State, walk};
 use crate::layout::{FORWARDED, LOCK_MASK, MARK_OFFSET, OBJECT_ALIGNMENT, SHAPE_OFFSET};
 use crate::object::expand;
-use crate::{GB, Heap, ObjPtr, Shape, ShapeKind, Slot, Strength, Visitor, World, os};
+use crate::{GB, Heap, ObjPtr, Shape, ShapeKind, Slot, Strength, Visitor, World};
 
 /// # Safety
 /// The world is stopped, and no collection is under way. A shape word that looks plausible must be readable.
@@ -50,7 +52,7 @@ impl Verifier<'_> {
         // SAFETY: the header is in the heap, and each check guards the reads that follow it.
         unsafe {
             let shape = object.word(SHAPE_OFFSET) as usize;
-            if !(os::PAGE..2 * GB).contains(&shape)
+            if !(page_size()..2 * GB).contains(&shape)
                 || !shape.is_multiple_of(align_of::<Shape>())
                 || *((shape + offset_of!(Shape, kind)) as *const u8) > ShapeKind::PrimitiveArray as u8
             {

@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
+use jvm_sys::processor;
+
 use crate::buffers::{Buffer, Buffers, LARGEST_BUFFERED, Spaces};
 use crate::cards::{self, CARD_SIZE, Starts};
 use crate::crew::{Crew, STEPS_BETWEEN_OFFERS, Work};
@@ -20,7 +22,7 @@ use crate::layout::{AGE_MASK, AGE_SHIFT, FORWARDED, LOCK_MASK, OBJECT_ALIGNMENT,
 use crate::object::{PIECE_SIZE, compress, expand, slots_in, take_piece};
 use crate::policy::Ages;
 use crate::references::{self, Discovered, Tracer};
-use crate::{Heap, ObjPtr, Shape, ShapeKind, Strength, Visitor, World, os};
+use crate::{Heap, ObjPtr, Shape, ShapeKind, Strength, Visitor, World};
 
 /// Every copy moves at least this many bytes, so that most objects need neither a loop nor a branch on their size.
 pub(crate) const COPY_UNIT: usize = 32;
@@ -196,7 +198,7 @@ unsafe fn header_of<'a>(object: usize) -> &'a AtomicU64 {
 unsafe fn copy_bytes(object: usize, copy: usize, size: usize) {
     // SAFETY: the caller's promise. Every space ends in a page that absorbs the overrun.
     unsafe {
-        os::prefetch(copy + 512);
+        processor::prefetch(copy + 512);
         let copy_unit = |at| *((copy + at) as *mut [u8; COPY_UNIT]) = *((object + at) as *const [u8; COPY_UNIT]);
         copy_unit(0);
         if size > COPY_UNIT {
@@ -399,7 +401,7 @@ impl<'a, const SHARED: bool> Scavenger<'a, SHARED> {
         // SAFETY: the slot is in a valid object.
         let narrow = unsafe { *slot };
         if copier.is_evacuated(narrow) {
-            os::prefetch(expand(narrow));
+            processor::prefetch(expand(narrow));
             self.work.stack.push(slot as usize);
         }
     }

@@ -151,8 +151,7 @@ impl Shared {
         policy::finish(request, outcome);
         if budget::is_large(request.method) {
             // `malloc` would keep the freed memory for this thread.
-            // SAFETY: `malloc_trim` has no preconditions.
-            thread.parked(|| unsafe { libc::malloc_trim(0) });
+            thread.parked(jvm_sys::allocator::trim);
         }
     }
 }

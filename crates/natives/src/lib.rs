@@ -1,32 +1,10 @@
-//! Internal to `jvm`: JNI, the `JVM_*` functions and `Unsafe`. It promises no stable API.
+//! Internal to `jvm`: the native methods of the class library that the VM implements, in Rust. It promises no stable API.
 //!
-//! Start at [`Natives`], which finds the implementation of each native method.
+//! Start at [`find`], which looks a method up in the [`table`]s.
 
-mod abi;
-mod attach;
-mod binding;
-pub mod crash;
-mod export;
-mod foreign;
-mod forwarded;
-mod heap_dump;
-mod instrument;
-mod jio;
-mod jni;
-mod lang;
-mod library;
-mod linker;
-mod management;
+pub mod lang;
 mod release;
-mod stand_in;
-mod system;
-mod table;
-#[cfg(test)]
-mod tests;
-mod unsupported;
+pub mod system;
+pub mod table;
 
-pub use binding::Natives;
-pub use instrument::{AgentJar, start_agents};
-pub use jni::{destroy_vm, is_destroyed, is_supported as is_supported_version, leave_attached, with_thread};
-pub use management::start_services;
-pub use system::process::set_exit_hook;
+pub use release::{find, tables};

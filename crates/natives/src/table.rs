@@ -1,7 +1,7 @@
 //! Native methods that are bound straight to Rust.
 //!
 //! ```text
-//! pub(crate) const TABLE: Table = natives!("java/lang/Object" {
+//! const TABLE: Table = natives!("java/lang/Object" {
 //!     "hashCode" => hash_code,                // fn hash_code(thread: &mut Thread, this: Local) -> i32
 //!     "wait" "(J)V" => wait,                  // a descriptor is needed only to tell overloads apart
 //!     "registerNatives" => table::nothing,
@@ -16,24 +16,25 @@ use jvm_runtime::native::{Arguments, NativeFn};
 use jvm_runtime::{BasicType, ClassRef, Local, Result, Thread};
 
 /// Native methods of one class. A class may have several tables.
-pub(crate) struct Table {
-    pub(crate) class: &'static str,
-    pub(crate) entries: &'static [Entry],
+pub struct Table {
+    pub class: &'static str,
+    pub entries: &'static [Entry],
 }
 
-pub(crate) struct Entry {
-    pub(crate) name: &'static str,
+pub struct Entry {
+    pub name: &'static str,
     /// Empty if any will do.
-    pub(crate) descriptor: &'static str,
-    pub(crate) signature: Signature,
-    pub(crate) function: NativeFn,
+    pub descriptor: &'static str,
+    pub signature: Signature,
+    pub function: NativeFn,
 }
 
-pub(crate) struct Signature {
+pub struct Signature {
     parameters: &'static [BasicType],
     result: BasicType,
 }
 
+#[macro_export]
 macro_rules! natives {
     ($class:literal { $($name:literal $($descriptor:literal)? => $function:expr),* $(,)? }) => {
         $crate::table::Table {
@@ -42,16 +43,19 @@ macro_rules! natives {
                 name: $name,
                 descriptor: concat!($($descriptor)?),
                 signature: $crate::table::Signature::of(&$function),
-                // SAFETY: the method is bound only if its types agree with the signature.
-                function: |thread, arguments| unsafe { $crate::table::Native::run(&$function, thread, arguments) },
+                function: |thread, arguments| {
+                    let function = $function;
+                    // SAFETY: the method is bound only if its types agree with the signature.
+                    unsafe { $crate::table::Native::run(&function, thread, arguments) }
+                },
             }),*],
         }
     };
 }
-pub(crate) use natives;
+pub use natives;
 
 /// A `void` method that has nothing to do in this VM, such as `registerNatives`.
-pub(crate) fn nothing(_: &mut Thread) {}
+pub fn nothing(_: &mut Thread) {}
 
 pub(crate) fn find<'t>(
     tables: impl Iterator<Item = &'t Table>,
@@ -64,19 +68,19 @@ pub(crate) fn find<'t>(
 }
 
 impl Entry {
-    pub(crate) fn names(&self, name: &[u8], descriptor: &[u8]) -> bool {
+    pub fn names(&self, name: &[u8], descriptor: &[u8]) -> bool {
         self.name.as_bytes() == name && (self.descriptor.is_empty() || self.descriptor.as_bytes() == descriptor)
     }
 }
 
 impl Signature {
-    pub(crate) const fn of<P, F: Native<P>>(_: &F) -> Signature {
+    pub const fn of<P, F: Native<P>>(_: &F) -> Signature {
         F::SIGNATURE
     }
 
     /// Whether a method with these argument types, the receiver included, may be bound. An `i32` may stand for any
     /// narrower integer.
-    pub(crate) fn admits(&self, arguments: &[BasicType], result: BasicType) -> bool {
+    pub fn admits(&self, arguments: &[BasicType], result: BasicType) -> bool {
         use BasicType::{Boolean, Byte, Char, Int, Short};
         let agree = |ours: BasicType, java: BasicType| {
             ours == java || ours == Int && matches!(java, Boolean | Byte | Char | Short)
@@ -88,7 +92,7 @@ impl Signature {
 }
 
 /// A Rust function that can implement a native method. `P` is the tuple of its parameters.
-pub(crate) trait Native<P> {
+pub trait Native<P> {
     const SIGNATURE: Signature;
 
     /// # Safety
@@ -132,7 +136,7 @@ arities! {
 
 /// A primitive, a [`Local`], or a [`ClassRef`] for a `Class`. Null throws `NullPointerException` unless the type is an
 /// `Option`.
-pub(crate) trait Parameter: Sized {
+pub trait Parameter: Sized {
     const TYPE: BasicType;
 
     /// It collects only if it throws.
@@ -143,7 +147,7 @@ pub(crate) trait Parameter: Sized {
 }
 
 /// `()`, a type that can be a [`Parameter`], or a `Result` of one.
-pub(crate) trait Returned {
+pub trait Returned {
     const TYPE: BasicType;
 
     fn into_word(self, thread: &Thread) -> Result<u64>;
@@ -221,7 +225,7 @@ references! {
 
 /// The class that a `java.lang.Class` stands for.
 #[inline]
-pub(crate) fn mirrored(thread: &mut Thread, mirror: Option<Local>) -> Result<ClassRef> {
+pub fn mirrored(thread: &mut Thread, mirror: Option<Local>) -> Result<ClassRef> {
     let mirror = thread.non_null(mirror)?;
     thread.obj(mirror).as_class().ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "not a java.lang.Class"))
 }

@@ -84,7 +84,7 @@ pub fn try_copy(from: Obj, from_index: i32, to: Obj, to_index: i32, count: i32) 
     let bytes = (count as usize) << shift;
     if to_class.is_reference_array() {
         // SAFETY: both ranges were checked, and the target admits every element of the source.
-        unsafe { crate::x86_64::copy_references(source.cast(), target.cast(), count as usize) };
+        unsafe { jvm_sys::processor::copy_whole_words(source.cast(), target.cast(), count as usize) };
         if bytes != 0 && !vm().heap.is_young(to.ptr()) {
             vm().heap.dirty_range(target as usize, bytes);
         }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use jvm_heap::Heap;
 use jvm_loader::Registry;
 
-use crate::engine::{Compiler, Interpreter, Natives};
+use crate::engine::{Compiler, Interpreter, Natives, Services};
 use crate::known::{CLASS, MODULE, OBJECT, REFERENCE, STRING, SYSTEM, THREAD, THREAD_GROUP};
 use crate::lifecycle::Attached;
 use crate::vm::VM;
@@ -38,6 +38,7 @@ pub struct Parts {
     pub interpreter: Box<dyn Interpreter>,
     pub compiler: Option<Box<dyn Compiler>>,
     pub natives: Box<dyn Natives>,
+    pub services: Box<dyn Services>,
 }
 
 pub(crate) struct Primordial {
@@ -47,7 +48,7 @@ pub(crate) struct Primordial {
 /// Creates the VM, attaches the calling thread as `main`, and boots the class library. The error is for the user, and is
 /// empty if the library has printed its own. The OS thread needs [`crate::lifecycle::native_stack_size`] of stack.
 pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
-    let Parts { options, heap, mut registry, interpreter, compiler, natives } = parts;
+    let Parts { options, heap, mut registry, interpreter, compiler, natives, services } = parts;
     registry.header_size = jvm_heap::layout::HEADER_SIZE as u32;
     registry.reference_size = jvm_heap::layout::REF_SIZE as u32;
     registry.injected_fields = [INJECTED_FIELDS, options.release.injected_fields].concat();
@@ -59,6 +60,7 @@ pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
         interpreter,
         compiler,
         natives,
+        services,
         started: Instant::now(),
         census: Default::default(),
         collections: Default::default(),

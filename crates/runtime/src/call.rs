@@ -2,12 +2,14 @@
 
 use smallvec::SmallVec;
 
+use jvm_sys::transitions::enter_compiled;
+
 use crate::exceptions::{ABSTRACT_METHOD_ERROR, ILLEGAL_ARGUMENT};
 use crate::frame::{Anchor, Frame, FrameKind};
+use crate::vm;
 use crate::{
     BasicType, KnownClass, KnownField, KnownMethod, Local, MethodKind, MethodRef, Obj, Result, Thread, Thrown,
 };
-use crate::{vm, x86_64};
 
 /// An argument or a result. `Int` also carries `boolean`, `byte`, `char` and `short`.
 #[derive(Clone, Copy)]
@@ -225,7 +227,7 @@ impl Thread {
             let saved = Frame::words(marker).cast::<Anchor>();
             saved.write(self.anchor.get());
             self.set_top_frame(marker);
-            let result = x86_64::enter_compiled(method, arguments, count, self, entry);
+            let result = enter_compiled(method.address(), arguments, count, std::ptr::from_mut(self) as usize, entry);
             self.anchor.set(saved.read());
             self.set_top_frame(caller);
             if self.has_exception() { Err(Thrown::pending()) } else { Ok(result) }
@@ -251,7 +253,15 @@ impl Thread {
 }
 
 /// Where compiled code arrives when it calls a method that is not compiled.
-pub(crate) unsafe extern "C" fn from_compiled(thread: &mut Thread, method: MethodRef, arguments: *const u64) -> u64 {
+unsafe extern "C" fn from_compiled(thread: &mut Thread, method: MethodRef, arguments: *const u64) -> u64 {
     // SAFETY: compiled code passes the method's arguments, and the adapter always stores five words.
     unsafe { thread.invoke(method, arguments) }.unwrap_or(0)
+}
+
+jvm_sys::method_stub!(Thread, leave_compiled => from_compiled);
+
+/// The entry of every method that has no compiled code.
+#[inline(always)]
+pub(crate) fn runtime_entry() -> usize {
+    leave_compiled as *const () as usize
 }

@@ -25,10 +25,14 @@ struct Region {
 
 impl Region {
     fn new() -> Option<Region> {
-        let code = Mapping::executable(CAPACITY)?;
+        let code = Mapping::executable(CAPACITY).ok()?;
         let mut free = FreeRanges::default();
         free.give(code.start(), CAPACITY);
-        Some(Region { code, owners: Mapping::new(CAPACITY / SEGMENT * size_of::<usize>())?, free: Mutex::new(free) })
+        Some(Region {
+            code,
+            owners: Mapping::new(CAPACITY / SEGMENT * size_of::<usize>()).ok()?,
+            free: Mutex::new(free),
+        })
     }
 
     fn owner(&self, address: usize) -> Option<&AtomicPtr<Code>> {

@@ -92,11 +92,13 @@ pub trait Natives: Send + Sync {
     /// Finds a native method's implementation, or throws `UnsatisfiedLinkError`.
     fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<NativeFn>;
 
-    /// Shows a class file to the Java agents, if there are any.
-    fn transform(&self, thread: &mut Thread, class: Loading<'_>, bytes: Bytes) -> Rewritten;
-
     /// The address of the JNI function table.
     fn jni_functions(&self) -> usize;
+}
+
+pub trait Services: Send + Sync {
+    /// Shows a class file to the Java agents, if there are any.
+    fn transform(&self, thread: &mut Thread, class: Loading<'_>, bytes: Bytes) -> Rewritten;
 
     /// The VM is about to throw an `OutOfMemoryError` for the heap or for classes. This may collect, but not allocate.
     fn out_of_memory(&self, thread: &mut Thread, message: &str);

@@ -221,7 +221,7 @@ impl Thread {
         }
         tracing::info!(message, "out of memory");
         self.clear_exception();
-        vm().natives.out_of_memory(self, message);
+        vm().services.out_of_memory(self, message);
         let thrown = self.scope(|thread| match thread.unconstructed_error(class, Some(message)) {
             Ok(error) => thread.throw(error),
             Err(thrown) => thrown,

@@ -80,7 +80,7 @@ pub(crate) struct FrameStack {
 
 impl FrameStack {
     pub(crate) fn new(size: usize) -> Option<FrameStack> {
-        let memory = Mapping::new(size.checked_add(SLACK)?)?;
+        let memory = Mapping::new(size.checked_add(SLACK)?).ok()?;
         // SAFETY: the stack keeps the fresh mapping.
         let stack = unsafe { FrameStack::within(memory.start()..memory.start() + memory.len()) };
         Some(FrameStack { _memory: Some(memory), ..stack })

@@ -1,6 +1,7 @@
 //! The runtime calls that compiled code makes.
 
-use crate::x86_64::{anchored_stub, preserving_stub};
+use jvm_sys::{anchored_stub, preserving_stub};
+
 use crate::{ClassRef, Local, MethodRef, Obj, Result, Thread, known, vm};
 
 /// Declares [`Helper`]. Each body takes the thread and up to five words, and returns a word. The thread has a fresh
@@ -23,8 +24,8 @@ macro_rules! helpers {
                         extern "C" fn body(thread: &mut Thread $(, $argument: u64)*) -> u64 {
                             thread.scope(|$thread| -> Result<u64> { $body }).unwrap_or(0)
                         }
-                        anchored_stub!(plain => body);
-                        preserving_stub!(preserving => body);
+                        anchored_stub!(Thread, plain => body);
+                        preserving_stub!(Thread, preserving => body);
                         if preserve_all { preserving as *const () as usize } else { plain as *const () as usize }
                     })*
                 }

@@ -81,7 +81,7 @@ impl Host for Thread {
     fn rewrite(&mut self, loader: &Loader, name: Option<&[u8]>, token: usize, bytes: Bytes) -> Rewritten {
         // SAFETY: a token is zero, or points into the frame of the `define_class` that is running.
         let protection_domain = unsafe { (token as *const MirrorFields).as_ref() }.and_then(|f| f.protection_domain);
-        let rewritten = vm().natives.transform(self, Loading { loader, name, protection_domain }, bytes.clone());
+        let rewritten = vm().services.transform(self, Loading { loader, name, protection_domain }, bytes.clone());
         if rewritten.bytes.as_ptr() != bytes.as_ptr() && rewritten.bytes != bytes {
             crate::cache::class_rewritten(&rewritten.bytes);
         }

@@ -26,7 +26,7 @@ pub mod engine;
 pub mod exceptions;
 mod exit;
 pub mod field;
-pub mod float_mode;
+mod float_mode;
 pub mod frame;
 mod frame_contents;
 pub mod gc;
@@ -65,7 +65,6 @@ mod vm;
 pub mod waits;
 pub mod walk;
 pub mod witness;
-mod x86_64;
 
 pub use call::Value;
 pub use class::{Class, ClassRef};

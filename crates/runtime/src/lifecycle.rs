@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use jvm_sys::Mapping;
 use jvm_sys::signal_mask::{self, Mask};
+use jvm_sys::stack;
 use parking_lot::{Condvar, Mutex};
 
 use crate::address_space::can_spare_stack;
@@ -16,7 +17,7 @@ use crate::park::{EETOP, STATUS, Signals, Status};
 use crate::release::release;
 use crate::safepoint::Listed;
 use crate::thread::{CURRENT, STACK_MARGIN};
-use crate::{Global, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, vm, x86_64};
+use crate::{Global, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, vm};
 
 pub static NAME: KnownField<Reference> = KnownField::new(&THREAD, "name");
 pub static DAEMON: KnownField<u8> = KnownField::new(&THREAD, "daemon");
@@ -107,8 +108,8 @@ impl Attached {
     /// stack. `None` means that memory has run out, or that the VM has ended.
     pub fn new() -> Option<Attached> {
         let usual = native_stack_size(vm().options.stack_size);
-        let bottom = jvm_sys::thread::stack_bottom().filter(|&bottom| bottom < x86_64::stack_pointer());
-        let room = bottom.map_or(usual, |bottom| (x86_64::stack_pointer() - bottom).min(MOST_FRAMES));
+        let bottom = jvm_sys::thread::stack_bottom().filter(|&bottom| bottom < stack::pointer());
+        let room = bottom.map_or(usual, |bottom| (stack::pointer() - bottom).min(MOST_FRAMES));
         let frames = FrameStack::new(room.max(usual) - STACK_MARGIN)?;
         jvm_sys::signal_stack::ensure();
         let mut attached = Attached::with(frames, room, Signals::take())?;
@@ -125,7 +126,7 @@ impl Attached {
             return None;
         }
         // A thread that C code made may have less stack than the usual margin.
-        let limit = x86_64::stack_pointer() - room + STACK_MARGIN.min(room / 2);
+        let limit = stack::pointer() - room + STACK_MARGIN.min(room / 2);
         let thread = Thread::allocate_record(frames, limit, signals);
         // SAFETY: nothing else has the thread yet.
         Mount::stand_alone(unsafe { thread.as_ref() });
@@ -193,7 +194,7 @@ fn spawn_attached(
 ) -> Option<()> {
     let native = native_stack_size(stack_size);
     let frames_size = (native - STACK_MARGIN).saturating_add(SLACK);
-    let mapped = if frames_size > MOST_SHARED_FRAMES { Some(Mapping::new(frames_size)?) } else { None };
+    let mapped = if frames_size > MOST_SHARED_FRAMES { Some(Mapping::new(frames_size).ok()?) } else { None };
     let spare_size = if mapped.is_some() { 0 } else { frames_size };
     if !can_spare_stack(native.saturating_add(spare_size)) {
         return None;
@@ -202,7 +203,7 @@ fn spawn_attached(
         let range = mapped.as_ref().map_or(spare, |mapped| mapped.start()..mapped.start() + mapped.len());
         // SAFETY: the range is this closure's, and the thread is gone when that returns.
         let frames = unsafe { FrameStack::over(range) };
-        let room = jvm_sys::thread::stack_bottom().map_or(native, |bottom| x86_64::stack_pointer() - bottom);
+        let room = jvm_sys::thread::stack_bottom().map_or(native, |bottom| stack::pointer() - bottom);
         if let Some(mut thread) = Attached::with(frames, room.min(native), signals) {
             body(&mut thread);
         }

@@ -127,8 +127,8 @@ struct State {
 
 impl State {
     fn map_usual(&mut self, len: usize) -> Option<Mapping> {
-        let chunk =
-            (self.usual + len <= USUAL_RANGE.len()).then(|| Mapping::at(USUAL_RANGE.start + self.usual, len))??;
+        let chunk = (self.usual + len <= USUAL_RANGE.len())
+            .then(|| Mapping::at(USUAL_RANGE.start + self.usual, len).ok())??;
         self.usual += len;
         Some(chunk)
     }
@@ -143,7 +143,7 @@ impl Metaspace {
             Some(start) => start,
             None => {
                 let len = size.next_multiple_of(CHUNK_SIZE);
-                let chunk = state.map_usual(len).or_else(|| Mapping::low(len))?;
+                let chunk = state.map_usual(len).or_else(|| Mapping::low(len).ok())?;
                 state.free.give(chunk.start(), chunk.len());
                 state.chunks.push(chunk);
                 state.free.take(size)?

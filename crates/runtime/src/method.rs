@@ -9,11 +9,12 @@ use jvm_classfile::flat::FlatCode;
 use jvm_classfile::{Member, access, descriptor, mutf8};
 use parking_lot::Mutex;
 
+use crate::call::runtime_entry;
 use crate::code::Code;
 use crate::invoke::Linker;
 use crate::metaspace::record_ref;
 use crate::profile::Profile;
-use crate::{BasicType, Bci, ClassRef, KnownClass, x86_64};
+use crate::{BasicType, Bci, ClassRef, KnownClass};
 
 record_ref! {
     /// A pointer to a [`Method`], valid until its class is unloaded.
@@ -162,7 +163,7 @@ impl Method {
     fn with_signature(class: ClassRef, index: u16, access: u16, kind: MethodKind, descriptor: &[u8]) -> Method {
         let receiver = usize::from(access & access::STATIC == 0);
         Method {
-            entry: AtomicUsize::new(x86_64::runtime_entry()),
+            entry: AtomicUsize::new(runtime_entry()),
             quick: AtomicPtr::default(),
             invocations: AtomicU32::new(0),
             back_edges: AtomicU32::new(0),
@@ -325,14 +326,14 @@ impl Method {
     /// The compiled code that calls enter, if any.
     #[inline(always)]
     pub fn compiled_entry(&self) -> Option<usize> {
-        Some(self.entry.load(Ordering::Acquire)).filter(|&entry| entry != x86_64::runtime_entry())
+        Some(self.entry.load(Ordering::Acquire)).filter(|&entry| entry != runtime_entry())
     }
 
     /// Callers name a method's first version, so that one's entry follows the newest's.
     pub(crate) fn set_compiled_entry(&self, entry: Option<usize>) {
         if *self.origin() == self.class.newest() {
             for record in [self, &self.identity()] {
-                record.entry.store(entry.unwrap_or_else(x86_64::runtime_entry), Ordering::Release);
+                record.entry.store(entry.unwrap_or_else(runtime_entry), Ordering::Release);
                 record.quick.store(std::ptr::null_mut(), Ordering::Release);
             }
         }

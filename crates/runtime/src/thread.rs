@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use jvm_heap::{ObjPtr, Tlab};
+use jvm_sys::stack;
 
 use crate::continuation::Mount;
 use crate::frame::{Anchor, Frame, FrameStack};
@@ -15,7 +16,7 @@ use crate::handles::HandleStack;
 use crate::method::Annotation;
 use crate::monitor::LockStack;
 use crate::park::Signals;
-use crate::{Local, Obj, Result, vm, x86_64};
+use crate::{Local, Obj, Result, vm};
 
 /// Native stack for `@ReservedStackAccess` methods to finish in.
 pub(crate) const RESERVED_STACK: usize = 64 << 10;
@@ -72,7 +73,7 @@ pub struct Thread {
     pub calls_from_critical: Cell<u32>,
     pub(crate) local_frames: crate::local_frames::LocalFrames,
     /// The floating-point mode that C code last left this OS thread in.
-    pub(crate) foreign_float_mode: Cell<crate::float_mode::FloatMode>,
+    pub(crate) foreign_float_mode: Cell<jvm_sys::float_mode::FloatMode>,
     /// For `natives`: the context and the caller of each `doPrivileged` in progress.
     pub privileges: RefCell<Vec<(Option<Local>, Option<crate::ClassRef>)>>,
     pub usage: crate::usage::ThreadUsage,
@@ -239,7 +240,7 @@ impl Thread {
     /// Whether the native stack has room for another Java call. It does not poll.
     #[inline(always)]
     pub fn has_stack(&self) -> bool {
-        x86_64::stack_pointer() >= self.real_stack_limit || self.may_use_reserved_stack()
+        stack::pointer() >= self.real_stack_limit || self.may_use_reserved_stack()
     }
 
     /// Throws `StackOverflowError` unless the native stack has room. Every recursive path in the VM calls this.
@@ -250,7 +251,7 @@ impl Thread {
 
     #[cold]
     fn may_use_reserved_stack(&self) -> bool {
-        x86_64::stack_pointer() + RESERVED_STACK >= self.real_stack_limit && self.in_reserved_section()
+        stack::pointer() + RESERVED_STACK >= self.real_stack_limit && self.in_reserved_section()
     }
 
     /// Whether a lock's critical section is running, which an overflow would leave half done.

@@ -6,6 +6,7 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use jvm_heap::{SpaceStats, Stats};
+use jvm_sys::Clock;
 
 use crate::Thread;
 
@@ -14,8 +15,8 @@ pub static COMPILE_TIME: AtomicU64 = AtomicU64::new(0);
 
 /// What a thread has used. Another thread may read it while this one is stopped.
 pub struct ThreadUsage {
-    /// The POSIX clock of its processor time.
-    pub cpu_clock: libc::clockid_t,
+    /// Its processor time.
+    pub cpu_clock: Clock,
     /// Its waits to enter a monitor.
     pub blocked: Tally,
     /// Its other waits, sleeps and parks.
@@ -59,9 +60,7 @@ impl Tally {
 
 impl ThreadUsage {
     pub(crate) fn of_calling_thread() -> ThreadUsage {
-        let mut cpu_clock = 0;
-        // SAFETY: the thread is alive, and there is room for the result.
-        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut cpu_clock) };
+        let cpu_clock = Clock::of_calling_thread();
         ThreadUsage { cpu_clock, blocked: Tally::default(), waited: Tally::default(), granted: Cell::default() }
     }
 }

@@ -12,7 +12,7 @@ use crate::boot::Primordial;
 use crate::code::CodeCache;
 use crate::define::Classes;
 use crate::dependencies::Hierarchy;
-use crate::engine::{Compiler, Interpreter, Natives};
+use crate::engine::{Compiler, Interpreter, Natives, Services};
 use crate::gc::Collector;
 use crate::invoke::Linkers;
 use crate::lifecycle::Census;
@@ -127,6 +127,7 @@ pub struct Vm {
     /// `None` in [`Mode::Interpreted`].
     pub compiler: Option<Box<dyn Compiler>>,
     pub natives: Box<dyn Natives>,
+    pub services: Box<dyn Services>,
     pub started: Instant,
     pub census: Census,
     pub collections: Mutex<crate::usage::CollectionHistory>,

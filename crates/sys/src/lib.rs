@@ -1,19 +1,11 @@
 //! Internal to `jvm`: what the VM needs of Linux and of the processor. It knows nothing of Java, and promises no stable
 //! API.
+//!
+//! No other crate calls the C library or holds assembly. Callers name a subject, as in `jvm_sys::signal`, and never the
+//! system or the processor whose folder it is in.
 
-pub mod allocator;
-pub mod descriptors;
-pub mod machine;
-mod mapping;
-pub mod signal_mask;
-pub mod signal_stack;
-pub mod thread;
-mod transient_file;
+mod linux;
+mod x86_64;
 
-pub use mapping::Mapping;
-pub use transient_file::TransientFile;
-
-pub fn page_size() -> usize {
-    // SAFETY: `sysconf` has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
-}
+pub use linux::*;
+pub use x86_64::*;

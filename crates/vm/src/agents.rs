@@ -2,8 +2,8 @@
 
 use std::os::unix::ffi::OsStringExt;
 
-use jvm_natives::AgentJar;
 use jvm_runtime::Thread;
+use jvm_service::AgentJar;
 
 use crate::failure::{Failure, Stream};
 use crate::options::Options;
@@ -29,11 +29,11 @@ pub(crate) fn prepare(options: &mut Options) -> Result<Vec<AgentJar>, Failure> {
 
 /// Runs each agent's `premain`. If one fails, the process ends at once, without shutdown hooks.
 pub(crate) fn start(thread: &mut Thread, jars: &[AgentJar]) {
-    if let Err(reason) = jvm_natives::start_agents(thread, jars) {
+    if let Err(reason) = jvm_service::start_agents(thread, jars) {
         Stream::Out.line(&format!("FATAL ERROR in native method: {reason}"));
         std::process::exit(ABORTED);
     }
-    if !jvm_natives::start_services(thread) {
+    if !jvm_service::start(thread) {
         std::process::exit(1);
     }
 }

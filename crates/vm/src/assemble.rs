@@ -7,6 +7,7 @@ use jvm_loader::Source;
 use jvm_runtime::Mode;
 use jvm_runtime::boot::Parts;
 use jvm_runtime::engine::Compiler;
+use jvm_service::Services;
 
 use crate::failure::Failure;
 use crate::jdk::Jdk;
@@ -38,7 +39,8 @@ pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure
         registry: crate::explain::recording(registry(classes, boot_sources)),
         interpreter: Box::new(jvm_interp::Interpreter),
         compiler,
-        natives: Box::new(jvm_natives::Natives::new(jdk.libraries()).map_err(Failure::Initialization)?),
+        natives: Box::new(jvm_jni::Natives::new(jdk.libraries(), &Services).map_err(Failure::Initialization)?),
+        services: Box::new(Services),
     })
 }
 

@@ -21,7 +21,7 @@ pub(crate) fn run(
     parts: Parts,
     command: &Command,
     sizes: Sizes,
-    agents: &[jvm_natives::AgentJar],
+    agents: &[jvm_service::AgentJar],
 ) -> std::result::Result<i32, Failure> {
     let mut thread = boot::create(parts).map_err(Failure::Boot)?;
     if let Action::Run(Target::Jar, jar) = &command.action

@@ -74,12 +74,7 @@ fn memory_goes_back_to_the_system() {
     let mut vm = unverified(512 * MB);
     let array = vm.new_array(vm.bytes, 100 * MB).unwrap();
     (0..100 * MB).step_by(4096).for_each(|offset| write(array, element(0) + offset, 1));
-    let resident = || {
-        let mut pages = vec![0u8; 100 * MB / 4096];
-        // SAFETY: the range is mapped, and `pages` has a byte for each of its pages.
-        assert_eq!(unsafe { libc::mincore(array.address() as *mut _, 100 * MB, pages.as_mut_ptr()) }, 0);
-        pages.iter().filter(|&page| page & 1 != 0).count() * 4096
-    };
+    let resident = || jvm_sys::memory::resident_within(array.address()..array.address() + 100 * MB).unwrap();
     assert_eq!(resident(), 100 * MB);
     assert!(vm.collect_full().committed < 50 * MB);
     assert!(resident() < 30 * MB);

@@ -84,13 +84,11 @@ pub fn parallel(config: Config) -> Config {
 
 /// Moves a shape below 2 GB.
 pub fn define(shape: Shape) -> &'static Shape {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_32BIT;
+    let page = std::mem::ManuallyDrop::new(jvm_sys::Mapping::low(size_of::<Shape>()).unwrap()).start() as *mut Shape;
     // SAFETY: a new mapping, which is never unmapped, gets the shape.
     unsafe {
-        let page = libc::mmap(std::ptr::null_mut(), 4096, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0);
-        assert_ne!(page, libc::MAP_FAILED);
-        page.cast::<Shape>().write(shape);
-        &*page.cast()
+        page.write(shape);
+        &*page
     }
 }
 

@@ -2,9 +2,9 @@
 
 use jvm_heap::layout::ELEMENTS_OFFSET;
 use jvm_runtime::Obj;
+use jvm_sys::processor::with_wide_vectors;
 
 use super::arguments::{Array, Element};
-use super::with_wide_vectors;
 
 pub(super) fn copy(from: Obj, start: i32, to: Obj, at: i32, count: i32) -> Option<()> {
     jvm_runtime::arrays::try_copy(from, start, to, at, count).then_some(())

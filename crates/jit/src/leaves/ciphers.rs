@@ -1,22 +1,16 @@
 //! AES, its counter mode, and the hash of GCM.
-//!
-//! The library has already expanded the key, and no crate takes such a schedule, so the rounds use AES-NI directly.
-
-use std::arch::x86_64::*;
-use std::mem::transmute;
 
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
 use jvm_runtime::known::Reference;
 use jvm_runtime::{KnownClass, KnownField, Obj};
+use jvm_sys::aes::{Aes, Block};
 
 use super::arguments::Array;
 
-const BLOCK: usize = 16;
+const BLOCK: usize = size_of::<Block>();
 /// How many blocks are encrypted together, to hide the latency of a round.
 const BATCH: usize = 8;
-
-type Block = [u8; BLOCK];
 
 static AES: KnownClass = KnownClass::new("com/sun/crypto/provider/AESCrypt");
 static SCHEDULE: KnownField<Reference> = KnownField::new(&AES, "K");
@@ -27,46 +21,21 @@ static COUNTER: KnownField<Reference> = KnownField::new(&COUNTER_MODE, "counter"
 static KEY_STREAM: KnownField<Reference> = KnownField::new(&COUNTER_MODE, "encryptedCounter");
 static USED: KnownField<i32> = KnownField::new(&COUNTER_MODE, "used");
 
-/// The round keys, as big-endian words. For decryption the last comes first. It exists only if the processor has AES-NI.
+/// The round keys, as the library has expanded them.
 #[derive(Clone, Copy)]
-struct Schedule<'a>(Array<'a, u8>);
+struct Schedule<'a>(Array<'a, u8>, Aes);
 
 impl<'a> Schedule<'a> {
     fn of(cipher: Obj<'a>) -> Option<Self> {
-        let usable = is_x86_feature_detected!("aes") && is_x86_feature_detected!("ssse3") && AES.has_instance(cipher);
-        let keys = Array::of(usable.then(|| cipher.get_ref(&SCHEDULE))??)?;
-        [11, 13, 15].map(|count| count * BLOCK).contains(&keys.len()).then_some(Schedule(keys))
+        let instructions = Aes::detect().filter(|_| AES.has_instance(cipher))?;
+        let keys = Array::of(cipher.get_ref(&SCHEDULE)?)?;
+        [11, 13, 15].map(|count| count * BLOCK).contains(&keys.len()).then_some(Schedule(keys, instructions))
     }
 
     #[inline(always)]
     fn apply<const DECRYPT: bool, const N: usize>(self, blocks: [Block; N]) -> [Block; N] {
-        // SAFETY: `of` found the instructions.
-        self.0.read(|keys| unsafe { rounds::<DECRYPT, N>(keys.as_chunks().0, blocks) })
+        self.0.read(|keys| self.1.apply::<DECRYPT, N>(keys.as_chunks().0, blocks))
     }
-}
-
-#[target_feature(enable = "aes,ssse3")]
-fn rounds<const DECRYPT: bool, const N: usize>(keys: &[Block], blocks: [Block; N]) -> [Block; N] {
-    // SAFETY: both types are any 16 bytes.
-    let vector = |block: Block| unsafe { transmute::<Block, __m128i>(block) };
-    let swap_words = vector([3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12]);
-    let key = |index: usize| _mm_shuffle_epi8(vector(keys[index]), swap_words);
-    let (first, last) = if DECRYPT { (1, 0) } else { (0, keys.len() - 1) };
-    let mut states = [key(first); N];
-    states.iter_mut().zip(blocks).for_each(|(state, block)| *state = _mm_xor_si128(*state, vector(block)));
-    for key in (first + 1..first + keys.len() - 1).map(key) {
-        for state in &mut states {
-            *state = if DECRYPT { _mm_aesdec_si128(*state, key) } else { _mm_aesenc_si128(*state, key) };
-        }
-    }
-    let mut result = blocks;
-    for (block, state) in result.iter_mut().zip(states) {
-        let state =
-            if DECRYPT { _mm_aesdeclast_si128(state, key(last)) } else { _mm_aesenclast_si128(state, key(last)) };
-        // SAFETY: as above.
-        *block = unsafe { transmute::<__m128i, Block>(state) };
-    }
-    result
 }
 
 pub(super) fn aes_block<const DECRYPT: bool>(

@@ -56,22 +56,5 @@ extern "C" fn identity_hash(thread: &Thread, object: Obj) -> i32 {
 }
 
 extern "C" fn nano_time() -> i64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: it only writes `now`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
-    now.tv_sec * 1_000_000_000 + now.tv_nsec
-}
-
-/// Runs `work`, compiled for AVX2 if it has many `elements` and the processor has that. `work` must be inlined.
-#[inline(always)]
-fn with_wide_vectors<T>(elements: usize, work: impl FnOnce() -> T) -> T {
-    #[target_feature(enable = "avx2")]
-    fn run<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-    if elements >= 32 && is_x86_feature_detected!("avx2") {
-        // SAFETY: the processor has the instructions.
-        return unsafe { run(work) };
-    }
-    work()
+    jvm_sys::Clock::MONOTONIC.nanoseconds().unwrap_or_default()
 }

@@ -1,8 +1,9 @@
 //! Comparing, searching and encoding the content of strings: Latin-1 bytes, or UTF-16 in the processor's byte order.
 
+use jvm_sys::processor::with_wide_vectors;
+
 use super::arguments::{Array, Element};
 use super::arrays::first_difference;
-use super::with_wide_vectors;
 
 pub(super) fn compare<T: Element + Eq + Into<i32>>(a: Array<T>, b: Array<T>) -> Option<i32> {
     let order = |a: &[T], b: &[T]| match first_difference(a, b) {

@@ -8,7 +8,6 @@ use jvm_runtime::{Cause, ClassRef, Definition, Hidden, KnownClass, KnownField, L
 use super::class::is_loadable_name;
 use super::internal_name;
 use super::nesting::nest_host;
-use crate::export::{Text, export};
 use crate::table::{self, Table, natives};
 
 pub(super) const TABLE: Table = natives!("java/lang/ClassLoader" {
@@ -24,13 +23,6 @@ pub(super) const BOOT_LOADER: Table = natives!("jdk/internal/loader/BootLoader" 
     "getSystemPackageNames" => boot_packages,
     "getSystemPackageLocation" => boot_package_location,
 });
-
-export! {
-    /// The JDK's `java` launcher finds its helper class with this.
-    fn JVM_FindClassFromBootLoader(thread, name: Option<Text>) -> Option<ClassRef> {
-        name.map_or(Ok(None), |name| thread.load_class(vm().registry.boot_loader(), name, Cause::Vm))
-    }
-}
 
 /// The options of `Lookup.defineHiddenClass`.
 const NESTMATE: i32 = 1;
@@ -188,4 +180,16 @@ fn boot_packages(thread: &mut Thread) -> Result<Local> {
 fn boot_package_location(thread: &mut Thread, package: Local) -> Result<Option<Local>> {
     let location = vm().registry.boot_package_location(&thread.obj(package).to_mutf8());
     location.map(|location| thread.new_string(&location)).transpose()
+}
+
+/// Defines a class whose bytes the VM has been given.
+pub fn define_bytes(
+    thread: &mut Thread,
+    name: Option<&[u8]>,
+    bytes: Bytes,
+    loader: Option<Local>,
+    protection_domain: Option<Local>,
+) -> Result<ClassRef> {
+    let loader = thread.loader_of(loader.map(|loader| thread.obj(loader)));
+    thread.define_class(&loader, Definition { name, bytes, protection_domain, ..Definition::default() })
 }

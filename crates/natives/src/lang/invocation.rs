@@ -1,7 +1,7 @@
 //! `Method.invoke` and `Constructor.newInstance`, until the library has generated an accessor.
 
 use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INSTANTIATION};
-use jvm_runtime::{BasicType, Cause, KnownClass, KnownMethod, Local, Result, Thread, Thrown, Value};
+use jvm_runtime::{BasicType, Cause, ClassRef, KnownClass, KnownMethod, Local, Result, Thread, Thrown, Value};
 use smallvec::SmallVec;
 
 use super::boxing::{throw_mismatch, unbox, widen};
@@ -92,4 +92,20 @@ fn convert(
 fn wrap_exception(thread: &mut Thread) -> Thrown {
     let target = thread.take_exception();
     thread.throw_built(|thread| WRAP.construct(thread, &[target.into()]))
+}
+
+/// An instance on which no constructor has run.
+pub fn allocate(thread: &mut Thread, class: ClassRef) -> Result<Local> {
+    static ILLEGAL_ACCESS: KnownClass = KnownClass::new("java/lang/IllegalAccessException");
+    if class.primitive().is_some() {
+        return Err(thread.throw_empty(&INSTANTIATION));
+    }
+    if !class.is_instantiable() {
+        return Err(thread.throw_new(&INSTANTIATION, &class.external_name()));
+    }
+    if Some(class) == jvm_runtime::known::CLASS.loaded() {
+        return Err(thread.throw_new(&ILLEGAL_ACCESS, &class.external_name()));
+    }
+    thread.initialize(class, Cause::Vm)?;
+    thread.new_object(class)
 }

@@ -111,7 +111,7 @@ fn executables(
 }
 
 /// A new `java.lang.reflect.Field`.
-pub(crate) fn reflect_field(thread: &mut Thread, field: FieldRef) -> Result<Local> {
+pub fn reflect_field(thread: &mut Thread, field: FieldRef) -> Result<Local> {
     let version = field.class().newest();
     let member = field.member_in(&version);
     let field_type = thread.class_for_descriptor(field.class(), member.descriptor(), Cause::Reflection)?;
@@ -124,7 +124,7 @@ pub(crate) fn reflect_field(thread: &mut Thread, field: FieldRef) -> Result<Loca
 }
 
 /// A new `java.lang.reflect.Method` or `Constructor`.
-pub(crate) fn reflect_method(thread: &mut Thread, method: MethodRef) -> Result<Local> {
+pub fn reflect_method(thread: &mut Thread, method: MethodRef) -> Result<Local> {
     let method = method.newest();
     let (class, version, member) = (method.class(), *method.origin(), method.member());
     let attributes = member.attributes();
@@ -164,13 +164,13 @@ pub(crate) fn reflect_method(thread: &mut Thread, method: MethodRef) -> Result<L
 }
 
 /// The field that a `java.lang.reflect.Field` stands for.
-pub(crate) fn field_of(thread: &mut Thread, reflected: Local) -> Result<FieldRef> {
+pub fn field_of(thread: &mut Thread, reflected: Local) -> Result<FieldRef> {
     let field = FIELD_COMMON.place(thread, reflected).and_then(|(class, slot)| class.field(slot));
     field.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "the object reflects no field"))
 }
 
 /// The method that a `java.lang.reflect.Method` or `Constructor` stands for.
-pub(crate) fn method_of(thread: &mut Thread, reflected: Local) -> Result<MethodRef> {
+pub fn method_of(thread: &mut Thread, reflected: Local) -> Result<MethodRef> {
     let place = Executable::of(thread, reflected).common.place(thread, reflected);
     let method = place.and_then(|(class, slot)| class.method_in_any_version(slot));
     method.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "the object reflects no method"))

@@ -1,11 +1,12 @@
 //! The native methods behind classes, loaders, modules, reflection, stack inspection and method handles.
 
 pub(crate) mod access_control;
+mod annotations;
 mod array;
 mod boxing;
 pub(crate) mod caller;
 mod class;
-pub(crate) mod class_loader;
+pub mod class_loader;
 mod constant_pool;
 mod invocation;
 mod live_frames;
@@ -15,7 +16,7 @@ mod method_handle;
 mod module;
 mod nesting;
 mod null_message;
-pub(crate) mod stack_trace;
+pub mod stack_trace;
 pub(crate) mod stack_walk;
 
 use jvm_classfile::Attributes;
@@ -24,8 +25,9 @@ use jvm_runtime::{ClassRef, Local, Result, Thread};
 
 use crate::table::Table;
 
-pub(crate) use members::{field_of, method_of, reflect_field, reflect_method};
-pub(crate) use stack_trace::stack_trace_elements;
+pub use invocation::allocate;
+pub use members::{field_of, method_of, reflect_field, reflect_method};
+pub use stack_trace::stack_trace_elements;
 
 pub(crate) const TABLES: &[Table] = &[
     access_control::TABLE,
@@ -74,7 +76,7 @@ fn object_array(thread: &mut Thread, elements: &[Option<Local>]) -> Result<Local
 
 /// An annotation attribute from the class file of `version` as a `byte[]`, or null.
 fn annotation_bytes(thread: &mut Thread, version: ClassRef, among: &Attributes, name: &[u8]) -> Result<Option<Local>> {
-    crate::instrument::attribute_bytes(version, among, name).map(|bytes| thread.new_byte_array(&bytes)).transpose()
+    annotations::attribute_bytes(version, among, name).map(|bytes| thread.new_byte_array(&bytes)).transpose()
 }
 
 fn optional_string(thread: &mut Thread, text: Option<&[u8]>) -> Result<Option<Local>> {

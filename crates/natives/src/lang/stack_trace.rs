@@ -36,7 +36,7 @@ const UNKNOWN_LINE: i32 = -1;
 const NATIVE_LINE: i32 = -2;
 
 /// A `StackTraceElement[]`. The frames' classes need only be loaded when the call starts.
-pub(crate) fn stack_trace_elements(thread: &mut Thread, frames: &[Activation]) -> Result<Local> {
+pub fn stack_trace_elements(thread: &mut Thread, frames: &[Activation]) -> Result<Local> {
     for frame in frames {
         thread.mirror(frame.method.class());
     }
@@ -107,8 +107,15 @@ pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method,
     Ok(())
 }
 
+/// What a tool has set `-XX:ShowCodeDetailsInExceptionMessages` to.
+pub static CHANGED_CODE_DETAILS: parking_lot::Mutex<Option<bool>> = parking_lot::Mutex::new(None);
+
+fn shows_code_details() -> bool {
+    CHANGED_CODE_DETAILS.lock().unwrap_or(!jvm_runtime::vm().options.troubleshooting.omits_code_details)
+}
+
 fn helpful_message(thread: &mut Thread, exception: Local) -> Result<Option<Local>> {
-    let is_wanted = crate::management::flags::SHOW_CODE_DETAILS.is_on();
+    let is_wanted = shows_code_details();
     let backtrace = Backtrace::of(thread.obj(exception)).filter(|backtrace| is_wanted && !backtrace.top_is_hidden);
     let message = backtrace.and_then(|backtrace| null_message::describe(*backtrace.frames.first()?));
     message.map(|message| thread.new_string(&message)).transpose()

@@ -1,4 +1,4 @@
-//! JDK 21: virtual threads, scoped values and the foreign linker.
+//! JDK 21: virtual threads and scoped values.
 
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;
@@ -10,15 +10,11 @@ use jvm_runtime::{ClassRef, Local, Result, Thread, vm};
 
 use super::{Alias, Changes};
 use crate::lang::{stack_trace, stack_trace_elements, stack_walk};
-use crate::linker;
-use crate::system::{perf, thread_dump, virtual_threads};
+use crate::system::{thread_dump, virtual_threads};
 use crate::table::{natives, nothing};
 
 pub(super) const CHANGES: Changes = Changes {
     tables: &[
-        natives!("jdk/internal/perf/Perf" {
-            "attach0" => |thread: &mut Thread, this: Local, process: i32| perf::attach(thread, this, None, process),
-        }),
         natives!("java/lang/Class" {
             "getClassAccessFlagsRaw0" => |_: &mut Thread, class: ClassRef| i32::from(raw_access_flags(class)),
             "getClassFileVersion0" => class_file_version,
@@ -70,9 +66,6 @@ pub(super) const CHANGES: Changes = Changes {
                 stack_walk::go_on_with(thread, anchor, next)
             },
         }),
-        linker::DOWNCALLS,
-        linker::UPCALL_LINKER,
-        linker::UPCALL_STUBS,
     ],
     aliases: &[
         Alias { class: "java/lang/Object", usual_class: "java/lang/Object", methods: &[("wait0", "wait")] },
@@ -141,40 +134,4 @@ fn start_walk(
         let end = stack_walk::fetch(thread, walker, mode, anchor, count, first, buffer)?;
         Ok([walker.into(), anchor.into(), skip.into(), count.into(), first.into(), end.into()])
     })
-}
-
-/// libjimage inflates a compressed image with this library.
-#[unsafe(no_mangle)]
-extern "C" fn JVM_LoadZipLibrary() -> *mut std::ffi::c_void {
-    let path = vm().options.java_home.join("lib/libzip.so").into_os_string().into_encoded_bytes();
-    // SAFETY: the path is a C string, and the library is the JDK's own.
-    std::ffi::CString::new(path)
-        .map_or(std::ptr::null_mut(), |path| unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) })
-}
-
-/// A container's control groups are mounted read-only, or limit its memory.
-#[unsafe(no_mangle)]
-extern "C" fn JVM_IsContainerized() -> u8 {
-    let read = |path| std::fs::read_to_string(path).unwrap_or_default();
-    let mounts = read("/proc/self/mounts");
-    let mut groups = mounts.lines().filter(|line| line.contains(" cgroup")).peekable();
-    let is_read_only = groups.peek().is_some() && groups.all(|line| line.contains(" ro,"));
-    (is_read_only || read("/sys/fs/cgroup/memory.max").trim().parse::<u64>().is_ok()).into()
-}
-
-// libjava calls these only from native methods that the tables implement instead.
-crate::unsupported::throwing! {
-    JVM_CurrentCarrierThread JVM_EnsureMaterializedForStackWalk_func JVM_FindScopedValueBindings JVM_GetClassFileVersion
-    JVM_GetNextThreadIdOffset JVM_GetStackTrace JVM_IsFinalizationEnabled JVM_RegisterContinuationMethods
-    JVM_ReportFinalizationComplete JVM_ScopedValueCache JVM_SetCurrentThread JVM_SetScopedValueCache
-    JVM_SetStackWalkContinuation JVM_VirtualThreadEnd JVM_VirtualThreadHideFrames JVM_VirtualThreadMount
-    JVM_VirtualThreadStart JVM_VirtualThreadUnmount
-}
-crate::unsupported::aborting! {
-    JVM_IsContinuationsSupported JVM_IsForeignLinkerSupported JVM_IsPreviewEnabled JVM_PrintWarningAtDynamicAgentLoad
-}
-
-crate::stand_in::list_exports! {
-    JVM_LoadZipLibrary
-    JVM_IsContainerized
 }

@@ -1,5 +1,6 @@
 //! JDK 25: monitors that free a virtual thread's carrier, thread snapshots, and a lighter stack walk.
 
+use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
 use jvm_runtime::method::Annotation;
 use jvm_runtime::walk::Activation;
 use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread};
@@ -7,7 +8,7 @@ use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread}
 use super::{Alias, Changes, jdk21};
 use crate::lang::{stack_trace, stack_walk};
 use crate::system::{unsafe_access, virtual_threads};
-use crate::table::{natives, nothing};
+use crate::table::{Table, natives, nothing};
 
 pub(super) const CHANGES: Changes = Changes {
     tables: &[
@@ -18,6 +19,7 @@ pub(super) const CHANGES: Changes = Changes {
             "notifyJvmtiDisableSuspend" => nothing,
             "postPinnedEvent" => nothing,
         }),
+        VAR_HANDLE,
         natives!("jdk/internal/vm/ThreadSnapshot" { "create" => virtual_threads::snapshot }),
         natives!("jdk/internal/misc/CDS" {
             // No archive is in use or being written, so no class is initialised ahead of time.
@@ -134,18 +136,41 @@ fn expand(thread: &mut Thread, info: Local) -> Result<()> {
     Ok(())
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn JVM_IsStaticallyLinked() -> u8 {
-    0
-}
+/// Only reflection calls the access modes themselves.
+const VAR_HANDLE: Table = natives!("java/lang/invoke/VarHandle" {
+    "get" => refuse_access::<Local>,
+    "getVolatile" => refuse_access::<Local>,
+    "getAcquire" => refuse_access::<Local>,
+    "getOpaque" => refuse_access::<Local>,
+    "compareAndExchange" => refuse_access::<Local>,
+    "compareAndExchangeAcquire" => refuse_access::<Local>,
+    "compareAndExchangeRelease" => refuse_access::<Local>,
+    "getAndSet" => refuse_access::<Local>,
+    "getAndSetAcquire" => refuse_access::<Local>,
+    "getAndSetRelease" => refuse_access::<Local>,
+    "getAndAdd" => refuse_access::<Local>,
+    "getAndAddAcquire" => refuse_access::<Local>,
+    "getAndAddRelease" => refuse_access::<Local>,
+    "getAndBitwiseOr" => refuse_access::<Local>,
+    "getAndBitwiseOrAcquire" => refuse_access::<Local>,
+    "getAndBitwiseOrRelease" => refuse_access::<Local>,
+    "getAndBitwiseAnd" => refuse_access::<Local>,
+    "getAndBitwiseAndAcquire" => refuse_access::<Local>,
+    "getAndBitwiseAndRelease" => refuse_access::<Local>,
+    "getAndBitwiseXor" => refuse_access::<Local>,
+    "getAndBitwiseXorAcquire" => refuse_access::<Local>,
+    "getAndBitwiseXorRelease" => refuse_access::<Local>,
+    "set" => refuse_access::<()>,
+    "setVolatile" => refuse_access::<()>,
+    "setRelease" => refuse_access::<()>,
+    "setOpaque" => refuse_access::<()>,
+    "compareAndSet" => refuse_access::<bool>,
+    "weakCompareAndSet" => refuse_access::<bool>,
+    "weakCompareAndSetPlain" => refuse_access::<bool>,
+    "weakCompareAndSetAcquire" => refuse_access::<bool>,
+    "weakCompareAndSetRelease" => refuse_access::<bool>,
+});
 
-// libjava calls these only from native methods that the tables implement instead.
-crate::unsupported::throwing! {
-    JVM_CreateThreadSnapshot JVM_ExpandStackFrameInfo JVM_NeedsClassInitBarrierForCDS JVM_SleepNanos
-    JVM_TakeVirtualThreadListToUnblock JVM_VirtualThreadDisableSuspend JVM_VirtualThreadPinnedEvent
-}
-crate::unsupported::aborting! { JVM_GetCDSConfigStatus }
-
-crate::stand_in::list_exports! {
-    JVM_IsStaticallyLinked
+fn refuse_access<T>(thread: &mut Thread) -> Result<T> {
+    Err(thread.throw_new(&UNSUPPORTED_OPERATION, "VarHandle access mode methods cannot be invoked reflectively"))
 }

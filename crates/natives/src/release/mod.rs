@@ -8,6 +8,7 @@ use jvm_runtime::MethodRef;
 use jvm_runtime::release::release;
 
 use crate::table::{self, Entry, Table};
+use crate::{lang, system};
 
 /// What a release adds to JDK 17's tables, or changes in them.
 pub(crate) struct Changes {
@@ -34,8 +35,16 @@ pub(crate) fn changes(feature: u16) -> &'static [Changes] {
     }
 }
 
-/// The VM's implementation of a method of a boot class.
-pub(crate) fn find(method: MethodRef) -> Option<&'static Entry> {
+/// This crate's tables for JDK 17.
+pub fn tables() -> impl Iterator<Item = &'static Table> {
+    system::TABLES.iter().chain(lang::TABLES)
+}
+
+/// The VM's own implementation of a method of the class library, in this crate's tables or else in `more`.
+pub fn find(method: MethodRef, more: &[&'static Table]) -> Option<&'static Entry> {
+    if !method.class().is_boot() {
+        return None;
+    }
     let (release, class) = (release(), method.class());
     let (class, name, descriptor) = (class.name(), method.name(), method.descriptor());
     let changes = changes(release.feature);
@@ -49,5 +58,5 @@ pub(crate) fn find(method: MethodRef) -> Option<&'static Entry> {
     });
     let renamed = || release.renamed_classes.iter().find(|(_, own)| own.as_bytes() == class);
     let (class, name) = alias.unwrap_or_else(|| (renamed().map_or(class, |(usual, _)| usual.as_bytes()), name));
-    table::find(crate::binding::tables(), class, name, descriptor)
+    table::find(tables().chain(more.iter().copied()), class, name, descriptor)
 }

@@ -1,12 +1,10 @@
-//! The natives that give the library its machine: objects, threads, memory, time and signals.
+//! The natives that give the library its machine: objects, threads, memory and time.
 
 mod objects;
-pub(crate) mod perf;
-pub(crate) mod process;
-mod signals;
-pub(crate) mod thread_dump;
-mod threads;
-pub(crate) mod unsafe_access;
+pub mod process;
+pub mod thread_dump;
+pub mod threads;
+pub mod unsafe_access;
 pub(crate) mod virtual_threads;
 
 use crate::table::Table;
@@ -33,6 +31,4 @@ pub(crate) static TABLES: &[Table] = &[
     process::RAW_PROPERTIES,
     process::CDS,
     threads::TABLE,
-    signals::TABLE,
-    perf::TABLE,
 ];

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
 use jvm_runtime::known::STRING;
 use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, vm};
+use jvm_sys::Clock;
 
-use crate::export::{Env, export};
 use crate::table::{Table, natives, nothing};
 
 pub(super) const SYSTEM: Table = natives!("java/lang/System" {
@@ -20,10 +20,10 @@ pub(super) const SYSTEM: Table = natives!("java/lang/System" {
 });
 
 pub(super) const RUNTIME: Table = natives!("java/lang/Runtime" {
-    "availableProcessors" => |_: &mut Thread| JVM_ActiveProcessorCount(),
-    "freeMemory" => |_: &mut Thread| JVM_FreeMemory(),
-    "totalMemory" => |_: &mut Thread| JVM_TotalMemory(),
-    "maxMemory" => |_: &mut Thread| JVM_MaxMemory(),
+    "availableProcessors" => |_: &mut Thread| processor_count(),
+    "freeMemory" => |_: &mut Thread| free_memory(),
+    "totalMemory" => |_: &mut Thread| total_memory(),
+    "maxMemory" => |_: &mut Thread| max_memory(),
     "gc" => collect_garbage,
 });
 
@@ -60,15 +60,8 @@ pub(super) const CDS: Table = natives!("jdk/internal/misc/CDS" {
     "dumpDynamicArchive" => no_archive,
 });
 
-export! {
-    fn JVM_GetVmArguments(thread) -> Local {
-        runtime_arguments(thread)
-    }
-}
-
 /// A container can be resized while it runs, so an answer is kept only for a moment.
-#[unsafe(no_mangle)]
-pub(crate) extern "C" fn JVM_ActiveProcessorCount() -> i32 {
+pub fn processor_count() -> i32 {
     const LIFETIME: Duration = Duration::from_millis(100);
     static LAST: parking_lot::Mutex<Option<(Instant, usize)>> = parking_lot::Mutex::new(None);
     let detect = || {
@@ -79,101 +72,31 @@ pub(crate) extern "C" fn JVM_ActiveProcessorCount() -> i32 {
     vm().options.processor_count.unwrap_or_else(detect) as i32
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn JVM_IsUseContainerSupport() -> u8 {
-    (!vm().options.ignores_container).into()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn JVM_TotalMemory() -> i64 {
+pub fn total_memory() -> i64 {
     vm().heap.stats().committed as i64
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn JVM_FreeMemory() -> i64 {
+pub fn free_memory() -> i64 {
     let stats = vm().heap.stats();
     stats.committed.saturating_sub(stats.used) as i64
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn JVM_MaxMemory() -> i64 {
+pub fn max_memory() -> i64 {
     vm().heap.stats().max as i64
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn JVM_GC() {
-    let Some(thread) = Thread::current() else { return };
-    // SAFETY: it is the calling thread, which is in C code.
-    unsafe { crate::export::running(thread.as_ref().jni_env(), collect_garbage) }
+pub fn milliseconds_since_epoch() -> i64 {
+    Clock::REAL.nanoseconds().unwrap_or_default() / 1_000_000
 }
 
-/// The VM has nothing to do before it halts.
-#[unsafe(no_mangle)]
-extern "C" fn JVM_BeforeHalt() {}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn JVM_Halt(status: i32) {
-    // SAFETY: the caller is C code.
-    unsafe { crate::jni::with_thread("Halt", |thread| halt(thread, status)) };
-    std::process::exit(status)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn JVM_SupportsCX8() -> u8 {
-    1
-}
-
-/// Zero means that no archive is being written.
-#[unsafe(no_mangle)]
-extern "C" fn JVM_GetRandomSeedForDumping() -> i64 {
-    0
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn JVM_NanoTime(_: Env, _class: usize) -> i64 {
-    nano_time()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn JVM_CurrentTimeMillis(_: Env, _class: usize) -> i64 {
-    milliseconds_since_epoch()
-}
-
-/// For RMI's distributed collector: the milliseconds since this function first saw the latest full collection.
-#[unsafe(no_mangle)]
-extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
-    static SEEN: parking_lot::Mutex<(u64, i64)> = parking_lot::Mutex::new((0, 0));
-    let (count, now) = (vm().heap.stats().full_collections, vm().started.elapsed().as_millis() as i64);
-    let mut seen = SEEN.lock();
-    if count != seen.0 {
-        *seen = (count, now);
-    }
-    now - seen.1
-}
-
-crate::stand_in::list_exports! {
-    JVM_ActiveProcessorCount JVM_IsUseContainerSupport JVM_NanoTime JVM_CurrentTimeMillis JVM_MaxObjectInspectionAge
-    JVM_TotalMemory JVM_FreeMemory JVM_MaxMemory JVM_GC JVM_BeforeHalt JVM_Halt JVM_SupportsCX8 JVM_GetRandomSeedForDumping
-}
-
-/// The seconds and nanoseconds of a POSIX clock.
-pub(crate) fn read_clock(clock: libc::clockid_t) -> Option<(i64, i64)> {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: there is room for the result.
-    (unsafe { libc::clock_gettime(clock, &mut time) } == 0).then_some((time.tv_sec, time.tv_nsec))
-}
-
-pub(crate) fn milliseconds_since_epoch() -> i64 {
-    read_clock(libc::CLOCK_REALTIME).map_or(0, |(seconds, nanoseconds)| seconds * 1000 + nanoseconds / 1_000_000)
-}
-
-fn nano_time() -> i64 {
-    read_clock(libc::CLOCK_MONOTONIC).map_or(0, |(seconds, nanoseconds)| seconds * 1_000_000_000 + nanoseconds)
+pub fn nano_time() -> i64 {
+    Clock::MONOTONIC.nanoseconds().unwrap_or_default()
 }
 
 /// The nanoseconds from `base` seconds after the epoch until now, or -1 if that is more than 2^32 seconds.
 fn nano_time_adjustment(_: &mut Thread, base: i64) -> i64 {
-    let (seconds, nanoseconds) = read_clock(libc::CLOCK_REALTIME).unwrap_or_default();
+    let now = Clock::REAL.nanoseconds().unwrap_or_default();
+    let (seconds, nanoseconds) = (now / 1_000_000_000, now % 1_000_000_000);
     let difference = seconds.checked_sub(base).filter(|difference| difference.unsigned_abs() < 1 << 32);
     difference.map_or(-1, |seconds| seconds * 1_000_000_000 + nanoseconds)
 }
@@ -182,7 +105,7 @@ fn identity_hash_code(thread: &mut Thread, object: Option<Local>) -> i32 {
     object.map_or(0, |object| thread.identity_hash(thread.obj(object)))
 }
 
-pub(crate) fn collect_garbage(thread: &mut Thread) {
+pub fn collect_garbage(thread: &mut Thread) {
     if !vm().options.ignores_explicit_gc {
         thread.collect_garbage("System.gc()");
     }
@@ -196,7 +119,7 @@ pub fn set_exit_hook(hook: extern "C" fn(i32)) {
 }
 
 /// The thread is parked, as a library's exit handler may use JNI.
-fn halt(thread: &mut Thread, status: i32) {
+pub fn halt(thread: &mut Thread, status: i32) {
     IS_HALTING.store(true, Ordering::SeqCst);
     thread.prepare_to_halt();
     thread.parked(|| {
@@ -205,12 +128,12 @@ fn halt(thread: &mut Thread, status: i32) {
     })
 }
 
-pub(crate) fn string_array(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Local> {
+pub fn string_array(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Local> {
     let string = STRING.load(thread)?;
     thread.collect_array(string, texts, |thread, text| thread.new_string(text.as_ref()).map(Some))
 }
 
-pub(crate) fn runtime_arguments(thread: &mut Thread) -> Result<Local> {
+pub fn runtime_arguments(thread: &mut Thread) -> Result<Local> {
     string_array(thread, &vm().options.arguments)
 }
 
@@ -239,6 +162,6 @@ fn no_archive(thread: &mut Thread) -> Result<()> {
 static IS_HALTING: AtomicBool = AtomicBool::new(false);
 
 /// Whether Java code has asked for the end of the process.
-pub(crate) fn is_halting() -> bool {
+pub fn is_halting() -> bool {
     IS_HALTING.load(Ordering::SeqCst)
 }

@@ -11,9 +11,7 @@ use jvm_runtime::waits::{HeldMonitors, OWNER, Owners, PARK_BLOCKER, SYNCHRONIZER
 use jvm_runtime::walk::Activation;
 use jvm_runtime::{Global, KnownField, Obj, Thread, vm, witness};
 
-use super::process::read_clock;
-
-pub(crate) static JAVA_ID: KnownField<i64> = KnownField::new(&THREAD, "tid");
+pub static JAVA_ID: KnownField<i64> = KnownField::new(&THREAD, "tid");
 static PRIORITY: KnownField<i32> = KnownField::new(&THREAD, "priority");
 
 const STATES: [(Status, &str); 7] = [
@@ -28,7 +26,7 @@ const STATES: [(Status, &str); 7] = [
 
 /// Runs `operation` on the calling thread and on all threads, with the world stopped. A thread is alive as soon as
 /// `start` returns, so this first gives those that are on their way some time to reach the VM.
-pub(crate) fn stopped<R>(thread: &mut Thread, operation: impl FnOnce(&Thread, &[&Thread]) -> R) -> R {
+pub fn stopped<R>(thread: &mut Thread, operation: impl FnOnce(&Thread, &[&Thread]) -> R) -> R {
     const PATIENCE: Duration = Duration::from_millis(200);
     let (id, since, mut operation) = (thread.id(), Instant::now(), Some(operation));
     loop {
@@ -46,7 +44,7 @@ pub(crate) fn stopped<R>(thread: &mut Thread, operation: impl FnOnce(&Thread, &[
 }
 
 /// The frames that a stack trace of a stopped platform thread shows. Handles of `own` keep their classes loaded.
-pub(crate) fn visible_frames(own: &Thread, other: &Thread, limit: usize) -> Vec<Activation> {
+pub fn visible_frames(own: &Thread, other: &Thread, limit: usize) -> Vec<Activation> {
     frames_to_show(own, other.carrier(), limit)
 }
 
@@ -61,7 +59,7 @@ pub(crate) fn frames_to_show(own: &Thread, other: &Thread, limit: usize) -> Vec<
 }
 
 /// The monitors that a stopped thread owns, each with the index of its frame in a stack trace if that is known.
-pub(crate) fn visible_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Vec<(Option<usize>, Obj<'t>)> {
+pub fn visible_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Vec<(Option<usize>, Obj<'t>)> {
     let (mut frames, mut passed, mut visible) = (thread.activations(), 0, 0);
     let mut index_of = |depth: usize| {
         let step = depth - std::mem::replace(&mut passed, depth);
@@ -73,10 +71,10 @@ pub(crate) fn visible_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>)
 
 /// The `java.util.concurrent` locks that have an owner. Finding them takes a full collection.
 #[derive(Default)]
-pub(crate) struct Synchronizers(Vec<Global>);
+pub struct Synchronizers(Vec<Global>);
 
 impl Synchronizers {
-    pub(crate) fn find(thread: &mut Thread) -> Synchronizers {
+    pub fn find(thread: &mut Thread) -> Synchronizers {
         let mut found = Vec::new();
         thread.for_each_object(|object| {
             if SYNCHRONIZER.has_instance(object) && object.get_ref(&OWNER).is_some() {
@@ -87,7 +85,7 @@ impl Synchronizers {
     }
 
     /// By the `java.lang.Thread` that owns them now.
-    pub(crate) fn by_owner<'t>(&self, thread: &'t Thread) -> HashMap<Option<Obj<'t>>, Vec<Obj<'t>>> {
+    pub fn by_owner<'t>(&self, thread: &'t Thread) -> HashMap<Option<Obj<'t>>, Vec<Obj<'t>>> {
         let mut owned = HashMap::<_, Vec<_>>::new();
         for lock in self.0.iter().filter_map(|lock| lock.get(thread)) {
             owned.entry(lock.get_ref(&OWNER)).or_default().push(lock);
@@ -97,13 +95,13 @@ impl Synchronizers {
 }
 
 /// Prints a thread dump on standard output.
-pub(crate) fn print(thread: &mut Thread) {
+pub fn print(thread: &mut Thread) {
     let dump = text(thread, false);
     thread.parked(|| jvm_runtime::log::print(&dump));
 }
 
 /// Every Java thread's state and stack, and any deadlocks, in HotSpot's form.
-pub(crate) fn text(thread: &mut Thread, with_synchronizers: bool) -> String {
+pub fn text(thread: &mut Thread, with_synchronizers: bool) -> String {
     let [name, version] = ["java.vm.name", "java.vm.version"].map(|key| vm().property(key).unwrap_or_default());
     let synchronizers = if with_synchronizers { Synchronizers::find(thread) } else { Synchronizers::default() };
     let mut text = format!("Full thread dump {name} ({version}):\n\n");
@@ -175,17 +173,18 @@ fn describe<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Option<Strin
     let (id, priority, status) = (object.get(&JAVA_ID), object.get(&PRIORITY), object.get(&STATUS));
     let daemon = if thread.is_daemon() { " daemon" } else { "" };
     let state = STATES.iter().find(|&&(known, _)| known as i32 == status).map_or("UNKNOWN", |&(_, name)| name);
-    let (seconds, nanoseconds) = read_clock(thread.usage.cpu_clock).unwrap_or_default();
-    let cpu = seconds as f64 * 1e3 + nanoseconds as f64 / 1e6;
-    // Linux numbers a thread's clock after the thread.
-    let (address, os_id) = (std::ptr::from_ref(thread) as usize, !(thread.usage.cpu_clock >> 3));
+    let cpu = thread.usage.cpu_clock.nanoseconds().unwrap_or_default() as f64 / 1e6;
+    let (address, os_id) = (std::ptr::from_ref(thread) as usize, thread.usage.cpu_clock.thread_id());
+    let awaits_class = || witness::ask(|it| it.initialization_locks(thread)).is_some_and(|[wait, _]| !wait.is_empty());
     let activity = match state.split_once(" (") {
+        None if awaits_class() => "in Object.wait()",
         None => "runnable",
         Some(("BLOCKED", _)) => "waiting for monitor entry",
         Some((_, "on object monitor)")) => "in Object.wait()",
         Some(_) => "waiting on condition",
     };
-    let system = format!("os_prio=0 cpu={cpu:.2}ms tid={address:#018x} nid={os_id:#x} {activity}");
+    let page = thread.top_frame().addr() & !(jvm_sys::page_size() - 1);
+    let system = format!("os_prio=0 cpu={cpu:.2}ms tid={address:#018x} nid={os_id:#x} {activity}  [{page:#018x}]");
     if let Some(mounted) = thread.current_object().filter(|_| !std::ptr::eq(thread, thread.carrier())) {
         let (number, outer, inner) =
             (mounted.get(&JAVA_ID), stack_and_locks(thread.carrier(), monitors), stack_and_locks(thread, monitors));
@@ -197,7 +196,7 @@ fn describe<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Option<Strin
     Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n   java.lang.Thread.State: {state}\n{stack}\n"))
 }
 
-pub(crate) fn stack_and_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> String {
+pub fn stack_and_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> String {
     let is_blocked = thread.object().is_some_and(|object| object.get(&STATUS) == Status::Blocked as i32);
     let awaited = match (thread.contended_object(), thread.object().and_then(|object| object.get_ref(&PARK_BLOCKER))) {
         (Some(lock), _) if is_blocked => Some(("waiting to lock", lock)),

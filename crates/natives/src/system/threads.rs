@@ -9,7 +9,6 @@ use jvm_runtime::known::THREAD;
 use jvm_runtime::{KnownClass, Local, Result, Thread, park};
 
 use super::thread_dump;
-use crate::export::export;
 use crate::lang;
 use crate::table::{Table, natives, nothing};
 
@@ -33,12 +32,6 @@ pub(super) const TABLE: Table = natives!("java/lang/Thread" {
     "resume0" => Thread::resume_thread,
 });
 
-export! {
-    fn JVM_GetAllThreads(thread, _class: usize) -> Local {
-        all_threads(thread)
-    }
-}
-
 pub(super) fn timeout(thread: &mut Thread, milliseconds: i64) -> Result<Duration> {
     let timeout = u64::try_from(milliseconds).map(Duration::from_millis);
     timeout.map_err(|_| thread.throw_new(&ILLEGAL_ARGUMENT, "timeout value is negative"))
@@ -56,7 +49,7 @@ fn set_native_name(thread: &mut Thread, this: Local, name: Local) {
     }
 }
 
-fn all_threads(thread: &mut Thread) -> Result<Local> {
+pub fn all_threads(thread: &mut Thread) -> Result<Local> {
     let objects: Vec<Local> = thread_dump::stopped(thread, |own, threads| {
         threads
             .iter()

@@ -10,7 +10,6 @@ use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
 use jvm_runtime::method::Annotation;
 use jvm_runtime::{BasicType, Cause, ClassRef, Local, Result, Thread, park, vm};
 
-use crate::jni;
 use crate::table::{Returned, Table, natives, nothing};
 
 pub(super) const UNSAFE: Table = natives!("jdk/internal/misc/Unsafe" {
@@ -78,7 +77,7 @@ pub(super) const UNSAFE: Table = natives!("jdk/internal/misc/Unsafe" {
     "arrayIndexScale0" => array_index_scale,
     "shouldBeInitialized0" => |_: &mut Thread, _: Unsafe, class: ClassRef| !class.is_initialized() && class.file().is_some(),
     "ensureClassInitialized0" => |thread: &mut Thread, _: Unsafe, class: ClassRef| thread.initialize(class, Cause::Vm),
-    "allocateInstance" => |thread: &mut Thread, _: Unsafe, class: ClassRef| jni::allocate(thread, class),
+    "allocateInstance" => |thread: &mut Thread, _: Unsafe, class: ClassRef| crate::lang::allocate(thread, class),
     "defineClass0" => define_class,
     "throwException" => |thread: &mut Thread, _: Unsafe, exception: Local| Err::<(), _>(thread.throw(exception)),
     "park" => park,
@@ -205,7 +204,7 @@ fn compare_and_set_reference(
 
 fn write_back(_: &mut Thread, _: Unsafe, address: i64) {
     // SAFETY: see the module's comment.
-    unsafe { std::arch::x86_64::_mm_clflush(address as *const u8) }
+    unsafe { jvm_sys::processor::write_back(address as usize) }
 }
 
 pub(crate) fn reallocate(_: &mut Thread, _: Unsafe, address: i64, size: i64) -> i64 {
@@ -213,12 +212,12 @@ pub(crate) fn reallocate(_: &mut Thread, _: Unsafe, address: i64, size: i64) -> 
         return 0;
     }
     // SAFETY: see the module's comment.
-    unsafe { libc::realloc(address as *mut _, size as usize) as i64 }
+    unsafe { jvm_sys::allocator::realloc(address as *mut _, size as usize) as i64 }
 }
 
 fn free(_: &mut Thread, _: Unsafe, address: i64) {
     // SAFETY: see the module's comment.
-    unsafe { libc::free(address as *mut _) }
+    unsafe { jvm_sys::allocator::free(address as *mut _) }
 }
 
 pub(crate) fn set_memory(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, size: i64, value: i8) {
@@ -247,7 +246,7 @@ fn in_pieces(thread: &Thread, size: usize, backwards: bool, work: impl Fn(usize,
 }
 
 #[expect(clippy::too_many_arguments)]
-pub(crate) fn copy_swap_memory(
+pub fn copy_swap_memory(
     thread: &mut Thread,
     this: Unsafe,
     from: Base,
@@ -320,7 +319,7 @@ fn define_class(
     let name = name.map(|name| {
         thread.obj(name).to_mutf8().iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect::<Vec<_>>()
     });
-    jni::define(thread, name.as_deref(), bytes, loader, domain)
+    crate::lang::class_loader::define_bytes(thread, name.as_deref(), bytes, loader, domain)
 }
 
 /// An absolute time is in milliseconds since the epoch. A relative one is in nanoseconds, and zero is for ever.
@@ -341,11 +340,10 @@ fn unpark(thread: &mut Thread, _: Unsafe, target: Option<Local>) {
 }
 
 fn load_average(thread: &mut Thread, _: Unsafe, averages: Local, count: i32) -> i32 {
-    let mut values = [0.0; 3];
-    // SAFETY: there is room for three values.
-    let count = unsafe { libc::getloadavg(values.as_mut_ptr(), count.clamp(0, 3)) };
-    thread.obj(averages).write_slice(0, &values[..count.max(0) as usize]);
-    count
+    let mut values = jvm_sys::machine::load_averages();
+    values.truncate(count.max(0) as usize);
+    thread.obj(averages).write_slice(0, &values);
+    values.len() as i32
 }
 
 /// The library has marked a shared scope as closing. It may free the memory once every access that checked the scope

@@ -4,6 +4,7 @@
 
 use jvm_cache::{hash, mix};
 use jvm_classfile::bytecode::InvokeKind;
+use jvm_sys::processor;
 use rustc_hash::FxHashSet;
 
 use crate::constants::{CallTarget, FieldAccess, Linked};
@@ -49,8 +50,8 @@ impl Setting {
         match self {
             Setting::Finalization => !vm().options.no_finalization,
             Setting::Modules => vm().options.release.has_modules,
-            Setting::Rounding => is_x86_feature_detected!("sse4.1"),
-            Setting::FusedMultiplyAdd => is_x86_feature_detected!("fma"),
+            Setting::Rounding => processor::has_rounding(),
+            Setting::FusedMultiplyAdd => processor::has_fused_multiply_add(),
         }
     }
 }

@@ -15,10 +15,12 @@ pub use blocking::VIRTUAL_THREAD;
 pub(crate) use blocking::{Contenders, Ticket, Unblocker};
 pub(crate) use stacks::{Stacks, SuspendedRoots};
 
+use jvm_sys::stack;
+
 use crate::exceptions::{ILLEGAL_STATE, OUT_OF_MEMORY};
 use crate::release::release;
 use crate::thread::CURRENT;
-use crate::{KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, vm, x86_64};
+use crate::{KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Result, Thread, vm};
 
 static CONTINUATION: KnownClass = KnownClass::new("jdk/internal/vm/Continuation");
 static ENTER: KnownMethod = KnownMethod::new(&CONTINUATION, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
@@ -154,7 +156,7 @@ impl Thread {
 
         self.hand_over(inner);
         // SAFETY: the continuation is new, or left its stack with the same call.
-        unsafe { x86_64::switch_stack(self.mount.stack_pointer.as_ptr(), inner.mount.stack_pointer.get()) };
+        unsafe { stack::switch(self.mount.stack_pointer.as_ptr(), inner.mount.stack_pointer.get()) };
         inner.hand_over(self);
 
         inner.mount.parent.set(None);
@@ -192,7 +194,7 @@ impl Thread {
         thread.mount.is_virtual.set(is_virtual);
         thread.mount.continuation.set(self.obj(continuation).address());
         // SAFETY: its native stack ends where its frames begin, and is unused.
-        thread.mount.stack_pointer.set(unsafe { x86_64::prepare_stack(thread.frames.start(), inner, begin) });
+        thread.mount.stack_pointer.set(unsafe { stack::prepare(thread.frames.start(), inner, begin) });
         self.obj(continuation).set(&STACK, inner.as_ptr() as i64);
         Ok(inner)
     }
@@ -231,7 +233,7 @@ impl Thread {
         self.mount.state.set(state);
         let parent = self.parent().expect("only a mounted continuation yields");
         // SAFETY: the parent is waiting in `run_continuation`.
-        unsafe { x86_64::switch_stack(self.mount.stack_pointer.as_ptr(), parent.mount.stack_pointer.get()) };
+        unsafe { stack::switch(self.mount.stack_pointer.as_ptr(), parent.mount.stack_pointer.get()) };
     }
 
     /// What keeps this thread's frames on their OS thread, if anything does.

@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use std::sync::OnceLock;
 
 use jvm_heap::{ObjPtr, Visitor};
-use jvm_sys::Mapping;
+use jvm_sys::{Mapping, memory, page_size};
 use parking_lot::Mutex;
 
 use super::State;
@@ -17,7 +17,6 @@ use crate::lifecycle::native_stack_size;
 use crate::thread::STACK_MARGIN;
 use crate::{Global, Thread, vm};
 
-const PAGE: usize = 4096;
 /// How much of the shared page goes to the frames.
 const FRAMES_IN_SHARED_PAGE: usize = 1792;
 const FIRST_SLAB: usize = 4;
@@ -64,7 +63,7 @@ struct Pool {
 
 /// The bytes of a stack's native part, and of the whole.
 fn sizes() -> (usize, usize) {
-    let native = native_stack_size(vm().options.stack_size).next_multiple_of(PAGE);
+    let native = native_stack_size(vm().options.stack_size).next_multiple_of(page_size());
     (native, 2 * native - STACK_MARGIN + SLACK)
 }
 
@@ -112,7 +111,7 @@ impl Stacks {
         for stack in warm.drain(..if full { count } else { count.min(RELEASED_AT_ONCE) }) {
             let start = stack.frames.start() + FRAMES_IN_SHARED_PAGE - native;
             // SAFETY: the range is an idle stack's, and zeroes are an empty frame stack.
-            unsafe { libc::madvise(start as *mut _, whole, libc::MADV_DONTNEED) };
+            unsafe { memory::release(start..start + whole) };
             cold.push(stack);
         }
         *unneeded = warm.len();
@@ -125,9 +124,9 @@ impl Pool {
         let most = self.all.len().clamp(FIRST_SLAB, LARGEST_SLAB);
         let counts = std::iter::successors(Some(most), |&count| (count > 1).then_some(count / 2));
         let slab =
-            counts.filter(|count| can_spare_stack(count * whole)).find_map(|count| Mapping::new(count * whole))?;
-        // SAFETY: it is only advice. A huge page would cost each stack two megabytes.
-        unsafe { libc::madvise(slab.start() as *mut _, slab.len(), libc::MADV_NOHUGEPAGE) };
+            counts.filter(|count| can_spare_stack(count * whole)).find_map(|count| Mapping::new(count * whole).ok())?;
+        // A huge page would cost each stack two megabytes.
+        memory::avoid_huge_pages(slab.start()..slab.start() + slab.len());
         for start in (slab.start()..slab.start() + slab.len()).step_by(whole) {
             // SAFETY: the range is zeroed, belongs to nothing else, and is never unmapped.
             let frames = unsafe { FrameStack::within(start + native - FRAMES_IN_SHARED_PAGE..start + whole) };

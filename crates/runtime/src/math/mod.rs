@@ -62,9 +62,7 @@ extern "C" fn pow(base: f64, exponent: f64) -> f64 {
     if exponent == 0.5 && base > 0.0 {
         return base.sqrt();
     }
-    // SAFETY: the processor has the instructions.
-    let quick = is_x86_feature_detected!("fma").then(|| unsafe { quick_power::pow(base, exponent) });
-    match quick.flatten() {
+    match quick_power::pow(base, exponent) {
         Some(power) => power,
         // C departs from Java for a signalling NaN to the zeroth, and in giving 1 for the case after that.
         None if exponent == 0.0 => 1.0,

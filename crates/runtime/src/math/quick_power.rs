@@ -21,9 +21,16 @@ const MAX_EXPONENT: f64 = 1024.0;
 /// The largest logarithm of a result that is sure to be a normal number.
 const MAX_LOGARITHM: f64 = 700.0;
 
-#[target_feature(enable = "fma")]
 #[inline]
 pub(super) fn pow(base: f64, exponent: f64) -> Option<f64> {
+    jvm_sys::processor::with_fused_multiply_add(
+        #[inline(always)]
+        move || fused_pow(base, exponent),
+    )?
+}
+
+#[inline(always)]
+fn fused_pow(base: f64, exponent: f64) -> Option<f64> {
     if !((f64::MIN_POSITIVE..=f64::MAX).contains(&base) && exponent.abs() <= MAX_EXPONENT) {
         return None;
     }
@@ -145,7 +152,7 @@ mod tests {
 
     #[test]
     fn it_nearly_always_answers_and_agrees_with_pxfm() {
-        if !is_x86_feature_detected!("fma") {
+        if !jvm_sys::processor::has_fused_multiply_add() {
             return;
         }
         const CASES: usize = 500_000;
@@ -157,8 +164,7 @@ mod tests {
             for _ in 0..CASES {
                 let base = pxfm::f_exp2((2.0 * random.f64() - 1.0) * bases);
                 let exponent = (2.0 * random.f64() - 1.0) * exponents;
-                // SAFETY: the processor has the instructions.
-                if let Some(power) = unsafe { pow(base, exponent) } {
+                if let Some(power) = pow(base, exponent) {
                     assert_eq!(power, pxfm::f_pow(base, exponent), "{base:e} to the {exponent:e}");
                     answered += 1;
                 }

@@ -11,6 +11,7 @@ use jvm_cache::Folder;
 use jvm_runtime::cache::modules::Use;
 use jvm_runtime::cache::{self, Sources};
 use jvm_runtime::{Thread, boot};
+use jvm_sys::signal;
 
 use super::{EXECUTABLE, Location};
 use crate::command::Command;
@@ -64,11 +65,9 @@ pub(super) fn try_graph(folder: &Path, java_home: &Path) -> Option<()> {
 }
 
 fn begin(folder: &Path, java_home: &Path) -> Option<(Location, Jdk)> {
-    // SAFETY: no memory is involved. A process that inherits an ignored SIGCHLD cannot learn how its child ended.
-    unsafe {
-        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        libc::alarm(TIME_LIMIT);
-    }
+    // A process that inherits an ignored SIGCHLD cannot learn how its child ended.
+    signal::set_default(signal::SIGCHLD);
+    signal::set_alarm(TIME_LIMIT);
     let jdk = Jdk::find(Some(java_home)).ok()?;
     Some((Location::new(Folder::open(folder).ok()?, &jdk)?, jdk))
 }

@@ -14,6 +14,7 @@ use jvm_cache::{Folder, Secret, hash, mix};
 use jvm_runtime::Vm;
 use jvm_runtime::cache::modules::Use;
 use jvm_runtime::cache::{self, Sources};
+use jvm_sys::process::EXECUTABLE;
 
 use crate::command::{Action, Command};
 use crate::failure::{Failure, Stream};
@@ -22,8 +23,6 @@ use crate::options::Options;
 
 /// Names the folder. If it is empty, there is no cache.
 const FOLDER_VARIABLE: &str = "JVM_CACHE_DIR";
-/// This very build, even if its file has been replaced since it started.
-const EXECUTABLE: &str = "/proc/self/exe";
 /// The options that change what is compiled, or when.
 const COMPILER_OPTIONS: [&str; 5] = ["-Xint", "-Xcomp", "-Xmixed", "-Xbatch", "-XX:Compile"];
 /// With these options a program sees which classes the library loads as it boots.
@@ -60,8 +59,7 @@ fn find_folder() -> Result<Folder, String> {
             caches.ok_or("HOME is not set, or is no folder")?.join("jvm")
         }
     };
-    // SAFETY: `getauxval` has no preconditions.
-    if unsafe { libc::getauxval(libc::AT_SECURE) } != 0 {
+    if jvm_sys::user::has_extra_privileges() {
         return Err("the process has more privileges than its user".into());
     }
     Folder::open(&path).map_err(|error| format!("{}: {error}", path.display()))
@@ -80,22 +78,13 @@ fn build_identity(jdk: &Jdk) -> Option<u64> {
     Some(hash(mix([file_identity(EXECUTABLE.as_ref())?, classes?]), jdk.home.as_os_str().as_bytes()))
 }
 
-fn processor_features() -> u64 {
-    macro_rules! bits {
-        ($($feature:tt)*) => { [$(is_x86_feature_detected!($feature)),*] };
-    }
-    let features = bits!("sse3" "ssse3" "sse4.1" "sse4.2" "popcnt" "lzcnt" "bmi1" "bmi2" "cmpxchg16b" "adx" "aes" "sha"
-        "pclmulqdq" "avx" "avx2" "fma" "avx512f" "avx512dq" "avx512vl" "avx512bw" "avx512vbmi" "avx512bitalg");
-    features.into_iter().fold(0, |all, has| all << 1 | u64::from(has))
-}
-
 /// The name of the program's store. Programs that share one by chance only crowd each other.
 fn program_name(library: u64, command: &Command, options: &Options) -> u64 {
     let main = if let Action::Run(_, name) = &command.action { &name[..] } else { b"" };
     let arguments = options.runtime.arguments.iter().filter(|it| starts_with_any(it, &COMPILER_OPTIONS));
     let words =
         [main, command.class_path.as_deref().unwrap_or_default()].into_iter().chain(arguments.map(String::as_bytes));
-    words.fold(mix([library, processor_features()]), hash)
+    words.fold(mix([library, jvm_sys::processor::features()]), hash)
 }
 
 fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
@@ -132,7 +121,7 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk) -> Option<()
     let program = folder.store(name);
     tracing::debug!(library = library.is_some(), program = program.is_some(), "opened the cache");
     cache::open(Sources { library, program, journal: folder.journal(name), secret: *secret, module_graph });
-    jvm_natives::set_exit_hook(save);
+    jvm_natives::system::process::set_exit_hook(save);
     Some(())
 }
 

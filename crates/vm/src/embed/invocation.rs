@@ -49,7 +49,7 @@ unsafe extern "C" fn JNI_GetDefaultJavaVMInitArgs(arguments: *mut OldArguments) 
     // SAFETY: C passes the structure of the version that it starts with.
     unsafe {
         if (*arguments).version != VERSION_1_1 {
-            return if jvm_natives::is_supported_version((*arguments).version) { OK } else { ERROR };
+            return if jvm_jni::is_supported_version((*arguments).version) { OK } else { ERROR };
         }
         (*arguments).version = VERSION_1_2;
         (*arguments).java_stack_size = jvm_runtime::lifecycle::native_stack_size(DEFAULT_STACK) as i32;
@@ -64,7 +64,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(
     arguments: *const InitArguments,
 ) -> i32 {
     if jvm_runtime::Vm::get().is_some() {
-        return if jvm_natives::is_destroyed() { ERROR } else { EXISTS };
+        return if jvm_jni::is_destroyed() { ERROR } else { EXISTS };
     }
     // SAFETY: C passes room for both results, and its arguments.
     let arguments = unsafe {
@@ -72,14 +72,11 @@ unsafe extern "C" fn JNI_CreateJavaVM(
         env.write(std::ptr::null_mut());
         &*arguments
     };
-    if arguments.version == VERSION_1_1 || !jvm_natives::is_supported_version(arguments.version) {
+    if arguments.version == VERSION_1_1 || !jvm_jni::is_supported_version(arguments.version) {
         return WRONG_VERSION;
     }
-    let mut command = Command {
-        class_path: class_path::default(&variable, false),
-        java_home: launcher_home().or_else(library_home),
-        ..Command::default()
-    };
+    let java_home = launcher_home().or_else(enclosing_home);
+    let mut command = Command { class_path: class_path::default(&variable, false), java_home, ..Command::default() };
     if arguments.ignore_unrecognized != 0 {
         command.vm_options.push(b"-XX:+IgnoreUnrecognizedVMOptions".into());
     }
@@ -99,10 +96,10 @@ unsafe extern "C" fn JNI_CreateJavaVM(
             _ => command.vm_options.push(text.into()),
         }
     }
-    match jvm_runtime::float_mode::in_javas(|| create(command, Owner::Vm)) {
+    match jvm_sys::float_mode::in_standard(|| create(command, Owner::Vm)) {
         Ok(Some(thread)) => {
-            exit_hook.into_iter().for_each(jvm_natives::set_exit_hook);
-            let (java_vm, jni_env) = jvm_natives::leave_attached(thread);
+            exit_hook.into_iter().for_each(jvm_natives::system::process::set_exit_hook);
+            let (java_vm, jni_env) = jvm_jni::leave_attached(thread);
             // SAFETY: C passes room for both results.
             unsafe {
                 vm.write(java_vm);
@@ -121,20 +118,16 @@ unsafe extern "C" fn JNI_CreateJavaVM(
 
 /// If this process is one of a JDK's launchers, such as `bin/java`: that JDK.
 fn launcher_home() -> Option<PathBuf> {
-    // SAFETY: the name is a C string.
-    let is_launcher = !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"JLI_Launch".as_ptr()) }.is_null();
+    let is_launcher = jvm_sys::library::Library::PROCESS.symbol(c"JLI_Launch").is_some();
     let program = std::env::current_exe().ok().filter(|_| is_launcher)?;
     program.ancestors().nth(2).filter(|home| home.join("bin/java").exists()).map(PathBuf::from)
 }
 
-/// If this library has been installed in a JDK, as `lib/NAME/libjvm.so`: that JDK.
-fn library_home() -> Option<PathBuf> {
-    // SAFETY: zeroes are a valid value, and `dladdr` fills in null or a C string.
-    let library = unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(library_home as *const c_void, &mut found);
-        (!found.dli_fname.is_null()).then(|| CStr::from_ptr(found.dli_fname))?
-    };
-    let library = std::path::absolute(path(library.to_bytes())).ok().filter(|path| path.ends_with("libjvm.so"))?;
-    library.ancestors().nth(3).filter(|home| home.join("lib/libjava.so").exists()).map(PathBuf::from)
+/// If this library lies where a JDK keeps its VM, in `lib/server` or JDK 8's `lib/amd64/server`: that JDK.
+fn enclosing_home() -> Option<PathBuf> {
+    // SAFETY: this function's own library is loaded.
+    let (library, _) = unsafe { jvm_sys::library::place_of(enclosing_home as *const () as usize) }?.file;
+    let library = std::path::absolute(path(library)).ok()?;
+    let libraries = library.ancestors().nth(2).filter(|folder| folder.join("libjava.so").exists())?;
+    libraries.ancestors().take(2).find(|folder| folder.ends_with("lib"))?.parent().map(PathBuf::from)
 }

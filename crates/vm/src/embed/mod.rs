@@ -49,7 +49,7 @@ impl Vm {
             return Err(Error::Start("the options name a program or a command; `launch` runs those".into()));
         }
         match create(command, process::Owner::Embedder).map_err(refused)? {
-            Some(thread) => jvm_natives::leave_attached(thread),
+            Some(thread) => jvm_jni::leave_attached(thread),
             None => return Err(Error::Start("a process can have only one VM".into())),
         };
         Ok(Vm { _on_its_thread: PhantomData })
@@ -59,7 +59,7 @@ impl Vm {
 impl Drop for Vm {
     fn drop(&mut self) {
         // SAFETY: the user's code runs parked.
-        unsafe { jvm_natives::destroy_vm() };
+        unsafe { jvm_jni::destroy_vm() };
     }
 }
 
@@ -86,7 +86,7 @@ fn enter_as<R>(name: &str, body: impl FnOnce(&mut Thread) -> jvm_runtime::Result
     }
     let run = |thread: &mut Thread| thread.scope(|thread| body(thread).map_err(|_| Error::take(thread)));
     // SAFETY: the user's code runs parked.
-    unsafe { jvm_natives::with_thread(name, run) }.unwrap_or(Err(Error::Attach))
+    unsafe { jvm_jni::with_thread(name, run) }.unwrap_or(Err(Error::Attach))
 }
 
 /// The environment without the variable that is only for launchers.

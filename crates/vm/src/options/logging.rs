@@ -67,12 +67,5 @@ fn open(output: &str, settings: &str) -> Result<Log, String> {
 }
 
 fn time_stamp() -> String {
-    let mut text = [0_u8; 32];
-    // SAFETY: zeroes are a valid time, and `strftime` is told how much room there is.
-    let length = unsafe {
-        let mut local: libc::tm = std::mem::zeroed();
-        libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut local);
-        libc::strftime(text.as_mut_ptr().cast(), text.len(), c"%Y-%m-%d_%H-%M-%S".as_ptr(), &local)
-    };
-    String::from_utf8_lossy(&text[..length]).into_owned()
+    jvm_sys::locale::format_time(c"%Y-%m-%d_%H-%M-%S")
 }

@@ -16,7 +16,10 @@ impl Options {
         let (name, value) = text.split_once('=')?;
         let choice = release.choices.iter().find(|choice| choice.option == name)?;
         if !choice.values.split(' ').any(|known| known == value) {
-            return Some(Err(Failure::Option(format!("Value specified to {name} not recognized: '{value}'"))));
+            return Some(Err(Failure::Option(match choice.property {
+                Some(_) => format!("Value specified to {name} not recognized: '{value}'"),
+                None => format!("Invalid finalization value '{value}', must be 'disabled' or 'enabled'."),
+            })));
         }
         match choice.property {
             Some(property) => self.set(property, value),

@@ -32,7 +32,7 @@ impl Sizes {
                 _ => share(self.max_percentage.unwrap_or(25.0)).max(SMALL_HEAP),
             };
             // The heap reserves half as much again, and compiled code, stacks and libraries need the rest.
-            let max = max.min(jvm_runtime::address_space::limit().map_or(usize::MAX, |limit| limit / 4));
+            let max = max.min(jvm_sys::process::address_space_limit().map_or(usize::MAX, |limit| limit / 4));
             max.max(self.initial.unwrap_or(0))
         });
         (max, self.initial.or_else(|| Some(share(self.initial_percentage?).min(max))))

@@ -1,6 +1,5 @@
 //! JDK 8, in which many methods are native that have since moved to Java or been removed.
 
-mod exports;
 mod security;
 mod unsafe_access;
 
@@ -9,7 +8,7 @@ use jvm_runtime::exceptions::{ILLEGAL_THREAD_STATE, INDEX_OUT_OF_BOUNDS};
 use jvm_runtime::known::STRING;
 use jvm_runtime::park::{self, IS_INTERRUPTED};
 use jvm_runtime::release::deliver_references;
-use jvm_runtime::{ClassRef, KnownClass, KnownField, Local, Result, Thread, vm};
+use jvm_runtime::{ClassRef, Local, Result, Thread, vm};
 
 use super::{Alias, Changes};
 use crate::lang::class_loader::{define_from_array, define_from_buffer, find_boot_class};
@@ -79,7 +78,6 @@ pub(super) const CHANGES: Changes = Changes {
             "knownToNotExist0" => |_: &mut Thread| false,
         }),
         natives!("sun/management/VMManagementImpl" {
-            "initOptionalSupportFields" => declare_support,
             "getVmArguments0" => |thread: &mut Thread, _: Local| crate::system::process::runtime_arguments(thread),
         }),
         security::CONTROLLER,
@@ -115,14 +113,6 @@ fn define_without_source(
     domain: Object,
 ) -> Result<ClassRef> {
     define_from_array(thread, loader, name, bytes, start, length, domain, None)
-}
-
-fn declare_support(thread: &mut Thread) -> Result<()> {
-    static MANAGEMENT: KnownClass = KnownClass::new("sun/management/VMManagementImpl");
-    static BOOT_CLASS_PATH: KnownField<u8> = KnownField::new(&MANAGEMENT, "bootClassPathSupport");
-    let class = MANAGEMENT.load(thread)?;
-    thread.mirror_obj(class).set(&BOOT_CLASS_PATH, 1);
-    crate::management::declare_support(thread)
 }
 
 /// The name of a package ends with a slash here.

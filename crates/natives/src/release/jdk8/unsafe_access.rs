@@ -79,8 +79,7 @@ fn write<T: Copy>(thread: &mut Thread, this: Object, address: i64, value: T) {
 }
 
 fn page_size(_: &mut Thread) -> i32 {
-    // SAFETY: `sysconf` has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as i32 }
+    jvm_sys::page_size() as i32
 }
 
 fn check_size(thread: &mut Thread, size: i64) -> Result<()> {

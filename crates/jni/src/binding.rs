@@ -1,0 +1,130 @@
+//! Finding the implementation of a native method.
+
+use std::ffi::CString;
+use std::fmt::Write;
+use std::path::Path;
+
+use jvm_classfile::mutf8;
+use jvm_runtime::exceptions::UNSATISFIED_LINK;
+use jvm_runtime::known::CLASS_LOADER;
+use jvm_runtime::native::NativeFn;
+use jvm_runtime::{KnownMethod, MethodRef, Result, Thread};
+use jvm_sys::library::Library;
+
+use crate::env::{FUNCTIONS, checked, native_methods};
+use crate::prefixes::wrapper_of;
+use crate::services::{self, Services, built_in};
+
+static FIND_NATIVE: KnownMethod =
+    KnownMethod::new(&CLASS_LOADER, "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J");
+
+/// Binds native methods: to the VM's own table, else to libjava, else to a library of the class's loader.
+pub struct Natives {
+    libjava: Library,
+}
+
+impl Natives {
+    /// Opens libjava in the JDK's folder of libraries. First it makes `libjvm.so` mean this crate's C functions.
+    pub fn new(libraries: impl AsRef<Path>, services: &'static dyn Services) -> std::result::Result<Natives, String> {
+        services::install(services, crate::linker::TABLES);
+        crate::exports::stand_in_for_libjvm()?;
+        let path = libraries.as_ref().join("libjava.so");
+        let path = CString::new(path.into_os_string().into_encoded_bytes()).map_err(|error| error.to_string())?;
+        Library::open(&path).map(|libjava| Natives { libjava })
+    }
+
+    fn find_function(&self, thread: &mut Thread, method: MethodRef) -> Result<Option<usize>> {
+        let short = short_name(method.class().name(), method.name());
+        match self.find_symbol(thread, method, &short)? {
+            None => self.find_symbol(thread, method, &long_name(short, method.descriptor())),
+            found => Ok(found),
+        }
+    }
+
+    fn find_symbol(&self, thread: &mut Thread, method: MethodRef, name: &str) -> Result<Option<usize>> {
+        let class = method.class();
+        if class.is_boot()
+            && let Some(function) = CString::new(name).ok().and_then(|name| self.libjava.symbol(&name))
+        {
+            return Ok(Some(function));
+        }
+        let loader = thread.loader_object(class.definition().loader()).map(|loader| thread.local(loader));
+        let name = thread.new_string(name)?;
+        let address = FIND_NATIVE.call(thread, &[loader.into(), name.into()])?;
+        Ok(address.long().filter(|&address| address != 0).map(|address| address as usize))
+    }
+}
+
+impl jvm_runtime::engine::Natives for Natives {
+    fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<NativeFn> {
+        if method.name() == b"linkToNative" && method.is_signature_polymorphic() {
+            return Ok(crate::linker::link_to_native);
+        }
+        if let Some(entry) = built_in(method).or_else(|| built_in(wrapper_of(method)?)) {
+            let admitted = entry.signature.admits(method.argument_types(), method.return_type());
+            if admitted {
+                return Ok(entry.function);
+            }
+            let message = format!("'{}' has a signature that this VM does not know", method.external_name());
+            return Err(thread.throw_new(&UNSATISFIED_LINK, &message));
+        }
+        let function = match (self.find_function(thread, method)?, wrapper_of(method)) {
+            (None, Some(wrapper)) => self.find_function(thread, wrapper)?,
+            (found, _) => found,
+        };
+        tracing::debug!(?method, found = function.is_some(), "linking a C native");
+        let function = function.map(|function| native_methods::implement(method, function));
+        function.ok_or_else(|| {
+            let short = short_name(method.class().name(), method.name());
+            let symbols = &[short.clone(), long_name(short, method.descriptor())];
+            let thrown = thread.throw_new(&UNSATISFIED_LINK, &format!("'{}'", method.external_name()));
+            thrown.because(thread, jvm_runtime::witness::Reason::Unbound { method, symbols })
+        })
+    }
+
+    fn jni_functions(&self) -> usize {
+        let is_checked = jvm_runtime::vm().options.troubleshooting.check_jni;
+        (if is_checked { &*checked::CHECKED_FUNCTIONS } else { &FUNCTIONS }).as_ptr() as usize
+    }
+}
+
+/// JNI specification, "Resolving Native Method Names".
+fn short_name(class: &[u8], method: &[u8]) -> String {
+    let mut name = String::from("Java_");
+    mangle(&mut name, class);
+    name.push('_');
+    mangle(&mut name, method);
+    name
+}
+
+fn long_name(mut name: String, descriptor: &[u8]) -> String {
+    name.push_str("__");
+    jvm_classfile::descriptor::parameters(descriptor).for_each(|parameter| mangle(&mut name, parameter));
+    name
+}
+
+fn mangle(name: &mut String, text: &[u8]) {
+    for unit in mutf8::units(text) {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii_alphanumeric() => name.push(byte.into()),
+            Ok(b'/') => name.push('_'),
+            Ok(b'_') => name.push_str("_1"),
+            Ok(b';') => name.push_str("_2"),
+            Ok(b'[') => name.push_str("_3"),
+            _ => write!(name, "_0{unit:04x}").expect("a string accepts any text"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_mangled_as_jni_specifies() {
+        let short = short_name("p/q_r/Outer$Ünter".as_bytes(), b"f");
+        assert_eq!(short, "Java_p_q_1r_Outer_00024_000dcnter_f");
+        assert_eq!(long_name("f".into(), b"(I[Ljava/lang/String;)D"), "f__I_3Ljava_lang_String_2");
+        assert_eq!(long_name("f".into(), b"()V"), "f__");
+    }
+}

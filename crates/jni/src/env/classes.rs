@@ -1,0 +1,216 @@
+//! Finding and defining classes, their members, and registering native methods.
+
+use std::ffi::c_char;
+
+use bytes::Bytes;
+use jvm_classfile::mutf8::to_string_lossy;
+use jvm_natives::lang;
+use jvm_runtime::exceptions::{CLASS_FORMAT_ERROR, NO_CLASS_DEF_FOUND, NO_SUCH_FIELD_ERROR, NO_SUCH_METHOD_ERROR};
+use jvm_runtime::known::CLASS_LOADER;
+use jvm_runtime::{
+    Cause, ClassRef, FieldRef, KnownClass, KnownMethod, Local, MethodKind, MethodRef, Result, Thread, log, vm,
+};
+
+use super::{ERROR, OK, native_methods};
+use crate::entry::{FromC, Text, entry};
+use crate::prefixes::prefixed_native;
+use crate::services::built_in;
+
+static NATIVE_LIBRARIES: KnownClass = KnownClass::new("jdk/internal/loader/NativeLibraries");
+static PLATFORM_LOADER: KnownClass = KnownClass::new("jdk/internal/loader/ClassLoaders$PlatformClassLoader");
+static LIBRARY_OWNER: KnownMethod = KnownMethod::new(&NATIVE_LIBRARIES, "getFromClass", "()Ljava/lang/Class;");
+static SYSTEM_LOADER: KnownMethod =
+    KnownMethod::new(&CLASS_LOADER, "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
+
+/// A `JNINativeMethod`.
+#[repr(C)]
+pub(super) struct Registration {
+    name: *const c_char,
+    descriptor: *const c_char,
+    function: usize,
+}
+
+entry! {
+    pub(super) fn define_class(thread, name: Option<Text>, loader: Option<Local>, bytes: *const u8, length: i32) -> ClassRef {
+        if bytes.is_null() || length < 0 {
+            return Err(thread.throw_new(&CLASS_FORMAT_ERROR, "Truncated class file"));
+        }
+        // SAFETY: C passes that many bytes.
+        let bytes = Bytes::copy_from_slice(unsafe { std::slice::from_raw_parts(bytes, length as usize) });
+        lang::class_loader::define_bytes(thread, name, bytes, loader, None)
+    }
+
+    pub(super) fn find_class(thread, name: Option<Text>) -> ClassRef {
+        let name = name.ok_or_else(|| thread.throw_new(&NO_CLASS_DEF_FOUND, "No class name given"))?;
+        jvm_loader::check_name_length(name).map_err(|error| thread.throw_link_error(error))?;
+        let name = name.strip_prefix(b"L").and_then(|name| name.strip_suffix(b";")).unwrap_or(name);
+        let loader = calling_loader(thread)?;
+        let class = thread.require_class(&loader, name, Cause::Reflection)?;
+        thread.initialize(class, Cause::Reflection).map(|()| class)
+    }
+
+    pub(super) fn class_of(thread, object: Local) -> ClassRef {
+        Ok(thread.class_of(object))
+    }
+
+    pub(super) fn superclass(_thread, class: ClassRef) -> Option<ClassRef> {
+        Ok(class.superclass().filter(|_| !class.is_interface()))
+    }
+
+    pub(super) fn is_assignable(_thread, from: ClassRef, to: ClassRef) -> bool {
+        Ok(from.is_subtype_of(to))
+    }
+
+    pub(super) fn is_instance(thread, object: Option<Local>, class: ClassRef) -> bool {
+        Ok(object.is_none_or(|object| thread.obj(object).is_instance_of(class)))
+    }
+
+    pub(super) fn module(thread, class: ClassRef) -> Option<Local> {
+        Ok(thread.module_object(class.definition().module()).map(|module| thread.local(module)))
+    }
+
+    pub(super) fn method_id(thread, class: ClassRef, name: Option<Text>, descriptor: Text) -> usize {
+        find_method(thread, class, name.unwrap_or(b"<init>"), descriptor, false)
+    }
+
+    pub(super) fn static_method_id(thread, class: ClassRef, name: Text, descriptor: Text) -> usize {
+        find_method(thread, class, name, descriptor, true)
+    }
+
+    pub(super) fn field_id(thread, class: ClassRef, name: Text, descriptor: Text) -> usize {
+        find_field(thread, class, name, descriptor, false)
+    }
+
+    pub(super) fn static_field_id(thread, class: ClassRef, name: Text, descriptor: Text) -> usize {
+        find_field(thread, class, name, descriptor, true)
+    }
+
+    pub(super) fn from_reflected_method(thread, executable: Local) -> usize {
+        let method = lang::method_of(thread, executable)?;
+        thread.initialize(method.class(), Cause::Reflection).map(|()| method.address())
+    }
+
+    pub(super) fn from_reflected_field(thread, field: Local) -> usize {
+        let field = lang::field_of(thread, field)?;
+        thread.initialize(field.class(), Cause::Reflection).map(|()| field.address())
+    }
+
+    pub(super) fn to_reflected_method(thread, _class: usize, method: MethodRef) -> Local {
+        lang::reflect_method(thread, method)
+    }
+
+    pub(super) fn to_reflected_field(thread, _class: usize, field: FieldRef) -> Local {
+        lang::reflect_field(thread, field)
+    }
+
+    pub(super) fn register_natives(thread, class: ClassRef, methods: *const Registration, count: i32) -> i32 {
+        let outcome = is_intruding(thread, class).and_then(|is_intruding| {
+            // SAFETY: C passes that many registrations.
+            (0..count as isize).try_for_each(|index| unsafe { register(thread, class, &*methods.offset(index), is_intruding) })
+        });
+        Ok(outcome.map_or(ERROR, |()| OK))
+    }
+
+    pub(super) fn unregister_natives(_thread, class: ClassRef) -> i32 {
+        class.methods().filter(|method| method.kind() == MethodKind::Native).for_each(|method| method.bind(None));
+        Ok(OK)
+    }
+}
+
+/// The loader of the running native method, or of the library in `JNI_OnLoad`, or else the system class loader.
+fn calling_loader(thread: &mut Thread) -> Result<jvm_loader::Loader> {
+    let caller = thread.activations().next().map(|frame| frame.method.class());
+    let class = match caller {
+        None => {
+            let loader = SYSTEM_LOADER.call(thread, &[])?.object();
+            return Ok(thread.loader_of(loader.map(|loader| thread.obj(loader))));
+        }
+        Some(class) if class.is_boot() && Some(class) == NATIVE_LIBRARIES.loaded() => {
+            LIBRARY_OWNER.call(thread, &[])?.object().map(|owner| thread.class_in(owner))
+        }
+        class => class,
+    };
+    Ok(class.as_ref().map_or(vm().registry.boot_loader(), |class| class.definition().loader()).clone())
+}
+
+fn find_method(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[u8], is_static: bool) -> Result<usize> {
+    thread.initialize(class, Cause::Reflection)?;
+    let method = if name.starts_with(b"<") {
+        class.declared_method(name, descriptor)
+    } else {
+        class.definition().lookup_method(name, descriptor).as_ref().map(MethodRef::of)
+    };
+    method.filter(|method| method.is_static() == is_static).map(MethodRef::address).ok_or_else(|| {
+        let is_mentioned = is_mentioned(thread, class, name);
+        let [holder, name, descriptor] = [class.name(), name, descriptor].map(to_string_lossy);
+        let holder = if class.is_array() { holder } else { format!("L{holder};").into() };
+        let kind = if is_static { "static " } else { "" };
+        let message = if is_mentioned { format!("{kind}{holder}.{name}{descriptor}").into() } else { name };
+        thread.throw_new(&NO_SUCH_METHOD_ERROR, &message)
+    })
+}
+
+/// HotSpot reports a missing method by its bare name if no loaded class has that text as a constant. Only the likely
+/// classes are searched here: the one that was asked, its supertypes, and those of the nearest callers.
+fn is_mentioned(thread: &Thread, class: ClassRef, name: &[u8]) -> bool {
+    const CALLERS: usize = 4;
+    let supertypes = class.ancestry().flat_map(|class| class.interfaces().chain([class]).collect::<Vec<_>>());
+    let callers = thread.activations().take(CALLERS).map(|frame| frame.method.class());
+    supertypes.chain(callers).any(|class| {
+        let pool = class.file().map(|file| file.pool());
+        pool.is_some_and(|pool| (1..pool.len()).any(|index| pool.utf8(index as u16).is_ok_and(|text| text == name)))
+    })
+}
+
+fn find_field(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[u8], is_static: bool) -> Result<usize> {
+    thread.initialize(class, Cause::Reflection)?;
+    // A static field does not hide an inherited instance field here.
+    let found = class.ancestry().find_map(|class| {
+        class.definition().lookup_field(name, descriptor).filter(|field| field.is_static() == is_static)
+    });
+    found.map(|field| FieldRef::of(&field).address()).ok_or_else(|| {
+        let [name, descriptor] = [name, descriptor].map(to_string_lossy);
+        let message = if is_static { name.into_owned() } else { format!("{class:?}.{name} {descriptor}") };
+        thread.throw_new(&NO_SUCH_FIELD_ERROR, &message)
+    })
+}
+
+/// Whether `class` is one of the JDK's, and the calling C code belongs to another loader.
+fn is_intruding(thread: &mut Thread, class: ClassRef) -> Result<bool> {
+    let loader = class.definition().loader();
+    let is_platform =
+        class.is_boot() || thread.loader_object(loader).is_some_and(|it| PLATFORM_LOADER.has_instance(it));
+    Ok(is_platform && class.definition().module().is_named() && calling_loader(thread)? != *loader)
+}
+
+/// # Safety
+/// The names are C strings.
+unsafe fn register(
+    thread: &mut Thread,
+    class: ClassRef,
+    registration: &Registration,
+    is_intruding: bool,
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    let (name, descriptor) =
+        unsafe { (Text::from_c(thread, registration.name)?, Text::from_c(thread, registration.descriptor)?) };
+    let method = class.ancestry().find_map(|class| class.declared_method(name, descriptor));
+    let method = method.map(|method| prefixed_native(method).unwrap_or(method.current()));
+    let Some(method) = method.filter(|method| method.kind() == MethodKind::Native) else {
+        let problem = if method.is_some() { "is not declared as native" } else { "name or signature does not match" };
+        let name =
+            jvm_classfile::descriptor::method_to_java(&format!("{class:?}.{}", to_string_lossy(name)), descriptor);
+        return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, &format!("Method '{name}' {problem}")));
+    };
+    if is_intruding {
+        let method = format!("{class:?}.{}{}", to_string_lossy(name), to_string_lossy(descriptor));
+        let warning =
+            format!("Re-registering of platform native method: {method} from code in a different classloader");
+        log::warn("jni,resolve", &warning);
+    }
+    // libjava would route the methods that the VM implements through C, and back.
+    if is_intruding || built_in(method).is_none() {
+        method.bind((registration.function != 0).then(|| native_methods::implement(method, registration.function)));
+    }
+    Ok(())
+}

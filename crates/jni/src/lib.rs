@@ -1,0 +1,21 @@
+//! Internal to `jvm`: every crossing between Java and C. It promises no stable API.
+//!
+//! Start at [`Natives`], which finds the implementation of each native method.
+
+mod binding;
+mod entry;
+mod env;
+pub mod exports;
+mod jvm;
+mod linker;
+mod prefixes;
+mod services;
+
+pub use binding::Natives;
+pub use entry::Env;
+pub use env::{
+    as_daemon, describe_exception, destroy_vm, is_destroyed, is_supported as is_supported_version, leave_attached,
+    new_direct_byte_buffer, with_thread,
+};
+pub use jvm::unsupported::throw as throw_unsupported;
+pub use services::Services;

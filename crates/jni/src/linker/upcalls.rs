@@ -1,0 +1,153 @@
+//! Calls from C to Java.
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+
+use jvm_natives::table::{Table, natives, nothing};
+use jvm_runtime::lifecycle::Attached;
+use jvm_runtime::{Global, KnownClass, KnownField, Local, Reference, Result, Thread, vm};
+use jvm_sys::c_calls::{ArgumentRegisters, ResultRegisters};
+use jvm_sys::c_entries::Trampoline;
+use jvm_sys::{Mapping, float_mode};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::{Place, Results, places};
+use crate::entry::running;
+
+pub(crate) const LINKER: Table = natives!("jdk/internal/foreign/abi/UpcallLinker" {
+    "registerNatives" => nothing,
+    "makeUpcallStub" => make,
+});
+pub(crate) const STUBS: Table = natives!("jdk/internal/foreign/abi/UpcallStubs" {
+    "registerNatives" => nothing,
+    "freeUpcallStub0" => free,
+});
+
+static CONVENTION: KnownClass = KnownClass::new("jdk/internal/foreign/abi/UpcallLinker$CallRegs");
+static ARGUMENTS: KnownField<Reference> = KnownField::new(&CONVENTION, "argRegs");
+static RESULTS: KnownField<Reference> = KnownField::new(&CONVENTION, "retRegs");
+
+struct Upcall {
+    handle: Global,
+    places: Box<[Place]>,
+    results: Results,
+}
+
+const STUB_SPACING: usize = size_of::<Trampoline>().next_power_of_two();
+const STUBS_MAPPED_AT_ONCE: usize = 2048;
+
+/// Addresses in executable memory that hold no stub.
+static VACANT: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+fn make(thread: &mut Thread, handle: Local, _abi: Local, convention: Local) -> Result<i64> {
+    let arguments = thread.non_null(thread.field(convention, &ARGUMENTS))?;
+    let results = thread.non_null(thread.field(convention, &RESULTS))?;
+    let (places, results) = (places(thread, arguments)?, Results::read(thread, results)?);
+    let Some(address) = vacancy() else { return Err(thread.throw_out_of_memory("Failed to allocate upcall stub")) };
+    let upcall = Box::into_raw(Box::new(Upcall { handle: Global::strong(Some(thread.obj(handle))), places, results }));
+    // SAFETY: the place is vacant and writable.
+    unsafe { (address as *mut Trampoline).write(Trampoline::new(upcall as usize, enter)) };
+    Ok(address as i64)
+}
+
+fn vacancy() -> Option<usize> {
+    let mut vacant = VACANT.lock();
+    if vacant.is_empty() {
+        let memory = ManuallyDrop::new(Mapping::executable(STUBS_MAPPED_AT_ONCE * STUB_SPACING).ok()?);
+        vacant.extend((memory.start()..memory.start() + memory.len()).step_by(STUB_SPACING).rev());
+    }
+    vacant.pop()
+}
+
+fn free(_: &mut Thread, address: i64) -> bool {
+    // SAFETY: the library frees each stub once, when its arena closes.
+    unsafe {
+        let stub = (address as *mut Trampoline).replace(Trampoline::TRAP);
+        drop(Box::from_raw(stub.data() as *mut Upcall));
+    }
+    VACANT.lock().push(address as usize);
+    true
+}
+
+jvm_sys::trampoline_entry!(fn enter => serve);
+
+unsafe extern "C" fn serve(
+    upcall: *const Upcall,
+    registers: &ArgumentRegisters,
+    stack: *const u64,
+    out: *mut ResultRegisters,
+) {
+    let mut buffer = [0_u64; 4];
+    // SAFETY: the program keeps a stub's arena open while it is called. C has passed what the signature says.
+    let (upcall, mut words) = unsafe {
+        let word = |place: &Place| match *place {
+            Place::Register(register) => registers[register],
+            Place::Stack(word) => *stack.add(word),
+            _ => buffer.as_mut_ptr() as u64,
+        };
+        (&*upcall, std::iter::once(0).chain((*upcall).places.iter().map(word)).collect::<SmallVec<[u64; 16]>>())
+    };
+    let call = |thread: &mut Thread| {
+        let handle = upcall.handle.get(thread).expect("the slot is strong");
+        let entry = handle.handle_entry().expect("a method handle's form is prepared");
+        words[0] = handle.word();
+        // SAFETY: the entry takes the handle and then these primitives, and the vector has room for at least five.
+        let result = thread.scope(|thread| unsafe { thread.invoke(entry, words.as_ptr()) });
+        result.unwrap_or_else(|_| {
+            crate::env::describe_exception(thread);
+            give_up("an exception cannot be thrown to the C caller of an upcall")
+        })
+    };
+    let thread = Thread::current().unwrap_or_else(|| float_mode::in_standard(attach));
+    // SAFETY: the thread is the calling one, which is in C code.
+    let result = unsafe { running(thread.as_ref().jni_env(), call) };
+
+    let mut results = super::NO_RESULTS;
+    match upcall.results.only() {
+        Some(register) => results[register] = result,
+        None => upcall.results.in_buffer().for_each(|(register, word)| results[register] = buffer[word]),
+    }
+    // SAFETY: `enter` has made room.
+    unsafe { out.write(results) };
+}
+
+/// Detaches a thread that C started, when it ends.
+struct Guest(Cell<Option<NonNull<Thread>>>);
+
+impl Drop for Guest {
+    fn drop(&mut self) {
+        // C code may have detached it through JNI.
+        if let Some(mut thread) = self.0.get().filter(|&thread| Thread::current() == Some(thread)) {
+            // SAFETY: it is the calling thread, which is parked and has no frames left.
+            float_mode::in_standard(|| unsafe {
+                thread.as_mut().enter_running();
+                drop(Attached::from_raw(thread));
+            });
+        }
+    }
+}
+
+#[cold]
+fn attach() -> NonNull<Thread> {
+    thread_local!(static GUEST: Guest = const { Guest(Cell::new(None)) });
+    let named = |mut thread: Attached| {
+        thread.scope(|thread| thread.create_thread_object(None, None, true)).ok().map(|()| thread.into_raw())
+    };
+    let thread = Attached::new().and_then(named);
+    if thread.is_none() && vm().has_ended() {
+        jvm_sys::thread::sleep_for_ever();
+    }
+    let mut thread = thread.unwrap_or_else(|| give_up("there is no memory to attach the thread of an upcall"));
+    // SAFETY: the thread is running, and is about to go on as if C had just called.
+    unsafe { thread.as_mut().leave_running() };
+    // An upcall from a thread-local destructor leaves its thread attached, as a daemon.
+    let _ = GUEST.try_with(|guest| guest.0.set(Some(thread)));
+    thread
+}
+
+fn give_up(reason: &str) -> ! {
+    eprintln!("fatal error: {reason}");
+    std::process::exit(1)
+}

@@ -1,0 +1,110 @@
+//! The file `/tmp/hsperfdata_USER/PID`, by which `jps`, `jcmd -l` and `jconsole` find a VM. It has HotSpot's format for
+//! performance counters, but only the constants that say what is running.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use jvm_runtime::vm;
+use jvm_sys::{TransientFile, process, user};
+
+const FOLDER_PREFIX: &str = "hsperfdata_";
+const HEADER_SIZE: usize = 32;
+const ENTRY_HEADER_SIZE: usize = 20;
+/// Readers map the file, and refuse part of a page.
+const PAGE_SIZE: usize = 4096;
+
+/// The file stays open and locked, which tells other VMs that it is not stale.
+static PUBLISHED: OnceLock<(TransientFile, File)> = OnceLock::new();
+
+pub(crate) fn publish() {
+    let options = &vm().options.troubleshooting;
+    if !options.omits_perf_data && !options.perf_disable_shared_mem && !vm().has_ended() {
+        create().unwrap_or_else(|error| tracing::info!(%error, "the VM could not list itself"));
+    }
+}
+
+/// Safe to call in a signal handler.
+pub(super) extern "C" fn withdraw() {
+    if let Some((name, _)) = PUBLISHED.get() {
+        name.remove();
+    }
+}
+
+/// The file of a running VM, of this user or of any.
+pub(crate) fn find(user: Option<&str>, process: i32) -> Option<PathBuf> {
+    let folders = fs::read_dir("/tmp").ok()?.flatten().filter(|folder| {
+        let name = folder.file_name();
+        let owner = name.to_str().and_then(|name| name.strip_prefix(FOLDER_PREFIX));
+        owner.is_some_and(|owner| user.is_none_or(|user| user == owner))
+    });
+    let files = folders.map(|folder| folder.path().join(process.to_string()));
+    files
+        .filter(|file| process::exists(process) && file.is_file())
+        .max_by_key(|file| file.metadata().ok().map(|it| it.ctime()))
+}
+
+fn create() -> io::Result<()> {
+    let folder = PathBuf::from(format!("/tmp/{FOLDER_PREFIX}{}", user::name().ok_or(io::ErrorKind::NotFound)?));
+    let _ = fs::DirBuilder::new().mode(0o755).create(&folder);
+    // Anyone can create things in `/tmp`.
+    let found = fs::symlink_metadata(&folder)?;
+    if !found.is_dir() || found.uid() != user::id() || found.mode() & 0o022 != 0 {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    let own = std::process::id() as i32;
+    for entry in fs::read_dir(&folder)?.flatten() {
+        let process = entry.file_name().to_str().and_then(|name| name.parse().ok());
+        // The lock protects the file of a VM that shares `/tmp` from another container.
+        if process.is_some_and(|process| process == own || !process::exists(process))
+            && entry.file_type()?.is_file()
+            && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    let path = folder.join(own.to_string());
+    let file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
+    file.lock()?;
+    let name = TransientFile::new(&path)?;
+    let mut file = &PUBLISHED.get_or_init(|| (name, file)).1;
+    process::at_exit(withdraw);
+    file.write_all(&encode(&constants()))
+}
+
+fn constants() -> Vec<(String, String)> {
+    let property = |key: &str| vm().property(key).unwrap_or_default().to_owned();
+    let is_attachable = u8::from(!vm().options.troubleshooting.disable_attach_mechanism);
+    let own = [
+        ("sun.rt.javaCommand", property("sun.java.command")),
+        ("java.rt.vmArgs", vm().options.arguments.join(" ")),
+        ("java.rt.vmFlags", String::new()),
+        ("sun.rt.jvmCapabilities", format!("{is_attachable:0<64}")),
+    ];
+    let properties = ["java.vm.name", "java.vm.version", "java.vm.vendor", "java.vm.info", "java.home"];
+    let properties = properties.map(|key| (format!("java.property.{key}"), property(key)));
+    own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(properties).collect()
+}
+
+fn encode(constants: &[(String, String)]) -> Vec<u8> {
+    /// The magic number, little-endian data, version 2.0, and that the contents are ready.
+    const START: [u8; 8] = [0xca, 0xfe, 0xc0, 0xc0, 1, 2, 0, 1];
+    /// Bytes, supported, a string, constant.
+    const TYPE: [u8; 4] = [b'B', 1, 5, 1];
+    let words = |words: &[usize]| words.iter().flat_map(|&word| (word as u32).to_le_bytes()).collect::<Vec<_>>();
+    let mut entries = Vec::new();
+    for (name, value) in constants {
+        let (start, data) = (entries.len(), ENTRY_HEADER_SIZE + name.len() + 1);
+        let size = (data + value.len() + 1).next_multiple_of(8);
+        entries.extend(words(&[size, ENTRY_HEADER_SIZE, value.len() + 1]).into_iter().chain(TYPE));
+        entries.extend(words(&[data]).into_iter().chain(format!("{name}\0{value}").bytes()));
+        entries.resize(start + size, 0);
+    }
+    // After the size come the bytes that did not fit, and a 64-bit time of change.
+    let header = words(&[HEADER_SIZE + entries.len(), 0, 0, 0, HEADER_SIZE, constants.len()]);
+    let mut file = [&START[..], &header, &entries].concat();
+    file.resize(file.len().next_multiple_of(PAGE_SIZE), 0);
+    file
+}

@@ -1,0 +1,27 @@
+//! What depends on Linux and its C library.
+
+pub mod allocator;
+mod clock;
+pub mod descriptors;
+pub mod files;
+pub mod library;
+pub mod locale;
+pub mod machine;
+mod mapping;
+pub mod memory;
+pub mod posix;
+pub mod process;
+mod semaphore;
+pub mod signal;
+pub mod signal_mask;
+pub mod signal_safe;
+pub mod signal_stack;
+mod symbol_file;
+pub mod thread;
+mod transient_file;
+pub mod user;
+
+pub use clock::Clock;
+pub use mapping::Mapping;
+pub use semaphore::Semaphore;
+pub use transient_file::TransientFile;

@@ -1,0 +1,120 @@
+//! Instructions that only some processors have, and those that Rust has no name for.
+
+use std::arch::asm;
+use std::arch::x86_64::{_MM_HINT_T0, _mm_clflush, _mm_prefetch};
+
+/// A bit for each optional instruction set that compiled code may use.
+pub fn features() -> u64 {
+    macro_rules! bits {
+        ($($feature:tt)*) => { [$(is_x86_feature_detected!($feature)),*] };
+    }
+    let features = bits!("sse3" "ssse3" "sse4.1" "sse4.2" "popcnt" "lzcnt" "bmi1" "bmi2" "cmpxchg16b" "adx" "aes" "sha"
+        "pclmulqdq" "avx" "avx2" "fma" "avx512f" "avx512dq" "avx512vl" "avx512bw" "avx512vbmi" "avx512bitalg");
+    features.into_iter().fold(0, |all, has| all << 1 | u64::from(has))
+}
+
+/// Whether one instruction rounds a floating-point number to a whole one.
+#[inline]
+pub fn has_rounding() -> bool {
+    is_x86_feature_detected!("sse4.1")
+}
+
+#[inline]
+pub fn has_fused_multiply_add() -> bool {
+    is_x86_feature_detected!("fma")
+}
+
+/// Runs `work` if `mul_add` can be one instruction in it. `work` must be inlined.
+#[inline(always)]
+pub fn with_fused_multiply_add<T>(work: impl FnOnce() -> T) -> Option<T> {
+    #[target_feature(enable = "fma")]
+    fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    // SAFETY: the processor has the instructions.
+    has_fused_multiply_add().then(|| unsafe { run(work) })
+}
+
+/// Runs `work`, compiled with a bit-counting instruction if the processor has one. `work` must be inlined.
+#[inline(always)]
+pub fn with_popcount<T>(work: impl FnOnce() -> T) -> T {
+    #[target_feature(enable = "popcnt")]
+    fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    if is_x86_feature_detected!("popcnt") {
+        // SAFETY: the processor has the instruction.
+        return unsafe { run(work) };
+    }
+    work()
+}
+
+/// Runs `work`, compiled for AVX2 if it has many `elements` and the processor has that. `work` must be inlined.
+#[inline(always)]
+pub fn with_wide_vectors<T>(elements: usize, work: impl FnOnce() -> T) -> T {
+    #[target_feature(enable = "avx2")]
+    fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    if elements >= 32 && is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has the instructions.
+        return unsafe { run(work) };
+    }
+    work()
+}
+
+/// Starts loading the cache line at `address`.
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) }
+}
+
+/// Writes the cache line at `address` to memory.
+///
+/// # Safety
+/// The address is mapped.
+#[inline]
+pub unsafe fn write_back(address: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { _mm_clflush(address as *const u8) }
+}
+
+/// `memmove` for 32-bit words. Unlike `memmove` it never splits one, so a racing reader sees each as it was or will be.
+///
+/// # Safety
+/// Both ranges are aligned and hold `count` words.
+#[inline]
+pub unsafe fn copy_whole_words(from: *const u32, to: *mut u32, count: usize) {
+    // SAFETY: callers pass indices in range. A vector move may be split, but only at a cache line, between elements.
+    let four = |index: usize| unsafe {
+        asm!("movups {v}, [{}]", "movups [{}], {v}", in(reg) from.add(index), in(reg) to.add(index),
+             v = out(xmm_reg) _, options(nostack, preserves_flags));
+    };
+    // SAFETY: callers pass indices in range.
+    let one = |index: usize| unsafe { to.add(index).write_volatile(from.add(index).read_volatile()) };
+    let whole = count & !3;
+    if (to as usize).wrapping_sub(from as usize) >= count * 4 {
+        (0..whole / 4).for_each(|index| four(index * 4));
+        (whole..count).for_each(one);
+    } else {
+        (whole..count).rev().for_each(one);
+        (0..whole / 4).rev().for_each(|index| four(index * 4));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn words_are_copied_as_memmove_does_at_every_overlap() {
+        for (from, to, count) in (0..8 * 8 * 14).map(|case| (case % 8, case / 8 % 8, case / 64)) {
+            let mut words: Vec<u32> = (0..24).collect();
+            let mut expected = words.clone();
+            expected.copy_within(from..from + count, to);
+            let start = words.as_mut_ptr();
+            // SAFETY: both ranges are within the vector.
+            unsafe { super::copy_whole_words(start.add(from), start.add(to), count) };
+            assert_eq!(words, expected);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The transitions between Rust and compiled code.
+//!
+//! Compiled code keeps its thread in `r15`. On the way out it leaves an anchor there, from which its frames can be
+//! walked. The macros take the thread's type, for its constants `ANCHOR_PC_OFFSET`, `ANCHOR_SP_OFFSET`,
+//! `ANCHOR_FP_OFFSET` and `HELPER_RESULT_OFFSET`.
+
+use std::arch::naked_asm;
+
+/// Calls compiled code with `count` argument words. It reads five words even if there are fewer.
+///
+/// # Safety
+/// `entry` is the code of `method`, which takes those arguments, and `thread` is the calling one.
+#[unsafe(naked)]
+pub unsafe extern "C" fn enter_compiled(
+    method: usize,
+    arguments: *const u64,
+    count: usize,
+    thread: usize,
+    entry: usize,
+) -> u64 {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "push r15",
+        "push r15",
+        "mov r15, rcx",
+        "mov rax, r8",
+        "cmp rdx, 5",
+        "ja 3f",
+        "2:",
+        "mov r9, [rsi + 32]",
+        "mov r8, [rsi + 24]",
+        "mov rcx, [rsi + 16]",
+        "mov rdx, [rsi + 8]",
+        "mov rsi, [rsi]",
+        "call rax",
+        "mov r15, [rbp - 8]",
+        "leave",
+        "ret",
+        // An even count leaves an odd number of words for the stack, which needs padding.
+        "3:",
+        "test dl, 1",
+        "jnz 4f",
+        "push rax",
+        "4:",
+        "push qword ptr [rsi + rdx * 8 - 8]",
+        "dec rdx",
+        "cmp rdx, 5",
+        "ja 4b",
+        "jmp 2b",
+        ".cfi_endproc",
+    )
+}
+
+/// Defines `$stub`, which compiled code calls as it would a compiled method. It leaves the anchor, and calls the
+/// `extern "C"` function `$body` with the thread, the method and the address of the arguments.
+///
+/// The register arguments are pushed over the return address, so that they form one array with the stack arguments.
+#[macro_export]
+macro_rules! method_stub {
+    ($thread:ty, $stub:ident => $body:path) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn $stub() {
+            std::arch::naked_asm!(
+                "pop rax",
+                "mov [r15 + {pc}], rax",
+                "mov [r15 + {sp}], rsp",
+                "mov [r15 + {fp}], rbp",
+                "push r9",
+                "push r8",
+                "push rcx",
+                "push rdx",
+                "push rsi",
+                "push rax",
+                "lea rdx, [rsp + 8]",
+                "mov rsi, rdi",
+                "mov rdi, r15",
+                "call {invoke}",
+                "pop rcx",
+                "add rsp, 32",
+                "mov [rsp], rcx",
+                "ret",
+                pc = const <$thread>::ANCHOR_PC_OFFSET,
+                sp = const <$thread>::ANCHOR_SP_OFFSET,
+                fp = const <$thread>::ANCHOR_FP_OFFSET,
+                invoke = sym $body,
+            )
+        }
+    };
+}
+
+/// Defines `$stub`, which compiled code calls with up to five words. It leaves the anchor, and continues in the
+/// `extern "C"` function `$body`, which takes the thread and then those words.
+#[macro_export]
+macro_rules! anchored_stub {
+    ($thread:ty, $stub:ident => $body:path) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn $stub() {
+            std::arch::naked_asm!(
+                "mov rax, [rsp]",
+                "mov [r15 + {pc}], rax",
+                "lea rax, [rsp + 8]",
+                "mov [r15 + {sp}], rax",
+                "mov [r15 + {fp}], rbp",
+                "mov r9, r8",
+                "mov r8, rcx",
+                "mov rcx, rdx",
+                "mov rdx, rsi",
+                "mov rsi, rdi",
+                "mov rdi, r15",
+                "jmp {body}",
+                pc = const <$thread>::ANCHOR_PC_OFFSET,
+                sp = const <$thread>::ANCHOR_SP_OFFSET,
+                fp = const <$thread>::ANCHOR_FP_OFFSET,
+                body = sym $body,
+            )
+        }
+    };
+}
+
+/// Like [`anchored_stub`], for Cranelift's `PreserveAll` convention: every general register and the low 128 bits of
+/// every vector register survive, and the result is left in the thread.
+#[macro_export]
+macro_rules! preserving_stub {
+    ($thread:ty, $stub:ident => $body:path) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn $stub() {
+            std::arch::naked_asm!(
+                ".irp r, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11",
+                "push \\r",
+                ".endr",
+                "mov rax, [rsp + 72]",
+                "mov [r15 + {pc}], rax",
+                "lea rax, [rsp + 80]",
+                "mov [r15 + {sp}], rax",
+                "mov [r15 + {fp}], rbp",
+                "sub rsp, 256",
+                ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+                "movaps [rsp + 16 * \\n], xmm\\n",
+                ".endr",
+                "mov r9, r8",
+                "mov r8, rcx",
+                "mov rcx, rdx",
+                "mov rdx, rsi",
+                "mov rsi, rdi",
+                "mov rdi, r15",
+                "call {body}",
+                "mov [r15 + {result}], rax",
+                ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+                "movaps xmm\\n, [rsp + 16 * \\n]",
+                ".endr",
+                "add rsp, 256",
+                ".irp r, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax",
+                "pop \\r",
+                ".endr",
+                "ret",
+                pc = const <$thread>::ANCHOR_PC_OFFSET,
+                sp = const <$thread>::ANCHOR_SP_OFFSET,
+                fp = const <$thread>::ANCHOR_FP_OFFSET,
+                result = const <$thread>::HELPER_RESULT_OFFSET,
+                body = sym $body,
+            )
+        }
+    };
+}
