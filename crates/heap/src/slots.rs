@@ -151,15 +151,6 @@ impl Slot {
         self.chunk().may_hold_young.store(true, Ordering::Relaxed);
     }
 
-    /// Stores `object` unless the slot is occupied, and returns what the slot then holds.
-    #[inline]
-    pub fn set_if_null(self, object: ObjPtr) -> ObjPtr {
-        let (Ok(before) | Err(before)) =
-            self.word().compare_exchange(0, object.address(), Ordering::AcqRel, Ordering::Acquire);
-        self.chunk().may_hold_young.store(true, Ordering::Relaxed);
-        ObjPtr::from_address(before).unwrap_or(object)
-    }
-
     /// Whether the slot came from [`Slots::weak`].
     #[inline]
     pub fn is_weak(self) -> bool {

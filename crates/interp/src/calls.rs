@@ -7,13 +7,13 @@ use jvm_runtime::exceptions::VERIFY_ERROR;
 use jvm_runtime::frame::Frame;
 use jvm_runtime::{MethodKind, MethodRef, Mode, Obj, Result, Thread, vm};
 
-use crate::translation::{Activation, Style, Translation};
+use crate::translation::{InterpretedFrame, Style, Translation};
 
 pub(crate) enum Entered {
     /// The method was native or compiled, and has run.
     Returned(u64),
     /// Its frame is on top, at its first instruction.
-    Frame(Activation),
+    Frame(InterpretedFrame),
 }
 
 /// Starts a call.
@@ -46,7 +46,7 @@ pub(crate) unsafe fn enter(thread: &mut Thread, mut method: MethodRef, registers
 /// # Safety
 /// As for [`enter`].
 #[inline]
-unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> Result<Activation> {
+unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> Result<InterpretedFrame> {
     if !thread.has_room_for(Frame::of_words(registers)) {
         return Err(thread.throw_stack_overflow());
     }
@@ -67,7 +67,7 @@ unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> R
         };
     // SAFETY: any one frame fits above the limit.
     let frame = unsafe {
-        let frame = Activation::create(Frame::of_words(registers), thread.top_frame(), method, translation);
+        let frame = InterpretedFrame::create(Frame::of_words(registers), thread.top_frame(), method, translation);
         thread.set_top_frame(frame.frame());
         frame
     };

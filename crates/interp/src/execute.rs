@@ -17,7 +17,7 @@ use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodRef, Obj, Result, Thread,
 use crate::calls::{self, Entered};
 use crate::link::{self, Outcome};
 use crate::op::{self, Op, Opcode, TYPES};
-use crate::translation::{Activation, SwitchTable, Translation};
+use crate::translation::{InterpretedFrame, SwitchTable, Translation};
 use crate::{locking, transfer, unwind};
 
 /// Runs `top`, and the frames below it, until `base` returns.
@@ -25,7 +25,7 @@ use crate::{locking, transfer, unwind};
 /// # Safety
 /// `top` is the thread's top frame, and those from there down to `base` are interpreted.
 #[inline]
-pub(crate) unsafe fn run(thread: &mut Thread, base: Activation, top: Activation) -> Result<u64> {
+pub(crate) unsafe fn run(thread: &mut Thread, base: InterpretedFrame, top: InterpretedFrame) -> Result<u64> {
     // SAFETY: the caller's promise. Code is translated with sites exactly when there is a compiler.
     unsafe {
         if vm().compiler.is_some() { dispatch::<true>(thread, base, top) } else { dispatch::<false>(thread, base, top) }
@@ -34,14 +34,14 @@ pub(crate) unsafe fn run(thread: &mut Thread, base: Activation, top: Activation)
 
 #[inline(never)]
 #[rustfmt::skip]
-unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: Activation, top: Activation) -> Result<u64> {
+unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFrame, top: InterpretedFrame) -> Result<u64> {
     let (mut ip, mut registers) = (top.ip(), top.registers());
     // SAFETY: translation keeps register numbers inside the frame and jumps inside the code, and linking stores addresses
     // that live as long as the code. Verified code gives each instruction operands of the right types.
     unsafe {
         'dispatch: loop {
             let op: &Op = &*ip;
-            macro_rules! frame { () => { Activation::new(Frame::of_words(registers)) } }
+            macro_rules! frame { () => { InterpretedFrame::new(Frame::of_words(registers)) } }
             macro_rules! word { ($field:ident) => { *registers.add(op.$field as usize) } }
             macro_rules! int { ($field:ident) => { word!($field) as i32 } }
             macro_rules! long { ($field:ident) => { word!($field) as i64 } }
@@ -55,7 +55,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: Activation, t
             }
             macro_rules! set { ($value:expr) => {{ word!(a) = $value as u64; next!() }} }
             macro_rules! switch_to {
-                ($frame:expr) => {{ let frame: Activation = $frame; (ip, registers) = (frame.ip(), frame.registers()); continue 'dispatch }};
+                ($frame:expr) => {{ let frame: InterpretedFrame = $frame; (ip, registers) = (frame.ip(), frame.registers()); continue 'dispatch }};
             }
 
             // The instructions that go on normally `continue`. Leaving this block means that an exception is pending.
@@ -143,7 +143,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: Activation, t
                         if $ended_base {
                             return Ok($result);
                         }
-                        let caller = Activation::new($caller);
+                        let caller = InterpretedFrame::new($caller);
                         let call = caller.ip().sub(1);
                         registers = caller.registers();
                         *registers.add((*call).a as usize) = $result;
@@ -185,7 +185,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: Activation, t
                             if PROFILE {
                                 callee.invocations.store(calls.wrapping_add(1), Relaxed);
                             }
-                            Activation::create(next, caller, callee, translation);
+                            InterpretedFrame::create(next, caller, callee, translation);
                             thread.set_top_frame(next);
                             (ip, registers) = (translation.ops.as_ptr(), arguments);
                             continue 'dispatch;
@@ -507,7 +507,7 @@ unsafe fn copy_further_arguments(call: *const Op, from: *const u64, to: *mut u64
 
 #[cold]
 #[inline(never)]
-fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Result<Outcome> {
+fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode) -> Result<Outcome> {
     thread.scope(|thread| link::link(thread, frame, opcode))
 }
 
@@ -536,7 +536,7 @@ fn division_by_zero(thread: &mut Thread) -> Thrown {
 }
 
 #[inline(never)]
-fn saw_null(frame: Activation) {
+fn saw_null(frame: InterpretedFrame) {
     frame.method().profile().inspect(|profile| profile.record(frame.source().pc, Trap::Null));
 }
 

@@ -1,7 +1,7 @@
 //! Internal to `jvm`: the profiling interpreter. It promises no stable API.
 //!
-//! [`translate`] turns a method into register instructions ([`op`]), [`execute`] runs them, [`link`] rewrites them as
-//! their references resolve, and [`maps`] tells the collector which registers hold references.
+//! `translate` turns a method into register instructions (`op`), `execute` runs them, `link` rewrites them as
+//! their references resolve, and `maps` tells the collector which registers hold references.
 
 mod calls;
 mod emit;
@@ -22,7 +22,7 @@ use jvm_runtime::frame::Frame;
 use jvm_runtime::{Bci, MethodRef, Result, Thread};
 
 use crate::calls::Entered;
-use crate::translation::Activation;
+use crate::translation::InterpretedFrame;
 
 pub struct Interpreter;
 
@@ -51,16 +51,16 @@ impl jvm_runtime::engine::Interpreter for Interpreter {
 
     unsafe fn bci(&self, frame: *mut Frame) -> Bci {
         // SAFETY: it is an interpreted frame.
-        unsafe { Activation::new(frame) }.source().bci.into()
+        unsafe { InterpretedFrame::new(frame) }.source().bci.into()
     }
 
     unsafe fn visit(&self, frame: *mut Frame, visitor: &mut dyn Visitor) {
         // SAFETY: it is an interpreted frame.
-        maps::visit(unsafe { Activation::new(frame) }, visitor);
+        maps::visit(unsafe { InterpretedFrame::new(frame) }, visitor);
     }
 
     unsafe fn locals(&self, frame: *mut Frame) -> Locals {
         // SAFETY: it is an interpreted frame.
-        maps::locals(unsafe { Activation::new(frame) })
+        maps::locals(unsafe { InterpretedFrame::new(frame) })
     }
 }

@@ -9,7 +9,7 @@ use jvm_runtime::exceptions::INSTANTIATION_ERROR;
 use jvm_runtime::{BasicType, Cause, FieldRef, MethodRef, Obj, Result, Thread};
 
 use crate::op::{Opcode, TYPES};
-use crate::translation::Activation;
+use crate::translation::InterpretedFrame;
 
 pub(crate) enum Outcome {
     /// Run the instruction again.
@@ -22,7 +22,7 @@ pub(crate) enum Outcome {
 
 /// Links the instruction at which `frame` has stopped, whose opcode was `opcode`.
 #[cold]
-pub(crate) fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Result<Outcome> {
+pub(crate) fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode) -> Result<Outcome> {
     use Opcode::*;
     let (op, method, source) = (frame.op(), frame.method(), frame.source());
     let (from, index) = (*method.origin(), source.constant);
@@ -100,7 +100,7 @@ pub(crate) fn link(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Re
     Ok(Outcome::Rewritten)
 }
 
-fn linked(frame: Activation, target: Linked) -> (Opcode, u64) {
+fn linked(frame: InterpretedFrame, target: Linked) -> (Opcode, u64) {
     let mut all = frame.translation().linked.lock();
     let kept = all.entry(frame.source().pc).or_insert_with(|| Box::new(target));
     (Opcode::CallLinked, std::ptr::from_ref::<Linked>(kept) as u64)

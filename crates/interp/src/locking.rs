@@ -7,9 +7,9 @@ use jvm_runtime::known::OBJECT;
 use jvm_runtime::{Local, Result, Thread};
 
 use crate::op::{Opcode, Register};
-use crate::translation::Activation;
+use crate::translation::InterpretedFrame;
 
-fn reference(thread: &Thread, frame: Activation, register: Register) -> Option<Local> {
+fn reference(thread: &Thread, frame: InterpretedFrame, register: Register) -> Option<Local> {
     // SAFETY: these instructions name only registers that hold references.
     unsafe { thread.local_from_word(frame.get(register)) }
 }
@@ -17,7 +17,7 @@ fn reference(thread: &Thread, frame: Activation, register: Register) -> Option<L
 /// Runs the instruction at which `frame` has stopped.
 #[cold]
 #[inline(never)]
-pub(crate) fn execute(thread: &mut Thread, frame: Activation, opcode: Opcode) -> Result<()> {
+pub(crate) fn execute(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode) -> Result<()> {
     let (held, operand) = (frame.op().a, frame.op().b);
     thread.scope(|thread| {
         let chain = reference(thread, frame, held);
@@ -54,7 +54,7 @@ pub(crate) fn execute(thread: &mut Thread, frame: Activation, opcode: Opcode) ->
 
 /// An exception is ending `frame`: exits its monitors. If they are not the ones it should hold,
 /// `IllegalMonitorStateException` takes the exception's place.
-pub(crate) fn release(thread: &mut Thread, frame: Activation) {
+pub(crate) fn release(thread: &mut Thread, frame: InterpretedFrame) {
     let translation = frame.translation();
     thread.scope(|thread| {
         let chain = translation.held.and_then(|held| reference(thread, frame, held));

@@ -11,9 +11,9 @@ use rustc_hash::FxHashMap;
 
 use crate::op::Register;
 use crate::translate::{for_each_target, stack_references};
-use crate::translation::{Activation, NONE, Translation};
+use crate::translation::{InterpretedFrame, NONE, Translation};
 
-pub(crate) fn visit(frame: Activation, visitor: &mut dyn Visitor) {
+pub(crate) fn visit(frame: InterpretedFrame, visitor: &mut dyn Visitor) {
     let mut maps = frame.translation().maps.lock();
     let map = maps
         .entry(frame.slot() as u32)
@@ -21,7 +21,7 @@ pub(crate) fn visit(frame: Activation, visitor: &mut dyn Visitor) {
     map.iter().for_each(|&register| visitor.wide(frame.register(register).cast()));
 }
 
-pub(crate) fn locals(frame: Activation) -> Locals {
+pub(crate) fn locals(frame: InterpretedFrame) -> Locals {
     let (translation, references) = (frame.translation(), references(frame).unwrap_or_default());
     let value = |&register: &Register| match register {
         NONE => FrameValue::Word(0),
@@ -31,7 +31,7 @@ pub(crate) fn locals(frame: Activation) -> Locals {
     Locals { variables: translation.locals.iter().map(value).collect(), lock: value(&translation.lock.unwrap_or(NONE)) }
 }
 
-fn references(frame: Activation) -> Result<Box<[Register]>, String> {
+fn references(frame: InterpretedFrame) -> Result<Box<[Register]>, String> {
     let (method, translation, slot) = (frame.method(), frame.translation(), frame.slot());
     let code = method.flat_code()?;
     let mut registers = stack_references(method, &code, translation.style, slot)?;

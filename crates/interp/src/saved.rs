@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use jvm_runtime::cache::wire::{Decoder, Encoder};
-use jvm_runtime::cache::{Kind, cache};
-use jvm_runtime::{BasicType, MethodRef, vm, wire_enum, wire_struct};
+use jvm_archive::wire::{Decoder, Encoder};
+use jvm_archive::{Kind, cache, wire_enum, wire_struct};
+use jvm_runtime::{BasicType, MethodRef, vm};
 
 use crate::emit::Result;
 use crate::op::Op;

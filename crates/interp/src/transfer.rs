@@ -4,14 +4,14 @@ use jvm_runtime::engine::FrameState;
 use jvm_runtime::frame::Frame;
 use jvm_runtime::{Pc, Result, Thread, vm};
 
-use crate::translation::{Activation, NONE, Style, Translation};
+use crate::translation::{InterpretedFrame, NONE, Style, Translation};
 
 /// Reports a hot loop. If there is code for it, pops the frame, runs the rest of the method there, and gives its outcome.
 ///
 /// # Safety
 /// `frame` is the top frame, and is about to jump to `pc` with an empty operand stack.
 #[cold]
-pub(crate) unsafe fn replace_frame(thread: &mut Thread, frame: Activation, pc: Pc) -> Option<Result<u64>> {
+pub(crate) unsafe fn replace_frame(thread: &mut Thread, frame: InterpretedFrame, pc: Pc) -> Option<Result<u64>> {
     let (method, translation) = (frame.method(), frame.translation());
     let compiler = vm().compiler.as_ref()?;
     thread.scope(|thread| compiler.loop_repeated(thread, method, pc));
@@ -31,7 +31,10 @@ pub(crate) unsafe fn replace_frame(thread: &mut Thread, frame: Activation, pc: P
 ///
 /// # Safety
 /// Each state is one that its method can have, and there is at least one.
-pub(crate) unsafe fn rebuild(thread: &mut Thread, states: &[FrameState]) -> Result<(Activation, Activation)> {
+pub(crate) unsafe fn rebuild(
+    thread: &mut Thread,
+    states: &[FrameState],
+) -> Result<(InterpretedFrame, InterpretedFrame)> {
     let plain =
         |state: &FrameState| Translation::of(state.method, Style::Plain).expect("compiled methods can be translated");
     let size = |state| size_of::<Frame>() + plain(state).register_count as usize * size_of::<u64>();
@@ -43,7 +46,7 @@ pub(crate) unsafe fn rebuild(thread: &mut Thread, states: &[FrameState]) -> Resu
         let translation = plain(state);
         // SAFETY: there is room. Zeroing makes every register that the state leaves out a valid null.
         let frame = unsafe {
-            let frame = Activation::create(Frame::next(caller), caller, state.method, translation);
+            let frame = InterpretedFrame::create(Frame::next(caller), caller, state.method, translation);
             frame.registers().write_bytes(0, translation.register_count as usize);
             thread.set_top_frame(frame.frame());
             frame

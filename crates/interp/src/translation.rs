@@ -90,14 +90,14 @@ impl Translation {
 
 /// An interpreted frame.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Activation(*mut Frame);
+pub(crate) struct InterpretedFrame(*mut Frame);
 
-impl Activation {
+impl InterpretedFrame {
     /// # Safety
     /// `frame` is an interpreted frame, and stays on its stack while the result is used.
     #[inline(always)]
-    pub(crate) unsafe fn new(frame: *mut Frame) -> Activation {
-        Activation(frame)
+    pub(crate) unsafe fn new(frame: *mut Frame) -> InterpretedFrame {
+        InterpretedFrame(frame)
     }
 
     /// Writes a header, for a frame that is at its first instruction.
@@ -110,7 +110,7 @@ impl Activation {
         caller: *mut Frame,
         method: MethodRef,
         code: &Translation,
-    ) -> Activation {
+    ) -> InterpretedFrame {
         let header = Frame {
             caller,
             method: Some(method),
@@ -121,7 +121,7 @@ impl Activation {
         };
         // SAFETY: the caller's promise.
         unsafe { frame.write(header) };
-        Activation(frame)
+        InterpretedFrame(frame)
     }
 
     #[inline(always)]

@@ -5,14 +5,18 @@ use jvm_runtime::profile::Trap;
 use jvm_runtime::{Cause, Result, Thread, Thrown};
 
 use crate::locking;
-use crate::translation::Activation;
+use crate::translation::InterpretedFrame;
 
 /// Pops frames, from `frame` down to `base`, until one catches the exception. That one is left at its handler.
 ///
 /// # Safety
 /// `frame` is the top frame, and those from there down to `base` are interpreted.
 #[cold]
-pub(crate) unsafe fn find_handler(thread: &mut Thread, base: Activation, mut frame: Activation) -> Result<Activation> {
+pub(crate) unsafe fn find_handler(
+    thread: &mut Thread,
+    base: InterpretedFrame,
+    mut frame: InterpretedFrame,
+) -> Result<InterpretedFrame> {
     loop {
         // A handler may cover its own `athrow`, which makes a loop with no backward branch.
         thread.poll();
@@ -37,12 +41,12 @@ pub(crate) unsafe fn find_handler(thread: &mut Thread, base: Activation, mut fra
             return Err(Thrown::pending());
         }
         // SAFETY: the caller's promise.
-        frame = unsafe { Activation::new(frame.caller()) };
+        frame = unsafe { InterpretedFrame::new(frame.caller()) };
     }
 }
 
 /// If the caught class fails to resolve, that error takes the exception's place.
-fn catches(thread: &mut Thread, frame: Activation, handler: &Handler) -> bool {
+fn catches(thread: &mut Thread, frame: InterpretedFrame, handler: &Handler) -> bool {
     if handler.catch_type == 0 {
         return true;
     }

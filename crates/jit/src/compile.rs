@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use jvm_archive::code::Unplaced;
 use jvm_runtime::Thread;
-use jvm_runtime::cache::code::Unplaced;
 use jvm_runtime::code::{Code, Compilation, InstallError};
 
 use crate::Options;
@@ -96,7 +96,7 @@ pub(crate) fn compile(
         InstallError::CodeCacheFull => Bailout::CodeCacheFull,
     })?;
     let nodes = graph.blocks.iter().map(|block| block.nodes.len()).sum();
-    if let Some(cache) = jvm_runtime::cache::cache() {
+    if let Some(cache) = jvm_archive::cache() {
         let (evidence, time) = (symbols.take_evidence(), started.elapsed());
         crate::policy::with_versions(request, |versions| {
             versions.add(cache, &installed.compilation, &unplaced, evidence, nodes, time)

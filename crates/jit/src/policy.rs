@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use jvm_runtime::cache::cache;
+use jvm_archive::cache;
 use jvm_runtime::{MethodRef, Pc};
 use parking_lot::{Mutex, MutexGuard};
 

@@ -1,7 +1,7 @@
 //! Everything outside itself that a compilation refers to or relies on.
 
-use jvm_runtime::cache::code::Evidence;
-use jvm_runtime::cache::facts::{Fact, Origin};
+use jvm_archive::code::Evidence;
+use jvm_archive::facts::{Fact, Origin};
 use jvm_runtime::deopt::Source;
 use jvm_runtime::dependencies::Assumption;
 use jvm_runtime::{ClassRef, Global, MethodRef, Obj, Thread};

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jvm_runtime::cache::code::{Evidence, Refusal, Unplaced};
-use jvm_runtime::cache::{Cache, cache};
+use jvm_archive::code::{Evidence, Refusal, Unplaced};
+use jvm_archive::{Cache, cache};
 use jvm_runtime::code::{Code, Compilation};
 use jvm_runtime::{MethodRef, Pc, Thread};
 

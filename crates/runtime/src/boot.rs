@@ -6,6 +6,7 @@ use std::time::Instant;
 use jvm_heap::Heap;
 use jvm_loader::Registry;
 
+use crate::archive::archive;
 use crate::engine::{Compiler, Interpreter, Natives, Services};
 use crate::known::{CLASS, MODULE, OBJECT, REFERENCE, STRING, SYSTEM, THREAD, THREAD_GROUP};
 use crate::lifecycle::Attached;
@@ -28,6 +29,12 @@ const INJECTED_FIELDS: &[(&str, &str, BasicType)] = &[
     ("java/lang/invoke/MemberName", "vmindex", BasicType::Int),
     ("java/lang/invoke/ResolvedMethodName", "vmtarget", BasicType::Int),
 ];
+
+/// The type of a field that the VM adds to a class of the library.
+pub(crate) fn injected_type(name: &str) -> Option<BasicType> {
+    let mut fields = INJECTED_FIELDS.iter().chain(vm().options.release.injected_fields);
+    fields.find(|field| field.1 == name).map(|field| field.2)
+}
 
 /// What the VM is assembled from.
 pub struct Parts {
@@ -81,12 +88,17 @@ pub fn create(parts: Parts) -> std::result::Result<Attached, String> {
         spare_out_of_memory: Default::default(),
     });
     created.map_err(|_| "a process can have only one VM")?;
-    crate::cache::reserve_places();
+    if let Some([records, mirrors]) = archive().and_then(|archive| archive.ends_of_places()) {
+        vm().metaspace.reserve_up_to(records);
+        vm().heap.reserve_pinned_up_to(mirrors);
+    }
 
     let mut main = Attached::new().ok_or("there is no memory for the main thread")?;
     match main.scope(vm().options.release.boot) {
         Ok(true) => {
-            main.end_restoring_modules();
+            if let Some(archive) = archive() {
+                archive.booted(&main);
+            }
             Ok(main)
         }
         Ok(false) => {

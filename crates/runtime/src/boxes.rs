@@ -25,7 +25,7 @@ impl Thread {
     }
 
     /// The shared box for `value`, if there is one.
-    pub fn cached_box(&self, class: ClassRef, value: i64) -> Option<Obj<'_>> {
+    pub(crate) fn cached_box(&self, class: ClassRef, value: i64) -> Option<Obj<'_>> {
         let cache = self.box_cache(class)?;
         cache.element(usize::try_from(value.wrapping_sub(LOWEST_CACHED)).ok().filter(|&index| index < cache.length())?)
     }

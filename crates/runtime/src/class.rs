@@ -9,6 +9,7 @@ use jvm_classfile::{ClassFile, access};
 use jvm_heap::{ObjPtr, Shape, ShapeKind};
 use parking_lot::Mutex;
 
+use crate::archive::Fingerprint;
 use crate::constants::Linkage;
 use crate::dependencies::Family;
 use crate::dispatch::{InterfaceTable, Supertypes};
@@ -60,8 +61,6 @@ pub struct Class {
 
 /// Offsets that compiled code reads. See [`crate::dispatch`] for the dispatch and subtype structures.
 impl Class {
-    /// A `u8`: the [`ShapeKind`].
-    pub const KIND_OFFSET: usize = offset_of!(Class, shape.kind);
     /// A `usize`: the mirror's address.
     pub const MIRROR_OFFSET: usize = offset_of!(Class, mirror);
     /// A `usize`: the component class of an array class, else zero.
@@ -181,6 +180,11 @@ impl Class {
     /// The name as source code writes it: `java.lang.String[]`.
     pub fn source_name(&self) -> String {
         self.component.map_or_else(|| self.external_name(), |component| component.source_name() + "[]")
+    }
+
+    /// There is none without a start-up cache, nor for a class that the cache may not know.
+    pub fn fingerprint(&self) -> Option<Fingerprint> {
+        Fingerprint::new(self.fingerprint.load(Ordering::Relaxed))
     }
 
     #[inline(always)]

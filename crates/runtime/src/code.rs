@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use jvm_heap::{Slot, Visitor};
 use parking_lot::Mutex;
 
-use crate::cache::code::DeoptPoints;
 use crate::code_memory::CodeMemory;
 use crate::continuation::INVALIDATIONS;
+use crate::deopt::DeoptPoints;
 use crate::dependencies::Assumption;
 use crate::{Bci, ClassRef, Global, MethodRef, Pc, Thread, vm};
 
@@ -119,7 +119,7 @@ impl Thread {
     }
 
     /// Retires `codes`, and makes each of their frames deoptimise when control next reaches it.
-    pub fn invalidate(&mut self, codes: &[Arc<Code>]) {
+    pub(crate) fn invalidate(&mut self, codes: &[Arc<Code>]) {
         if codes.is_empty() {
             return;
         }
@@ -166,11 +166,11 @@ impl Code {
         self.size
     }
 
-    pub fn is_retired(&self) -> bool {
+    pub(crate) fn is_retired(&self) -> bool {
         self.retired.load(Ordering::Relaxed)
     }
 
-    pub fn is_invalid(&self) -> bool {
+    pub(crate) fn is_invalid(&self) -> bool {
         self.invalid.load(Ordering::Relaxed)
     }
 

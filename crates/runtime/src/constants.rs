@@ -385,16 +385,6 @@ impl Thread {
         Ok(ClassRef::of(&vm().registry.resolve_class(self, from.definition(), name, cause)?))
     }
 
-    /// The field that a constant names, with no instruction's checks.
-    pub fn resolve_field_constant(&mut self, from: ClassRef, index: u16) -> Result<FieldRef> {
-        self.scope(|thread| thread.field_constant(from, index))
-    }
-
-    /// The method that a constant names, with no instruction's checks.
-    pub fn resolve_method_constant(&mut self, from: ClassRef, index: u16) -> Result<MethodRef> {
-        self.scope(|thread| thread.method_constant(from, index)).map(|(_, method)| method)
-    }
-
     /// Links a field instruction of `caller`, and initialises the class of a static field.
     pub fn resolve_field(&mut self, caller: MethodRef, index: u16, access: FieldAccess) -> Result<FieldRef> {
         let field = self.scope(|thread| thread.field_access(caller, index, access))?;

@@ -7,7 +7,7 @@ use jvm_heap::layout::{MIRROR_SIZE_OFFSET, MIRROR_STATIC_REFS_OFFSET};
 use jvm_heap::{ObjPtr, Shape, Strength};
 use jvm_loader::{Host, Loader};
 
-use crate::cache::{self, Fingerprint};
+use crate::archive::{Author, Fingerprint, Space, allocate_record, archive};
 use crate::class::finalizes;
 use crate::dispatch::{InterfaceTable, Supertypes};
 use crate::known::CLASS;
@@ -39,7 +39,7 @@ pub struct Definition<'a> {
     pub source: Option<String>,
     pub protection_domain: Option<Local>,
     pub hidden: Option<Hidden>,
-    pub author: cache::Author,
+    pub author: Author,
 }
 
 pub struct Hidden {
@@ -57,7 +57,7 @@ pub struct Hidden {
 pub(crate) struct MirrorFields {
     pub(crate) protection_domain: Option<Local>,
     class_data: Option<Local>,
-    author: cache::Author,
+    author: Author,
 }
 
 #[derive(Default)]
@@ -206,7 +206,7 @@ impl Thread {
         for supertype in definition.superclass().into_iter().chain(definition.interfaces()).map(ClassRef::of) {
             (!supertype.is_permanent()).then(|| self.mirror(supertype));
         }
-        let fingerprint = self.identify(definition, fields.map(|fields| fields.author));
+        let fingerprint = archive().and_then(|it| it.identify(self, definition, fields.map(|fields| fields.author)));
         let mirror = vm().primordial.get().map(|_| self.allocate_mirror(definition, fingerprint)).transpose()?;
         let Some(class) = new_record(definition, fingerprint) else {
             return Err(self.throw_out_of_memory("Metaspace"));
@@ -219,7 +219,10 @@ impl Thread {
         if class.file().is_some() {
             self.join_hierarchy(class);
         }
-        cache::class_created(class, fingerprint);
+        if let Some((archive, fingerprint)) = archive().zip(fingerprint) {
+            class.fingerprint.store(fingerprint.get(), Ordering::Relaxed);
+            archive.class_created(class, fingerprint);
+        }
         Ok(class)
     }
 
@@ -245,6 +248,17 @@ impl Thread {
         }
     }
 
+    /// Zeroed memory, where the last run had the mirror if that can be. The caller formats it before it next polls.
+    fn allocate_mirror_memory(&mut self, fingerprint: Option<Fingerprint>, size: usize) -> Result<ObjPtr> {
+        let Some((archive, fingerprint)) = archive().zip(fingerprint) else { return self.allocate_memory(size, true) };
+        let wanted = archive.earlier_place(Space::Mirrors, fingerprint, size);
+        let placed = wanted.and_then(|address| vm().heap.allocate_reserved(address, size));
+        placed.inspect(|_| self.usage.granted.update(|granted| granted.wrapping_add(size)));
+        let memory = placed.map_or_else(|| self.allocate_memory(size, true), Ok)?;
+        archive.placed(Space::Mirrors, fingerprint, memory.address(), size);
+        Ok(memory)
+    }
+
     fn attach_mirror(&self, class: ClassRef, mirror: Local, fields: Option<MirrorFields>) {
         let object = self.obj(mirror);
         class.mirror.store(object.address(), Ordering::Relaxed);
@@ -268,7 +282,7 @@ impl Thread {
 
 fn new_record(definition: &jvm_loader::Class, fingerprint: Option<Fingerprint>) -> Option<ClassRef> {
     let (vtable_len, method_count) = (definition.vtable_len(), definition.methods().len());
-    let memory = cache::allocate_record(fingerprint, Class::record_size(vtable_len, method_count))?;
+    let memory = allocate_record(fingerprint, Class::record_size(vtable_len, method_count))?;
     let address = memory.as_ptr() as usize;
     let record = blank_record(definition, address);
     // SAFETY: the memory is fresh, and has room for the class, its vtable and its methods.
@@ -413,7 +427,9 @@ fn footprint(class: ClassRef) -> usize {
 
 /// After a full collection, with the world stopped and dead code freed: frees the classes and loaders that it found dead.
 pub(crate) fn unload(dead: &[ClassRef]) {
-    cache::classes_unloaded(dead);
+    if let Some(archive) = archive() {
+        archive.classes_unloaded(dead);
+    }
     let loaders = vm().loaders.take_dead();
     let published = dead.iter().filter(|class| class.published.load(Ordering::Relaxed));
     let definitions: Vec<_> = published.map(|class| class.definition().clone()).collect();

@@ -1,11 +1,37 @@
 //! Turning a compiled frame back into interpreted ones.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::code::Code;
 use crate::engine::FrameState;
 use crate::profile::Trap;
 use crate::{BasicType, ClassRef, Local, MethodRef, Pc, Result, Thread, Thrown, vm};
+
+/// The deoptimisation points of a compilation. Most are never used, so those from the cache stay encoded until one is.
+pub struct DeoptPoints(LazyLock<Vec<DeoptPoint>, MakePoints>);
+
+type MakePoints = Box<dyn FnOnce() -> Vec<DeoptPoint> + Send>;
+
+impl DeoptPoints {
+    /// `make` runs only while the code's classes are loaded, as they are while it has a frame.
+    pub fn on_demand(make: impl FnOnce() -> Vec<DeoptPoint> + Send + 'static) -> DeoptPoints {
+        DeoptPoints(LazyLock::new(Box::new(make)))
+    }
+}
+
+impl From<Vec<DeoptPoint>> for DeoptPoints {
+    fn from(points: Vec<DeoptPoint>) -> DeoptPoints {
+        DeoptPoints::on_demand(move || points)
+    }
+}
+
+impl std::ops::Deref for DeoptPoints {
+    type Target = [DeoptPoint];
+
+    fn deref(&self) -> &[DeoptPoint] {
+        &self.0
+    }
+}
 
 /// A place where compiled code gives up.
 #[derive(PartialEq)]

@@ -39,7 +39,7 @@ pub(crate) struct Hierarchy {
 
 impl ClassRef {
     /// Whether [`Assumption::Leaf`] holds now.
-    pub fn is_leaf(self) -> bool {
+    pub(crate) fn is_leaf(self) -> bool {
         !self.is_array() && !self.is_interface() && self.family.lock().children.is_empty()
     }
 

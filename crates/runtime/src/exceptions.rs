@@ -131,7 +131,7 @@ impl Thread {
     }
 
     #[cold]
-    pub fn throw_caused(&mut self, class: &KnownClass, message: &str, cause: Option<Local>) -> Thrown {
+    pub(crate) fn throw_caused(&mut self, class: &KnownClass, message: &str, cause: Option<Local>) -> Thrown {
         self.throw_built(|thread| {
             let class = class.load(thread)?;
             let message = thread.new_string(message)?;

@@ -20,7 +20,7 @@ pub enum FrameKind {
     Interpreted,
     /// A native method. Its words are its arguments.
     Native,
-    /// Compiled frames start here. Its words are the previous [`Anchor`].
+    /// Compiled frames start here. Its words are the previous `Anchor`.
     Compiled,
 }
 

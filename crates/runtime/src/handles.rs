@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use jvm_heap::{ObjPtr, Slot, Visitor};
 
-use crate::{ClassRef, Obj, Result, Thread, vm};
+use crate::{ClassRef, Obj, Thread, vm};
 
 /// Each further chunk of a thread's handles is twice as long as the one before, so there are never many.
 const FIRST_CHUNK: usize = 128;
@@ -174,13 +174,6 @@ impl Thread {
         let result = body(self);
         self.release_handles(mark);
         result
-    }
-
-    /// Like [`Thread::scope`], keeping the one handle that `body` returns.
-    pub fn scope_keeping(&mut self, body: impl FnOnce(&mut Thread) -> Result<Option<Local>>) -> Result<Option<Local>> {
-        let word = self.scope(|thread| body(thread).map(|kept| thread.word(kept)))?;
-        // SAFETY: nothing has collected since the address was read.
-        Ok(unsafe { self.local_from_word(word) })
     }
 
     /// The number of handles, for [`Thread::release_handles`].

@@ -83,7 +83,7 @@ impl Host for Thread {
         let protection_domain = unsafe { (token as *const MirrorFields).as_ref() }.and_then(|f| f.protection_domain);
         let rewritten = vm().services.transform(self, Loading { loader, name, protection_domain }, bytes.clone());
         if rewritten.bytes.as_ptr() != bytes.as_ptr() && rewritten.bytes != bytes {
-            crate::cache::class_rewritten(&rewritten.bytes);
+            crate::archive::archive().inspect(|archive| archive.class_rewritten(&rewritten.bytes));
         }
         rewritten
     }

@@ -46,13 +46,6 @@ impl<'t> Inspection<'t> {
         gather.0
     }
 
-    /// The stacks that `threads` leaves out: suspended continuations, and the carriers of mounted ones.
-    pub fn other_stacks(&self) -> Vec<&'t Thread> {
-        let mut stacks: Vec<_> = self.threads.iter().flat_map(|thread| thread.with_carriers().skip(1)).collect();
-        vm().stacks.for_each_suspended(|thread| stacks.push(thread));
-        stacks
-    }
-
     pub fn roots_of(&self, thread: &'t Thread) -> ThreadRoots<'t> {
         let (mut frames, mut gather) = (Vec::new(), Gather(Vec::new()));
         thread.for_each_frame(|depth, frame| {

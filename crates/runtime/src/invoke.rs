@@ -5,6 +5,7 @@ use jvm_classfile::{DynamicRef, MemberKind, descriptor, reference_kind};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use crate::archive::{allocate_record, archive};
 use crate::constants::{Linked, Resolver, Site, constant_type};
 use crate::exceptions::{CLASS_FORMAT_ERROR, INCOMPATIBLE_CLASS_CHANGE, INTERNAL_ERROR};
 use crate::known::{CLASS, OBJECT};
@@ -14,11 +15,11 @@ use crate::{MethodKind, Reference, Result, Thread, Value, vm};
 pub static METHOD_HANDLE: KnownClass = KnownClass::new("java/lang/invoke/MethodHandle");
 pub static MEMBER_NAME: KnownClass = KnownClass::new("java/lang/invoke/MemberName");
 pub static RESOLVED_METHOD_NAME: KnownClass = KnownClass::new("java/lang/invoke/ResolvedMethodName");
-pub static CALL_SITE: KnownClass = KnownClass::new("java/lang/invoke/CallSite");
+pub(crate) static CALL_SITE: KnownClass = KnownClass::new("java/lang/invoke/CallSite");
 pub static LAMBDA_FORM: KnownClass = KnownClass::new("java/lang/invoke/LambdaForm");
 pub(crate) static NATIVES: KnownClass = KnownClass::new("java/lang/invoke/MethodHandleNatives");
 
-pub static CALL_SITE_TARGET: KnownField<Reference> = KnownField::new(&CALL_SITE, "target");
+pub(crate) static CALL_SITE_TARGET: KnownField<Reference> = KnownField::new(&CALL_SITE, "target");
 pub static HANDLE_FORM: KnownField<Reference> = KnownField::new(&METHOD_HANDLE, "form");
 pub static FORM_ENTRY: KnownField<Reference> = KnownField::new(&LAMBDA_FORM, "vmentry");
 /// A `MemberName`'s `ResolvedMethodName`.
@@ -92,8 +93,8 @@ pub fn linker_method(declared: MethodRef, descriptor: &[u8]) -> Option<MethodRef
     if let Some(&method) = linkers.get(&key) {
         return Some(method);
     }
-    let fingerprint = crate::cache::Fingerprint::new(jvm_cache::hash(declared.index() as u64, &key.1));
-    let memory = crate::cache::allocate_record(fingerprint, size_of::<Method>())?.cast::<Method>();
+    let fingerprint = archive().and_then(|archive| archive.identify_linker(declared, &key.1));
+    let memory = allocate_record(fingerprint, size_of::<Method>())?.cast::<Method>();
     // SAFETY: the memory is fresh, and is never freed.
     let method = unsafe {
         memory.write(Method::linker(declared, kind, &key.1));

@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use crate::boot::injected_type;
 use crate::exceptions::NO_SUCH_METHOD_ERROR;
 use crate::release::{Substitute, release};
-use crate::{Cause, ClassRef, Local, MethodRef, Obj, Result, Thread, Value, vm};
+use crate::{BasicType, Cause, ClassRef, Local, MethodRef, Obj, Primitive, Result, Thread, Value, vm};
 
 /// A class of the boot loader, by the name that it has in JDK 17.
 pub struct KnownClass {
@@ -16,7 +17,7 @@ pub struct KnownClass {
 /// The type parameter of a [`KnownField`] that holds a reference.
 pub enum Reference {}
 
-/// A field of a boot class, declared or injected by the VM. `T` must be the field's type.
+/// A field of a boot class, declared or injected by the VM. The first use checks `T` against the field's type.
 pub struct KnownField<T> {
     class: &'static KnownClass,
     name: &'static str,
@@ -40,7 +41,7 @@ pub static CLASS_LOADER: KnownClass = KnownClass::new("java/lang/ClassLoader");
 pub static MODULE: KnownClass = KnownClass::new("java/lang/Module");
 pub static SYSTEM: KnownClass = KnownClass::new("java/lang/System");
 pub static THREAD: KnownClass = KnownClass::new("java/lang/Thread");
-pub static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
+pub(crate) static THREAD_GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 pub static THROWABLE: KnownClass = KnownClass::new("java/lang/Throwable");
 pub static REFERENCE: KnownClass = KnownClass::new("java/lang/ref/Reference");
 
@@ -98,7 +99,30 @@ impl KnownClass {
     }
 }
 
-impl<T> KnownField<T> {
+/// What a [`KnownField`] can be read as. `()` is for a field of which only the offset is wanted.
+pub trait FieldType {
+    fn fits(declared: BasicType) -> bool;
+}
+
+impl<T: Primitive> FieldType for T {
+    fn fits(declared: BasicType) -> bool {
+        declared == T::TYPE
+    }
+}
+
+impl FieldType for Reference {
+    fn fits(declared: BasicType) -> bool {
+        declared == BasicType::Reference
+    }
+}
+
+impl FieldType for () {
+    fn fits(_: BasicType) -> bool {
+        true
+    }
+}
+
+impl<T: FieldType> KnownField<T> {
     pub const fn new(class: &'static KnownClass, name: &'static str) -> KnownField<T> {
         KnownField { class, name, resolved: AtomicU64::new(0), _type: PhantomData }
     }
@@ -145,14 +169,16 @@ impl<T> KnownField<T> {
         let resolved = [self.class].into_iter().chain(thread_holder).filter_map(KnownClass::loaded).find_map(|class| {
             let holder = (class.address() as u64) << 32;
             match class.definition().injected_offset(self.name) {
-                Some(offset) => Some(holder | u64::from(offset)),
+                Some(offset) => Some((holder | u64::from(offset), injected_type(self.name)?)),
                 None => {
                     let field = class.declared_field(self.name.as_bytes())?;
-                    Some(field.offset() as u64 | if field.is_static() { 0 } else { holder })
+                    Some((field.offset() as u64 | if field.is_static() { 0 } else { holder }, field.basic_type()))
                 }
             }
         });
-        let resolved = resolved.unwrap_or_else(|| panic!("the class library lacks {}.{}", self.class.name, self.name));
+        let (resolved, declared) =
+            resolved.unwrap_or_else(|| panic!("the class library lacks {}.{}", self.class.name, self.name));
+        assert!(T::fits(declared), "{}.{} is a {declared:?}", self.class.name, self.name);
         self.resolved.store(resolved, Ordering::Relaxed);
         resolved
     }

@@ -5,13 +5,13 @@
 
 pub mod address_space;
 mod alloc;
+pub mod archive;
 pub mod arrays;
 pub mod backtrace;
 pub mod balance;
 pub mod boot;
 mod bootstraps;
 pub mod boxes;
-pub mod cache;
 pub mod call;
 pub mod class;
 pub mod code;

@@ -13,7 +13,7 @@ use crate::continuation::Mount;
 use crate::exceptions::{ILLEGAL_THREAD_STATE, OUT_OF_MEMORY};
 use crate::frame::{FrameStack, SLACK};
 use crate::known::{THREAD, THREAD_GROUP, THREAD_HOLDER};
-use crate::park::{EETOP, STATUS, Signals, Status};
+use crate::park::{EETOP, STATUS, Status, Wakeup};
 use crate::release::release;
 use crate::safepoint::Listed;
 use crate::thread::{CURRENT, STACK_MARGIN};
@@ -70,7 +70,7 @@ impl Census {
         self.groups.get()?[0].local(thread)
     }
 
-    pub fn main_group(&self, thread: &Thread) -> Option<Local> {
+    pub(crate) fn main_group(&self, thread: &Thread) -> Option<Local> {
         self.groups.get()?[1].local(thread)
     }
 
@@ -112,7 +112,7 @@ impl Attached {
         let room = bottom.map_or(usual, |bottom| (stack::pointer() - bottom).min(MOST_FRAMES));
         let frames = FrameStack::new(room.max(usual) - STACK_MARGIN)?;
         jvm_sys::signal_stack::ensure();
-        let mut attached = Attached::with(frames, room, Signals::take())?;
+        let mut attached = Attached::with(frames, room, Wakeup::take())?;
         // Threads that this one starts inherit the mask.
         let shutdown = signal_mask::SHUTDOWN.into_iter().filter(|_| !vm().options.troubleshooting.reduce_signal_usage);
         attached.own_signal_mask = Some(Box::new(signal_mask::unblock(shutdown.chain(signal_mask::FAULTS))));
@@ -120,14 +120,14 @@ impl Attached {
     }
 
     /// `room` is what is left of the native stack.
-    fn with(frames: FrameStack, room: usize, signals: Arc<Signals>) -> Option<Attached> {
+    fn with(frames: FrameStack, room: usize, wakeup: Arc<Wakeup>) -> Option<Attached> {
         let mut list = vm().threads.list.lock();
         if vm().has_ended() {
             return None;
         }
         // A thread that C code made may have less stack than the usual margin.
         let limit = stack::pointer() - room + STACK_MARGIN.min(room / 2);
-        let thread = Thread::allocate_record(frames, limit, signals);
+        let thread = Thread::allocate_record(frames, limit, wakeup);
         // SAFETY: nothing else has the thread yet.
         Mount::stand_alone(unsafe { thread.as_ref() });
         let mut attached = Attached(thread);
@@ -180,7 +180,7 @@ impl Drop for Attached {
         CURRENT.set(std::ptr::null_mut());
         // SAFETY: it came from a box, and is no longer listed.
         let thread = unsafe { Box::from_raw(self.0.as_ptr()) };
-        Signals::give_back(thread.signals.clone());
+        Wakeup::give_back(thread.wakeup.clone());
         thread.own_signal_mask.as_deref().map(Mask::restore);
     }
 }
@@ -189,7 +189,7 @@ impl Drop for Attached {
 fn spawn_attached(
     name: &str,
     stack_size: usize,
-    signals: Arc<Signals>,
+    wakeup: Arc<Wakeup>,
     body: impl FnOnce(&mut Thread) + Send + 'static,
 ) -> Option<()> {
     let native = native_stack_size(stack_size);
@@ -204,7 +204,7 @@ fn spawn_attached(
         // SAFETY: the range is this closure's, and the thread is gone when that returns.
         let frames = unsafe { FrameStack::over(range) };
         let room = jvm_sys::thread::stack_bottom().map_or(native, |bottom| stack::pointer() - bottom);
-        if let Some(mut thread) = Attached::with(frames, room.min(native), signals) {
+        if let Some(mut thread) = Attached::with(frames, room.min(native), wakeup) {
             body(&mut thread);
         }
     };
@@ -221,14 +221,14 @@ impl Thread {
         }
         let asked = usize::try_from(java.get(&STACK_SIZE)).ok().filter(|&size| size != 0);
         let stack_size = asked.unwrap_or(vm().options.stack_size);
-        let (daemon, signals, root) = (java.get(&DAEMON) != 0, Signals::take(), Global::strong(Some(java)));
+        let (daemon, wakeup, root) = (java.get(&DAEMON) != 0, Wakeup::take(), Global::strong(Some(java)));
         let name = java.get_ref(&NAME).map(Obj::to_text).unwrap_or_default();
         // The thread counts as alive from here, so that the starter need not wait for it.
-        java.set(&EETOP, Arc::as_ptr(&signals) as i64);
+        java.set(&EETOP, Arc::as_ptr(&wakeup) as i64);
         java.set(&STATUS, Status::Runnable as i32);
         vm().census.add(daemon);
 
-        let started = spawn_attached(&name, stack_size, signals, move |thread| {
+        let started = spawn_attached(&name, stack_size, wakeup, move |thread| {
             thread.set_object(root.word(thread) as usize);
             thread.daemon.set(daemon);
             let object = root.local(thread);
@@ -261,7 +261,7 @@ impl Thread {
             let holder = holder.allocate(self)?;
             self.set_field(object, &THREAD_HOLDER, Some(holder));
         }
-        self.obj(object).set(&EETOP, Arc::as_ptr(&self.signals) as i64);
+        self.obj(object).set(&EETOP, Arc::as_ptr(&self.wakeup) as i64);
         self.obj(object).set(&PRIORITY, NORMAL_PRIORITY);
         self.set_object(self.obj(object).address());
         self.daemon.set(daemon);
@@ -279,7 +279,7 @@ impl Thread {
     }
 
     /// Reports the pending exception, if any, as uncaught; then ends the Java thread and wakes those that join it.
-    pub fn end_java_thread(&mut self) {
+    pub(crate) fn end_java_thread(&mut self) {
         static DISPATCH: KnownMethod =
             KnownMethod::new(&THREAD, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
         static EXIT: KnownMethod = KnownMethod::new(&THREAD, "exit", "()V");

@@ -102,8 +102,6 @@ impl MethodRef {
 impl Method {
     /// A `usize`: the address to call, with the method as first argument.
     pub const ENTRY_OFFSET: usize = offset_of!(Method, entry);
-    /// A `u32`: the vtable index, or `u32::MAX`.
-    pub const VTABLE_INDEX_OFFSET: usize = offset_of!(Method, vtable_index);
 
     pub(crate) fn new(class: ClassRef, method: &jvm_loader::Method) -> Method {
         let access = method.access();

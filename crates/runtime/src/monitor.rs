@@ -27,7 +27,7 @@ use rustc_hash::FxBuildHasher;
 
 use crate::continuation::{Contenders, Ticket};
 use crate::exceptions::{ILLEGAL_MONITOR_STATE, INTERRUPTED};
-use crate::park::{NOTIFIED, Signals, Status, deadline};
+use crate::park::{NOTIFIED, Status, Wakeup, deadline};
 use crate::{Local, Obj, Result, Thread, Thrown, vm};
 
 pub const LOCK_STACK_CAPACITY: usize = 16;
@@ -106,7 +106,7 @@ struct Monitor {
 
 /// A thread in `Object.wait`.
 enum Waiter {
-    Blocked(Arc<Signals>),
+    Blocked(Arc<Wakeup>),
     /// A virtual thread that has given up its carrier.
     Unmounted(Arc<Ticket>),
 }
@@ -367,8 +367,8 @@ impl Thread {
         if let Some(ticket) = self.ticket() {
             return self.wait_as_virtual(object, &monitor, &ticket, timeout);
         }
-        self.signals.consume(NOTIFIED);
-        monitor.waiters.lock().push_back(Waiter::Blocked(self.signals.clone()));
+        self.wakeup.consume(NOTIFIED);
+        monitor.waiters.lock().push_back(Waiter::Blocked(self.wakeup.clone()));
         let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
         self.set_status(status);
         monitor.release(self);
@@ -379,7 +379,7 @@ impl Thread {
         // A thread that is no longer queued was notified, and returns normally so that the notification is not lost.
         let mut waiters = monitor.waiters.lock();
         let queued =
-            waiters.iter().position(|waiter| matches!(waiter, Waiter::Blocked(it) if Arc::ptr_eq(it, &self.signals)));
+            waiters.iter().position(|waiter| matches!(waiter, Waiter::Blocked(it) if Arc::ptr_eq(it, &self.wakeup)));
         queued.map(|index| waiters.remove(index));
         drop(waiters);
         self.acquire(object, &monitor, entries);
@@ -422,7 +422,7 @@ impl Thread {
         let mut waiters = monitor.waiters.lock();
         let count = if all { waiters.len() } else { waiters.len().min(1) };
         waiters.drain(..count).for_each(|waiter| match waiter {
-            Waiter::Blocked(signals) => signals.raise(NOTIFIED),
+            Waiter::Blocked(wakeup) => wakeup.raise(NOTIFIED),
             Waiter::Unmounted(ticket) => {
                 ticket.is_waiting.store(false, Ordering::Relaxed);
                 monitor.contenders.add_notified(self, &ticket);

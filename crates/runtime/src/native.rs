@@ -64,7 +64,7 @@ impl Thread {
     /// # Safety
     /// `arguments` holds one valid word for each of the method's arguments.
     #[inline]
-    pub unsafe fn call_native(&mut self, method: MethodRef, arguments: *const u64) -> Result<u64> {
+    pub(crate) unsafe fn call_native(&mut self, method: MethodRef, arguments: *const u64) -> Result<u64> {
         let caller = self.top_frame();
         // SAFETY: the stack's slack has room for any method's arguments, which may be in place already.
         let frame = unsafe { Frame::next(caller) };

@@ -7,7 +7,24 @@ use jvm_heap::{ObjPtr, layout};
 
 use crate::{BasicType, ClassRef, KnownField, Local, Reference, Thread, vm};
 
-/// An object's present address. It borrows the thread, so it cannot be kept across anything that collects.
+/// An object's present address. It borrows the thread, so it cannot be kept across anything that collects:
+///
+/// ```compile_fail,E0502
+/// fn class_after(thread: &mut jvm_runtime::Thread, local: jvm_runtime::Local) -> jvm_runtime::ClassRef {
+///     let object = thread.obj(local);
+///     thread.poll();
+///     object.class()
+/// }
+/// ```
+///
+/// It is asked for again instead:
+///
+/// ```
+/// fn class_after(thread: &mut jvm_runtime::Thread, local: jvm_runtime::Local) -> jvm_runtime::ClassRef {
+///     thread.poll();
+///     thread.obj(local).class()
+/// }
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Obj<'t>(ObjPtr, PhantomData<&'t ()>);
@@ -66,7 +83,7 @@ impl<'t> Obj<'t> {
     }
 
     #[inline(always)]
-    pub(crate) fn mark(self) -> &'t AtomicU32 {
+    pub fn mark(self) -> &'t AtomicU32 {
         // SAFETY: the object stays put during `'t`.
         unsafe { self.0.mark() }
     }

@@ -9,7 +9,7 @@ use crate::exceptions::INTERRUPTED;
 use crate::known::THREAD;
 use crate::{KnownField, Obj, Result, Thread};
 
-/// The address of a live thread's [`Signals`], and zero before and after.
+/// The address of a live thread's [`Wakeup`], and zero before and after.
 pub(crate) static EETOP: KnownField<i64> = KnownField::new(&THREAD, "eetop");
 pub static STATUS: KnownField<i32> = KnownField::new(&THREAD, "threadStatus");
 pub static IS_INTERRUPTED: KnownField<u8> = KnownField::new(&THREAD, "interrupted");
@@ -34,27 +34,27 @@ const INTERRUPT: u8 = 4;
 /// What other threads use to wake a thread. These are reused and never freed, so waking a thread that has just ended is
 /// harmless: at worst another one returns from `park` early, which is allowed.
 #[derive(Default)]
-pub(crate) struct Signals {
+pub(crate) struct Wakeup {
     raised: Mutex<u8>,
     changed: Condvar,
     pub(crate) requests: crate::requests::Requests,
 }
 
-static UNUSED: Mutex<Vec<Arc<Signals>>> = Mutex::new(Vec::new());
+static UNUSED: Mutex<Vec<Arc<Wakeup>>> = Mutex::new(Vec::new());
 
-impl Signals {
-    pub(crate) fn take() -> Arc<Signals> {
-        UNUSED.lock().pop().inspect(|signals| *signals.raised.lock() = 0).unwrap_or_default()
+impl Wakeup {
+    pub(crate) fn take() -> Arc<Wakeup> {
+        UNUSED.lock().pop().inspect(|wakeup| *wakeup.raised.lock() = 0).unwrap_or_default()
     }
 
-    pub(crate) fn give_back(signals: Arc<Signals>) {
-        signals.requests.clear();
-        UNUSED.lock().push(signals);
+    pub(crate) fn give_back(wakeup: Arc<Wakeup>) {
+        wakeup.requests.clear();
+        UNUSED.lock().push(wakeup);
     }
 
-    pub(crate) fn of(thread: Obj<'_>) -> Option<&'static Signals> {
-        // SAFETY: the field is zero or the address of signals, which are never freed.
-        unsafe { (thread.get(&EETOP) as *const Signals).as_ref() }
+    pub(crate) fn of(thread: Obj<'_>) -> Option<&'static Wakeup> {
+        // SAFETY: the field is zero or the address of one, and none is ever freed.
+        unsafe { (thread.get(&EETOP) as *const Wakeup).as_ref() }
     }
 
     pub(crate) fn raise(&self, signal: u8) {
@@ -84,17 +84,17 @@ impl Signals {
 
 /// `Unsafe.unpark`, for a `java.lang.Thread`.
 pub fn unpark(thread: Obj<'_>) {
-    Signals::of(thread).inspect(|signals| signals.raise(PERMIT));
+    Wakeup::of(thread).inspect(|wakeup| wakeup.raise(PERMIT));
 }
 
 /// Wakes a `java.lang.Thread` whose `interrupted` field the library has set.
 pub fn interrupt(thread: Obj<'_>) {
-    Signals::of(thread).inspect(|signals| signals.raise(PERMIT | INTERRUPT));
+    Wakeup::of(thread).inspect(|wakeup| wakeup.raise(PERMIT | INTERRUPT));
 }
 
 /// Whether a `java.lang.Thread` has been started and has not ended.
 pub fn is_alive(thread: Obj<'_>) -> bool {
-    Signals::of(thread).is_some()
+    Wakeup::of(thread).is_some()
 }
 
 /// `None` also stands for a time too far off to represent.
@@ -105,13 +105,13 @@ pub(crate) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
 impl Thread {
     /// `Unsafe.park`.
     pub fn park(&mut self, timeout: Option<Duration>) {
-        if self.signals.consume(PERMIT) != 0 || self.is_interrupted() || timeout == Some(Duration::ZERO) {
+        if self.wakeup.consume(PERMIT) != 0 || self.is_interrupted() || timeout == Some(Duration::ZERO) {
             return;
         }
         let status = if timeout.is_some() { Status::TimedParked } else { Status::Parked };
-        let signals = self.signals.clone();
-        self.blocked(status, || signals.wait(PERMIT, deadline(timeout)));
-        signals.consume(PERMIT);
+        let wakeup = self.wakeup.clone();
+        self.blocked(status, || wakeup.wait(PERMIT, deadline(timeout)));
+        wakeup.consume(PERMIT);
     }
 
     /// `Thread.sleep`.
@@ -125,13 +125,13 @@ impl Thread {
 
     /// Waits until `signal` is raised, the deadline passes, or the thread is interrupted.
     pub(crate) fn wait_interruptibly(&mut self, status: Status, signal: u8, deadline: Option<Instant>) {
-        let signals = self.signals.clone();
+        let wakeup = self.wakeup.clone();
         // The library sets the field before the signal is raised, so no interrupt slips between these two tests.
-        while signals.consume(signal | INTERRUPT) & signal == 0
+        while wakeup.consume(signal | INTERRUPT) & signal == 0
             && !self.is_interrupted()
             && deadline.is_none_or(|deadline| Instant::now() < deadline)
         {
-            self.blocked(status, || signals.wait(signal | INTERRUPT, deadline));
+            self.blocked(status, || wakeup.wait(signal | INTERRUPT, deadline));
         }
     }
 

@@ -23,7 +23,7 @@ pub struct Site {
 }
 
 /// The counts of a [`Site`], with the classes that the first two are about.
-pub(crate) type SiteCounts = [(u32, Option<ClassRef>); 3];
+pub type SiteCounts = [(u32, Option<ClassRef>); 3];
 
 /// What a blank profile is made from: the pc of each site, and the number of instructions.
 pub type Outline = (Vec<Pc>, usize);
@@ -70,7 +70,7 @@ impl Profile {
         (self.sites.iter().map(Site::pc).collect(), self.traps.len())
     }
 
-    pub(crate) fn sites(&self) -> &[Site] {
+    pub fn sites(&self) -> &[Site] {
         &self.sites
     }
 
@@ -79,7 +79,7 @@ impl Profile {
         (0..).zip(self.traps.iter().map(|traps| traps.load(Relaxed))).filter(|&(_, traps)| traps != 0)
     }
 
-    pub(crate) fn add_traps(&self, pc: Pc, traps: u8) {
+    pub fn add_traps(&self, pc: Pc, traps: u8) {
         self.traps.get(pc as usize).map(|known| known.fetch_or(traps, Relaxed));
     }
 
@@ -159,11 +159,11 @@ impl Site {
         row.unwrap_or(2)
     }
 
-    pub(crate) fn counts(&self) -> SiteCounts {
+    pub fn counts(&self) -> SiteCounts {
         [0, 1, 2].map(|row| (self.counts[row].load(Relaxed), (row < 2).then(|| self.class(row)).flatten()))
     }
 
-    pub(crate) fn add(&self, counts: SiteCounts) {
+    pub fn add(&self, counts: SiteCounts) {
         for (row, (count, class)) in counts.into_iter().enumerate() {
             let row = class.map_or(row, |class| self.row_of(class.address() as u32));
             self.counts[row].update(Relaxed, Relaxed, |known| known.saturating_add(count));

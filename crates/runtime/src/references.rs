@@ -104,15 +104,6 @@ impl<'t> Obj<'t> {
         unsafe { self.load_ref(field.offset()) }
     }
 
-    /// The instance field of this name, if there is one and it is an `int`, a `boolean` or the like.
-    pub fn int_named(self, name: &str) -> Option<i32> {
-        use BasicType::{Boolean, Byte, Char, Int, Short};
-        let field =
-            self.instance_field(name).filter(|f| matches!(f.basic_type(), Boolean | Byte | Char | Short | Int))?;
-        // SAFETY: the object has the field.
-        Some(unsafe { self.load_word(field.offset(), field.basic_type()) } as i32)
-    }
-
     /// Visits what this object keeps alive. A `Reference` does not keep its referent.
     pub fn for_each_strong_reference(self, mut visit: impl FnMut(Edge, Obj<'t>)) {
         let class = self.class();

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use parking_lot::{Condvar, Mutex};
 
 use crate::exceptions::INTERNAL_ERROR;
-use crate::park::{self, IS_INTERRUPTED, Signals};
+use crate::park::{self, IS_INTERRUPTED, Wakeup};
 use crate::{BasicType, Global, Local, MethodRef, Result, Thread, vm};
 
 #[derive(Default)]
@@ -59,36 +59,36 @@ impl Thread {
 
     /// Whether `Thread.suspend` holds this thread.
     pub fn is_held_suspended(&self) -> bool {
-        *self.signals.requests.is_suspended.lock()
+        *self.wakeup.requests.is_suspended.lock()
     }
 
-    /// With the world stopped, the target cannot end and pass its signals on to another thread.
+    /// With the world stopped, the target cannot end and pass its `Wakeup` on to another thread.
     fn request(&mut self, target: Local, make: impl FnOnce(&Thread, &Requests)) {
         let id = self.id;
         self.stop_the_world(|threads| {
             let own = threads.iter().find(|thread| thread.id == id).expect("the caller is listed");
-            if let Some(signals) = Signals::of(own.obj(target)) {
-                make(own, &signals.requests);
-                signals.requests.is_pending.store(true, SeqCst);
+            if let Some(wakeup) = Wakeup::of(own.obj(target)) {
+                make(own, &wakeup.requests);
+                wakeup.requests.is_pending.store(true, SeqCst);
             }
         });
     }
 
     /// Makes this thread, which is running, throw `InternalError` soon. Safe to call in its signal handler.
     pub fn note_memory_fault(&self) {
-        self.signals.requests.has_faulted.store(true, SeqCst);
-        self.signals.requests.is_pending.store(true, SeqCst);
+        self.wakeup.requests.has_faulted.store(true, SeqCst);
+        self.wakeup.requests.is_pending.store(true, SeqCst);
         self.stack_limit.store(usize::MAX, SeqCst);
     }
 
     /// Whether a fault has been noted and not yet thrown.
     pub fn has_memory_fault(&self) -> bool {
-        self.signals.requests.has_faulted.load(SeqCst)
+        self.wakeup.requests.has_faulted.load(SeqCst)
     }
 
     /// What `stack_limit` holds outside a safepoint.
     pub(crate) fn resting_stack_limit(&self) -> usize {
-        if self.signals.requests.is_pending.load(SeqCst) { usize::MAX } else { self.real_stack_limit }
+        if self.wakeup.requests.is_pending.load(SeqCst) { usize::MAX } else { self.real_stack_limit }
     }
 
     /// [`Thread::poll`], at a place where Java code can take an exception.
@@ -100,11 +100,11 @@ impl Thread {
     #[cold]
     fn serve_requests(&mut self) -> Result<()> {
         self.poll();
-        if !self.signals.requests.is_pending.load(SeqCst) {
+        if !self.wakeup.requests.is_pending.load(SeqCst) {
             return Ok(());
         }
-        let signals = self.signals.clone();
-        let requests = &signals.requests;
+        let wakeup = self.wakeup.clone();
+        let requests = &wakeup.requests;
         while *requests.is_suspended.lock() {
             self.parked(|| requests.resumed.wait_while(&mut requests.is_suspended.lock(), |suspended| *suspended));
         }
@@ -128,7 +128,7 @@ impl Thread {
     /// Serves the requests that came while a native method ran. An exception replaces its outcome.
     #[cold]
     pub(crate) fn serve_after_native(&mut self, method: MethodRef, outcome: Result<u64>) -> Result<u64> {
-        if !self.signals.requests.is_pending.load(SeqCst) {
+        if !self.wakeup.requests.is_pending.load(SeqCst) {
             return outcome;
         }
         self.scope(|thread| match outcome {

@@ -35,11 +35,6 @@ impl InternTable {
         candidate.inspect(|_| table.entry(hash).or_default().push(Global::weak(candidate)))
     }
 
-    /// Whether this very object is interned.
-    pub(crate) fn holds(&self, thread: &Thread, string: Obj<'_>) -> bool {
-        self.intern(thread, string.contents(), None).is_some_and(|found| found.address() == string.address())
-    }
-
     pub(crate) fn sweep(&self) {
         self.0.lock().retain(|_, alike| {
             alike.retain(|string| string.slot().get().is_some());
@@ -108,6 +103,11 @@ fn compact_mutf8<R>(text: &[u8], with: impl FnOnce(Contents) -> R) -> R {
 }
 
 impl Thread {
+    /// Whether this very object is interned.
+    pub fn is_interned(&self, string: Obj<'_>) -> bool {
+        vm().strings.intern(self, string.contents(), None).is_some_and(|found| found.address() == string.address())
+    }
+
     pub fn new_string(&mut self, text: &str) -> Result<Local> {
         if text.is_ascii() && release().compact_strings {
             return self.string_with((LATIN1, text.as_bytes()));

@@ -15,7 +15,7 @@ use crate::frame::{Anchor, Frame, FrameStack};
 use crate::handles::HandleStack;
 use crate::method::Annotation;
 use crate::monitor::LockStack;
-use crate::park::Signals;
+use crate::park::Wakeup;
 use crate::{Local, Obj, Result, vm};
 
 /// Native stack for `@ReservedStackAccess` methods to finish in.
@@ -55,7 +55,7 @@ pub struct Thread {
     pub(crate) running: AtomicBool,
     pub(crate) mount: Mount,
     pub(crate) handles: HandleStack,
-    pub(crate) signals: Arc<Signals>,
+    pub(crate) wakeup: Arc<Wakeup>,
     pub(crate) id: u64,
     pub(crate) daemon: Cell<bool>,
     pub(crate) hash_seed: Cell<u32>,
@@ -97,9 +97,9 @@ impl Thread {
     /// The pending exception, or zero.
     pub const EXCEPTION_OFFSET: usize = offset_of!(Thread, exception);
     /// `Thread.currentThread`. Only a call of `setCurrentThread` changes it, from a `@ChangesCurrentThread` method.
-    pub const OBJECT_OFFSET: usize = offset_of!(Thread, current);
+    pub const CURRENT_OFFSET: usize = offset_of!(Thread, current);
     /// `Thread.currentCarrierThread`, which any call may change.
-    pub const CARRIER_OFFSET: usize = offset_of!(Thread, object);
+    pub const OBJECT_OFFSET: usize = offset_of!(Thread, object);
     /// `Thread.scopedValueCache`, which any call may change.
     pub const SCOPED_VALUES_OFFSET: usize = offset_of!(Thread, scoped_values);
     pub const HELPER_RESULT_OFFSET: usize = offset_of!(Thread, helper_result);
@@ -110,7 +110,7 @@ impl Thread {
 
 impl Thread {
     /// A parked thread whose native stack may grow down to `limit`.
-    pub(crate) fn allocate_record(frames: FrameStack, limit: usize, signals: Arc<Signals>) -> NonNull<Thread> {
+    pub(crate) fn allocate_record(frames: FrameStack, limit: usize, wakeup: Arc<Wakeup>) -> NonNull<Thread> {
         let id = Thread::next_id();
         NonNull::from(Box::leak(Box::new(Thread {
             stack_limit: AtomicUsize::new(limit),
@@ -131,7 +131,7 @@ impl Thread {
             real_stack_limit: limit,
             running: AtomicBool::new(false),
             handles: Default::default(),
-            signals,
+            wakeup,
             id,
             daemon: Cell::new(true),
             hash_seed: Cell::new((id as u32).wrapping_mul(0x9e37_79b9) | 1),
@@ -219,6 +219,15 @@ impl Thread {
 
     pub fn set_scoped_value_cache(&mut self, cache: Option<Local>) {
         self.scoped_values.set(self.word(cache) as usize);
+    }
+
+    /// The state from which this thread's next identity hash follows.
+    pub fn hash_seed(&self) -> u32 {
+        self.hash_seed.get()
+    }
+
+    pub fn set_hash_seed(&self, seed: u32) {
+        self.hash_seed.set(seed);
     }
 
     pub fn is_daemon(&self) -> bool {

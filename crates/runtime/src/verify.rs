@@ -4,6 +4,7 @@ use bytes::Bytes;
 use jvm_classfile::ClassFile;
 use jvm_verifier::{Error, ErrorKind, Hierarchy};
 
+use crate::archive::archive;
 use crate::exceptions::{CLASS_FORMAT_ERROR, VERIFY_ERROR};
 use crate::{Cause, ClassRef, Result, Thread, Thrown};
 
@@ -17,7 +18,12 @@ struct View<'t> {
 impl Thread {
     /// JVMS §4.10.
     pub(crate) fn verify_class(&mut self, class: ClassRef) -> Result<()> {
-        class.file().map_or(Ok(()), |file| self.verify_unless_known(class, |thread| thread.run_verifier(class, file)))
+        let Some(file) = class.file() else { return Ok(()) };
+        let Some(archive) = archive() else { return self.verify_file(class, file) };
+        if !archive.is_verified(self, class)? {
+            archive.verified(class, self.run_verifier(class, file)?);
+        }
+        Ok(())
     }
 
     /// Verifies `file` as the class file of `class`.

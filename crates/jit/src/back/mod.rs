@@ -21,7 +21,7 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
-use jvm_runtime::cache::code::Address;
+use jvm_archive::code::Address;
 use jvm_runtime::code::{CallSite, Scope};
 use jvm_runtime::deopt::DeoptPoint;
 

@@ -14,11 +14,11 @@ mod records;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use jvm_archive::facts::Setting;
+use jvm_archive::facts::{self, Fact};
 use jvm_classfile::bytecode::InvokeKind;
 use jvm_classfile::flat::FlatCode;
 pub(crate) use jvm_runtime::boxes::LOWEST_CACHED;
-pub(crate) use jvm_runtime::cache::facts::Setting;
-use jvm_runtime::cache::facts::{self, Fact};
 use jvm_runtime::constants::CallTarget;
 pub(crate) use jvm_runtime::constants::FieldAccess;
 use jvm_runtime::dependencies::Assumption;

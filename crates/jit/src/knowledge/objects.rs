@@ -4,10 +4,10 @@
 //! *public*: it stands in a class file, or is part of the library's own machinery. Any other is withheld, and the code
 //! loads it; or it is given, and the code is not saved.
 
+use jvm_archive::facts::{Call, Fact, Origin};
 use jvm_classfile::Constant;
 use jvm_heap::Slot;
 use jvm_heap::layout::ELEMENTS_OFFSET;
-use jvm_runtime::cache::facts::{Call, Fact, Origin};
 use jvm_runtime::constants::constant_type;
 use jvm_runtime::{BasicType, FieldRef, Obj};
 

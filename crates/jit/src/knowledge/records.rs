@@ -115,8 +115,8 @@ pub(crate) mod layout {
     pub(crate) const VTABLE: usize = Class::VTABLE_OFFSET;
     pub(crate) const UNKNOWN_MODIFIERS: u16 = Class::UNKNOWN_MODIFIERS;
 
-    pub(crate) const CURRENT_THREAD: usize = Thread::OBJECT_OFFSET;
-    pub(crate) const CARRIER_THREAD: usize = Thread::CARRIER_OFFSET;
+    pub(crate) const CURRENT_THREAD: usize = Thread::CURRENT_OFFSET;
+    pub(crate) const CARRIER_THREAD: usize = Thread::OBJECT_OFFSET;
     pub(crate) const SCOPED_VALUES: usize = Thread::SCOPED_VALUES_OFFSET;
 
     /// Where a mirror has its class.

@@ -102,7 +102,7 @@ impl Setup {
 fn the_second_run_restores_code_and_the_module_graph_unless_it_is_told_not_to() {
     let setup = Setup::warm();
     assert!(setup.check(&["Main"], USUAL));
-    let [_, log] = run(setup.jvm(&["Main"]).env("JVM_LOG", "jvm_runtime::cache::modules=debug"), 0);
+    let [_, log] = run(setup.jvm(&["Main"]).env("JVM_LOG", "jvm_archive::modules=debug"), 0);
     assert!(log.contains("restored=true"), "{log}");
     assert!(!setup.check(&["-Xshare:off", "Main"], USUAL));
     assert!(setup.info().contains(&format!("Files:  {}\n", setup.stores().len())));

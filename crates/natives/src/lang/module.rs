@@ -1,5 +1,6 @@
 //! `java.lang.Module`: telling the registry about modules, readability and exports.
 
+use jvm_archive::modules::note_module_call;
 use jvm_loader::{ExportTo, Module};
 use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, NULL_POINTER};
 use jvm_runtime::known::{MODULE, STRING};
@@ -12,11 +13,11 @@ pub(super) const TABLE: Table = natives!("java/lang/Module" {
     "addReads0" => add_reads,
     "addExports0" => export_to_module,
     "addExportsToAll0" => |thread: &mut Thread, from: Option<Local>, package: Option<Local>| {
-        thread.note_module_call("addExportsToAll0", &[from.into(), package.into()]);
+        note_module_call(thread, "addExportsToAll0", &[from.into(), package.into()]);
         export(thread, from, package, ExportTo::All)
     },
     "addExportsToAllUnnamed0" => |thread: &mut Thread, from: Option<Local>, package: Option<Local>| {
-        thread.note_module_call("addExportsToAllUnnamed0", &[from.into(), package.into()]);
+        note_module_call(thread, "addExportsToAllUnnamed0", &[from.into(), package.into()]);
         export(thread, from, package, ExportTo::AllUnnamed)
     },
 });
@@ -37,7 +38,8 @@ fn define(
     location: Option<Local>,
     packages: Option<Local>,
 ) -> Result<()> {
-    thread.note_module_call(
+    note_module_call(
+        thread,
         "defineModule0",
         &[module.into(), open.into(), version.into(), location.into(), packages.into()],
     );
@@ -59,7 +61,7 @@ fn define(
 }
 
 fn add_reads(thread: &mut Thread, from: Option<Local>, to: Option<Local>) -> Result<()> {
-    thread.note_module_call("addReads0", &[from.into(), to.into()]);
+    note_module_call(thread, "addReads0", &[from.into(), to.into()]);
     let from = defined(thread, from, "from_module", "is not valid")?;
     let to = to.map(|_| defined(thread, to, "to_module", "is invalid")).transpose()?;
     vm().registry.add_reads(&from, to.as_ref());
@@ -67,7 +69,7 @@ fn add_reads(thread: &mut Thread, from: Option<Local>, to: Option<Local>) -> Res
 }
 
 fn export_to_module(thread: &mut Thread, from: Option<Local>, package: Option<Local>, to: Option<Local>) -> Result<()> {
-    thread.note_module_call("addExports0", &[from.into(), package.into(), to.into()]);
+    note_module_call(thread, "addExports0", &[from.into(), package.into(), to.into()]);
     let to = defined(thread, to, "to_module", "is invalid")?;
     export(thread, from, package, ExportTo::Module(&to))
 }

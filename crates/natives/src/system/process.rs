@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use jvm_archive::modules;
 use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
 use jvm_runtime::known::STRING;
 use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, vm};
@@ -53,9 +54,9 @@ pub(super) const CDS: Table = natives!("jdk/internal/misc/CDS" {
     "isDumpingArchive0" => |_: &mut Thread| false,
     "isSharingEnabled0" => |_: &mut Thread| false,
     "getRandomSeedForDumping" => |_: &mut Thread| 0_i64,
-    "initializeFromArchive" => |thread: &mut Thread, class: jvm_runtime::ClassRef| thread.initialize_from_archive(class),
+    "initializeFromArchive" => modules::initialize_from_archive,
     "logLambdaFormInvoker" => nothing,
-    "defineArchivedModules" => |thread: &mut Thread| thread.define_archived_modules(),
+    "defineArchivedModules" => modules::define_archived_modules,
     "dumpClassList" => no_archive,
     "dumpDynamicArchive" => no_archive,
 });

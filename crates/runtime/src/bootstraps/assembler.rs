@@ -228,7 +228,7 @@ impl Assembler {
     ) -> Result<Option<MethodRef>> {
         self.end_method(STATIC, "call", descriptor, spare);
         let Some(bytes) = self.finish() else { return Ok(None) };
-        let (strong, author) = (caller.is_none_or(|caller| caller.is_permanent()), crate::cache::Author::Vm(caller));
+        let (strong, author) = (caller.is_none_or(|caller| caller.is_permanent()), crate::archive::Author::Vm(caller));
         let hidden = Some(Hidden { nest_host: None, strong, class_data: None, anonymous: false });
         let definition =
             Definition { bytes: bytes.into(), source: Some("jvm".into()), hidden, author, ..Default::default() };

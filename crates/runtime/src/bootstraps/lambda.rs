@@ -182,7 +182,7 @@ impl<'a> Lambda<'a> {
             source: Some(nest_host.external_name()),
             protection_domain: thread.field(thread.mirror(from), &PROTECTION_DOMAIN),
             hidden: Some(Hidden { nest_host: Some(nest_host), strong: true, class_data: None, anonymous: false }),
-            author: crate::cache::Author::Vm(Some(from)),
+            author: crate::archive::Author::Vm(Some(from)),
         };
         let class = thread.define_class(from.definition().loader(), definition)?;
         thread.initialize(class, Cause::MethodHandle)?;

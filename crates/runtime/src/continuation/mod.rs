@@ -202,7 +202,7 @@ impl Thread {
     /// Makes `next` the one that this OS thread executes. Nothing here may poll.
     fn hand_over(&mut self, next: &mut Thread) {
         std::mem::swap(&mut self.tlab, &mut next.tlab);
-        std::mem::swap(&mut self.signals, &mut next.signals);
+        std::mem::swap(&mut self.wakeup, &mut next.wakeup);
         std::mem::swap(&mut self.usage, &mut next.usage);
         self.stress.swap(&next.stress);
         next.daemon.set(self.daemon.get());

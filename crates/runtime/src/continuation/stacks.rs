@@ -93,12 +93,6 @@ impl Stacks {
         }
     }
 
-    /// Calls `visit` on every suspended continuation. The world is stopped.
-    pub(crate) fn for_each_suspended<'t>(&'t self, mut visit: impl FnMut(&'t Thread)) {
-        // SAFETY: stacks are never freed.
-        self.suspended().iter().for_each(|stack| visit(unsafe { stack.0.as_ref() }));
-    }
-
     fn suspended(&self) -> Vec<Stack> {
         self.pool.lock().all.iter().copied().filter(|stack| stack.is_suspended()).collect()
     }

@@ -3,7 +3,7 @@
 use super::{MainMethod, Release};
 use crate::BasicType::Reference;
 
-pub static JDK_17: Release = Release {
+pub(crate) static JDK_17: Release = Release {
     feature: 17,
     jni_version: 0x000a_0000,
     has_modules: true,

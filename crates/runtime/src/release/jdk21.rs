@@ -5,7 +5,7 @@ use crate::BasicType::{Long, Reference};
 use crate::invoke::NATIVES;
 use crate::{KnownClass, KnownField, KnownMethod, Result, Thread, Value};
 
-pub static JDK_21: Release = Release {
+pub(crate) static JDK_21: Release = Release {
     feature: 21,
     jni_version: 0x0015_0000,
     main_method,

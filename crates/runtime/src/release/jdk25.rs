@@ -6,7 +6,7 @@ use super::{Choice, JDK_21, MainMethod, Release, Upcall};
 use crate::known::{CLASS, CLASS_LOADER};
 use crate::{BasicType, ClassRef, KnownField, KnownMethod, Result, Thread, Value};
 
-pub static JDK_25: Release = Release {
+pub(crate) static JDK_25: Release = Release {
     feature: 25,
     jni_version: 0x0018_0000,
     source_launcher: Some("jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher"),

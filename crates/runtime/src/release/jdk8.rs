@@ -9,7 +9,7 @@ use crate::known::{CLASS, CLASS_LOADER, REFERENCE, STRING, SYSTEM};
 use crate::lifecycle::{Attached, native_stack_size};
 use crate::{KnownClass, KnownField, KnownMethod, Result, Thread, Value, boot, vm};
 
-pub static JDK_8: Release = Release {
+pub(crate) static JDK_8: Release = Release {
     feature: 8,
     jni_version: 0x0001_0008,
     has_modules: false,

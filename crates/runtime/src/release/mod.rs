@@ -8,10 +8,11 @@ mod jdk25;
 mod jdk8;
 mod wording;
 
-pub use jdk8::{JDK_8, deliver_references};
-pub use jdk17::JDK_17;
-pub use jdk21::JDK_21;
-pub use jdk25::JDK_25;
+pub(crate) use jdk8::JDK_8;
+pub use jdk8::deliver_references;
+pub(crate) use jdk17::JDK_17;
+pub(crate) use jdk21::JDK_21;
+pub(crate) use jdk25::JDK_25;
 
 use crate::{BasicType, ClassRef, KnownClass, Result, Thread, Value, vm};
 

@@ -9,7 +9,7 @@ pub fn physical_memory() -> usize {
 }
 
 /// How many processors the process may run on.
-pub fn allowed_processors() -> usize {
+pub(crate) fn allowed_processors() -> usize {
     // The C library's own set is too small for the largest machines.
     let mut set = [0_u64; 128];
     // SAFETY: the call is told the size of the set.

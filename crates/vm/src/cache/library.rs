@@ -7,9 +7,9 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{self, Stdio};
 
+use jvm_archive::Sources;
+use jvm_archive::modules::{self, Use};
 use jvm_cache::Folder;
-use jvm_runtime::cache::modules::Use;
-use jvm_runtime::cache::{self, Sources};
 use jvm_runtime::{Thread, boot};
 use jvm_sys::signal;
 
@@ -52,8 +52,10 @@ pub(super) fn prepare(folder: &Path, java_home: &Path) -> Option<()> {
         });
         outcome.is_ok_and(|status| status.success())
     };
-    boot_plainly(&location, &jdk, Use::Record, |thread| _ = thread.scope(|thread| thread.save_module_graph(boots)))?;
-    cache::cache()?.save(&writer).ok()
+    boot_plainly(&location, &jdk, Use::Record, |thread| {
+        _ = thread.scope(|thread| modules::save_module_graph(thread, boots))
+    })?;
+    jvm_archive::cache()?.save(&writer).ok()
 }
 
 /// `jvm --cache try`: boots with the module graph that is on standard input.
@@ -84,7 +86,7 @@ fn boot_plainly(
     command.stored_options.clear();
     let options = Options::parse(&command, &|_| None).ok()?;
     let (journal, secret) = (location.folder.journal(location.library), location.secret);
-    cache::open(Sources { library: None, program: None, journal, secret, module_graph });
+    jvm_archive::open(Sources { library: None, program: None, journal, secret, module_graph });
     let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);
     let run = move || {
         let mut thread = boot::create(crate::assemble::assemble(options, jdk).ok()?).ok()?;

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
+use jvm_archive::Sources;
+use jvm_archive::modules::Use;
 use jvm_cache::{Folder, Secret, hash, mix};
 use jvm_runtime::Vm;
-use jvm_runtime::cache::modules::Use;
-use jvm_runtime::cache::{self, Sources};
 use jvm_sys::process::EXECUTABLE;
 
 use crate::command::{Action, Command};
@@ -120,14 +120,14 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk) -> Option<()
     });
     let program = folder.store(name);
     tracing::debug!(library = library.is_some(), program = program.is_some(), "opened the cache");
-    cache::open(Sources { library, program, journal: folder.journal(name), secret: *secret, module_graph });
+    jvm_archive::open(Sources { library, program, journal: folder.journal(name), secret: *secret, module_graph });
     jvm_natives::system::process::set_exit_hook(save);
     Some(())
 }
 
 /// Once the VM has ended: saves what the run has learned. The process does that itself, so nothing outlives it.
 pub(crate) extern "C" fn save(_status: i32) {
-    let Some(((location, cache), vm)) = LOCATION.get().zip(cache::cache()).zip(Vm::get()) else { return };
+    let Some(((location, cache), vm)) = LOCATION.get().zip(jvm_archive::cache()).zip(Vm::get()) else { return };
     let has_learned = vm.is_booted() && cache.is_worth_saving(vm.started.elapsed());
     if !has_learned && !cache.is_library_damaged() {
         return;

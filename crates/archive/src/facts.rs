@@ -4,11 +4,12 @@
 
 use jvm_cache::{hash, mix};
 use jvm_classfile::bytecode::InvokeKind;
+use jvm_runtime::constants::{CallTarget, FieldAccess, Linked};
+use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodKind, MethodRef, Obj, Pc, Thread, vm};
 use jvm_sys::processor;
 use rustc_hash::FxHashSet;
 
-use crate::constants::{CallTarget, FieldAccess, Linked};
-use crate::{BasicType, ClassRef, FieldRef, MethodKind, MethodRef, Obj, Pc, Thread, vm, wire_enum};
+use crate::wire_enum;
 
 /// The number of an object.
 pub type ObjectNumber = u32;
@@ -132,38 +133,38 @@ impl Fact {
         Fact::Target { object, is_handle, method: method_digest(method) }
     }
 
-    pub(super) fn can_be_checked(self) -> bool {
+    pub(crate) fn can_be_checked(self) -> bool {
         !matches!(self, Fact::Field(.., 0) | Fact::Call(_, 0) | Fact::Target { method: 0, .. })
     }
 
     /// Whether it is about a constant, so that once it is false it stays so.
-    pub(super) fn is_for_good(self) -> bool {
+    pub(crate) fn is_for_good(self) -> bool {
         matches!(self, Fact::Setting(..) | Fact::Object(..) | Fact::Primitive(..) | Fact::Length(..))
     }
 
     /// The string constant that it is about, if that has not been resolved.
-    pub(super) fn unresolved_string(self) -> Option<(ClassRef, u16)> {
+    pub(crate) fn unresolved_string(self) -> Option<(ClassRef, u16)> {
         let Fact::Object(Origin::Constant(from, index), _) = self else { return None };
         (from.pool().tag(index) == jvm_classfile::tag::STRING && from.peek_constant(index).is_none())
             .then_some((from, index))
     }
 
-    pub(super) fn is_about_objects(self) -> bool {
+    pub(crate) fn is_about_objects(self) -> bool {
         !matches!(self, Fact::Class(..) | Fact::Field(..) | Fact::Call(..) | Fact::Initialized(_) | Fact::Setting(..))
     }
 }
 
 /// Checks facts in the order in which they were seen, and so finds their objects again.
-pub(super) struct Checker<'t> {
+pub(crate) struct Checker<'t> {
     thread: &'t Thread,
     /// The class that each object must have.
     classes: &'t [ClassRef],
-    pub(super) objects: Vec<Obj<'t>>,
+    pub(crate) objects: Vec<Obj<'t>>,
     addresses: FxHashSet<usize>,
 }
 
 impl<'t> Checker<'t> {
-    pub(super) fn new(thread: &'t Thread, classes: &'t [ClassRef]) -> Checker<'t> {
+    pub(crate) fn new(thread: &'t Thread, classes: &'t [ClassRef]) -> Checker<'t> {
         Checker { thread, classes, objects: Vec::new(), addresses: FxHashSet::default() }
     }
 
@@ -177,7 +178,7 @@ impl<'t> Checker<'t> {
     }
 
     /// `None` if what the fact is about is not there yet.
-    pub(super) fn check(&mut self, fact: Fact) -> Option<bool> {
+    pub(crate) fn check(&mut self, fact: Fact) -> Option<bool> {
         Some(match fact {
             Fact::Class(from, index, class) => from.peek_class(index)? == class,
             Fact::Field(method, index, access, field) => field_digest(method.peek_field(index, access)?) == field,

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use jvm_heap::ShapeKind;
 use jvm_heap::layout::{HASH_SHIFT, HEADER_SIZE, REF_SIZE};
+use jvm_runtime::all_classes;
+use jvm_runtime::known::{CLASS_LOADER, MODULE, STRING, SYSTEM};
+use jvm_runtime::{BasicType, ClassRef, FieldRef, KnownField, KnownMethod, Obj, Reference, Result, Thread, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Argument, Call, Header, LAYER_HOLDER, Number, Outside, ROOTS, State, change_state, for_each_reference};
-use crate::cache::wire::Encoder;
-use crate::cache::{Kind, cache};
-use crate::known::{CLASS_LOADER, MODULE, STRING, SYSTEM};
-use crate::{BasicType, ClassRef, FieldRef, KnownField, KnownMethod, Obj, Reference, Result, Thread, Value};
-use crate::{all_classes, vm};
+use crate::wire::Encoder;
+use crate::{Kind, cache};
 
 /// The classes whose initialisers take their constants from the graph.
 const TAKERS: [&[u8]; 4] = [
@@ -37,71 +37,69 @@ struct Graph<'t> {
     numbers: FxHashMap<usize, Number>,
 }
 
-impl Thread {
-    /// Puts the graph in the cache, unless it holds something that cannot be restored or fails its `trial`. It leaves
-    /// the VM unfit to run a program.
-    pub fn save_module_graph(&mut self, trial: impl FnOnce(&[u8]) -> bool) -> Result<()> {
-        static BOOT_LAYER: KnownField<Reference> = KnownField::new(&SYSTEM, "bootLayer");
-        static ARCHIVE: KnownMethod = KnownMethod::new(&LAYER_HOLDER, "archive", "(Ljava/lang/ModuleLayer;)V");
+/// Puts the graph in the cache, unless it holds something that cannot be restored or fails its `trial`. It leaves
+/// the VM unfit to run a program.
+pub fn save_module_graph(thread: &mut Thread, trial: impl FnOnce(&[u8]) -> bool) -> Result<()> {
+    static BOOT_LAYER: KnownField<Reference> = KnownField::new(&SYSTEM, "bootLayer");
+    static ARCHIVE: KnownMethod = KnownMethod::new(&LAYER_HOLDER, "archive", "(Ljava/lang/ModuleLayer;)V");
 
-        let Some(State::Recording(calls)) = change_state(|_| true, State::Idle) else { return Ok(()) };
-        if calls.is_empty() {
-            // The library has no modules.
-            return Ok(());
-        }
-        let hash_seed = self.hash_seed.get();
-        let system = SYSTEM.load(self)?;
-        let layer = self.field(self.mirror(system), &BOOT_LAYER);
-        ARCHIVE.call(self, &[layer.into()])?;
-        self.reset_loaders()?;
+    let Some(State::Recording(calls)) = change_state(|_| true, State::Idle) else { return Ok(()) };
+    if calls.is_empty() {
+        // The library has no modules.
+        return Ok(());
+    }
+    let hash_seed = thread.hash_seed();
+    let system = SYSTEM.load(thread)?;
+    let layer = thread.field(thread.mirror(system), &BOOT_LAYER);
+    ARCHIVE.call(thread, &[layer.into()])?;
+    reset_loaders(thread)?;
 
-        let module = MODULE.load(self)?;
-        let roots = ROOTS.map(|(holder, field)| self.mirror_obj(holder.loaded()?).get_ref(field));
-        let arguments = calls.iter().flat_map(|(_, arguments)| arguments).filter_map(|it| it.1.as_ref()?.get(self));
-        let graph = Graph::trace(self, roots.into_iter().flatten().chain(arguments));
-        let encoded = graph.and_then(|mut graph| {
-            let calls = calls.iter().map(|(name, arguments)| {
-                let arguments = arguments.iter().map(|(int, object)| match object {
-                    Some(object) => Argument::Object(graph.number(object.get(self))),
-                    None => Argument::Int(*int),
-                });
-                let method = module.methods().position(|method| method.name() == name.as_bytes())? as u32;
-                Some(Call { method, arguments: arguments.collect() })
+    let module = MODULE.load(thread)?;
+    let roots = ROOTS.map(|(holder, field)| thread.mirror_obj(holder.loaded()?).get_ref(field));
+    let arguments = calls.iter().flat_map(|(_, arguments)| arguments).filter_map(|it| it.1.as_ref()?.get(thread));
+    let graph = Graph::trace(thread, roots.into_iter().flatten().chain(arguments));
+    let encoded = graph.and_then(|mut graph| {
+        let calls = calls.iter().map(|(name, arguments)| {
+            let arguments = arguments.iter().map(|(int, object)| match object {
+                Some(object) => Argument::Object(graph.number(object.get(thread))),
+                None => Argument::Int(*int),
             });
-            let calls = calls.collect::<Option<_>>()?;
-            let roots = roots.iter().map(|root| root.map(|root| graph.number(Some(root)))).collect::<Option<_>>()?;
-            graph.encode(roots, calls, hash_seed)
+            let method = module.methods().position(|method| method.name() == name.as_bytes())? as u32;
+            Some(Call { method, arguments: arguments.collect() })
         });
-        if let Some((cache, bytes)) = cache().zip(encoded.filter(|bytes| trial(bytes))) {
-            cache.put(Kind::ModuleGraph.key(0), &bytes, SAVING);
-        }
-        Ok(())
+        let calls = calls.collect::<Option<_>>()?;
+        let roots = roots.iter().map(|root| root.map(|root| graph.number(Some(root)))).collect::<Option<_>>()?;
+        graph.encode(roots, calls, hash_seed)
+    });
+    if let Some((cache, bytes)) = cache().zip(encoded.filter(|bytes| trial(bytes))) {
+        cache.put(Kind::ModuleGraph.key(0), &bytes, SAVING);
     }
+    Ok(())
+}
 
-    /// Has each built-in loader forget its class path and what it has loaded.
-    fn reset_loaders(&mut self) -> Result<()> {
-        static VALUES: KnownField<Reference> = KnownField::new(&CLASS_LOADER, "classLoaderValueMap");
-        let (holder, field) = ROOTS[1];
-        let holder = holder.load(self)?;
-        let mut loaders = Vec::new();
-        if let Some(archived) = self.mirror_obj(holder).get_ref(field) {
-            let found = references(archived).into_iter().flatten().filter(|&it| CLASS_LOADER.has_instance(it));
-            loaders.extend(found.map(|loader| self.local(loader)));
-        }
-        for loader in loaders {
-            // The boot loader's object has only its services to forget, and lacks some tables that the others clear.
-            if self.class_of(loader).name().ends_with(b"$BootClassLoader") {
-                self.set_field(loader, &VALUES, None);
-                continue;
-            }
-            for class in self.class_of(loader).ancestry() {
-                if let Some(reset) = class.declared_method(b"resetArchivedStates", b"()V") {
-                    self.call(reset, &[Value::from(loader)])?;
-                }
-            }
-        }
-        Ok(())
+/// Has each built-in loader forget its class path and what it has loaded.
+fn reset_loaders(thread: &mut Thread) -> Result<()> {
+    static VALUES: KnownField<Reference> = KnownField::new(&CLASS_LOADER, "classLoaderValueMap");
+    let (holder, field) = ROOTS[1];
+    let holder = holder.load(thread)?;
+    let mut loaders = Vec::new();
+    if let Some(archived) = thread.mirror_obj(holder).get_ref(field) {
+        let found = references(archived).into_iter().flatten().filter(|&it| CLASS_LOADER.has_instance(it));
+        loaders.extend(found.map(|loader| thread.local(loader)));
     }
+    for loader in loaders {
+        // The boot loader's object has only its services to forget, and lacks some tables that the others clear.
+        if thread.class_of(loader).name().ends_with(b"$BootClassLoader") {
+            thread.set_field(loader, &VALUES, None);
+            continue;
+        }
+        for class in thread.class_of(loader).ancestry() {
+            if let Some(reset) = class.declared_method(b"resetArchivedStates", b"()V") {
+                thread.call(reset, &[Value::from(loader)])?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn hash_of(object: Obj<'_>) -> u32 {
@@ -155,7 +153,7 @@ impl<'t> Graph<'t> {
     fn add(&mut self, object: Obj<'t>) -> Option<bool> {
         let hash = hash_of(object);
         let outside = if STRING.has_instance(object) {
-            vm().strings.holds(self.thread, object).then(|| Outside::Interned(object.to_utf16()))
+            self.thread.is_interned(object).then(|| Outside::Interned(object.to_utf16()))
         } else if let Some(class) = object.as_class() {
             Some(Outside::Mirror { class: self.class(class)?, hash })
         } else if let Some(&field) = self.constants.get(&object.address()) {

@@ -1,4 +1,4 @@
-//! What earlier runs have learned, and what this one adds. `docs/startup.md` describes it for users.
+//! Internal to `jvm`: what earlier runs have learned, and what this one adds. `docs/startup.md` describes it for users.
 //!
 //! An entry is found by the [`Fingerprint`] of the class that it is about, and carries all else that it relies on.
 //! So it is right or it is refused, whichever run wrote it, and whatever has changed since.
@@ -17,14 +17,10 @@ use std::io;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub use classes::Fingerprint;
-pub(crate) use classes::{class_created, class_rewritten, classes_unloaded};
 use jvm_cache::{Archives, Journal, Secret, Store, Writer};
+use jvm_runtime::archive::{self, Archive, Author, Fingerprint, Space};
+use jvm_runtime::{ClassRef, MethodRef, Result, Thread};
 use parking_lot::Mutex;
-pub(crate) use places::{allocate_record, reserve_places};
-pub use provenance::Author;
-
-use crate::MethodRef;
 
 /// A run is saved if that would have made it a hundredth shorter, and by at least the first of these times, or in any
 /// case by the second.
@@ -71,7 +67,7 @@ static CACHE: OnceLock<Cache> = OnceLock::new();
 
 /// Makes the VM that is about to be created use a cache.
 pub fn open(Sources { library, program, journal, secret, module_graph }: Sources) {
-    CACHE.get_or_init(|| Cache {
+    let cache = CACHE.get_or_init(|| Cache {
         library,
         program,
         journal: Mutex::new((journal, Duration::ZERO)),
@@ -81,6 +77,7 @@ pub fn open(Sources { library, program, journal, secret, module_graph }: Sources
         places: Mutex::default(),
         modules: Mutex::new(modules::State::new(module_graph)),
     });
+    archive::install(cache);
 }
 
 #[inline]
@@ -134,5 +131,54 @@ impl Cache {
         let (journal, _) = &mut *self.journal.try_lock_for(PATIENCE).ok_or(io::ErrorKind::TimedOut)?;
         journal.put(Kind::Places.key(0), &places.encode());
         writer.merge(journal, self.program.as_ref())
+    }
+}
+
+impl Archive for Cache {
+    fn identify(&self, thread: &Thread, class: &jvm_loader::Class, author: Option<Author>) -> Option<Fingerprint> {
+        self.choose_fingerprint(thread, class, author)
+    }
+
+    fn identify_linker(&self, declared: MethodRef, descriptor: &[u8]) -> Option<Fingerprint> {
+        Fingerprint::new(jvm_cache::hash(declared.index() as u64, descriptor))
+    }
+
+    fn class_rewritten(&self, bytes: &[u8]) {
+        self.classes.lock().rewritten.insert(bytes.as_ptr() as usize);
+    }
+
+    fn class_created(&self, class: ClassRef, fingerprint: Fingerprint) {
+        self.classes.lock().loaded.insert(fingerprint, class);
+    }
+
+    fn classes_unloaded(&self, dead: &[ClassRef]) {
+        let loaded = &mut self.classes.lock().loaded;
+        for fingerprint in dead.iter().filter_map(|class| class.fingerprint()) {
+            loaded.remove(&fingerprint);
+        }
+    }
+
+    fn ends_of_places(&self) -> Option<[usize; 2]> {
+        self.places.lock().restore(self.program.as_ref()?.get(Kind::Places.key(0))?)
+    }
+
+    fn earlier_place(&self, space: Space, fingerprint: Fingerprint, size: usize) -> Option<usize> {
+        self.places.lock().wanted(space, fingerprint, size)
+    }
+
+    fn placed(&self, space: Space, fingerprint: Fingerprint, address: usize, size: usize) {
+        self.places.lock().note(space, fingerprint, address, size);
+    }
+
+    fn is_verified(&self, thread: &mut Thread, class: ClassRef) -> Result<bool> {
+        verification::holds_again(self, thread, class)
+    }
+
+    fn verified(&self, class: ClassRef, loaded: Vec<(Vec<u8>, ClassRef)>) {
+        verification::save(self, class, loaded);
+    }
+
+    fn booted(&self, thread: &Thread) {
+        modules::end_restoring_modules(thread);
     }
 }

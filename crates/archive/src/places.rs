@@ -3,12 +3,7 @@
 //! Compiled code has those addresses as immediates, and hashes of them, so this spares it all relocation but that of
 //! functions and root slots. A place is only a wish: code is refused if one of its classes ended up elsewhere.
 
-use std::ptr::NonNull;
-
-use jvm_heap::ObjPtr;
-
-use super::{Fingerprint, Kind, cache};
-use crate::{Result, Thread, vm};
+use jvm_runtime::archive::{Fingerprint, Space};
 
 /// A place is given up when this many saved runs have not asked for it.
 const MAX_AGE: u64 = 8;
@@ -19,14 +14,8 @@ const MAX_PLACES: usize = 150_000;
 /// A key, and then the address, the size and the age in one word.
 type Place = [[u8; 8]; 2];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Space {
-    Records,
-    Mirrors,
-}
-
 #[derive(Default)]
-pub(super) struct Places {
+pub(crate) struct Places {
     /// Where the places end in each space, and then the places, sorted by key.
     old: Vec<u8>,
     new: Vec<(u64, Spot)>,
@@ -39,11 +28,9 @@ struct Spot {
     age: u64,
 }
 
-impl Space {
-    /// The key's lowest bit tells the space.
-    fn key(self, fingerprint: Fingerprint) -> u64 {
-        fingerprint.get() & !1 | self as u64
-    }
+/// The key's lowest bit tells the space.
+fn key(space: Space, fingerprint: Fingerprint) -> u64 {
+    fingerprint.get() & !1 | space as u64
 }
 
 impl Spot {
@@ -72,22 +59,28 @@ impl Places {
         Some(Spot::decode(places[places.binary_search_by_key(&key, |row| u64::from_le_bytes(row[0])).ok()?][1]))
     }
 
-    fn wanted(&self, key: u64, size: usize) -> Option<usize> {
-        self.old_spot(key).filter(|spot| spot.size == size as u64).map(|spot| spot.address as usize)
+    /// Takes what [`Places::encode`] gave in an earlier run, and returns where those places end in each space.
+    pub(crate) fn restore(&mut self, encoded: Vec<u8>) -> Option<[usize; 2]> {
+        self.old = encoded;
+        Some(self.rows().first()?.map(|end| u64::from_le_bytes(end) as usize))
+    }
+
+    pub(crate) fn wanted(&self, space: Space, fingerprint: Fingerprint, size: usize) -> Option<usize> {
+        self.old_spot(key(space, fingerprint)).filter(|spot| spot.size == size as u64).map(|spot| spot.address as usize)
     }
 
     /// Whether an earlier run has had this class.
-    pub(super) fn knows(&self, fingerprint: Fingerprint) -> bool {
-        self.old_spot(Space::Records.key(fingerprint)).is_some()
+    pub(crate) fn knows(&self, fingerprint: Fingerprint) -> bool {
+        self.old_spot(key(Space::Records, fingerprint)).is_some()
     }
 
-    fn note(&mut self, key: u64, address: usize, size: usize) {
+    pub(crate) fn note(&mut self, space: Space, fingerprint: Fingerprint, address: usize, size: usize) {
         if self.new.len() < MAX_PLACES {
-            self.new.push((key, Spot { address: address as u64, size: size as u64, age: 0 }));
+            self.new.push((key(space, fingerprint), Spot { address: address as u64, size: size as u64, age: 0 }));
         }
     }
 
-    pub(super) fn encode(&self) -> Vec<u8> {
+    pub(crate) fn encode(&self) -> Vec<u8> {
         let aged = self.old_places().iter().map(|row| (u64::from_le_bytes(row[0]), Spot::decode(row[1])));
         let aged = aged.map(|(key, spot)| (key, Spot { age: spot.age + 1, ..spot })).filter(|(_, it)| it.age < MAX_AGE);
         let mut all: Vec<_> = self.new.iter().copied().chain(aged).take(MAX_PLACES).collect();
@@ -102,40 +95,5 @@ impl Places {
         let [Some(records), Some(mirrors)] = ends else { return Vec::new() };
         let rows = all.into_iter().map(|(key, spot)| [key.to_le_bytes(), spot.encode()]);
         [[records, mirrors].map(u64::to_le_bytes)].into_iter().chain(rows).flatten().flatten().collect()
-    }
-}
-
-/// Before the first class is made: keeps other classes away from the places.
-pub(crate) fn reserve_places() {
-    let Some(cache) = cache() else { return };
-    let places = &mut *cache.places.lock();
-    places.old = cache.program.as_ref().and_then(|store| store.get(Kind::Places.key(0))).unwrap_or_default();
-    if let Some(ends) = places.rows().first() {
-        let [records, mirrors] = ends.map(|end| u64::from_le_bytes(end) as usize);
-        vm().metaspace.reserve_up_to(records);
-        vm().heap.reserve_pinned_up_to(mirrors);
-    }
-}
-
-/// Memory for a record that is known by `fingerprint`, if by any.
-pub(crate) fn allocate_record(fingerprint: Option<Fingerprint>, size: usize) -> Option<NonNull<u8>> {
-    let metaspace = &vm().metaspace;
-    let Some((cache, fingerprint)) = cache().zip(fingerprint) else { return metaspace.allocate(size) };
-    let (mut places, key) = (cache.places.lock(), Space::Records.key(fingerprint));
-    let wanted = places.wanted(key, size).and_then(|address| metaspace.allocate_reserved(address, size));
-    wanted.or_else(|| metaspace.allocate(size)).inspect(|memory| places.note(key, memory.as_ptr() as usize, size))
-}
-
-impl Thread {
-    /// Zeroed memory for a mirror, which the caller formats before it next polls.
-    pub(crate) fn allocate_mirror_memory(&mut self, fingerprint: Option<Fingerprint>, size: usize) -> Result<ObjPtr> {
-        let Some((cache, fingerprint)) = cache().zip(fingerprint) else { return self.allocate_memory(size, true) };
-        let key = Space::Mirrors.key(fingerprint);
-        let wanted = cache.places.lock().wanted(key, size);
-        let placed = wanted.and_then(|address| vm().heap.allocate_reserved(address, size));
-        placed.inspect(|_| self.usage.granted.update(|granted| granted.wrapping_add(size)));
-        let memory = placed.map_or_else(|| self.allocate_memory(size, true), Ok)?;
-        cache.places.lock().note(key, memory.address(), size);
-        Ok(memory)
     }
 }

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use jvm_classfile::flat::Handler;
+use jvm_runtime::{BasicType, ClassRef, MethodKind, MethodRef};
 use rustc_hash::FxHashMap;
-
-use crate::{BasicType, ClassRef, MethodKind, MethodRef};
 
 /// A value that can be part of an entry.
 pub trait Wire: Sized {
@@ -15,22 +14,22 @@ pub trait Wire: Sized {
 
 #[derive(Default)]
 pub struct Encoder {
-    pub(super) bytes: Vec<u8>,
+    pub(crate) bytes: Vec<u8>,
     /// The classes that the entry names, each once.
-    pub(super) classes: Vec<ClassRef>,
+    pub(crate) classes: Vec<ClassRef>,
     positions: FxHashMap<ClassRef, u32>,
     /// Something was put that a later run could not find again.
-    pub(super) failed: bool,
+    pub(crate) failed: bool,
 }
 
 pub struct Decoder<'a> {
-    pub(super) rest: &'a [u8],
-    pub(super) classes: &'a [ClassRef],
+    pub(crate) rest: &'a [u8],
+    pub(crate) classes: &'a [ClassRef],
 }
 
 impl Encoder {
     /// The encoding of a value that names no class.
-    pub fn bytes_of(value: &impl Wire) -> Option<Vec<u8>> {
+    pub(crate) fn bytes_of(value: &impl Wire) -> Option<Vec<u8>> {
         let mut output = Encoder::default();
         output.put(value);
         output.into_bytes()
@@ -46,7 +45,7 @@ impl Encoder {
         value.put(self);
     }
 
-    pub fn put_slice<T: Wire>(&mut self, values: &[T]) {
+    pub(crate) fn put_slice<T: Wire>(&mut self, values: &[T]) {
         self.put(&values.len());
         values.iter().for_each(|value| self.put(value));
     }
@@ -58,7 +57,7 @@ impl Encoder {
     }
 
     /// Adds a class to the table, and returns its position.
-    pub(super) fn list(&mut self, class: ClassRef) -> u32 {
+    pub(crate) fn list(&mut self, class: ClassRef) -> u32 {
         *self.positions.entry(class).or_insert_with(|| {
             self.classes.push(class);
             self.classes.len() as u32 - 1
@@ -86,12 +85,12 @@ impl<'a> Decoder<'a> {
 #[macro_export]
 macro_rules! wire_struct {
     ($name:ident { $($field:ident),* }) => {
-        impl $crate::cache::wire::Wire for $name {
-            fn put(&self, output: &mut $crate::cache::wire::Encoder) {
+        impl $crate::wire::Wire for $name {
+            fn put(&self, output: &mut $crate::wire::Encoder) {
                 $(output.put(&self.$field);)*
             }
 
-            fn get(input: &mut $crate::cache::wire::Decoder) -> Option<Self> {
+            fn get(input: &mut $crate::wire::Decoder) -> Option<Self> {
                 Some($name { $($field: input.get()?),* })
             }
         }
@@ -102,8 +101,8 @@ macro_rules! wire_struct {
 #[macro_export]
 macro_rules! wire_enum {
     ($name:ident { $($tag:literal $variant:ident $(($($item:ident),*))? $({ $($field:ident),* })?),* }) => {
-        impl $crate::cache::wire::Wire for $name {
-            fn put(&self, output: &mut $crate::cache::wire::Encoder) {
+        impl $crate::wire::Wire for $name {
+            fn put(&self, output: &mut $crate::wire::Encoder) {
                 match self {
                     $($name::$variant $(($($item),*))? $({ $($field),* })? => {
                         output.put::<u8>(&$tag);
@@ -113,7 +112,7 @@ macro_rules! wire_enum {
                 }
             }
 
-            fn get(input: &mut $crate::cache::wire::Decoder) -> Option<Self> {
+            fn get(input: &mut $crate::wire::Decoder) -> Option<Self> {
                 match input.get::<u8>()? {
                     $($tag => {
                         $($(let $item = input.get()?;)*)?

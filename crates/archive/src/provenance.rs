@@ -9,18 +9,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use jvm_cache::Archives;
-
-use crate::{ClassRef, Thread};
-
-/// Who has handed a class file to the VM.
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub enum Author {
-    /// Java or C code, for which the stack may vouch.
-    #[default]
-    Program,
-    /// The VM has written it, from the constants of this class if from any.
-    Vm(Option<ClassRef>),
-}
+use jvm_runtime::archive::Author;
+use jvm_runtime::{ClassRef, Thread};
 
 /// What only passes a class file on to the VM.
 const GO_BETWEENS: [&[u8]; 7] = [
@@ -49,37 +39,35 @@ const GENERATORS: [&[u8]; 10] = [
     b"sun/reflect/ClassDefiner",
 ];
 
-impl Thread {
-    /// Whether the class that this thread is defining holds nothing that came about at run time.
-    pub(super) fn is_public(
-        &self,
-        class: &jvm_loader::Class,
-        author: Author,
-        archives: &parking_lot::Mutex<Archives>,
-    ) -> bool {
-        let is_known = |source: ClassRef| source.fingerprint().is_some();
-        if let Author::Vm(source) = author {
-            return source.is_none_or(is_known);
+/// Whether the class that this thread is defining holds nothing that came about at run time.
+pub(crate) fn is_public(
+    thread: &Thread,
+    class: &jvm_loader::Class,
+    author: Author,
+    archives: &parking_lot::Mutex<Archives>,
+) -> bool {
+    let is_known = |source: ClassRef| source.fingerprint().is_some();
+    if let Author::Vm(source) = author {
+        return source.is_none_or(is_known);
+    }
+    let is_among =
+        |class: ClassRef, names: &[&[u8]]| class.is_boot() && names.iter().any(|it| class.name().starts_with(it));
+    let definer = thread.methods().map(|method| method.class()).find(|&class| !is_among(class, &GO_BETWEENS));
+    if definer.is_some_and(|definer| is_among(definer, &GENERATORS)) {
+        return class.hidden().and_then(|hidden| hidden.nest_host.as_ref()).map(ClassRef::of).is_none_or(is_known);
+    }
+    let source = class.source().unwrap_or_default();
+    let file = local_file(source);
+    if definer.is_some_and(|definer| is_among(definer, &READERS)) {
+        return file.is_some() || source.starts_with("jrt:");
+    }
+    match file {
+        Some(folder) if folder.is_dir() => {
+            let name = [class.name(), b".class"].concat();
+            std::fs::read(folder.join(std::ffi::OsStr::from_bytes(&name))).is_ok_and(|bytes| bytes == class.bytes())
         }
-        let is_among =
-            |class: ClassRef, names: &[&[u8]]| class.is_boot() && names.iter().any(|it| class.name().starts_with(it));
-        let definer = self.methods().map(|method| method.class()).find(|&class| !is_among(class, &GO_BETWEENS));
-        if definer.is_some_and(|definer| is_among(definer, &GENERATORS)) {
-            return class.hidden().and_then(|hidden| hidden.nest_host.as_ref()).map(ClassRef::of).is_none_or(is_known);
-        }
-        let source = class.source().unwrap_or_default();
-        let file = local_file(source);
-        if definer.is_some_and(|definer| is_among(definer, &READERS)) {
-            return file.is_some() || source.starts_with("jrt:");
-        }
-        match file {
-            Some(folder) if folder.is_dir() => {
-                let name = [class.name(), b".class"].concat();
-                std::fs::read(folder.join(std::ffi::OsStr::from_bytes(&name))).is_ok_and(|bytes| bytes == class.bytes())
-            }
-            Some(archive) => archive.is_file() && archives.lock().has_entry(&archive, class.bytes()),
-            None => false,
-        }
+        Some(archive) => archive.is_file() && archives.lock().has_entry(&archive, class.bytes()),
+        None => false,
     }
 }
 

@@ -5,10 +5,12 @@
 
 use std::time::Duration;
 
-use super::wire::{Decoder, Encoder};
-use super::{Cache, Kind};
-use crate::profile::SiteCounts;
-use crate::{MethodRef, Pc, wire_struct};
+use jvm_runtime::profile::SiteCounts;
+use jvm_runtime::{MethodRef, Pc};
+
+use crate::wire::{Decoder, Encoder};
+use crate::wire_struct;
+use crate::{Cache, Kind};
 
 /// Saved counts are halved while they exceed this, so that what a program does now can outweigh them.
 const MAX_COUNT: u32 = 1 << 14;
@@ -43,7 +45,7 @@ impl Cache {
             let largest = counts.iter().fold(0, |largest, row| row.0.max(largest));
             let divisor = largest.div_ceil(MAX_COUNT).max(1);
             // A class that cannot be known again is one that is never found.
-            let name = |class: crate::ClassRef| class.fingerprint().map_or(u64::MAX, u64::from);
+            let name = |class: jvm_runtime::ClassRef| class.fingerprint().map_or(u64::MAX, u64::from);
             let rows =
                 counts.map(|(count, class)| (blur(count.div_ceil(divisor).into()) as u32, class.map_or(0, name)));
             SavedSite { pc: site.pc(), rows: rows.into() }

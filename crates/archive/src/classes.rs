@@ -1,68 +1,46 @@
 //! Knowing a class again in a later run.
 
-use std::num::NonZeroU64;
-use std::sync::atomic::Ordering;
-
 use jvm_cache::{hash, mix};
+use jvm_runtime::archive::{Author, Fingerprint};
+use jvm_runtime::{ClassRef, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Author, Cache, cache};
-use crate::{Class, ClassRef, Thread};
+use crate::{Cache, provenance};
 
 /// Classes after so many get no fingerprint, so that a program which defines them for ever does not fill memory.
 const MAX_CLASSES: usize = 60_000;
 
-/// A hash of a class's file, of its supertypes' fingerprints, and of what its loader means for it. Classes that agree
-/// in all that are numbered in the order of their definition, so no two classes of a run have the same.
-///
-/// Outside the JDK's own classes the hash is keyed and cryptographic, so no class can be made to pass for another.
-///
-/// Layout, vtable, method selection and subtyping follow from fingerprints. What names resolve to does not.
-pub type Fingerprint = NonZeroU64;
-
 #[derive(Default)]
-pub(super) struct Known {
+pub(crate) struct Known {
     /// How many classes have had each hash.
     repeats: FxHashMap<u64, u32>,
     count: usize,
     /// The addresses of the class files that an agent has just made.
-    rewritten: FxHashSet<usize>,
-    pub(super) loaded: FxHashMap<Fingerprint, ClassRef>,
+    pub(crate) rewritten: FxHashSet<usize>,
+    pub(crate) loaded: FxHashMap<Fingerprint, ClassRef>,
 }
 
-impl Class {
-    /// There is none without a cache, nor for a class that the cache [may not know](super::provenance).
-    pub fn fingerprint(&self) -> Option<Fingerprint> {
-        Fingerprint::new(self.fingerprint.load(Ordering::Relaxed))
-    }
-}
-
-/// An agent has put `bytes` in the place of a class file that is being defined.
-pub(crate) fn class_rewritten(bytes: &[u8]) {
-    if let Some(cache) = cache() {
-        cache.classes.lock().rewritten.insert(bytes.as_ptr() as usize);
-    }
-}
-
-impl Thread {
-    /// Chooses the fingerprint of a class whose record is about to be made. One that the boot loader has found by
-    /// itself has no `author`.
-    pub(crate) fn identify(&self, class: &jvm_loader::Class, author: Option<Author>) -> Option<Fingerprint> {
-        let cache = cache()?;
+impl Cache {
+    pub(crate) fn choose_fingerprint(
+        &self,
+        thread: &Thread,
+        class: &jvm_loader::Class,
+        author: Option<Author>,
+    ) -> Option<Fingerprint> {
         let numbered = |all: u64, repeat: u32| Fingerprint::new(mix([all, repeat.into()]));
-        let mut known = cache.classes.lock();
+        let mut known = self.classes.lock();
         if known.rewritten.remove(&(class.bytes().as_ptr() as usize)) || known.count >= MAX_CLASSES {
             return None;
         }
         drop(known);
-        let all = mix([context_of(class)?, cache.hash_of(class, author)]);
+        let all = mix([context_of(class)?, self.hash_of(class, author)]);
         let first = numbered(all, 1)?;
-        let was_admitted = || cache.places.lock().knows(first);
-        let is_public = |author| was_admitted() || self.is_public(class, author, &cache.archives);
+        let was_admitted = || self.places.lock().knows(first);
+        let is_public = |author| was_admitted() || provenance::is_public(thread, class, author, &self.archives);
         if !author.is_none_or(is_public) {
             return None;
         }
-        let known = &mut *cache.classes.lock();
+        let known = &mut *self.classes.lock();
         known.count += 1;
         let repeats = known.repeats.entry(all).or_default();
         *repeats += 1;
@@ -91,23 +69,9 @@ fn context_of(class: &jvm_loader::Class) -> Option<u64> {
 }
 
 /// Tells which of `class` and its superclasses `loader` has defined, which decides what shares a package.
-pub(super) fn shared_loaders(class: &jvm_loader::Class, loader: &jvm_loader::Loader) -> u64 {
+pub(crate) fn shared_loaders(class: &jvm_loader::Class, loader: &jvm_loader::Loader) -> u64 {
     let ancestry = std::iter::successors(Some(class), |class| class.superclass());
     ancestry.fold(0, |all: u64, class| all.wrapping_mul(3).wrapping_add(u64::from(class.loader() == loader) + 1))
-}
-
-pub(crate) fn class_created(class: ClassRef, fingerprint: Option<Fingerprint>) {
-    if let Some((cache, fingerprint)) = cache().zip(fingerprint) {
-        class.fingerprint.store(fingerprint.get(), Ordering::Relaxed);
-        cache.classes.lock().loaded.insert(fingerprint, class);
-    }
-}
-
-/// The world is stopped.
-pub(crate) fn classes_unloaded(dead: &[ClassRef]) {
-    let Some(cache) = cache() else { return };
-    let loaded = &mut cache.classes.lock().loaded;
-    dead.iter().filter_map(|class| class.fingerprint()).for_each(|fingerprint| _ = loaded.remove(&fingerprint));
 }
 
 impl Cache {
@@ -119,7 +83,7 @@ impl Cache {
     }
 
     /// The class stays loaded until the thread next reaches a safepoint.
-    pub(super) fn class(&self, fingerprint: u64) -> Option<ClassRef> {
+    pub(crate) fn class(&self, fingerprint: u64) -> Option<ClassRef> {
         self.classes.lock().loaded.get(&Fingerprint::new(fingerprint)?).copied()
     }
 }

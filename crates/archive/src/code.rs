@@ -4,19 +4,20 @@
 //! [`Fact`]s, and then the compilation. Nothing is loaded, initialised or linked for the code's sake: until the program
 //! has done so by itself, the code waits.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
+use jvm_runtime::code::{CallSite, Code, Compilation, Scope};
+use jvm_runtime::deopt::{DeoptPoint, DeoptPoints, FrameLayout, Reason, Resume, Source, VirtualObject};
+use jvm_runtime::dependencies::Assumption;
+use jvm_runtime::profile::Trap;
+use jvm_runtime::{ClassRef, Global, MethodRef, Pc, Thread, redefine};
 use rustc_hash::FxHashMap;
 
-use super::facts::{Checker, Fact, ObjectNumber};
-use super::wire::{Decoder, Encoder, Wire};
-use super::{Cache, Kind};
-use crate::code::{CallSite, Code, Compilation, Scope};
-use crate::deopt::{DeoptPoint, FrameLayout, Reason, Resume, Source, VirtualObject};
-use crate::dependencies::Assumption;
-use crate::profile::Trap;
-use crate::{ClassRef, Global, MethodRef, Pc, Thread, redefine, wire_enum, wire_struct};
+use crate::facts::{Checker, Fact, ObjectNumber};
+use crate::wire::{Decoder, Encoder, Wire};
+use crate::{Cache, Kind};
+use crate::{wire_enum, wire_struct};
 
 /// A row of the table of classes: the fingerprint, and the addresses of the record and the mirror.
 const CLASS_ROW_SIZE: usize = 16;
@@ -65,13 +66,6 @@ pub enum Refusal {
     OtherConstant,
     /// It is gone or damaged, or one of its classes is at another address.
     Unusable,
-}
-
-/// The deoptimisation points of a compilation. Most are never used, so those from the cache stay encoded until one is.
-pub struct DeoptPoints {
-    decoded: OnceLock<Vec<DeoptPoint>>,
-    encoded: Box<[u8]>,
-    classes: Box<[ClassRef]>,
 }
 
 /// An [`Assumption`] about classes.
@@ -129,7 +123,11 @@ impl Address {
 
 impl Unplaced<'_> {
     /// Installs the code, as [`Thread::install`] does.
-    pub fn install(&self, thread: &Thread, compilation: Compilation) -> Result<Arc<Code>, crate::code::InstallError> {
+    pub fn install(
+        &self,
+        thread: &Thread,
+        compilation: Compilation,
+    ) -> Result<Arc<Code>, jvm_runtime::code::InstallError> {
         let resolve = |&(offset, address): &(u32, Address)| match address {
             Address::Function(distance) => (offset as usize, anchor().wrapping_add_signed(distance)),
             Address::Constant(index) => (offset as usize, compilation.constants[index as usize].slot().address()),
@@ -140,22 +138,6 @@ impl Unplaced<'_> {
                 memory[offset..][..size_of::<usize>()].copy_from_slice(&word.to_ne_bytes());
             }
         })
-    }
-}
-
-impl From<Vec<DeoptPoint>> for DeoptPoints {
-    fn from(points: Vec<DeoptPoint>) -> DeoptPoints {
-        DeoptPoints { decoded: points.into(), encoded: Box::default(), classes: Box::default() }
-    }
-}
-
-impl std::ops::Deref for DeoptPoints {
-    type Target = [DeoptPoint];
-
-    /// Only while the code's classes are loaded, as they are while it has a frame.
-    fn deref(&self) -> &[DeoptPoint] {
-        let decode = || get_points(&mut Decoder { rest: &self.encoded, classes: &self.classes });
-        self.decoded.get_or_init(|| decode().expect("this build of the VM has encoded the points"))
     }
 }
 
@@ -358,17 +340,17 @@ fn finish(
     }
     let (sites, scopes, reference_offsets) = input.get()?;
     let (relocations, bytes): (Vec<_>, _) = (input.get()?, input.get_bytes()?);
+    let (encoded, classes) = (Box::<[u8]>::from(input.rest), Box::<[ClassRef]>::from(input.classes));
+    let decode_points = move || {
+        get_points(&mut Decoder { rest: &encoded, classes: &classes }).expect("this build of the VM has encoded them")
+    };
     let compilation = Compilation {
         method,
         osr_pc,
         sites,
         scopes,
         reference_offsets,
-        deopt_points: DeoptPoints {
-            decoded: OnceLock::new(),
-            encoded: input.rest.into(),
-            classes: input.classes.into(),
-        },
+        deopt_points: DeoptPoints::on_demand(decode_points),
         constants,
         classes: input.classes.iter().copied().filter(|class| !class.is_permanent()).collect(),
         assumptions,
