@@ -278,6 +278,9 @@ impl Instruction {
     }
 
     /// How many stack slots the instruction pops, and how many it then pushes.
+    ///
+    /// # Errors
+    /// If a constant that the instruction names is missing, or of another kind.
     pub fn stack_effect(self, pool: ConstantPool) -> Result<(usize, usize)> {
         use Instruction::*;
         let slots = |descriptor| BasicType::from_descriptor(descriptor).slots();
@@ -365,6 +368,16 @@ impl Instruction {
 /// Decodes the instruction at `bci`, and returns it with the offset of the next one.
 ///
 /// Operands are not checked against the pool or the code: a branch to before the start wraps to a huge target.
+///
+/// ```
+/// // bipush 7, ireturn
+/// let (_, next) = jvm_classfile::bytecode::decode(&[0x10, 7, 0xac], 0)?;
+/// assert_eq!(next, 2);
+/// # Ok::<(), jvm_classfile::Error>(())
+/// ```
+///
+/// # Errors
+/// If the instruction is undefined, or malformed, or runs past the end of the code.
 #[inline(always)]
 pub fn decode(bytecode: &[u8], bci: u32) -> Result<(Instruction, u32)> {
     let rest = bytecode.get(bci as usize..).unwrap_or_default();
@@ -411,6 +424,9 @@ fn decode_any(bytecode: &[u8], bci: u32) -> Result<(Instruction, u32)> {
 }
 
 /// The offset of the instruction after the one at `bci`. It is quicker than [`decode`], and checks less.
+///
+/// # Errors
+/// If the instruction is undefined, or malformed, or runs past the end of the code.
 #[inline]
 pub fn skip(bytecode: &[u8], bci: u32) -> Result<u32> {
     let operands = bytecode.get(bci as usize).and_then(|&byte| opcode::info(byte)).map(|row| row.operands);
@@ -477,6 +493,9 @@ pub struct SwitchTable<'a> {
 
 impl<'a> SwitchTable<'a> {
     /// Reads the switch instruction at `bci`.
+    ///
+    /// # Errors
+    /// If there is no switch at `bci`, its bounds make no sense, or it runs past the end of the code.
     pub fn at(bytecode: &'a [u8], bci: u32) -> Result<Self> {
         let mut reader = Reader::at(bytecode, bci as usize);
         let byte = reader.u8()?;

@@ -13,6 +13,15 @@ pub(crate) const MAGIC: u32 = 0xCAFE_BABE;
 ///
 /// Attributes are decoded on request. No accessor fails: in a class that has not passed the format checks, a malformed
 /// attribute reads as absent and a bad name as empty.
+///
+/// ```
+/// use jvm_classfile::{ClassFile, access, model};
+///
+/// let bytes = model::Class::new(61, access::PUBLIC, "shop/Tea", "java/lang/Object")?.to_bytes()?;
+/// let class = ClassFile::parse(bytes)?;
+/// assert_eq!((class.name(), class.version()), (&b"shop/Tea"[..], (61, 0)));
+/// # Ok::<(), jvm_classfile::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct ClassFile<B> {
     bytes: B,
@@ -31,6 +40,9 @@ impl<B: AsRef<[u8]>> ClassFile<B> {
     /// Checks that every structure lies within the file, and indexes the constants and members.
     ///
     /// Any version is accepted. The names of the class and its supertypes must be readable.
+    ///
+    /// # Errors
+    /// If the bytes are no class file, a structure is cut short or has an unknown tag, or bytes follow the last one.
     pub fn parse(bytes: B) -> Result<Self> {
         let ClassFile { constants, members, bootstraps, header, attributes, field_count, .. } = open(bytes.as_ref())?;
         Ok(Self { bytes, constants, members, bootstraps, header, attributes, field_count })
@@ -155,6 +167,9 @@ impl<B: AsRef<[u8]>> fmt::Debug for ClassFile<B> {
 }
 
 /// The major and minor version of a class file that need not parse. A JVM judges the version before the rest.
+///
+/// # Errors
+/// If the bytes end before the version, or have another magic number.
 pub fn peek_version(bytes: &[u8]) -> Result<(u16, u16)> {
     let header: [u8; 8] = Reader::at(bytes, 0).array()?;
     match Reader::at(&header, 0).u32()? {

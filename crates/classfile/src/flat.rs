@@ -69,7 +69,10 @@ impl Handler {
 }
 
 impl FlatCode {
-    /// Decodes `code`. It fails on a malformed instruction or target, and past [`MAX_INLINED_SIZE`].
+    /// Decodes `code`.
+    ///
+    /// # Errors
+    /// On a malformed instruction, target or subroutine, and past [`MAX_INLINED_SIZE`].
     pub fn new(code: &Code) -> Result<Self> {
         let flat = Self::with_subroutines(code)?;
         if flat.instructions.iter().any(|instruction| matches!(instruction, Instruction::Jsr(_) | Instruction::Ret(_)))
@@ -80,6 +83,9 @@ impl FlatCode {
     }
 
     /// Decodes and numbers the instructions of `code`, but leaves `Jsr` and `Ret` in place.
+    ///
+    /// # Errors
+    /// On a malformed instruction or target.
     pub fn with_subroutines(code: &Code) -> Result<Self> {
         let estimate = code.bytecode.len() * 5 / 8 + 2;
         let (mut instructions, mut bcis) = (Vec::with_capacity(estimate), Vec::with_capacity(estimate));

@@ -244,6 +244,9 @@ impl<'a> ConstantPool<'a> {
     }
 
     /// The constant at `index`.
+    ///
+    /// # Errors
+    /// If `index` names no constant.
     #[inline(always)]
     pub fn get(&self, index: u16) -> Result<Constant<'a>> {
         Constant::read(&mut Reader::new(self.entry(index), 0)).map_err(|_| self.invalid(index))
@@ -267,6 +270,9 @@ impl<'a> ConstantPool<'a> {
     }
 
     /// The text of a `Utf8` constant.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     #[inline]
     pub fn utf8(&self, index: u16) -> Result<&'a [u8]> {
         match *self.entry(index) {
@@ -277,32 +283,50 @@ impl<'a> ConstantPool<'a> {
     }
 
     /// The name of a `Class` constant.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     #[inline]
     pub fn class_name(&self, index: u16) -> Result<&'a [u8]> {
         self.text(index, tag::CLASS)
     }
 
     /// The text of a `String` constant.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     pub fn string(&self, index: u16) -> Result<&'a [u8]> {
         self.text(index, tag::STRING)
     }
 
     /// The descriptor of a `MethodType` constant.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     pub fn method_type(&self, index: u16) -> Result<&'a [u8]> {
         self.text(index, tag::METHOD_TYPE)
     }
 
     /// The name of a `Module` constant.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     pub fn module_name(&self, index: u16) -> Result<&'a [u8]> {
         self.text(index, tag::MODULE)
     }
 
     /// The name of a `Package` constant.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     pub fn package_name(&self, index: u16) -> Result<&'a [u8]> {
         self.text(index, tag::PACKAGE)
     }
 
     /// The name and descriptor of a `NameAndType` constant.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     #[inline]
     pub fn name_and_type(&self, index: u16) -> Result<(&'a [u8], &'a [u8])> {
         match self.operands(index) {
@@ -312,6 +336,9 @@ impl<'a> ConstantPool<'a> {
     }
 
     /// A `Fieldref`, `Methodref` or `InterfaceMethodref` constant.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     pub fn member_ref(&self, index: u16) -> Result<MemberRef<'a>> {
         let (tag, class_index, name_and_type) = self.operands(index);
         let kind = match tag {
@@ -325,6 +352,9 @@ impl<'a> ConstantPool<'a> {
     }
 
     /// A `Dynamic` or `InvokeDynamic` constant.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     pub fn dynamic(&self, index: u16) -> Result<DynamicRef<'a>> {
         let (tag::DYNAMIC | tag::INVOKE_DYNAMIC, bootstrap, name_and_type) = self.operands(index) else {
             return Err(self.invalid(index));
@@ -334,6 +364,9 @@ impl<'a> ConstantPool<'a> {
     }
 
     /// The [`reference_kind`] of a `MethodHandle` constant, and the pool index of its member.
+    ///
+    /// # Errors
+    /// If `index`, or an index in its constant, names no constant or one of another kind.
     pub fn method_handle(&self, index: u16) -> Result<(u8, u16)> {
         match self.get(index)? {
             Constant::MethodHandle { kind, reference } => Ok((kind, reference)),

@@ -90,6 +90,9 @@ pub struct MethodSignature<'a> {
 
 impl<'a> Type<'a> {
     /// Parses the signature or descriptor of a field, local variable or record component.
+    ///
+    /// # Errors
+    /// If the text is malformed, or nested too deeply.
     pub fn parse(signature: &'a [u8]) -> Result<Self> {
         Parser::whole(signature, |parser| parser.java_type(0))
     }
@@ -97,6 +100,9 @@ impl<'a> Type<'a> {
 
 impl<'a> ClassSignature<'a> {
     /// Parses the signature of a class.
+    ///
+    /// # Errors
+    /// If the text is malformed, or nested too deeply.
     pub fn parse(signature: &'a [u8]) -> Result<Self> {
         Parser::whole(signature, |parser| {
             let (type_parameters, superclass) = (parser.type_parameters()?, parser.class(0)?);
@@ -111,6 +117,9 @@ impl<'a> ClassSignature<'a> {
 
 impl<'a> MethodSignature<'a> {
     /// Parses the signature or descriptor of a method.
+    ///
+    /// # Errors
+    /// If the text is malformed, or nested too deeply.
     pub fn parse(signature: &'a [u8]) -> Result<Self> {
         Parser::whole(signature, |parser| {
             let type_parameters = parser.type_parameters()?;

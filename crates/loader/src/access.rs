@@ -53,6 +53,9 @@ pub fn can_access_class(from: &Class, to: &Class) -> bool {
 
 impl Registry {
     /// Throws `IllegalAccessError` unless [`can_access_class`].
+    ///
+    /// # Errors
+    /// `IllegalAccessError`, raised through the host.
     pub fn check_class_access<H: Host>(&self, host: &mut H, from: &Class, to: &Class) -> Result<(), H::Error> {
         let to = to.element();
         let message = match reference_access(from, to) {
@@ -69,7 +72,8 @@ impl Registry {
 
     /// The host of `class`'s nest. A class whose claim to a nest is invalid is its own host.
     ///
-    /// Fails only with an error that [`Host::dismiss`] hands back.
+    /// # Errors
+    /// Only an error that [`Host::dismiss`] hands back.
     pub fn nest_host<H: Host>(&self, host: &mut H, class: &Class) -> Result<Class, H::Error> {
         if let Some(hidden) = class.hidden() {
             return Ok(hidden.nest_host.as_ref().unwrap_or(class).clone());
@@ -88,6 +92,9 @@ impl Registry {
     }
 
     /// Whether both classes belong to one nest.
+    ///
+    /// # Errors
+    /// As for [`Registry::nest_host`].
     pub fn are_nestmates<H: Host>(&self, host: &mut H, a: &Class, b: &Class) -> Result<bool, H::Error> {
         Ok(a == b || self.nest_host(host, a)? == self.nest_host(host, b)?)
     }

@@ -18,6 +18,9 @@ pub(crate) struct Found {
 
 impl Registry {
     /// Adds a directory or jar to the end of the boot class path, as `-Xbootclasspath/a` does.
+    ///
+    /// # Errors
+    /// If the source cannot be read.
     pub fn append_boot_source(&self, path: impl AsRef<Path>) -> io::Result<()> {
         let source = Source::open(path)?;
         self.boot_sources.write().push(source);

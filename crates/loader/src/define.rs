@@ -74,6 +74,9 @@ impl Registry {
     /// Defines a class in `loader`, loading its supertypes through that loader.
     ///
     /// A second definition of a name is a `LinkageError`, except that the boot loader returns the first, as HotSpot's does.
+    ///
+    /// # Errors
+    /// A `LinkageError` of the kind that JVMS §5.3.5 names, or what the host throws while it loads a supertype.
     pub fn define<H: Host>(
         &self,
         host: &mut H,
@@ -386,6 +389,9 @@ impl Registry {
 }
 
 /// Refuses a name that no class file could hold.
+///
+/// # Errors
+/// `NoClassDefFoundError`.
 pub fn check_name_length(name: &[u8]) -> Result<(), LinkError> {
     if name.len() <= MAX_NAME_LENGTH {
         return Ok(());

@@ -32,9 +32,15 @@ pub trait Host {
     fn raise(&mut self, error: LinkError) -> Self::Error;
 
     /// Calls `ClassLoader.loadClass`, for a name in internal form. Never called for the boot loader or for an array.
+    ///
+    /// # Errors
+    /// What the loader throws.
     fn load_class(&mut self, loader: &Loader, name: &[u8]) -> Result<Option<Class>, Self::Error>;
 
     /// Runs `work` in the monitor of a loader that is not parallel capable. All its loading and defining is done so.
+    ///
+    /// # Errors
+    /// What `work` gives, or what entering the monitor throws.
     fn with_loader_lock<R>(
         &mut self,
         _loader: &Loader,
@@ -45,6 +51,9 @@ pub trait Host {
 
     /// Another thread has let go of that monitor in the middle of loading the class that this one wants. The host may
     /// wake that thread and run `wait` outside the monitor, which blocks until it has moved on. Returns whether it did.
+    ///
+    /// # Errors
+    /// What leaving or entering the monitor throws.
     fn give_way(&mut self, _loader: &Loader, _wait: impl FnOnce()) -> Result<bool, Self::Error> {
         Ok(false)
     }
@@ -61,13 +70,22 @@ pub trait Host {
 
     /// A class or array class is complete, but no other thread can see it yet. `token` is the one from the
     /// [`Definition`](crate::Definition), or zero. If the class then loses a race, it is dropped without further notice.
+    ///
+    /// # Errors
+    /// An error ends the definition, and the class is dropped.
     fn class_created(&mut self, class: &Class, token: usize) -> Result<(), Self::Error>;
 
     /// A class or array class has been published. Called once for each.
+    ///
+    /// # Errors
+    /// An error is passed to whoever asked for the class, which stays defined.
     fn class_defined(&mut self, class: &Class) -> Result<(), Self::Error>;
 
     /// `loader` is about to be recorded as an initiating loader of a class that a loader other than itself and its
     /// ancestors defined. A host that unloads classes should keep `class` alive for as long as `loader` lives.
+    ///
+    /// # Errors
+    /// An error ends the load, and the loader is not recorded.
     fn class_initiated(&mut self, _loader: &Loader, _class: &Class) -> Result<(), Self::Error> {
         Ok(())
     }
@@ -75,12 +93,21 @@ pub trait Host {
     /// Verifies a class's code (JVMS §4.10). Called only for classes that [`Config::verify`](crate::Config::verify)
     /// selects and, from JDK 25 on, those that [`Self::rewrite`] has replaced.
     /// Threads that race to link a class may each call it, and it is called again after a failure.
+    ///
+    /// # Errors
+    /// The class is unsound, or one that the verdict needs does not load.
     fn verify(&mut self, class: &Class) -> Result<(), Self::Error>;
 
     /// Sets the static fields that have a `ConstantValue` (JVMS §5.5, step 6). Called once, by the initialising thread.
+    ///
+    /// # Errors
+    /// An error makes the initialisation fail.
     fn prepare(&mut self, class: &Class) -> Result<(), Self::Error>;
 
     /// Runs `<clinit>`, if there is one, and wraps what it throws in `ExceptionInInitializerError` where due.
+    ///
+    /// # Errors
+    /// What it throws, which makes the initialisation fail.
     fn run_initializer(&mut self, class: &Class) -> Result<(), Self::Error>;
 
     /// Initialisation has ended. Called just before the class's state changes and waiting threads wake.
@@ -94,9 +121,15 @@ pub trait Host {
 
     /// Catches an error from loading a nest host, which JVMS §5.4.4 does not let escape, and describes it as
     /// `Throwable.toString` would. A host hands a `VirtualMachineError` back as `Err` instead.
+    ///
+    /// # Errors
+    /// An error that must not be caught.
     fn dismiss(&mut self, error: Self::Error) -> Result<String, Self::Error>;
 
     /// Called before each step up a class hierarchy that recurses. A host may throw `StackOverflowError` here.
+    ///
+    /// # Errors
+    /// The stack has no room for the step.
     fn check_stack(&mut self) -> Result<(), Self::Error> {
         Ok(())
     }

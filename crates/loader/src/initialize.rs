@@ -7,6 +7,9 @@ use crate::{Cause, Class, Event, Host, Registry, State};
 impl Registry {
     /// Links and initialises `class`, or waits until another thread has. Returns at once if the calling thread is
     /// already initialising it.
+    ///
+    /// # Errors
+    /// What linking or an initialiser throws, or what the host makes of an earlier failure.
     pub fn initialize<H: Host>(&self, host: &mut H, class: &Class, cause: Cause) -> Result<(), H::Error> {
         if class.state() == State::Initialized {
             return Ok(());

@@ -1,5 +1,5 @@
 #![doc = include_str!("../README.md")]
-#![deny(unsafe_code, missing_docs)]
+#![deny(unsafe_code, missing_docs, clippy::missing_errors_doc)]
 #![allow(clippy::mutable_key_type, reason = "handles hash by address or by name, and neither changes")]
 
 mod access;

@@ -10,6 +10,9 @@ impl Registry {
     /// Links `class` after its supertypes: has the host verify it, and imposes the constraints that overriding implies.
     ///
     /// A failure is not remembered. No thread waits for another here, so linking cannot deadlock.
+    ///
+    /// # Errors
+    /// What the host's verification throws, or a `LinkageError` for a loader constraint.
     pub fn link<H: Host>(&self, host: &mut H, class: &Class) -> Result<(), H::Error> {
         if class.state() != State::Loaded {
             return Ok(());

@@ -19,6 +19,9 @@ impl Registry {
     /// Loads the class or array class `name`, in internal form, with `loader` as its initiating loader.
     ///
     /// Gives `None` if there is no such class and the host threw nothing.
+    ///
+    /// # Errors
+    /// What the host throws, or a `LinkageError` from defining or recording the class.
     pub fn load<H: Host>(
         &self,
         host: &mut H,
@@ -43,7 +46,8 @@ impl Registry {
 
     /// The array class whose component is `component`.
     ///
-    /// Fails with `IllegalArgumentException` for `void`, or past 255 dimensions.
+    /// # Errors
+    /// `IllegalArgumentException` for `void`, or past 255 dimensions.
     pub fn array_of<H: Host>(&self, host: &mut H, component: &Class) -> Result<Class, H::Error> {
         if let Some(array) = component.array_class() {
             return Ok(array);

@@ -88,6 +88,9 @@ impl Registry {
     /// Defines a named module, with the checks of `JVM_DefineModule`. Package names may use dots or slashes.
     ///
     /// The module `java.base` exists from the start. Defining it completes and returns that same module.
+    ///
+    /// # Errors
+    /// If a name is not allowed, or the loader already has the module or one of its packages.
     pub fn define_module(
         &self,
         loader: &Loader,
@@ -164,6 +167,9 @@ impl Registry {
     }
 
     /// Exports one of `from`'s packages, whose name may use dots or slashes. Unnamed and open modules already export all.
+    ///
+    /// # Errors
+    /// `IllegalArgumentException` if the package is not in `from`.
     pub fn add_exports(&self, from: &Module, package: &[u8], to: ExportTo<'_>) -> Result<(), LinkError> {
         let (Some(name), false, Some(loader)) = (from.name(), from.is_open(), from.loader()) else { return Ok(()) };
         let package = internal(package);

@@ -52,6 +52,9 @@ impl Registry {
     /// Checks that `bytes` differ from the class's file only in code, constants and attributes that linking ignores.
     ///
     /// With `methods_may_vary`, they may also add and delete private methods that are static or final.
+    ///
+    /// # Errors
+    /// If `bytes` are malformed, of an unsupported version, or differ in anything else.
     pub fn check_replacement(
         &self,
         class: &Class,

@@ -79,6 +79,16 @@ pub(crate) struct Policy {
 }
 
 /// All the loaders, modules and classes of one virtual machine. Threads share it by reference.
+///
+/// ```no_run
+/// use jvm_loader::{Cause, Config, InertHost, Registry, Source};
+///
+/// let image = Source::image("/path/to/jdk/lib/modules")?;
+/// let registry = Registry::new(Config { boot_sources: vec![image], ..Config::default() });
+/// let found = registry.load(&mut InertHost::new(&registry), registry.boot_loader(), b"java/util/List", Cause::Vm)?;
+/// assert!(found.is_some_and(|class| class.is_interface()));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Registry {
     pub(crate) header_size: u32,
     pub(crate) reference_size: u32,

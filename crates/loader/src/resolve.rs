@@ -14,6 +14,9 @@ impl Registry {
     /// Resolves a reference in `from` to the class or array class `name`, and checks access to it.
     ///
     /// No name leads to a hidden class. The caller resolves that class's own `this_class` constant to it.
+    ///
+    /// # Errors
+    /// What loading throws, `NoClassDefFoundError` or `IllegalAccessError`.
     pub fn resolve_class<H: Host>(
         &self,
         host: &mut H,
@@ -38,6 +41,9 @@ impl Registry {
     }
 
     /// Resolves a reference in `from` to a field of `referenced`. With no `from`, access and constraints are skipped.
+    ///
+    /// # Errors
+    /// `NoSuchFieldError`, `IllegalAccessError`, or a `LinkageError` for a loader constraint.
     pub fn resolve_field<H: Host>(
         &self,
         host: &mut H,
@@ -101,6 +107,10 @@ impl Registry {
     /// With no `from`, access and constraints are skipped.
     ///
     /// A signature-polymorphic method matches any descriptor. The caller resolves the classes in that descriptor.
+    ///
+    /// # Errors
+    /// `IncompatibleClassChangeError`, `NoSuchMethodError`, `IllegalAccessError`, or a `LinkageError` for a loader
+    /// constraint.
     pub fn resolve_method<H: Host>(
         &self,
         host: &mut H,
@@ -160,6 +170,9 @@ impl Registry {
 
 /// Refuses a `Methodref` to an interface and an `InterfaceMethodref` to a class, in the words that HotSpot has for
 /// `invokestatic` and `invokespecial`. [`Registry::resolve_method`] refuses the same in the words for the other two.
+///
+/// # Errors
+/// `IncompatibleClassChangeError`.
 pub fn check_reference_kind(
     referenced: &Class,
     name: &[u8],

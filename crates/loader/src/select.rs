@@ -16,10 +16,11 @@ pub enum Call {
     Interface,
 }
 
-/// Selects the method to run when `resolved` is called on an instance of `receiver`.
+/// Selects the method to run when `resolved` is called on an instance of `receiver`. The caller checks that `receiver` implements the referenced interface.
 ///
-/// Fails if that method is abstract or missing, if default methods conflict, or if an interface's method is
-/// implemented by one that is not public. The caller checks that `receiver` implements the referenced interface.
+/// # Errors
+/// If that method is abstract or missing, if default methods conflict, or if an interface's method is implemented
+/// by one that is not public.
 pub fn select_method(receiver: &Class, resolved: &Method) -> Result<Method, LinkError> {
     select(None, receiver, resolved)
 }
@@ -28,6 +29,9 @@ pub fn select_method(receiver: &Class, resolved: &Method) -> Result<Method, Link
 ///
 /// The two differ only where `resolved` belongs to an interface. Then `invokevirtual` accepts an implementation that is
 /// not public, and `invokeinterface` reports conflicting default methods as `AbstractMethodError`.
+///
+/// # Errors
+/// As for [`select_method`], with those differences.
 pub fn select_for_call(call: Call, receiver: &Class, resolved: &Method) -> Result<Method, LinkError> {
     select(Some(call), receiver, resolved)
 }
@@ -60,6 +64,9 @@ fn select(call: Option<Call>, receiver: &Class, resolved: &Method) -> Result<Met
 
 /// Selects the method that an `invokespecial` in `from` runs, where the reference to a method of `referenced` has
 /// resolved to `resolved`.
+///
+/// # Errors
+/// `AbstractMethodError`, `IncompatibleClassChangeError` or `NoSuchMethodError`.
 pub fn select_special(from: &Class, referenced: &Class, resolved: &Method) -> Result<Method, LinkError> {
     let key = resolved.key();
     if key.name == b"<init>" {

@@ -25,6 +25,16 @@ pub enum LoadError {
 }
 
 /// The classes of one loader, fetched by a function and kept once parsed.
+///
+/// ```
+/// use jvm_classfile::{ClassFile, access, model};
+/// use jvm_verifier::Classes;
+///
+/// let bytes = model::Class::new(61, access::PUBLIC, "Tea", "java/lang/Object")?.to_bytes()?;
+/// let mut classes = Classes::new(|name: &str| std::fs::read(format!("classes/{name}.class")).ok());
+/// classes.verify(&ClassFile::parse(bytes)?)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Classes<B, F> {
     find: F,
     by_name: FxHashMap<Vec<u8>, usize>,
@@ -39,6 +49,9 @@ impl<B: AsRef<[u8]>, F: FnMut(&str) -> Option<B>> Classes<B, F> {
     }
 
     /// Verifies `class`, which `find` need not know.
+    ///
+    /// # Errors
+    /// If the class is unsound, or a class that the verdict depends on is missing or malformed.
     pub fn verify(&mut self, class: &ClassFile<B>) -> Result<(), Error<LoadError>> {
         let superclass = class.super_name().map(|name| self.load(name)).transpose().map_err(Error::Hierarchy)?;
         crate::verify(class, &mut View { classes: self, current: class, superclass })

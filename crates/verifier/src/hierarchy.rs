@@ -20,6 +20,9 @@ pub trait Hierarchy {
     fn current(&self) -> Self::Class;
 
     /// Loads a class by its internal name through the current class's loader. It need not be linked.
+    ///
+    /// # Errors
+    /// If the class does not load. Verification ends with that error.
     fn load(&mut self, name: &[u8]) -> Result<Self::Class, Self::Error>;
 
     /// The file that defines `class`.

@@ -1,6 +1,6 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![warn(missing_docs, clippy::missing_errors_doc)]
 
 mod checker;
 mod classes;
@@ -24,6 +24,9 @@ use hierarchy::Adapter;
 /// Verifies the code of every method of `class` (JVMS §4.9, §4.10).
 ///
 /// The class must have passed [`ClassFile::check_format`]; otherwise the verdict means nothing, though nothing panics.
+///
+/// # Errors
+/// [`Error::Verify`] if the class is unsound, and [`Error::Hierarchy`] if `hierarchy` could not load a class.
 pub fn verify<B: AsRef<[u8]>, H: Hierarchy>(class: &ClassFile<B>, hierarchy: &mut H) -> Result<(), Error<H::Error>> {
     let (hidden_name, release) = (hierarchy.hidden_name().map(<[u8]>::to_vec), hierarchy.release());
     let mut adapter = Adapter::new(hierarchy);

@@ -4,6 +4,7 @@ use jvm_classfile::access::{NATIVE, PUBLIC, STATIC};
 use jvm_vm::{Class, Error, Object, Result, Value, Vm};
 
 const TO_STRING: &str = "(Ljava/lang/Object;)Ljava/lang/String;";
+const TEXT: &str = "Ljava/lang/String;";
 
 #[test]
 fn a_vm_from_start_to_end() -> Result<()> {
@@ -20,6 +21,7 @@ fn a_vm_from_start_to_end() -> Result<()> {
 
     values_go_both_ways()?;
     wrong_calls_are_refused()?;
+    fields_are_read_and_written()?;
     java_calls_rust()?;
     objects_survive_threads_and_collections()?;
 
@@ -88,6 +90,33 @@ fn wrong_calls_are_refused() -> Result<()> {
     Ok(())
 }
 
+fn fields_are_read_and_written() -> Result<()> {
+    let (host, long) = (Class::find("Host")?, Class::find("java.lang.Long")?);
+    assert_eq!(long.field("MIN_VALUE", "J")?, i64::MIN.into());
+    assert_eq!(host.field("note", TEXT)?, Value::Null);
+    host.set_field("note", TEXT, string("kept"))?;
+    Class::find("java.lang.System")?.call("gc", "()V", &[])?;
+    assert_eq!(Object::try_from(host.field("note", TEXT)?)?.text()?, "kept");
+
+    let list = Class::find("java.util.ArrayList")?.construct("()V", &[])?;
+    list.call("add", "(Ljava/lang/Object;)Z", &[Value::Null])?;
+    assert_eq!(list.field("modCount", "I")?, 1.into(), "it is inherited");
+    list.set_field("size", "I", 0.into())?;
+    assert_eq!(list.text()?, "[]");
+
+    for (outcome, expected) in [
+        (failure(list.field("size", "J")), "NoSuchFieldError: java.util.ArrayList.size J"),
+        (failure(long.field("value", "J")), "NoSuchFieldError"),
+        (failure(list.field("DEFAULT_CAPACITY", "I")), "NoSuchFieldError"),
+        (failure(long.set_field("MIN_VALUE", "J", 0_i64.into())), "IllegalAccessError"),
+        (failure(list.set_field("size", "I", 0_i64.into())), "IllegalArgumentException"),
+        (failure(host.set_field("note", TEXT, list.clone().into())), "IllegalArgumentException"),
+    ] {
+        assert!(outcome.starts_with(&format!("java.lang.{expected}")), "expected {expected}, got {outcome}");
+    }
+    Ok(())
+}
+
 fn java_calls_rust() -> Result<()> {
     let host = Class::find("Host")?;
     let describe = |value: Value| host.call("describe", TO_STRING, &[value]);
@@ -144,6 +173,7 @@ fn objects_survive_threads_and_collections() -> Result<()> {
 fn host_class() -> Vec<u8> {
     let mut class = jvm_classfile::model::Class::new(61, PUBLIC, "Host", "java/lang/Object").unwrap();
     class.add_method(STATIC | NATIVE, "describe", TO_STRING, None).unwrap();
+    class.add_field(STATIC, "note", TEXT).unwrap();
     class.to_bytes().unwrap()
 }
 

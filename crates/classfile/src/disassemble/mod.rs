@@ -26,8 +26,18 @@ use crate::{ConstantPool, Error, ErrorKind, Result};
 
 /// The listing of a class file: what JDK 17's `javap -c -v -p` prints after the file's path, date and checksum.
 ///
-/// The class need not be valid. A bad index prints as `#index`, and a malformed attribute as bytes. It fails if the
-/// file's structure is unreadable, or if the listing would be more than 1 MB plus 1,000 times the file's size.
+/// The class need not be valid. A bad index prints as `#index`, and a malformed attribute as bytes.
+///
+/// ```
+/// use jvm_classfile::{access, disassemble, model};
+///
+/// let bytes = model::Class::new(61, access::PUBLIC, "shop/Tea", "java/lang/Object")?.to_bytes()?;
+/// assert!(disassemble(&bytes)?.contains("public class shop.Tea"));
+/// # Ok::<(), jvm_classfile::Error>(())
+/// ```
+///
+/// # Errors
+/// If the file's structure is unreadable, or the listing would be more than 1 MB plus 1,000 times the file's size.
 pub fn disassemble(bytes: &[u8]) -> Result<String> {
     let class = Class::parse_lenient(bytes)?;
     let limit = bytes.len().saturating_mul(1000).saturating_add(1 << 20);

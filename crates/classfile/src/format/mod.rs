@@ -31,6 +31,9 @@ const OBJECT: &[u8] = b"java/lang/Object";
 
 impl<B: AsRef<[u8]>> ClassFile<B> {
     /// Runs every check that a JVM makes on the file alone when it defines a class.
+    ///
+    /// # Errors
+    /// The first fault, in HotSpot's words.
     pub fn check_format(&self) -> Result {
         check(self.bytes(), Some(self.name()))
     }
@@ -40,11 +43,17 @@ impl<B: AsRef<[u8]>> ClassFile<B> {
 /// parse error in HotSpot's words.
 ///
 /// `expected_name` stands for the class in messages until its own name has been read. The two are not compared.
+///
+/// # Errors
+/// The first fault, in HotSpot's words.
 pub fn check(bytes: &[u8], expected_name: Option<&[u8]>) -> Result {
     check_for_release(bytes, expected_name, 17)
 }
 
 /// [`check`] follows JDK 17. This follows the JDK whose feature release is `release`, such as 25.
+///
+/// # Errors
+/// The first fault, in HotSpot's words.
 pub fn check_for_release(bytes: &[u8], expected_name: Option<&[u8]>, release: u16) -> Result {
     let mut checker = Checker {
         reader: Reader::at(bytes, 8),

@@ -16,7 +16,10 @@ pub struct Attribute {
 }
 
 impl Attribute {
-    /// Gives a standard attribute its name. It fails for [`Body::Unknown`], which has none of its own.
+    /// Gives a standard attribute its name.
+    ///
+    /// # Errors
+    /// For [`Body::Unknown`], which has no name of its own, and if the pool is full.
     pub fn new(pool: &mut Pool, body: Body) -> Result<Self> {
         let name = body.name().ok_or(Error::new(ErrorKind::ConstantIndex(0), 0))?;
         Ok(Self { name: pool.utf8(name)?, body })

@@ -35,6 +35,15 @@ use crate::{Error, ErrorKind, Result, peek_version};
 pub const MAX_ANNOTATION_DEPTH: usize = 128;
 
 /// A class, interface or module descriptor (JVMS §4.1).
+///
+/// ```
+/// use jvm_classfile::{access, model::Class};
+///
+/// let mut class = Class::new(61, access::PUBLIC, "shop/Tea", "java/lang/Object")?;
+/// class.add_field(access::PRIVATE, "grams", "I")?;
+/// assert_eq!(Class::parse(&class.to_bytes()?)?.fields.len(), 1);
+/// # Ok::<(), jvm_classfile::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Class {
     /// The minor version.
@@ -87,17 +96,26 @@ impl Class {
     /// Decodes a whole file. Indices and texts are not checked: that is [`format`](crate::format)'s job.
     ///
     /// An attribute that is unknown, out of place or newer than the file becomes [`Body::Unknown`].
+    ///
+    /// # Errors
+    /// If the file's structure, or a standard attribute, is malformed.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         Self::decode(bytes, false)
     }
 
     /// As [`Self::parse`], but a malformed attribute becomes [`Body::Unknown`] too. A JVM loads classes with malformed
     /// annotations, and obfuscators make them.
+    ///
+    /// # Errors
+    /// If the file's structure is malformed.
     pub fn parse_lenient(bytes: &[u8]) -> Result<Self> {
         Self::decode(bytes, true)
     }
 
     /// A class with no members. Names are in internal form.
+    ///
+    /// # Errors
+    /// If a text is too long for a constant, or the pool is full.
     pub fn new(major: u16, access: u16, name: &str, super_name: &str) -> Result<Self> {
         let mut pool = Pool::default();
         let (this_class, super_class) = (pool.class(name)?, pool.class(super_name)?);
@@ -106,6 +124,9 @@ impl Class {
     }
 
     /// Appends a field.
+    ///
+    /// # Errors
+    /// If a text is too long for a constant, or the pool is full.
     pub fn add_field(&mut self, access: u16, name: &str, descriptor: &str) -> Result<()> {
         let field = self.member(access, name, descriptor, None)?;
         self.fields.push(field);
@@ -113,13 +134,19 @@ impl Class {
     }
 
     /// Appends a method.
+    ///
+    /// # Errors
+    /// If a text is too long for a constant, or the pool is full.
     pub fn add_method(&mut self, access: u16, name: &str, descriptor: &str, code: Option<Code>) -> Result<()> {
         let method = self.member(access, name, descriptor, code.map(Body::Code))?;
         self.methods.push(method);
         Ok(())
     }
 
-    /// Encodes the class. It fails if a count or length does not fit its field.
+    /// Encodes the class.
+    ///
+    /// # Errors
+    /// If a count or length does not fit its field.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut output = Encoder::default();
         output.fixed((MAGIC, self.minor, self.major))?;

@@ -42,12 +42,18 @@ impl Pool {
     }
 
     /// Appends a constant, and returns its index.
+    ///
+    /// # Errors
+    /// If the pool is full, or a text is too long for a constant.
     pub fn push(&mut self, constant: Constant) -> Result<u16> {
         let encoded = encode(constant)?;
         self.push_encoded(&encoded)
     }
 
     /// Replaces the constant at `index` with one that takes as many slots.
+    ///
+    /// # Errors
+    /// If `index` names no constant, or one that takes another number of slots.
     pub fn set(&mut self, index: u16, constant: Constant) -> Result<()> {
         if slots(self.view().get(index)?.tag()) != slots(constant.tag()) {
             return Err(Error::new(ErrorKind::ConstantIndex(index), self.view().offset(index)));
@@ -57,6 +63,9 @@ impl Pool {
     }
 
     /// Finds or adds a constant.
+    ///
+    /// # Errors
+    /// If the pool is full, or a text is too long for a constant.
     pub fn intern(&mut self, constant: Constant) -> Result<u16> {
         let encoded = encode(constant)?;
         match self.offsets.iter().position(|&offset| offset != 0 && self.bytes[offset as usize..].starts_with(&encoded))
@@ -67,29 +76,44 @@ impl Pool {
     }
 
     /// Finds or adds a `Utf8` constant.
+    ///
+    /// # Errors
+    /// If the pool is full, or a text is too long for a constant.
     pub fn utf8(&mut self, text: &str) -> Result<u16> {
         self.intern(Constant::Utf8(&mutf8::from_str(text)))
     }
 
     /// Finds or adds a `Class` constant.
+    ///
+    /// # Errors
+    /// If the pool is full, or a text is too long for a constant.
     pub fn class(&mut self, name: &str) -> Result<u16> {
         let name = self.utf8(name)?;
         self.intern(Constant::Class(name))
     }
 
     /// Finds or adds a `String` constant.
+    ///
+    /// # Errors
+    /// If the pool is full, or a text is too long for a constant.
     pub fn string(&mut self, text: &str) -> Result<u16> {
         let text = self.utf8(text)?;
         self.intern(Constant::String(text))
     }
 
     /// Finds or adds a `NameAndType` constant.
+    ///
+    /// # Errors
+    /// If the pool is full, or a text is too long for a constant.
     pub fn name_and_type(&mut self, name: &str, descriptor: &str) -> Result<u16> {
         let (name, descriptor) = (self.utf8(name)?, self.utf8(descriptor)?);
         self.intern(Constant::NameAndType { name, descriptor })
     }
 
     /// Finds or adds a reference to a field or method.
+    ///
+    /// # Errors
+    /// If the pool is full, or a text is too long for a constant.
     pub fn member_ref(&mut self, kind: MemberKind, class: &str, name: &str, descriptor: &str) -> Result<u16> {
         let (class, name_and_type) = (self.class(class)?, self.name_and_type(name, descriptor)?);
         self.intern(match kind {

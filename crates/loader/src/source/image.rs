@@ -68,6 +68,9 @@ struct Location {
 
 impl Image {
     /// Maps the image at `path`. The file must not change while the image, or any resource from it, is alive.
+    ///
+    /// # Errors
+    /// If the file cannot be mapped, or is no image.
     #[allow(unsafe_code)]
     pub fn open(path: impl AsRef<Path>) -> io::Result<Image> {
         let file = File::open(path)?;
@@ -78,6 +81,9 @@ impl Image {
     }
 
     /// Reads an image that is already in memory.
+    ///
+    /// # Errors
+    /// If the bytes are no image.
     pub fn from_bytes(bytes: Bytes) -> io::Result<Image> {
         if word(&bytes, 0)? != MAGIC {
             return Err(damaged("not a run-time image"));
@@ -103,11 +109,17 @@ impl Image {
     }
 
     /// Reads the class file for `name`, in internal form, from `module`.
+    ///
+    /// # Errors
+    /// If that part of the image is damaged.
     pub fn find_class(&self, module: &str, name: &[u8]) -> io::Result<Option<Bytes>> {
         self.find(&[b"/", module.as_bytes(), b"/", name, b".class"])
     }
 
     /// The module that has classes or resources in `package`, which is in internal form.
+    ///
+    /// # Errors
+    /// If that part of the image is damaged.
     pub fn module_of_package(&self, package: &[u8]) -> io::Result<Option<&str>> {
         let dotted: Vec<u8> = package.iter().map(|&b| if b == b'/' { b'.' } else { b }).collect();
         let Some(modules) = self.find(&[b"/packages/", &dotted])? else { return Ok(None) };

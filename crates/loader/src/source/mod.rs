@@ -22,6 +22,14 @@ use crate::names;
 pub const MAX_ENTRY_SIZE: u64 = 64 << 20;
 
 /// A place to look for class files and other resources.
+///
+/// ```no_run
+/// let jar = jvm_loader::Source::open("app.jar")?;
+/// if let Some(bytes) = jar.find_class(b"shop/Main")? {
+///     println!("{} bytes", bytes.len());
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Source {
     location: Arc<str>,
@@ -37,12 +45,18 @@ enum Kind {
 
 impl Source {
     /// Maps a run-time image, such as a JDK's `lib/modules`. The file must not change while it is open.
+    ///
+    /// # Errors
+    /// If the file cannot be mapped, or is no image.
     pub fn image(path: impl AsRef<Path>) -> io::Result<Source> {
         let path = path.as_ref();
         Ok(Source::new(path, Kind::Image(Image::open(path)?)))
     }
 
     /// Uses a directory whose subdirectories are packages.
+    ///
+    /// # Errors
+    /// If there is no directory at the path.
     pub fn directory(path: impl AsRef<Path>) -> io::Result<Source> {
         let path = path.as_ref();
         if !fs::metadata(path)?.is_dir() {
@@ -52,17 +66,26 @@ impl Source {
     }
 
     /// Opens a jar or zip file, which may be in zip64 format or follow a prefix such as a shell script.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is no zip file.
     pub fn jar(path: impl AsRef<Path>) -> io::Result<Source> {
         let path = path.as_ref();
         Ok(Source::new(path, Kind::Jar(Jar::new(BufReader::new(open_file(path)?))?)))
     }
 
     /// Opens a jar that is in memory, such as one from inside another. `location` only names it.
+    ///
+    /// # Errors
+    /// If the bytes are no zip file.
     pub fn jar_in_memory(location: &str, bytes: Bytes) -> io::Result<Source> {
         Ok(Source { location: location.into(), kind: Kind::Jar(Jar::new(io::Cursor::new(bytes))?) })
     }
 
     /// Opens a class-path entry: a directory if `path` is one, and otherwise a jar.
+    ///
+    /// # Errors
+    /// If the path cannot be read, or is neither a directory nor a zip file.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Source> {
         if path.as_ref().is_dir() { Source::directory(path) } else { Source::jar(path) }
     }
@@ -89,6 +112,9 @@ impl Source {
     }
 
     /// Reads the class file for a name in internal form. An image is searched in whichever module has the package.
+    ///
+    /// # Errors
+    /// If the entry is there, but is damaged, too large or unreadable.
     pub fn find_class(&self, name: &[u8]) -> io::Result<Option<Bytes>> {
         if let Kind::Image(image) = &self.kind {
             return match image.module_of_package(names::package(name))? {
@@ -100,6 +126,9 @@ impl Source {
     }
 
     /// Reads the file at a relative, `/`-separated path. In an image, the path starts with the module's name.
+    ///
+    /// # Errors
+    /// If the entry is there, but is damaged, too large or unreadable.
     pub fn find_resource(&self, path: &str) -> io::Result<Option<Bytes>> {
         match &self.kind {
             Kind::Image(image) => image.find(&[b"/", path.as_bytes()]),
@@ -109,6 +138,9 @@ impl Source {
     }
 
     /// The sorted paths of all files, as [`find_resource`](Self::find_resource) takes them.
+    ///
+    /// # Errors
+    /// If the source cannot be listed.
     pub fn resources(&self) -> io::Result<Vec<String>> {
         let mut paths: Vec<String> = match &self.kind {
             Kind::Image(image) => {
@@ -122,6 +154,9 @@ impl Source {
     }
 
     /// The manifest, if this source is a jar that has one.
+    ///
+    /// # Errors
+    /// If the entry is there, but is damaged, too large or unreadable.
     pub fn manifest(&self) -> io::Result<Option<Manifest>> {
         let Kind::Jar(jar) = &self.kind else { return Ok(None) };
         Ok(jar.find("META-INF/MANIFEST.MF")?.map(|bytes| Manifest::parse(&bytes)))
@@ -129,6 +164,9 @@ impl Source {
 }
 
 /// Reads a loose class file, of at most [`MAX_ENTRY_SIZE`] bytes.
+///
+/// # Errors
+/// If the file cannot be read, or is larger.
 pub fn read_class_file(path: impl AsRef<Path>) -> io::Result<Bytes> {
     let file = open_file(path.as_ref())?;
     let size = file.metadata()?.len();

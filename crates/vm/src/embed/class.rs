@@ -8,12 +8,24 @@ use jvm_runtime::{Cause, ClassRef, KnownMethod, MethodRef, Thread};
 use super::{Object, Result, Value, enter, native, value};
 
 /// A class, which this value keeps loaded. As under JNI, its private members are within reach.
+///
+/// ```no_run
+/// use jvm_vm::{Class, Value};
+///
+/// let integer = Class::find("java.lang.Integer")?;
+/// assert_eq!(integer.call("bitCount", "(I)I", &[7.into()])?, Value::Int(3));
+/// assert_eq!(integer.field("MAX_VALUE", "I")?, Value::Int(i32::MAX));
+/// # Ok::<(), jvm_vm::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Class(Object);
 
 impl Class {
     /// Loads a class through the system class loader, by a name such as `java.util.Map$Entry`. It is initialised when
     /// it is first called or instantiated.
+    ///
+    /// # Errors
+    /// `ClassNotFoundException`, or what loading throws.
     pub fn find(name: &str) -> Result<Class> {
         static SYSTEM_LOADER: KnownMethod =
             KnownMethod::new(&CLASS_LOADER, "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
@@ -28,6 +40,9 @@ impl Class {
     }
 
     /// Calls a static method. `descriptor` is as `javap -s` prints it, such as `(II)I`.
+    ///
+    /// # Errors
+    /// `NoSuchMethodError`, `IllegalArgumentException` for arguments that do not fit, or what Java code throws.
     pub fn call(&self, name: &str, descriptor: &str, arguments: &[Value]) -> Result<Value> {
         enter(|thread| {
             let method = find_method(thread, self.get(thread), name, descriptor, true)?;
@@ -39,6 +54,9 @@ impl Class {
     }
 
     /// Makes an instance with the constructor that has this descriptor, such as `(I)V`.
+    ///
+    /// # Errors
+    /// `NoSuchMethodError`, `IllegalArgumentException` for arguments that do not fit, or what Java code throws.
     pub fn construct(&self, descriptor: &str, arguments: &[Value]) -> Result<Object> {
         enter(|thread| {
             let class = self.get(thread);
@@ -54,6 +72,9 @@ impl Class {
     }
 
     /// Makes an array whose component type is this class.
+    ///
+    /// # Errors
+    /// `IllegalArgumentException` for an element of another type, or `OutOfMemoryError`.
     pub fn array(&self, elements: &[Value]) -> Result<Object> {
         enter(|thread| {
             let class = self.get(thread);
@@ -67,6 +88,9 @@ impl Class {
     ///
     /// An instance method's receiver is the first of the arguments. An error is thrown in Java, and so is a result of
     /// the wrong type. A panic becomes a `RuntimeException`, unless panics abort.
+    ///
+    /// # Errors
+    /// `NoSuchMethodError` unless the class declares such a native method.
     pub fn register_native(
         &self,
         name: &str,

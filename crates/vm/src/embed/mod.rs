@@ -2,6 +2,7 @@
 
 mod class;
 mod error;
+mod field;
 mod invocation;
 mod native;
 mod object;
@@ -26,13 +27,20 @@ use crate::jdk::Jdk;
 use crate::options::Options;
 use crate::{agents, assemble, process};
 
-/// The result of an operation on the VM.
+/// The result of an operation on the VM. Besides its own errors, each can give [`Error::NotStarted`] or [`Error::Attach`].
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// The process's one VM. The thread that starts it is Java's `main` thread.
 ///
 /// Dropping it does what returning from `main` does in Java: it waits for the other non-daemon threads, runs the
 /// shutdown hooks, and stops the daemon threads. The VM's memory is not freed, and no second one can be started.
+///
+/// ```no_run
+/// let vm = jvm_vm::Vm::start(["-cp", "app.jar"])?;
+/// jvm_vm::Class::find("shop.Main")?.call("run", "()V", &[])?;
+/// drop(vm);
+/// # Ok::<(), jvm_vm::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "dropping the VM shuts it down"]
 pub struct Vm {
@@ -41,6 +49,9 @@ pub struct Vm {
 
 impl Vm {
     /// Starts the VM with the `jvm` command's options, such as `["-cp", "app.jar", "-Xmx256m"]`, and no program.
+    ///
+    /// # Errors
+    /// [`Error::Start`] if an option is wrong, no JDK is found, the library does not boot, or the process has had a VM.
     pub fn start(options: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Vm> {
         let words = options.into_iter().map(|option| option.into().into_vec()).collect();
         let refused = |failure: Failure| Error::Start(failure.reason().into());
@@ -67,6 +78,9 @@ impl Drop for Vm {
 ///
 /// Any thread can call Java without this, but then each call gets a new `java.lang.Thread`, which is slow and forgets
 /// thread-local variables.
+///
+/// # Errors
+/// If the VM is not running, or has no memory for the thread.
 pub fn attached<R>(name: &str, body: impl FnOnce() -> R) -> Result<R> {
     let outcome = enter_as(name, |thread| {
         // A panic must not unwind while the thread is parked.

@@ -11,21 +11,39 @@ use super::class::find_method;
 use super::{Class, Result, Value, enter, value};
 
 /// Keeps a Java object alive. It can be cloned and sent to other threads, and compares by identity.
+///
+/// ```no_run
+/// use jvm_vm::{Class, Value};
+///
+/// let position = Class::find("java.text.ParsePosition")?.construct("(I)V", &[3.into()])?;
+/// position.set_field("index", "I", 5.into())?;
+/// assert_eq!(position.call("getIndex", "()I", &[])?, Value::Int(5));
+/// # Ok::<(), jvm_vm::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Object(Arc<Global>);
 
 impl Object {
     /// Makes a `String`.
+    ///
+    /// # Errors
+    /// `OutOfMemoryError`.
     pub fn string(text: &str) -> Result<Object> {
         enter(|thread| thread.new_string(text).map(|string| Object::new(thread, string)))
     }
 
     /// Makes a `byte[]`.
+    ///
+    /// # Errors
+    /// `OutOfMemoryError`.
     pub fn byte_array(bytes: &[u8]) -> Result<Object> {
         enter(|thread| thread.new_byte_array(bytes).map(|array| Object::new(thread, array)))
     }
 
     /// Calls an instance method, selected by the object's class. `descriptor` is as `javap -s` prints it.
+    ///
+    /// # Errors
+    /// As for [`Class::call`].
     pub fn call(&self, name: &str, descriptor: &str, arguments: &[Value]) -> Result<Value> {
         enter(|thread| {
             let receiver = self.local(thread);
@@ -38,11 +56,17 @@ impl Object {
     }
 
     /// The object's class.
+    ///
+    /// # Errors
+    /// Only if the VM cannot be entered.
     pub fn class(&self) -> Result<Class> {
         enter(|thread| Ok(Class::new(thread, thread.class_of(self.local(thread)))))
     }
 
     /// What `toString` gives, with U+FFFD for each unpaired surrogate.
+    ///
+    /// # Errors
+    /// What `toString` throws.
     pub fn text(&self) -> Result<String> {
         let read = |object: &Object| {
             enter(|thread| {
@@ -58,6 +82,9 @@ impl Object {
     }
 
     /// A copy of a `byte[]`.
+    ///
+    /// # Errors
+    /// `IllegalArgumentException` if it is no such array.
     pub fn bytes(&self) -> Result<Vec<u8>> {
         enter(|thread| {
             let array = self.array(thread, BasicType::Byte, "a byte[]")?;
@@ -66,6 +93,9 @@ impl Object {
     }
 
     /// The elements of an array of references.
+    ///
+    /// # Errors
+    /// `IllegalArgumentException` if it is no such array.
     pub fn elements(&self) -> Result<Vec<Value>> {
         enter(|thread| {
             let array = self.array(thread, BasicType::Reference, "an array of references")?;
