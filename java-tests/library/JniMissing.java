@@ -3,8 +3,15 @@
 public class JniMissing {
     static native void find(Class<?> type, int which);
 
+    static native void defineWithLongName();
+
     public static void main(String[] arguments) {
         System.loadLibrary("JniMissing");
+        try {
+            defineWithLongName();
+        } catch (NoClassDefFoundError error) {
+            System.out.println(error.getMessage().substring(0, 40));
+        }
         for (Class<?> type : new Class<?>[] {JniMissing.class, int[].class, String[].class}) {
             for (int which = 0; which < 3; which++) {
                 try {

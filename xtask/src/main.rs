@@ -7,6 +7,8 @@ mod dist;
 mod fixture;
 mod javac;
 mod options;
+#[cfg(test)]
+mod order;
 mod pauses;
 mod process;
 mod project;

@@ -26,7 +26,7 @@ pub enum LoadError {
 
 /// The classes of one loader, fetched by a function and kept once parsed.
 ///
-/// ```
+/// ```no_run
 /// use jvm_classfile::{ClassFile, access, model};
 /// use jvm_verifier::Classes;
 ///

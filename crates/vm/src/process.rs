@@ -2,7 +2,6 @@
 
 use jvm_runtime::Thread;
 use jvm_service::crash;
-use jvm_sys::signal;
 
 /// Whose Rust code runs in this process.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,9 +19,6 @@ pub(crate) fn prepare(owner: Owner, keeps_file_limit: bool) {
         jvm_sys::descriptors::raise_limit();
     }
     jvm_sys::allocator::tune();
-    // A write to a closed pipe or a full quota must fail with an error.
-    signal::absorb(signal::SIGPIPE);
-    signal::absorb(signal::SIGXFSZ);
     crash::report_fatal_signals();
     // Unwinding cannot pass compiled or C frames, and other threads would wait for this one for ever.
     let earlier = std::panic::take_hook();

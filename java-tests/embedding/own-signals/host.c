@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <jni.h>
 #include <signal.h>
 #include <stdio.h>
@@ -25,17 +26,30 @@ static void send_all(const char *when) {
     printf("%s: the write was finished after signal %d, and left %d\n", when, taken, *page);
 }
 
-int main(void) {
-    page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+static void install(void) {
     for (size_t index = 0; index < sizeof SIGNALS / sizeof *SIGNALS; index++) {
         sigaction(SIGNALS[index], &(struct sigaction) {.sa_handler = note}, NULL);
     }
     sigaction(SIGSEGV, &(struct sigaction) {.sa_sigaction = open_page, .sa_flags = SA_SIGINFO}, NULL);
+}
+
+int main(int count, char **words) {
+    page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (count == 1) {
+        install();
+    }
 
     JavaVM *vm;
     JNIEnv *env;
     if (JNI_CreateJavaVM(&vm, (void **) &env, &(JavaVMInitArgs) {.version = JNI_VERSION_1_8}) != JNI_OK) {
         return 1;
+    }
+    if (count > 1) {
+        install();
+        struct sigaction real;
+        int (*ask)(int, const struct sigaction *, struct sigaction *) = dlsym(dlopen("libc.so.6", RTLD_LAZY), "sigaction");
+        ask(SIGBUS, NULL, &real);
+        printf("the VM's handler is still first: %d\n", real.sa_handler != note);
     }
     send_all("running");
     (*vm)->DestroyJavaVM(vm);

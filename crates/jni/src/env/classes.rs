@@ -32,6 +32,7 @@ pub(super) struct Registration {
 
 entry! {
     pub(super) fn define_class(thread, name: Option<Text>, loader: Option<Local>, bytes: *const u8, length: i32) -> ClassRef {
+        name.map_or(Ok(()), jvm_loader::check_name_length).map_err(|error| thread.throw_link_error(error))?;
         if bytes.is_null() || length < 0 {
             return Err(thread.throw_new(&CLASS_FORMAT_ERROR, "Truncated class file"));
         }

@@ -11,11 +11,10 @@ mod report;
 
 use std::ffi::c_int;
 use std::fmt::{self, Display};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize, Ordering};
 
-use jvm_sys::signal::{self, Action, Info, SIG_DFL, SIGABRT, SIGALRM};
-use jvm_sys::{Context, process, signal_mask, signal_stack, stack, thread};
+use jvm_sys::signal::{self, Info, SIGABRT, SIGALRM};
+use jvm_sys::{Context, process, signal_chain, signal_mask, signal_stack, stack, thread};
 
 pub(crate) use self::out_of_memory::out_of_memory;
 pub(crate) use self::report::native_stack;
@@ -34,27 +33,15 @@ static REPORTER: AtomicI32 = AtomicI32::new(0);
 static CAUSE: AtomicPtr<Cause<'static>> = AtomicPtr::new(std::ptr::null_mut());
 static NEXT_STEP: AtomicUsize = AtomicUsize::new(0);
 
-/// The handlers that the process had for fatal signals before the VM came.
-static EARLIER: OnceLock<Vec<(c_int, Action)>> = OnceLock::new();
-
-/// Makes every fatal signal end in a crash report, unless a handler that the process already has deals with it.
+/// Makes every fatal signal end in a crash report, unless a handler of the program's deals with it.
 pub fn report_fatal_signals() {
-    let signals = || signal_mask::FAULTS.into_iter().chain([SIGABRT]);
-    let with_handler = |signal| Some((signal, Action::of(signal).filter(Action::has_function)?));
-    EARLIER.get_or_init(|| signals().filter_map(with_handler).collect());
-    for signal in signals() {
-        report_on(signal);
-    }
+    // SAFETY: the handler either mends the access that faulted, or never returns to a thread that it has work for.
+    unsafe { signal_chain::take_over(on_signal) };
 }
 
 /// Ends the process with a crash report, for an error from which the VM cannot go on.
 pub fn fatal(reason: &dyn Display) -> ! {
     crash(&Cause::Internal(reason))
-}
-
-fn report_on(signal: c_int) {
-    // SAFETY: the handler either mends the access that faulted, or never returns to a thread that it has work for.
-    unsafe { signal::set_fault_handler(signal, on_signal) };
 }
 
 extern "C" fn on_signal(signal: c_int, info: &Info, context: &mut Context) {
@@ -66,18 +53,11 @@ extern "C" fn on_signal(signal: c_int, info: &Info, context: &mut Context) {
     if signal == SIGALRM && reporter != thread::id() {
         return signal::send_to_thread(reporter, SIGALRM);
     }
-    if reporter == 0 && earlier_handler_takes(signal, info, context) {
+    // SAFETY: the arguments are the kernel's.
+    if reporter == 0 && unsafe { signal_chain::pass_on(signal, info, context) } {
         return;
     }
     crash(&Cause::Signal(Fault { signal, info, context }))
-}
-
-/// A handler that does not know a fault puts the default action back, as that of Rust's library does.
-fn earlier_handler_takes(signal: c_int, info: &Info, context: &mut Context) -> bool {
-    let Some((_, earlier)) = EARLIER.get().into_iter().flatten().find(|(it, _)| *it == signal) else { return false };
-    // SAFETY: whoever installs a handler keeps it loaded, and the arguments are the kernel's.
-    unsafe { earlier.forward(signal, info, context) };
-    Action::of(signal).is_some_and(|action| action.handler() != SIG_DFL)
 }
 
 fn crash(cause: &Cause<'_>) -> ! {
@@ -99,7 +79,8 @@ extern "C" fn begin() -> ! {
     signal_mask::unblock_all();
     // The program may have replaced some of the handlers.
     for signal in signal_mask::FAULTS.into_iter().chain([SIGABRT, SIGALRM]) {
-        report_on(signal);
+        // SAFETY: as in `report_fatal_signals`.
+        unsafe { signal::set_fault_handler(signal, on_signal) };
     }
     crate::attach::remove_files();
     run_steps(None)

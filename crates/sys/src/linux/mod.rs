@@ -13,6 +13,7 @@ pub mod posix;
 pub mod process;
 mod semaphore;
 pub mod signal;
+pub mod signal_chain;
 pub mod signal_mask;
 pub mod signal_safe;
 pub mod signal_stack;

@@ -52,6 +52,7 @@ pub fn name_of(signal: c_int) -> Option<&'static str> {
 
 /// What a signal does.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Action(libc::sigaction);
 
 impl Action {
@@ -66,7 +67,7 @@ impl Action {
         self.0.sa_sigaction
     }
 
-    pub fn has_function(&self) -> bool {
+    pub(crate) fn has_function(&self) -> bool {
         !matches!(self.handler(), SIG_DFL | SIG_IGN)
     }
 
@@ -74,7 +75,7 @@ impl Action {
     ///
     /// # Safety
     /// The function is still loaded, and the arguments are those of the running handler.
-    pub unsafe fn forward(&self, signal: c_int, info: &Info, context: &mut Context) {
+    pub(crate) unsafe fn forward(&self, signal: c_int, info: &Info, context: &mut Context) {
         if !self.has_function() {
             return;
         }
@@ -109,21 +110,18 @@ pub unsafe fn set_handler(signal: c_int, handler: usize) -> Option<usize> {
 /// `handler` may run at any moment.
 pub unsafe fn set_fault_handler(signal: c_int, handler: Handler) {
     // SAFETY: the caller's promise.
-    unsafe { exchange(signal, Some(handler as usize), libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER) };
+    unsafe {
+        exchange(
+            signal,
+            Some(handler as usize),
+            libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER | libc::SA_RESTART,
+        )
+    };
 }
 
 pub fn set_default(signal: c_int) {
     // SAFETY: no code is installed.
     unsafe { set_handler(signal, SIG_DFL) };
-}
-
-/// Makes the signal do nothing, unless it has a handler. Child processes would inherit it if it were ignored.
-pub fn absorb(signal: c_int) {
-    extern "C" fn do_nothing(_: c_int) {}
-    if !Action::of(signal).is_some_and(|action| action.has_function()) {
-        // SAFETY: an empty handler is safe at any moment.
-        unsafe { set_handler(signal, do_nothing as *const () as usize) };
-    }
 }
 
 /// # Safety

@@ -61,13 +61,10 @@ fn files_expand_until_the_program_is_named() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "-cp 'a b'\r\nMain first\r\n").unwrap();
     let at = format!("@{}", file.path().display());
-    let command = parse(&format!("{at} {at} jvm_natives::system::process::set_exit_hookx"));
+    let command = parse(&format!("{at} {at} @@x"));
     assert_eq!(command.class_path.as_deref(), Some(&b"a b"[..]));
-    assert_eq!(joined(&command.arguments), format!("first {at} jvm_natives::system::process::set_exit_hookx"));
-    assert_eq!(
-        parse("jvm_natives::system::process::set_exit_hookMain").action,
-        Action::Run(Target::Class, "@Main".into())
-    );
+    assert_eq!(joined(&command.arguments), format!("first {at} @@x"));
+    assert_eq!(parse("@@Main").action, Action::Run(Target::Class, "@Main".into()));
     assert_eq!(parse("--disable-@files @Main").action, Action::Run(Target::Class, "@Main".into()));
 }
 

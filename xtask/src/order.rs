@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::project::root;
+
 const PLATFORM_CRATE: &str = "crates/sys";
 /// Each is written in two parts, so that this file does not hold it.
 const PLATFORM_WORDS: [[&str; 2]; 7] = [
@@ -18,10 +20,6 @@ const PLATFORM_WORDS: [[&str; 2]; 7] = [
 ];
 
 const CRATES_WITH_PARTS: [&str; 4] = ["explain", "natives", "jni", "service"];
-
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
 
 /// The Rust files and manifests below a folder of the project, each with its text.
 fn sources(folder: &str) -> Vec<(PathBuf, String)> {
