@@ -210,7 +210,9 @@ pub(crate) fn describe_locks(thread: u64) -> [String; 2] {
         record.waiting.get(&thread).and_then(|wait| record.initializing.iter().find(|(_, it)| *it == wait.class));
     let line = |text: String| format!("\t- {}\n", printable(&text));
     let awaited = awaited.map(|(owner, class)| {
-        line(format!("waiting on the Class initialization monitor for {class:?}, held by \"{}\"", owner.name))
+        // Tools know the first line as HotSpot has it.
+        line(format!("waiting on the Class initialization monitor for {class:?}"))
+            + &line(format!("which is held by \"{}\"", owner.name))
     });
     let held = record.initializing.iter().rev().filter(|(owner, _)| owner.id == thread);
     let held = held.map(|(_, class)| line(format!("holding the Class initialization monitor for {class:?}")));

@@ -60,9 +60,9 @@ fn try_launch(arguments: Vec<Vec<u8>>, has_cache: bool) -> std::result::Result<i
         Action::Nothing | Action::Run(..) if command.check.is_some() => {
             return Ok(explain::check(&command, options, jdk));
         }
-        Action::Nothing => return Err(Failure::Launcher(command::USAGE.trim_end().into())),
+        Action::Nothing => return Err(Failure::Launcher(command::usage().trim_end().into())),
         Action::DumpArchive => Stream::Err.line("warning: Ignoring option -Xshare:dump; no archive was written"),
-        Action::Help(stream) => stream.write(command::USAGE),
+        Action::Help(stream) => stream.write(&command::usage()),
         Action::FullVersion(Stream::Out) => Stream::Out.line(&format!("openjdk {}", jdk?.full_version)),
         Action::FullVersion(Stream::Err) => {
             Stream::Err.line(&format!("openjdk full version \"{}\"", jdk?.full_version))

@@ -106,3 +106,12 @@ fn a_missing_jdk_is_explained() {
     let [_, err] = run(jvm(Path::new("."), &["Main"]).env_remove("JAVA_HOME").env("PATH", "/absent"), 1);
     assert!(err.contains("not found in /absent") && err.contains("apt install"), "{err}");
 }
+
+#[test]
+fn a_link_called_java_shows_that_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("java");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_jvm"), &link).unwrap();
+    assert!(run(&mut Command::new(link), 1)[1].starts_with("Usage: java [options]"));
+    assert!(run(&mut jvm(folder.path(), &[]), 1)[1].starts_with("Usage: jvm [options]"));
+}

@@ -145,7 +145,7 @@ impl Command {
             (Target::Jar, None) => {
                 return Err(Failure::Launcher(format!(
                     "Error: -jar requires jar file specification\n{}",
-                    USAGE.trim_end()
+                    usage().trim_end()
                 )));
             }
             (target, Some(name)) => command.action = Action::Run(target, name),
@@ -308,4 +308,10 @@ impl Parser {
             _ => command.vm_options.push(word.clone()),
         }
     }
+}
+
+/// A link to this program that is called `java` shows that name.
+pub(crate) fn usage() -> String {
+    let is_java = std::env::args_os().next().is_some_and(|program| std::path::Path::new(&program).ends_with("java"));
+    if is_java { USAGE.replace("Usage: jvm ", "Usage: java ").replace("or  jvm ", "or  java ") } else { USAGE.into() }
 }

@@ -83,8 +83,9 @@ impl Options {
         let (first, last) = (from_variable("JAVA_TOOL_OPTIONS", variable)?, from_variable("_JAVA_OPTIONS", variable)?);
         let stored = split_variable(&command.stored_options)
             .ok_or_else(|| Failure::Option("Unmatched quote in vm options resource".into()))?;
-        let words = stored.iter().chain(&first).chain(&command.vm_options).chain(&last).map(|word| expand_file(word));
-        let words = words.collect::<Result<Vec<_>, _>>()?;
+        let given = || stored.iter().chain(&first).chain(&command.vm_options).chain(&last);
+        let names_flags_file = given().any(|word| word.starts_with(b"-XX:Flags="));
+        let words = given().map(|word| expand_file(word)).collect::<Result<Vec<_>, _>>()?;
         let words = || words.iter().flatten();
         let leniency = words().rfind(|word| word.ends_with(b"IgnoreUnrecognizedVMOptions"));
         let lenient = leniency.is_some_and(|word| word.starts_with(b"-XX:+"));
@@ -105,6 +106,11 @@ impl Options {
                 return Err(suggest::unrecognized(&show(word), command.release));
             }
             options.runtime.arguments.push(text);
+        }
+        if !names_flags_file && std::path::Path::new(".hotspotrc").exists() {
+            options.warn(
+                ".hotspotrc file is present but has been ignored.  Run with -XX:Flags=.hotspotrc to load the file.",
+            );
         }
         options.launch = crate::explain::describe_launch(command, &options);
         if let Some(class_path) = &command.class_path {

@@ -11,5 +11,5 @@ exec 3>&-
 wait
 # The order of the explanations is the threads' affair.
 awk -v RS= '{ gsub(/\n/, "\f"); print }' explained | sort | sed 's/\f/\n/g; s/$/\n/' >>"$LOG"
-grep -E '^(Found|Wrote|Checked|note|error|warning)|monitor for (Slow|Locked)' answers >>"$LOG"
+grep -E '^(Found|Wrote|Checked|note|error|warning)|monitor for (Slow|Locked)|- which is held by "(slow|loader)"' answers >>"$LOG"
 test -s live.html -a -s live.json

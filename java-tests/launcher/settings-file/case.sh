@@ -1,0 +1,7 @@
+# A settings file that is not named is not read, and the VM says so.
+# modes: default
+echo +NoSuchFlag > .hotspotrc
+$VM -version 2>&1 | grep -o 'warning: .*'
+echo +UseSerialGC > flags
+$VM -XX:Flags=flags -version 2>&1 | grep -c 'warning: '
+true
