@@ -1,3 +1,4 @@
+// Math keeps its specified accuracy. The output is fixed, as JDK 8's HotSpot does not.
 // jdks: 8 17 21 25
 // modes: default int
 import java.math.BigDecimal;

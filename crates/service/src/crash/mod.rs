@@ -109,6 +109,13 @@ pub(crate) fn abort() -> ! {
     if may_dump_core() { process::abort() } else { process::exit_at_once(1) }
 }
 
+/// The shell commands in an option. Before JDK 25, the lines that repeating it gives are one command.
+fn each_command(commands: &str) -> impl Iterator<Item = &str> {
+    let splits_lines = jvm_runtime::Vm::get().is_some_and(|vm| vm.options.release.feature >= 25);
+    let parts = commands.split(move |character| character == ';' || (splits_lines && character == '\n'));
+    parts.map(str::trim).filter(|command| !command.is_empty())
+}
+
 /// Shows a file name or command with `%p` as the process id, and `%%` as `%`.
 struct WithProcessId<'a>(&'a str);
 

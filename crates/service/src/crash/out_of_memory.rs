@@ -26,7 +26,7 @@ pub(crate) fn out_of_memory(thread: &mut Thread, message: &str) {
     if let Some(commands) = &options.on_out_of_memory {
         thread.parked(|| {
             print(&format!("#\n# {error}\n# -XX:OnOutOfMemoryError=\"{commands}\"\n"));
-            commands.split(';').map(str::trim).filter(|command| !command.is_empty()).for_each(execute);
+            super::each_command(commands).for_each(execute);
         });
     }
     if options.crash_on_out_of_memory {

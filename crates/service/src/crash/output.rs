@@ -112,7 +112,7 @@ fn write_line(outputs: impl IntoIterator<Item = Output>, arguments: fmt::Argumen
 /// `-XX:OnError`. The commands may take any time, as a debugger does.
 pub(super) fn run_error_commands() {
     let commands = Vm::get().and_then(|vm| vm.options.troubleshooting.on_error.as_deref()).unwrap_or_default();
-    for command in commands.split(';').map(str::trim).filter(|command| !command.is_empty()) {
+    for command in super::each_command(commands) {
         note(format_args!("#   Executing /bin/sh -c \"{}\" ...", WithProcessId(command)));
         jvm_sys::signal::set_alarm(0);
         signal_safe::run_command(Text::of(format_args!("{}", WithProcessId(command))).as_c_str());
