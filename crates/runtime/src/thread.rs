@@ -67,9 +67,9 @@ pub struct Thread {
     pub(crate) out_of_memory: Cell<bool>,
     /// The object whose monitor the thread is trying to enter, or waiting on.
     pub(crate) blocked_on: Cell<Option<Local>>,
-    /// For `natives`: JNI critical sections that are open.
+    /// For `jni`: critical sections that are open.
     pub critical_depth: Cell<u32>,
-    /// For `natives`: calls in progress that C has made from a critical section. No object may move during one.
+    /// For `jni`: calls in progress that C has made from a critical section. No object may move during one.
     pub calls_from_critical: Cell<u32>,
     pub(crate) local_frames: crate::local_frames::LocalFrames,
     /// The floating-point mode that C code last left this OS thread in.
