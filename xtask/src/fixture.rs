@@ -133,6 +133,9 @@ impl Settings {
             Mode::Comp => vec!["-Xcomp".into()],
             Mode::GcStress => {
                 let mut options = vec![format!("-XX:GCStressInterval={}", self.gc_stress_interval)];
+                options.extend(
+                    ["-XX:HeapBaseMinAddress=64g", "-XX:CompressedClassSpaceBaseAddress=96g"].map(String::from),
+                );
                 options.extend(self.verify_heap.then(|| "-XX:+VerifyHeap".into()));
                 options
             }
@@ -188,7 +191,8 @@ mod tests {
     fn settings_come_from_the_opening_comment_only() {
         let text = "// Some prose: not a setting.\n// gc-stress-interval: 7\n// verify-heap: true\n\n// args: late";
         let settings = Settings::parse(text, "//").unwrap();
-        assert_eq!(settings.mode_options(Mode::GcStress), ["-XX:GCStressInterval=7", "-XX:+VerifyHeap"]);
+        let options = settings.mode_options(Mode::GcStress);
+        assert_eq!([&options[0], &options[options.len() - 1]], ["-XX:GCStressInterval=7", "-XX:+VerifyHeap"]);
         assert!(settings.args.is_empty());
     }
 

@@ -19,7 +19,10 @@ const PLATFORM_WORDS: [[&str; 2]; 7] = [
     ["target_", "arch"],
 ];
 
-const CRATES_WITH_PARTS: [&str; 4] = ["explain", "natives", "jni", "service"];
+const CRATES_WITH_PARTS: [&str; 5] = ["runtime", "explain", "natives", "jni", "service"];
+
+/// The one module of a crate through which a part may call those after it.
+const UPWARD: &str = "upward";
 
 /// The Rust files and manifests below a folder of the project, each with its text.
 fn sources(folder: &str) -> Vec<(PathBuf, String)> {
@@ -87,6 +90,7 @@ fn the_names_of_a_nested_import_are_its_outermost() {
 
 #[test]
 fn a_part_imports_only_from_those_listed_before_it() {
+    let mut upward_imports = Vec::new();
     for name in CRATES_WITH_PARTS {
         let (rows, folder) =
             (rows_under(&format!("crates/{name}/README.md"), "## Parts"), format!("crates/{name}/src"));
@@ -101,7 +105,7 @@ fn a_part_imports_only_from_those_listed_before_it() {
         for (path, text) in sources(&folder) {
             let inner = path.strip_prefix(&folder).unwrap();
             let part = Path::new(inner.iter().next().unwrap()).file_stem().unwrap().to_str().unwrap();
-            if part == "lib" || part == "tests" {
+            if ["lib", "tests", UPWARD].contains(&part) {
                 continue;
             }
             let own_row = row_of(part).unwrap_or_else(|| panic!("the README of {name} does not list {part}"));
@@ -109,8 +113,56 @@ fn a_part_imports_only_from_those_listed_before_it() {
             let depth = inner.iter().count() - usize::from(inner.ends_with("mod.rs"));
             for item in ["crate::", &"super::".repeat(depth)].into_iter().flat_map(|it| names_after(it, &code)) {
                 let other = if row_of(item).is_some() { item } else { passed_on(item).unwrap_or(part) };
-                assert!(other == part || row_of(other) < Some(own_row), "{} imports {item}", path.display());
+                if other != part && row_of(other) >= Some(own_row) {
+                    upward_imports.push(format!("{} imports {item}", path.display()));
+                }
             }
         }
     }
+    assert!(upward_imports.is_empty(), "{upward_imports:#?}");
+}
+
+/// Such methods could be called from a lower room with no import to show it.
+#[test]
+fn a_room_of_the_runtime_adds_no_methods_to_the_type_of_another() {
+    let room_of = |path: &Path| path.iter().nth(3).unwrap().to_owned();
+    let first_word = |text: &str| text.split(|it: char| !it.is_alphanumeric()).next().unwrap().to_owned();
+    let (files, mut checked) = (sources("crates/runtime/src"), 0);
+    for (path, text) in &files {
+        let blocks = text.lines().filter(|line| line.starts_with("impl") && !line.contains(" for "));
+        for name in blocks.map(|line| {
+            first_word(
+                line.split_once("> ").filter(|_| line.starts_with("impl<")).map_or(&line["impl ".len()..], |it| it.1),
+            )
+        }) {
+            let declares = |text: &str| {
+                ["struct ", "enum "]
+                    .iter()
+                    .flat_map(|kind| text.split(kind).skip(1))
+                    .any(|rest| first_word(rest) == name)
+                    || text.contains(&format!("{name} => "))
+            };
+            assert!(
+                files.iter().any(|(home, text)| room_of(home) == room_of(path) && declares(text)),
+                "{} extends {name}",
+                path.display()
+            );
+            checked += 1;
+        }
+    }
+    assert!(checked > 50);
+}
+
+#[test]
+fn the_upward_calls_of_the_runtime_are_those_that_are_listed() {
+    let code = fs::read_to_string(root().join("crates/runtime/src").join(UPWARD).with_extension("rs")).unwrap();
+    let code: String = code.lines().filter(|line| !line.starts_with("//")).collect();
+    let rooms = rows_under("crates/runtime/README.md", "## Parts").concat();
+    let is_function =
+        |word: &&str| !["", "pub", "crate", "use"].contains(word) && !rooms.iter().any(|room| room == word);
+    let mut called: Vec<_> = code.split(|it: char| !it.is_alphanumeric() && it != '_').filter(is_function).collect();
+    let mut listed = rows_under("ARCHITECTURE.md", "### Between rooms").concat();
+    called.sort_unstable();
+    listed.sort_unstable();
+    assert_eq!(called, listed);
 }

@@ -1,7 +1,8 @@
 //! Knowing a class again in a later run.
 
 use jvm_cache::{hash, mix};
-use jvm_runtime::archive::{Author, Fingerprint};
+use jvm_runtime::link::Author;
+use jvm_runtime::meta::Fingerprint;
 use jvm_runtime::{ClassRef, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -7,11 +7,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jvm_runtime::code::{CallSite, Code, Compilation, Scope};
-use jvm_runtime::deopt::{DeoptPoint, DeoptPoints, FrameLayout, Reason, Resume, Source, VirtualObject};
-use jvm_runtime::dependencies::Assumption;
-use jvm_runtime::profile::Trap;
-use jvm_runtime::{ClassRef, Global, MethodRef, Pc, Thread, redefine};
+use jvm_heap::encoding;
+use jvm_runtime::code::{
+    Assumption, CallSite, Code, Compilation, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Resume, Scope, Source,
+    VirtualObject,
+};
+use jvm_runtime::meta::Trap;
+use jvm_runtime::{ClassRef, Global, MethodRef, Pc, Thread, code, link};
 use rustc_hash::FxHashMap;
 
 use crate::facts::{Checker, Fact, ObjectNumber};
@@ -88,7 +90,7 @@ wire_struct!(Scope { method, bci, caller });
 wire_struct!(FrameLayout { method, pc, locals, stack, lock });
 wire_struct!(VirtualObject { class, length, values, locks, is_box });
 wire_enum!(Resume { 0 At, 1 After, 2 Entry });
-wire_enum!(Reason { 0 Barrier, 1 Trap { method, pc, trap }, 2 Unresolved });
+wire_enum!(DeoptReason { 0 Barrier, 1 Trap { method, pc, trap }, 2 Unresolved });
 wire_enum!(Source { 0 Word(word), 1 Reference(word), 2 Constant(bits), 3 Object(index), 4 Virtual(index) });
 wire_enum!(Trap { 0 Exception, 1 Null, 2 Handler, 3 Check, 4 Class, 5 Unreached, 6 Hoisted, 7 Other });
 
@@ -122,8 +124,11 @@ impl Address {
 }
 
 impl Unplaced<'_> {
-    /// Installs the code, as [`Thread::install`] does.
-    pub fn install(
+    /// Installs the code, as [`code::install`] does.
+    ///
+    /// # Safety
+    /// As for that.
+    pub unsafe fn install(
         &self,
         thread: &Thread,
         compilation: Compilation,
@@ -133,11 +138,13 @@ impl Unplaced<'_> {
             Address::Constant(index) => (offset as usize, compilation.constants[index as usize].slot().address()),
         };
         let words: Vec<_> = self.relocations.iter().map(resolve).collect();
-        thread.install(compilation, self.bytes, |memory| {
+        let relocate = |memory: &mut [u8]| {
             for (offset, word) in words {
                 memory[offset..][..size_of::<usize>()].copy_from_slice(&word.to_ne_bytes());
             }
-        })
+        };
+        // SAFETY: the caller's promise.
+        unsafe { code::install(thread, compilation, self.bytes, relocate) }
     }
 }
 
@@ -175,7 +182,7 @@ fn get_points(input: &mut Decoder) -> Option<Vec<DeoptPoint>> {
 
 fn class_row(class: ClassRef) -> Option<[u8; CLASS_ROW_SIZE]> {
     let mirror = jvm_heap::ObjPtr::encode(Some(class.mirror()));
-    let row = u128::from(class.fingerprint()?.get()) | (class.address() as u128) << 64 | u128::from(mirror) << 96;
+    let row = u128::from(class.fingerprint()?.get()) | u128::from(class.compact()) << 64 | u128::from(mirror) << 96;
     Some(row.to_le_bytes())
 }
 
@@ -263,7 +270,7 @@ impl Cache {
             // Resolving a string runs no Java code, and HotSpot's compiler does it early too.
             let resolved = thread.scope(|thread| {
                 strings.iter().for_each(|&(class, _)| _ = thread.mirror(class));
-                strings.iter().try_for_each(|&(class, index)| thread.resolve_constant(class, index).map(drop))
+                strings.iter().try_for_each(|&(class, index)| link::resolve_constant(thread, class, index).map(drop))
             });
             resolved.inspect_err(|_| thread.clear_exception()).map_err(|_| Refusal::NotYet)?;
             outcome = self.attempt(thread, &bytes, entry);
@@ -312,7 +319,10 @@ impl Cache {
 }
 
 fn versions_key(method: MethodRef, osr_pc: Option<Pc>) -> Option<u64> {
-    Kind::Versions.method_key(method, osr_pc.map_or(u64::MAX, u64::from))
+    // Code has the bases as immediates, or relies on their being zero.
+    let [heap, shapes, cards] =
+        [encoding::heap_base(), encoding::shape_base(), encoding::card_base()].map(|it| it as u64);
+    Kind::Versions.method_key(method, jvm_cache::mix([osr_pc.map_or(u64::MAX, u64::from), heap, shapes, cards]))
 }
 
 /// Decodes what follows the facts, which hold, and installs it.
@@ -335,7 +345,7 @@ fn finish(
         Assumed::UniqueClass(root, implementor) => Assumption::UniqueClass { root, implementor },
     }));
     let (inlined, can_be_invalidated, note): (Vec<_>, bool, _) = input.get()?;
-    if !can_be_invalidated && !inlined.is_empty() && redefine::is_redefinition_expected() {
+    if !can_be_invalidated && !inlined.is_empty() && link::is_redefinition_expected() {
         return None;
     }
     let (sites, scopes, reference_offsets) = input.get()?;
@@ -357,5 +367,7 @@ fn finish(
         inlined,
         can_be_invalidated,
     };
-    Unplaced { bytes, relocations: &relocations }.install(thread, compilation).ok().map(|code| (code, note))
+    // SAFETY: this build compiled the code, the store is the user's own and checksummed, and the code's facts hold.
+    let installed = unsafe { Unplaced { bytes, relocations: &relocations }.install(thread, compilation) };
+    installed.ok().map(|code| (code, note))
 }

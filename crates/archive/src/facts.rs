@@ -4,8 +4,8 @@
 
 use jvm_cache::{hash, mix};
 use jvm_classfile::bytecode::InvokeKind;
-use jvm_runtime::constants::{CallTarget, FieldAccess, Linked};
-use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodKind, MethodRef, Obj, Pc, Thread, vm};
+use jvm_runtime::link::{CallTarget, FieldAccess, Linked};
+use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodKind, MethodRef, Obj, Pc, Thread, link, object, vm};
 use jvm_sys::processor;
 use rustc_hash::FxHashSet;
 
@@ -114,8 +114,8 @@ impl Call {
     /// What it has been linked to, or can be without loading a class.
     pub fn peek(self) -> Option<CallTarget> {
         match self {
-            Call::Constant(from, kind, index) => from.peek_call(kind, index),
-            Call::Dynamic(method, pc) => method.peek_dynamic(pc).map(CallTarget::Linked),
+            Call::Constant(from, kind, index) => link::peek_call(from, kind, index),
+            Call::Dynamic(method, pc) => link::peek_dynamic(method, pc).map(CallTarget::Linked),
         }
     }
 }
@@ -145,7 +145,7 @@ impl Fact {
     /// The string constant that it is about, if that has not been resolved.
     pub(crate) fn unresolved_string(self) -> Option<(ClassRef, u16)> {
         let Fact::Object(Origin::Constant(from, index), _) = self else { return None };
-        (from.pool().tag(index) == jvm_classfile::tag::STRING && from.peek_constant(index).is_none())
+        (from.pool().tag(index) == jvm_classfile::tag::STRING && link::peek_constant(from, index).is_none())
             .then_some((from, index))
     }
 
@@ -180,8 +180,10 @@ impl<'t> Checker<'t> {
     /// `None` if what the fact is about is not there yet.
     pub(crate) fn check(&mut self, fact: Fact) -> Option<bool> {
         Some(match fact {
-            Fact::Class(from, index, class) => from.peek_class(index)? == class,
-            Fact::Field(method, index, access, field) => field_digest(method.peek_field(index, access)?) == field,
+            Fact::Class(from, index, class) => link::peek_class(from, index)? == class,
+            Fact::Field(method, index, access, field) => {
+                field_digest(link::peek_field(method, index, access)?) == field
+            }
             Fact::Call(call, target) => call_digest(call.peek()?) == target,
             Fact::Initialized(class) => class.is_initialized(),
             Fact::Setting(setting, is_on) => setting.is_on() == is_on,
@@ -192,7 +194,13 @@ impl<'t> Checker<'t> {
             },
             Fact::Primitive(object, offset, type_, bits) => {
                 // SAFETY: earlier facts gave the object the class, or the statics, that it had when the compiler read this.
-                let found = unsafe { self.reaching(object, offset)?.load_word(offset as usize, type_) };
+                let found = unsafe {
+                    self.reaching(object, offset)?.load_word(
+                        offset as usize,
+                        type_,
+                        std::sync::atomic::Ordering::Relaxed,
+                    )
+                };
                 // A stable field is zero until it is set.
                 return (found != 0 || bits == 0).then_some(found == bits);
             }
@@ -221,14 +229,14 @@ impl<'t> Checker<'t> {
         let in_slot = |slot: jvm_heap::Slot| slot.get().map(|object| unsafe { Obj::new(object) });
         Some(match origin {
             Origin::Mirror(class) => Some(self.thread.mirror_obj(class)),
-            Origin::Constant(from, index) => in_slot(from.peek_constant(index)?),
+            Origin::Constant(from, index) => in_slot(link::peek_constant(from, index)?),
             Origin::Appendix(call) => match call.peek()? {
                 CallTarget::Linked(linked) => in_slot(linked.appendix?),
                 _ => return None,
             },
             // SAFETY: as for a primitive.
             Origin::Inside(object, offset) => unsafe { self.reaching(object, offset)?.load_ref(offset as usize) },
-            Origin::Boxes(class) => self.thread.box_cache(class),
+            Origin::Boxes(class) => object::box_cache(self.thread, class),
         })
     }
 }

@@ -18,8 +18,9 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use jvm_cache::{Archives, Journal, Secret, Store, Writer};
-use jvm_runtime::archive::{self, Archive, Author, Fingerprint, Space};
-use jvm_runtime::{ClassRef, MethodRef, Result, Thread};
+use jvm_runtime::link::{Archive, Author, Space};
+use jvm_runtime::meta::Fingerprint;
+use jvm_runtime::{ClassRef, MethodRef, Result, Thread, link};
 use parking_lot::Mutex;
 
 /// A run is saved if that would have made it a hundredth shorter, and by at least the first of these times, or in any
@@ -77,7 +78,7 @@ pub fn open(Sources { library, program, journal, secret, module_graph }: Sources
         places: Mutex::default(),
         modules: Mutex::new(modules::State::new(module_graph)),
     });
-    archive::install(cache);
+    link::install_archive(cache);
 }
 
 #[inline]

@@ -3,7 +3,8 @@
 //! Compiled code has those addresses as immediates, and hashes of them, so this spares it all relocation but that of
 //! functions and root slots. A place is only a wish: code is refused if one of its classes ended up elsewhere.
 
-use jvm_runtime::archive::{Fingerprint, Space};
+use jvm_runtime::link::Space;
+use jvm_runtime::meta::Fingerprint;
 
 /// A place is given up when this many saved runs have not asked for it.
 const MAX_AGE: u64 = 8;
@@ -39,7 +40,7 @@ impl Spot {
         Spot { address: word >> 29, size: word >> 4 & 0x1ff_ffff, age: word & 0xf }
     }
 
-    /// Addresses are below 32 GB, and a record or mirror is smaller than 32 MB.
+    /// An address is relative to a base and below 32 GB, and a record or mirror is smaller than 32 MB.
     fn encode(self) -> [u8; 8] {
         (self.address << 29 | self.size << 4 | self.age).to_le_bytes()
     }

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use jvm_runtime::profile::SiteCounts;
+use jvm_runtime::meta::SiteCounts;
 use jvm_runtime::{MethodRef, Pc};
 
 use crate::wire::{Decoder, Encoder};
@@ -61,7 +61,7 @@ impl Cache {
         Kind::Profile.method_key(method, 0).inspect(|&key| self.keep(key));
     }
 
-    /// Adds the saved profile to the method's, and returns the saved heat. The thread must not be parked.
+    /// Adds the saved profile to the method's, and returns the saved heat. The thread must be running.
     pub fn restore_profile(&self, method: MethodRef) -> Option<u64> {
         let saved: SavedProfile = Decoder::new(&self.get(Kind::Profile.method_key(method, 0)?)?).get()?;
         let profile = method.profile().or_else(|| Some(method.profile_for(&method.flat_code().ok()?)))?;

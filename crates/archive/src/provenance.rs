@@ -9,7 +9,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use jvm_cache::Archives;
-use jvm_runtime::archive::Author;
+use jvm_runtime::link::Author;
 use jvm_runtime::{ClassRef, Thread};
 
 /// What only passes a class file on to the VM.

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use jvm_runtime::{Cause, ClassRef, Result, Thread};
+use jvm_runtime::{Cause, ClassRef, Result, Thread, link};
 
 use crate::classes::shared_loaders;
 use crate::wire::{Decoder, Encoder};
@@ -27,7 +27,7 @@ pub(crate) fn holds_again(cache: &Cache, thread: &mut Thread, class: ClassRef) -
     let saved = class.fingerprint().and_then(|fingerprint| cache.get(Kind::Verification.key(fingerprint.get())));
     let Some(loads) = saved.and_then(|bytes| Decoder::new(&bytes).get::<Loads>()) else { return Ok(false) };
     for (name, expected) in loads {
-        let loaded = thread.require_class(class.definition().loader(), &name, Cause::Verification)?;
+        let loaded = link::require_class(thread, class.definition().loader(), &name, Cause::Verification)?;
         if digest(loaded, class) != Some(expected) {
             return Ok(false);
         }

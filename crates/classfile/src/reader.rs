@@ -143,8 +143,7 @@ macro_rules! record {
 
             #[inline]
             fn decode(data: &[u8]) -> Self {
-                let [$($field),*] = std::array::from_fn(|i| $crate::reader::u16_at(data, 2 * i));
-                Self { $($field),* }
+                binrw::BinRead::read(&mut std::io::Cursor::new(data)).unwrap_or_default()
             }
         }
     };

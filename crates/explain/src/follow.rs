@@ -12,7 +12,7 @@ use crate::record::{Constraint, Initialization, Need, Phase, Story, Subject, Wai
 use crate::settings::settings;
 
 /// Takes one of the registry's events, on the thread where it happens.
-pub fn follow(event: &Event<'_>) {
+pub(crate) fn follow(event: &Event<'_>) {
     if matches!(event, Event::InitReentered { .. }) && !settings().is_thorough() {
         return;
     }

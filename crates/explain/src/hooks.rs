@@ -1,13 +1,13 @@
-//! What the runtime calls: deciding when to explain, and finishing up at exit.
+//! Listening to the runtime's events: deciding when to explain, answering tools, and finishing up at exit.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use jvm_loader::Loader;
-use jvm_runtime::exceptions::CLASS_NOT_FOUND;
-use jvm_runtime::walk::Activation;
-use jvm_runtime::witness::{Question, Reason, Witness};
-use jvm_runtime::{FieldRef, Obj, Thread};
+use jvm_runtime::events::{Event, EventKind};
+use jvm_runtime::thread::Activation;
+use jvm_runtime::throw::CLASS_NOT_FOUND;
+use jvm_runtime::{Obj, Thread, events};
+
 use parking_lot::Mutex;
 
 use crate::check::CheckOptions;
@@ -19,137 +19,146 @@ use crate::scene::Scene;
 use crate::settings::{Mode, settings};
 use crate::{entry, errors, heap, order, report, waits, why, words};
 
-pub(crate) struct Hooks;
-
-impl Witness for Hooks {
-    fn loader_allocated(&self, thread: &Thread, object: Obj<'_>) {
-        record::loader_allocated(thread, object);
+/// Listens to the events that the settings call for.
+pub(crate) fn listen() {
+    use EventKind::*;
+    let mut kinds = vec![Class, LoaderAllocated, LoaderTied, LoaderClosing, LoaderConsulted, Collected, Exiting];
+    kinds.extend([ThrowableCreated, Thrown, Catching, Uncaught, UncaughtHandled]);
+    if settings().is_thorough() {
+        kinds.extend([EarlyStaticAccess, GlobalMade, GlobalDeleted]);
     }
+    events::listen(&kinds, hear);
+}
 
-    fn loader_tied(&self, thread: &Thread, object: Obj<'_>, loader: &Loader) {
-        record::loader_tied(thread, object, loader);
-    }
-
-    fn loader_closing(&self, thread: &Thread, object: Obj<'_>) {
-        record::loader_closing(thread, object);
-    }
-
-    fn loader_consulted(&self, thread: &Thread, loader: &Loader, name: &[u8], found: bool) {
-        track::with(|track| track.consulted(thread, loader, name, found));
-    }
-
-    fn throwable_created(&self, _: &Thread, throwable: Obj<'_>) {
-        if throwable.class().name() == b"java/lang/ClassNotFoundException" {
-            track::with(track::Track::refused);
+fn hear(event: &mut Event<'_>) {
+    match *event {
+        Event::Class { step } => crate::follow::follow(step),
+        Event::LoaderAllocated { thread, object } => record::loader_allocated(thread, object),
+        Event::LoaderTied { thread, object, loader } => record::loader_tied(thread, object, loader),
+        Event::LoaderClosing { thread, object } => record::loader_closing(thread, object),
+        Event::LoaderConsulted { thread, loader, name, found } => {
+            _ = track::with(|track| track.consulted(thread, loader, name, found))
         }
-    }
-
-    fn thrown(&self, thread: &Thread, reason: Reason<'_>) {
-        track::with(|track| incident::thrown(track, thread, reason));
-    }
-
-    fn catching(&self, thread: &mut Thread, catch_type: u16) {
-        let is_awaited = track::with(|track| !track.unwinding.is_empty()) == Some(true);
-        if is_awaited || settings().mode == Mode::All {
-            caught(thread, catch_type);
+        Event::EarlyStaticAccess { thread, field, stored } => {
+            _ = track::with(|track| order::static_access(track, thread, field, stored))
         }
-    }
-
-    fn early_static_access(&self, thread: &Thread, field: FieldRef, stored: Option<u64>) {
-        if settings().is_thorough() {
-            track::with(|track| order::static_access(track, thread, field, stored));
+        Event::ThrowableCreated { throwable } if throwable.class().name() == b"java/lang/ClassNotFoundException" => {
+            _ = track::with(track::Track::refused)
         }
-    }
-
-    fn uncaught(&self, thread: &mut Thread) {
-        track::with(|track| track.settle(thread));
-        let Some(exception) = thread.exception() else { return };
-        seal_fates(exception, || format!("nothing: it ended thread \"{}\"", track::thread_name(thread)));
-        if settings().mode == Mode::Off && !settings().is_thorough() {
-            return;
-        }
-        let incidents = track::with(|track| incident::behind(track, thread, exception, false)).unwrap_or_default();
-        let is_about_loading = |incident: &&Arc<Incident>| settings().mode == Mode::All || !is_plain_cast(incident);
-        let incidents: Vec<_> = incidents.iter().filter(is_about_loading).cloned().collect();
-        let findings = incidents.iter().flat_map(|incident| explain(thread, incident)).collect();
-        incidents.iter().for_each(|incident| _ = incident.settle());
-        track::with(|track| track.uncaught = findings);
-    }
-
-    fn uncaught_handled(&self) {
-        let findings = track::with(|track| std::mem::take(&mut track.uncaught)).unwrap_or_default();
-        if findings.is_empty() {
-            return;
-        }
-        // An error that was caught, explained and at once thrown again needs no second telling.
-        let is_just_told = {
-            let record = record();
-            let latest = record.findings.iter().rev().take(findings.len());
-            latest.map(|told| &told.title).eq(findings.iter().rev().map(|finding| &finding.title))
-        };
-        findings.iter().for_each(|finding| record().escalate(finding));
-        if settings().mode != Mode::Off && !is_just_told {
-            finding::print("\n");
-            findings.iter().for_each(Finding::print);
-        }
-    }
-
-    fn global_made(&self, thread: &Thread, address: usize) {
-        if settings().is_thorough() {
+        Event::Thrown { thread, why } => _ = track::with(|track| incident::thrown(track, thread, why)),
+        Event::Catching { ref mut thread, catch_type } => catching(thread, catch_type),
+        Event::Uncaught { ref mut thread } => uncaught(thread),
+        Event::UncaughtHandled {} => uncaught_handled(),
+        Event::GlobalMade { thread, address } => {
             let origin = Origin::of(thread.activations());
             record().globals.insert(address, origin);
         }
+        Event::GlobalDeleted { address } => _ = record().globals.remove(&address),
+        Event::Collected { record, threads } if record.full => collected(threads),
+        Event::Exiting { ref mut thread } => exiting(thread),
+        _ => {}
     }
+}
 
-    fn global_deleted(&self, address: usize) {
-        if settings().is_thorough() {
-            record().globals.remove(&address);
+fn catching(thread: &mut Thread, catch_type: u16) {
+    let is_awaited = track::with(|track| !track.unwinding.is_empty()) == Some(true);
+    if is_awaited || settings().mode == Mode::All {
+        caught(thread, catch_type);
+    }
+}
+
+fn uncaught(thread: &mut Thread) {
+    track::with(|track| track.settle(thread));
+    let Some(exception) = thread.exception() else { return };
+    seal_fates(exception, || format!("nothing: it ended thread \"{}\"", track::thread_name(thread)));
+    if settings().mode == Mode::Off && !settings().is_thorough() {
+        return;
+    }
+    let incidents = track::with(|track| incident::behind(track, thread, exception, false)).unwrap_or_default();
+    let is_about_loading = |incident: &&Arc<Incident>| settings().mode == Mode::All || !is_plain_cast(incident);
+    let incidents: Vec<_> = incidents.iter().filter(is_about_loading).cloned().collect();
+    let findings = incidents.iter().flat_map(|incident| explain(thread, incident)).collect();
+    incidents.iter().for_each(|incident| _ = incident.settle());
+    track::with(|track| track.uncaught = findings);
+}
+
+fn uncaught_handled() {
+    let findings = track::with(|track| std::mem::take(&mut track.uncaught)).unwrap_or_default();
+    if findings.is_empty() {
+        return;
+    }
+    // An error that was caught, explained and at once thrown again needs no second telling.
+    let is_just_told = {
+        let record = record();
+        let latest = record.findings.iter().rev().take(findings.len());
+        latest.map(|told| &told.title).eq(findings.iter().rev().map(|finding| &finding.title))
+    };
+    findings.iter().for_each(|finding| record().escalate(finding));
+    if settings().mode != Mode::Off && !is_just_told {
+        finding::print("\n");
+        findings.iter().for_each(Finding::print);
+    }
+}
+
+fn collected(threads: &[&Thread]) {
+    record().full_collections += 1;
+    if settings().is_thorough() {
+        heap::report_leaks(threads);
+    }
+}
+
+fn exiting(thread: &mut Thread) {
+    static IS_DONE: Mutex<bool> = Mutex::new(false);
+    if settings().mode == Mode::Off && !settings().options.wants_history() {
+        return;
+    }
+    // A second thread that ends the program waits here until the files are whole.
+    let mut is_done = thread.aside(|| IS_DONE.lock());
+    if !std::mem::replace(&mut *is_done, true) {
+        uncaught_handled();
+        finish(thread);
+    }
+}
+
+/// What a tool can ask a running VM.
+#[derive(Clone, Copy)]
+pub enum Question<'a> {
+    /// The stories of the classes that match a pattern.
+    Why(&'a str),
+    /// All the trouble that has been seen.
+    Findings,
+    ClassPath {
+        json: bool,
+    },
+    Report(&'a Path),
+    Trace(&'a Path),
+}
+
+/// The reply to a diagnostic command, or why there is none.
+pub fn answer(thread: &mut Thread, question: Question<'_>) -> Result<String, String> {
+    let written = |path: &Path| format!("Wrote {}\n", entry::canonical(path).display());
+    match question {
+        Question::Why(pattern) => Ok(render(&why::tell(thread, pattern))),
+        Question::Findings => Ok(Some(render(&all_findings(thread, true)))
+            .filter(|text| !text.is_empty())
+            .unwrap_or("No trouble with classes or loaders has been seen.\n".into())),
+        Question::ClassPath { json } => {
+            let options = CheckOptions { json, ..CheckOptions::default() };
+            Ok(thread.aside(|| crate::check::check_class_path(&settings().launch, options)).text)
         }
+        Question::Report(path) => write_report(thread, path).map(|()| written(path)),
+        Question::Trace(path) => write(path, &report::trace()).map(|()| written(path)),
     }
+}
 
-    fn collected(&self, threads: &[&Thread]) {
-        record().full_collections += 1;
-        if settings().is_thorough() {
-            heap::report_leaks(threads);
-        }
-    }
+/// For a thread dump: a line for the initialisation that a thread waits for, and one for each that it has begun.
+pub fn initialization_locks(thread: &Thread) -> [String; 2] {
+    waits::describe_locks(thread.id())
+}
 
-    fn exiting(&self, thread: &mut Thread) {
-        static IS_DONE: Mutex<bool> = Mutex::new(false);
-        if settings().mode == Mode::Off && !settings().options.wants_history() {
-            return;
-        }
-        // A second thread that ends the program waits here until the files are whole.
-        let mut is_done = thread.parked(|| IS_DONE.lock());
-        if !std::mem::replace(&mut *is_done, true) {
-            self.uncaught_handled();
-            finish(thread);
-        }
-    }
-
-    fn answer(&self, thread: &mut Thread, question: Question<'_>) -> Result<String, String> {
-        let written = |path: &Path| format!("Wrote {}\n", entry::canonical(path).display());
-        match question {
-            Question::Why(pattern) => Ok(render(&why::tell(thread, pattern))),
-            Question::Findings => Ok(Some(render(&all_findings(thread, true)))
-                .filter(|text| !text.is_empty())
-                .unwrap_or("No trouble with classes or loaders has been seen.\n".into())),
-            Question::ClassPath { json } => {
-                let options = CheckOptions { json, ..CheckOptions::default() };
-                Ok(thread.parked(|| crate::check::check_class_path(&settings().launch, options)).text)
-            }
-            Question::Report(path) => write_report(thread, path).map(|()| written(path)),
-            Question::Trace(path) => write(path, &report::trace()).map(|()| written(path)),
-        }
-    }
-
-    fn initialization_locks(&self, thread: &Thread) -> [String; 2] {
-        waits::describe_locks(thread.id())
-    }
-
-    fn initialization_deadlocks(&self, threads: &[&Thread]) -> Vec<String> {
-        waits::deadlocks(threads).iter().map(|finding| finding.render(false)).collect()
-    }
+/// For a thread dump: the deadlocks that initialisation is part of. The world is stopped.
+pub fn initialization_deadlocks(threads: &[&Thread]) -> Vec<String> {
+    waits::deadlocks(threads).iter().map(|finding| finding.render(false)).collect()
 }
 
 /// A failed cast that loaders have no part in.
@@ -164,7 +173,7 @@ fn render(findings: &[Finding]) -> String {
 fn explain(thread: &mut Thread, incident: &Incident) -> Vec<Finding> {
     let holder = match &incident.fact {
         Fact::Cast { from, .. } if errors::namesakes(incident).is_some() => {
-            thread.stop_the_world(|threads| heap::holder_of_instance(threads, from))
+            thread.stop_the_world(|_, threads| heap::holder_of_instance(threads, from))
         }
         _ => None,
     };
@@ -191,7 +200,7 @@ fn caught(thread: &mut Thread, catch_type: u16) {
         format!("the catch of {} around {}", words::short(&class), Frame::of(catcher).location())
     };
     seal_fates(exception, describe);
-    if settings().mode != Mode::All || CLASS_NOT_FOUND.has_instance(exception) {
+    if settings().mode != Mode::All || exception.is_a(&CLASS_NOT_FOUND) {
         return;
     }
     let incidents = track::with(|track| incident::behind(track, thread, exception, true)).unwrap_or_default();
@@ -251,7 +260,7 @@ fn all_findings(thread: &mut Thread, with_young_leaks: bool) -> Vec<Finding> {
     for incident in pending(now()) {
         findings.extend(explain_caught(thread, &incident, UNSEEN_CATCH));
     }
-    thread.stop_the_world(|threads| {
+    thread.stop_the_world(|_, threads| {
         findings.extend(waits::deadlocks(threads).into_iter().chain(waits::stalls(threads)));
         if with_young_leaks {
             findings.retain(|finding| finding.kind != heap::LEAK);

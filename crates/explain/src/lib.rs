@@ -19,11 +19,11 @@ mod why;
 mod words;
 
 pub use check::{CheckOptions, Verdict, check_class_path};
-pub use follow::follow;
+pub use hooks::{Question, answer, initialization_deadlocks, initialization_locks};
 pub use settings::{Launch, Mode, Options};
 
-/// Starts the record. Call it before the VM is created, and pass the registry's events to [`follow()`].
+/// Starts the record. Call it before the VM is created.
 pub fn install(options: Options, launch: Launch) {
     settings::install(options, launch, watchdog::wake);
-    jvm_runtime::witness::install(&hooks::Hooks);
+    hooks::listen();
 }

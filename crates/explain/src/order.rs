@@ -4,8 +4,8 @@
 use jvm_classfile::access::{ABSTRACT, PRIVATE, STATIC, SYNTHETIC};
 use jvm_classfile::bytecode::{self, Instruction};
 use jvm_loader::{Cause, Class};
-use jvm_runtime::walk::Activation;
-use jvm_runtime::{BasicType, FieldRef, Thread};
+use jvm_runtime::thread::Activation;
+use jvm_runtime::{BasicType, FieldRef, Thread, inspect};
 
 use crate::finding::{Finding, Severity};
 use crate::record::site::{Frame, Origin, field_being_assigned, is_jdk};
@@ -91,7 +91,7 @@ pub(crate) fn static_access(track: &mut Track, thread: &Thread, field: FieldRef,
     let class = field.class();
     let Some(frame) = thread.activations().next().filter(|_| !is_jdk(class.definition())) else { return };
     let is_initializer = frame.method.class() == class && frame.method.name() == b"<clinit>";
-    let is_unset = field.has_default_value(thread.mirror_obj(class));
+    let is_unset = inspect::has_default_value(field, thread.mirror_obj(class));
     let earlier = track.early_reads.iter().position(|read| read.field == field);
     match (stored, earlier) {
         (None, None) if is_unset && field.access() & SYNTHETIC == 0 && !is_expected(frame, field, is_initializer) => {

@@ -1,5 +1,5 @@
 //! Where each loader looks for classes. It is copied out of the heap, so that files can be read while the thread is
-//! parked.
+//! standing aside.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -9,9 +9,9 @@ use std::rc::Rc;
 use bytes::Bytes;
 use jvm_classfile::ClassFile;
 use jvm_loader::Class;
-use jvm_runtime::known::STRING;
-use jvm_runtime::references::Edge;
-use jvm_runtime::{Obj, Thread};
+use jvm_runtime::inspect::Edge;
+use jvm_runtime::meta::STRING;
+use jvm_runtime::{Obj, Thread, inspect, link};
 use rustc_hash::FxHashMap;
 
 use crate::entry::{self, Content, Entry, Location, Role};
@@ -43,18 +43,20 @@ impl Candidate {
 }
 
 impl Scene {
-    /// Runs `body` with the thread parked.
+    /// Runs `body` with the thread standing aside.
     pub(crate) fn visit<R>(thread: &mut Thread, body: impl FnOnce(&Scene) -> R) -> R {
         let mut scene = Scene::default();
         let loaders: Vec<_> = record().loaders.values().filter_map(|story| story.loader.clone()).collect();
-        for (id, object) in loaders.iter().filter_map(|loader| Some((loader.id(), thread.loader_object(loader)?))) {
+        for (id, object) in
+            loaders.iter().filter_map(|loader| Some((loader.id(), link::loader_object(thread, loader)?)))
+        {
             scene.urls.insert(id, urls(object));
             let mut libraries = BTreeSet::new();
             let holder = ["libraries", "nativeLibraries"].into_iter().find_map(|field| object.reference_named(field));
             holder.into_iter().for_each(|holder| find_paths(holder, 5, &mut libraries));
             scene.libraries.extend(libraries.into_iter().map(|library| (id, library)));
         }
-        thread.parked(|| body(&scene))
+        thread.aside(|| body(&scene))
     }
 
     pub(crate) fn locations(&self, loader: u64) -> Vec<Location> {
@@ -178,7 +180,7 @@ fn urls(loader: Obj<'_>) -> Vec<String> {
 }
 
 pub(crate) fn as_text(object: Obj<'_>) -> Option<String> {
-    STRING.has_instance(object).then(|| object.to_text())
+    object.is_a(&STRING).then(|| object.to_text())
 }
 
 /// Each release of the JDK keeps a loader's libraries in another structure, and all have the paths as strings.
@@ -186,7 +188,7 @@ fn find_paths(object: Obj<'_>, depth: u32, paths: &mut BTreeSet<String>) {
     if let Some(text) = as_text(object) {
         paths.extend(text.starts_with('/').then_some(text));
     } else if depth > 0 && !object.class().is_loader() && object.as_class().is_none() {
-        object.for_each_strong_reference(|edge, target| {
+        inspect::for_each_strong_reference(object, |edge, target| {
             if edge != Edge::Class {
                 find_paths(target, depth - 1, paths);
             }

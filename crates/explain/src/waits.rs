@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jvm_loader::{Cause, Class};
-use jvm_runtime::park::Status;
-use jvm_runtime::waits::{Owners, cycles};
+use jvm_runtime::inspect::{Owners, cycles};
+use jvm_runtime::thread::Status;
 use jvm_runtime::{Obj, Thread};
 
 use crate::finding::{Finding, Severity, printable};

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
-use jvm_runtime::lifecycle::{Attached, native_stack_size};
+use jvm_runtime::library::Attached;
+use jvm_runtime::thread::native_stack_size;
 
 use crate::record::{Time, now, publish, record};
 use crate::settings::{Mode, settings};
@@ -42,7 +43,7 @@ fn watch(alarm: &Receiver<()>) {
             && let Some(mut thread) = Attached::new()
         {
             if has_waited {
-                let (deadlocks, stalls) = thread.stop_the_world(|all| (waits::deadlocks(all), waits::stalls(all)));
+                let (deadlocks, stalls) = thread.stop_the_world(|_, all| (waits::deadlocks(all), waits::stalls(all)));
                 deadlocks.into_iter().for_each(|finding| publish(finding, Mode::Errors));
                 stalls.into_iter().for_each(|finding| publish(finding, Mode::All));
             }

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use jvm_sys::{Mapping, memory, processor};
 
-use crate::layout::REF_SHIFT;
-use crate::object::{compress, expand};
+use crate::encoding::{compress, expand};
+use crate::layout::{OBJECT_ALIGNMENT, REF_SHIFT};
 
 /// One word of the bitmap covers a block of `1 << BLOCK_SHIFT` bytes.
 const BLOCK_SHIFT: u32 = REF_SHIFT + u64::BITS.ilog2();
@@ -123,7 +123,7 @@ impl Bitmap {
             // SAFETY: a heap address has a word.
             let word = (unsafe { *self.word(address) } ^ flip) >> bit(address);
             if word != 0 {
-                return range.end.min(address + expand(word.trailing_zeros()));
+                return range.end.min(address + word.trailing_zeros() as usize * OBJECT_ALIGNMENT);
             }
             address = (address | (BLOCK_SIZE - 1)) + 1;
         }

@@ -8,16 +8,11 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use jvm_sys::{Mapping, memory};
 
-use crate::layout::{CARD_DIRTY, CARD_SHIFT, CARD_TABLE_BASE};
-use crate::object::{compress, expand};
+use crate::encoding::{card, compress, expand};
+use crate::layout::{CARD_DIRTY, CARD_SHIFT};
 
 pub(crate) const CARD_SIZE: usize = 1 << CARD_SHIFT;
 const CLEAN: u8 = 0;
-
-#[inline(always)]
-fn card(address: usize) -> usize {
-    CARD_TABLE_BASE + (address >> CARD_SHIFT)
-}
 
 /// The cards that overlap `range`.
 fn cards(range: &Range<usize>) -> Range<usize> {

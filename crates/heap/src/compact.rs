@@ -12,8 +12,8 @@ use rustc_hash::FxHashSet;
 
 use jvm_sys::processor;
 
+use crate::encoding::{compress, expand};
 use crate::heap::State;
-use crate::object::{compress, expand};
 use crate::{Heap, MB, ObjPtr, Strength, Visitor, World, cards, crew};
 
 /// About how much of old space a worker takes at a time.

@@ -1,19 +1,22 @@
 //! Shares the tracing of one collection between threads.
 //!
 //! Each worker traces from a private [`Work`]. One that runs dry says so, and the next busy one to notice hands over
-//! half of what it has. Helpers live for one pause only, so a VM that does not need them has none.
+//! half of what it has, through a queue that all share. A deque that others could steal from would cost a fence for each
+//! object. Helpers live for one pause only, so a VM that does not need them has none.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use crossbeam::deque::Injector;
+use crossbeam::utils::Backoff;
 
 use crate::object::PIECE_SIZE;
 
 /// How many steps a worker takes between offers. It bounds what sharing can cost on a graph that has no breadth.
 pub(crate) const STEPS_BETWEEN_OFFERS: usize = 256;
-/// Sleeping and waking cost more than this many turns of waiting.
-const SPINS: u32 = 2000;
+/// How long a worker sleeps between looks at the queue, once spinning has brought nothing.
+const NAP: Duration = Duration::from_micros(20);
 
 /// What is left to trace.
 pub(crate) struct Work<T> {
@@ -23,16 +26,11 @@ pub(crate) struct Work<T> {
 }
 
 pub(crate) struct Crew<T> {
-    board: Mutex<Board<T>>,
-    changed: Condvar,
-    /// Whether a worker waits, with nothing on the board for it.
-    hungry: AtomicBool,
-}
-
-struct Board<T> {
-    offers: Vec<Work<T>>,
-    /// The workers that may still make offers.
-    busy: usize,
+    offers: Injector<Work<T>>,
+    /// The workers that may still make offers, and the offers that none has taken.
+    unfinished: AtomicUsize,
+    /// The workers that wait for an offer.
+    hungry: AtomicUsize,
 }
 
 impl<T> Work<T> {
@@ -59,17 +57,13 @@ impl<T> Work<T> {
 
 impl<T: Send> Crew<T> {
     pub(crate) fn new() -> Self {
-        Self {
-            board: Mutex::new(Board { offers: Vec::new(), busy: 0 }),
-            changed: Condvar::new(),
-            hungry: AtomicBool::new(false),
-        }
+        Self { offers: Injector::new(), unfinished: AtomicUsize::new(0), hungry: AtomicUsize::new(0) }
     }
 
     /// Runs `lead` here and `help` on up to `workers - 1` other threads. Each must end by calling [`Self::refill`]
     /// until that fails.
     pub(crate) fn run<R: Send>(&self, workers: usize, lead: impl FnOnce(), help: impl Fn() -> R + Sync) -> Vec<R> {
-        let enlist = || self.board.lock().busy += 1;
+        let enlist = || self.unfinished.fetch_add(1, Ordering::AcqRel);
         enlist();
         with_helpers(workers, lead, || {
             enlist();
@@ -80,44 +74,39 @@ impl<T: Send> Crew<T> {
     /// Hands over part of `work`, if another worker wants some.
     #[inline(always)]
     pub(crate) fn offer(&self, work: &mut Work<T>) {
-        if self.hungry.load(Ordering::Relaxed) {
+        if self.hungry.load(Ordering::Relaxed) != 0 {
             self.hand_over(work);
         }
     }
 
     #[cold]
     fn hand_over(&self, work: &mut Work<T>) {
-        let Some(part) = work.split() else { return };
-        let mut board = self.board.lock();
-        board.offers.push(part);
-        self.hungry.store(self.changed.notify_all() > 1, Ordering::Relaxed);
+        if self.hungry.load(Ordering::Relaxed) > self.offers.len()
+            && let Some(part) = work.split()
+        {
+            self.unfinished.fetch_add(1, Ordering::AcqRel);
+            self.offers.push(part);
+        }
     }
 
     /// Waits for something to put in the empty `work`. False means that all workers have run dry.
     pub(crate) fn refill(&self, work: &mut Work<T>) -> bool {
-        let mut board = self.board.lock();
-        board.busy -= 1;
-        let mut has_spun = false;
-        loop {
-            if let Some(part) = board.offers.pop() {
-                board.busy += 1;
-                work.stack.extend(part.stack);
-                work.arrays.extend(part.arrays);
-                return true;
+        self.unfinished.fetch_sub(1, Ordering::AcqRel);
+        self.hungry.fetch_add(1, Ordering::Relaxed);
+        let backoff = Backoff::new();
+        let offer = loop {
+            // An offer stays unfinished as the worker that takes it.
+            let offer = self.offers.steal().success();
+            if offer.is_some() || self.unfinished.load(Ordering::Acquire) == 0 {
+                break offer;
             }
-            self.hungry.store(board.busy != 0, Ordering::Relaxed);
-            if board.busy == 0 {
-                self.changed.notify_all();
-                return false;
-            }
-            if std::mem::replace(&mut has_spun, true) {
-                self.changed.wait(&mut board);
-            } else {
-                drop(board);
-                (0..SPINS).take_while(|_| self.hungry.load(Ordering::Relaxed)).for_each(|_| std::hint::spin_loop());
-                board = self.board.lock();
-            }
-        }
+            if backoff.is_completed() { std::thread::sleep(NAP) } else { backoff.snooze() }
+        };
+        self.hungry.fetch_sub(1, Ordering::Relaxed);
+        let Some(part) = offer else { return false };
+        work.stack.extend(part.stack);
+        work.arrays.extend(part.arrays);
+        true
     }
 }
 
@@ -156,11 +145,11 @@ mod tests {
         let (crew, mut own) = (Crew::new(), 0);
         let lead = || {
             let mut work = Work { stack: vec![15, 15], arrays: Vec::new() };
-            while !crew.hungry.load(Ordering::Relaxed) {
+            while crew.hungry.load(Ordering::Relaxed) == 0 {
                 thread::yield_now();
             }
             crew.offer(&mut work);
-            while !crew.board.lock().offers.is_empty() {
+            while !crew.offers.is_empty() {
                 thread::yield_now();
             }
             own = count_leaves(&crew, work);

@@ -12,14 +12,17 @@ use std::io;
 use std::ops::Range;
 
 use jvm_sys::{HUGE_PAGE, Mapping, memory, page_size};
+use parking_lot::Mutex;
 
-use crate::layout::{CARD_SHIFT, CARD_TABLE_BASE};
+use crate::encoding::{self, HEAP_REACH};
+use crate::layout::CARD_SHIFT;
 use crate::{Config, GB, KB, MB};
 
-/// The card tables of all heaps lie between 2 GB and here.
+/// A heap starts at least this far above its base. Shapes and cards may lie below.
 const LOWEST: usize = 2 * GB + 64 * MB;
-/// Where compressed references end.
-const HIGHEST: usize = 32 * GB;
+/// With this base the cards of a heap whose own base is zero lie from 2 GB up to [`LOWEST`]. It fits a signed 32-bit
+/// displacement, so the barrier is a shift and a store.
+const USUAL_CARD_BASE: usize = 2 * GB - ((2 * GB) >> CARD_SHIFT);
 const SEARCH_STEP: usize = 128 * MB;
 const SMALLEST_HEAP: usize = MB;
 const SMALLEST_EDEN: usize = 64 * KB;
@@ -32,8 +35,8 @@ pub enum ReserveError {
     /// The maximum size is below 1 MB.
     #[error("a maximum heap size of {0} bytes is too small: the least is 1 MB")]
     TooSmall(usize),
-    /// No free range below 32 GB is long enough.
-    #[error("no room for a heap of {} MB below 32 GB, where compressed references end", .0 / MB)]
+    /// The heap and its young spaces need more addresses than compressed references reach.
+    #[error("no room for a heap of {} MB in the 32 GB that compressed references reach", .0 / MB)]
     NoRoom(usize),
     /// The system refused the address space.
     #[error("could not reserve address space for the heap: {0}")]
@@ -61,7 +64,7 @@ impl Geometry {
         if config.max_size < SMALLEST_HEAP {
             return Err(ReserveError::TooSmall(config.max_size));
         }
-        if config.max_size > HIGHEST {
+        if config.max_size > HEAP_REACH {
             return Err(ReserveError::NoRoom(config.max_size));
         }
         let max_size = config.max_size.next_multiple_of(page_size());
@@ -76,7 +79,7 @@ impl Geometry {
         let [pinned, old, survivor, eden] = [(max_size / 16).min(256 * MB), max_size, max_survivor, max_eden]
             .map(|size| (size + page_size()).next_multiple_of(HUGE_PAGE));
         let size = pinned + old + eden + 2 * survivor;
-        let mappings = find_room(size)?.ok_or(ReserveError::NoRoom(max_size))?;
+        let mappings = find_room(size, config.lowest_address)?.ok_or(ReserveError::NoRoom(max_size))?;
 
         let start = mappings[0].start();
         let mut next = start;
@@ -103,13 +106,25 @@ impl Geometry {
 }
 
 /// Maps `size` bytes and their cards at the lowest free address.
-fn find_room(size: usize) -> io::Result<Option<[Mapping; 2]>> {
-    for start in (LOWEST..=HIGHEST.saturating_sub(size)).step_by(SEARCH_STEP) {
-        let cards = || Mapping::at(CARD_TABLE_BASE + (start >> CARD_SHIFT), size >> CARD_SHIFT);
-        match Mapping::at(start, size).and_then(|heap| Ok([heap, cards()?])) {
-            Ok(mappings) => return Ok(Some(mappings)),
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            Err(error) => return Err(error),
+fn find_room(size: usize, lowest: usize) -> io::Result<Option<[Mapping; 2]>> {
+    static HAS_BASES: Mutex<bool> = Mutex::new(false);
+    let mut has_bases = HAS_BASES.lock();
+    let (bases, card_bases): (Vec<_>, Vec<_>) = match *has_bases {
+        true => (vec![encoding::heap_base()], vec![encoding::card_base()]),
+        false => encoding::bases().map(|base| (base, base + USUAL_CARD_BASE)).unzip(),
+    };
+    let lowest = if *has_bases { 0 } else { lowest };
+    for base in bases {
+        let starts = (base + LOWEST..=base + HEAP_REACH.saturating_sub(size)).step_by(SEARCH_STEP);
+        for start in starts.filter(|&start| start >= lowest) {
+            let Some(heap) = Mapping::if_free(start, size)? else { continue };
+            for &card_base in card_bases.iter().filter(|&&card_base| *has_bases || card_base >= base) {
+                if let Some(cards) = Mapping::if_free(card_base + (start >> CARD_SHIFT), size >> CARD_SHIFT)? {
+                    encoding::set_heap_bases(base, card_base);
+                    *has_bases = true;
+                    return Ok(Some([heap, cards]));
+                }
+            }
         }
     }
     Ok(None)

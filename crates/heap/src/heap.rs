@@ -1,4 +1,4 @@
-//! The heap: its state, allocation and the write barrier.
+//! The heap: its state, and allocation.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -11,7 +11,7 @@ use crate::bitmap::Bitmap;
 use crate::cards::{self, Starts};
 use crate::collect::Clock;
 use crate::geometry::{Geometry, SMALL_PAGED};
-use crate::layout::{CARD_TABLE_BASE, HEADER_SIZE, OBJECT_ALIGNMENT};
+use crate::layout::{HEADER_SIZE, OBJECT_ALIGNMENT};
 use crate::pinned::PinnedSpace;
 use crate::policy::{Policy, Staffing};
 use crate::references::{ReferenceOffsets, SoftRule};
@@ -39,6 +39,8 @@ pub struct Config {
     pub workers: usize,
     /// Use all of them in every collection, however small.
     pub always_parallel: bool,
+    /// The lowest address that the heap may take. Only the first heap of a process can choose its base.
+    pub lowest_address: usize,
 }
 
 /// A thread's allocation buffer. The memory from `top` to `end` is zero; engines bump `top` themselves.
@@ -126,7 +128,7 @@ impl Heap {
 
     /// Allocates `size` zeroed bytes, refilling `tlab` if that helps. `None` means that a collection is due.
     ///
-    /// The caller writes the shape word, and an array's length, before its next safepoint. A big object is born old,
+    /// The caller writes the header, and an array's length, before its next safepoint. A big object is born old,
     /// so stores into the result need the barrier.
     pub fn allocate(&self, tlab: &Tlab, size: usize) -> Option<ObjPtr> {
         let size = object_size(size)?;
@@ -230,25 +232,9 @@ impl Heap {
         tlab.size.set(tlab.size.get() / 8);
     }
 
-    /// The biased card table: after storing a reference at `slot`, store `CARD_DIRTY` at
-    /// `base + (slot >> CARD_SHIFT)`.
-    #[inline(always)]
-    pub fn card_table_base(&self) -> usize {
-        CARD_TABLE_BASE
-    }
-
-    /// The write barrier: due after storing a reference at `slot_address`. Addresses outside the heap are ignored.
-    #[inline(always)]
-    pub fn dirty(&self, slot_address: usize) {
-        if self.contains(slot_address) {
-            // SAFETY: the address is in the heap.
-            unsafe { cards::dirty(slot_address) }
-        }
-    }
-
     /// The write barrier for all the references in a range.
     #[inline]
-    pub fn dirty_range(&self, start: usize, bytes: usize) {
+    pub(crate) fn dirty_range(&self, start: usize, bytes: usize) {
         // The cards of young objects are never read.
         let range = start..start.saturating_add(bytes).min(self.geometry.old.end);
         if start >= self.geometry.whole.start && !range.is_empty() {

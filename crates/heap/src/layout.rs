@@ -1,9 +1,20 @@
 //! The offsets and bit fields that the engines and the collector share.
+//!
+//! An object starts with a header of 64 bits:
+//!
+//! | Bits | Content |
+//! |---|---|
+//! | 0-1 | Lock |
+//! | 2-5 | Age |
+//! | 6-36 | Identity hash, zero until it is asked for |
+//! | 38-63 | The index of its [`Shape`](crate::Shape), in steps of [`SHAPE_ALIGNMENT`] from the base of all shapes |
 
-/// The mark word: lock, age and identity hash. It is zero in a fresh object.
+/// The half of the header that has the lock and the age.
 pub const MARK_OFFSET: usize = 0;
-/// The 32-bit address of the object's [`Shape`](crate::Shape).
+/// The other half. Masked with [`SHAPE_MASK`], it is the distance of the shape from the base.
 pub const SHAPE_OFFSET: usize = 4;
+pub const SHAPE_ALIGNMENT: usize = 64;
+pub const SHAPE_MASK: u32 = !(SHAPE_ALIGNMENT as u32 - 1);
 /// Where an instance's fields start.
 pub const HEADER_SIZE: usize = 8;
 /// An array's 32-bit length.
@@ -22,18 +33,15 @@ pub const MIRROR_FIELDS_OFFSET: usize = 16;
 
 /// The size of a reference in the heap.
 pub const REF_SIZE: usize = 4;
-/// A reference in the heap is the object's address shifted right by this.
+/// A reference in the heap is the object's distance from the heap's base, shifted right by this.
 pub const REF_SHIFT: u32 = 3;
 
 /// One card covers `1 << CARD_SHIFT` bytes.
 pub const CARD_SHIFT: u32 = 9;
 /// What the write barrier stores.
 pub const CARD_DIRTY: u8 = 1;
-/// The card of `address` is the byte at `CARD_TABLE_BASE + (address >> CARD_SHIFT)`, in every heap of the process.
-/// The value fits a signed 32-bit displacement, so the barrier is a shift and a store.
-pub const CARD_TABLE_BASE: usize = (1 << 31) - (1 << (31 - CARD_SHIFT));
 
-/// The lock bits of the mark word.
+/// The lock bits of the header.
 pub const LOCK_MASK: u32 = 3;
 /// Lock bits: nobody holds the lock.
 pub const UNLOCKED: u32 = 0;
@@ -41,10 +49,11 @@ pub const UNLOCKED: u32 = 0;
 pub const THIN_LOCKED: u32 = 1;
 /// Lock bits: the object has a monitor.
 pub const INFLATED: u32 = 2;
-/// Lock bits, during a young collection: the shape word holds the compressed address of the copy.
+/// Lock bits, during a young collection: the upper half holds the compressed address of the copy.
 pub(crate) const FORWARDED: u32 = 3;
 
 pub(crate) const AGE_SHIFT: u32 = 2;
 pub(crate) const AGE_MASK: u32 = 0xf;
-/// The identity hash fills the mark word from this bit up.
 pub const HASH_SHIFT: u32 = 6;
+/// The bits of an identity hash.
+pub const HASH_MASK: u32 = i32::MAX as u32;

@@ -2,12 +2,14 @@
 //!
 //! [`Heap`] is the entry point. It learns about objects through [`Shape`] and about roots through [`World`].
 
+pub mod access;
 mod bitmap;
 mod buffers;
 mod cards;
 mod collect;
 mod compact;
 mod crew;
+pub mod encoding;
 mod geometry;
 mod heap;
 pub mod layout;
@@ -28,7 +30,7 @@ pub use collect::{Collection, Request};
 pub use geometry::ReserveError;
 pub use heap::{Config, Heap, Tlab};
 pub use object::ObjPtr;
-pub use shape::{Shape, ShapeKind, Strength};
+pub use shape::{Keep, Shape, ShapeKind, Strength};
 pub use slots::{Slot, Slots};
 pub use stats::{SpaceStats, Stats};
 pub use world::{SoftClock, Visitor, World};

@@ -15,7 +15,8 @@ use jvm_sys::processor;
 
 use crate::bitmap::Bitmap;
 use crate::crew::{Crew, STEPS_BETWEEN_OFFERS, Work};
-use crate::object::{PIECE_SIZE, compress, expand, slots_in, take_piece};
+use crate::encoding::{compress, expand};
+use crate::object::{PIECE_SIZE, slots_in, take_piece};
 use crate::references::{self, Discovered, Tracer};
 use crate::{Heap, ObjPtr, Shape, ShapeKind, Strength, Visitor, World};
 

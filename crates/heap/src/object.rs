@@ -3,14 +3,15 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::encoding::{compress, expand, shape_base};
 use crate::layout::*;
 use crate::{Shape, ShapeKind};
 
 /// The address of an object. `Option<ObjPtr>` is one word, and zero is null.
 ///
-/// It is *valid* from when its shape word (and length, or mirror words) is written until the next collection.
+/// It is *valid* from when its header (and length, or mirror words) is written until the next collection.
 #[repr(transparent)]
 #[derive(Copy, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjPtr(NonZeroUsize);
@@ -33,8 +34,8 @@ impl ObjPtr {
 
     /// Expands a reference as the heap stores it.
     #[inline(always)]
-    pub const fn decode(narrow: u32) -> Option<Self> {
-        Self::from_address(expand(narrow))
+    pub fn decode(narrow: u32) -> Option<Self> {
+        Self::from_address(if narrow == 0 { 0 } else { expand(narrow) })
     }
 
     /// Compresses a reference for storing in the heap.
@@ -49,18 +50,28 @@ impl ObjPtr {
     /// The object is valid, and its class stays loaded for `'a`.
     #[inline(always)]
     pub unsafe fn shape<'a>(self) -> &'a Shape {
-        // SAFETY: a valid object's shape word is the address of a shape.
-        unsafe { &*(self.word(SHAPE_OFFSET) as usize as *const Shape) }
+        // SAFETY: the caller's promise.
+        unsafe { shape_in(self.header().load(Ordering::Relaxed)) }
     }
 
-    /// The mark word.
+    /// Makes zeroed memory an object of this shape.
     ///
+    /// # Safety
+    /// The memory is the caller's own, and the shape is aligned and within reach of the base.
+    #[inline(always)]
+    pub unsafe fn set_shape(self, shape: &Shape) {
+        let address = std::ptr::from_ref(shape).addr();
+        debug_assert_eq!(shape_base() | (address as u32 & SHAPE_MASK) as usize, address);
+        // SAFETY: the caller's promise.
+        unsafe { self.header() }.store((address as u64) << 32, Ordering::Relaxed);
+    }
+
     /// # Safety
     /// The object stays valid for `'a`.
     #[inline(always)]
-    pub unsafe fn mark<'a>(self) -> &'a AtomicU32 {
-        // SAFETY: every object starts with an aligned mark word.
-        unsafe { AtomicU32::from_ptr((self.address() + MARK_OFFSET) as *mut u32) }
+    pub unsafe fn header<'a>(self) -> &'a AtomicU64 {
+        // SAFETY: every object starts with an aligned header.
+        unsafe { AtomicU64::from_ptr(self.address() as *mut u64) }
     }
 
     /// An array's length.
@@ -81,16 +92,6 @@ impl ObjPtr {
     pub unsafe fn size(self) -> usize {
         // SAFETY: the caller's promise.
         unsafe { self.size_as(self.shape()) }
-    }
-
-    /// Reads the reference at `offset`.
-    ///
-    /// # Safety
-    /// The object is valid, and has a reference at `offset`.
-    #[inline(always)]
-    pub unsafe fn load_ref(self, offset: usize) -> Option<ObjPtr> {
-        // SAFETY: the caller's promise. The load is atomic because Java programs may race on fields.
-        Self::decode(unsafe { AtomicU32::from_ptr((self.address() + offset) as *mut u32) }.load(Ordering::Relaxed))
     }
 
     /// # Safety
@@ -164,14 +165,12 @@ impl fmt::Debug for ObjPtr {
     }
 }
 
+/// # Safety
+/// It is the header of a valid object that is not forwarded, whose class stays loaded for `'a`.
 #[inline(always)]
-pub(crate) const fn compress(address: usize) -> u32 {
-    (address >> REF_SHIFT) as u32
-}
-
-#[inline(always)]
-pub(crate) const fn expand(narrow: u32) -> usize {
-    (narrow as usize) << REF_SHIFT
+pub(crate) unsafe fn shape_in<'a>(header: u64) -> &'a Shape {
+    // SAFETY: the caller's promise.
+    unsafe { &*((shape_base() | ((header >> 32) as u32 & SHAPE_MASK) as usize) as *const Shape) }
 }
 
 /// The reference slots in a range of addresses.

@@ -222,6 +222,7 @@ mod tests {
 
     fn policy() -> Policy {
         let config = Config {
+            lowest_address: 0,
             max_size: 4 * GB,
             initial_size: None,
             young_size: None,

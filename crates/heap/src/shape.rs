@@ -36,7 +36,7 @@ pub enum Strength {
     Phantom,
 }
 
-/// The layout of a class's objects. An object's shape word points here, so a shape lives below 2 GB.
+/// The layout of a class's objects. One that a header names lies at a multiple of [`SHAPE_ALIGNMENT`].
 #[repr(C)]
 #[derive(Debug)]
 pub struct Shape {
@@ -53,13 +53,19 @@ pub struct Shape {
     aligned_size: u32,
     /// Bit `63 - i` is set when offset `4 * i` holds a reference.
     near_fields: u64,
-    /// The reference offsets that `near_fields` cannot express.
-    far_fields: Option<Box<FarFields>>,
+    /// The offsets that `near_fields` cannot express, or null. They come last first, and end with a zero.
+    far_fields: *const u32,
 }
 
-/// Boxed a second time, to take one word of the shape.
-#[derive(Debug)]
-struct FarFields(Box<[u32]>);
+// SAFETY: the list of far fields never changes.
+unsafe impl Send for Shape {}
+// SAFETY: as above.
+unsafe impl Sync for Shape {}
+
+/// Stores a list outside the shape, which only a class with very many fields needs.
+pub trait Keep: FnOnce(&[u32]) -> &'static [u32] {}
+
+impl<F: FnOnce(&[u32]) -> &'static [u32]> Keep for F {}
 
 const NEAR_LIMIT: u32 = u64::BITS * REF_SIZE as u32;
 const _: () = assert!(size_of::<Shape>() <= 32);
@@ -69,19 +75,19 @@ impl Shape {
     ///
     /// # Panics
     /// If an offset is misaligned, or outside the object's fields.
-    pub fn instance(size: u32, ref_offsets: &[u32]) -> Self {
-        Self::with_fields(ShapeKind::Instance, size, ref_offsets)
+    pub fn instance(size: u32, ref_offsets: &[u32], keep: impl Keep) -> Self {
+        Self::with_fields(ShapeKind::Instance, size, ref_offsets, keep)
     }
 
     /// A `java.lang.ref.Reference`. The offsets include `referent` and `discovered`.
-    pub fn reference(size: u32, ref_offsets: &[u32], strength: Strength) -> Self {
+    pub fn reference(size: u32, ref_offsets: &[u32], strength: Strength, keep: impl Keep) -> Self {
         let kind = if strength == Strength::Strong { ShapeKind::Instance } else { ShapeKind::Reference };
-        Self { strength, ..Self::with_fields(kind, size, ref_offsets) }
+        Self { strength, ..Self::with_fields(kind, size, ref_offsets, keep) }
     }
 
     /// A `java.lang.Class` object, whose static references start at offset `size`.
-    pub fn mirror(size: u32, ref_offsets: &[u32]) -> Self {
-        Self::with_fields(ShapeKind::Mirror, size, ref_offsets)
+    pub fn mirror(size: u32, ref_offsets: &[u32], keep: impl Keep) -> Self {
+        Self::with_fields(ShapeKind::Mirror, size, ref_offsets, keep)
     }
 
     /// An array of references.
@@ -91,7 +97,7 @@ impl Shape {
 
     /// An array whose elements take `1 << element_shift` bytes.
     pub fn primitive_array(element_shift: u8) -> Self {
-        Self { element_shift, ..Self::with_fields(ShapeKind::PrimitiveArray, ELEMENTS_OFFSET as u32, &[]) }
+        Self { element_shift, ..Self::with_fields(ShapeKind::PrimitiveArray, ELEMENTS_OFFSET as u32, &[], |_| &[]) }
     }
 
     /// The size of an array of this shape, a multiple of 8.
@@ -109,8 +115,11 @@ impl Shape {
     /// Visits the offset of each reference field. The last comes first, so a stack hands them back in order.
     #[inline(always)]
     pub fn for_each_field(&self, mut visit: impl FnMut(usize)) {
-        if let Some(far) = &self.far_fields {
-            far.0.iter().rev().for_each(|&offset| visit(offset as usize));
+        let mut far = self.far_fields;
+        // SAFETY: the pointer is null, or leads along a list that ends with a zero.
+        while let Some(&offset @ 1..) = unsafe { far.as_ref() } {
+            visit(offset as usize);
+            far = far.wrapping_add(1);
         }
         let mut fields = self.near_fields;
         while fields != 0 {
@@ -119,7 +128,15 @@ impl Shape {
         }
     }
 
-    fn with_fields(kind: ShapeKind, size: u32, ref_offsets: &[u32]) -> Self {
+    /// The length of the list that a shape with these references asks to be [kept](Keep).
+    pub fn kept_len(ref_offsets: &[u32]) -> usize {
+        match ref_offsets.iter().filter(|&&offset| offset >= NEAR_LIMIT).count() {
+            0 => 0,
+            far => far + 1,
+        }
+    }
+
+    fn with_fields(kind: ShapeKind, size: u32, ref_offsets: &[u32], keep: impl Keep) -> Self {
         let mut near_fields = 0;
         let mut far = Vec::new();
         for &offset in ref_offsets {
@@ -131,8 +148,10 @@ impl Shape {
                 far.push(offset);
             }
         }
-        far.sort_unstable();
+        far.push(0);
+        far.sort_unstable_by(|a, b| b.cmp(a));
         far.dedup();
+        let kept = (far.len() > 1).then(|| keep(&far)).inspect(|&kept| assert_eq!(kept, far));
         Self {
             kind,
             strength: Strength::Strong,
@@ -141,7 +160,7 @@ impl Shape {
             owner: AtomicU32::new(0),
             aligned_size: size.max(HEADER_SIZE as u32).next_multiple_of(OBJECT_ALIGNMENT as u32),
             near_fields,
-            far_fields: (!far.is_empty()).then(|| Box::new(FarFields(far.into()))),
+            far_fields: kept.map_or(std::ptr::null(), <[u32]>::as_ptr),
         }
     }
 }

@@ -17,15 +17,14 @@ pub struct Slots {
     weak: Mutex<Pool>,
 }
 
-/// One word that holds a plain address, or zero. It may be used until it is freed or its heap is dropped, and only by
-/// a thread that collections wait for.
+/// One word that holds a plain address, or zero. Once it has been freed, it may hold any other.
 #[repr(transparent)]
 #[derive(Copy, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Slot(std::num::NonZeroUsize);
 
 #[derive(Default)]
 struct Pool {
-    /// Addresses of leaked boxes, which `drop` takes back.
+    /// Addresses of leaked boxes. They are never freed, so that reading a slot is always safe.
     chunks: Vec<usize>,
     free: Vec<Slot>,
 }
@@ -42,12 +41,18 @@ const _: () = assert!(size_of::<Chunk>() == CHUNK_SIZE);
 
 impl Slots {
     /// A slot that keeps its object alive.
-    pub fn strong(&self, object: Option<ObjPtr>) -> Slot {
+    ///
+    /// # Safety
+    /// The object is valid, and no collection is under way.
+    pub unsafe fn strong(&self, object: Option<ObjPtr>) -> Slot {
         self.strong.lock().take(false, object)
     }
 
     /// A slot that is cleared when its object dies.
-    pub fn weak(&self, object: Option<ObjPtr>) -> Slot {
+    ///
+    /// # Safety
+    /// The object is valid, and no collection is under way.
+    pub unsafe fn weak(&self, object: Option<ObjPtr>) -> Slot {
         self.weak.lock().take(true, object)
     }
 
@@ -97,7 +102,7 @@ impl Pool {
             self.free.extend(words.rev().map(|address| unsafe { Slot::from_address(address) }));
         };
         if object.is_some() {
-            slot.set(object);
+            slot.store(object);
         }
         slot
     }
@@ -105,13 +110,6 @@ impl Pool {
     fn chunks(&self) -> impl Iterator<Item = &Chunk> {
         // SAFETY: the pool owns its chunks.
         self.chunks.iter().map(|&chunk| unsafe { &*(chunk as *const Chunk) })
-    }
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        // SAFETY: each chunk is a leaked box, listed once.
-        self.chunks.iter().for_each(|&chunk| drop(unsafe { Box::from_raw(chunk as *mut Chunk) }));
     }
 }
 
@@ -145,8 +143,16 @@ impl Slot {
     }
 
     /// Stores an object, and tells the next young collection to look here.
+    ///
+    /// # Safety
+    /// The slot has not been freed, the object is valid, and no collection is under way.
     #[inline]
-    pub fn set(self, object: Option<ObjPtr>) {
+    pub unsafe fn set(self, object: Option<ObjPtr>) {
+        self.store(object);
+    }
+
+    #[inline]
+    fn store(self, object: Option<ObjPtr>) {
         self.word().store(object.map_or(0, ObjPtr::address), Ordering::Release);
         self.chunk().may_hold_young.store(true, Ordering::Relaxed);
     }
@@ -164,7 +170,7 @@ impl Slot {
 
     #[inline]
     fn word(&self) -> &AtomicUsize {
-        // SAFETY: a slot is a word of a chunk, and chunks live as long as their heap.
+        // SAFETY: a slot is a word of a chunk, and chunks are never freed.
         unsafe { &*(self.address() as *const AtomicUsize) }
     }
 

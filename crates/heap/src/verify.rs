@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering;
 use jvm_sys::page_size;
 
 use crate::cards::{self, CARD_SIZE};
+use crate::encoding::shape_base;
 use crate::heap::{State, walk};
-use crate::layout::{FORWARDED, LOCK_MASK, MARK_OFFSET, OBJECT_ALIGNMENT, SHAPE_OFFSET};
-use crate::object::expand;
-use crate::{GB, Heap, ObjPtr, Shape, ShapeKind, Slot, Strength, Visitor, World};
+use crate::layout::{FORWARDED, LOCK_MASK, MARK_OFFSET, OBJECT_ALIGNMENT, SHAPE_MASK, SHAPE_OFFSET};
+use crate::{Heap, ObjPtr, Shape, ShapeKind, Slot, Strength, Visitor, World};
 
 /// # Safety
 /// The world is stopped, and no collection is under way. A shape word that looks plausible must be readable.
@@ -51,9 +51,9 @@ impl Verifier<'_> {
         let (heap, address) = (self.heap, object.address());
         // SAFETY: the header is in the heap, and each check guards the reads that follow it.
         unsafe {
-            let shape = object.word(SHAPE_OFFSET) as usize;
-            if !(page_size()..2 * GB).contains(&shape)
-                || !shape.is_multiple_of(align_of::<Shape>())
+            let distance = (object.word(SHAPE_OFFSET) & SHAPE_MASK) as usize;
+            let shape = shape_base() + distance;
+            if distance < page_size()
                 || *((shape + offset_of!(Shape, kind)) as *const u8) > ShapeKind::PrimitiveArray as u8
             {
                 self.fail(format_args!("{object:?} has the bad shape {shape:#x}"));
@@ -79,7 +79,7 @@ impl Verifier<'_> {
         // SAFETY: the object's header has been checked.
         unsafe {
             let shape = object.shape();
-            let owner = expand(shape.owner.load(Ordering::Relaxed));
+            let owner = address_of(shape.owner.load(Ordering::Relaxed));
             if owner != 0 && !(self.is_object(owner) && self.heap.geometry.pinned.contains(&owner)) {
                 self.fail(format_args!("the owner of {object:?}, {owner:#x}, is not a pinned object"));
             }
@@ -124,7 +124,7 @@ impl Visitor for Verifier<'_> {
 
     fn narrow(&mut self, slot: *mut u32) {
         // SAFETY: a reported slot is readable.
-        self.check_root(slot as usize, expand(unsafe { *slot }));
+        self.check_root(slot as usize, address_of(unsafe { *slot }));
     }
 
     fn is_full(&self) -> bool {
@@ -134,4 +134,8 @@ impl Visitor for Verifier<'_> {
     fn is_marking(&self) -> bool {
         false
     }
+}
+
+fn address_of(narrow: u32) -> usize {
+    ObjPtr::decode(narrow).map_or(0, ObjPtr::address)
 }

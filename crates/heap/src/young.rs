@@ -17,9 +17,10 @@ use jvm_sys::processor;
 use crate::buffers::{Buffer, Buffers, LARGEST_BUFFERED, Spaces};
 use crate::cards::{self, CARD_SIZE, Starts};
 use crate::crew::{Crew, STEPS_BETWEEN_OFFERS, Work};
+use crate::encoding::{compress, expand};
 use crate::heap::State;
 use crate::layout::{AGE_MASK, AGE_SHIFT, FORWARDED, LOCK_MASK, OBJECT_ALIGNMENT, SHAPE_OFFSET};
-use crate::object::{PIECE_SIZE, compress, expand, slots_in, take_piece};
+use crate::object::{PIECE_SIZE, shape_in, slots_in, take_piece};
 use crate::policy::Ages;
 use crate::references::{self, Discovered, Tracer};
 use crate::{Heap, ObjPtr, Shape, ShapeKind, Strength, Visitor, World};
@@ -458,7 +459,7 @@ impl<'a, const SHARED: bool> Scavenger<'a, SHARED> {
             if let Some(copy) = forwardee(header) {
                 return copy;
             }
-            let shape = &*((header >> 32) as *const Shape);
+            let shape = shape_in(header);
             if shape.kind == ShapeKind::Instance {
                 let copy = match self.copy(copier, object, header, shape.aligned_size()) {
                     Ok(copy) => copy,

@@ -1,11 +1,11 @@
 //! Calls that need more than pushing a frame.
 
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 
-use jvm_runtime::engine::CALLS_BETWEEN_REPORTS;
-use jvm_runtime::exceptions::VERIFY_ERROR;
-use jvm_runtime::frame::Frame;
-use jvm_runtime::{MethodKind, MethodRef, Mode, Obj, Result, Thread, vm};
+use jvm_runtime::call::CALLS_BETWEEN_REPORTS;
+use jvm_runtime::thread::Frame;
+use jvm_runtime::throw::VERIFY_ERROR;
+use jvm_runtime::{MethodKind, MethodRef, Mode, Obj, Result, Thread, call, emit, sync, throw, vm};
 
 use crate::translation::{InterpretedFrame, Style, Translation};
 
@@ -27,7 +27,7 @@ pub(crate) unsafe fn enter(thread: &mut Thread, mut method: MethodRef, registers
         loop {
             method = method.current();
             match method.kind() {
-                MethodKind::Linker(linker) => method = thread.linker_target(method, linker, registers)?,
+                MethodKind::Linker(linker) => method = call::linker_target(thread, method, linker, registers)?,
                 MethodKind::Bytecode if method.compiled_entry().is_none() => {
                     let frame = push(thread, method, registers)?;
                     if method.compiled_entry().is_none() {
@@ -35,7 +35,7 @@ pub(crate) unsafe fn enter(thread: &mut Thread, mut method: MethodRef, registers
                     }
                     thread.set_top_frame(frame.caller());
                 }
-                _ => return thread.invoke(method, registers).map(Entered::Returned),
+                _ => return call::invoke(thread, method, registers).map(Entered::Returned),
             }
         }
     }
@@ -48,42 +48,41 @@ pub(crate) unsafe fn enter(thread: &mut Thread, mut method: MethodRef, registers
 #[inline]
 unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> Result<InterpretedFrame> {
     if !thread.has_room_for(Frame::of_words(registers)) {
-        return Err(thread.throw_stack_overflow());
+        return Err(throw::stack_overflow(thread));
     }
     let compiles_first = vm().options.mode == Mode::Compiled;
-    // SAFETY: the word is null or one of the method's translations.
-    let translation =
-        match unsafe { method.quick.load(std::sync::atomic::Ordering::Acquire).cast::<Translation>().as_ref() } {
-            Some(translation) => translation,
-            // Such a method never becomes quick, so that every call comes this way.
-            None if closes_loader(method) => {
-                // SAFETY: the first argument of an instance method is its receiver.
-                if let Some(loader) = unsafe { Obj::from_word(*registers) } {
-                    jvm_runtime::witness::tell(|witness| witness.loader_closing(thread, loader));
-                }
-                translated(thread, method, false)?
+
+    let translation = match Translation::quick(&method) {
+        Some(translation) => translation,
+        // Such a method never becomes quick, so that every call comes this way.
+        None if closes_loader(method) => {
+            // SAFETY: the first argument of an instance method is its receiver.
+            if let Some(loader) = unsafe { Obj::from_word(*registers) } {
+                emit!(LoaderClosing { thread, object: loader });
             }
-            None => translated(thread, method, !compiles_first)?,
-        };
+            translated(thread, method, false)?
+        }
+        None => translated(thread, method, !compiles_first)?,
+    };
     // SAFETY: any one frame fits above the limit.
     let frame = unsafe {
         let frame = InterpretedFrame::create(Frame::of_words(registers), thread.top_frame(), method, translation);
         thread.set_top_frame(frame.frame());
         frame
     };
-    if let Err(thrown) = thread.poll_and_serve() {
+    if let Err(thrown) = sync::poll_and_serve(thread) {
         // SAFETY: it was the top frame before the call.
         unsafe { thread.set_top_frame(frame.caller()) };
         return Err(thrown);
     }
-    if let Some(compiler) = &vm().compiler {
+    if let Some(compiler) = call::compiler() {
         let calls = method.invocations.load(Relaxed);
         method.invocations.store(calls.wrapping_add(1), Relaxed);
         if calls.is_multiple_of(CALLS_BETWEEN_REPORTS) || compiles_first {
             thread.scope(|thread| compiler.method_called(thread, method));
             if method.compiled_entry().is_some() {
                 // Installing the code may have raced with storing the translation.
-                method.quick.store(std::ptr::null_mut(), Release);
+                method.make_slow();
             }
         }
     }
@@ -97,9 +96,9 @@ fn closes_loader(method: MethodRef) -> bool {
 #[cold]
 fn translated<'a>(thread: &mut Thread, method: MethodRef, make_quick: bool) -> Result<&'a Translation> {
     let translation = Translation::of(method, Style::Folded)
-        .map_err(|problem| thread.throw_new(&VERIFY_ERROR, &format!("{problem} in {}", method.external_name())))?;
+        .map_err(|problem| throw::new(thread, &VERIFY_ERROR, &format!("{problem} in {}", method.external_name())))?;
     if make_quick {
-        method.quick.store(std::ptr::from_ref(translation).cast_mut().cast(), Release);
+        translation.make_quick(method);
     }
     Ok(translation)
 }

@@ -3,16 +3,18 @@
 //! It trusts the code as the verifier left it: a register holds the type that an instruction expects. The instruction
 //! pointer is saved in the frame before anything that can collect, throw or look at the stack, and no reference is kept in
 //! a Rust variable across that.
+//!
+//! An access to a field or an element is plain unless its opcode says that it is volatile.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use jvm_heap::ObjPtr;
-use jvm_heap::layout::{CARD_DIRTY, CARD_SHIFT, CARD_TABLE_BASE, ELEMENTS_OFFSET, LENGTH_OFFSET, REF_SHIFT};
-use jvm_runtime::constants::Linked;
-use jvm_runtime::engine::{BACK_EDGES_BETWEEN_REPORTS, CALLS_BETWEEN_REPORTS};
-use jvm_runtime::frame::Frame;
-use jvm_runtime::profile::{Site, Trap};
-use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodRef, Obj, Result, Thread, Thrown, vm};
+use jvm_heap::layout::{ELEMENTS_OFFSET, LENGTH_OFFSET};
+use jvm_heap::{ObjPtr, access};
+use jvm_runtime::call::{BACK_EDGES_BETWEEN_REPORTS, CALLS_BETWEEN_REPORTS};
+use jvm_runtime::link::Linked;
+use jvm_runtime::meta::{Site, Trap};
+use jvm_runtime::thread::Frame;
+use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodRef, Obj, Result, Thread, Thrown, call, memory, sync, throw};
 
 use crate::calls::{self, Entered};
 use crate::link::{self, Outcome};
@@ -28,7 +30,11 @@ use crate::{locking, transfer, unwind};
 pub(crate) unsafe fn run(thread: &mut Thread, base: InterpretedFrame, top: InterpretedFrame) -> Result<u64> {
     // SAFETY: the caller's promise. Code is translated with sites exactly when there is a compiler.
     unsafe {
-        if vm().compiler.is_some() { dispatch::<true>(thread, base, top) } else { dispatch::<false>(thread, base, top) }
+        if call::compiler().is_some() {
+            dispatch::<true>(thread, base, top)
+        } else {
+            dispatch::<false>(thread, base, top)
+        }
     }
 }
 
@@ -47,7 +53,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
             macro_rules! long { ($field:ident) => { word!($field) as i64 } }
             macro_rules! float { ($field:ident) => { f32::from_bits(word!($field) as u32) } }
             macro_rules! double { ($field:ident) => { f64::from_bits(word!($field)) } }
-            macro_rules! class { () => { ClassRef::from_address(op.x() as usize).unwrap_unchecked() } }
+            macro_rules! class { () => { ClassRef::at(op.x()) } }
             macro_rules! site { () => { &*((*ip.add(1)).k() as *const Site) } }
             macro_rules! next {
                 () => { next!(1) };
@@ -81,12 +87,12 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                 macro_rules! field { ($type:ty) => { (non_null!(word!(b)).address() + op.x() as usize) as *mut $type } }
                 macro_rules! load { ($address:expr) => { set!($address.read_volatile()) } }
                 macro_rules! store { ($address:expr) => {{ ($address).write_volatile(word!(a) as _); next!() }} }
-                macro_rules! load_reference { ($address:expr) => { set!(u64::from($address.read_volatile()) << REF_SHIFT) } }
+                macro_rules! load_reference {
+                    ($address:expr) => { set!(access::load($address as usize, Relaxed).map_or(0, ObjPtr::address)) };
+                }
                 macro_rules! store_reference {
                     ($address:expr) => {{
-                        let slot: *mut u32 = $address;
-                        slot.write_volatile((word!(a) >> REF_SHIFT) as u32);
-                        ((CARD_TABLE_BASE + (slot as usize >> CARD_SHIFT)) as *mut u8).write_volatile(CARD_DIRTY);
+                        access::store($address as usize, ObjPtr::from_address(word!(a) as usize), Relaxed);
                         next!()
                     }};
                 }
@@ -177,7 +183,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                         frame!().set_ip(ip.add(1));
 
                         let calls = if PROFILE { callee.invocations.load(Relaxed) } else { 1 };
-                        if let Some(translation) = callee.quick.load(Acquire).cast::<Translation>().as_ref()
+                        if let Some(translation) = Translation::quick(&callee)
                             && next as usize <= thread.frame_limit()
                             && !thread.safepoint_requested()
                             && !calls.is_multiple_of(CALLS_BETWEEN_REPORTS)
@@ -339,7 +345,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                         if let Some(value) = Obj::from_word(word!(a))
                             && !non_null!(word!(b)).admits(value)
                         {
-                            throw!(thread.throw_array_store(value.class()));
+                            throw!(throw::array_store(thread, value.class()));
                         }
                         store_reference!(element)
                     }
@@ -359,9 +365,9 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                     Put32 => store!(field!(u32)),
                     Put64 => store!(field!(u64)),
                     PutReference => store_reference!(field!(u32)),
+                    GetVolatile => set!(non_null!(word!(b)).load_word(op.x() as usize, TYPES[op.y() as usize], SeqCst)),
                     PutVolatile => {
-                        non_null!(word!(b)).store_word(op.x() as usize, TYPES[op.y() as usize], word!(a));
-                        std::sync::atomic::fence(SeqCst);
+                        non_null!(word!(b)).store_word(op.x() as usize, TYPES[op.y() as usize], word!(a), SeqCst);
                         next!()
                     }
                     GetStatic32 => load!(op.k() as *const u32),
@@ -370,20 +376,20 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                     PutStatic32 => store!(op.k() as *mut u32),
                     PutStatic64 => store!(op.k() as *mut u64),
                     PutStaticReference => store_reference!(op.k() as *mut u32),
-                    GetStatic => set!(link::get_static(FieldRef::from_address(op.k() as usize).unwrap_unchecked())),
+                    GetStatic => set!(link::get_static(FieldRef::at(op.x()))),
                     PutStatic => {
-                        link::put_static(FieldRef::from_address(op.k() as usize).unwrap_unchecked(), word!(a));
+                        link::put_static(FieldRef::at(op.x()), word!(a));
                         next!()
                     }
 
-                    New => match thread.try_allocate(class!(), class!().instance_size(), 0) {
+                    New => match memory::try_allocate(thread, class!(), class!().instance_size(), 0) {
                         Some(object) => set!(object.word()),
                         None => set!(attempt!(allocate(thread, class!(), &[]))),
                     },
                     NewArray => {
                         // A negative length makes a size that no buffer has room for.
                         let length = word!(b) as u32;
-                        match thread.try_allocate(class!(), class!().shape().array_size(length), length) {
+                        match memory::try_allocate(thread, class!(), class!().shape().array_size(length), length) {
                             Some(array) => set!(array.word()),
                             None => set!(attempt!(allocate(thread, class!(), &[length.into()]))),
                         }
@@ -399,7 +405,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                         if test_class!() == Some(false) {
                             throw!({
                                 let from = non_null!(word!(b)).class();
-                                thread.throw_class_cast(from, class!())
+                                throw::class_cast(thread, from, class!())
                             });
                         }
                         next!(1 + usize::from(PROFILE))
@@ -410,14 +416,14 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                     }
                     MonitorEnter => {
                         let object = non_null!(word!(b));
-                        if !thread.try_monitor_enter(object) {
+                        if !sync::try_monitor_enter(thread, object) {
                             attempt!(monitor(thread, object.word(), true));
                         }
                         next!()
                     }
                     MonitorExit => {
                         let object = non_null!(word!(b));
-                        if !thread.try_monitor_exit(object) {
+                        if !sync::try_monitor_exit(thread, object) {
                             attempt!(monitor(thread, object.word(), false));
                         }
                         next!()
@@ -429,26 +435,26 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
 
                     CallStatic => {
                         count_call!();
-                        call!(MethodRef::from_address(op.x() as usize).unwrap_unchecked())
+                        call!(MethodRef::at(op.x()))
                     }
                     CallDirect => {
                         non_null!(argument!(0));
                         count_call!();
-                        call!(MethodRef::from_address(op.x() as usize).unwrap_unchecked())
+                        call!(MethodRef::at(op.x()))
                     }
                     CallInInterface => {
-                        let (class, interface) = (non_null!(argument!(0)).class(), ClassRef::from_address(op.y() as usize).unwrap_unchecked());
-                        attempt!(thread.check_special_receiver(class, interface));
+                        let (class, interface) = (non_null!(argument!(0)).class(), ClassRef::at(op.y()));
+                        attempt!(call::check_special_receiver(thread, class, interface));
                         count_call!();
-                        call!(MethodRef::from_address(op.x() as usize).unwrap_unchecked())
+                        call!(MethodRef::at(op.x()))
                     }
                     CallVirtual => call!(receiver_class!().vtable_entry(op.x())),
                     CallInterface => {
-                        let (class, resolved) = (receiver_class!(), MethodRef::from_address(op.x() as usize).unwrap_unchecked());
-                        let referenced = ClassRef::from_address(op.y() as usize);
+                        let (class, resolved) = (receiver_class!(), MethodRef::at(op.x()));
+                        let referenced = ClassRef::from_compact(op.y());
                         call!(match class.select_interface(resolved) {
                             Some(selected) if referenced.is_none_or(|referenced| class.is_subtype_of(referenced)) => selected,
-                            _ => attempt!(thread.select(class, referenced.unwrap_or(resolved.class()), resolved)),
+                            _ => attempt!(call::select(thread, class, referenced.unwrap_or(resolved.class()), resolved)),
                         })
                     }
                     CallLinked => {
@@ -514,25 +520,25 @@ fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode) -> Result<
 #[cold]
 #[inline(never)]
 fn poll(thread: &mut Thread) -> Result<()> {
-    thread.poll_and_serve()
+    sync::poll_and_serve(thread)
 }
 
 #[cold]
 #[inline(never)]
 fn null_pointer(thread: &mut Thread) -> Thrown {
-    thread.throw_null_pointer()
+    throw::null_pointer(thread)
 }
 
 #[cold]
 #[inline(never)]
 fn out_of_bounds(thread: &mut Thread, index: u32, length: u32) -> Thrown {
-    thread.throw_index_out_of_bounds(index as i32, length as i32)
+    throw::index_out_of_bounds(thread, index as i32, length as i32)
 }
 
 #[cold]
 #[inline(never)]
 fn division_by_zero(thread: &mut Thread) -> Thrown {
-    thread.throw_division_by_zero()
+    throw::division_by_zero(thread)
 }
 
 #[inline(never)]
@@ -546,8 +552,11 @@ fn saw_null(frame: InterpretedFrame) {
 fn allocate(thread: &mut Thread, class: ClassRef, lengths: &[u64]) -> Result<u64> {
     let lengths: Vec<i32> = lengths.iter().map(|&length| length as i32).collect();
     thread.scope(|thread| {
-        let object =
-            if lengths.is_empty() { thread.new_object(class) } else { thread.new_multi_array(class, &lengths) }?;
+        let object = if lengths.is_empty() {
+            memory::new_object(thread, class)
+        } else {
+            memory::new_multi_array(thread, class, &lengths)
+        }?;
         Ok(thread.obj(object).word())
     })
 }
@@ -558,12 +567,12 @@ unsafe fn monitor(thread: &mut Thread, object: u64, enter: bool) -> Result<()> {
     thread.scope(|thread| {
         // SAFETY: the loop has just read the reference.
         let object = unsafe { thread.local_from_word(object) };
-        let object = thread.non_null(object)?;
+        let object = throw::if_null(thread, object)?;
         if enter {
-            thread.monitor_enter(object);
+            sync::monitor_enter(thread, object);
             return Ok(());
         }
-        thread.monitor_exit(object)
+        sync::monitor_exit(thread, object)
     })
 }
 
@@ -572,6 +581,8 @@ unsafe fn monitor(thread: &mut Thread, object: u64, enter: bool) -> Result<()> {
 #[cold]
 #[inline(never)]
 unsafe fn make_finalizable(thread: &mut Thread, object: u64) -> Result<()> {
-    // SAFETY: the caller's promise.
-    thread.scope(|thread| unsafe { thread.local_from_word(object) }.map_or(Ok(()), |it| thread.make_finalizable(it)))
+    thread.scope(|thread| {
+        // SAFETY: the caller's promise.
+        unsafe { thread.local_from_word(object) }.map_or(Ok(()), |it| call::make_finalizable(thread, it))
+    })
 }

@@ -17,18 +17,17 @@ mod translation;
 mod unwind;
 
 use jvm_heap::Visitor;
-use jvm_runtime::engine::{FrameState, Locals};
-use jvm_runtime::frame::Frame;
-use jvm_runtime::{Bci, MethodRef, Result, Thread};
+use jvm_runtime::thread::{Frame, FrameState, Locals};
+use jvm_runtime::{Bci, MethodRef, Result, Thread, throw};
 
 use crate::calls::Entered;
 use crate::translation::InterpretedFrame;
 
 pub struct Interpreter;
 
-impl jvm_runtime::engine::Interpreter for Interpreter {
+impl jvm_runtime::thread::Interpreter for Interpreter {
     unsafe fn run(&self, thread: &mut Thread, method: MethodRef, arguments: *const u64) -> Result<u64> {
-        thread.check_stack()?;
+        throw::check_stack(thread)?;
         // SAFETY: the stack's slack has room for the arguments, and the caller vouches for them.
         unsafe {
             let registers = Frame::words(Frame::next(thread.top_frame()));
@@ -49,9 +48,10 @@ impl jvm_runtime::engine::Interpreter for Interpreter {
         }
     }
 
-    unsafe fn bci(&self, frame: *mut Frame) -> Bci {
+    unsafe fn bci(&self, frame: *mut Frame) -> Option<Bci> {
         // SAFETY: it is an interpreted frame.
-        unsafe { InterpretedFrame::new(frame) }.source().bci.into()
+        let frame = unsafe { InterpretedFrame::new(frame) };
+        frame.translation().sources.get(frame.slot()).map(|source| source.bci.into())
     }
 
     unsafe fn visit(&self, frame: *mut Frame, visitor: &mut dyn Visitor) {

@@ -4,9 +4,9 @@
 //! thread gets past it, and by way of this module every time.
 
 use jvm_classfile::bytecode::InvokeKind;
-use jvm_runtime::constants::{CallTarget, FieldAccess, Linked, constant_type};
-use jvm_runtime::exceptions::INSTANTIATION_ERROR;
-use jvm_runtime::{BasicType, Cause, FieldRef, MethodRef, Obj, Result, Thread};
+use jvm_runtime::link::{CallTarget, FieldAccess, Linked, constant_type};
+use jvm_runtime::throw::INSTANTIATION_ERROR;
+use jvm_runtime::{BasicType, Cause, FieldRef, MethodRef, Obj, Result, Thread, emit, link, memory, throw};
 
 use crate::op::{Opcode, TYPES};
 use crate::translation::InterpretedFrame;
@@ -26,20 +26,21 @@ pub(crate) fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode)
     use Opcode::*;
     let (op, method, source) = (frame.op(), frame.method(), frame.source());
     let (from, index) = (*method.origin(), source.constant);
-    let class = |thread: &mut Thread| thread.resolve_class(from, index, Cause::Resolution);
+    let class = |thread: &mut Thread| link::resolve_class(thread, from, index, Cause::Resolution);
     let (opcode, k) = match opcode {
         LinkConstant => {
-            let word = thread.resolve_constant(from, index)?.word(thread);
-            match from.peek_constant(index).filter(|_| constant_type(from, index) == BasicType::Reference) {
+            let word = link::resolve_constant(thread, from, index)?.word(thread);
+            match link::peek_constant(from, index).filter(|_| constant_type(from, index) == BasicType::Reference) {
                 Some(slot) => (LoadRoot, slot.address() as u64),
                 None => (Constant, word),
             }
         }
-        LinkGetField => instance_field(thread.resolve_field(method, index, FieldAccess::GetField)?, false),
-        LinkPutField => instance_field(thread.resolve_field(method, index, FieldAccess::PutField)?, true),
+        LinkGetField => instance_field(link::resolve_field(thread, method, index, FieldAccess::GetField)?, false),
+        LinkPutField => instance_field(link::resolve_field(thread, method, index, FieldAccess::PutField)?, true),
         LinkGetStatic | LinkPutStatic => {
             let put = opcode == LinkPutStatic;
-            let field = thread.resolve_field(
+            let field = link::resolve_field(
+                thread,
                 method,
                 index,
                 if put { FieldAccess::PutStatic } else { FieldAccess::GetStatic },
@@ -47,7 +48,7 @@ pub(crate) fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode)
             if !field.class().is_initialized() {
                 if !field.class().is_boot() {
                     let stored = put.then(|| frame.get(op.a));
-                    jvm_runtime::witness::tell(|witness| witness.early_static_access(thread, field, stored));
+                    emit!(EarlyStaticAccess { thread, field, stored });
                 }
                 // SAFETY: the register of a verified `putstatic` holds a value of the field's type.
                 unsafe { if put { put_static(field, frame.get(op.a)) } else { frame.set(op.a, get_static(field)) } };
@@ -56,23 +57,25 @@ pub(crate) fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode)
             static_field(field, put)
         }
         LinkNew => {
-            let class = thread.resolve_class(from, index, Cause::New)?;
+            let class = link::resolve_class(thread, from, index, Cause::New)?;
             if !class.is_instantiable() {
-                return Err(thread.throw_new(&INSTANTIATION_ERROR, &class.external_name()));
+                return Err(throw::new(thread, &INSTANTIATION_ERROR, &class.external_name()));
             }
-            thread.initialize(class, Cause::New)?;
+            link::initialize(thread, class, Cause::New)?;
             if !class.is_initialized() || class.is_loader() {
-                let object = thread.new_object(class)?;
+                let object = memory::new_object(thread, class)?;
                 frame.set(op.a, thread.obj(object).word());
                 return Ok(Outcome::Done);
             }
-            (New, class.address() as u64)
+            (New, class.compact().into())
         }
-        LinkNewArray => (NewArray, class(thread).and_then(|component| thread.array_class(component))?.address() as u64),
-        LinkNewMultiArray => (NewMultiArray, class(thread)?.address() as u64),
-        LinkCheckCast => (CheckCast, class(thread)?.address() as u64),
-        LinkInstanceOf => (InstanceOf, class(thread)?.address() as u64),
-        LinkDynamic => linked(frame, thread.resolve_dynamic(method, source.pc, index)?),
+        LinkNewArray => {
+            (NewArray, class(thread).and_then(|component| link::array_class(thread, component))?.compact().into())
+        }
+        LinkNewMultiArray => (NewMultiArray, class(thread)?.compact().into()),
+        LinkCheckCast => (CheckCast, class(thread)?.compact().into()),
+        LinkInstanceOf => (InstanceOf, class(thread)?.compact().into()),
+        LinkDynamic => linked(frame, link::resolve_dynamic(thread, method, source.pc, index)?),
         _ => {
             let kind = match opcode {
                 LinkStatic => InvokeKind::Static,
@@ -80,17 +83,17 @@ pub(crate) fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode)
                 LinkVirtual => InvokeKind::Virtual,
                 _ => InvokeKind::Interface,
             };
-            match thread.resolve_call(from, kind, index)? {
+            match link::resolve_call(thread, from, kind, index)? {
                 CallTarget::Direct(callee) if let Some(interface) = method.special_receiver(kind, callee) => {
-                    (CallInInterface, (interface.address() as u64) << 32 | callee.address() as u64)
+                    (CallInInterface, halves(callee.compact(), interface.compact()))
                 }
-                CallTarget::Direct(callee) if !callee.is_static() => (CallDirect, callee.address() as u64),
-                CallTarget::Direct(callee) if callee.class().is_initialized() => (CallStatic, callee.address() as u64),
+                CallTarget::Direct(callee) if !callee.is_static() => (CallDirect, callee.compact().into()),
+                CallTarget::Direct(callee) if callee.class().is_initialized() => (CallStatic, callee.compact().into()),
                 CallTarget::Direct(callee) => return Ok(Outcome::Call(callee)),
                 CallTarget::Virtual(callee) => (CallVirtual, callee.vtable_index().expect("it is dispatched").into()),
                 CallTarget::Interface { method, referenced } => {
-                    let other = if referenced == method.class() { 0 } else { referenced.address() as u64 };
-                    (CallInterface, other << 32 | method.address() as u64)
+                    let other = if referenced == method.class() { 0 } else { referenced.compact() };
+                    (CallInterface, halves(method.compact(), other))
                 }
                 CallTarget::Linked(target) => linked(frame, target),
             }
@@ -98,6 +101,11 @@ pub(crate) fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode)
     };
     op.rewrite(opcode, k);
     Ok(Outcome::Rewritten)
+}
+
+/// The constant whose halves are `x` and `y`.
+fn halves(x: u32, y: u32) -> u64 {
+    u64::from(y) << 32 | u64::from(x)
 }
 
 fn linked(frame: InterpretedFrame, target: Linked) -> (Opcode, u64) {
@@ -108,10 +116,10 @@ fn linked(frame: InterpretedFrame, target: Linked) -> (Opcode, u64) {
 
 fn instance_field(field: FieldRef, put: bool) -> (Opcode, u64) {
     use Opcode::*;
-    let offset = field.offset() as u64;
-    if put && field.is_volatile() {
+    let offset = field.offset() as u32;
+    if field.is_volatile() {
         let index = TYPES.iter().position(|&basic_type| basic_type == field.basic_type()).expect("no field is void");
-        return (PutVolatile, (index as u64) << 32 | offset);
+        return (if put { PutVolatile } else { GetVolatile }, halves(offset, index as u32));
     }
     let opcodes = match field.basic_type() {
         BasicType::Boolean => [GetByte, PutBoolean],
@@ -122,35 +130,33 @@ fn instance_field(field: FieldRef, put: bool) -> (Opcode, u64) {
         BasicType::Long | BasicType::Double => [Get64, Put64],
         BasicType::Reference | BasicType::Void => [GetReference, PutReference],
     };
-    (opcodes[usize::from(put)], offset)
+    (opcodes[usize::from(put)], offset.into())
 }
 
 fn static_field(field: FieldRef, put: bool) -> (Opcode, u64) {
     use Opcode::*;
     // In class files before version 53, any method of its class may write a final field.
     let is_constant = field.is_final() && field.class().file().is_some_and(|file| file.version().0 >= 53);
+    let by_record = (if put { PutStatic } else { GetStatic }, field.compact().into());
     let opcodes = match field.basic_type() {
-        _ if put && field.is_volatile() => return (PutStatic, field.address() as u64),
+        _ if field.is_volatile() => return by_record,
         BasicType::Reference => [GetStaticReference, PutStaticReference],
         _ if is_constant && !put => return (Constant, get_static(field)),
         BasicType::Int | BasicType::Float => [GetStatic32, PutStatic32],
         BasicType::Long | BasicType::Double => [GetStatic64, PutStatic64],
-        _ => return (if put { PutStatic } else { GetStatic }, field.address() as u64),
+        _ => return by_record,
     };
     (opcodes[usize::from(put)], field.static_address() as u64)
 }
 
 pub(crate) fn get_static(field: FieldRef) -> u64 {
     // SAFETY: the mirror is pinned, and holds the field.
-    unsafe { Obj::new(field.class().mirror()).load_word(field.offset(), field.basic_type()) }
+    unsafe { Obj::new(field.class().mirror()).load_field(field) }
 }
 
 /// # Safety
 /// `word` is a value of the field's type.
 pub(crate) unsafe fn put_static(field: FieldRef, word: u64) {
     // SAFETY: the mirror is pinned, and holds the field.
-    unsafe { Obj::new(field.class().mirror()).store_word(field.offset(), field.basic_type(), word) };
-    if field.is_volatile() {
-        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
-    }
+    unsafe { Obj::new(field.class().mirror()).store_field(field, word) }
 }

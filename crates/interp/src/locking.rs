@@ -2,9 +2,9 @@
 //!
 //! A register of such a frame holds the monitors that the frame has entered, as a chain of `Object[] { monitor, rest }`.
 
-use jvm_runtime::exceptions::ILLEGAL_MONITOR_STATE;
-use jvm_runtime::known::OBJECT;
-use jvm_runtime::{Local, Result, Thread};
+use jvm_runtime::meta::OBJECT;
+use jvm_runtime::throw::ILLEGAL_MONITOR_STATE;
+use jvm_runtime::{Load, Local, Result, Thread, memory, sync, throw};
 
 use crate::op::{Opcode, Register};
 use crate::translation::InterpretedFrame;
@@ -22,15 +22,15 @@ pub(crate) fn execute(thread: &mut Thread, frame: InterpretedFrame, opcode: Opco
     thread.scope(|thread| {
         let chain = reference(thread, frame, held);
         if opcode == Opcode::CheckReleased {
-            return chain.map_or(Ok(()), |_| Err(thread.throw_empty(&ILLEGAL_MONITOR_STATE)));
+            return chain.map_or(Ok(()), |_| Err(throw::empty(thread, &ILLEGAL_MONITOR_STATE)));
         }
         let object = reference(thread, frame, operand);
-        let object = thread.non_null(object)?;
+        let object = throw::if_null(thread, object)?;
         if opcode == Opcode::CheckedEnter {
             let class = OBJECT.load(thread)?;
-            let link = thread.collect_array(class, [Some(object), chain], |_, element| Ok(element))?;
+            let link = memory::collect_array(thread, class, [Some(object), chain], |_, element| Ok(element))?;
             frame.set(held, thread.obj(link).word());
-            thread.monitor_enter(object);
+            sync::monitor_enter(thread, object);
             return Ok(());
         }
         let (mut previous, mut next) = (None, chain);
@@ -41,14 +41,14 @@ pub(crate) fn execute(thread: &mut Thread, frame: InterpretedFrame, opcode: Opco
                     Some(previous) => thread.set_element(previous, 1, next),
                     None => frame.set(held, thread.word(next)),
                 }
-                return thread.monitor_exit(object);
+                return sync::monitor_exit(thread, object);
             }
             previous = Some(link);
         }
         if frame.translation().lock.is_some_and(|lock| frame.get(lock) == frame.get(operand)) {
-            return thread.monitor_exit(object);
+            return sync::monitor_exit(thread, object);
         }
-        Err(thread.throw_empty(&ILLEGAL_MONITOR_STATE))
+        Err(throw::empty(thread, &ILLEGAL_MONITOR_STATE))
     })
 }
 
@@ -61,10 +61,10 @@ pub(crate) fn release(thread: &mut Thread, frame: InterpretedFrame) {
         let lock = translation.lock.and_then(|lock| reference(thread, frame, lock));
         let links = std::iter::successors(chain.map(|link| thread.obj(link)), |link| link.element(1));
         for object in links.filter_map(|link| link.element(0)) {
-            thread.try_monitor_exit(object);
+            sync::try_monitor_exit(thread, object);
         }
-        if !lock.is_none_or(|lock| thread.try_monitor_exit(thread.obj(lock))) || chain.is_some() {
-            thread.throw_empty(&ILLEGAL_MONITOR_STATE);
+        if !lock.is_none_or(|lock| sync::try_monitor_exit(thread, thread.obj(lock))) || chain.is_some() {
+            throw::empty(thread, &ILLEGAL_MONITOR_STATE);
         }
     });
 }

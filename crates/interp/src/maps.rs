@@ -5,7 +5,7 @@
 use jvm_classfile::bytecode::{Instruction, Kind};
 use jvm_classfile::flat::FlatCode;
 use jvm_heap::Visitor;
-use jvm_runtime::engine::{FrameValue, Locals};
+use jvm_runtime::thread::{FrameValue, Locals};
 use jvm_runtime::{BasicType, MethodRef, Pc};
 use rustc_hash::FxHashMap;
 

@@ -47,10 +47,10 @@ pub(crate) enum Opcode {
     // Field accesses move `a` from or to offset `x` of `b`; static ones, from or to address `k`.
     GetByte, GetChar, GetShort, Get32, Get64, GetReference,
     PutBoolean, Put8, Put16, Put32, Put64, PutReference,
-    /// `y` is the field's index in [`TYPES`].
-    PutVolatile,
+    /// For these two, `y` is the field's index in [`TYPES`].
+    GetVolatile, PutVolatile,
     GetStatic32, GetStatic64, GetStaticReference, PutStatic32, PutStatic64, PutStaticReference,
-    /// For the rarer static accesses, `k` is the address of the field's record.
+    /// For the rarer static accesses, and the volatile ones, `x` is the field.
     GetStatic, PutStatic,
 
     // `x` is the class. An array's length is in `b`; the lengths of a multi-array are in the `c` registers from `b`.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use jvm_archive::wire::{Decoder, Encoder};
 use jvm_archive::{Kind, cache, wire_enum, wire_struct};
-use jvm_runtime::{BasicType, MethodRef, vm};
+use jvm_runtime::{BasicType, MethodRef, call, meta};
 
 use crate::emit::Result;
 use crate::op::Op;
@@ -50,7 +50,7 @@ pub(crate) fn load_or_translate(method: MethodRef, style: Style) -> Result<Trans
 }
 
 fn is_profiling() -> bool {
-    vm().compiler.is_some()
+    call::compiler().is_some()
 }
 
 fn encode(method: MethodRef, translation: &Translation, addresses: &Addresses) -> Option<Vec<u8>> {
@@ -114,7 +114,7 @@ fn decode(method: MethodRef, input: &mut Decoder) -> Option<Translation> {
         let address = match address {
             Address::Site => std::ptr::from_ref(profile?.site(translation.sources.get(slot)?.pc)?) as usize,
             Address::Mirror => method.class().mirror().address(),
-            Address::ArrayClass(element) => vm().primitive_array_class(element).address(),
+            Address::ArrayClass(element) => meta::primitive_array_class(element).address(),
             Address::Switch(index) => std::ptr::from_ref(translation.switches.get(index as usize)?) as usize,
         };
         translation.ops.get(slot)?.set_k(address as u64);

@@ -1,8 +1,7 @@
 //! Moving a running method between the tiers: on-stack replacement, and frames rebuilt by deoptimisation.
 
-use jvm_runtime::engine::FrameState;
-use jvm_runtime::frame::Frame;
-use jvm_runtime::{Pc, Result, Thread, vm};
+use jvm_runtime::thread::{Frame, FrameState};
+use jvm_runtime::{Pc, Result, Thread, call, code, throw};
 
 use crate::translation::{InterpretedFrame, NONE, Style, Translation};
 
@@ -13,9 +12,9 @@ use crate::translation::{InterpretedFrame, NONE, Style, Translation};
 #[cold]
 pub(crate) unsafe fn replace_frame(thread: &mut Thread, frame: InterpretedFrame, pc: Pc) -> Option<Result<u64>> {
     let (method, translation) = (frame.method(), frame.translation());
-    let compiler = vm().compiler.as_ref()?;
+    let compiler = call::compiler()?;
     thread.scope(|thread| compiler.loop_repeated(thread, method, pc));
-    let entry = method.code(Some(pc))?.start();
+    let entry = code::installed_code(method, Some(pc))?.start();
     let registers = translation.locals.iter().copied().chain([translation.lock.unwrap_or(NONE)]);
     let words: Vec<u64> = registers.map(|register| if register == NONE { 0 } else { frame.get(register) }).collect();
     let arguments = [words.as_ptr() as u64, 0, 0, 0, 0];
@@ -23,7 +22,7 @@ pub(crate) unsafe fn replace_frame(thread: &mut Thread, frame: InterpretedFrame,
     // place of a frame that had room.
     unsafe {
         thread.set_top_frame(frame.caller());
-        Some(thread.enter_compiled(method, entry, arguments.as_ptr(), 1))
+        Some(call::enter_compiled(thread, method, entry, arguments.as_ptr(), 1))
     }
 }
 
@@ -39,7 +38,7 @@ pub(crate) unsafe fn rebuild(
         |state: &FrameState| Translation::of(state.method, Style::Plain).expect("compiled methods can be translated");
     let size = |state| size_of::<Frame>() + plain(state).register_count as usize * size_of::<u64>();
     if !thread.can_hold_frames(states.iter().map(size).sum()) {
-        return Err(thread.throw_stack_overflow());
+        return Err(throw::stack_overflow(thread));
     }
     let push = |index: usize| {
         let (state, caller) = (&states[index], thread.top_frame());

@@ -6,10 +6,10 @@ use std::collections::BinaryHeap;
 use jvm_classfile::bytecode::{BinaryOp, Cond, Instruction, InvokeKind, Kind};
 use jvm_classfile::flat::FlatCode;
 use jvm_classfile::{Constant, descriptor};
-use jvm_runtime::balance::has_balanced_monitors;
-use jvm_runtime::constants::constant_type;
-use jvm_runtime::profile::Profile;
-use jvm_runtime::{BasicType, MethodRef, Pc, vm};
+use jvm_runtime::code::has_balanced_monitors;
+use jvm_runtime::link::constant_type;
+use jvm_runtime::meta::Profile;
+use jvm_runtime::{BasicType, MethodRef, Pc, call, meta};
 
 use crate::emit::{Emitter, Place, Result, Value};
 use crate::op::{Op, Opcode, Register};
@@ -110,7 +110,7 @@ impl<'a> Translator<'a> {
         let lock = method.is_synchronized().then_some(next + 1);
         let held = (!has_balanced_monitors(code, method.origin().pool())).then_some(lock.unwrap_or(next) + 1);
         // SAFETY: the method record owns its profile, and outlives the translation.
-        let profile = vm().compiler.is_some().then(|| unsafe { &*std::ptr::from_ref(method.profile_for(code)) });
+        let profile = call::compiler().is_some().then(|| unsafe { &*std::ptr::from_ref(method.profile_for(code)) });
         Ok(Translator {
             method,
             code,
@@ -352,7 +352,7 @@ impl<'a> Translator<'a> {
             }
             I::New(index) => self.linking(index).compute(Kind::Ref, O::LinkNew, [0, 0], 0)?,
             I::NewPrimitiveArray(element) => {
-                self.unary(Kind::Ref, O::NewArray, vm().primitive_array_class(element).address() as u64)?;
+                self.unary(Kind::Ref, O::NewArray, meta::primitive_array_class(element).address() as u64)?;
                 self.note(Address::ArrayClass(element));
             }
             I::NewArray(index) => {

@@ -1,11 +1,13 @@
 //! Translated methods, and the frames that run them.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use jvm_classfile::flat::Handler;
-use jvm_runtime::constants::Linked;
-use jvm_runtime::frame::{Frame, FrameKind};
-use jvm_runtime::{MethodRef, Pc};
+use jvm_runtime::link::Linked;
+use jvm_runtime::meta::PerMethod;
+use jvm_runtime::thread::{Frame, FrameKind};
+use jvm_runtime::{Method, MethodRef, Pc};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -75,16 +77,38 @@ impl SwitchTable {
     }
 }
 
-type Translations = [OnceLock<Result<Box<Translation>, String>>; 2];
+#[derive(Default)]
+struct Translations([OnceLock<Result<Box<Translation>, String>>; 2]);
+
+static TRANSLATIONS: PerMethod<Translations> = PerMethod::new();
+
+/// By a method's number, the folded translation that its calls run. It is flat so that a call needs one load. A method
+/// whose number is beyond it is always called the slow way.
+static QUICK: [AtomicPtr<Translation>; 1 << 20] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
 
 impl Translation {
     /// The method's translation, which lives as long as the method. The error says why its code cannot run.
     pub(crate) fn of<'a>(method: MethodRef, style: Style) -> Result<&'a Translation, &'a str> {
-        let all = method.details().interpreter.get_or_init(|| Box::new(Translations::default()));
-        let all: &Translations = all.downcast_ref().expect("only the interpreter sets this");
-        // SAFETY: the record owns the translations, and whoever holds a `MethodRef` keeps the record alive.
-        let own = unsafe { &*std::ptr::from_ref(&all[style as usize]) };
+        // SAFETY: the table keeps the translations as long as the record, which whoever holds a `MethodRef` keeps alive.
+        let own = unsafe { &*std::ptr::from_ref(&TRANSLATIONS.of(&method).0[style as usize]) };
         own.get_or_init(|| saved::load_or_translate(method, style).map(Box::new)).as_deref().map_err(String::as_str)
+    }
+
+    /// The translation that a call may run with no further ado.
+    #[inline(always)]
+    pub(crate) fn quick<'a>(method: &Method) -> Option<&'a Translation> {
+        // SAFETY: `make_quick` has stored this method's translation under any number but zero, whose entry is null.
+        unsafe { QUICK.get_unchecked(method.quick_number() as usize).load(Ordering::Acquire).as_ref() }
+    }
+
+    /// This is the folded translation of `method`.
+    pub(crate) fn make_quick(&self, method: MethodRef) {
+        debug_assert!(Translation::of(method, Style::Folded).is_ok_and(|own| std::ptr::eq(own, self)));
+        if let Some(entry) = QUICK.get(method.number() as usize) {
+            entry.store(std::ptr::from_ref(self).cast_mut(), Ordering::Release);
+            // SAFETY: the entry has just been stored.
+            unsafe { method.make_quick() };
+        }
     }
 }
 
@@ -167,7 +191,7 @@ impl InterpretedFrame {
     }
 
     pub(crate) fn slot(self) -> usize {
-        (self.ip() as usize - self.translation().ops.as_ptr() as usize) / size_of::<Op>()
+        self.ip().addr().wrapping_sub(self.translation().ops.as_ptr().addr()) / size_of::<Op>()
     }
 
     pub(crate) fn op<'a>(self) -> &'a Op {

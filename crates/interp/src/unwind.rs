@@ -1,8 +1,8 @@
 //! Finding the handler for the pending exception (JVMS §2.10).
 
 use jvm_classfile::flat::Handler;
-use jvm_runtime::profile::Trap;
-use jvm_runtime::{Cause, Result, Thread, Thrown};
+use jvm_runtime::meta::Trap;
+use jvm_runtime::{Cause, Result, Thread, Thrown, emit, link};
 
 use crate::locking;
 use crate::translation::InterpretedFrame;
@@ -25,7 +25,7 @@ pub(crate) unsafe fn find_handler(
         for (handler, slot) in translation.handlers.iter().filter(|(handler, _)| handler.covers(pc)) {
             if catches(thread, frame, handler) {
                 if handler.catch_type != 0 {
-                    jvm_runtime::witness::tell(|witness| witness.catching(thread, handler.catch_type));
+                    emit!(Catching { thread, catch_type: handler.catch_type });
                 }
                 method.profile().inspect(|profile| profile.record(handler.target, Trap::Handler));
                 frame.set(translation.stack, thread.exception().map_or(0, |exception| exception.word()));
@@ -52,9 +52,11 @@ fn catches(thread: &mut Thread, frame: InterpretedFrame, handler: &Handler) -> b
     }
     thread.scope(|thread| {
         let Some(exception) = thread.take_exception() else { return false };
-        thread.resolve_class(*frame.method().origin(), handler.catch_type, Cause::Resolution).is_ok_and(|class| {
-            thread.throw(exception);
-            thread.obj(exception).is_instance_of(class)
-        })
+        link::resolve_class(thread, *frame.method().origin(), handler.catch_type, Cause::Resolution).is_ok_and(
+            |class| {
+                thread.throw(exception);
+                thread.obj(exception).is_instance_of(class)
+            },
+        )
     })
 }

@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jvm_archive::code::Unplaced;
-use jvm_runtime::Thread;
 use jvm_runtime::code::{Code, Compilation, InstallError};
+use jvm_runtime::{Thread, flags};
 
-use crate::Options;
 use crate::back::Backend;
 use crate::front;
 use crate::ir::{Graph, OnThrow, Op, Poll};
@@ -40,24 +39,19 @@ impl Bailout {
 }
 
 /// Gives the installed code, and the number of nodes in its graph.
-pub(crate) fn compile(
-    thread: &mut Thread,
-    backend: &Backend,
-    options: &Options,
-    request: Request,
-) -> Result<(Arc<Code>, usize), Bailout> {
+pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) -> Result<(Arc<Code>, usize), Bailout> {
     let Request { method, osr_pc, .. } = request;
-    let (prints, started) = (options.prints(method), Instant::now());
+    let (prints, started) = (crate::selection::prints(method), Instant::now());
     let mut knowledge = Knowledge::new(thread, request);
     let mut graph = front::build(&mut knowledge)?;
     let mut symbols = knowledge.into_symbols();
     let can_be_invalidated = symbols.has_assumptions();
-    thread.parked(|| {
+    thread.aside(|| {
         if !can_be_invalidated {
             drop_states(&mut graph, |op| matches!(op, Op::Call(on) | Op::Runtime(_, on) if on != OnThrow::Deoptimise));
         }
         opt::optimise(&mut graph, &Hierarchy, &mut |pass, graph| {
-            if prints && options.print_passes {
+            if prints && flags().print_passes {
                 eprintln!("{method:?} after {pass}\n{graph}");
             }
         });
@@ -73,7 +67,7 @@ pub(crate) fn compile(
     if prints {
         eprintln!("{method:?}\n{graph}");
     }
-    let code = thread.parked(|| backend.compile(&graph, &symbols, prints))?;
+    let code = thread.aside(|| backend.compile(&graph, &symbols, prints))?;
     code.listing.iter().for_each(|listing| eprintln!("{listing}"));
 
     let (constants, classes, assumptions) = symbols.hand_over();
@@ -91,7 +85,8 @@ pub(crate) fn compile(
         can_be_invalidated,
     };
     let unplaced = Unplaced { bytes: &code.bytes, relocations: &code.relocations };
-    let installed = unplaced.install(thread, compilation).map_err(|error| match error {
+    // SAFETY: the back end has just made both from the method.
+    let installed = unsafe { unplaced.install(thread, compilation) }.map_err(|error| match error {
         InstallError::Outdated => Bailout::Outdated,
         InstallError::CodeCacheFull => Bailout::CodeCacheFull,
     })?;

@@ -12,8 +12,9 @@ mod knowledge;
 mod leaves;
 mod log;
 mod opt;
-mod options;
+
 mod policy;
+mod selection;
 mod symbols;
 mod versions;
 
@@ -22,14 +23,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use jvm_runtime::engine::Compiler;
-use jvm_runtime::lifecycle::{Attached, native_stack_size};
-use jvm_runtime::{Global, MethodRef, Mode, Obj, Pc, Thread, vm};
+use jvm_runtime::base::Flags;
+use jvm_runtime::call::Compiler;
+use jvm_runtime::library::Attached;
+use jvm_runtime::thread::native_stack_size;
+use jvm_runtime::{Global, MethodRef, Mode, Obj, Pc, Thread, flags, vm};
 
 use back::Backend;
 use compile::Bailout;
 use log::Log;
-pub use options::Options;
+
 use policy::{Job, Outcome};
 
 const COMPILER_STACK_SIZE: usize = 8 << 20;
@@ -44,7 +47,6 @@ pub struct Jit {
 }
 
 struct Shared {
-    options: Options,
     backend: OnceLock<Result<Backend, Bailout>>,
     attempts: AtomicU32,
     log: Log,
@@ -57,18 +59,18 @@ struct Task {
 }
 
 impl Jit {
-    pub fn new(options: Options) -> Jit {
-        let shared = Shared { log: Log::new(&options), options, backend: OnceLock::new(), attempts: AtomicU32::new(0) };
+    pub fn new(flags: &Flags) -> Jit {
+        let shared = Shared { log: Log::new(flags), backend: OnceLock::new(), attempts: AtomicU32::new(0) };
         Jit { shared: Arc::new(shared), queue: OnceLock::new(), large_queue: OnceLock::new() }
     }
 
     fn consider(&self, thread: &mut Thread, method: MethodRef, osr_pc: Option<Pc>) {
         let eager = vm().options.mode == Mode::Compiled;
-        let in_place = eager || self.shared.options.batch;
+        let in_place = eager || !flags().background_compilation;
         if in_place && !thread.has_stack() {
             return;
         }
-        let threshold = if eager { 0 } else { self.shared.options.threshold };
+        let threshold = if eager { 0 } else { flags().compile_threshold };
         let Some(job) = policy::request(method, osr_pc, threshold) else { return };
         // SAFETY: the method is running, so its mirror is alive, and a mirror never moves.
         let task = Task { job, _mirror: Global::strong(Some(unsafe { Obj::new(method.class().mirror()) })) };
@@ -113,7 +115,7 @@ impl Shared {
             let urgency = |job: Job| (!job.may_compile, policy::heat(job.request.method));
             match (0..waiting.len()).max_by_key(|&index| urgency(waiting[index].job)) {
                 Some(hottest) => self.run(thread, waiting.swap_remove(hottest)),
-                None => match thread.parked(|| queue.recv()) {
+                None => match thread.aside(|| queue.recv()) {
                     Ok(task) => waiting.push(task),
                     Err(_) => return,
                 },
@@ -124,7 +126,7 @@ impl Shared {
     fn run(&self, thread: &mut Thread, task: Task) {
         let Job { request, may_compile } = task.job;
         let started = Instant::now();
-        if self.options.allows_saved(request.method)
+        if selection::allows_saved(request.method)
             && let Some((code, nodes)) = policy::with_versions(request, |versions| versions.restore(thread, request))
         {
             self.log.record(None, request, started, Ok(&code));
@@ -133,15 +135,15 @@ impl Shared {
         if !may_compile {
             return policy::finish(request, Outcome::Postponed);
         }
-        let number = self.options.allows(request.method).then(|| self.attempts.fetch_add(1, Ordering::Relaxed));
-        let Some(number) = number.filter(|&number| number < self.options.limit) else {
+        let number = selection::allows(request.method).then(|| self.attempts.fetch_add(1, Ordering::Relaxed));
+        let Some(number) = number.filter(|&number| number < flags().compile_limit) else {
             return policy::finish(request, Outcome::Refused);
         };
-        let result = match self.backend.get_or_init(|| Backend::new(self.options.verify)) {
-            Ok(backend) => compile::compile(thread, backend, &self.options, request),
+        let result = match self.backend.get_or_init(|| Backend::new(flags().verify_compilation)) {
+            Ok(backend) => compile::compile(thread, backend, request),
             Err(error) => Err(Bailout::backend(error)),
         };
-        jvm_runtime::usage::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        jvm_runtime::code::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
         self.log.record(Some(number + 1), request, started, result.as_ref().map(|result| &*result.0));
         let outcome = match result {
             Ok((_, nodes)) => Outcome::Installed { nodes },
@@ -151,7 +153,7 @@ impl Shared {
         policy::finish(request, outcome);
         if budget::is_large(request.method) {
             // `malloc` would keep the freed memory for this thread.
-            thread.parked(jvm_sys::allocator::trim);
+            thread.aside(jvm_sys::allocator::trim);
         }
     }
 }

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::Write;
 use std::time::Instant;
 
+use jvm_runtime::base::Flags;
 use jvm_runtime::code::Code;
 
+use crate::Bailout;
 use crate::policy::Request;
-use crate::{Bailout, Options};
 
 pub(crate) struct Log {
     started: Instant,
@@ -16,11 +17,11 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub(crate) fn new(options: &Options) -> Log {
-        let perf_map = options.perf_map.then(|| File::create(format!("/tmp/perf-{}.map", std::process::id())));
+    pub(crate) fn new(flags: &Flags) -> Log {
+        let perf_map = flags.perf_map.then(|| File::create(format!("/tmp/perf-{}.map", std::process::id())));
         let perf_map =
             perf_map.and_then(|file| file.inspect_err(|error| eprintln!("cannot write the perf map: {error}")).ok());
-        Log { started: Instant::now(), print: options.print_compilation, perf_map }
+        Log { started: Instant::now(), print: flags.print_compilation, perf_map }
     }
 
     /// The line starts as HotSpot's does: milliseconds, the compilation's number, `%` for a loop entry, and the method.

@@ -3,7 +3,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use jvm_archive::cache;
-use jvm_runtime::{MethodRef, Pc};
+use jvm_runtime::meta::PerMethod;
+use jvm_runtime::{MethodRef, Pc, code};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::budget;
@@ -68,8 +69,8 @@ impl History {
 }
 
 fn history(method: &MethodRef) -> MutexGuard<'_, History> {
-    let any = method.details().compiler.get_or_init(|| Box::new(Mutex::new(History::default())));
-    any.downcast_ref::<Mutex<History>>().expect("the slot is the compiler's").lock()
+    static HISTORIES: PerMethod<Mutex<History>> = PerMethod::new();
+    HISTORIES.of(method).lock()
 }
 
 /// How much the interpreter has run of the method, in calls.
@@ -118,7 +119,7 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     let ripe = threshold * if osr_pc.is_some() { 2 } else { 1 };
     // Before its first call has resolved anything, a method's saved code is seldom valid.
     let may_be_saved = || heat > 1 && cache().is_some_and(|cache| cache.has_versions(method, osr_pc));
-    if (heat < ripe && !may_be_saved()) || method.code(osr_pc).is_some() {
+    if (heat < ripe && !may_be_saved()) || code::installed_code(method, osr_pc).is_some() {
         return None;
     }
     // Compiled callers do its work themselves, as it has no instruction after which to resume.

@@ -2,8 +2,7 @@
 
 use jvm_archive::code::Evidence;
 use jvm_archive::facts::{Fact, Origin};
-use jvm_runtime::deopt::Source;
-use jvm_runtime::dependencies::Assumption;
+use jvm_runtime::code::{Assumption, Source};
 use jvm_runtime::{ClassRef, Global, MethodRef, Obj, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,14 +36,14 @@ struct Constant {
 impl ClassId {
     pub(crate) fn get(self) -> ClassRef {
         // SAFETY: only `Symbols::class` makes the ids that reach here, and the symbols outlive their graph's use.
-        unsafe { ClassRef::from_address(self.index()) }.expect("a class id is an address")
+        unsafe { ClassRef::from_compact(self.index() as u32) }.expect("a class id is a compact record")
     }
 }
 
 impl MethodId {
     pub(crate) fn get(self) -> MethodRef {
         // SAFETY: as for classes.
-        unsafe { MethodRef::from_address(self.index()) }.expect("a method id is an address")
+        unsafe { MethodRef::from_compact(self.index() as u32) }.expect("a method id is a compact record")
     }
 }
 
@@ -59,12 +58,12 @@ impl Symbols {
                 self.roots.push(Global::strong(Some(unsafe { Obj::new(class.mirror()) })));
             }
         }
-        ClassId(class.address() as u32)
+        ClassId(class.compact())
     }
 
     pub(crate) fn method(&mut self, method: MethodRef) -> MethodId {
         self.class(method.class());
-        MethodId(method.address() as u32)
+        MethodId(method.compact())
     }
 
     /// The code will not be saved.
@@ -127,7 +126,7 @@ impl Symbols {
 
     /// Whether the code can become wrong while it runs.
     pub(crate) fn has_assumptions(&self) -> bool {
-        !self.assumptions.is_empty() || (!self.inlined.is_empty() && jvm_runtime::redefine::is_redefinition_expected())
+        !self.assumptions.is_empty() || (!self.inlined.is_empty() && jvm_runtime::link::is_redefinition_expected())
     }
 
     /// Gives a slot to each object that the finished graph still names.

@@ -5,10 +5,11 @@ use std::fmt::Write;
 use std::path::Path;
 
 use jvm_classfile::mutf8;
-use jvm_runtime::exceptions::UNSATISFIED_LINK;
-use jvm_runtime::known::CLASS_LOADER;
-use jvm_runtime::native::NativeFn;
-use jvm_runtime::{KnownMethod, MethodRef, Result, Thread};
+use jvm_runtime::call::NativeFn;
+use jvm_runtime::events::Why;
+use jvm_runtime::meta::CLASS_LOADER;
+use jvm_runtime::throw::UNSATISFIED_LINK;
+use jvm_runtime::{KnownMethod, MethodRef, Result, Thread, flags, link, memory, throw};
 use jvm_sys::library::Library;
 
 use crate::env::{FUNCTIONS, checked, native_methods};
@@ -26,6 +27,7 @@ pub struct Natives {
 impl Natives {
     /// Opens libjava in the JDK's folder of libraries. First it makes `libjvm.so` mean this crate's C functions.
     pub fn new(libraries: impl AsRef<Path>, services: &'static dyn Services) -> std::result::Result<Natives, String> {
+        crate::environment::FUNCTION_TABLE.get_or_init(|| function_table);
         services::install(services, crate::linker::TABLES);
         crate::exports::stand_in_for_libjvm()?;
         let path = libraries.as_ref().join("libjava.so");
@@ -48,14 +50,14 @@ impl Natives {
         {
             return Ok(Some(function));
         }
-        let loader = thread.loader_object(class.definition().loader()).map(|loader| thread.local(loader));
-        let name = thread.new_string(name)?;
+        let loader = link::loader_object(thread, class.definition().loader()).map(|loader| thread.local(loader));
+        let name = memory::new_string(thread, name)?;
         let address = FIND_NATIVE.call(thread, &[loader.into(), name.into()])?;
         Ok(address.long().filter(|&address| address != 0).map(|address| address as usize))
     }
 }
 
-impl jvm_runtime::engine::Natives for Natives {
+impl jvm_runtime::call::Natives for Natives {
     fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<NativeFn> {
         if method.name() == b"linkToNative" && method.is_signature_polymorphic() {
             return Ok(crate::linker::link_to_native);
@@ -66,7 +68,7 @@ impl jvm_runtime::engine::Natives for Natives {
                 return Ok(entry.function);
             }
             let message = format!("'{}' has a signature that this VM does not know", method.external_name());
-            return Err(thread.throw_new(&UNSATISFIED_LINK, &message));
+            return Err(throw::new(thread, &UNSATISFIED_LINK, &message));
         }
         let function = match (self.find_function(thread, method)?, wrapper_of(method)) {
             (None, Some(wrapper)) => self.find_function(thread, wrapper)?,
@@ -77,15 +79,14 @@ impl jvm_runtime::engine::Natives for Natives {
         function.ok_or_else(|| {
             let short = short_name(method.class().name(), method.name());
             let symbols = &[short.clone(), long_name(short, method.descriptor())];
-            let thrown = thread.throw_new(&UNSATISFIED_LINK, &format!("'{}'", method.external_name()));
-            thrown.because(thread, jvm_runtime::witness::Reason::Unbound { method, symbols })
+            let thrown = throw::new(thread, &UNSATISFIED_LINK, &format!("'{}'", method.external_name()));
+            throw::because(thrown, thread, Why::Unbound { method, symbols })
         })
     }
+}
 
-    fn jni_functions(&self) -> usize {
-        let is_checked = jvm_runtime::vm().options.troubleshooting.check_jni;
-        (if is_checked { &*checked::CHECKED_FUNCTIONS } else { &FUNCTIONS }).as_ptr() as usize
-    }
+fn function_table() -> usize {
+    (if flags().check_jni_calls { &*checked::CHECKED_FUNCTIONS } else { &FUNCTIONS }).as_ptr() as usize
 }
 
 /// JNI specification, "Resolving Native Method Names".

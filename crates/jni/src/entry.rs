@@ -11,14 +11,17 @@
 //! The body runs in a handle scope of its own. If it throws, C gets zero. A panic cannot leave an `extern "C"`
 //! function, so it never unwinds through C. See [`FromC`] and [`ToC`] for the types.
 
+pub use crate::environment::Env;
+use crate::environment::{self, Environment};
+
 use std::ffi::{CStr, c_char};
 
 use jvm_natives::table::{Returned, mirrored};
-use jvm_runtime::{ClassRef, FieldRef, Local, MethodRef, Obj, Result, Thread};
+use jvm_runtime::meta::MemberId;
+use jvm_runtime::throw::{NO_SUCH_FIELD_ERROR, NO_SUCH_METHOD_ERROR};
+use jvm_runtime::{ClassRef, FieldRef, Local, MethodRef, Obj, Result, Thread, throw};
 use jvm_sys::float_mode;
 
-/// A `JNIEnv*`.
-pub type Env = *mut usize;
 /// A `jobject`: null, or the address of a root.
 pub(crate) type JObject = *mut usize;
 /// A `const char*` parameter, without its terminator. It is valid only during the call.
@@ -66,7 +69,7 @@ pub(crate) use export;
 #[inline(always)]
 pub(crate) unsafe fn running<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
     // SAFETY: the caller's promise.
-    unsafe { unparked(env, |thread| float_mode::in_standard(|| thread.pinning(body))) }
+    unsafe { entered(env, |thread| float_mode::in_standard(|| thread.pinning(body))) }
 }
 
 /// A cheaper [`running`], for a `body` that neither runs Java code, collects nor blocks.
@@ -76,29 +79,29 @@ pub(crate) unsafe fn running<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -
 #[inline(always)]
 pub(crate) unsafe fn running_leaf<R>(env: Env, body: impl FnOnce(&Thread) -> R) -> R {
     // SAFETY: the caller's promise.
-    unsafe { unparked(env, |thread| body(thread)) }
+    unsafe { entered(env, |thread| body(thread)) }
 }
 
-/// Inside a critical section the thread is running already, and stays so. If `body` parks it, collections are put off.
+/// Inside a critical section the thread is running already, and stays so. If it steps aside in `body`, collections are put off.
 ///
 /// # Safety
 /// As for [`running`].
 #[inline(always)]
-unsafe fn unparked<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
+unsafe fn entered<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
     // SAFETY: the caller's promise.
-    let thread = unsafe { Thread::from_jni_env(env) };
-    let is_critical = thread.critical_depth.get() != 0;
+    let (environment, thread) = unsafe { (Environment::at(env), Environment::at(env).thread()) };
+    let is_critical = environment.critical_depth.get() != 0;
     if is_critical {
-        thread.calls_from_critical.update(|calls| calls + 1);
+        thread.carrier().raw_addresses.update(|calls| calls + 1);
     } else {
-        // SAFETY: C code outside a critical section runs parked.
+        // SAFETY: outside a critical section, a thread in C stands aside.
         unsafe { thread.enter_running() };
     }
     let result = body(thread);
     if is_critical {
-        thread.calls_from_critical.update(|calls| calls - 1);
+        thread.carrier().raw_addresses.update(|calls| calls - 1);
     }
-    if thread.critical_depth.get() == 0 {
+    if environment.critical_depth.get() == 0 {
         // SAFETY: the thread returns to C.
         unsafe { thread.leave_running() };
     }
@@ -236,18 +239,28 @@ impl FromC for Option<Text> {
 impl FromC for Option<MethodRef> {
     type C = usize;
 
-    unsafe fn from_c(_: &mut Thread, value: usize) -> Result<Self> {
-        // SAFETY: a `jmethodID` is the address of the method's record.
-        Ok(unsafe { MethodRef::from_address(value) })
+    #[inline]
+    unsafe fn from_c(thread: &mut Thread, value: usize) -> Result<Self> {
+        match MemberId(value as u64).method(thread) {
+            None if value != 0 => {
+                Err(throw::new(thread, &NO_SUCH_METHOD_ERROR, "the jmethodID names no method of a loaded class"))
+            }
+            method => Ok(method),
+        }
     }
 }
 
 impl FromC for Option<FieldRef> {
     type C = usize;
 
-    unsafe fn from_c(_: &mut Thread, value: usize) -> Result<Self> {
-        // SAFETY: a `jfieldID` is the address of the field's record.
-        Ok(unsafe { FieldRef::from_address(value) })
+    #[inline]
+    unsafe fn from_c(thread: &mut Thread, value: usize) -> Result<Self> {
+        match MemberId(value as u64).field(thread) {
+            None if value != 0 => {
+                Err(throw::new(thread, &NO_SUCH_FIELD_ERROR, "the jfieldID names no field of a loaded class"))
+            }
+            field => Ok(field),
+        }
     }
 }
 
@@ -259,7 +272,7 @@ macro_rules! non_null {
             #[inline]
             unsafe fn from_c(thread: &mut Thread, value: Self::C) -> Result<Self> {
                 // SAFETY: the caller's promise.
-                unsafe { Option::<$type>::from_c(thread, value) }?.ok_or_else(|| thread.throw_null_pointer())
+                unsafe { Option::<$type>::from_c(thread, value) }?.ok_or_else(|| throw::null_pointer(thread))
             }
         }
     )*};
@@ -277,7 +290,7 @@ macro_rules! objects {
                 let word = Returned::into_word(self, thread).unwrap_or(0);
                 thread.release_handles(mark);
                 // SAFETY: nothing has collected since the address was read.
-                unsafe { Obj::from_word(word) }.map_or(Self::FAILED, |object| thread.local_reference(object).root())
+                unsafe { Obj::from_word(word) }.map_or(Self::FAILED, |object| environment::local_reference(thread, object).root())
             }
         }
     )*};

@@ -5,6 +5,7 @@
 mod binding;
 mod entry;
 mod env;
+mod environment;
 pub mod exports;
 mod jvm;
 mod linker;
@@ -13,6 +14,7 @@ mod services;
 
 pub use binding::Natives;
 pub use entry::Env;
+pub use env::native_methods::is_in_foreign_code;
 pub use env::{
     as_daemon, describe_exception, destroy_vm, is_destroyed, is_supported as is_supported_version, leave_attached,
     new_direct_byte_buffer, with_thread,

@@ -11,9 +11,9 @@
 //! A function takes `&mut Thread`, then the receiver of an instance method, then the parameters. It may leave out
 //! trailing ones. See [`Parameter`] and [`Returned`] for the types, which are checked when the method is bound.
 
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::native::{Arguments, NativeFn};
-use jvm_runtime::{BasicType, ClassRef, Local, Result, Thread};
+use jvm_runtime::call::{Arguments, NativeFn};
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{BasicType, ClassRef, Local, Result, Thread, throw};
 
 /// Native methods of one class. A class may have several tables.
 pub struct Table {
@@ -198,7 +198,8 @@ macro_rules! references {
             unsafe fn read(thread: &mut Thread, arguments: Arguments, index: usize) -> Result<Self> {
                 let convert: fn(&mut Thread, Option<Local>) -> Result<Self> = $from_local;
                 // SAFETY: the caller's promise.
-                convert(thread, unsafe { arguments.object(index) })
+                let object = unsafe { arguments.object(thread, index) };
+                convert(thread, object)
             }
         }
 
@@ -216,7 +217,7 @@ macro_rules! references {
 
 references! {
     Option<Local>, |_, object| Ok(object), Thread::word;
-    Local, Thread::non_null, |thread, object| thread.obj(object).word();
+    Local, throw::if_null, |thread, object| thread.obj(object).word();
     ClassRef, mirrored, |_, class| class.mirror().address() as u64;
     Option<ClassRef>,
         |thread, mirror| mirror.map(|_| mirrored(thread, mirror)).transpose(),
@@ -226,8 +227,8 @@ references! {
 /// The class that a `java.lang.Class` stands for.
 #[inline]
 pub fn mirrored(thread: &mut Thread, mirror: Option<Local>) -> Result<ClassRef> {
-    let mirror = thread.non_null(mirror)?;
-    thread.obj(mirror).as_class().ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "not a java.lang.Class"))
+    let mirror = throw::if_null(thread, mirror)?;
+    thread.obj(mirror).as_class().ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, "not a java.lang.Class"))
 }
 
 impl Returned for () {

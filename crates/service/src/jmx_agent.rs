@@ -1,6 +1,6 @@
 //! The JDK's JMX agent, which a `com.sun.management` property or a diagnostic command starts.
 
-use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, Value};
+use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, Value, memory};
 
 use crate::instrument::load_module;
 
@@ -36,6 +36,6 @@ pub(crate) fn call(thread: &mut Thread, method: &KnownMethod, arguments: &[Value
 /// `properties` is a list of `name=value`, with commas.
 pub(crate) fn start_remote(thread: &mut Thread, properties: &str) -> Result<()> {
     static START_REMOTE: KnownMethod = KnownMethod::new(&AGENT, "startRemoteManagementAgent", "(Ljava/lang/String;)V");
-    let properties = thread.new_string(properties)?;
+    let properties = memory::new_string(thread, properties)?;
     call(thread, &START_REMOTE, &[properties.into()]).map(drop)
 }

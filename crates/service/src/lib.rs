@@ -1,6 +1,6 @@
 //! Internal to `jvm`: how tools and people look into a running VM. It promises no stable API.
 //!
-//! Start at [`Services`], through which the crates below reach this one, and at [`start`].
+//! Start at [`Services`], through which the crates below reach this one, at [`listen`] and at [`start`].
 
 mod attach;
 mod commands;
@@ -15,23 +15,38 @@ mod signals;
 #[cfg(test)]
 mod tests;
 
-use bytes::Bytes;
-use jvm_loader::Rewritten;
 use jvm_natives::table::Table;
-use jvm_runtime::redefine::Loading;
-use jvm_runtime::{Thread, vm};
+
+use jvm_runtime::events::{Event, EventKind};
+use jvm_runtime::{Thread, events, flags, vm};
 
 pub use instrument::{AgentJar, start_agents};
 
 pub struct Services;
 
+/// Listens to the events that agents, management and the flags for errors need. Call it before the VM is created.
+pub fn listen() {
+    events::listen(&[EventKind::ClassFile, EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
+        Event::ClassFile { ref mut thread, loader, name, protection_domain, ref mut file } => {
+            **file = instrument::transform_loading(
+                thread,
+                instrument::Loading { loader, name, protection_domain },
+                file.bytes.clone(),
+            );
+        }
+        Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
+        Event::Collected { record, .. } => management::note_collection(record),
+        _ => {}
+    });
+}
+
 /// Starts what the options ask for in a VM that has booted. Returns false after explaining a failure on standard error.
 pub fn start(thread: &mut Thread) -> bool {
-    let options = &vm().options.troubleshooting;
+    let options = flags();
     let texts =
         [options.print_command_line_flags.then(flags::command_line), options.print_flags_final.then(flags::table)];
     for text in texts.iter().flatten() {
-        jvm_runtime::log::print(text);
+        jvm_runtime::base::log::print(text);
     }
     if attach::starts_with_the_vm() {
         attach::start_listening();
@@ -46,16 +61,6 @@ pub fn start(thread: &mut Thread) -> bool {
 /// This crate's tables for JDK 17.
 fn tables() -> impl Iterator<Item = &'static Table> {
     management::TABLES.iter().chain(instrument::TABLES).chain([&signals::TABLE, &perf::TABLE])
-}
-
-impl jvm_runtime::engine::Services for Services {
-    fn transform(&self, thread: &mut Thread, class: Loading<'_>, bytes: Bytes) -> Rewritten {
-        instrument::transform_loading(thread, class, bytes)
-    }
-
-    fn out_of_memory(&self, thread: &mut Thread, message: &str) {
-        crash::out_of_memory(thread, message);
-    }
 }
 
 impl jvm_jni::Services for Services {

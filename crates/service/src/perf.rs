@@ -4,8 +4,8 @@ use std::fs::File;
 
 use jvm_jni::new_direct_byte_buffer;
 use jvm_natives::table::{Table, natives, nothing};
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::{KnownClass, KnownField, Local, Result, Thread};
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{KnownClass, KnownField, Local, Result, Thread, throw};
 use memmap2::{MmapMut, MmapOptions};
 use parking_lot::Mutex;
 
@@ -40,7 +40,7 @@ fn attach(thread: &mut Thread, _: Local, user: Option<Local>, process: i32) -> R
         ATTACHED.lock().push(mapping);
         Some((start, size))
     };
-    let (start, size) = map().ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "Process not found"))?;
+    let (start, size) = map().ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, "Process not found"))?;
     new_direct_byte_buffer(thread, start.cast(), size as i64)
 }
 
@@ -71,7 +71,7 @@ fn create_byte_array(
     value: Local,
     capacity: i32,
 ) -> Result<Local> {
-    let mut bytes = thread.obj(value).as_slice::<u8>().to_vec();
+    let mut bytes = thread.obj(value).to_vec::<u8>();
     bytes.resize(capacity.max(0) as usize, 0);
     bytes.push(0);
     let bytes = bytes.leak();

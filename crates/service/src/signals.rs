@@ -9,8 +9,8 @@ use std::sync::{LazyLock, OnceLock};
 
 use jvm_natives::system::thread_dump;
 use jvm_natives::table::{Table, natives};
-use jvm_runtime::lifecycle::Attached;
-use jvm_runtime::{KnownClass, KnownMethod, Local, Thread, vm};
+use jvm_runtime::library::Attached;
+use jvm_runtime::{KnownClass, KnownMethod, Local, Thread, flags, thread};
 use jvm_sys::Semaphore;
 use jvm_sys::signal::{self, Action, SIG_IGN, SIGBUS, SIGFPE, SIGILL, SIGQUIT, SIGSEGV};
 use jvm_sys::signal_mask::{self, SHUTDOWN};
@@ -51,7 +51,7 @@ jvm_jni::list_exports!(JVM_FindSignal JVM_RegisterSignal JVM_RaiseSignal);
 extern "C" fn JVM_RegisterSignal(signal: i32, handler: i64) -> i64 {
     static STARTED: OnceLock<bool> = OnceLock::new();
     let is_reserved = matches!(signal, SIGBUS | SIGFPE | SIGILL | SIGSEGV | SIGQUIT);
-    let is_left_alone = vm().options.troubleshooting.reduce_signal_usage && SHUTDOWN.contains(&signal);
+    let is_left_alone = flags().reduce_signal_usage && SHUTDOWN.contains(&signal);
     if is_reserved || is_left_alone || !*STARTED.get_or_init(start_dispatcher) {
         return REFUSED;
     }
@@ -67,7 +67,7 @@ extern "C" fn JVM_RegisterSignal(signal: i32, handler: i64) -> i64 {
 }
 
 fn raise(thread: &mut Thread, signal: i32) {
-    thread.parked(|| JVM_RaiseSignal(signal));
+    thread.aside(|| JVM_RaiseSignal(signal));
 }
 
 #[unsafe(no_mangle)]
@@ -82,7 +82,7 @@ extern "C" fn count(signal: c_int) {
 
 fn start_dispatcher() -> bool {
     LazyLock::force(&ARRIVED);
-    let takes_quit = !vm().options.troubleshooting.reduce_signal_usage;
+    let takes_quit = !flags().reduce_signal_usage;
     let run = move || {
         // Children of a HotSpot process start with it blocked.
         signal_mask::unblock(takes_quit.then_some(SIGQUIT));
@@ -106,7 +106,7 @@ fn run_dispatcher() {
     loop {
         for (signal, pending) in (0..).zip(&PENDING) {
             for _ in 0..pending.swap(0, Ordering::SeqCst) {
-                if vm().has_ended() {
+                if thread::has_ended() {
                     // No Java handler can run, so the signal does what it would have done without the VM.
                     signal::set_default(signal);
                     JVM_RaiseSignal(signal);

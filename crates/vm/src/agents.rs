@@ -22,7 +22,7 @@ pub(crate) fn prepare(options: &mut Options) -> Result<Vec<AgentJar>, Failure> {
     options.classes.boot_paths.extend(boot_paths.map(|path| path.into_os_string().into_vec()));
     let attaches_to_itself = options.runtime.properties.iter().any(|(key, _)| key == "jdk.attach.allowAttachSelf");
     if attaches_to_itself || jars.iter().any(AgentJar::can_change_classes) {
-        jvm_runtime::redefine::expect_redefinition();
+        jvm_runtime::link::expect_redefinition();
     }
     Ok(jars)
 }

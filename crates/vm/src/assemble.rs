@@ -5,63 +5,70 @@ use std::os::unix::ffi::OsStrExt;
 use jvm_heap::{Heap, ReserveError};
 use jvm_loader::Source;
 use jvm_runtime::Mode;
-use jvm_runtime::boot::Parts;
-use jvm_runtime::engine::Compiler;
+use jvm_runtime::base::{Flags, Origin};
+use jvm_runtime::call::Compiler;
+use jvm_runtime::library::Parts;
 use jvm_service::Services;
 
 use crate::failure::Failure;
 use crate::jdk::Jdk;
-use crate::options::{ClassOptions, Options};
+use crate::options::{ClassOptions, Options, heap_sizes};
 use crate::platform::{decode, path};
-use crate::{class_events, class_path};
+use crate::{class_path, listeners};
 
 /// Tools look for "64-Bit" and "Server" in it.
 pub(crate) const VM_NAME: &str = "jvm 64-Bit Server VM";
 /// Where OpenJDK's builds look for JNI libraries, Debian's included.
 const LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
     /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
-/// The heap's spaces must all fit below 32 GB.
+/// The heap's spaces must all fit in the 32 GB that compressed references reach.
 const LARGEST_DEFAULT_HEAP: usize = 24 << 30;
 const MOST_DEFAULT_GC_WORKERS: usize = 8;
 
 pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
-    let heap = heap(&options)?;
+    let heap = heap(&mut options.runtime.flags)?;
     let boot_sources = boot_sources(&mut options, jdk)?;
-    let Options { mut runtime, classes, jit, explain, launch, .. } = options;
+    let Options { mut runtime, mut classes, logs, explain, launch, .. } = options;
+    listeners::install(logs, std::mem::take(&mut classes.patches));
+    jvm_service::listen();
     jvm_explain::install(explain, crate::explain::on_jdk(launch, jdk));
     let mode = runtime.mode;
-    let compiler = (mode != Mode::Interpreted).then(|| Box::new(jvm_jit::Jit::new(jit)) as Box<dyn Compiler>);
+    let compiler =
+        (mode != Mode::Interpreted).then(|| Box::new(jvm_jit::Jit::new(&runtime.flags)) as Box<dyn Compiler>);
     runtime.properties = properties(runtime.properties, &classes, mode, jdk);
     (runtime.java_home, runtime.release, runtime.preview) = (jdk.home.clone(), jdk.release, classes.preview);
     Ok(Parts {
         options: runtime,
         heap,
-        registry: crate::explain::recording(registry(classes, boot_sources)),
+        registry: registry(classes, boot_sources),
         interpreter: Box::new(jvm_interp::Interpreter),
         compiler,
         natives: Box::new(jvm_jni::Natives::new(jdk.libraries(), &Services).map_err(Failure::Initialization)?),
-        services: Box::new(Services),
     })
 }
 
-fn heap(options: &Options) -> Result<Heap, Failure> {
-    let (mut max_size, initial_size) = options.sizes.heap();
+fn heap(flags: &mut Flags) -> Result<Heap, Failure> {
+    let (mut max_size, initial_size) = heap_sizes(flags);
     if initial_size > Some(max_size) {
         let reason = "Initial heap size set to a larger value than the maximum heap size";
         return Err(Failure::Initialization(reason.into()));
     }
-    if options.sizes.max.is_none() {
-        max_size = max_size.min(LARGEST_DEFAULT_HEAP.max(options.sizes.initial.unwrap_or(0)));
+    if flags.max_heap_size == 0 {
+        max_size = max_size.min(LARGEST_DEFAULT_HEAP.max(flags.initial_heap_size));
+        flags.note("MaxHeapSize", Origin::Ergonomic);
     }
-    let detected = || jvm_sys::machine::processors(!options.runtime.ignores_container);
-    let processors = || options.runtime.processor_count.unwrap_or_else(detected);
+    flags.max_heap_size = max_size.checked_next_multiple_of(jvm_sys::page_size()).unwrap_or(max_size);
     let config = jvm_heap::Config {
         max_size,
         initial_size: initial_size.map(|size| size.min(max_size)),
-        young_size: options.sizes.young,
-        verify: options.verify_heap,
-        workers: options.gc_workers.unwrap_or_else(|| processors().min(MOST_DEFAULT_GC_WORKERS)),
-        always_parallel: options.always_parallel_gc,
+        young_size: Some(flags.max_new_size).filter(|&size| size != 0),
+        verify: flags.verify_heap,
+        workers: match flags.parallel_gc_threads {
+            0 => flags.processor_count().min(MOST_DEFAULT_GC_WORKERS),
+            workers => workers as usize,
+        },
+        always_parallel: !flags.use_dynamic_number_of_gc_threads,
+        lowest_address: flags.heap_base_min_address,
     };
     Heap::new(config).map_err(|error| {
         Failure::Initialization(match error {
@@ -88,7 +95,7 @@ pub(crate) fn registry(classes: ClassOptions, boot_sources: Vec<Source>) -> jvm_
         verify: classes.verify,
         contended: classes.contended,
         relaxed_access: classes.relaxed_access,
-        observer: class_events::observer(classes),
+
         ..Default::default()
     }
 }

@@ -1,10 +1,8 @@
 //! The options that explain class loading, and handing the VM's settings to `jvm-explain`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use jvm_explain::{CheckOptions, Launch, Mode};
-use jvm_loader::{Config, Event};
 
 use crate::class_path;
 use crate::command::{Action, Command, Target};
@@ -67,16 +65,6 @@ pub(crate) fn describe_launch(command: &Command, options: &Options) -> Launch {
 
 pub(crate) fn on_jdk(launch: Launch, jdk: &Jdk) -> Launch {
     Launch { java_home: jdk.home.clone(), release: jdk.release.feature, ..launch }
-}
-
-/// Makes the registry's events reach the record, after whoever else observes them.
-pub(crate) fn recording(mut config: Config) -> Config {
-    let other = config.observer.take();
-    config.observer = Some(Arc::new(move |event: &Event<'_>| {
-        other.iter().for_each(|other| other.event(event));
-        jvm_explain::follow(event);
-    }));
-    config
 }
 
 /// `--check-classpath`. Returns the exit status.

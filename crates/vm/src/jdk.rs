@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use jvm_classfile::{ClassFile, mutf8};
 use jvm_loader::{Bytes, Source};
-use jvm_runtime::release::{RELEASES, Release};
+use jvm_runtime::base::{RELEASES, Release};
 
 use crate::failure::Failure;
 

@@ -5,7 +5,7 @@ mod agents;
 mod arguments;
 mod assemble;
 mod cache;
-mod class_events;
+
 mod class_path;
 mod command;
 mod embed;
@@ -13,6 +13,7 @@ mod explain;
 mod failure;
 mod jdk;
 mod jdk8;
+mod listeners;
 mod options;
 mod platform;
 mod process;
@@ -75,14 +76,14 @@ fn try_launch(arguments: Vec<Vec<u8>>, has_cache: bool) -> std::result::Result<i
 
 fn start(jdk: Jdk, command: Command, mut options: Options, has_cache: bool) -> std::result::Result<i32, Failure> {
     let agents = agents::prepare(&mut options)?;
-    process::prepare(process::Owner::Vm, options.keeps_file_limit);
+    process::prepare(process::Owner::Vm, !options.runtime.flags.max_fd_limit);
     has_cache.then(|| cache::open(&command, &options, &jdk));
     // The primordial thread's stack size is not ours to choose.
-    let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);
-    let main = std::thread::Builder::new().name("main".into()).stack_size(stack_size).spawn(move || {
-        let sizes = options.sizes;
-        run::run(assemble::assemble(options, &jdk)?, &command, sizes, &agents)
-    });
+    let stack_size = jvm_runtime::thread::native_stack_size(options.runtime.stack_size);
+    let main = std::thread::Builder::new()
+        .name("main".into())
+        .stack_size(stack_size)
+        .spawn(move || run::run(assemble::assemble(options, &jdk)?, &command, &agents));
     let main = main.map_err(|error| Failure::Initialization(format!("Could not create the main thread: {error}")))?;
     main.join().expect("a panic aborts the process").inspect(|&status| cache::save(status))
 }

@@ -30,9 +30,9 @@ pub(crate) fn prepare(owner: Owner, keeps_file_limit: bool) {
     }));
 }
 
-/// An embedder's code runs on a thread that is not attached, or on a parked Java thread.
+/// An embedder's code runs on a thread that is not attached, or on a Java thread that stands aside.
 fn is_in_vm() -> bool {
     // SAFETY: it is the calling thread.
     let thread = Thread::current().map(|thread| unsafe { thread.as_ref() });
-    thread.is_some_and(|thread| thread.is_running() || thread.object().is_none())
+    thread.is_some_and(|thread| thread.carrier().is_running() || thread.object().is_none())
 }

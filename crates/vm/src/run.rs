@@ -1,15 +1,16 @@
 //! Booting the VM and running the program, on the main thread. Where the JDK's launcher is Java code, this calls it.
 
-use jvm_runtime::boot::{self, Parts};
-use jvm_runtime::exceptions::NO_SUCH_METHOD_ERROR;
-use jvm_runtime::known::{CLASS_LOADER, STRING};
-use jvm_runtime::release::{MainMethod, release};
-use jvm_runtime::{Cause, ClassRef, KnownClass, KnownMethod, Local, MethodRef, Result, Thread, Value};
+use jvm_runtime::library::{MainMethod, Parts};
+use jvm_runtime::meta::{CLASS_LOADER, STRING};
+use jvm_runtime::throw::NO_SUCH_METHOD_ERROR;
+use jvm_runtime::{
+    Cause, ClassRef, KnownClass, KnownMethod, Load, Local, MethodRef, Result, Thread, Value, call, flags, library,
+    link, memory, throw,
+};
 
 use crate::class_path;
 use crate::command::{Action, Command, Target};
 use crate::failure::{Failure, Stream};
-use crate::options::Sizes;
 use crate::platform::show;
 
 static HELPER: KnownClass = KnownClass::new("sun/launcher/LauncherHelper");
@@ -20,10 +21,10 @@ const UNEXPECTED_FAILURE: &str = "Error: A JNI error has occurred, please check 
 pub(crate) fn run(
     parts: Parts,
     command: &Command,
-    sizes: Sizes,
+
     agents: &[jvm_service::AgentJar],
 ) -> std::result::Result<i32, Failure> {
-    let mut thread = boot::create(parts).map_err(Failure::Boot)?;
+    let mut thread = library::create(parts).map_err(Failure::Boot)?;
     if let Action::Run(Target::Jar, jar) = &command.action
         && !matches!(has_manifest(&mut thread, jar), Ok(true))
     {
@@ -32,20 +33,19 @@ pub(crate) fn run(
     }
     crate::agents::start(&mut thread, agents);
     // An exception stays pending, for the thread's end to report as uncaught.
-    let status = i32::from(act(&mut thread, command, sizes).is_err());
-    thread.shut_down();
+    let status = i32::from(act(&mut thread, command).is_err());
+    library::shut_down(&mut thread);
     Ok(status)
 }
 
-fn act(thread: &mut Thread, command: &Command, sizes: Sizes) -> Result<()> {
+fn act(thread: &mut Thread, command: &Command) -> Result<()> {
     static SHOW_SETTINGS: KnownMethod = KnownMethod::new(&HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
     static LIST_MODULES: KnownMethod = KnownMethod::new(&HELPER, "listModules", "()V");
     static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule", "(Ljava/lang/String;)V");
 
     if let Some(option) = &command.show_settings {
-        let option = thread.new_string(option)?;
-        let [initial, max, stack] =
-            [sizes.initial, sizes.max, sizes.stack].map(|size| (size.unwrap_or(0) as i64).into());
+        let option = memory::new_string(thread, option)?;
+        let [initial, max, stack] = given_sizes().map(Value::Long);
         SHOW_SETTINGS.call(thread, &[true.into(), option.into(), initial, max, stack])?;
     }
     match &command.action {
@@ -88,32 +88,32 @@ fn run_main(thread: &mut Thread, command: &Command, target: Target, name: &[u8])
     let name = platform_string(thread, name)?;
     let loaded = LOAD_MAIN.call(thread, &[true.into(), (target as i32).into(), name.into()]);
     let loaded = loaded.inspect_err(|_| Stream::Err.line(UNEXPECTED_FAILURE))?;
-    let mirror = thread.non_null(loaded.object())?;
+    let mirror = throw::if_null(thread, loaded.object())?;
     let class = thread.class_in(mirror);
     if command.dry_run {
         return Ok(());
     }
     let string = STRING.load(thread)?;
     let arguments: Vec<_> = source.iter().chain(&command.arguments).collect();
-    let arguments = thread.collect_array(string, arguments, |thread, bytes| platform_string(thread, bytes))?;
-    thread.initialize(class, Cause::MainClass)?;
+    let arguments = memory::collect_array(thread, string, arguments, |thread, bytes| platform_string(thread, bytes))?;
+    link::initialize(thread, class, Cause::MainClass)?;
     call_main(thread, class, arguments)
 }
 
 /// JLS §12.1.4
 fn call_main(thread: &mut Thread, class: ClassRef, arguments: Local) -> Result<()> {
-    let MainMethod { is_static, takes_arguments } = (release().main_method)(thread)?;
+    let MainMethod { is_static, takes_arguments } = library::chosen_main_method(thread)?;
     let descriptor: &[u8] = if takes_arguments { b"([Ljava/lang/String;)V" } else { b"()V" };
     let Some(main) = class.definition().lookup_method(b"main", descriptor).as_ref().map(MethodRef::of) else {
-        return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, "main"));
+        return Err(throw::new(thread, &NO_SUCH_METHOD_ERROR, "main"));
     };
     let receiver = match class.declared_method(b"<init>", b"()V") {
         _ if is_static => None,
-        Some(constructor) => Some(thread.construct(constructor, &[])?),
-        None => return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, "<init>")),
+        Some(constructor) => Some(call::construct(thread, constructor, &[])?),
+        None => return Err(throw::new(thread, &NO_SUCH_METHOD_ERROR, "<init>")),
     };
     let arguments: Vec<_> = receiver.into_iter().chain(takes_arguments.then_some(arguments)).map(Value::from).collect();
-    thread.call(main, &arguments).map(drop)
+    call::exactly(thread, main, &arguments).map(drop)
 }
 
 /// The main class's source file, if the class path has that and not the class.
@@ -140,7 +140,7 @@ fn has_manifest(thread: &mut Thread, jar: &[u8]) -> Result<bool> {
 
     let path = platform_string(thread, jar)?;
     let jar = OPEN.construct(thread, &[path.into()])?;
-    let name = thread.new_string("META-INF/MANIFEST.MF")?;
+    let name = memory::new_string(thread, "META-INF/MANIFEST.MF")?;
     Ok(ENTRY.call(thread, &[jar.into(), name.into()])?.object().is_some())
 }
 
@@ -149,8 +149,18 @@ fn platform_string(thread: &mut Thread, bytes: &[u8]) -> Result<Option<Local>> {
     static DECODE: KnownMethod = KnownMethod::new(&HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;");
 
     if bytes.is_ascii() {
-        return thread.new_string(&show(bytes)).map(Some);
+        return memory::new_string(thread, &show(bytes)).map(Some);
     }
-    let bytes = thread.new_byte_array(bytes)?;
+    let bytes = memory::new_byte_array(thread, bytes)?;
     Ok(DECODE.call(thread, &[true.into(), bytes.into()])?.object())
+}
+
+/// The initial and largest heap and the stack, in bytes, or zero for each that no option has given.
+fn given_sizes() -> [i64; 3] {
+    let sizes = [
+        ("InitialHeapSize", flags().initial_heap_size as i64),
+        ("MaxHeapSize", flags().max_heap_size as i64),
+        ("ThreadStackSize", flags().thread_stack_size << 10),
+    ];
+    sizes.map(|(name, size)| if flags().was_given(name) { size } else { 0 })
 }

@@ -1,13 +1,13 @@
 //! Saving the module graph, in a VM that has booted for nothing else.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use jvm_heap::ShapeKind;
-use jvm_heap::layout::{HASH_SHIFT, HEADER_SIZE, REF_SIZE};
-use jvm_runtime::all_classes;
-use jvm_runtime::known::{CLASS_LOADER, MODULE, STRING, SYSTEM};
-use jvm_runtime::{BasicType, ClassRef, FieldRef, KnownField, KnownMethod, Obj, Reference, Result, Thread, Value};
+use jvm_heap::layout::{HEADER_SIZE, REF_SIZE};
+use jvm_runtime::meta::{CLASS_LOADER, MODULE, STRING, SYSTEM, all_classes};
+use jvm_runtime::{
+    BasicType, ClassRef, FieldRef, KnownField, KnownMethod, Load, Obj, Reference, Result, Thread, Value, call, memory,
+};
 use rustc_hash::FxHashMap;
 
 use super::{Argument, Call, Header, LAYER_HOLDER, Number, Outside, ROOTS, State, change_state, for_each_reference};
@@ -84,7 +84,7 @@ fn reset_loaders(thread: &mut Thread) -> Result<()> {
     let holder = holder.load(thread)?;
     let mut loaders = Vec::new();
     if let Some(archived) = thread.mirror_obj(holder).get_ref(field) {
-        let found = references(archived).into_iter().flatten().filter(|&it| CLASS_LOADER.has_instance(it));
+        let found = references(archived).into_iter().flatten().filter(|&it| it.is_a(&CLASS_LOADER));
         loaders.extend(found.map(|loader| thread.local(loader)));
     }
     for loader in loaders {
@@ -95,15 +95,11 @@ fn reset_loaders(thread: &mut Thread) -> Result<()> {
         }
         for class in thread.class_of(loader).ancestry() {
             if let Some(reset) = class.declared_method(b"resetArchivedStates", b"()V") {
-                thread.call(reset, &[Value::from(loader)])?;
+                call::exactly(thread, reset, &[Value::from(loader)])?;
             }
         }
     }
     Ok(())
-}
-
-fn hash_of(object: Obj<'_>) -> u32 {
-    object.mark().load(Ordering::Relaxed) >> HASH_SHIFT
 }
 
 /// The offset and the size of each field that ties `object` to the VM.
@@ -151,9 +147,9 @@ impl<'t> Graph<'t> {
 
     /// Says whether `object` is to be saved itself, and fails if it neither can be nor can be named.
     fn add(&mut self, object: Obj<'t>) -> Option<bool> {
-        let hash = hash_of(object);
-        let outside = if STRING.has_instance(object) {
-            self.thread.is_interned(object).then(|| Outside::Interned(object.to_utf16()))
+        let hash = object.existing_hash();
+        let outside = if object.is_a(&STRING) {
+            memory::is_interned(self.thread, object).then(|| Outside::Interned(object.to_utf16()))
         } else if let Some(class) = object.as_class() {
             Some(Outside::Mirror { class: self.class(class)?, hash })
         } else if let Some(&field) = self.constants.get(&object.address()) {
@@ -206,7 +202,7 @@ impl<'t> Graph<'t> {
             ties(object).for_each(|(offset, size)| bytes[offset..][..size].fill(0));
             let body = &bytes[HEADER_SIZE..];
             let length = if object.class().is_array() { object.length() as i32 } else { 0 };
-            output.put(&(self.class(object.class())? as usize, length, hash_of(object)));
+            output.put(&(self.class(object.class())? as usize, length, object.existing_hash()));
             output.put_bytes(&body[..body.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
         }
         for &object in &self.inside {

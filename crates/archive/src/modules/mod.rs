@@ -6,12 +6,13 @@
 
 mod dump;
 
-use std::sync::atomic::Ordering;
-
-use jvm_heap::layout::{HASH_SHIFT, HEADER_SIZE};
-use jvm_runtime::exceptions::INTERNAL_ERROR;
-use jvm_runtime::known::{MODULE, OBJECT};
-use jvm_runtime::{Cause, ClassRef, Global, KnownClass, KnownField, Local, Obj, Reference, Result, Thread, Value, vm};
+use jvm_heap::layout::HEADER_SIZE;
+use jvm_runtime::meta::{MODULE, OBJECT};
+use jvm_runtime::throw::INTERNAL_ERROR;
+use jvm_runtime::{
+    Cause, ClassRef, Global, KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, Value, call, link,
+    memory, throw, vm,
+};
 
 pub use self::dump::save_module_graph;
 use crate::wire::Decoder;
@@ -117,9 +118,7 @@ fn for_each_reference(object: Obj<'_>, mut visit: impl FnMut(usize)) {
 
 /// Gives `object` an identity hash, and says whether it has that one now. Zero asks for none.
 fn impose_hash(object: Obj<'_>, hash: u32) -> bool {
-    let assign = |mark: u32| (mark >> HASH_SHIFT == 0).then_some(mark | hash << HASH_SHIFT);
-    let assigned = object.mark().fetch_update(Ordering::Relaxed, Ordering::Relaxed, assign);
-    hash == 0 || assigned.err().is_none_or(|mark| mark >> HASH_SHIFT == hash)
+    hash == 0 || object.settle_hash(hash) == hash
 }
 
 /// `CDS.initializeFromArchive`, which the initialiser of `class` calls.
@@ -142,9 +141,10 @@ pub fn initialize_from_archive(thread: &mut Thread, class: ClassRef) -> Result<(
 fn restore_module_graph(thread: &mut Thread, input: &mut Decoder) -> Result<Option<()>> {
     let Some(Header { classes, outside, count, roots, calls, hash_seed }) = input.get() else { return Ok(None) };
     let boot = vm().registry.boot_loader();
-    let classes = classes.iter().map(|name| thread.require_class(boot, name, Cause::Vm)).collect::<Result<Vec<_>>>()?;
+    let classes =
+        classes.iter().map(|name| link::require_class(thread, boot, name, Cause::Vm)).collect::<Result<Vec<_>>>()?;
     let object_class = OBJECT.load(thread)?;
-    let all = thread.new_array_of(object_class, count as i32 + 1)?;
+    let all = memory::new_array_of(thread, object_class, count as i32 + 1)?;
     let mut instantiated = Vec::new();
     for number in 1..=count as usize {
         let made = thread.scope(|thread| {
@@ -176,16 +176,18 @@ fn restore_module_graph(thread: &mut Thread, input: &mut Decoder) -> Result<Opti
         thread.mirror_obj(holder).set_ref(field, thread.obj(all).element(root as usize));
     }
     // Their initialisers may look for the graph, so they run only now.
-    instantiated.into_iter().try_for_each(|class| thread.initialize(class, Cause::Vm)).map(Some)
+    instantiated.into_iter().try_for_each(|class| link::initialize(thread, class, Cause::Vm)).map(Some)
 }
 
 fn find_outside(thread: &mut Thread, outside: &Outside, classes: &[ClassRef]) -> Result<Option<Local>> {
     let (object, hash) = match *outside {
-        Outside::Interned(ref text) => return thread.new_string_utf16(text).map(|string| Some(thread.intern(string))),
+        Outside::Interned(ref text) => {
+            return memory::new_string_utf16(thread, text).map(|string| Some(memory::intern(thread, string)));
+        }
         Outside::Mirror { class, hash } => (Some(thread.mirror_obj(classes[class as usize])), hash),
         Outside::Constant { class, field, hash } => {
             let class = classes[class as usize];
-            thread.initialize(class, Cause::Vm)?;
+            link::initialize(thread, class, Cause::Vm)?;
             // SAFETY: the field is a static reference, as it was in the run that saved it.
             let load = |field: jvm_runtime::FieldRef| unsafe { thread.mirror_obj(class).load_ref(field.offset()) };
             (class.field(field as usize).and_then(load), hash)
@@ -206,7 +208,8 @@ fn make_object(
         return Ok(None);
     };
     let class = classes[class];
-    let object = if class.is_array() { thread.new_array(class, length)? } else { thread.new_object(class)? };
+    let object =
+        if class.is_array() { memory::new_array(thread, class, length)? } else { memory::new_object(thread, class)? };
     if !class.is_initialized() && !instantiated.contains(&class) {
         instantiated.push(class);
     }
@@ -222,7 +225,7 @@ fn make_object(
 /// `CDS.defineArchivedModules`: tells the VM what the library told it when it built the graph.
 pub fn define_archived_modules(thread: &mut Thread) -> Result<()> {
     let Some(State::Restored(all, calls, hash_seed)) = change_state(|_| true, State::Idle) else {
-        return Err(thread.throw_new(&INTERNAL_ERROR, "no module graph has been restored"));
+        return Err(throw::new(thread, &INTERNAL_ERROR, "no module graph has been restored"));
     };
     let module = MODULE.load(thread)?;
     for Call { method, arguments } in calls {
@@ -234,7 +237,7 @@ pub fn define_archived_modules(thread: &mut Thread) -> Result<()> {
                     all.get(thread).and_then(|all| all.element(number as usize)).map(|it| thread.local(it)).into()
                 }
             };
-            thread.call(method, &arguments.iter().map(argument).collect::<Vec<_>>()).map(drop)
+            call::exactly(thread, method, &arguments.iter().map(argument).collect::<Vec<_>>()).map(drop)
         })?;
     }
     change_state(|_| true, State::Defined(hash_seed));

@@ -5,8 +5,8 @@ mod path;
 mod search;
 
 use jvm_loader::Class;
-use jvm_runtime::references::Root;
-use jvm_runtime::{Obj, Thread};
+use jvm_runtime::inspect::Root;
+use jvm_runtime::{Obj, Thread, link};
 use rustc_hash::FxHashMap;
 
 use self::path::Story;
@@ -63,7 +63,7 @@ fn leaks(threads: &[&Thread], is_wanted: impl Fn(&LoaderStory, u32) -> bool) -> 
         let record = record();
         let suspects = record.loaders.iter().filter_map(|(&id, story)| {
             let age = record.full_collections - story.closed.as_ref()?.collections;
-            let object = threads.first()?.loader_object(story.loader.as_ref()?)?;
+            let object = link::loader_object(threads.first()?, story.loader.as_ref()?)?;
             is_wanted(story, age).then_some((id, object, age))
         });
         suspects.collect()

@@ -1,8 +1,8 @@
 //! A path through the heap as a programmer thinks of it, without the insides of collections, and how to cut it.
 
-use jvm_runtime::known::THREAD;
-use jvm_runtime::references::{Edge, Root};
-use jvm_runtime::{ClassRef, FieldRef, Obj, Thread, all_classes};
+use jvm_runtime::inspect::{Edge, Root};
+use jvm_runtime::meta::{THREAD, all_classes};
+use jvm_runtime::{ClassRef, FieldRef, Obj, Thread, inspect, link};
 
 use super::search::Path;
 use crate::record::record;
@@ -143,7 +143,7 @@ impl Story {
             return inside + 1;
         }
         let mut edge = None;
-        from.for_each_strong_reference(|how, target| edge = edge.or((target == to).then_some(how)));
+        inspect::for_each_strong_reference(from, |how, target| edge = edge.or((target == to).then_some(how)));
         let label = match edge {
             Some(Edge::Static(field)) => {
                 let name = field_name(field);
@@ -156,7 +156,7 @@ impl Story {
                 let mut fields = from.class().ancestry().flat_map(ClassRef::fields);
                 let field = fields.find(|field| !field.is_static() && field.offset() == offset as usize);
                 let name = field.map_or_else(|| "of the VM".into(), |field| words::text(field.name()));
-                if name == "contextClassLoader" && THREAD.has_instance(from) {
+                if name == "contextClassLoader" && from.is_a(&THREAD) {
                     self.fix = "restore the thread's context class loader, or end the thread; a new thread inherits its maker's".into();
                 }
                 format!("field {name}")
@@ -176,7 +176,7 @@ impl Story {
         let key = entry.reference_named("referent");
         let field = key.zip(threads.first()).and_then(|(key, &thread)| {
             let mut fields = all_classes(thread).into_iter().flat_map(ClassRef::fields);
-            fields.find(|field| field.static_reference(thread.mirror_obj(field.class())) == Some(key))
+            fields.find(|field| inspect::static_reference(*field, thread.mirror_obj(field.class())) == Some(key))
         });
         let name = match (field, key) {
             (Some(field), _) => format!("ThreadLocal {}", field_name(field)),
@@ -232,9 +232,10 @@ fn noun(object: Obj<'_>) -> String {
     if let Some(class) = object.as_class() {
         return format!("the class {class:?}");
     }
-    if THREAD.has_instance(object) {
+    if object.is_a(&THREAD) {
         return format!("{name} named \"{}\"", object.reference_named("name").and_then(as_text).unwrap_or_default());
     }
-    let loader = class.is_loader().then(|| on_this_thread(|thread| thread.loader_of(Some(object)).id())).flatten();
+    let loader =
+        class.is_loader().then(|| on_this_thread(|thread| link::loader_of(thread, Some(object)).id())).flatten();
     loader.map_or(name, |id| format!("the loader {}", record().loader_name(id)))
 }

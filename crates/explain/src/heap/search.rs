@@ -1,7 +1,7 @@
 //! Shortest paths from the roots into groups of objects.
 
-use jvm_runtime::references::{Root, for_each_root};
-use jvm_runtime::{Obj, Thread};
+use jvm_runtime::inspect::{Root, for_each_root};
+use jvm_runtime::{Obj, Thread, inspect};
 use rustc_hash::FxHashSet;
 
 /// The search needs about 40 bytes for each object.
@@ -92,7 +92,7 @@ impl<'t, F: Fn(Obj<'t>) -> Option<usize>> Search<'t, F> {
         {
             let parent = Parent::Node(self.done as u32);
             self.done += 1;
-            object.for_each_strong_reference(|_, target| self.reach(target, parent, group));
+            inspect::for_each_strong_reference(object, |_, target| self.reach(target, parent, group));
         }
     }
 

@@ -7,11 +7,11 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use jvm_classfile::bytecode::Instruction;
 use jvm_loader::{Class, Loader};
-use jvm_runtime::backtrace::Backtrace;
-use jvm_runtime::exceptions::{CLASS_CAST, CLASS_NOT_FOUND, DETAIL_MESSAGE, EXCEPTION_IN_INITIALIZER, LINKAGE_ERROR};
-use jvm_runtime::known::THROWABLE;
-use jvm_runtime::walk::Activation;
-use jvm_runtime::witness::Reason;
+use jvm_runtime::events::Why;
+use jvm_runtime::memory::Backtrace;
+use jvm_runtime::meta::THROWABLE;
+use jvm_runtime::thread::{Activation, DETAIL_MESSAGE};
+use jvm_runtime::throw::{CLASS_CAST, CLASS_NOT_FOUND, EXCEPTION_IN_INITIALIZER, LINKAGE_ERROR};
 use jvm_runtime::{Obj, Thread, vm};
 
 use super::site::{self, Origin};
@@ -139,7 +139,7 @@ impl Incident {
 impl Thrown {
     pub(crate) fn of(throwable: Obj<'_>) -> Thrown {
         // Only its cause tells one `ExceptionInInitializerError` from another.
-        let cause = causes(throwable).nth(1).filter(|_| EXCEPTION_IN_INITIALIZER.has_instance(throwable));
+        let cause = causes(throwable).nth(1).filter(|_| throwable.is_a(&EXCEPTION_IN_INITIALIZER));
         let (below, frames) = (cause.map(frames).unwrap_or_default(), frames(throwable));
         Thrown {
             class: throwable.class().external_name(),
@@ -171,10 +171,7 @@ impl Thrown {
 impl Failure {
     pub(crate) fn of_pending(track: &mut Track, thread: &Thread, class: &Class) -> Failure {
         let mut chain: Vec<_> = thread.exception().into_iter().flat_map(causes).collect();
-        if chain.len() > 1
-            && EXCEPTION_IN_INITIALIZER.has_instance(chain[0])
-            && find(&Thrown::of(chain[0]), true).is_none()
-        {
+        if chain.len() > 1 && chain[0].is_a(&EXCEPTION_IN_INITIALIZER) && find(&Thrown::of(chain[0]), true).is_none() {
             note(track, thread, |_| Fact::InitializerThrew(class.clone()));
             chain.remove(0);
         }
@@ -193,7 +190,7 @@ pub(crate) fn causes(throwable: Obj<'_>) -> impl Iterator<Item = Obj<'_>> {
         let fields = ["cause", "target", "exception", "ex", "undeclaredThrowable"].into_iter();
         let fields = fields.take(if outer.class().is_boot() { usize::MAX } else { 1 });
         let mut causes = fields.filter_map(|field| outer.reference_named(field));
-        causes.find(|&cause| cause != outer && THROWABLE.has_instance(cause))
+        causes.find(|&cause| cause != outer && cause.is_a(&THROWABLE))
     });
     chain.take(LONGEST_CHAIN)
 }
@@ -202,7 +199,7 @@ pub(crate) fn causes(throwable: Obj<'_>) -> impl Iterator<Item = Obj<'_>> {
 pub(crate) fn note(track: &mut Track, thread: &Thread, fact: impl FnOnce(&Track) -> Fact) {
     let violation = track.violation.take();
     let is_relevant = |&error: &Obj<'_>| {
-        LINKAGE_ERROR.has_instance(error)
+        error.is_a(&LINKAGE_ERROR)
             || matches!(
                 error.class().name(),
                 b"java/lang/ClassCastException" | b"java/lang/ArrayStoreException" | b"java/lang/SecurityException"
@@ -216,23 +213,23 @@ pub(crate) fn note(track: &mut Track, thread: &Thread, fact: impl FnOnce(&Track)
 }
 
 /// The VM has thrown the pending exception for this reason.
-pub(crate) fn thrown(track: &mut Track, thread: &Thread, reason: Reason<'_>) {
+pub(crate) fn thrown(track: &mut Track, thread: &Thread, reason: Why<'_>) {
     // A program may fail casts by the million.
-    if matches!(reason, Reason::Cast { .. }) && settings().mode == Mode::Off && !settings().is_thorough() {
+    if matches!(reason, Why::Cast { .. }) && settings().mode == Mode::Off && !settings().is_thorough() {
         return;
     }
     let definition = |class: jvm_runtime::ClassRef| class.definition().clone();
     let member = |method: jvm_runtime::MethodRef| (method.name().into(), method.descriptor().into());
     note(track, thread, |_| match reason {
-        Reason::Missing { name } => missing(name),
-        Reason::Cast { from, to } => Fact::Cast { from: definition(from), to: to.map(definition) },
-        Reason::Selection { receiver, referenced, method } => Fact::Unselected {
+        Why::Missing { name } => missing(name),
+        Why::Cast { from, to } => Fact::Cast { from: definition(from), to: to.map(definition) },
+        Why::Selection { receiver, referenced, method } => Fact::Unselected {
             receiver: definition(receiver),
             referenced: definition(referenced),
             member: member(method),
         },
-        Reason::Erroneous { class } => Fact::Erroneous(definition(class)),
-        Reason::Unbound { method, symbols } => {
+        Why::Erroneous { class } => Fact::Erroneous(definition(class)),
+        Why::Unbound { method, symbols } => {
             Fact::Unbound { class: definition(method.class()), member: member(method), symbols: symbols.to_vec() }
         }
     });
@@ -278,8 +275,7 @@ pub(crate) fn behind(track: &mut Track, thread: &Thread, throwable: Obj<'_>, is_
             break;
         }
         let others = ["java/lang/ArrayStoreException", "java/lang/SecurityException"];
-        let is_known =
-            LINKAGE_ERROR.has_instance(link) || CLASS_CAST.has_instance(link) || others.into_iter().any(is_named);
+        let is_known = link.is_a(&LINKAGE_ERROR) || link.is_a(&CLASS_CAST) || others.into_iter().any(is_named);
         if !is_known && (is_caught || !(is_probe || is_named("java/lang/reflect/InaccessibleObjectException"))) {
             continue;
         }
@@ -305,7 +301,7 @@ fn deduce(throwable: Obj<'_>, error: &Thrown) -> Option<Fact> {
     let frames = frames(throwable);
     let is_from_jdk = error.origin.innermost().is_some_and(|at| at.in_jdk);
     match error.kind() {
-        _ if CLASS_NOT_FOUND.has_instance(throwable) => {
+        _ if throwable.is_a(&CLASS_NOT_FOUND) => {
             // Some loaders add their own words after the name.
             error.message.split([' ', '\n']).next().filter(|name| !name.is_empty()).map(|name| missing(&internal(name)))
         }
@@ -321,7 +317,7 @@ fn deduce(throwable: Obj<'_>, error: &Thrown) -> Option<Fact> {
             method: frames.into_iter().find_map(bootstrap_method),
             cause: causes(throwable).skip(1).last().map(Thrown::of),
         }),
-        _ if LINKAGE_ERROR.has_instance(throwable) => misused(*frames.first()?, throwable),
+        _ if throwable.is_a(&LINKAGE_ERROR) => misused(*frames.first()?, throwable),
         _ => None,
     }
 }

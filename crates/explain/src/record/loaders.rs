@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use jvm_loader::{Class, Loader};
-use jvm_runtime::{Global, Obj, Thread};
+use jvm_runtime::{Global, Obj, Thread, link};
 use rustc_hash::FxHashMap;
 
 use super::site::Origin;
@@ -121,7 +121,7 @@ pub(crate) fn loader_tied(thread: &Thread, object: Obj<'_>, loader: &Loader) {
 }
 
 pub(crate) fn loader_closing(thread: &Thread, object: Obj<'_>) {
-    let (id, origin) = (thread.loader_of(Some(object)).id(), Origin::of(thread.activations()));
+    let (id, origin) = (link::loader_of(thread, Some(object)).id(), Origin::of(thread.activations()));
     let mut record = record();
     let collections = record.full_collections;
     if let Some(story) = record.loaders.get_mut(&id) {

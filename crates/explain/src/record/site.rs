@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jvm_classfile::bytecode::{self, Instruction, InvokeKind};
 use jvm_classfile::opcode;
-use jvm_runtime::walk::Activation;
+use jvm_runtime::thread::Activation;
 use jvm_runtime::{ClassRef, MethodRef};
 
 use crate::words;

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use jvm_loader::{Cause, Class, Loader};
-use jvm_runtime::lifecycle::NAME;
+use jvm_runtime::thread::NAME;
 use jvm_runtime::{Obj, Thread};
 use smallvec::{SmallVec, smallvec};
 

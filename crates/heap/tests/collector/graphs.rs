@@ -39,10 +39,11 @@ impl Mutator {
         let mut vm = Vm::new(config);
         let instances = [8, 12, 16, 24, 36, 72, 256, 260, 1200].map(|size| {
             let offsets: Vec<u32> = (8..size).step_by(4).filter(|_| rng.bool()).collect();
-            (define(Shape::instance(size, &offsets)), offsets.iter().map(|&offset| offset as usize).collect())
+            (define(Shape::instance(size, &offsets, leak)), offsets.iter().map(|&offset| offset as usize).collect())
         });
-        let pool = vm.heap.slots();
-        let slots: Vec<_> = (0..16).map(|i| if i % 2 == 0 { pool.strong(None) } else { pool.weak(None) }).collect();
+
+        let slots: Vec<_> =
+            (0..16).map(|i| vm.slot(if i % 2 == 0 { Strength::Strong } else { Strength::Weak }, None)).collect();
         vm.roots.reported = slots.iter().copied().filter(|slot| slot.is_weak()).collect();
         let (in_slots, in_registers) = (vec![None; slots.len()], vec![None; vm.roots.registers.len()]);
         Self {
@@ -72,7 +73,7 @@ impl Mutator {
                 35..80 => self.store(a, b),
                 80..98 => self.load(a, b),
                 98 => {
-                    self.slots[slot].set(self.vm.roots.registers[a]);
+                    set_slot(self.slots[slot], self.vm.roots.registers[a]);
                     self.in_slots[slot] = self.in_registers[a];
                 }
                 _ => {
@@ -111,7 +112,7 @@ impl Mutator {
             self.exhaustions += 1;
             self.vm.roots.registers.fill(None);
             self.in_registers.fill(None);
-            self.slots.iter().for_each(|slot| slot.set(None));
+            self.slots.iter().for_each(|&slot| set_slot(slot, None));
             return self.in_slots.fill(None);
         };
         assert_eq!(read(object, MARK_OFFSET), 0);
@@ -137,7 +138,7 @@ impl Mutator {
         let Some((offset, target)) = self.model[id].references.first_mut() else { return };
         *target = self.in_slots[0].replace(id);
         self.vm.store(self.vm.get(register), *offset, self.slots[0].get());
-        self.slots[0].set(Some(self.vm.get(register)));
+        set_slot(self.slots[0], Some(self.vm.get(register)));
     }
 
     /// Any reference but the first.
@@ -284,10 +285,14 @@ fn a_range_barrier_covers_a_bulk_copy() {
     let array = vm.new_array(vm.array, 400_000).unwrap();
     assert!(!vm.heap.is_young(array));
     let copied = 127..1000;
+    let source = vm.new_array(vm.array, 1000).unwrap();
     for index in copied.clone() {
-        write(array, element(index), ObjPtr::encode(vm.new_node(index as u32)));
+        let node = vm.new_node(index as u32);
+        vm.store(source, element(index), node);
     }
-    vm.heap.dirty_range(array.address() + element(copied.start), copied.len() * REF_SIZE);
+    let [from, to] = [source, array].map(|array| array.address() + element(copied.start));
+    // SAFETY: both are arrays of references, of at least that length.
+    unsafe { access::copy(&vm.heap, from, to, copied.len()) };
     vm.set(0, array);
     for _ in 0..8 {
         vm.collect_young();
@@ -304,7 +309,8 @@ fn threads_allocate_and_take_slots_side_by_side() {
         let tlab = Tlab::default();
         let objects = std::iter::from_fn(|| heap.allocate(&tlab, node.aligned_size())).take(30_000);
         let objects = objects.inspect(|&object| set_shape(object, node)).inspect(|&it| write(it, VALUE, thread));
-        let slots: Vec<_> = objects.map(|object| heap.slots().strong(Some(object))).collect();
+        // SAFETY: the objects are valid, and nothing collects.
+        let slots: Vec<_> = objects.map(|object| unsafe { heap.slots().strong(Some(object)) }).collect();
         heap.retire(&tlab);
         slots
     };

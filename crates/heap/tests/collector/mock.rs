@@ -3,7 +3,8 @@
 //! An `ObjPtr` is stale after anything that allocates; the tests keep objects in registers across that.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use jvm_heap::layout::*;
 use jvm_heap::*;
@@ -74,7 +75,15 @@ impl World for Roots {
 }
 
 pub fn config(max_size: usize) -> Config {
-    Config { max_size, initial_size: None, young_size: None, verify: true, workers: 2, always_parallel: false }
+    Config {
+        max_size,
+        initial_size: None,
+        young_size: None,
+        verify: true,
+        workers: 2,
+        always_parallel: false,
+        lowest_address: base(),
+    }
 }
 
 /// Every collection is shared between four threads.
@@ -82,14 +91,30 @@ pub fn parallel(config: Config) -> Config {
     Config { workers: 4, always_parallel: true, ..config }
 }
 
-/// Moves a shape below 2 GB.
+/// The tests run far from address zero, where forgetting a base is a fault. Timing asks for the usual place.
+fn base() -> usize {
+    if cfg!(test) { 3 * encoding::HEAP_REACH } else { 0 }
+}
+
+/// Moves a shape to where a header can name it.
 pub fn define(shape: Shape) -> &'static Shape {
-    let page = std::mem::ManuallyDrop::new(jvm_sys::Mapping::low(size_of::<Shape>()).unwrap()).start() as *mut Shape;
-    // SAFETY: a new mapping, which is never unmapped, gets the shape.
+    static NEXT: LazyLock<AtomicUsize> = LazyLock::new(|| {
+        let space =
+            std::mem::ManuallyDrop::new(jvm_sys::Mapping::if_free(base() + 256 * MB, 64 * MB).unwrap().unwrap());
+        // SAFETY: an object needs a shape, and this is the first.
+        unsafe { encoding::set_shape_base(base()) };
+        space.start().into()
+    });
+    let place = NEXT.fetch_add(SHAPE_ALIGNMENT, Ordering::Relaxed) as *mut Shape;
+    // SAFETY: the place is unused, and never unmapped.
     unsafe {
-        page.write(shape);
-        &*page
+        place.write(shape);
+        &*place
     }
+}
+
+pub fn leak(offsets: &[u32]) -> &'static [u32] {
+    offsets.to_vec().leak()
 }
 
 pub fn word<'a>(object: ObjPtr, offset: usize) -> &'a AtomicU32 {
@@ -126,10 +151,10 @@ impl Vm {
             heap,
             tlab: Tlab::default(),
             roots: Roots { registers: vec![None; 32], ..Roots::default() },
-            node: define(Shape::instance(20, &[LEFT as u32, RIGHT as u32])),
+            node: define(Shape::instance(20, &[LEFT as u32, RIGHT as u32], leak)),
             bytes: define(Shape::primitive_array(0)),
             array: define(Shape::ref_array()),
-            mirror: define(Shape::mirror(STATICS as u32, &[MIRROR_FIELDS_OFFSET as u32])),
+            mirror: define(Shape::mirror(STATICS as u32, &[MIRROR_FIELDS_OFFSET as u32], leak)),
         }
     }
 
@@ -141,12 +166,15 @@ impl Vm {
         self.roots.registers[register] = object.into();
     }
 
-    /// Stores a reference with the barrier that compiled code uses.
     pub fn store(&self, object: ObjPtr, offset: usize, value: impl Into<Option<ObjPtr>>) {
-        write(object, offset, ObjPtr::encode(value.into()));
-        let card = self.heap.card_table_base() + ((object.address() + offset) >> CARD_SHIFT);
-        // SAFETY: every heap address has a card.
-        unsafe { *(card as *mut u8) = CARD_DIRTY };
+        // SAFETY: the tests pass valid objects, and offsets of references.
+        unsafe { access::store(object.address() + offset, value.into(), Ordering::Relaxed) }
+    }
+
+    pub fn slot(&self, strength: Strength, object: Option<ObjPtr>) -> Slot {
+        let slots = self.heap.slots();
+        // SAFETY: the tests pass valid objects.
+        unsafe { if strength == Strength::Strong { slots.strong(object) } else { slots.weak(object) } }
     }
 
     pub fn collect(&mut self, request: Request) -> Collection {
@@ -219,4 +247,9 @@ impl Vm {
         unsafe { self.heap.for_each_object(|_| count += 1) };
         count
     }
+}
+
+pub fn set_slot(slot: Slot, object: Option<ObjPtr>) {
+    // SAFETY: the tests pass valid objects, and slots that they own.
+    unsafe { slot.set(object) }
 }

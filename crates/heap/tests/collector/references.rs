@@ -9,7 +9,7 @@ const TARGET: usize = 31;
 const TIMESTAMP: usize = 24;
 
 fn new_reference(vm: &mut Vm, register: usize, strength: Strength) {
-    let shape = define(Shape::reference(32, &[REFERENT, NEXT, DISCOVERED].map(|offset| offset as u32), strength));
+    let shape = define(Shape::reference(32, &[REFERENT, NEXT, DISCOVERED].map(|offset| offset as u32), strength, leak));
     let reference = vm.allocate(shape, 32, false).unwrap();
     vm.store(reference, REFERENT, vm.get(TARGET));
     vm.set(register, reference);
@@ -192,7 +192,7 @@ fn soft_references_go_before_memory_runs_out() {
 fn weak_slots_are_cleared_by_full_collections_after_finalizers() {
     let mut vm = Vm::new(config(8 * MB));
     vm.set_node(TARGET, 7);
-    let slot = vm.heap.slots().weak(Some(vm.get(TARGET)));
+    let slot = vm.slot(Strength::Weak, Some(vm.get(TARGET)));
     new_reference(&mut vm, 0, Strength::Final);
     vm.set(TARGET, None);
     vm.collect_young();

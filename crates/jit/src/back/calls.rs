@@ -4,9 +4,8 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, Signature, SourceLoc};
 use cranelift_codegen::isa::CallConv;
-use jvm_runtime::code::Scope;
-use jvm_runtime::deopt::Reason as Cause;
-use jvm_runtime::profile::Trap;
+use jvm_runtime::code::{DeoptReason as Cause, Scope};
+use jvm_runtime::meta::Trap;
 use jvm_runtime::{Method, Thread};
 use rustc_hash::FxHashMap;
 

@@ -3,9 +3,9 @@
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
-use jvm_heap::layout::SHAPE_OFFSET;
-use jvm_runtime::dispatch::{self, SubtypeTest};
-use jvm_runtime::{Class, ClassRef};
+
+use jvm_runtime::meta::SubtypeTest;
+use jvm_runtime::{Class, ClassRef, meta};
 
 use super::lower::{Lowering, TRUSTED, clif_type};
 use crate::ir::*;
@@ -26,7 +26,7 @@ impl Lowering<'_> {
             Relation::InstanceOf | Relation::Castable => {
                 let is_null = self.builder.ins().icmp_imm_u(IntCC::Equal, args[0], 0);
                 self.leave_if(is_null, targets[usize::from(test.relation == Relation::InstanceOf)]);
-                self.builder.ins().uload32(TRUSTED, args[0], SHAPE_OFFSET as i32)
+                self.class_of(args[0])
             }
             relation => {
                 let flag = self.flag(Test { relation, negated: likely }, args[0], args[1]);
@@ -84,11 +84,11 @@ impl Lowering<'_> {
     }
 
     fn check_known_subtype(&mut self, class: clif::Value, wanted: ClassRef, targets: Targets, likely: bool) {
-        let address = self.word(wanted.address());
+        let compact = self.int(wanted.compact());
         let found = match wanted.subtype_test() {
-            SubtypeTest::Exact => class,
+            SubtypeTest::Exact => self.builder.ins().ireduce(I32, class),
             SubtypeTest::Display(depth) => {
-                self.builder.ins().uload32(TRUSTED, class, (dispatch::DISPLAY_OFFSET + 4 * depth as usize) as i32)
+                self.builder.ins().load(I32, TRUSTED, class, (meta::DISPLAY_OFFSET + 4 * depth as usize) as i32)
             }
             SubtypeTest::Array => {
                 let component = self.builder.ins().load(I64, TRUSTED, class, Class::COMPONENT_OFFSET as i32);
@@ -98,51 +98,53 @@ impl Lowering<'_> {
                 return self.check_known_subtype(component, wanted, targets, likely);
             }
             SubtypeTest::Secondary => {
-                let hash = self.int(dispatch::hash(wanted.address()));
+                let hash = self.int(meta::probe_hash(wanted.compact()));
                 let entry = self.probe_secondary(class, hash);
                 let (missed, collided) = (self.new_block(), self.cold_block());
-                let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, address);
+                let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, compact);
                 self.builder.ins().brif(differs, missed, &[], targets[0], &[]);
                 self.builder.switch_to_block(missed);
                 self.builder.ins().brif(entry, collided, &[], targets[1], &[]);
                 self.builder.switch_to_block(collided);
+                let address = self.word(wanted.address());
                 return self.ask_runtime(class, address, targets);
             }
         };
-        let unlikely = self.flag(Test { relation: Relation::Eq, negated: likely }, found, address);
+        let unlikely = self.flag(Test { relation: Relation::Eq, negated: likely }, found, compact);
         self.branch_on(unlikely, targets, likely);
     }
 
     /// The check against a class that is only known when the code runs.
     fn check_subtype(&mut self, class: clif::Value, wanted: clif::Value, targets: Targets) {
         let (secondary, slow) = (self.new_block(), self.cold_block());
+        let compact = self.builder.ins().ireduce(I32, wanted);
         let same = self.builder.ins().icmp(IntCC::Equal, class, wanted);
         self.leave_if(same, targets[0]);
-        let depth = self.builder.ins().uload32(TRUSTED, wanted, dispatch::DEPTH_OFFSET as i32);
-        let deep = self.builder.ins().icmp_imm_u(IntCC::Equal, depth, dispatch::DISPLAY_DEPTH as i64);
+        let depth = self.builder.ins().uload32(TRUSTED, wanted, meta::DEPTH_OFFSET as i32);
+        let deep = self.builder.ins().icmp_imm_u(IntCC::Equal, depth, meta::DISPLAY_DEPTH as i64);
         self.leave_if(deep, secondary);
         let entry = self.indexed(class, depth, 2);
-        let entry = self.builder.ins().uload32(TRUSTED, entry, dispatch::DISPLAY_OFFSET as i32);
-        let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, wanted);
+        let entry = self.builder.ins().load(I32, TRUSTED, entry, meta::DISPLAY_OFFSET as i32);
+        let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, compact);
         self.branch_on(differs, targets, true);
 
         self.builder.switch_to_block(secondary);
-        let narrow = self.builder.ins().ireduce(I32, wanted);
-        let product = self.builder.ins().imul_imm_u(narrow, i64::from(dispatch::HASH_MULTIPLIER));
-        let hash = self.builder.ins().ushr_imm_u(product, i64::from(dispatch::HASH_SHIFT));
+
+        let product = self.builder.ins().imul_imm_u(compact, i64::from(meta::PROBE_MULTIPLIER));
+        let hash = self.builder.ins().ushr_imm_u(product, i64::from(meta::PROBE_SHIFT));
         let entry = self.probe_secondary(class, hash);
-        let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, wanted);
+        let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, compact);
         self.builder.ins().brif(differs, slow, &[], targets[0], &[]);
         self.builder.switch_to_block(slow);
         self.ask_runtime(class, wanted, targets);
     }
 
     fn probe_secondary(&mut self, class: clif::Value, hash: clif::Value) -> clif::Value {
-        let table = self.builder.ins().load(I64, TRUSTED, class, dispatch::SECONDARY_OFFSET as i32);
-        let mask = self.builder.ins().load(I32, TRUSTED, class, dispatch::SECONDARY_MASK_OFFSET as i32);
+        let table = self.builder.ins().load(I64, TRUSTED, class, meta::SECONDARY_OFFSET as i32);
+        let mask = self.builder.ins().load(I32, TRUSTED, class, meta::SECONDARY_MASK_OFFSET as i32);
         let index = self.builder.ins().band(mask, hash);
         let entry = self.indexed(table, index, 2);
-        self.builder.ins().uload32(TRUSTED, entry, 0)
+        self.builder.ins().load(I32, TRUSTED, entry, 0)
     }
 
     fn ask_runtime(&mut self, class: clif::Value, wanted: clif::Value, targets: Targets) {
@@ -154,14 +156,14 @@ impl Lowering<'_> {
         let address = method.get().address();
         let (missed, done) = (self.cold_block(), self.new_block());
         let selected = self.builder.append_block_param(done, I64);
-        let table = self.builder.ins().load(I64, TRUSTED, class, dispatch::INTERFACE_TABLE_OFFSET as i32);
+        let table = self.builder.ins().load(I64, TRUSTED, class, meta::INTERFACE_TABLE_OFFSET as i32);
         let mask = self.builder.ins().load(I32, TRUSTED, table, 0);
-        let index = self.builder.ins().band_imm_u(mask, i64::from(dispatch::hash(address)));
+        let index = self.builder.ins().band_imm_u(mask, i64::from(meta::probe_hash(method.get().compact())));
         let entry = self.indexed(table, index, 3);
         let key = self.builder.ins().load(I32, TRUSTED, entry, 8);
-        let differs = self.builder.ins().icmp_imm_u(IntCC::NotEqual, key, address as i64);
+        let differs = self.builder.ins().icmp_imm_u(IntCC::NotEqual, key, i64::from(method.get().compact()));
         self.leave_if(differs, missed);
-        let found = self.builder.ins().uload32(TRUSTED, entry, 12);
+        let found = self.load_record(entry, 12);
         self.builder.ins().jump(done, &[found.into()]);
         self.builder.switch_to_block(missed);
         let method = self.word(address);

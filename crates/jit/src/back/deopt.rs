@@ -9,9 +9,9 @@ use std::sync::Arc;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use jvm_heap::layout::ELEMENTS_OFFSET;
-use jvm_runtime::deopt::{self, DeoptPoint, FrameLayout, Reason as Cause, Source};
-use jvm_runtime::profile::Trap;
-use jvm_runtime::{BasicType, Thread};
+use jvm_runtime::code::{DeoptPoint, DeoptReason as Cause, FrameLayout, Source};
+use jvm_runtime::meta::Trap;
+use jvm_runtime::{BasicType, Thread, code};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Target;
@@ -118,7 +118,7 @@ impl Lowering<'_> {
         *self.pads.unwind.insert(block)
     }
 
-    fn describe(&self, buffer: &mut Buffer<'_>, object: &VirtualObject) -> deopt::VirtualObject {
+    fn describe(&self, buffer: &mut Buffer<'_>, object: &VirtualObject) -> code::VirtualObject {
         let mut describe_field = |&(key, mem, value): &(u32, Mem, Value)| {
             let offset = if object.length.is_some() { ELEMENTS_OFFSET as u32 + (key << mem.log2_size()) } else { key };
             let basic_type = match (mem, mem.log2_size()) {
@@ -132,7 +132,7 @@ impl Lowering<'_> {
         };
         let values = object.fields.iter().map(&mut describe_field).collect();
         let &VirtualObject { length, locks, is_box, .. } = object;
-        deopt::VirtualObject { class: object.class.get(), length, values, locks, is_box }
+        code::VirtualObject { class: object.class.get(), length, values, locks, is_box }
     }
 
     fn source(&self, buffer: &mut Buffer<'_>, value: Value) -> Source {

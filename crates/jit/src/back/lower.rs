@@ -4,8 +4,7 @@ use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder, MemFl
 use cranelift_codegen::ir::{Signature, StackSlot, StackSlotData, StackSlotKind};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
-use jvm_runtime::code::Scope;
-use jvm_runtime::deopt::DeoptPoint;
+use jvm_runtime::code::{DeoptPoint, Scope};
 use smallvec::SmallVec;
 
 use super::calls::{Calls, LoweredSite};
@@ -292,8 +291,8 @@ impl Lowering<'_> {
         let successors = &self.graph[self.block].successors;
         match node.op {
             Op::Store(access) => self.store(node, access, args),
-            Op::Fence(true) => self.full_fence(),
-            Op::Fence(false) | Op::KeepAlive => {}
+            Op::Fence(order) => self.fence(order),
+            Op::KeepAlive => {}
             Op::Lock => self.lock(node, args[0]),
             Op::Unlock => self.unlock(node, args[0]),
             Op::Raise => self.raise(args[0]),

@@ -2,6 +2,7 @@
 //!
 //! Cranelift's own optimiser stays off. It would repeat our work, and it moves address arithmetic across safepoints.
 
+mod access;
 mod align;
 mod arithmetic;
 mod calls;
@@ -22,8 +23,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use jvm_archive::code::Address;
-use jvm_runtime::code::{CallSite, Scope};
-use jvm_runtime::deopt::DeoptPoint;
+use jvm_runtime::code::{CallSite, DeoptPoint, Scope};
 
 use crate::Bailout;
 use crate::ir::{Graph, Helper, Leaf};

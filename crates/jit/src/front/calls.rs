@@ -184,7 +184,7 @@ impl Builder<'_, '_> {
             }
             Some(index) if !resolved.is_final() => {
                 let entry = Place::Fixed((layout::VTABLE + 4 * index as usize) as i32);
-                self.editor.load(Access::plain(entry, Mem::U32), &[class])
+                self.editor.load(Access::plain(entry, Mem::Record), &[class])
             }
             _ => return self.call_known(resolved, args),
         };

@@ -1,7 +1,7 @@
 //! Library methods that become a few nodes instead of a call.
 
 use jvm_classfile::access;
-use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_SHIFT, MARK_OFFSET};
+use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_MASK, HASH_SHIFT, MARK_OFFSET};
 
 use super::{Builder, MALFORMED, Step, type_of};
 use crate::ir::*;
@@ -12,7 +12,7 @@ use crate::symbols::Hierarchy;
 /// The result, or nothing if the method must run as usual. A `void` method's result is any value.
 pub(super) type Outcome = Step<Option<Value>>;
 
-const MIRROR: Access = Access { place: Place::Fixed(layout::MIRROR as i32), mem: Mem::Root, ordered: false };
+const MIRROR: Access = Access { place: Place::Fixed(layout::MIRROR as i32), mem: Mem::Root, order: Order::Plain };
 /// The probability of a fast path that is all but always taken.
 pub(super) const USUAL: f32 = 0.999;
 
@@ -66,7 +66,9 @@ impl Builder<'_, '_> {
             (b"java/lang/Thread", b"currentCarrierThread", []) => self.thread_root(layout::CARRIER_THREAD),
             (b"java/lang/Thread", b"scopedValueCache", []) => self.thread_root(layout::SCOPED_VALUES),
             // Programs count on it to make a loop read its plain fields again, as it does on HotSpot.
-            (b"java/lang/Thread", b"onSpinWait", []) => self.editor.emit(Node::new(Op::Fence(false), Ty::Void, &[])),
+            (b"java/lang/Thread", b"onSpinWait", []) => {
+                self.editor.emit(Node::new(Op::Fence(Order::Plain), Ty::Void, &[]))
+            }
             (b"java/lang/Thread", b"ensureMaterializedForStackWalk", _) => self.editor.graph.int(0),
             (b"java/lang/VirtualThread", name, _) if name.starts_with(b"notifyJvmti") => self.editor.graph.int(0),
             (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {
@@ -251,8 +253,10 @@ impl Builder<'_, '_> {
     }
 
     fn identity_hash(&mut self, object: Value) -> Outcome {
-        let mark = self.editor.load(Access::plain(Place::Vm(MARK_OFFSET as i32), Mem::I32), &[object]);
-        let hash = self.editor.binary_const(Binary::Ushr, mark, HASH_SHIFT.into());
+        let header = self.editor.load(Access::plain(Place::Vm(MARK_OFFSET as i32), Mem::I64), &[object]);
+        let shifted = self.editor.binary_const(Binary::Ushr, header, HASH_SHIFT.into());
+        let low = self.editor.convert(Ty::Int, shifted);
+        let hash = self.editor.binary_const(Binary::And, low, HASH_MASK.into());
         let unassigned = (self.editor.is_zero(hash), 0.003);
         let assign = |this: &mut Self| {
             let thread = this.editor.emit(Node::new(Op::Thread, Ty::Long, &[]));
@@ -289,7 +293,7 @@ impl Builder<'_, '_> {
         }
         let zero = self.editor.graph.int(0);
         self.guard(!Relation::Lt.of(length, zero), Reason::Check)?;
-        let array_class = self.editor.load(Access::plain(Place::Vm(layout::ARRAY_CLASS as i32), Mem::U32), &[class]);
+        let array_class = self.editor.load(Access::plain(Place::Vm(layout::ARRAY_CLASS as i32), Mem::Record), &[class]);
         let missing = (self.editor.is_zero(array_class), 1.0 - USUAL);
         let allocate = |this: &mut Self| {
             this.call_runtime(Helper::NewArray, Ty::Ref, &[array_class, length], Resume::After).map(Some)

@@ -41,7 +41,9 @@ impl Builder<'_, '_> {
     pub(super) fn load_class_record(&mut self, mirror: Value) -> Value {
         match self.as_object(mirror).and_then(|mirror| self.knowledge.mirrored(mirror)) {
             Some(class) => self.class(class),
-            None => self.editor.load(Access::plain(Place::Fixed(layout::mirrored_class() as i32), Mem::U32), &[mirror]),
+            None => {
+                self.editor.load(Access::plain(Place::Fixed(layout::mirrored_class() as i32), Mem::Record), &[mirror])
+            }
         }
     }
 
@@ -75,7 +77,7 @@ impl Builder<'_, '_> {
                     object = self.editor.load(Access::plain(Place::Vm(offset as i32), Mem::Ref), &[object]);
                 }
                 self.check_null(object)?;
-                let target = self.editor.load(Access::plain(Place::Vm(record as i32), Mem::U32), &[object]);
+                let target = self.editor.load(Access::plain(Place::Vm(record as i32), Mem::Record), &[object]);
                 self.call_record(target, method, passed)
             }
         }

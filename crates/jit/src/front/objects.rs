@@ -99,7 +99,7 @@ impl Builder<'_, '_> {
         if self.knowledge.is_initialized(class) {
             return Ok(());
         }
-        let flag = Access { place: Place::Vm(layout::INITIALIZED as i32), mem: Mem::U8, ordered: true };
+        let flag = Access { place: Place::Vm(layout::INITIALIZED as i32), mem: Mem::U8, order: Order::Acquire };
         let flag = self.editor.load(flag, &[record]);
         let waiting = self.editor.is_zero(flag);
         let call =
@@ -119,7 +119,8 @@ impl Builder<'_, '_> {
 
     fn field_access(&mut self, field: Field) -> Access {
         let place = Place::Field(self.knowledge.class_id(field.class()), field.offset() as u32);
-        Access { place, mem: mem_of(field.basic_type()), ordered: field.is_volatile() }
+        let order = if field.is_volatile() { Order::Acquire } else { Order::Plain };
+        Access { place, mem: mem_of(field.basic_type()), order }
     }
 
     pub(super) fn get_field(&mut self, index: u16, access: FieldAccess) -> Step<Value> {
@@ -232,6 +233,7 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn store_volatile(&mut self, mut access: Access, place: &[Value], mut value: Value) {
+        access.order = Order::Volatile;
         if access.mem.ty().is_float() {
             access.mem = if access.mem == Mem::F32 { Mem::I32 } else { Mem::I64 };
             value = self.editor.unary(Unary::Bits, access.mem.ty(), value);

@@ -33,9 +33,9 @@ impl Builder<'_, '_> {
             return Ok(None);
         }
         match (method.name(), args) {
-            (name @ (b"loadFence" | b"storeFence" | b"fullFence"), _) => {
-                return Ok(Some(self.editor.emit(Node::new(Op::Fence(name == b"fullFence"), Ty::Void, &[]))));
-            }
+            (b"loadFence", _) => return Ok(Some(self.fence(Order::Acquire))),
+            (b"storeFence", _) => return Ok(Some(self.fence(Order::Release))),
+            (b"fullFence", _) => return Ok(Some(self.fence(Order::Volatile))),
             (b"allocateInstance", &[_, mirror]) if self.as_object(mirror).is_some() => {
                 let class = self.class_record(mirror);
                 let class = self.editor.graph.as_class(class).map(Class::of);
@@ -54,8 +54,13 @@ impl Builder<'_, '_> {
             [b'(', b'J', ..] if is_old => [self.editor.graph.null()].iter().chain(&args[1..]).copied().collect(),
             _ => return Ok(None),
         };
-        let ordered = !matches!(ordering, b"" | b"Unaligned") || operation == b"putOrdered";
-        let access = Access { place: Place::Raw, mem: mem_of(basic), ordered };
+        let order = match (operation, ordering) {
+            (b"get" | b"put", b"" | b"Unaligned") => Order::Plain,
+            (b"get", _) => Order::Acquire,
+            (b"put" | b"putOrdered", _) => Order::Release,
+            _ => Order::Volatile,
+        };
+        let access = Access { place: Place::Raw, mem: mem_of(basic), order };
         let (ty, operands) = (access.mem.ty(), &operands[..]);
         let is_word = matches!(basic, BasicType::Int | BasicType::Long | BasicType::Reference);
         let atomic = |update| Node::new(Op::Atomic(access, update), ty, operands);
@@ -79,5 +84,9 @@ impl Builder<'_, '_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    fn fence(&mut self, order: Order) -> Value {
+        self.editor.emit(Node::new(Op::Fence(order), Ty::Void, &[]))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{ClassId, MethodId, ObjectId, Value};
 pub(crate) use crate::leaves::Leaf;
-pub(crate) use jvm_runtime::helpers::Helper;
+pub(crate) use jvm_runtime::compiled::Helper;
 
 /// The type of a value. Addresses of VM records are `Long`s.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
@@ -80,8 +80,8 @@ pub(crate) enum Op {
     Store(Access),
     /// Operands: those of the place, and those of the update. Gives the previous value.
     Atomic(Access, Update),
-    /// Stops the compiler from moving memory accesses across it; with `true`, the processor too.
-    Fence(bool),
+    /// The compiler moves no access across it, and the processor none that the order forbids.
+    Fence(Order),
     /// Keeps its operand reachable up to here.
     KeepAlive,
 
@@ -143,7 +143,7 @@ impl Op {
     /// Whether the node can go if nothing uses its value.
     pub(crate) fn is_removable(self) -> bool {
         match self {
-            Op::Load(access) => !access.ordered,
+            Op::Load(access) => access.order == Order::Plain,
             Op::Thread | Op::FindInterfaceMethod(_) | Op::New(_) | Op::Box(_) => true,
             Op::Vector(op) => !matches!(op, VectorOp::Store(_)),
             _ => self.is_pure(),
@@ -153,8 +153,8 @@ impl Op {
     /// Whether any field or element may have another value afterwards.
     pub(crate) fn clobbers_memory(self) -> bool {
         match self {
-            Op::Load(access) => access.ordered,
-            Op::Store(access) => access.ordered || access.place == Place::Raw,
+            Op::Load(access) => access.order != Order::Plain,
+            Op::Store(access) => access.order != Order::Plain || access.place == Place::Raw,
             Op::Atomic(..) | Op::Fence(_) | Op::Lock | Op::Call(_) | Op::Runtime(..) => true,
             Op::Leaf(leaf) => leaf.effect() == Effect::Any,
             _ => false,
@@ -317,8 +317,8 @@ pub(crate) enum Mem {
     I16,
     U16,
     I32,
-    /// The address of a VM record.
-    U32,
+    /// The compact form of a VM record, or zero.
+    Record,
     I64,
     F32,
     F64,
@@ -332,7 +332,7 @@ impl Mem {
     pub(crate) fn ty(self) -> Ty {
         match self {
             Mem::I8 | Mem::U8 | Mem::I16 | Mem::U16 | Mem::I32 => Ty::Int,
-            Mem::U32 | Mem::I64 => Ty::Long,
+            Mem::Record | Mem::I64 => Ty::Long,
             Mem::F32 => Ty::Float,
             Mem::F64 => Ty::Double,
             Mem::Ref | Mem::Root => Ty::Ref,
@@ -343,7 +343,7 @@ impl Mem {
         match self {
             Mem::I8 | Mem::U8 => 0,
             Mem::I16 | Mem::U16 => 1,
-            Mem::I32 | Mem::U32 | Mem::F32 | Mem::Ref => 2,
+            Mem::I32 | Mem::Record | Mem::F32 | Mem::Ref => 2,
             Mem::I64 | Mem::F64 | Mem::Root => 3,
         }
     }
@@ -367,13 +367,33 @@ pub(crate) enum Place {
 pub(crate) struct Access {
     pub(crate) place: Place,
     pub(crate) mem: Mem,
-    /// An acquiring load or a releasing store. A volatile store is an [`Update::Exchange`].
-    pub(crate) ordered: bool,
+    /// Of a load or a store. An atomic update is always volatile.
+    pub(crate) order: Order,
+}
+
+/// Which accesses other threads must see before or after an operation.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Order {
+    Plain,
+    /// Earlier stores come before this one.
+    Publish,
+    /// Later accesses come after this load. A volatile load is one.
+    Acquire,
+    /// Earlier accesses come before this store.
+    Release,
+    /// Earlier accesses come before later ones. A volatile store is an [`Update::Exchange`].
+    Volatile,
 }
 
 impl Access {
     pub(crate) fn plain(place: Place, mem: Mem) -> Access {
-        Access { place, mem, ordered: false }
+        Access { place, mem, order: Order::Plain }
+    }
+
+    /// Storing a reference publishes its object: whoever loads it sees the header and the final fields (JLS §17.5). No
+    /// pass moves a store, so only the processor needs telling.
+    pub(crate) fn order_of_store(self) -> Order {
+        if self.order == Order::Plain && self.mem == Mem::Ref { Order::Publish } else { self.order }
     }
 
     /// How many operands name the place.

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::Order;
 use super::{Access, Graph, Op, Place, StateId, Test, Ty, Value};
 use crate::analysis::Cfg;
 
@@ -84,7 +85,10 @@ fn mnemonic(op: Op) -> String {
             Place::Field(class, offset) => format!("c{}+{offset}", class.0),
             other => format!("{other:?}"),
         };
-        format!("{:?} {place}{}", access.mem, if access.ordered { " ordered" } else { "" })
+        match access.order {
+            Order::Plain => format!("{:?} {place}", access.mem),
+            order => format!("{:?} {place} {order:?}", access.mem),
+        }
     };
     match op {
         Op::Unary(op) => format!("{op:?}"),

@@ -1,6 +1,6 @@
 //! What the interpreter needs to take over from compiled code.
 
-pub(crate) use jvm_runtime::deopt::Resume;
+pub(crate) use jvm_runtime::code::Resume;
 use smallvec::SmallVec;
 
 use super::{ClassId, Mem, MethodId, SiteId, StateId, Value};

@@ -18,16 +18,16 @@ pub(crate) use jvm_archive::facts::Setting;
 use jvm_archive::facts::{self, Fact};
 use jvm_classfile::bytecode::InvokeKind;
 use jvm_classfile::flat::FlatCode;
-pub(crate) use jvm_runtime::boxes::LOWEST_CACHED;
-use jvm_runtime::constants::CallTarget;
-pub(crate) use jvm_runtime::constants::FieldAccess;
-use jvm_runtime::dependencies::Assumption;
-pub(crate) use jvm_runtime::invoke::Linker;
-pub(crate) use jvm_runtime::math::Function;
-pub(crate) use jvm_runtime::method::Annotation;
-pub(crate) use jvm_runtime::profile::{Profile, Site, Trap};
+pub(crate) use jvm_runtime::base::math::Function;
+use jvm_runtime::code::Assumption;
+use jvm_runtime::link::CallTarget;
+pub(crate) use jvm_runtime::link::FieldAccess;
+pub(crate) use jvm_runtime::meta::Annotation;
+pub(crate) use jvm_runtime::meta::Linker;
+pub(crate) use jvm_runtime::meta::{Profile, Site, Trap};
+pub(crate) use jvm_runtime::object::LOWEST_CACHED;
 pub(crate) use jvm_runtime::{BasicType, MethodKind, Pc};
-use jvm_runtime::{ClassRef, Thread, known, vm};
+use jvm_runtime::{ClassRef, Thread, code, link, meta};
 pub(crate) use objects::{Known, Literal};
 pub(crate) use records::{Class, Field, Method, layout};
 use rustc_hash::FxHashMap;
@@ -131,15 +131,15 @@ impl Knowledge<'_> {
     /// The class, if it has been loaded.
     pub(crate) fn core(&mut self, class: Core) -> Option<Class> {
         let known = match class {
-            Core::Class => &known::CLASS,
-            Core::String => &known::STRING,
-            Core::Reference => &known::REFERENCE,
+            Core::Class => &meta::CLASS,
+            Core::String => &meta::STRING,
+            Core::Reference => &meta::REFERENCE,
         };
         known.loaded().map(|class| self.named(class))
     }
 
     pub(crate) fn primitive_array(&mut self, element: BasicType) -> Class {
-        self.named(vm().primitive_array_class(element))
+        self.named(meta::primitive_array_class(element))
     }
 
     /// The class of arrays of `component`, if it has been made.
@@ -156,7 +156,7 @@ impl Knowledge<'_> {
     /// What a class constant of `method` resolves to, if that takes no loading. Likewise below.
     pub(crate) fn resolved_class(&mut self, method: Method, index: u16) -> Option<Class> {
         let from = *method.0.origin();
-        let class = from.peek_class(index)?;
+        let class = link::peek_class(from, index)?;
         self.symbols.note(Fact::Class(from, index, class));
         Some(self.named(class))
     }
@@ -167,7 +167,7 @@ impl Knowledge<'_> {
     }
 
     pub(crate) fn resolved_field(&mut self, method: Method, index: u16, access: FieldAccess) -> Option<Field> {
-        let field = method.0.peek_field(index, access)?;
+        let field = link::peek_field(method.0, index, access)?;
         self.symbols.note(Fact::field(method.0, index, access, field));
         Some(Field(field))
     }
@@ -198,7 +198,7 @@ impl Knowledge<'_> {
 
     /// The one method that a call of `resolved` runs on any instance of `root`, for as long as the code is valid.
     pub(crate) fn unique_method(&mut self, Class(root): Class, Method(resolved): Method) -> Option<Method> {
-        let target = root.unique_method(resolved)?;
+        let target = code::unique_method(root, resolved)?;
         if !(target.is_final() && root.is_subtype_of(target.class())) {
             self.symbols.assume(Assumption::UniqueMethod { root, resolved, target });
         }
@@ -225,7 +225,7 @@ impl Knowledge<'_> {
 
     /// The one class so far whose instances are of this type.
     pub(crate) fn only_implementor(&self, class: Class) -> Option<Class> {
-        class.0.unique_class().map(Class)
+        code::unique_class(class.0).map(Class)
     }
 }
 
@@ -264,7 +264,7 @@ pub(crate) fn classes_at(site: &Site) -> impl Iterator<Item = (Class, u32)> {
 impl Knowledge<'_> {
     /// How often the result of a `MethodHandleImpl.profileBoolean` has been false and true.
     pub(crate) fn boolean_counts(&self, counters: ObjectId) -> Option<[u32; 2]> {
-        let &[no, yes] = self.obj(counters).as_slice::<i32>() else { return None };
+        let [no, yes] = self.obj(counters).to_vec::<i32>().try_into().ok()?;
         Some([no as u32, yes as u32])
     }
 }

@@ -8,8 +8,8 @@ use jvm_archive::facts::{Call, Fact, Origin};
 use jvm_classfile::Constant;
 use jvm_heap::Slot;
 use jvm_heap::layout::ELEMENTS_OFFSET;
-use jvm_runtime::constants::constant_type;
-use jvm_runtime::{BasicType, FieldRef, Obj};
+use jvm_runtime::link::constant_type;
+use jvm_runtime::{BasicType, FieldRef, Obj, link, object};
 
 use super::literals::Literals;
 use super::{Class, Field, Knowledge, Linker, Method};
@@ -116,7 +116,7 @@ impl<'t> Knowledge<'t> {
                 None => Disclosure::Nothing,
             },
         };
-        Some(match self.number_in(class.peek_constant(index)?, Origin::Constant(class, index), disclosure) {
+        Some(match self.number_in(link::peek_constant(class, index)?, Origin::Constant(class, index), disclosure) {
             known if basic == BasicType::Reference => Literal::Known(known),
             known @ Known::Object(id) => {
                 let value = self.class_of(id).declared_field(b"value")?;
@@ -128,7 +128,7 @@ impl<'t> Knowledge<'t> {
 
     /// The array of shared boxes and its length, if `class` is `Integer` or `Long` and has made it.
     pub(crate) fn shared_boxes(&mut self, class: Class) -> Option<(ObjectId, usize)> {
-        let boxes = self.thread.box_cache(class.0)?;
+        let boxes = object::box_cache(self.thread, class.0)?;
         let Known::Object(id) = self.number(Some(boxes), Origin::Boxes(class.0), Disclosure::All) else { return None };
         Some((id, self.length(id)?))
     }
@@ -163,7 +163,7 @@ impl<'t> Knowledge<'t> {
             return self.reference(holder, field.offset(), found, keeps_zero, disclosure);
         }
         // SAFETY: the object has the field.
-        let bits = Some(unsafe { object.load_word(field.offset(), field.basic_type()) });
+        let bits = Some(unsafe { object.load_field(field) });
         let bits = bits.filter(|&bits| keeps_zero || bits != 0)?;
         // A `boolean` tells no more than which branch runs.
         let is_public = is_open || field.basic_type() == BasicType::Boolean || self.is_public(field, bits);
@@ -182,7 +182,8 @@ impl<'t> Knowledge<'t> {
             return self.reference(array, offset, object.element(index), false, disclosure);
         }
         // SAFETY: the array has the element.
-        let bits = Some(unsafe { object.load_word(offset, element) }).filter(|&bits| bits != 0)?;
+        let bits = Some(unsafe { object.load_word(offset, element, std::sync::atomic::Ordering::Relaxed) })
+            .filter(|&bits| bits != 0)?;
         self.primitive(array, offset, element, bits, disclosure == Disclosure::All)
     }
 

@@ -81,7 +81,7 @@ impl Method {
     }
 
     pub(crate) fn has_balanced_monitors(self, code: &FlatCode) -> bool {
-        jvm_runtime::balance::has_balanced_monitors(code, self.0.origin().pool())
+        jvm_runtime::code::has_balanced_monitors(code, self.0.origin().pool())
     }
 }
 
@@ -98,7 +98,7 @@ impl Field {
 
 /// Where compiled code finds things. These are fixed for one build of the VM and one JDK, which name the cache's store.
 pub(crate) mod layout {
-    use jvm_runtime::invoke::{
+    use jvm_runtime::object::{
         FORM_ENTRY, HANDLE_FORM, LAMBDA_FORM, MEMBER_METHOD, RESOLVED_METHOD_NAME, RESOLVED_TARGET,
     };
     use jvm_runtime::{Class, Thread};
@@ -121,7 +121,7 @@ pub(crate) mod layout {
 
     /// Where a mirror has its class.
     pub(crate) fn mirrored_class() -> usize {
-        jvm_runtime::VM_CLASS.offset()
+        jvm_runtime::object::VM_CLASS.offset()
     }
 
     /// The fields that lead from a method handle to its form, its member name, its resolved name and its method, once

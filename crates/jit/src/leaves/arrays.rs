@@ -7,7 +7,7 @@ use jvm_sys::processor::with_wide_vectors;
 use super::arguments::{Array, Element};
 
 pub(super) fn copy(from: Obj, start: i32, to: Obj, at: i32, count: i32) -> Option<()> {
-    jvm_runtime::arrays::try_copy(from, start, to, at, count).then_some(())
+    jvm_runtime::object::try_copy_array(from, start, to, at, count).then_some(())
 }
 
 pub(super) fn equals(a: Array<u8>, b: Array<u8>) -> Option<bool> {

@@ -2,8 +2,7 @@
 
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
-use jvm_runtime::known::Reference;
-use jvm_runtime::{KnownClass, KnownField, Obj};
+use jvm_runtime::{KnownClass, KnownField, Obj, Reference};
 use jvm_sys::aes::{Aes, Block};
 
 use super::arguments::Array;
@@ -27,7 +26,7 @@ struct Schedule<'a>(Array<'a, u8>, Aes);
 
 impl<'a> Schedule<'a> {
     fn of(cipher: Obj<'a>) -> Option<Self> {
-        let instructions = Aes::detect().filter(|_| AES.has_instance(cipher))?;
+        let instructions = Aes::detect().filter(|_| cipher.is_a(&AES))?;
         let keys = Array::of(cipher.get_ref(&SCHEDULE)?)?;
         [11, 13, 15].map(|count| count * BLOCK).contains(&keys.len()).then_some(Schedule(keys, instructions))
     }

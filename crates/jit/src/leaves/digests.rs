@@ -1,7 +1,6 @@
 //! The compression functions of SHA-1 and SHA-2, which use the processor's SHA instructions where it has them.
 
-use jvm_runtime::known::Reference;
-use jvm_runtime::{KnownClass, KnownField, Obj};
+use jvm_runtime::{KnownClass, KnownField, Obj, Reference};
 
 use super::arguments::{Array, Element};
 

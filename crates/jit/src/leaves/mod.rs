@@ -9,7 +9,7 @@ mod digests;
 mod kernels;
 mod strings;
 
-use jvm_runtime::math::Function;
+use jvm_runtime::base::math::Function;
 use jvm_runtime::{Obj, Thread};
 pub(crate) use kernels::Kernel;
 

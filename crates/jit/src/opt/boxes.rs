@@ -1,6 +1,6 @@
 //! Spells out the boxes that escape analysis has left: a read of the library's cache, or an allocation.
 
-use jvm_runtime::boxes::LOWEST_CACHED;
+use jvm_runtime::object::LOWEST_CACHED;
 
 use crate::ir::*;
 

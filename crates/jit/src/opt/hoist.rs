@@ -99,10 +99,10 @@ fn hoist(graph: &mut Graph, body: &Loop, mut entry: LoopEntry) {
                         entry.speculate
                             && args.iter().all(|&arg| graph[arg].op.is_constant() || !examined.contains(&arg))
                     }
-                    Op::Load(Access { place, mem, ordered: false }) if readable => match place {
+                    Op::Load(Access { place, mem, order: Order::Plain }) if readable => match place {
                         Place::Field(..) => !writes.includes((place, mem)),
                         Place::Element => entry.speculate && !writes.includes((place, mem)),
-                        Place::Fixed(_) => graph[args[0]].op == Op::ClassOf && mem != Mem::U32,
+                        Place::Fixed(_) => graph[args[0]].op == Op::ClassOf && mem != Mem::Record,
                         Place::Raw | Place::Vm(_) => false,
                     },
                     _ => false,

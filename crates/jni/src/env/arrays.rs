@@ -2,11 +2,12 @@
 
 use std::ffi::c_void;
 
-use jvm_runtime::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, ILLEGAL_ARGUMENT};
-use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Primitive, Result, Thread};
+use jvm_runtime::throw::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, ILLEGAL_ARGUMENT};
+use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Primitive, Result, Thread, memory, throw};
 
-use super::{copy_for_c, report_copy};
+use super::{copy_raw_for_c, report_copy};
 use crate::entry::{Env, JObject, entry, running_leaf};
+use crate::environment::Environment;
 
 pub(super) const COMMIT_AND_FREE: i32 = 0;
 pub(super) const COMMIT: i32 = 1;
@@ -25,7 +26,7 @@ entry! {
     }
 
     pub(super) fn new_object_array(thread, length: i32, component: ClassRef, initial: Option<Local>) -> Local {
-        let array = thread.new_array_of(component, length)?;
+        let array = memory::new_array_of(thread, component, length)?;
         if initial.is_some() {
             (0..length).try_for_each(|index| store(thread, array, index, initial))?;
         }
@@ -41,7 +42,7 @@ entry! {
     }
 
     pub(super) fn new_array<T: Primitive>(thread, length: i32) -> Local {
-        thread.new_primitive_array(T::TYPE, length)
+        memory::new_primitive_array(thread, T::TYPE, length)
     }
 
     pub(super) fn get_elements<T: Primitive>(thread, array: Local, is_copy: *mut u8) -> *mut T {
@@ -51,7 +52,9 @@ entry! {
         if length == 0 {
             return Ok(std::ptr::dangling_mut());
         }
-        copy_for_c(thread.obj(array).as_slice()).ok_or_else(|| thread.throw_out_of_memory("C heap space"))
+        let values = thread.obj(array).raw_elements::<T>();
+        // SAFETY: the thread is running, so the array stays put.
+        unsafe { copy_raw_for_c(values) }.ok_or_else(|| throw::out_of_memory(thread, "C heap space"))
     }
 
     pub(super) fn release_elements<T: Primitive>(thread, array: Local, elements: *mut T, mode: i32) {
@@ -89,7 +92,7 @@ entry! {
         require(thread, array, |class| class.is_array() && !class.is_reference_array())?;
         // SAFETY: C passes null or a flag.
         unsafe { report_copy(is_copy, false) };
-        thread.critical_depth.update(|depth| depth + 1);
+        Environment::of(thread).critical_depth.update(|depth| depth + 1);
         Ok(thread.obj(array).elements())
     }
 
@@ -98,24 +101,26 @@ entry! {
     }
 
     pub(super) fn direct_buffer_address(thread, buffer: Option<Local>) -> usize {
-        let buffer = buffer.map(|buffer| thread.obj(buffer)).filter(|&buffer| DIRECT_BUFFER.has_instance(buffer));
+        let buffer = buffer.map(|buffer| thread.obj(buffer)).filter(|&buffer| buffer.is_a(&DIRECT_BUFFER));
         Ok(buffer.map_or(0, |buffer| buffer.get(&ADDRESS) as usize))
     }
 
     pub(super) fn direct_buffer_capacity(thread, buffer: Option<Local>) -> i64 {
-        let buffer = buffer.map(|buffer| thread.obj(buffer)).filter(|&buffer| DIRECT_BUFFER.has_instance(buffer));
+        let buffer = buffer.map(|buffer| thread.obj(buffer)).filter(|&buffer| buffer.is_a(&DIRECT_BUFFER));
         Ok(buffer.map_or(-1, |buffer| buffer.get(&CAPACITY).into()))
     }
 }
 
 pub(super) unsafe extern "C" fn release_critical(env: Env, _array: JObject, _elements: *mut u8, _mode: i32) {
     // SAFETY: C passes the calling thread's environment.
-    unsafe { running_leaf(env, |thread| thread.critical_depth.update(|depth| depth.saturating_sub(1))) }
+    unsafe {
+        running_leaf(env, |thread| Environment::of(thread).critical_depth.update(|depth| depth.saturating_sub(1)))
+    }
 }
 
 pub fn new_direct_byte_buffer(thread: &mut Thread, address: *mut c_void, capacity: i64) -> Result<Local> {
     let Ok(capacity) = i32::try_from(capacity) else {
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("capacity {capacity} is out of range")));
+        return Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("capacity {capacity} is out of range")));
     };
     WRAP_MEMORY.construct(thread, &[(address as i64).into(), capacity.into()])
 }
@@ -129,7 +134,7 @@ fn require(thread: &mut Thread, array: Local, test: fn(ClassRef) -> bool) -> Res
 
 #[cold]
 fn throw_wrong_type(thread: &mut Thread, class: ClassRef) -> jvm_runtime::Thrown {
-    thread.throw_new(&ILLEGAL_ARGUMENT, &format!("{} is not an array of the expected type", class.source_name()))
+    throw::new(thread, &ILLEGAL_ARGUMENT, &format!("{} is not an array of the expected type", class.source_name()))
 }
 
 #[inline]
@@ -144,11 +149,11 @@ fn region<T>(thread: &mut Thread, array: Local, start: i32, count: i32) -> Resul
     let length = primitive_length::<T>(thread, array)?;
     let end = i64::from(start) + i64::from(count);
     if count < 0 {
-        return Err(thread.throw_new(&ARRAY_INDEX_OUT_OF_BOUNDS, &format!("Length {count} is negative")));
+        return Err(throw::new(thread, &ARRAY_INDEX_OUT_OF_BOUNDS, &format!("Length {count} is negative")));
     }
     if start < 0 || end > length as i64 {
         let message = format!("Array region {start}..{end} out of bounds for length {length}");
-        return Err(thread.throw_new(&ARRAY_INDEX_OUT_OF_BOUNDS, &message));
+        return Err(throw::new(thread, &ARRAY_INDEX_OUT_OF_BOUNDS, &message));
     }
     Ok((thread.obj(array).elements().wrapping_add(start as usize * size_of::<T>()), count as usize * size_of::<T>()))
 }
@@ -158,7 +163,7 @@ fn checked_index(thread: &mut Thread, array: Local, index: i32) -> Result<usize>
     if (index as usize) < length {
         Ok(index as usize)
     } else {
-        Err(thread.throw_index_out_of_bounds(index, length as i32))
+        Err(throw::index_out_of_bounds(thread, index, length as i32))
     }
 }
 
@@ -167,7 +172,7 @@ fn store(thread: &mut Thread, array: Local, index: i32, value: Option<Local>) ->
     if let Some(value) = value.filter(|&value| !thread.obj(array).admits(thread.obj(value))) {
         let target = thread.class_of(array).source_name().replacen("[]", &format!("[{index}]"), 1);
         let message = format!("type mismatch: can not store {:?} to {target}", thread.class_of(value));
-        return Err(thread.throw_new(&ARRAY_STORE, &message));
+        return Err(throw::new(thread, &ARRAY_STORE, &message));
     }
     thread.set_element(array, index, value);
     Ok(())

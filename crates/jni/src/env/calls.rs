@@ -1,7 +1,7 @@
 //! Calling methods and constructors. One function serves every return type: see [`Registers`].
 
 use jvm_natives::lang::allocate;
-use jvm_runtime::{BasicType, ClassRef, Local, MethodRef, Result, Thread, Value};
+use jvm_runtime::{BasicType, ClassRef, Local, MethodRef, Result, Thread, Value, call};
 use jvm_sys::c_calls::{Registers, VaList};
 use jvm_sys::variadic;
 use smallvec::SmallVec;
@@ -61,25 +61,26 @@ impl ToC for Value {
 entry! {
     pub(super) fn call_virtual<S: Source>(thread, receiver: Local, method: MethodRef, source: S) -> Value {
         let arguments = read(thread, method, Some(receiver), source);
-        thread.call_virtual(method, &arguments)
+        let selected = if method.is_static() { method } else { call::select(thread, thread.class_of(receiver), method.class(), method)? };
+        call(thread, selected, &arguments)
     }
 
     pub(super) fn call_nonvirtual<S: Source>(thread, receiver: Local, _class: usize, method: MethodRef, source: S) -> Value {
         let arguments = read(thread, method, Some(receiver), source);
-        thread.call(method, &arguments)
+        call(thread, method, &arguments)
     }
 
     /// Looking the method up has started its class's initialisation. Like HotSpot this does not wait for the end, as the
     /// initialiser may be waiting for this thread.
     pub(super) fn call_static<S: Source>(thread, _class: usize, method: MethodRef, source: S) -> Value {
         let arguments = read(thread, method, None, source);
-        thread.call(method, &arguments)
+        call(thread, method, &arguments)
     }
 
     pub(super) fn new_object<S: Source>(thread, class: ClassRef, constructor: MethodRef, source: S) -> Local {
         let object = allocate(thread, class)?;
         let arguments = read(thread, constructor, Some(object), source);
-        thread.call(constructor, &arguments).map(|_| object)
+        call(thread, constructor, &arguments).map(|_| object)
     }
 
     pub(super) fn alloc_object(thread, class: ClassRef) -> Local {
@@ -91,6 +92,13 @@ variadic!(pub(super) fn call_virtual_variadic(3) => call_virtual::<VaList>);
 variadic!(pub(super) fn call_nonvirtual_variadic(4) => call_nonvirtual::<VaList>);
 variadic!(pub(super) fn call_static_variadic(3) => call_static::<VaList>);
 variadic!(pub(super) fn new_object_variadic(3) => new_object::<VaList>);
+
+/// [`entry!`] has pinned the thread.
+#[inline]
+fn call(thread: &mut Thread, method: MethodRef, arguments: &[Value]) -> Result<Value> {
+    // SAFETY: looking the method up has linked its class, and C passes references of the classes that it declares.
+    unsafe { call::unchecked(thread, method, arguments) }
+}
 
 fn read(thread: &Thread, method: MethodRef, receiver: Option<Local>, mut source: impl Source) -> SmallVec<[Value; 8]> {
     let parameters = &method.argument_types()[usize::from(!method.is_static())..];

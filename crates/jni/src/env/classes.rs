@@ -5,10 +5,12 @@ use std::ffi::c_char;
 use bytes::Bytes;
 use jvm_classfile::mutf8::to_string_lossy;
 use jvm_natives::lang;
-use jvm_runtime::exceptions::{CLASS_FORMAT_ERROR, NO_CLASS_DEF_FOUND, NO_SUCH_FIELD_ERROR, NO_SUCH_METHOD_ERROR};
-use jvm_runtime::known::CLASS_LOADER;
+use jvm_runtime::base::log;
+use jvm_runtime::meta::{CLASS_LOADER, MemberId};
+use jvm_runtime::throw::{CLASS_FORMAT_ERROR, NO_CLASS_DEF_FOUND, NO_SUCH_FIELD_ERROR, NO_SUCH_METHOD_ERROR};
 use jvm_runtime::{
-    Cause, ClassRef, FieldRef, KnownClass, KnownMethod, Local, MethodKind, MethodRef, Result, Thread, log, vm,
+    Cause, ClassRef, FieldRef, KnownClass, KnownMethod, Local, MethodKind, MethodRef, Result, Thread, call, link,
+    throw, vm,
 };
 
 use super::{ERROR, OK, native_methods};
@@ -32,9 +34,9 @@ pub(super) struct Registration {
 
 entry! {
     pub(super) fn define_class(thread, name: Option<Text>, loader: Option<Local>, bytes: *const u8, length: i32) -> ClassRef {
-        name.map_or(Ok(()), jvm_loader::check_name_length).map_err(|error| thread.throw_link_error(error))?;
+        name.map_or(Ok(()), jvm_loader::check_name_length).map_err(|error| throw::link_error(thread, error))?;
         if bytes.is_null() || length < 0 {
-            return Err(thread.throw_new(&CLASS_FORMAT_ERROR, "Truncated class file"));
+            return Err(throw::new(thread, &CLASS_FORMAT_ERROR, "Truncated class file"));
         }
         // SAFETY: C passes that many bytes.
         let bytes = Bytes::copy_from_slice(unsafe { std::slice::from_raw_parts(bytes, length as usize) });
@@ -42,12 +44,12 @@ entry! {
     }
 
     pub(super) fn find_class(thread, name: Option<Text>) -> ClassRef {
-        let name = name.ok_or_else(|| thread.throw_new(&NO_CLASS_DEF_FOUND, "No class name given"))?;
-        jvm_loader::check_name_length(name).map_err(|error| thread.throw_link_error(error))?;
+        let name = name.ok_or_else(|| throw::new(thread, &NO_CLASS_DEF_FOUND, "No class name given"))?;
+        jvm_loader::check_name_length(name).map_err(|error| throw::link_error(thread, error))?;
         let name = name.strip_prefix(b"L").and_then(|name| name.strip_suffix(b";")).unwrap_or(name);
         let loader = calling_loader(thread)?;
-        let class = thread.require_class(&loader, name, Cause::Reflection)?;
-        thread.initialize(class, Cause::Reflection).map(|()| class)
+        let class = link::require_class(thread, &loader, name, Cause::Reflection)?;
+        link::initialize(thread, class, Cause::Reflection).map(|()| class)
     }
 
     pub(super) fn class_of(thread, object: Local) -> ClassRef {
@@ -67,7 +69,7 @@ entry! {
     }
 
     pub(super) fn module(thread, class: ClassRef) -> Option<Local> {
-        Ok(thread.module_object(class.definition().module()).map(|module| thread.local(module)))
+        Ok(link::module_object(thread, class.definition().module()).map(|module| thread.local(module)))
     }
 
     pub(super) fn method_id(thread, class: ClassRef, name: Option<Text>, descriptor: Text) -> usize {
@@ -88,12 +90,12 @@ entry! {
 
     pub(super) fn from_reflected_method(thread, executable: Local) -> usize {
         let method = lang::method_of(thread, executable)?;
-        thread.initialize(method.class(), Cause::Reflection).map(|()| method.address())
+        link::initialize(thread, method.class(), Cause::Reflection).map(|()| MemberId::of_method(method).0 as usize)
     }
 
     pub(super) fn from_reflected_field(thread, field: Local) -> usize {
         let field = lang::field_of(thread, field)?;
-        thread.initialize(field.class(), Cause::Reflection).map(|()| field.address())
+        link::initialize(thread, field.class(), Cause::Reflection).map(|()| MemberId::of_field(field).0 as usize)
     }
 
     pub(super) fn to_reflected_method(thread, _class: usize, method: MethodRef) -> Local {
@@ -113,7 +115,7 @@ entry! {
     }
 
     pub(super) fn unregister_natives(_thread, class: ClassRef) -> i32 {
-        class.methods().filter(|method| method.kind() == MethodKind::Native).for_each(|method| method.bind(None));
+        class.methods().filter(|method| method.kind() == MethodKind::Native).for_each(|method| call::bind_native(method, None));
         Ok(OK)
     }
 }
@@ -124,7 +126,7 @@ fn calling_loader(thread: &mut Thread) -> Result<jvm_loader::Loader> {
     let class = match caller {
         None => {
             let loader = SYSTEM_LOADER.call(thread, &[])?.object();
-            return Ok(thread.loader_of(loader.map(|loader| thread.obj(loader))));
+            return Ok(link::loader_of(thread, loader.map(|loader| thread.obj(loader))));
         }
         Some(class) if class.is_boot() && Some(class) == NATIVE_LIBRARIES.loaded() => {
             LIBRARY_OWNER.call(thread, &[])?.object().map(|owner| thread.class_in(owner))
@@ -135,20 +137,23 @@ fn calling_loader(thread: &mut Thread) -> Result<jvm_loader::Loader> {
 }
 
 fn find_method(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[u8], is_static: bool) -> Result<usize> {
-    thread.initialize(class, Cause::Reflection)?;
+    link::initialize(thread, class, Cause::Reflection)?;
     let method = if name.starts_with(b"<") {
         class.declared_method(name, descriptor)
     } else {
         class.definition().lookup_method(name, descriptor).as_ref().map(MethodRef::of)
     };
-    method.filter(|method| method.is_static() == is_static).map(MethodRef::address).ok_or_else(|| {
-        let is_mentioned = is_mentioned(thread, class, name);
-        let [holder, name, descriptor] = [class.name(), name, descriptor].map(to_string_lossy);
-        let holder = if class.is_array() { holder } else { format!("L{holder};").into() };
-        let kind = if is_static { "static " } else { "" };
-        let message = if is_mentioned { format!("{kind}{holder}.{name}{descriptor}").into() } else { name };
-        thread.throw_new(&NO_SUCH_METHOD_ERROR, &message)
-    })
+    method
+        .filter(|method| method.is_static() == is_static)
+        .map(|method| MemberId::of_method(method).0 as usize)
+        .ok_or_else(|| {
+            let is_mentioned = is_mentioned(thread, class, name);
+            let [holder, name, descriptor] = [class.name(), name, descriptor].map(to_string_lossy);
+            let holder = if class.is_array() { holder } else { format!("L{holder};").into() };
+            let kind = if is_static { "static " } else { "" };
+            let message = if is_mentioned { format!("{kind}{holder}.{name}{descriptor}").into() } else { name };
+            throw::new(thread, &NO_SUCH_METHOD_ERROR, &message)
+        })
 }
 
 /// HotSpot reports a missing method by its bare name if no loaded class has that text as a constant. Only the likely
@@ -164,15 +169,15 @@ fn is_mentioned(thread: &Thread, class: ClassRef, name: &[u8]) -> bool {
 }
 
 fn find_field(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[u8], is_static: bool) -> Result<usize> {
-    thread.initialize(class, Cause::Reflection)?;
+    link::initialize(thread, class, Cause::Reflection)?;
     // A static field does not hide an inherited instance field here.
     let found = class.ancestry().find_map(|class| {
         class.definition().lookup_field(name, descriptor).filter(|field| field.is_static() == is_static)
     });
-    found.map(|field| FieldRef::of(&field).address()).ok_or_else(|| {
+    found.map(|field| MemberId::of_field(FieldRef::of(&field)).0 as usize).ok_or_else(|| {
         let [name, descriptor] = [name, descriptor].map(to_string_lossy);
         let message = if is_static { name.into_owned() } else { format!("{class:?}.{name} {descriptor}") };
-        thread.throw_new(&NO_SUCH_FIELD_ERROR, &message)
+        throw::new(thread, &NO_SUCH_FIELD_ERROR, &message)
     })
 }
 
@@ -180,7 +185,7 @@ fn find_field(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[u
 fn is_intruding(thread: &mut Thread, class: ClassRef) -> Result<bool> {
     let loader = class.definition().loader();
     let is_platform =
-        class.is_boot() || thread.loader_object(loader).is_some_and(|it| PLATFORM_LOADER.has_instance(it));
+        class.is_boot() || link::loader_object(thread, loader).is_some_and(|it| it.is_a(&PLATFORM_LOADER));
     Ok(is_platform && class.definition().module().is_named() && calling_loader(thread)? != *loader)
 }
 
@@ -201,7 +206,7 @@ unsafe fn register(
         let problem = if method.is_some() { "is not declared as native" } else { "name or signature does not match" };
         let name =
             jvm_classfile::descriptor::method_to_java(&format!("{class:?}.{}", to_string_lossy(name)), descriptor);
-        return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, &format!("Method '{name}' {problem}")));
+        return Err(throw::new(thread, &NO_SUCH_METHOD_ERROR, &format!("Method '{name}' {problem}")));
     };
     if is_intruding {
         let method = format!("{class:?}.{}{}", to_string_lossy(name), to_string_lossy(descriptor));
@@ -211,7 +216,10 @@ unsafe fn register(
     }
     // libjava would route the methods that the VM implements through C, and back.
     if is_intruding || built_in(method).is_none() {
-        method.bind((registration.function != 0).then(|| native_methods::implement(method, registration.function)));
+        call::bind_native(
+            method,
+            (registration.function != 0).then(|| native_methods::implement(method, registration.function)),
+        );
     }
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! Telling the user what C code has done wrong, and where.
 
 use jvm_natives::system::thread_dump::stack_and_locks;
-use jvm_runtime::waits::HeldMonitors;
-use jvm_runtime::{Thread, log};
+use jvm_runtime::Thread;
+use jvm_runtime::base::log;
+use jvm_runtime::inspect::HeldMonitors;
 
 use crate::services::services;
 

@@ -2,14 +2,14 @@
 
 use std::ffi::{CStr, c_char};
 
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::known::THROWABLE;
-use jvm_runtime::release::release;
-use jvm_runtime::{ClassRef, KnownClass, KnownMethod, Local, Result, Thread, lifecycle};
+use jvm_runtime::meta::THROWABLE;
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{ClassRef, KnownClass, KnownMethod, Load, Local, Result, Thread, call, release, thread, throw};
 
 use super::strings::new_string;
 use super::{ERROR, OK, complaints};
 use crate::entry::{Env, JObject, Text, entry, running, running_leaf};
+use crate::environment::{self, Environment};
 
 /// While `Thread.stop` works, this is how a thread ends quietly.
 static THREAD_DEATH: KnownClass = KnownClass::new("java/lang/ThreadDeath");
@@ -17,7 +17,7 @@ static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new(&THROWABLE, "printStack
 
 entry! {
     pub(super) fn throw(thread, exception: Option<Local>) -> i32 {
-        let thrown = thread.non_null(exception).and_then(|exception| {
+        let thrown = throw::if_null(thread, exception).and_then(|exception| {
             require_throwable(thread, thread.class_of(exception)).map(|()| thread.throw(exception))
         });
         Ok(thrown.map_or(ERROR, |_| OK))
@@ -29,7 +29,7 @@ entry! {
         }
         // As on HotSpot, an exception from the constructor takes the place of the one asked for, and is no failure.
         let message = message.map(|message| new_string(thread, message)).transpose()?;
-        let exception = thread.new_exception(class, message, None)?;
+        let exception = call::new_exception(thread, class, message, None)?;
         thread.throw(exception);
         Ok(OK)
     }
@@ -39,12 +39,12 @@ fn require_throwable(thread: &mut Thread, class: ClassRef) -> Result<()> {
     if class.is_subtype_of(THROWABLE.load(thread)?) {
         return Ok(());
     }
-    Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("{class:?} is not a Throwable")))
+    Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("{class:?} is not a Throwable")))
 }
 
 pub(super) unsafe extern "C" fn check(env: Env) -> u8 {
     // SAFETY: C passes the calling thread's environment. A collection may move the exception, but never clears it.
-    unsafe { Thread::from_jni_env(env) }.has_exception().into()
+    unsafe { Environment::at(env).thread() }.has_exception().into()
 }
 
 pub(super) unsafe extern "C" fn occurred(env: Env) -> JObject {
@@ -54,7 +54,9 @@ pub(super) unsafe extern "C" fn occurred(env: Env) -> JObject {
             return std::ptr::null_mut();
         }
         running_leaf(env, |thread| {
-            thread.exception().map_or(std::ptr::null_mut(), |exception| thread.local_reference(exception).root())
+            thread
+                .exception()
+                .map_or(std::ptr::null_mut(), |exception| environment::local_reference(thread, exception).root())
         })
     }
 }
@@ -72,10 +74,10 @@ pub(super) unsafe extern "C" fn describe(env: Env) {
 /// Prints the pending exception as uncaught, and clears it.
 pub fn describe_exception(thread: &mut Thread) {
     let Some(exception) = thread.take_exception() else { return };
-    if THREAD_DEATH.has_instance(thread.obj(exception)) && release().feature < 20 {
+    if thread.obj(exception).is_a(&THREAD_DEATH) && release().feature < 20 {
         return;
     }
-    if let Some(name) = thread.object().and_then(|object| object.get_ref(&lifecycle::NAME)) {
+    if let Some(name) = thread.object().and_then(|object| object.get_ref(&thread::NAME)) {
         eprint!("Exception in thread \"{}\" ", name.to_text());
     }
     if PRINT_STACK_TRACE.call(thread, &[exception.into()]).is_err() {

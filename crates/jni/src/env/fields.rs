@@ -1,9 +1,7 @@
 //! Reading and writing fields. One function serves every type, as the field knows its own.
 
-use std::sync::atomic::{Ordering, fence};
-
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::{BasicType, FieldRef, Local, Obj, Result, Thread, Value};
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{BasicType, FieldRef, Local, Obj, Result, Thread, Value, throw};
 use jvm_sys::c_calls::Registers;
 
 use super::native_methods::word_from_c;
@@ -14,7 +12,7 @@ entry! {
     pub(super) fn get(thread, object: Option<Local>, field: FieldRef) -> Value {
         let holder = holder(thread, object, field)?;
         // SAFETY: the holder has the field.
-        Ok(unsafe { Value::from_word(thread, field.basic_type(), thread.obj(holder).load_word(field.offset(), field.basic_type())) })
+        Ok(unsafe { Value::from_word(thread, field.basic_type(), thread.obj(holder).load_field(field)) })
     }
 
     /// The value arrives in one of the last two parameters.
@@ -26,10 +24,7 @@ entry! {
         // SAFETY: the holder has the field, and C passes a value of its type.
         unsafe {
             let word = word_from_c(thread, field.basic_type(), Registers { integer: integer as u64, float });
-            holder.store_word(field.offset(), field.basic_type(), word);
-        }
-        if field.is_volatile() {
-            fence(Ordering::SeqCst);
+            holder.store_field(field, word);
         }
         Ok(())
     }
@@ -39,11 +34,11 @@ fn holder(thread: &mut Thread, object: Option<Local>, field: FieldRef) -> Result
     if field.is_static() {
         return Ok(thread.mirror(field.class()));
     }
-    let object = thread.non_null(object)?;
+    let object = throw::if_null(thread, object)?;
     let class = thread.class_of(object);
     if class.is_subtype_of(field.class()) {
         Ok(object)
     } else {
-        Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("a {class:?} has no field {field:?}")))
+        Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("a {class:?} has no field {field:?}")))
     }
 }

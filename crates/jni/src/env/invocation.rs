@@ -3,13 +3,14 @@
 use std::ffi::{CStr, c_char, c_void};
 
 use jvm_classfile::mutf8;
-use jvm_runtime::lifecycle::Attached;
-use jvm_runtime::{Local, Thread, Vm, vm};
+use jvm_runtime::library::Attached;
+use jvm_runtime::{Local, Thread, Vm, library, thread};
 use jvm_sys::float_mode;
 
 use super::table::functions;
 use super::{ERROR, OK, is_supported};
 use crate::entry::{Env, FromC, JObject, running};
+use crate::environment::{Environment, env_of};
 use crate::exports::Function;
 use crate::services::services;
 
@@ -59,9 +60,9 @@ unsafe extern "C" fn JNI_GetCreatedJavaVMs(buffer: *mut *const JavaVm, capacity:
 
 crate::list_exports!(JNI_GetCreatedJavaVMs);
 
-/// Parks the thread that has created the VM, and leaves it attached. Returns the `JavaVM*` and its `JNIEnv*`.
+/// Leaves the thread that has created the VM attached, and standing aside. Returns the `JavaVM*` and its `JNIEnv*`.
 pub fn leave_attached(thread: Attached) -> (*const c_void, *mut usize) {
-    let env = thread.jni_env();
+    let env = env_of(&thread);
     // SAFETY: an attached thread is running, and nothing else refers to this one.
     unsafe { thread.into_raw().as_mut().leave_running() };
     ((&raw const JAVA_VM).cast(), env)
@@ -90,7 +91,7 @@ pub unsafe fn destroy_vm() {
 
 /// Whether `DestroyJavaVM` has ended the VM. One that `System.exit` has ended still exists.
 pub fn is_destroyed() -> bool {
-    Vm::get().is_some_and(Vm::has_ended) && !jvm_natives::system::process::is_halting()
+    thread::has_ended() && !jvm_natives::system::process::is_halting()
 }
 
 /// Whether the calling thread has ended the VM, and so is in C's exit handlers. HotSpot runs those on a thread of its
@@ -102,7 +103,7 @@ fn is_exiting() -> bool {
 
 pub(super) fn current_env() -> Option<Env> {
     // SAFETY: the calling thread is attached.
-    Thread::current().map(|thread| unsafe { thread.as_ref() }.jni_env())
+    Thread::current().map(|thread| env_of(unsafe { thread.as_ref() }))
 }
 
 unsafe extern "C" fn get_env(_: &JavaVm, result: *mut Env, version: i32) -> i32 {
@@ -125,7 +126,7 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
         return ERROR;
     }
     if current_env().is_none() {
-        let Some(mut thread) = Attached::new() else { return if vm().has_ended() { ERROR } else { NO_MEMORY } };
+        let Some(mut thread) = Attached::new() else { return if thread::has_ended() { ERROR } else { NO_MEMORY } };
         let arguments =
             arguments.filter(|arguments| arguments.version != VERSION_1_1 && is_supported(arguments.version));
         // SAFETY: C passes null or a string, and null or a global reference.
@@ -134,7 +135,7 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
                 arguments.filter(|arguments| !arguments.name.is_null()).map(|arguments| CStr::from_ptr(arguments.name));
             let group = arguments.map_or(Ok(None), |arguments| Option::<Local>::from_c(thread, arguments.group))?;
             let name = name.map(|name| mutf8::to_string_lossy(name.to_bytes()));
-            float_mode::in_standard(|| thread.create_thread_object(name.as_deref(), group, DAEMON))
+            float_mode::in_standard(|| library::create_thread_object(thread, name.as_deref(), group, DAEMON))
         });
         if named.is_err() {
             thread.clear_exception();
@@ -155,10 +156,12 @@ extern "C" fn detach(_: &JavaVm) -> i32 {
         return ERROR;
     }
     // Once the VM has ended, a thread that entered it would never come back.
-    let Some(env) = current_env().filter(|_| !vm().has_ended()) else { return OK };
+    let Some(env) = current_env().filter(|_| !thread::has_ended()) else { return OK };
     // SAFETY: it is the calling thread's environment. A thread that has no Java frames was attached by `attach`.
     unsafe {
-        if running(env, |thread| thread.activations().next().is_some() || thread.critical_depth.get() != 0) {
+        if running(env, |thread| {
+            thread.activations().next().is_some() || Environment::of(thread).critical_depth.get() != 0
+        }) {
             return ERROR;
         }
         leave(env);
@@ -172,7 +175,7 @@ unsafe fn leave(env: Env) {
     super::checked::thread_detached();
     // SAFETY: the caller's promise.
     unsafe {
-        let thread = Thread::from_jni_env(env);
+        let thread = Environment::at(env).thread();
         thread.enter_running();
         float_mode::in_standard(|| drop(Attached::from_raw(thread.into())));
     }
@@ -186,7 +189,7 @@ extern "C" fn destroy(java_vm: &JavaVm) -> i32 {
         if status != OK || running(env, |thread| thread.activations().next().is_some()) {
             return ERROR;
         }
-        running(env, Thread::shut_down);
+        running(env, library::shut_down);
         leave(env);
     }
     services().vm_destroyed();
@@ -196,8 +199,8 @@ extern "C" fn destroy(java_vm: &JavaVm) -> i32 {
 /// Runs `body` with the calling OS thread attached as a daemon in the system group. `None` means that memory ran out.
 pub fn as_daemon<R>(name: &str, body: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     let mut thread = Attached::new()?;
-    let group = vm().census.system_group(&thread);
-    let result = thread.create_thread_object(Some(name), group, true).ok().map(|()| body(&mut thread));
+    let group = library::census().system_group(&thread);
+    let result = library::create_thread_object(&mut thread, Some(name), group, true).ok().map(|()| body(&mut thread));
     thread.clear_exception();
     result
 }

@@ -1,6 +1,6 @@
 //! The Java Native Interface.
 //!
-//! A `jobject` is the address of a root, and a method or field ID is the address of its record.
+//! A `jobject` is the address of a root, and a method or field ID is a `MemberId`.
 
 mod arrays;
 mod calls;
@@ -15,7 +15,7 @@ mod references;
 mod strings;
 mod table;
 
-use jvm_runtime::release::release;
+use jvm_runtime::release;
 
 pub use arrays::new_direct_byte_buffer;
 pub use exceptions::describe_exception;
@@ -40,12 +40,19 @@ pub fn is_supported(version: i32) -> bool {
 
 /// A copy of `values` from `malloc`, followed by a zero.
 fn copy_for_c<T: Copy>(values: &[T]) -> Option<*mut T> {
+    // SAFETY: it is a slice.
+    unsafe { copy_raw_for_c(values) }
+}
+
+/// # Safety
+/// `values` is readable.
+unsafe fn copy_raw_for_c<T: Copy>(values: *const [T]) -> Option<*mut T> {
     // SAFETY: the block has room for one more value than is copied.
     unsafe {
-        let copy = std::ptr::NonNull::new(jvm_sys::allocator::malloc(size_of_val(values) + size_of::<T>()))?
+        let copy = std::ptr::NonNull::new(jvm_sys::allocator::malloc((values.len() + 1) * size_of::<T>()))?
             .cast::<T>()
             .as_ptr();
-        copy.copy_from_nonoverlapping(values.as_ptr(), values.len());
+        copy.copy_from_nonoverlapping(values.cast(), values.len());
         copy.add(values.len()).write_bytes(0, 1);
         Some(copy)
     }

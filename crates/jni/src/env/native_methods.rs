@@ -1,23 +1,35 @@
 //! Running a native method that is written in C.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use jvm_runtime::native::{Arguments, NativeFn};
-use jvm_runtime::{BasicType, Local, MethodRef, Result, Thread, Thrown, vm};
+use jvm_runtime::call::{Arguments, NativeFn};
+use jvm_runtime::meta::PerMethod;
+use jvm_runtime::{BasicType, Local, MethodKind, MethodRef, Result, Thread, Thrown, flags};
 use jvm_sys::c_calls::{Call, Registers};
 
 use super::checked;
+use crate::environment::{Environment, env_of};
+
+/// The address of each native method's C function.
+static C_FUNCTIONS: PerMethod<AtomicUsize> = PerMethod::new();
+
+/// Whether this stopped thread is in C code: a JNI method, a foreign function, or what attached it.
+pub fn is_in_foreign_code(thread: &Thread) -> bool {
+    thread.methods().next().is_none_or(|method| {
+        method.kind() == MethodKind::Native && (C_FUNCTIONS.get(&method).is_some() || method.name() == b"linkToNative")
+    })
+}
 
 /// Records `function` as the method's C code, and returns what to bind the method to.
 pub(crate) fn implement(method: MethodRef, function: usize) -> NativeFn {
-    method.details().foreign_function.store(function, Ordering::Release);
-    if vm().options.troubleshooting.check_jni { checked::run_native } else { run }
+    C_FUNCTIONS.of(&method).store(function, Ordering::Release);
+    if flags().check_jni_calls { checked::run_native } else { run }
 }
 
 pub(crate) fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     let method = arguments.method();
     let mut call = Call::default();
-    call.integer(thread.jni_env() as u64);
+    call.integer(env_of(thread) as u64);
     if method.is_static() {
         call.integer(thread.mirror(method.class()).root() as u64);
     }
@@ -29,10 +41,10 @@ pub(crate) fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
             _ => call.integer(word),
         }
     }
-    let function = method.details().foreign_function.load(Ordering::Acquire);
+    let function = C_FUNCTIONS.of(&method).load(Ordering::Acquire);
     // The class library's own code, such as that of `StrictMath`, needs Java's mode.
     if !method.class().is_boot() {
-        thread.resume_foreign_float_mode();
+        Environment::of(thread).resume_float_mode();
     }
     // SAFETY: the library that supplied the function vouches for its signature.
     let result = in_c(thread, || unsafe { call.make(function) });
@@ -43,20 +55,21 @@ pub(crate) fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     Ok(unsafe { word_from_c(thread, method.return_type(), result) })
 }
 
-/// Runs C code that may use JNI, parked and in a local frame of its own.
+/// Runs C code that may use JNI, standing aside and in a local frame of its own.
 #[inline(always)]
 fn in_c<R>(thread: &mut Thread, body: impl FnOnce() -> R) -> R {
-    let outer = thread.open_local_frame();
-    let critical_depth = thread.critical_depth.take();
+    // SAFETY: a thread that is in C stays on its carrier.
+    let environment = unsafe { Environment::at(env_of(thread)) };
+    let (outer, critical_depth) = (environment.frames.open(thread), environment.critical_depth.take());
     // SAFETY: C reaches the heap only through JNI, which makes the thread run first.
     unsafe { thread.leave_running() };
     let result = body();
-    thread.suspend_foreign_float_mode();
-    if thread.critical_depth.replace(critical_depth) == 0 {
-        // SAFETY: it is parked, as C left no critical section open.
+    environment.suspend_float_mode();
+    if environment.critical_depth.replace(critical_depth) == 0 {
+        // SAFETY: it stands aside, as C left no critical section open.
         unsafe { thread.enter_running() };
     }
-    thread.close_local_frame(outer);
+    environment.frames.close(outer);
     result
 }
 

@@ -1,12 +1,13 @@
 //! Local, global and weak references, and monitors.
 
 use jvm_heap::Slot;
-use jvm_runtime::{Local, Thread, vm, witness};
+use jvm_runtime::{Local, Thread, emit, sync, throw, vm};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{ERROR, OK};
 use crate::entry::{Env, JObject, entry, running_leaf};
+use crate::environment::{self, Environment};
 
 /// HotSpot's `MaxJNILocalCapacity`.
 const MAX_LOCAL_CAPACITY: i32 = 1 << 16;
@@ -21,23 +22,25 @@ fn hand_out(slot: Slot) -> usize {
 
 entry! {
     pub(super) fn is_virtual_thread(thread, object: Option<Local>) -> bool {
-        Ok(object.is_some_and(|object| jvm_runtime::continuation::VIRTUAL_THREAD.has_instance(thread.obj(object))))
+        Ok(object.is_some_and(|object| thread.obj(object).is_a(&jvm_runtime::sync::VIRTUAL_THREAD)))
     }
 
     pub(super) fn new_global(thread, object: Option<Local>) -> usize {
         let Some(object) = object else { return Ok(0) };
-        let address = hand_out(vm().heap.slots().strong(Some(thread.obj(object).ptr())));
-        witness::tell(|witness| witness.global_made(thread, address));
+        // SAFETY: the thread is running, so the object stays put.
+        let address = hand_out(unsafe { vm().heap.slots().strong(Some(thread.obj(object).ptr())) });
+        emit!(GlobalMade { thread, address });
         Ok(address)
     }
 
     pub(super) fn new_weak(thread, object: Option<Local>) -> usize {
-        Ok(object.map_or(0, |object| hand_out(vm().heap.slots().weak(Some(thread.obj(object).ptr())))))
+        // SAFETY: the thread is running, so the object stays put.
+        Ok(object.map_or(0, |object| hand_out(unsafe { vm().heap.slots().weak(Some(thread.obj(object).ptr())) })))
     }
 
     pub(super) fn delete_global(_thread, reference: usize) {
         if let Some(slot) = GLOBALS.lock().remove(&reference) {
-            witness::tell(|witness| witness.global_deleted(reference));
+            emit!(GlobalDeleted { address: reference });
             // SAFETY: C owned the slot, and has given it up.
             unsafe { vm().heap.slots().free(slot) };
         }
@@ -53,11 +56,11 @@ entry! {
     }
 
     pub(super) fn monitor_enter(thread, object: Option<Local>) -> i32 {
-        Ok(thread.non_null(object).map(|object| thread.monitor_enter(object)).map_or(ERROR, |()| OK))
+        Ok(throw::if_null(thread, object).map(|object| sync::monitor_enter(thread, object)).map_or(ERROR, |()| OK))
     }
 
     pub(super) fn monitor_exit(thread, object: Option<Local>) -> i32 {
-        Ok(thread.non_null(object).and_then(|object| thread.monitor_exit(object)).map_or(ERROR, |()| OK))
+        Ok(throw::if_null(thread, object).and_then(|object| sync::monitor_exit(thread, object)).map_or(ERROR, |()| OK))
     }
 }
 
@@ -73,7 +76,7 @@ pub(super) enum Kind {
 
 impl Kind {
     pub(super) fn of(thread: &Thread, reference: JObject) -> Kind {
-        if thread.is_local_reference(reference) {
+        if environment::is_local_reference(thread, reference) {
             return Kind::Local;
         }
         match GLOBALS.lock().get(&reference.addr()) {
@@ -91,7 +94,7 @@ pub(super) unsafe extern "C" fn kind(env: Env, reference: JObject) -> Kind {
 
 pub(super) unsafe extern "C" fn delete_local(env: Env, reference: JObject) {
     // SAFETY: C passes the calling thread's environment.
-    unsafe { running_leaf(env, |thread| thread.delete_local(reference)) }
+    unsafe { running_leaf(env, |thread| environment::delete_local(thread, reference)) }
 }
 
 pub(super) extern "C" fn ensure_capacity(_: Env, capacity: i32) -> i32 {
@@ -102,7 +105,7 @@ pub(super) unsafe extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
     let status = ensure_capacity(env, capacity);
     if status == OK {
         // SAFETY: C passes the calling thread's environment.
-        unsafe { running_leaf(env, |thread| thread.push_local_frame()) };
+        unsafe { running_leaf(env, |thread| Environment::of(thread).frames.push(thread)) };
     }
     status
 }
@@ -112,10 +115,10 @@ pub(super) unsafe extern "C" fn pop_frame(env: Env, result: JObject) -> JObject 
     unsafe {
         running_leaf(env, |thread| {
             let object = Local::from_root(result).map(|kept| thread.obj(kept));
-            if !thread.pop_local_frame() {
+            if !Environment::of(thread).frames.pop(thread) {
                 return result;
             }
-            object.map_or(std::ptr::null_mut(), |object| thread.local_reference(object).root())
+            object.map_or(std::ptr::null_mut(), |object| environment::local_reference(thread, object).root())
         })
     }
 }

@@ -3,9 +3,9 @@
 use std::ffi::c_void;
 
 use jvm_classfile::mutf8;
-use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE};
-use jvm_runtime::known::STRING;
-use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread};
+use jvm_runtime::meta::STRING;
+use jvm_runtime::throw::{ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE};
+use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread, memory, throw};
 
 use super::{copy_for_c, report_copy};
 use crate::entry::{Env, JObject, Text, entry};
@@ -16,10 +16,10 @@ static INDEX_OUT_OF_BOUNDS: KnownClass = KnownClass::new("java/lang/StringIndexO
 entry! {
     pub(super) fn new(thread, units: *const u16, length: i32) -> Local {
         if length < 0 {
-            return Err(thread.throw_new(&NEGATIVE_ARRAY_SIZE, &length.to_string()));
+            return Err(throw::new(thread, &NEGATIVE_ARRAY_SIZE, &length.to_string()));
         }
         // SAFETY: C passes that many units.
-        thread.new_string_utf16(if length > 0 { unsafe { std::slice::from_raw_parts(units, length as usize) } } else { &[] })
+        memory::new_string_utf16(thread, if length > 0 { unsafe { std::slice::from_raw_parts(units, length as usize) } } else { &[] })
     }
 
     pub(super) fn new_utf(thread, text: Option<Text>) -> Option<Local> {
@@ -76,10 +76,10 @@ pub(super) unsafe extern "C" fn release(_: Env, _string: JObject, copy: *mut c_v
 /// C code often passes other encodings. HotSpot then keeps as many units as there are bytes that can start one.
 pub(super) fn new_string(thread: &mut Thread, text: &[u8]) -> Result<Local> {
     if text.is_ascii() {
-        return thread.new_string_mutf8(text);
+        return memory::new_string_mutf8(thread, text);
     }
     let starts = text.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
-    thread.new_string_utf16(&mutf8::units(text).take(starts).collect::<Vec<_>>())
+    memory::new_string_utf16(thread, &mutf8::units(text).take(starts).collect::<Vec<_>>())
 }
 
 /// A terminated copy of the string's text, or null if no constructor has run on it.
@@ -98,7 +98,7 @@ unsafe fn copy_out<T: Copy>(
     }
     // SAFETY: the caller's promise.
     unsafe { report_copy(is_copy, true) };
-    copy_for_c(&encode(thread.obj(string))).ok_or_else(|| thread.throw_out_of_memory("C heap space"))
+    copy_for_c(&encode(thread.obj(string))).ok_or_else(|| throw::out_of_memory(thread, "C heap space"))
 }
 
 /// The bytes of modified UTF-8 that the string takes, or as many of its characters as fit in `limit`.
@@ -117,16 +117,16 @@ fn encoded_length(string: Obj<'_>, limit: usize) -> usize {
 }
 
 fn checked_length(thread: &mut Thread, string: Local) -> Result<usize> {
-    if STRING.has_instance(thread.obj(string)) {
+    if thread.obj(string).is_a(&STRING) {
         return Ok(thread.obj(string).string_length());
     }
-    Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("a {:?} is not a string", thread.class_of(string))))
+    Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("a {:?} is not a string", thread.class_of(string))))
 }
 
 fn region(thread: &mut Thread, string: Local, start: i32, count: i32) -> Result<Vec<u16>> {
     let length = checked_length(thread, string)?;
     if start < 0 || count < 0 || start as usize + count as usize > length {
-        return Err(thread.throw_empty(&INDEX_OUT_OF_BOUNDS));
+        return Err(throw::empty(thread, &INDEX_OUT_OF_BOUNDS));
     }
     Ok(thread.obj(string).string_units(start as usize..start as usize + count as usize))
 }

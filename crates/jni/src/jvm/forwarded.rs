@@ -3,8 +3,8 @@
 //! In HotSpot the method calls the function. Here the method is in the VM's own table, so it is the other way round, and
 //! only a third party's C code comes this way.
 
-use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
-use jvm_runtime::{Cause, Result, Thread, Value, vm};
+use jvm_runtime::throw::UNSUPPORTED_OPERATION;
+use jvm_runtime::{Cause, Result, Thread, Value, call, link, throw, vm};
 use jvm_sys::c_calls::Registers;
 
 use crate::entry::{Env, scoped};
@@ -27,18 +27,18 @@ macro_rules! forward {
 /// # Safety
 /// Each word is valid for its argument's JNI type.
 unsafe fn call(thread: &mut Thread, function: &str, class: &str, name: &str, words: &[u64]) -> Result<Value> {
-    let class = thread.require_class(vm().registry.boot_loader(), class.as_bytes(), Cause::Vm)?;
-    thread.initialize(class, Cause::Vm)?;
+    let class = link::require_class(thread, vm().registry.boot_loader(), class.as_bytes(), Cause::Vm)?;
+    link::initialize(thread, class, Cause::Vm)?;
     let method =
         class.methods().find(|method| method.name() == name.as_bytes() && method.argument_count() == words.len());
     let Some(method) = method else {
-        return Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{function} is not supported on this JDK")));
+        return Err(throw::new(thread, &UNSUPPORTED_OPERATION, &format!("{function} is not supported on this JDK")));
     };
     // SAFETY: the caller's promise. Nothing collects between reading an argument and rooting it.
     let arguments = method.argument_types().iter().zip(words).map(|(&basic_type, &word)| unsafe {
         Value::from_word(thread, basic_type, word_from_c(thread, basic_type, Registers::both(word)))
     });
-    thread.call(method, &arguments.collect::<Vec<_>>())
+    call::exactly(thread, method, &arguments.collect::<Vec<_>>())
 }
 
 forward! {

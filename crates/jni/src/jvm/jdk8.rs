@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::io;
 
 use jvm_natives::system::unsafe_access::copy_swap_memory;
-use jvm_runtime::{KnownClass, KnownMethod, Local, vm};
+use jvm_runtime::{KnownClass, KnownMethod, Local, memory, vm};
 use jvm_sys::posix::{self, sockaddr, socklen_t};
 
 use crate::entry::{Env, export};
@@ -16,7 +16,7 @@ export! {
         // Unless an option says otherwise, the limit on direct buffers is the heap's.
         let default = [("sun.nio.MaxDirectMemorySize".to_owned(), "-1".to_owned())];
         for (key, value) in default.iter().chain(&vm().options.properties) {
-            let (key, value) = (thread.new_string(key)?, thread.new_string(value)?);
+            let (key, value) = (memory::new_string(thread, key)?, memory::new_string(thread, value)?);
             PUT.call(thread, &[properties.into(), key.into(), value.into()])?;
         }
         Ok(properties)

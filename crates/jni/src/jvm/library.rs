@@ -2,13 +2,14 @@
 
 use std::ffi::{CStr, c_char};
 
-use jvm_runtime::Thread;
-use jvm_runtime::exceptions::UNSATISFIED_LINK;
+use jvm_runtime::throw::UNSATISFIED_LINK;
+use jvm_runtime::{Thread, throw};
 use jvm_sys::library::Library;
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 
 use crate::entry::scoped;
+use crate::environment::env_of;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, throws: u8) -> usize {
@@ -17,12 +18,11 @@ unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, throws: u8) -> usize {
     tracing::debug!(?path, "loading a native library");
     Library::open(path).map(Library::handle).unwrap_or_else(|reason| {
         // JDK 8 has no second parameter.
-        if let Some(thread) = Thread::current().filter(|_| throws != 0 || !jvm_runtime::release::release().has_modules)
-        {
+        if let Some(thread) = Thread::current().filter(|_| throws != 0 || !jvm_runtime::base::release().has_modules) {
             let message = format!("{}: {reason}", path.to_string_lossy());
             // SAFETY: this is the calling thread, which is in libjava.
             unsafe {
-                scoped::<()>(thread.as_ref().jni_env(), |thread| Err(thread.throw_new(&UNSATISFIED_LINK, &message)))
+                scoped::<()>(env_of(thread.as_ref()), |thread| Err(throw::new(thread, &UNSATISFIED_LINK, &message)))
             };
         }
         0

@@ -5,15 +5,16 @@ use jvm_natives::system::process::{
     runtime_arguments, total_memory,
 };
 use jvm_natives::system::threads::all_threads;
-use jvm_runtime::{Cause, ClassRef, Local, Thread, vm};
+use jvm_runtime::{Cause, ClassRef, Local, Thread, flags, link, vm};
 
 use crate::entry::{Env, Text, export, running};
 use crate::env::with_thread;
+use crate::environment::env_of;
 
 export! {
     /// The JDK's `java` launcher finds its helper class with this.
     fn JVM_FindClassFromBootLoader(thread, name: Option<Text>) -> Option<ClassRef> {
-        name.map_or(Ok(None), |name| thread.load_class(vm().registry.boot_loader(), name, Cause::Vm))
+        name.map_or(Ok(None), |name| link::load_class(thread, vm().registry.boot_loader(), name, Cause::Vm))
     }
 
     fn JVM_GetAllThreads(thread, _class: usize) -> Local {
@@ -32,7 +33,7 @@ extern "C" fn JVM_ActiveProcessorCount() -> i32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> u8 {
-    (!vm().options.ignores_container).into()
+    (flags().use_container_support).into()
 }
 
 #[unsafe(no_mangle)]
@@ -54,7 +55,7 @@ extern "C" fn JVM_MaxMemory() -> i64 {
 unsafe extern "C" fn JVM_GC() {
     let Some(thread) = Thread::current() else { return };
     // SAFETY: it is the calling thread, which is in C code.
-    unsafe { running(thread.as_ref().jni_env(), collect_garbage) }
+    unsafe { running(env_of(thread.as_ref()), collect_garbage) }
 }
 
 /// The VM has nothing to do before it halts.

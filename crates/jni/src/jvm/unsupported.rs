@@ -1,6 +1,7 @@
 //! `JVM_*` functions that must exist for the JDK's libraries to load, and that have no implementation under that name.
 
-use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
+use jvm_runtime::throw;
+use jvm_runtime::throw::UNSUPPORTED_OPERATION;
 
 use crate::entry::{Env, scoped};
 
@@ -12,10 +13,9 @@ use crate::entry::{Env, scoped};
 pub unsafe fn throw(env: Env, name: &str) -> usize {
     // SAFETY: the caller's promise.
     unsafe {
-        scoped::<usize>(
-            env,
-            |thread| Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{name} is not supported"))),
-        )
+        scoped::<usize>(env, |thread| {
+            Err(throw::new(thread, &UNSUPPORTED_OPERATION, &format!("{name} is not supported")))
+        })
     }
 }
 

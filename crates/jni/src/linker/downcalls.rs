@@ -1,12 +1,13 @@
 //! Calls from Java to C.
 
 use jvm_natives::table::{Table, natives, nothing};
-use jvm_runtime::native::Arguments;
-use jvm_runtime::{KnownClass, KnownField, Local, Result, Thread};
+use jvm_runtime::call::Arguments;
+use jvm_runtime::{KnownClass, KnownField, Local, Result, Thread, throw};
 use jvm_sys::c_calls::{ArgumentRegisters, call_laid_out};
 use smallvec::SmallVec;
 
 use super::{NO_RESULTS, Place, Results, places};
+use crate::environment::Environment;
 
 pub(crate) const TABLE: Table = natives!("jdk/internal/foreign/abi/NativeEntryPoint" {
     "registerNatives" => nothing,
@@ -23,7 +24,7 @@ struct Downcall {
     results: Results,
     stack_words: usize,
     /// Otherwise the call is critical: no collection can start, so it may be given addresses in the heap.
-    parks: bool,
+    stands_aside: bool,
 }
 
 #[expect(clippy::too_many_arguments, reason = "the Java method has them")]
@@ -35,12 +36,12 @@ fn make(
     results: Local,
     _has_buffer: bool,
     _captured: i32,
-    parks: bool,
+    stands_aside: bool,
 ) -> Result<i64> {
     let (places, results) = (places(thread, arguments)?, Results::read(thread, results)?);
     let ends = places.iter().map(|&place| if let Place::Stack(word) = place { word + 1 } else { 0 });
     let stack_words = ends.max().unwrap_or(0);
-    Ok(Box::into_raw(Box::new(Downcall { places, results, stack_words, parks })) as i64)
+    Ok(Box::into_raw(Box::new(Downcall { places, results, stack_words, stands_aside })) as i64)
 }
 
 fn free(_: &mut Thread, stub: i64) -> bool {
@@ -52,7 +53,8 @@ fn free(_: &mut Thread, stub: i64) -> bool {
 /// `MethodHandle.linkToNative`, whose last argument is the `NativeEntryPoint`.
 pub(crate) fn link_to_native(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     // SAFETY: the last argument is a reference.
-    let entry_point = thread.non_null(unsafe { arguments.object(arguments.method().argument_count() - 1) })?;
+    let entry_point = unsafe { arguments.object(thread, arguments.method().argument_count() - 1) };
+    let entry_point = throw::if_null(thread, entry_point)?;
     // SAFETY: the frame keeps the entry point reachable, and so its stub allocated.
     let downcall = unsafe { &*(thread.obj(entry_point).get(&STUB) as *const Downcall) };
 
@@ -82,13 +84,13 @@ pub(crate) fn link_to_native(thread: &mut Thread, arguments: Arguments) -> Resul
                 (errno as *mut i32).write_unaligned(jvm_sys::posix::errno());
             }
         };
-        thread.resume_foreign_float_mode();
-        if downcall.parks {
-            thread.parked(call)
+        Environment::of(thread).resume_float_mode();
+        if downcall.stands_aside {
+            thread.aside(call)
         } else {
             call()
         }
-        thread.suspend_foreign_float_mode();
+        Environment::of(thread).suspend_float_mode();
         if buffer != 0 {
             let store = |(register, word)| (buffer as *mut u64).add(word).write_unaligned(results[register]);
             downcall.results.in_buffer().for_each(store);

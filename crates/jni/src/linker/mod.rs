@@ -7,8 +7,8 @@ mod downcalls;
 mod upcalls;
 
 use jvm_natives::table::Table;
-use jvm_runtime::exceptions::INTERNAL_ERROR;
-use jvm_runtime::{KnownClass, KnownField, Local, Obj, Result, Thread};
+use jvm_runtime::throw::INTERNAL_ERROR;
+use jvm_runtime::{KnownClass, KnownField, Local, Obj, Result, Thread, throw};
 use jvm_sys::c_calls::ResultRegisters;
 
 pub(crate) use self::downcalls::link_to_native;
@@ -89,5 +89,5 @@ fn decode<T>(thread: &mut Thread, storages: Local, convert: fn(Option<(i8, i32)>
     let storages = thread.obj(storages);
     let parts = |storage: Obj<'_>| (storage.get(&TYPE), storage.get(&INDEX));
     let all: Option<_> = (0..storages.length()).map(|index| convert(storages.element(index).map(parts))).collect();
-    all.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "a value is not where the System V convention puts any"))
+    all.ok_or_else(|| throw::new(thread, &INTERNAL_ERROR, "a value is not where the System V convention puts any"))
 }

@@ -5,8 +5,8 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use jvm_natives::table::{Table, natives, nothing};
-use jvm_runtime::lifecycle::Attached;
-use jvm_runtime::{Global, KnownClass, KnownField, Local, Reference, Result, Thread, vm};
+use jvm_runtime::library::Attached;
+use jvm_runtime::{Global, KnownClass, KnownField, Local, Reference, Result, Thread, call, library, thread, throw};
 use jvm_sys::c_calls::{ArgumentRegisters, ResultRegisters};
 use jvm_sys::c_entries::Trampoline;
 use jvm_sys::{Mapping, float_mode};
@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 
 use super::{Place, Results, places};
 use crate::entry::running;
+use crate::environment::env_of;
 
 pub(crate) const LINKER: Table = natives!("jdk/internal/foreign/abi/UpcallLinker" {
     "registerNatives" => nothing,
@@ -42,10 +43,10 @@ const STUBS_MAPPED_AT_ONCE: usize = 2048;
 static VACANT: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 fn make(thread: &mut Thread, handle: Local, _abi: Local, convention: Local) -> Result<i64> {
-    let arguments = thread.non_null(thread.field(convention, &ARGUMENTS))?;
-    let results = thread.non_null(thread.field(convention, &RESULTS))?;
+    let arguments = throw::if_null(thread, thread.field(convention, &ARGUMENTS))?;
+    let results = throw::if_null(thread, thread.field(convention, &RESULTS))?;
     let (places, results) = (places(thread, arguments)?, Results::read(thread, results)?);
-    let Some(address) = vacancy() else { return Err(thread.throw_out_of_memory("Failed to allocate upcall stub")) };
+    let Some(address) = vacancy() else { return Err(throw::out_of_memory(thread, "Failed to allocate upcall stub")) };
     let upcall = Box::into_raw(Box::new(Upcall { handle: Global::strong(Some(thread.obj(handle))), places, results }));
     // SAFETY: the place is vacant and writable.
     unsafe { (address as *mut Trampoline).write(Trampoline::new(upcall as usize, enter)) };
@@ -94,7 +95,7 @@ unsafe extern "C" fn serve(
         let entry = handle.handle_entry().expect("a method handle's form is prepared");
         words[0] = handle.word();
         // SAFETY: the entry takes the handle and then these primitives, and the vector has room for at least five.
-        let result = thread.scope(|thread| unsafe { thread.invoke(entry, words.as_ptr()) });
+        let result = thread.scope(|thread| unsafe { call::invoke(thread, entry, words.as_ptr()) });
         result.unwrap_or_else(|_| {
             crate::env::describe_exception(thread);
             give_up("an exception cannot be thrown to the C caller of an upcall")
@@ -102,7 +103,7 @@ unsafe extern "C" fn serve(
     };
     let thread = Thread::current().unwrap_or_else(|| float_mode::in_standard(attach));
     // SAFETY: the thread is the calling one, which is in C code.
-    let result = unsafe { running(thread.as_ref().jni_env(), call) };
+    let result = unsafe { running(env_of(thread.as_ref()), call) };
 
     let mut results = super::NO_RESULTS;
     match upcall.results.only() {
@@ -120,7 +121,7 @@ impl Drop for Guest {
     fn drop(&mut self) {
         // C code may have detached it through JNI.
         if let Some(mut thread) = self.0.get().filter(|&thread| Thread::current() == Some(thread)) {
-            // SAFETY: it is the calling thread, which is parked and has no frames left.
+            // SAFETY: it is the calling thread, which stands aside and has no frames left.
             float_mode::in_standard(|| unsafe {
                 thread.as_mut().enter_running();
                 drop(Attached::from_raw(thread));
@@ -133,10 +134,10 @@ impl Drop for Guest {
 fn attach() -> NonNull<Thread> {
     thread_local!(static GUEST: Guest = const { Guest(Cell::new(None)) });
     let named = |mut thread: Attached| {
-        thread.scope(|thread| thread.create_thread_object(None, None, true)).ok().map(|()| thread.into_raw())
+        thread.scope(|thread| library::create_thread_object(thread, None, None, true)).ok().map(|()| thread.into_raw())
     };
     let thread = Attached::new().and_then(named);
-    if thread.is_none() && vm().has_ended() {
+    if thread.is_none() && thread::has_ended() {
         jvm_sys::thread::sleep_for_ever();
     }
     let mut thread = thread.unwrap_or_else(|| give_up("there is no memory to attach the thread of an upcall"));

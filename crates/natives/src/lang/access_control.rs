@@ -3,8 +3,11 @@
 //! The access control context depends on the arguments of each `executePrivileged` call in progress. The runtime
 //! treats that method as native, so that neither engine has to expose a frame's locals.
 
-use jvm_runtime::known::THREAD;
-use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, MethodKind, Reference, Result, Thread, Value};
+use jvm_runtime::meta::THREAD;
+use jvm_runtime::{
+    ClassRef, KnownClass, KnownField, KnownMethod, Load, Local, MethodKind, Reference, Result, Thread, Value, call,
+    memory,
+};
 
 use super::class::protection_domain;
 use crate::table::{self, Table, natives};
@@ -72,8 +75,8 @@ fn execute(
 /// A virtual thread may block in the action without keeping its carrier.
 pub(crate) fn perform(thread: &mut Thread, run: &KnownMethod, action: Local) -> Result<Option<Local>> {
     let run = run.get(thread)?;
-    let run = thread.select(thread.class_of(action), run.class(), run)?;
-    thread.call_unpinned(run, &[action.into()]).map(Value::object)
+    let run = call::select(thread, thread.class_of(action), run.class(), run)?;
+    call::unpinned(thread, run, &[action.into()]).map(Value::object)
 }
 
 /// Runs `body` with the privileges of `caller`, limited by `context`.
@@ -83,9 +86,9 @@ pub(crate) fn holding<R>(
     caller: Option<ClassRef>,
     body: impl FnOnce(&mut Thread) -> R,
 ) -> R {
-    thread.privileges.borrow_mut().push((context, caller));
+    thread.stack().privileges.borrow_mut().push((context, caller));
     let result = body(thread);
-    thread.privileges.borrow_mut().pop();
+    thread.stack().privileges.borrow_mut().pop();
     result
 }
 
@@ -98,7 +101,7 @@ fn stack_context(thread: &mut Thread) -> Result<Option<Local>> {
             && CONTROLLER.loaded() == Some(method.class())
             && method.name().ends_with(b"Privileged")
         {
-            privilege = thread.privileges.borrow().last().copied();
+            privilege = thread.stack().privileges.borrow().last().copied();
             classes.extend(privilege.and_then(|(_, caller)| caller));
             break;
         }
@@ -114,7 +117,7 @@ fn stack_context(thread: &mut Thread) -> Result<Option<Local>> {
     let context = CONTEXT.allocate(thread)?;
     if !domains.is_empty() {
         let class = DOMAIN.load(thread)?;
-        let domains = thread.collect_array(class, domains, |_, domain| Ok(Some(domain)))?;
+        let domains = memory::collect_array(thread, class, domains, |_, domain| Ok(Some(domain)))?;
         thread.set_field(context, &DOMAINS, Some(domains));
     }
     thread.set_field(context, &PRIVILEGED_CONTEXT, privilege.and_then(|(context, _)| context));

@@ -2,8 +2,8 @@
 
 use jvm_classfile::descriptor::{self, MAX_DIMENSIONS};
 use jvm_heap::layout::ELEMENTS_OFFSET;
-use jvm_runtime::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE};
-use jvm_runtime::{BasicType, ClassRef, Local, Primitive, Result, Thread};
+use jvm_runtime::throw::{ARRAY_INDEX_OUT_OF_BOUNDS, ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE};
+use jvm_runtime::{BasicType, ClassRef, Local, Primitive, Result, Thread, call, link, memory, throw};
 
 use super::boxing::{unbox, widen};
 use crate::table::{Returned, Table, natives};
@@ -41,28 +41,28 @@ fn new_array(thread: &mut Thread, component: ClassRef, length: i32) -> Result<Lo
         Some(class) => class,
         None => array_class(thread, component, &[length])?,
     };
-    thread.new_array(class, length)
+    memory::new_array(thread, class, length)
 }
 
 fn new_multi_array(thread: &mut Thread, component: ClassRef, lengths: Local) -> Result<Local> {
-    let lengths = thread.obj(lengths).as_slice::<i32>().to_vec();
+    let lengths = thread.obj(lengths).to_vec::<i32>();
     if !(1..=MAX_DIMENSIONS).contains(&lengths.len()) {
-        return Err(thread.throw_empty(&ILLEGAL_ARGUMENT));
+        return Err(throw::empty(thread, &ILLEGAL_ARGUMENT));
     }
     let class = array_class(thread, component, &lengths)?;
-    thread.new_multi_array(class, &lengths)
+    memory::new_multi_array(thread, class, &lengths)
 }
 
 /// The class with one more dimension than `component` for each length.
 fn array_class(thread: &mut Thread, component: ClassRef, lengths: &[i32]) -> Result<ClassRef> {
     if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
-        return Err(thread.throw_new(&NEGATIVE_ARRAY_SIZE, &negative.to_string()));
+        return Err(throw::new(thread, &NEGATIVE_ARRAY_SIZE, &negative.to_string()));
     }
     let dimensions = descriptor::dimensions(component.name()) + lengths.len();
     if component.primitive() == Some(BasicType::Void) || dimensions > MAX_DIMENSIONS {
-        return Err(thread.throw_empty(&ILLEGAL_ARGUMENT));
+        return Err(throw::empty(thread, &ILLEGAL_ARGUMENT));
     }
-    lengths.iter().try_fold(component, |class, _| thread.array_class(class))
+    lengths.iter().try_fold(component, |class, _| link::array_class(thread, class))
 }
 
 fn get(thread: &mut Thread, array: Local, index: i32) -> Result<Option<Local>> {
@@ -72,8 +72,8 @@ fn get(thread: &mut Thread, array: Local, index: i32) -> Result<Option<Local>> {
         return Ok(thread.element(array, index as usize));
     }
     // SAFETY: the offset is that of an element of this type.
-    let word = unsafe { thread.obj(array).load_word(offset, element) };
-    thread.new_box(element, word)
+    let word = unsafe { thread.obj(array).load_word(offset, element, std::sync::atomic::Ordering::Relaxed) };
+    call::new_box(thread, element, word)
 }
 
 macro_rules! getters {
@@ -99,7 +99,7 @@ fn get_primitive(thread: &mut Thread, array: Local, index: i32, wanted: BasicTyp
     let element = primitive_element_type(thread, array)?;
     let offset = element_offset(thread, array, index)?;
     // SAFETY: the offset is that of an element of this type.
-    let word = unsafe { thread.obj(array).load_word(offset, element) };
+    let word = unsafe { thread.obj(array).load_word(offset, element, std::sync::atomic::Ordering::Relaxed) };
     widen(thread, element, word, wanted)
 }
 
@@ -110,7 +110,7 @@ fn set(thread: &mut Thread, array: Local, index: i32, value: Option<Local>) -> R
     }
     element_offset(thread, array, index)?;
     if value.is_some_and(|value| !thread.obj(array).admits(thread.obj(value))) {
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "array element type mismatch"));
+        return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "array element type mismatch"));
     }
     thread.set_element(array, index as usize, value);
     Ok(())
@@ -126,24 +126,29 @@ fn store(thread: &mut Thread, array: Local, index: i32, from: BasicType, word: u
     let offset = element_offset(thread, array, index)?;
     let word = widen(thread, from, word, element)?;
     // SAFETY: the offset is that of an element of this primitive type.
-    unsafe { thread.obj(array).store_word(offset, element, word) };
+    unsafe { thread.obj(array).store_word(offset, element, word, std::sync::atomic::Ordering::Relaxed) };
     Ok(())
 }
 
 fn element_type(thread: &mut Thread, array: Local) -> Result<BasicType> {
-    thread.class_of(array).element_type().ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "Argument is not an array"))
+    thread
+        .class_of(array)
+        .element_type()
+        .ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, "Argument is not an array"))
 }
 
 fn primitive_element_type(thread: &mut Thread, array: Local) -> Result<BasicType> {
     match element_type(thread, array)? {
-        BasicType::Reference => Err(thread.throw_new(&ILLEGAL_ARGUMENT, "Argument is not an array of primitive type")),
+        BasicType::Reference => {
+            Err(throw::new(thread, &ILLEGAL_ARGUMENT, "Argument is not an array of primitive type"))
+        }
         element => Ok(element),
     }
 }
 
 fn element_offset(thread: &mut Thread, array: Local, index: i32) -> Result<usize> {
     if index as usize >= thread.obj(array).length() {
-        return Err(thread.throw_empty(&ARRAY_INDEX_OUT_OF_BOUNDS));
+        return Err(throw::empty(thread, &ARRAY_INDEX_OUT_OF_BOUNDS));
     }
     Ok(ELEMENTS_OFFSET + ((index as usize) << thread.class_of(array).shape().element_shift))
 }

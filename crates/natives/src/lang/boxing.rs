@@ -1,7 +1,7 @@
 //! Unboxing and widening as reflection does them (JLS §5.1.2).
 
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::{BasicType, Local, Result, Thread, Thrown};
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{BasicType, Local, Result, Thread, Thrown, throw};
 
 /// The word of type `to` for a word of type `from`.
 pub(super) fn widen(thread: &mut Thread, from: BasicType, word: u64, to: BasicType) -> Result<u64> {
@@ -21,10 +21,10 @@ pub(super) fn widen(thread: &mut Thread, from: BasicType, word: u64, to: BasicTy
 
 /// The type and word in a box. Any other object gives `Void`, which widens to nothing.
 pub(super) fn unbox(thread: &mut Thread, object: Option<Local>) -> Result<(BasicType, u64)> {
-    let object = object.ok_or_else(|| thread.throw_empty(&ILLEGAL_ARGUMENT))?;
+    let object = object.ok_or_else(|| throw::empty(thread, &ILLEGAL_ARGUMENT))?;
     Ok(thread.obj(object).unbox().unwrap_or((BasicType::Void, 0)))
 }
 
 pub(super) fn throw_mismatch(thread: &mut Thread) -> Thrown {
-    thread.throw_new(&ILLEGAL_ARGUMENT, "argument type mismatch")
+    throw::new(thread, &ILLEGAL_ARGUMENT, "argument type mismatch")
 }

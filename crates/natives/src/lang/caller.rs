@@ -1,8 +1,8 @@
 //! Natives that ask which classes are on the stack.
 
-use jvm_runtime::exceptions::INTERNAL_ERROR;
-use jvm_runtime::method::{Annotation, METHOD_ACCESSOR};
-use jvm_runtime::{ClassRef, KnownClass, Local, Result, Thread, vm};
+use jvm_runtime::meta::{Annotation, METHOD_ACCESSOR};
+use jvm_runtime::throw::INTERNAL_ERROR;
+use jvm_runtime::{ClassRef, KnownClass, Local, Result, Thread, throw, vm};
 
 use super::class::loader_object;
 use super::class_array;
@@ -24,8 +24,10 @@ fn caller_class(thread: &mut Thread) -> Result<Option<ClassRef>> {
     let is_sensitive = methods.next().is_none_or(|asking| asking.has(Annotation::CallerSensitive));
     let caller = methods.enumerate().find(|(_, method)| !method.is_plumbing());
     match caller {
-        _ if !is_sensitive => Err(thread.throw_new(&INTERNAL_ERROR, "CallerSensitive annotation expected at frame 1")),
-        Some((relays, _)) if relays > vm().options.stack_size / STACK_PER_RELAY => Err(thread.throw_stack_overflow()),
+        _ if !is_sensitive => {
+            Err(throw::new(thread, &INTERNAL_ERROR, "CallerSensitive annotation expected at frame 1"))
+        }
+        Some((relays, _)) if relays > vm().options.stack_size / STACK_PER_RELAY => Err(throw::stack_overflow(thread)),
         _ => Ok(caller.map(|(_, method)| method.class())),
     }
 }
@@ -42,7 +44,7 @@ fn latest_user_loader(thread: &mut Thread) -> Option<Local> {
     let classes = thread.methods().map(|method| method.class());
     let own = classes.filter(|&class| !extends(class, &METHOD_ACCESSOR) && !extends(class, &CONSTRUCTOR_ACCESSOR));
     let mut loaders = own.filter_map(|class| loader_object(thread, class));
-    loaders.find(|&loader| !PLATFORM_LOADER.has_instance(loader)).map(|loader| thread.local(loader))
+    loaders.find(|&loader| !loader.is_a(&PLATFORM_LOADER)).map(|loader| thread.local(loader))
 }
 
 fn extends(class: ClassRef, parent: &KnownClass) -> bool {

@@ -1,10 +1,13 @@
 //! `java.lang.Class`: finding a class, its name and kind, its supertypes and its attributes.
 
 use jvm_classfile::descriptor;
-use jvm_runtime::define::{CLASS_LOADER, PROTECTION_DOMAIN, SIGNERS};
-use jvm_runtime::exceptions::CLASS_NOT_FOUND;
-use jvm_runtime::known::CLASS;
-use jvm_runtime::{BasicType, Cause, ClassRef, KnownField, Local, Obj, Reference, Result, Thread, Thrown, vm};
+use jvm_runtime::meta::CLASS;
+use jvm_runtime::object::{MIRROR_LOADER, PROTECTION_DOMAIN, SIGNERS};
+use jvm_runtime::throw::CLASS_NOT_FOUND;
+use jvm_runtime::{
+    BasicType, Cause, ClassRef, KnownField, Load, Local, Obj, Reference, Result, Thread, Thrown, call, link, memory,
+    meta, throw, vm,
+};
 
 use super::members::{ANNOTATIONS, TYPE_ANNOTATIONS};
 use super::{annotation_bytes, class_array, constant_pool, internal_name, optional_string};
@@ -57,12 +60,13 @@ fn for_name(
         return Err(throw_not_found(thread, &given));
     }
     let name = internal_name(thread, name);
-    let loader = thread.loader_of(object.map(|loader| thread.obj(loader)));
-    let found = if is_loadable_name(&name) { thread.load_class(&loader, &name, Cause::Reflection)? } else { None };
+    let loader = link::loader_of(thread, object.map(|loader| thread.obj(loader)));
+    let found =
+        if is_loadable_name(&name) { link::load_class(thread, &loader, &name, Cause::Reflection)? } else { None };
     let class = found.ok_or_else(|| throw_not_found(thread, &name))?;
-    caller.map_or(Ok(()), |caller| thread.check_package(object, caller, class))?;
+    caller.map_or(Ok(()), |caller| link::check_package(thread, object, caller, class))?;
     if initialize {
-        thread.initialize(class, Cause::Reflection)?;
+        link::initialize(thread, class, Cause::Reflection)?;
     }
     Ok(class)
 }
@@ -72,9 +76,9 @@ pub(super) fn is_loadable_name(name: &[u8]) -> bool {
 }
 
 fn throw_not_found(thread: &mut Thread, name: &[u8]) -> Thrown {
-    thread.throw_built(|thread| {
-        let (class, message) = (CLASS_NOT_FOUND.load(thread)?, thread.new_string_mutf8(name)?);
-        thread.new_exception(class, Some(message), None)
+    throw::built(thread, |thread| {
+        let (class, message) = (CLASS_NOT_FOUND.load(thread)?, memory::new_string_mutf8(thread, name)?);
+        call::new_exception(thread, class, Some(message), None)
     })
 }
 
@@ -82,7 +86,7 @@ fn primitive_class(thread: &mut Thread, name: Local) -> Result<ClassRef> {
     let name = thread.obj(name).to_mutf8();
     let mut types = b"ZBCSIJFDV".chunks(1).map(BasicType::from_descriptor);
     let found = types.find(|primitive| primitive.java_name().as_bytes() == name);
-    found.map(|primitive| vm().primitive_class(primitive)).ok_or_else(|| throw_not_found(thread, &name))
+    found.map(meta::primitive_class).ok_or_else(|| throw_not_found(thread, &name))
 }
 
 /// The interned result of `Class.getName`, which the mirror remembers.
@@ -96,7 +100,7 @@ pub(super) fn class_name(thread: &mut Thread, class: ClassRef) -> Result<Local> 
         // Going through text would lose unpaired surrogates.
         class.name().iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect()
     };
-    let name = thread.intern_mutf8(&name)?;
+    let name = memory::intern_mutf8(thread, &name)?;
     thread.mirror_obj(class).set_ref(&NAME, Some(thread.obj(name)));
     Ok(name)
 }
@@ -121,7 +125,7 @@ fn access_flags(_: &mut Thread, class: ClassRef) -> i32 {
 }
 
 fn signers(thread: &mut Thread, class: ClassRef) -> Result<Option<Local>> {
-    thread.field(thread.mirror(class), &SIGNERS).map(|signers| thread.clone_object(signers)).transpose()
+    thread.field(thread.mirror(class), &SIGNERS).map(|signers| call::clone_object(thread, signers)).transpose()
 }
 
 fn set_signers(thread: &mut Thread, class: ClassRef, signers: Option<Local>) {
@@ -135,7 +139,7 @@ pub(super) fn protection_domain(thread: &mut Thread, class: ClassRef) -> Option<
 }
 
 pub(super) fn loader_object(thread: &Thread, class: ClassRef) -> Option<Obj<'_>> {
-    thread.mirror_obj(class).get_ref(&CLASS_LOADER)
+    thread.mirror_obj(class).get_ref(&MIRROR_LOADER)
 }
 
 fn attribute(thread: &mut Thread, class: ClassRef, name: &[u8]) -> Result<Option<Local>> {

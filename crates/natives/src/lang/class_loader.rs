@@ -1,9 +1,12 @@
 //! `java.lang.ClassLoader`, and the boot loader's packages.
 
 use bytes::Bytes;
-use jvm_runtime::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ILLEGAL_ARGUMENT};
-use jvm_runtime::known::STRING;
-use jvm_runtime::{Cause, ClassRef, Definition, Hidden, KnownClass, KnownField, Local, Reference, Result, Thread, vm};
+use jvm_runtime::link::{Definition, Hidden};
+use jvm_runtime::meta::STRING;
+use jvm_runtime::throw::{ARRAY_INDEX_OUT_OF_BOUNDS, ILLEGAL_ARGUMENT};
+use jvm_runtime::{
+    Cause, ClassRef, KnownClass, KnownField, Load, Local, Reference, Result, Thread, emit, link, memory, throw, vm,
+};
 
 use super::class::is_loadable_name;
 use super::internal_name;
@@ -55,9 +58,9 @@ fn define_for_lookup(
     class_data: Option<Local>,
 ) -> Result<ClassRef> {
     let bytes = copy_range(thread, array, offset, length)?;
-    let lookup = lookup.ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "Lookup class is null"))?;
+    let lookup = lookup.ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, "Lookup class is null"))?;
     if flags & HIDDEN == 0 && class_data.is_some() {
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "classData is only applicable for hidden classes"));
+        return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "classData is only applicable for hidden classes"));
     }
     let nest_host = (flags & NESTMATE != 0).then(|| nest_host(thread, lookup)).transpose()?;
     let source = Some(nest_host.map_or_else(|| "__JVM_LookupDefineClass__".to_owned(), |host| host.external_name()));
@@ -70,8 +73,9 @@ fn define_for_lookup(
     let name = name.map(|name| internal_name(thread, name));
     let definition =
         Definition { name: name.as_deref(), bytes, source, protection_domain, hidden, ..Definition::default() };
-    let class = thread.define_class(lookup.definition().loader(), definition)?;
-    if initialize { thread.initialize(class, Cause::Reflection) } else { thread.link(class) }.map(|()| class)
+    let class = link::define_class(thread, lookup.definition().loader(), definition)?;
+    if initialize { link::initialize(thread, class, Cause::Reflection) } else { link::link_class(thread, class) }
+        .map(|()| class)
 }
 
 #[expect(clippy::too_many_arguments, reason = "the Java method has them")]
@@ -118,10 +122,11 @@ fn define(
     protection_domain: Option<Local>,
     source: Option<Local>,
 ) -> Result<ClassRef> {
-    let loader = thread.loader_of(loader.map(|loader| thread.obj(loader)));
+    let loader = link::loader_of(thread, loader.map(|loader| thread.obj(loader)));
     let name = name.map(|name| internal_name(thread, name));
     let source = Some(source.map_or_else(|| "__JVM_DefineClass__".to_owned(), |source| thread.obj(source).to_text()));
-    thread.define_class(
+    link::define_class(
+        thread,
         &loader,
         Definition { name: name.as_deref(), bytes, source, protection_domain, ..Definition::default() },
     )
@@ -129,31 +134,31 @@ fn define(
 
 fn copy_range(thread: &mut Thread, array: Local, offset: i32, length: i32) -> Result<Bytes> {
     let range = checked_range(thread, offset, length, thread.obj(array).length())?;
-    Ok(Bytes::copy_from_slice(&thread.obj(array).as_slice::<u8>()[range]))
+    Ok(thread.obj(array).read_range::<u8>(range).expect("the range has been checked").into())
 }
 
 fn checked_range(thread: &mut Thread, offset: i32, length: i32, size: usize) -> Result<std::ops::Range<usize>> {
     let end = i64::from(offset) + i64::from(length);
     if length < 0 {
-        return Err(thread.throw_empty(&ARRAY_INDEX_OUT_OF_BOUNDS));
+        return Err(throw::empty(thread, &ARRAY_INDEX_OUT_OF_BOUNDS));
     }
     if offset < 0 || end > size as i64 {
         let message = format!("Array region {offset}..{end} out of bounds for length {size}");
-        return Err(thread.throw_new(&ARRAY_INDEX_OUT_OF_BOUNDS, &message));
+        return Err(throw::new(thread, &ARRAY_INDEX_OUT_OF_BOUNDS, &message));
     }
     Ok(offset as usize..end as usize)
 }
 
 pub(crate) fn find_boot_class(thread: &mut Thread, name: Option<Local>) -> Result<Option<ClassRef>> {
     let name = name.map(|name| internal_name(thread, name)).filter(|name| is_loadable_name(name));
-    name.map_or(Ok(None), |name| thread.load_class(vm().registry.boot_loader(), &name, Cause::Reflection))
+    name.map_or(Ok(None), |name| link::load_class(thread, vm().registry.boot_loader(), &name, Cause::Reflection))
 }
 
 fn find_loaded_class(thread: &mut Thread, loader: Local, name: Option<Local>) -> Option<ClassRef> {
-    let loader = thread.loader_of(Some(thread.obj(loader)));
+    let loader = link::loader_of(thread, Some(thread.obj(loader)));
     let name = internal_name(thread, name?);
     let class = vm().registry.find_loaded(&loader, &name);
-    jvm_runtime::witness::tell(|witness| witness.loader_consulted(thread, &loader, &name, class.is_some()));
+    emit!(LoaderConsulted { thread, loader: &loader, name: &name, found: class.is_some() });
     class.as_ref().map(ClassRef::of)
 }
 
@@ -163,9 +168,11 @@ fn assertion_directives(thread: &mut Thread) -> Result<Local> {
     for (list, names, enabled) in
         [(&options.classes, &CLASSES, &CLASS_ENABLED), (&options.packages, &PACKAGES, &PACKAGE_ENABLED)]
     {
-        let array = thread.collect_array(string, list, |thread, (name, _)| thread.new_string(name).map(Some))?;
+        let array = memory::collect_array(thread, string, list, |thread, (name, _)| {
+            memory::new_string(thread, name).map(Some)
+        })?;
         thread.set_field(directives, names, Some(array));
-        let array = thread.new_array_from(&list.iter().map(|&(_, on)| u8::from(on)).collect::<Vec<_>>())?;
+        let array = memory::new_array_from(thread, &list.iter().map(|&(_, on)| u8::from(on)).collect::<Vec<_>>())?;
         thread.set_field(directives, enabled, Some(array));
     }
     thread.obj(directives).set(&DEFAULT, options.user_default.into());
@@ -174,12 +181,14 @@ fn assertion_directives(thread: &mut Thread) -> Result<Local> {
 
 fn boot_packages(thread: &mut Thread) -> Result<Local> {
     let string = STRING.load(thread)?;
-    thread.collect_array(string, vm().registry.boot_packages(), |thread, name| thread.new_string_mutf8(&name).map(Some))
+    memory::collect_array(thread, string, vm().registry.boot_packages(), |thread, name| {
+        memory::new_string_mutf8(thread, &name).map(Some)
+    })
 }
 
 fn boot_package_location(thread: &mut Thread, package: Local) -> Result<Option<Local>> {
     let location = vm().registry.boot_package_location(&thread.obj(package).to_mutf8());
-    location.map(|location| thread.new_string(&location)).transpose()
+    location.map(|location| memory::new_string(thread, &location)).transpose()
 }
 
 /// Defines a class whose bytes the VM has been given.
@@ -190,6 +199,6 @@ pub fn define_bytes(
     loader: Option<Local>,
     protection_domain: Option<Local>,
 ) -> Result<ClassRef> {
-    let loader = thread.loader_of(loader.map(|loader| thread.obj(loader)));
-    thread.define_class(&loader, Definition { name, bytes, protection_domain, ..Definition::default() })
+    let loader = link::loader_of(thread, loader.map(|loader| thread.obj(loader)));
+    link::define_class(thread, &loader, Definition { name, bytes, protection_domain, ..Definition::default() })
 }

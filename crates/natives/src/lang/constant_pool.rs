@@ -1,9 +1,12 @@
 //! `jdk.internal.reflect.ConstantPool`, through which annotations are parsed. Its `constantPoolOop` is the mirror.
 
 use jvm_classfile::{Constant, MemberKind, MemberRef, tag};
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::known::STRING;
-use jvm_runtime::{Cause, ClassRef, FieldRef, KnownClass, KnownField, Local, MethodRef, Reference, Result, Thread, vm};
+use jvm_runtime::meta::STRING;
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{
+    Cause, ClassRef, FieldRef, KnownClass, KnownField, Load, Local, MethodRef, Reference, Result, Thread, link, memory,
+    throw, vm,
+};
 
 use super::members::{reflect_field, reflect_method, set_class};
 use crate::table::{Table, natives};
@@ -68,7 +71,7 @@ fn locate(class: ClassRef, index: i32) -> (ClassRef, i32) {
 
 fn checked_index(thread: &mut Thread, class: ClassRef, index: i32) -> Result<u16> {
     let valid = (1..class.pool().len() as i32).contains(&index).then_some(index as u16);
-    valid.ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "Constant pool index out of bounds"))
+    valid.ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, "Constant pool index out of bounds"))
 }
 
 fn entry<'a, T>(
@@ -79,7 +82,7 @@ fn entry<'a, T>(
 ) -> Result<T> {
     let index = checked_index(thread, *class, index)?;
     let value = class.pool().get(index).ok().and_then(|constant| read(index, constant));
-    value.ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "Wrong type at constant pool index"))
+    value.ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, "Wrong type at constant pool index"))
 }
 
 fn tag_at(thread: &mut Thread, _: Local, class: ClassRef, index: i32) -> Result<i8> {
@@ -89,18 +92,18 @@ fn tag_at(thread: &mut Thread, _: Local, class: ClassRef, index: i32) -> Result<
 fn utf8_at(thread: &mut Thread, _: Local, class: ClassRef, index: i32) -> Result<Local> {
     let (class, index) = locate(class, index);
     let text = entry(thread, &class, index, |index, _| class.pool().utf8(index).ok())?;
-    thread.new_string_mutf8(text)
+    memory::new_string_mutf8(thread, text)
 }
 
 fn string_at(thread: &mut Thread, _: Local, class: ClassRef, index: i32) -> Result<Local> {
     let text = entry(thread, &class, index, |index, _| class.pool().string(index).ok())?;
-    thread.intern_mutf8(text)
+    memory::intern_mutf8(thread, text)
 }
 
 fn class_at<const LOAD: bool>(thread: &mut Thread, _: Local, class: ClassRef, index: i32) -> Result<Option<ClassRef>> {
     let index = entry(thread, &class, index, |index, constant| (constant.tag() == tag::CLASS).then_some(index))?;
     if LOAD {
-        return thread.resolve_class(class, index, Cause::Reflection).map(Some);
+        return link::resolve_class(thread, class, index, Cause::Reflection).map(Some);
     }
     let loader = class.definition().loader();
     let loaded = class.pool().class_name(index).ok().and_then(|name| vm().registry.find_loaded(loader, name));
@@ -117,7 +120,7 @@ fn method_at<const LOAD: bool>(thread: &mut Thread, pool: Local, class: ClassRef
     let Some(holder) = class_at::<LOAD>(thread, pool, class, member.class_index.into())? else { return Ok(None) };
     match holder.definition().find_method(member.name, member.descriptor) {
         Some(method) => reflect_method(thread, MethodRef::of(&method)).map(Some),
-        None => Err(thread.throw_new(&RUNTIME_EXCEPTION, "Unable to look up method in target class")),
+        None => Err(throw::new(thread, &RUNTIME_EXCEPTION, "Unable to look up method in target class")),
     }
 }
 
@@ -126,7 +129,7 @@ fn field_at<const LOAD: bool>(thread: &mut Thread, pool: Local, class: ClassRef,
     let Some(holder) = class_at::<LOAD>(thread, pool, class, member.class_index.into())? else { return Ok(None) };
     match holder.definition().lookup_field(member.name, member.descriptor) {
         Some(field) => reflect_field(thread, FieldRef::of(&field)).map(Some),
-        None => Err(thread.throw_new(&RUNTIME_EXCEPTION, "Unable to look up field in target class")),
+        None => Err(throw::new(thread, &RUNTIME_EXCEPTION, "Unable to look up field in target class")),
     }
 }
 
@@ -142,5 +145,5 @@ fn name_and_type_at(thread: &mut Thread, _: Local, class: ClassRef, index: i32) 
 
 fn strings(thread: &mut Thread, texts: &[&[u8]]) -> Result<Local> {
     let string = STRING.load(thread)?;
-    thread.collect_array(string, texts, |thread, text| thread.new_string_mutf8(text).map(Some))
+    memory::collect_array(thread, string, texts, |thread, text| memory::new_string_mutf8(thread, text).map(Some))
 }

@@ -1,7 +1,10 @@
 //! `Method.invoke` and `Constructor.newInstance`, until the library has generated an accessor.
 
-use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INSTANTIATION};
-use jvm_runtime::{BasicType, Cause, ClassRef, KnownClass, KnownMethod, Local, Result, Thread, Thrown, Value};
+use jvm_runtime::throw::{ILLEGAL_ARGUMENT, INSTANTIATION};
+use jvm_runtime::{
+    BasicType, Cause, ClassRef, KnownClass, KnownMethod, Local, Result, Thread, Thrown, Value, call, link, memory,
+    throw,
+};
 use smallvec::SmallVec;
 
 use super::boxing::{throw_mismatch, unbox, widen};
@@ -26,31 +29,31 @@ fn invoke(
 ) -> Result<Option<Local>> {
     let mut method = method_of(thread, reflected)?;
     let class = method.class();
-    thread.initialize(class, Cause::Reflection)?;
-    let receiver = if method.is_static() { None } else { Some(thread.non_null(receiver)?) };
+    link::initialize(thread, class, Cause::Reflection)?;
+    let receiver = if method.is_static() { None } else { Some(throw::if_null(thread, receiver)?) };
     if let Some(actual) = receiver.map(|receiver| thread.class_of(receiver)) {
         if !actual.is_subtype_of(class) {
-            return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "object is not an instance of declaring class"));
+            return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "object is not an instance of declaring class"));
         }
-        method = thread.select(actual, class, method).map_err(|_| wrap_exception(thread))?;
+        method = call::select(thread, actual, class, method).map_err(|_| wrap_exception(thread))?;
     }
     let values = convert(thread, reflected, receiver, arguments)?;
-    match thread.call(method, &values).map_err(|_| wrap_exception(thread))? {
+    match call::exactly(thread, method, &values).map_err(|_| wrap_exception(thread))? {
         Value::Ref(object) => Ok(object),
-        primitive => thread.new_box(method.return_type(), primitive.word(thread)),
+        primitive => call::new_box(thread, method.return_type(), primitive.word(thread)),
     }
 }
 
 fn new_instance(thread: &mut Thread, reflected: Local, arguments: Option<Local>) -> Result<Local> {
     let constructor = method_of(thread, reflected)?;
     let class = constructor.class();
-    thread.initialize(class, Cause::Reflection)?;
+    link::initialize(thread, class, Cause::Reflection)?;
     if !class.is_instantiable() {
-        return Err(thread.throw_new(&INSTANTIATION, &class.external_name()));
+        return Err(throw::new(thread, &INSTANTIATION, &class.external_name()));
     }
-    let object = thread.new_object(class)?;
+    let object = memory::new_object(thread, class)?;
     let values = convert(thread, reflected, Some(object), arguments)?;
-    thread.call(constructor, &values).map(|_| object).map_err(|_| wrap_exception(thread))
+    call::exactly(thread, constructor, &values).map(|_| object).map_err(|_| wrap_exception(thread))
 }
 
 /// The receiver, if any, and then the arguments as the parameters' types.
@@ -63,13 +66,13 @@ fn convert(
     let types = parameter_types(thread, reflected)?;
     let count = thread.obj(types).length();
     if arguments.map_or(0, |arguments| thread.obj(arguments).length()) != count {
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "wrong number of arguments"));
+        return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "wrong number of arguments"));
     }
     let mut values: SmallVec<_> = receiver.map(Value::from).into_iter().collect();
     for index in 0..count {
         let argument = arguments.and_then(|arguments| thread.element(arguments, index));
         let Some(parameter) = thread.obj(types).element(index).and_then(|mirror| mirror.as_class()) else {
-            return Err(thread.throw_null_pointer());
+            return Err(throw::null_pointer(thread));
         };
         values.push(match parameter.primitive() {
             Some(primitive) => {
@@ -91,21 +94,21 @@ fn convert(
 /// Replaces the pending exception with an `InvocationTargetException`.
 fn wrap_exception(thread: &mut Thread) -> Thrown {
     let target = thread.take_exception();
-    thread.throw_built(|thread| WRAP.construct(thread, &[target.into()]))
+    throw::built(thread, |thread| WRAP.construct(thread, &[target.into()]))
 }
 
 /// An instance on which no constructor has run.
 pub fn allocate(thread: &mut Thread, class: ClassRef) -> Result<Local> {
     static ILLEGAL_ACCESS: KnownClass = KnownClass::new("java/lang/IllegalAccessException");
     if class.primitive().is_some() {
-        return Err(thread.throw_empty(&INSTANTIATION));
+        return Err(throw::empty(thread, &INSTANTIATION));
     }
     if !class.is_instantiable() {
-        return Err(thread.throw_new(&INSTANTIATION, &class.external_name()));
+        return Err(throw::new(thread, &INSTANTIATION, &class.external_name()));
     }
-    if Some(class) == jvm_runtime::known::CLASS.loaded() {
-        return Err(thread.throw_new(&ILLEGAL_ACCESS, &class.external_name()));
+    if Some(class) == jvm_runtime::meta::CLASS.loaded() {
+        return Err(throw::new(thread, &ILLEGAL_ACCESS, &class.external_name()));
     }
-    thread.initialize(class, Cause::Vm)?;
-    thread.new_object(class)
+    link::initialize(thread, class, Cause::Vm)?;
+    memory::new_object(thread, class)
 }

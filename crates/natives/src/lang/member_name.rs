@@ -4,16 +4,16 @@ use jvm_classfile::access;
 use jvm_classfile::reference_kind::{
     GET_FIELD, GET_STATIC, INVOKE_INTERFACE, INVOKE_SPECIAL, INVOKE_STATIC, INVOKE_VIRTUAL, PUT_FIELD, PUT_STATIC,
 };
-use jvm_runtime::exceptions::{
+use jvm_runtime::link::linker_method;
+use jvm_runtime::meta::{Annotation, OBJECT, STRING};
+use jvm_runtime::object::{MEMBER_INDEX, MEMBER_NAME};
+use jvm_runtime::throw::{
     ABSTRACT_METHOD_ERROR, ILLEGAL_ACCESS_ERROR, ILLEGAL_ARGUMENT, INCOMPATIBLE_CLASS_CHANGE, INTERNAL_ERROR,
     LINKAGE_ERROR, NO_SUCH_FIELD_ERROR, NO_SUCH_METHOD_ERROR,
 };
-use jvm_runtime::invoke::{MEMBER_INDEX, MEMBER_NAME, linker_method};
-use jvm_runtime::known::{OBJECT, STRING};
-use jvm_runtime::method::Annotation;
 use jvm_runtime::{
-    BasicType, ClassRef, FieldRef, KnownClass, KnownField, Local, MethodKind, MethodRef, Obj, Reference, Result,
-    Thread, vm,
+    BasicType, ClassRef, FieldRef, KnownClass, KnownField, Load, Local, MethodKind, MethodRef, Obj, Reference, Result,
+    Thread, call, link, memory, throw, vm,
 };
 
 use super::members::{FIELD, FIELD_MODIFIERS, METHOD_MODIFIERS, field_of, method_of, set_class};
@@ -79,14 +79,14 @@ pub(crate) fn resolve(
     let class = object.get_ref(&HOLDER).and_then(Obj::as_class);
     let (name, descriptor) = (object.get_ref(&NAME).map(Obj::to_mutf8), object.get_ref(&TYPE).and_then(descriptor_of));
     let (Some(class), Some(name), Some(descriptor)) = (class, name, descriptor) else {
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "nothing to resolve"));
+        return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "nothing to resolve"));
     };
     let caller = caller.filter(|_| mode & UNCONDITIONAL == 0);
     if caller.is_some_and(|caller| !jvm_loader::can_access_class(caller.definition(), class.definition())) {
-        return Err(thread.throw_new(&ILLEGAL_ACCESS_ERROR, &class.definition().element().external_name()));
+        return Err(throw::new(thread, &ILLEGAL_ACCESS_ERROR, &class.definition().element().external_name()));
     }
     let class = if class.is_array() { OBJECT.load(thread)? } else { class };
-    thread.link(class)?;
+    link::link_class(thread, class)?;
     let request = Request { caller, class, name, descriptor, kind: reference_kind(flags) };
     let is_field = flags & ALL_KINDS == IS_FIELD;
     // The library probes for pregenerated forms all through start-up, so a miss makes no exception.
@@ -102,7 +102,7 @@ pub(crate) fn resolve(
         IS_METHOD | IS_CONSTRUCTOR => request
             .method(thread, flags & IS_CONSTRUCTOR != 0)
             .and_then(|(method, dispatches)| describe_call(thread, member, method, class, dispatches)),
-        _ => Err(thread.throw_new(&LINKAGE_ERROR, "resolution failed")),
+        _ => Err(throw::new(thread, &LINKAGE_ERROR, "resolution failed")),
     };
     if outcome.is_err() && speculative {
         thread.clear_exception();
@@ -114,7 +114,7 @@ pub(crate) fn resolve(
 impl Request {
     fn field(&self, thread: &mut Thread) -> Result<FieldRef> {
         if self.class.primitive().is_some() {
-            return Err(thread.throw_new(&NO_SUCH_FIELD_ERROR, "field resolution failed"));
+            return Err(throw::new(thread, &NO_SUCH_FIELD_ERROR, "field resolution failed"));
         }
         let find = |thread: &mut Thread, from: Option<ClassRef>| {
             let (from, class) = (from.as_ref().map(|from| from.definition()), self.class.definition());
@@ -130,7 +130,7 @@ impl Request {
 
     /// The method, and whether a call selects by the receiver's class.
     fn method(&self, thread: &mut Thread, is_constructor: bool) -> Result<(MethodRef, bool)> {
-        let failed = |thread: &mut Thread| thread.throw_new(&NO_SUCH_METHOD_ERROR, "method resolution failed");
+        let failed = |thread: &mut Thread| throw::new(thread, &NO_SUCH_METHOD_ERROR, "method resolution failed");
         let Request { caller, class, name, descriptor, .. } = self;
         if class.primitive().is_some() || name == b"<clinit>" || (is_constructor && name != b"<init>") {
             return Err(failed(thread));
@@ -138,7 +138,7 @@ impl Request {
         let kind = if is_constructor { INVOKE_SPECIAL } else { self.kind };
         let through_interface = kind == INVOKE_INTERFACE || (kind != INVOKE_VIRTUAL && class.is_interface());
         let from = caller.as_ref().map(|caller| caller.definition());
-        let method = match thread.resolve_added_method(*caller, *class, name, descriptor)? {
+        let method = match link::resolve_added_method(thread, *caller, *class, name, descriptor)? {
             Some(added) => added,
             None => MethodRef::of(&vm().registry.resolve_method(
                 thread,
@@ -156,7 +156,7 @@ impl Request {
                 _ => "Expected instance not static",
             };
             let message = format!("{expected} method '{}'", method.external_name());
-            return Err(thread.throw_new(&INCOMPATIBLE_CLASS_CHANGE, &message));
+            return Err(throw::new(thread, &INCOMPATIBLE_CLASS_CHANGE, &message));
         }
         if method.is_signature_polymorphic() {
             return linker_method(method, descriptor).map(|linker| (linker, false)).ok_or_else(|| failed(thread));
@@ -166,14 +166,18 @@ impl Request {
         }
         if method.is_constructor() && method.class() != *class {
             let signature = jvm_classfile::descriptor::method_to_java("<init>", descriptor);
-            return Err(thread.throw_new(&NO_SUCH_METHOD_ERROR, &format!("{class:?}: method '{signature}' not found")));
+            return Err(throw::new(
+                thread,
+                &NO_SUCH_METHOD_ERROR,
+                &format!("{class:?}: method '{signature}' not found"),
+            ));
         }
         match from.filter(|_| !method.is_added()) {
             Some(from) => jvm_loader::select_special(from, class.definition(), &method.definition())
                 .map(|selected| (MethodRef::of(&selected), false))
-                .map_err(|error| thread.throw_link_error(error)),
+                .map_err(|error| throw::link_error(thread, error)),
             None if method.kind() == MethodKind::Abstract => {
-                Err(thread.throw_new(&ABSTRACT_METHOD_ERROR, &format!("'{}'", method.external_name())))
+                Err(throw::new(thread, &ABSTRACT_METHOD_ERROR, &format!("'{}'", method.external_name())))
             }
             None => Ok((method, false)),
         }
@@ -183,9 +187,9 @@ impl Request {
 /// The descriptor for a `MemberName`'s type: a `MethodType`, a `Class`, or the descriptor itself.
 fn descriptor_of(object: Obj<'_>) -> Option<Vec<u8>> {
     let mut descriptor = Vec::with_capacity(128);
-    if STRING.has_instance(object) {
+    if object.is_a(&STRING) {
         return Some(object.to_mutf8());
-    } else if METHOD_TYPE.has_instance(object) {
+    } else if object.is_a(&METHOD_TYPE) {
         let parameters = object.get_ref(&PARAMETER_TYPES)?;
         descriptor.push(b'(');
         for index in 0..parameters.length() {
@@ -213,7 +217,7 @@ fn reference_kind(flags: i32) -> u8 {
 
 /// Fills in a `MemberName` from a `Field`, `Method` or `Constructor`.
 fn init(thread: &mut Thread, member: Local, reflected: Local) -> Result<()> {
-    if FIELD.has_instance(thread.obj(reflected)) {
+    if thread.obj(reflected).is_a(&FIELD) {
         return field_of(thread, reflected).map(|field| describe_field(thread, member, field, false));
     }
     let method = method_of(thread, reflected)?;
@@ -248,7 +252,7 @@ fn describe_call(
     };
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
     let sensitive = if method.has(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
-    thread.set_member_method(member, method)?;
+    link::set_member_method(thread, member, method)?;
     thread.obj(member).set(&FLAGS, i32::from(modifiers) | sort | sensitive | i32::from(kind) << KIND_SHIFT);
     // The library's assertions only look at the sign.
     thread.obj(member).set(&MEMBER_INDEX, if dispatches { method.vtable_index().unwrap_or(0) as i32 } else { -1 });
@@ -271,7 +275,7 @@ fn describe_field(thread: &Thread, member: Local, field: FieldRef, is_setter: bo
 }
 
 pub(super) fn resolved_method(thread: &mut Thread, member: Local) -> Result<MethodRef> {
-    thread.obj(member).member_method().ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "nothing to expand"))
+    thread.obj(member).member_method().ok_or_else(|| throw::new(thread, &INTERNAL_ERROR, "nothing to expand"))
 }
 
 /// Supplies a resolved member's missing name and type.
@@ -286,14 +290,14 @@ fn expand(thread: &mut Thread, member: Local) -> Result<()> {
     let mut fields = object.get_ref(&HOLDER).and_then(Obj::as_class).into_iter().flat_map(ClassRef::fields);
     match fields.find(|field| field.offset() == offset && field.is_static() == is_static) {
         Some(field) => supply(thread, member, field.name(), field.descriptor()),
-        None => Err(thread.throw_new(&INTERNAL_ERROR, "nothing to expand (as field)")),
+        None => Err(throw::new(thread, &INTERNAL_ERROR, "nothing to expand (as field)")),
     }
 }
 
 fn supply(thread: &mut Thread, member: Local, name: &[u8], descriptor: &[u8]) -> Result<()> {
     for (field, text) in [(&NAME, name), (&TYPE, descriptor)] {
         if thread.obj(member).get_ref(field).is_none() {
-            let text = thread.intern_mutf8(text)?;
+            let text = memory::intern_mutf8(thread, text)?;
             thread.set_field(member, field, Some(text));
         }
     }
@@ -328,7 +332,7 @@ fn members(
     });
     let found: Vec<_> = fields.map(Err).chain(methods.map(Ok)).skip(skip.max(0) as usize).collect();
     for (index, &found) in found.iter().take(thread.obj(results).length()).enumerate() {
-        let member = thread.non_null(thread.element(results, index))?;
+        let member = throw::if_null(thread, thread.element(results, index))?;
         match found {
             Ok(method) => describe_method(thread, member, method)?,
             Err(field) => describe_field(thread, member, field, false),
@@ -341,14 +345,14 @@ fn field_offset(thread: &mut Thread, member: Local, is_static: bool) -> Result<i
     let flags = thread.obj(member).get(&FLAGS);
     if flags & IS_FIELD == 0 || (flags & i32::from(access::STATIC) != 0) != is_static {
         let message = if is_static { "static field required" } else { "non-static field required" };
-        return Err(thread.throw_new(&INTERNAL_ERROR, message));
+        return Err(throw::new(thread, &INTERNAL_ERROR, message));
     }
     Ok(thread.obj(member).get(&MEMBER_INDEX).into())
 }
 
 /// The index as a `Long`, and a field's class or a method's own `MemberName`.
 fn vm_info(thread: &mut Thread, member: Local) -> Result<Local> {
-    let index = thread.new_box(BasicType::Long, thread.obj(member).get(&MEMBER_INDEX) as u64)?;
+    let index = call::new_box(thread, BasicType::Long, thread.obj(member).get(&MEMBER_INDEX) as u64)?;
     let is_field = thread.obj(member).get(&FLAGS) & IS_FIELD != 0;
     let target = if is_field { thread.field(member, &HOLDER) } else { Some(member) };
     object_array(thread, &[index, target])

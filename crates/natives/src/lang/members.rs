@@ -4,8 +4,11 @@
 
 use jvm_classfile::attribute::RecordComponent;
 use jvm_classfile::{Attributes, Member, access, descriptor};
-use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
-use jvm_runtime::{Cause, ClassRef, FieldRef, KnownClass, KnownField, Local, MethodRef, Reference, Result, Thread};
+use jvm_runtime::throw::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
+use jvm_runtime::{
+    Cause, ClassRef, FieldRef, KnownClass, KnownField, Load, Local, MethodRef, Reference, Result, Thread, link, memory,
+    throw,
+};
 use smallvec::SmallVec;
 
 use super::{annotation_bytes, class_array};
@@ -80,10 +83,10 @@ static COMPONENT_ANNOTATIONS: KnownField<Reference> = KnownField::new(&COMPONENT
 static COMPONENT_TYPE_ANNOTATIONS: KnownField<Reference> = KnownField::new(&COMPONENT, "typeAnnotations");
 
 fn declared_fields(thread: &mut Thread, class: ClassRef, public_only: bool) -> Result<Local> {
-    thread.link(class)?;
+    link::link_class(thread, class)?;
     let fields: Vec<_> = class.fields().filter(|field| !public_only || field.access() & access::PUBLIC != 0).collect();
     let element = FIELD.load(thread)?;
-    thread.collect_array(element, fields, |thread, field| reflect_field(thread, field).map(Some))
+    memory::collect_array(thread, element, fields, |thread, field| reflect_field(thread, field).map(Some))
 }
 
 fn declared_methods(thread: &mut Thread, class: ClassRef, public_only: bool) -> Result<Local> {
@@ -101,22 +104,22 @@ fn executables(
     element: &KnownClass,
     wanted: fn(&[u8]) -> bool,
 ) -> Result<Local> {
-    thread.link(class)?;
+    link::link_class(thread, class)?;
     let visible = class.present_methods().filter(|method| !public_only || method.access() & access::PUBLIC != 0);
     let mut methods: Vec<_> = visible.filter(|method| wanted(method.name())).collect();
     // The order is unspecified, but programs rely on HotSpot's, which lists adjacent overloads from last to first.
     methods.chunk_by_mut(|a, b| a.name() == b.name()).for_each(<[_]>::reverse);
     let element = element.load(thread)?;
-    thread.collect_array(element, methods, |thread, method| reflect_method(thread, method).map(Some))
+    memory::collect_array(thread, element, methods, |thread, method| reflect_method(thread, method).map(Some))
 }
 
 /// A new `java.lang.reflect.Field`.
 pub fn reflect_field(thread: &mut Thread, field: FieldRef) -> Result<Local> {
     let version = field.class().newest();
     let member = field.member_in(&version);
-    let field_type = thread.class_for_descriptor(field.class(), member.descriptor(), Cause::Reflection)?;
+    let field_type = link::class_for_descriptor(thread, field.class(), member.descriptor(), Cause::Reflection)?;
     let object = FIELD_COMMON.create(thread, version, field.index(), member, FIELD_MODIFIERS)?;
-    let name = thread.intern_mutf8(member.name())?;
+    let name = memory::intern_mutf8(thread, member.name())?;
     thread.set_field(object, &FIELD_NAME, Some(name));
     set_class(thread, object, &FIELD_TYPE, field_type);
     thread.obj(object).set(&TRUSTED_FINAL, field.is_trusted_final().into());
@@ -134,21 +137,21 @@ pub fn reflect_method(thread: &mut Thread, method: MethodRef) -> Result<Local> {
 
     let mut classes = SmallVec::<[ClassRef; 8]>::new();
     for parameter in descriptor::parameters(member.descriptor()) {
-        classes.push(thread.class_for_descriptor(class, parameter, Cause::Reflection)?);
+        classes.push(link::class_for_descriptor(thread, class, parameter, Cause::Reflection)?);
     }
     let parameter_types = class_array(thread, &classes)?;
     thread.set_field(object, &fields.parameter_types, Some(parameter_types));
     if !is_constructor {
         let return_type =
-            thread.class_for_descriptor(class, descriptor::return_type(member.descriptor()), Cause::Reflection)?;
+            link::class_for_descriptor(thread, class, descriptor::return_type(member.descriptor()), Cause::Reflection)?;
         set_class(thread, object, &RETURN_TYPE, return_type);
-        let name = thread.intern_mutf8(member.name())?;
+        let name = memory::intern_mutf8(thread, member.name())?;
         thread.set_field(object, &METHOD_NAME, Some(name));
         set_bytes(thread, object, &ANNOTATION_DEFAULT, version, &attributes, b"AnnotationDefault")?;
     }
     classes.clear();
     for name in member.exceptions().filter_map(|index| version.pool().class_name(index).ok()) {
-        classes.push(thread.require_class(class.definition().loader(), name, Cause::Reflection)?);
+        classes.push(link::require_class(thread, class.definition().loader(), name, Cause::Reflection)?);
     }
     let exception_types = class_array(thread, &classes)?;
     thread.set_field(object, &fields.exception_types, Some(exception_types));
@@ -166,18 +169,18 @@ pub fn reflect_method(thread: &mut Thread, method: MethodRef) -> Result<Local> {
 /// The field that a `java.lang.reflect.Field` stands for.
 pub fn field_of(thread: &mut Thread, reflected: Local) -> Result<FieldRef> {
     let field = FIELD_COMMON.place(thread, reflected).and_then(|(class, slot)| class.field(slot));
-    field.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "the object reflects no field"))
+    field.ok_or_else(|| throw::new(thread, &INTERNAL_ERROR, "the object reflects no field"))
 }
 
 /// The method that a `java.lang.reflect.Method` or `Constructor` stands for.
 pub fn method_of(thread: &mut Thread, reflected: Local) -> Result<MethodRef> {
     let place = Executable::of(thread, reflected).common.place(thread, reflected);
     let method = place.and_then(|(class, slot)| class.method_in_any_version(slot));
-    method.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "the object reflects no method"))
+    method.ok_or_else(|| throw::new(thread, &INTERNAL_ERROR, "the object reflects no method"))
 }
 
 pub(super) fn parameter_types(thread: &mut Thread, executable: Local) -> Result<Local> {
-    thread.non_null(thread.field(executable, &Executable::of(thread, executable).parameter_types))
+    throw::if_null(thread, thread.field(executable, &Executable::of(thread, executable).parameter_types))
 }
 
 impl Common {
@@ -201,7 +204,7 @@ impl Common {
     }
 
     fn place(&self, thread: &Thread, reflected: Local) -> Option<(ClassRef, usize)> {
-        let object = Some(thread.obj(reflected)).filter(|&object| self.class.has_instance(object))?;
+        let object = Some(thread.obj(reflected)).filter(|&object| object.is_a(self.class))?;
         Some((object.get_ref(&self.holder)?.as_class()?, object.get(&self.slot) as usize))
     }
 }
@@ -217,7 +220,7 @@ impl Executable {
     }
 
     fn of(thread: &Thread, reflected: Local) -> &'static Executable {
-        if METHOD.has_instance(thread.obj(reflected)) { &METHOD_FIELDS } else { &CONSTRUCTOR_FIELDS }
+        if thread.obj(reflected).is_a(&METHOD) { &METHOD_FIELDS } else { &CONSTRUCTOR_FIELDS }
     }
 }
 
@@ -226,14 +229,14 @@ fn parameters(thread: &mut Thread, executable: Local) -> Result<Option<Local>> {
     let class = method.origin();
     let (Some(parameters), Some(file)) = (method.member().method_parameters(), class.file()) else { return Ok(None) };
     let element = PARAMETER.load(thread)?;
-    let array = thread.collect_array(element, parameters.enumerate(), |thread, (index, parameter)| {
+    let array = memory::collect_array(thread, element, parameters.enumerate(), |thread, (index, parameter)| {
         let name = match file.pool().utf8(parameter.name) {
             _ if parameter.name == 0 => None,
-            Ok(name) => Some(thread.new_string_mutf8(name)?),
+            Ok(name) => Some(memory::new_string_mutf8(thread, name)?),
             Err(_) if usize::from(parameter.name) >= file.pool().len() => {
-                return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "Constant pool index out of bounds"));
+                return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "Constant pool index out of bounds"));
             }
-            Err(_) => return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "Wrong type at constant pool index")),
+            Err(_) => return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "Wrong type at constant pool index")),
         };
         let object = PARAMETER.allocate(thread)?;
         thread.set_field(object, &PARAMETER_NAME, name);
@@ -261,16 +264,16 @@ fn record_components(thread: &mut Thread, class: ClassRef) -> Result<Option<Loca
     let Some(components) = version.file().and_then(|file| file.record_components()) else { return Ok(None) };
     let element = COMPONENT.load(thread)?;
     let reflect = |thread: &mut Thread, component| reflect_component(thread, version, component).map(Some);
-    thread.collect_array(element, components.collect::<Vec<_>>(), reflect).map(Some)
+    memory::collect_array(thread, element, components.collect::<Vec<_>>(), reflect).map(Some)
 }
 
 fn reflect_component(thread: &mut Thread, version: ClassRef, component: RecordComponent) -> Result<Local> {
     let class = ClassRef::of(version.definition());
     let object = COMPONENT.allocate(thread)?;
     set_class(thread, object, &COMPONENT_HOLDER, class);
-    let name = thread.intern_mutf8(component.name)?;
+    let name = memory::intern_mutf8(thread, component.name)?;
     thread.set_field(object, &COMPONENT_NAME, Some(name));
-    let component_type = thread.class_for_descriptor(class, component.descriptor, Cause::Reflection)?;
+    let component_type = link::class_for_descriptor(thread, class, component.descriptor, Cause::Reflection)?;
     set_class(thread, object, &COMPONENT_TYPE, component_type);
     if let Some(accessor) = class.declared_method(component.name, &[b"()", component.descriptor].concat()) {
         let accessor = reflect_method(thread, accessor)?;
@@ -289,7 +292,7 @@ fn set_metadata(
     signature: &KnownField<Reference>,
     annotations: &KnownField<Reference>,
 ) -> Result<()> {
-    let text = attributes.signature().map(|text| thread.intern_mutf8(text)).transpose()?;
+    let text = attributes.signature().map(|text| memory::intern_mutf8(thread, text)).transpose()?;
     thread.set_field(object, signature, text);
     set_bytes(thread, object, annotations, version, attributes, ANNOTATIONS)
 }

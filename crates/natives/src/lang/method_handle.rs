@@ -1,15 +1,15 @@
 //! Call sites and bootstrap arguments, and the polymorphic methods when reflection calls them.
 
-use jvm_runtime::constants::constant_type;
-use jvm_runtime::exceptions::{INTERNAL_ERROR, UNSUPPORTED_OPERATION};
-use jvm_runtime::{ClassRef, Local, Result, Thread};
+use jvm_runtime::link::constant_type;
+use jvm_runtime::throw::{INTERNAL_ERROR, UNSUPPORTED_OPERATION};
+use jvm_runtime::{ClassRef, Local, Result, Thread, call, link, throw};
 
 use crate::table::{self, Table, natives};
 
 pub(super) const NATIVES: Table = natives!("java/lang/invoke/MethodHandleNatives" {
     "registerNatives" => table::nothing,
-    "setCallSiteTargetNormal" => Thread::set_call_site_target,
-    "setCallSiteTargetVolatile" => Thread::set_call_site_target,
+    "setCallSiteTargetNormal" => link::set_call_site_target,
+    "setCallSiteTargetVolatile" => link::set_call_site_target,
     // Compiled code holds a call site weakly and dies with it, so the context has nothing to release.
     "clearCallSiteContext" => table::nothing,
     "copyOutBootstrapArguments" => copy_bootstrap_arguments,
@@ -22,7 +22,7 @@ pub(super) const TABLE: Table = natives!("java/lang/invoke/MethodHandle" {
 });
 
 fn refuse(thread: &mut Thread, name: &str) -> Result<Local> {
-    Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("MethodHandle.{name} cannot be invoked reflectively")))
+    Err(throw::new(thread, &UNSUPPORTED_OPERATION, &format!("MethodHandle.{name} cannot be invoked reflectively")))
 }
 
 /// Copies static arguments of a dynamic constant or call site. `info` holds their number and the constant's index.
@@ -38,7 +38,7 @@ fn copy_bootstrap_arguments(
     resolve: bool,
     unavailable: Option<Local>,
 ) -> Result<()> {
-    let index = thread.obj(info).as_slice::<i32>().get(1).and_then(|&index| u16::try_from(index).ok());
+    let index = thread.obj(info).to_vec::<i32>().get(1).and_then(|&index| u16::try_from(index).ok());
     let bootstrap = index.and_then(|index| {
         let file = caller.file()?;
         file.bootstrap_method(file.pool().dynamic(index).ok()?.bootstrap)
@@ -46,16 +46,16 @@ fn copy_bootstrap_arguments(
     let constants: Vec<u16> = bootstrap.into_iter().flat_map(|bootstrap| bootstrap.arguments).collect();
     let room = thread.obj(buffer).length().checked_sub(position as usize);
     let Some(constants) = constants.get(start as usize..end as usize).filter(|range| Some(range.len()) <= room) else {
-        return Err(thread.throw_new(&INTERNAL_ERROR, "bad index info (1)"));
+        return Err(throw::new(thread, &INTERNAL_ERROR, "bad index info (1)"));
     };
     for (index, &constant) in (position as usize..).zip(constants) {
         // Only a dynamic constant can run application code, so the others count as available.
-        let is_pending = caller.pool().dynamic(constant).is_ok() && caller.peek_constant(constant).is_none();
+        let is_pending = caller.pool().dynamic(constant).is_ok() && link::peek_constant(caller, constant).is_none();
         let argument = if is_pending && !resolve {
             unavailable
         } else {
-            let value = thread.resolve_constant(caller, constant)?;
-            thread.boxed(constant_type(caller, constant), value)?
+            let value = link::resolve_constant(thread, caller, constant)?;
+            call::boxed(thread, constant_type(caller, constant), value)?
         };
         thread.set_element(buffer, index, argument);
     }

@@ -20,8 +20,8 @@ pub mod stack_trace;
 pub(crate) mod stack_walk;
 
 use jvm_classfile::Attributes;
-use jvm_runtime::known::{CLASS, OBJECT};
-use jvm_runtime::{ClassRef, Local, Result, Thread};
+use jvm_runtime::meta::{CLASS, OBJECT};
+use jvm_runtime::{ClassRef, Load, Local, Result, Thread, memory};
 
 use crate::table::Table;
 
@@ -62,7 +62,7 @@ pub(crate) const TABLES: &[Table] = &[
 /// A `Class[]`. Something else keeps the classes loaded meanwhile.
 fn class_array(thread: &mut Thread, classes: &[ClassRef]) -> Result<Local> {
     let class = CLASS.load(thread)?;
-    let array = thread.new_array_of(class, classes.len() as i32)?;
+    let array = memory::new_array_of(thread, class, classes.len() as i32)?;
     for (index, &class) in classes.iter().enumerate() {
         thread.obj(array).set_element(index, Some(thread.mirror_obj(class)));
     }
@@ -71,16 +71,16 @@ fn class_array(thread: &mut Thread, classes: &[ClassRef]) -> Result<Local> {
 
 fn object_array(thread: &mut Thread, elements: &[Option<Local>]) -> Result<Local> {
     let object = OBJECT.load(thread)?;
-    thread.collect_array(object, elements, |_, &element| Ok(element))
+    memory::collect_array(thread, object, elements, |_, &element| Ok(element))
 }
 
 /// An annotation attribute from the class file of `version` as a `byte[]`, or null.
 fn annotation_bytes(thread: &mut Thread, version: ClassRef, among: &Attributes, name: &[u8]) -> Result<Option<Local>> {
-    annotations::attribute_bytes(version, among, name).map(|bytes| thread.new_byte_array(&bytes)).transpose()
+    annotations::attribute_bytes(version, among, name).map(|bytes| memory::new_byte_array(thread, &bytes)).transpose()
 }
 
 fn optional_string(thread: &mut Thread, text: Option<&[u8]>) -> Result<Option<Local>> {
-    text.map(|text| thread.new_string_mutf8(text)).transpose()
+    text.map(|text| memory::new_string_mutf8(thread, text)).transpose()
 }
 
 /// A `String`'s text with slashes for dots.

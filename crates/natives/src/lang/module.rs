@@ -2,9 +2,9 @@
 
 use jvm_archive::modules::note_module_call;
 use jvm_loader::{ExportTo, Module};
-use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, NULL_POINTER};
-use jvm_runtime::known::{MODULE, STRING};
-use jvm_runtime::{KnownField, Local, Obj, Reference, Result, Thread, vm};
+use jvm_runtime::meta::{MODULE, STRING};
+use jvm_runtime::throw::{ILLEGAL_ARGUMENT, NULL_POINTER};
+use jvm_runtime::{KnownField, Local, Obj, Reference, Result, Thread, link, throw, vm};
 
 use crate::table::{Table, natives};
 
@@ -23,7 +23,7 @@ pub(super) const TABLE: Table = natives!("java/lang/Module" {
 });
 pub(super) const BOOT_LOADER: Table = natives!("jdk/internal/loader/BootLoader" {
     "setBootLoaderUnnamedModule0" => |thread: &mut Thread, module: Local| {
-        thread.tie_module(vm().registry.boot_loader().unnamed_module(), thread.obj(module))
+        link::tie_module(thread, vm().registry.boot_loader().unnamed_module(), thread.obj(module))
     },
 });
 
@@ -43,20 +43,20 @@ fn define(
         "defineModule0",
         &[module.into(), open.into(), version.into(), location.into(), packages.into()],
     );
-    let module = module.ok_or_else(|| thread.throw_new(&NULL_POINTER, "Null module object"))?;
+    let module = module.ok_or_else(|| throw::new(thread, &NULL_POINTER, "Null module object"))?;
     let name = thread.obj(module).get_ref(&NAME).map(Obj::to_text);
-    let name = name.ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "Module name cannot be null"))?;
+    let name = name.ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, "Module name cannot be null"))?;
     let packages = packages.map_or(Some(Vec::new()), |packages| {
         let packages = thread.obj(packages);
-        let name = |index| packages.element(index).filter(|&name| STRING.has_instance(name)).map(Obj::to_mutf8);
+        let name = |index| packages.element(index).filter(|&name| name.is_a(&STRING)).map(Obj::to_mutf8);
         (0..packages.length()).map(name).collect()
     });
-    let packages = packages.ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "Bad package name"))?;
-    let loader = thread.loader_of(thread.obj(module).get_ref(&LOADER));
+    let packages = packages.ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, "Bad package name"))?;
+    let loader = link::loader_of(thread, thread.obj(module).get_ref(&LOADER));
     let [version, location] = [version, location].map(|text| text.map(|text| thread.obj(text).to_text()));
     let defined = vm().registry.define_module(&loader, &name, open, version.as_deref(), location.as_deref(), packages);
-    let defined = defined.map_err(|error| thread.throw_link_error(error))?;
-    thread.tie_module(&defined, thread.obj(module));
+    let defined = defined.map_err(|error| throw::link_error(thread, error))?;
+    link::tie_module(thread, &defined, thread.obj(module));
     Ok(())
 }
 
@@ -75,15 +75,14 @@ fn export_to_module(thread: &mut Thread, from: Option<Local>, package: Option<Lo
 }
 
 fn export(thread: &mut Thread, from: Option<Local>, package: Option<Local>, to: ExportTo) -> Result<()> {
-    let package = package.ok_or_else(|| thread.throw_new(&NULL_POINTER, "package is null"))?;
+    let package = package.ok_or_else(|| throw::new(thread, &NULL_POINTER, "package is null"))?;
     let from = defined(thread, from, "from_module", "cannot be found")?;
     let package = thread.obj(package).to_mutf8();
-    vm().registry.add_exports(&from, &package, to).map_err(|error| thread.throw_link_error(error))
+    vm().registry.add_exports(&from, &package, to).map_err(|error| throw::link_error(thread, error))
 }
 
 fn defined(thread: &mut Thread, module: Option<Local>, role: &str, complaint: &str) -> Result<Module> {
-    let module = module.ok_or_else(|| thread.throw_new(&NULL_POINTER, &format!("{role} is null")))?;
-    thread
-        .module_of(thread.obj(module))
-        .ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, &format!("{role} {complaint}")))
+    let module = module.ok_or_else(|| throw::new(thread, &NULL_POINTER, &format!("{role} is null")))?;
+    link::module_of(thread, thread.obj(module))
+        .ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, &format!("{role} {complaint}")))
 }

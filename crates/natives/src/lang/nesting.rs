@@ -2,8 +2,8 @@
 
 use jvm_classfile::attribute::InnerClass;
 use jvm_loader::Host;
-use jvm_runtime::exceptions::INCOMPATIBLE_CLASS_CHANGE;
-use jvm_runtime::{Cause, ClassRef, Local, Result, Thread, vm};
+use jvm_runtime::throw::INCOMPATIBLE_CLASS_CHANGE;
+use jvm_runtime::{Cause, ClassRef, Local, Result, Thread, link, memory, throw, vm};
 
 use super::{class_array, object_array, optional_string};
 use crate::table::{Table, natives};
@@ -28,7 +28,7 @@ fn declared_classes(thread: &mut Thread, class: ClassRef) -> Result<Local> {
     for entry in
         entries(&class).filter(|entry| entry.inner_class != 0 && class.constant_names(entry.outer_class, class))
     {
-        members.push(thread.resolve_class(class, entry.inner_class, Cause::Reflection)?);
+        members.push(link::resolve_class(thread, class, entry.inner_class, Cause::Reflection)?);
     }
     class_array(thread, &members)
 }
@@ -38,26 +38,26 @@ fn declaring_class(thread: &mut Thread, class: ClassRef) -> Result<Option<ClassR
     let is_member = own.outer_class != 0;
     let enclosing = || Some(class.file()?.enclosing_method()?.class);
     let Some(index) = is_member.then_some(own.outer_class).or_else(enclosing) else { return Ok(None) };
-    let outer = thread.resolve_class(class, index, Cause::Reflection)?;
+    let outer = link::resolve_class(thread, class, index, Cause::Reflection)?;
     for entry in entries(&outer).filter(|entry| outer.constant_names(entry.inner_class, class)) {
         let same_role = if is_member { outer.constant_names(entry.outer_class, outer) } else { entry.outer_class == 0 };
-        if same_role && thread.resolve_class(outer, entry.inner_class, Cause::Reflection)? == class {
+        if same_role && link::resolve_class(thread, outer, entry.inner_class, Cause::Reflection)? == class {
             return Ok(is_member.then_some(outer));
         }
     }
     let message = format!("{outer:?} and {class:?} disagree on InnerClasses attribute");
-    Err(thread.throw_new(&INCOMPATIBLE_CLASS_CHANGE, &message))
+    Err(throw::new(thread, &INCOMPATIBLE_CLASS_CHANGE, &message))
 }
 
 fn simple_name(thread: &mut Thread, class: ClassRef) -> Result<Option<Local>> {
     let name = class.inner_class_entry().and_then(|entry| class.pool().utf8(entry.name).ok());
-    name.map(|name| thread.intern_mutf8(name)).transpose()
+    name.map(|name| memory::intern_mutf8(thread, name)).transpose()
 }
 
 /// The enclosing class, and the enclosing method's name and descriptor or two nulls.
 fn enclosing_method(thread: &mut Thread, class: ClassRef) -> Result<Option<Local>> {
     let Some(enclosing) = class.file().and_then(|file| file.enclosing_method()) else { return Ok(None) };
-    let outer = thread.resolve_class(class, enclosing.class, Cause::Reflection)?;
+    let outer = link::resolve_class(thread, class, enclosing.class, Cause::Reflection)?;
     let (name, descriptor) = class.pool().name_and_type(enclosing.method).ok().unzip();
     let parts = [Some(thread.mirror(outer)), optional_string(thread, name)?, optional_string(thread, descriptor)?];
     object_array(thread, &parts).map(Some)
@@ -92,7 +92,7 @@ fn permitted_subclasses(thread: &mut Thread, class: ClassRef) -> Result<Option<L
 fn resolvable(thread: &mut Thread, from: ClassRef, constants: impl Iterator<Item = u16>) -> Result<Vec<ClassRef>> {
     let mut classes = Vec::new();
     for index in constants {
-        match thread.resolve_class(from, index, Cause::Reflection) {
+        match link::resolve_class(thread, from, index, Cause::Reflection) {
             Ok(class) => classes.extend((!class.is_array()).then_some(class)),
             Err(thrown) => drop(thread.dismiss(thrown)?),
         }

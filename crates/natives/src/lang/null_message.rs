@@ -3,7 +3,7 @@
 use jvm_classfile::bytecode::{Instruction, InvokeKind, Kind};
 use jvm_classfile::flat::FlatCode;
 use jvm_classfile::{BasicType, Code, ConstantPool, MemberRef, descriptor, mutf8};
-use jvm_runtime::walk::Activation;
+use jvm_runtime::thread::Activation;
 use jvm_runtime::{MethodRef, Pc};
 
 /// How many field and array accesses of an expression are spelled out.

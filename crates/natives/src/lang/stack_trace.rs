@@ -1,11 +1,11 @@
 //! Stack traces: recording them in a `Throwable`, and turning frames into `StackTraceElement`s.
 
 use jvm_classfile::access;
-use jvm_runtime::backtrace::Backtrace;
-use jvm_runtime::exceptions::INDEX_OUT_OF_BOUNDS;
-use jvm_runtime::known::CLASS_LOADER;
-use jvm_runtime::walk::Activation;
-use jvm_runtime::{KnownClass, KnownField, Local, Reference, Result, Thread};
+use jvm_runtime::memory::Backtrace;
+use jvm_runtime::meta::CLASS_LOADER;
+use jvm_runtime::thread::Activation;
+use jvm_runtime::throw::INDEX_OUT_OF_BOUNDS;
+use jvm_runtime::{KnownClass, KnownField, Load, Local, Reference, Result, Thread, flags, memory, throw};
 
 use super::class::{class_name, loader_object};
 use super::members::set_class;
@@ -41,15 +41,15 @@ pub fn stack_trace_elements(thread: &mut Thread, frames: &[Activation]) -> Resul
         thread.mirror(frame.method.class());
     }
     let class = ELEMENT.initialize(thread)?;
-    thread.collect_array(class, frames, |thread, &frame| {
-        let element = thread.new_object(class)?;
+    memory::collect_array(thread, class, frames, |thread, &frame| {
+        let element = memory::new_object(thread, class)?;
         describe(thread, element, frame).map(|()| Some(element))
     })
 }
 
 fn fill_in(thread: &mut Thread, throwable: Local) -> Local {
     // With no memory for the trace, the exception goes without one.
-    if thread.fill_in_stack_trace(throwable).is_err() {
+    if memory::fill_in_stack_trace(thread, throwable).is_err() {
         thread.clear_exception();
     }
     throwable
@@ -57,19 +57,20 @@ fn fill_in(thread: &mut Thread, throwable: Local) -> Local {
 
 fn describe_backtrace(thread: &mut Thread, elements: Local, throwable: Local) -> Result<()> {
     // Another thread may replace the record, which is what keeps the methods loaded.
-    describe_record(thread, elements, thread.field(throwable, &jvm_runtime::backtrace::BACKTRACE))
+    describe_record(thread, elements, thread.field(throwable, &jvm_runtime::memory::BACKTRACE))
 }
 
 /// Fills `elements` from the value of a `Throwable.backtrace`.
 pub(crate) fn describe_record(thread: &mut Thread, elements: Local, record: Option<Local>) -> Result<()> {
-    let backtrace = record.and_then(|record| Backtrace::read(thread.obj(record)));
+    // SAFETY: the library passes that field.
+    let backtrace = record.and_then(|record| unsafe { Backtrace::read(thread.obj(record)) });
     let frames = backtrace.map_or_else(Vec::new, |backtrace| backtrace.frames);
     if frames.len() != thread.obj(elements).length() {
-        return Err(thread.throw_empty(&INDEX_OUT_OF_BOUNDS));
+        return Err(throw::empty(thread, &INDEX_OUT_OF_BOUNDS));
     }
     frames.into_iter().enumerate().try_for_each(|(index, frame)| {
         thread.scope(|thread| {
-            let element = thread.non_null(thread.element(elements, index))?;
+            let element = throw::if_null(thread, thread.element(elements, index))?;
             describe(thread, element, frame)
         })
     })
@@ -84,7 +85,7 @@ pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method,
     let class = method.class();
     let name = class_name(thread, class)?;
     thread.set_field(element, &CLASS_NAME, Some(name));
-    if jvm_runtime::release::release().has_modules {
+    if jvm_runtime::base::release().has_modules {
         set_class(thread, element, &CLASS_OBJECT, class);
         thread
             .obj(element)
@@ -98,7 +99,7 @@ pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method,
         (&MODULE_VERSION, module.version().map(jvm_classfile::mutf8::from_str).as_deref()),
     ] {
         if let Some(text) = text {
-            let string = thread.intern_mutf8(text)?;
+            let string = memory::intern_mutf8(thread, text)?;
             thread.set_field(element, field, Some(string));
         }
     }
@@ -107,16 +108,9 @@ pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method,
     Ok(())
 }
 
-/// What a tool has set `-XX:ShowCodeDetailsInExceptionMessages` to.
-pub static CHANGED_CODE_DETAILS: parking_lot::Mutex<Option<bool>> = parking_lot::Mutex::new(None);
-
-fn shows_code_details() -> bool {
-    CHANGED_CODE_DETAILS.lock().unwrap_or(!jvm_runtime::vm().options.troubleshooting.omits_code_details)
-}
-
 fn helpful_message(thread: &mut Thread, exception: Local) -> Result<Option<Local>> {
-    let is_wanted = shows_code_details();
+    let is_wanted = flags().show_code_details_in_exception_messages.get();
     let backtrace = Backtrace::of(thread.obj(exception)).filter(|backtrace| is_wanted && !backtrace.top_is_hidden);
     let message = backtrace.and_then(|backtrace| null_message::describe(*backtrace.frames.first()?));
-    message.map(|message| thread.new_string(&message)).transpose()
+    message.map(|message| memory::new_string(thread, &message)).transpose()
 }

@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 
-use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR, UNSUPPORTED_OPERATION};
-use jvm_runtime::method::Annotation;
-use jvm_runtime::walk::Activation;
-use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Thread, Value};
+use jvm_runtime::meta::Annotation;
+use jvm_runtime::thread::Activation;
+use jvm_runtime::throw::{ILLEGAL_ARGUMENT, INTERNAL_ERROR, UNSUPPORTED_OPERATION};
+use jvm_runtime::{
+    ClassRef, KnownClass, KnownField, KnownMethod, Load, Local, Reference, Result, Thread, Value, call, throw,
+};
 
 use super::live_frames::{self, LiveFrame};
 use super::member_name;
@@ -94,7 +96,7 @@ pub(crate) fn walking(
 /// The library keeps a continuation from being resumed while it is walked.
 fn stack(thread: &Thread, continuation: Option<Local>) -> Option<&Thread> {
     let Some(continuation) = continuation else { return Some(thread) };
-    Thread::of_continuation(thread.obj(continuation)).filter(|stack| stack.is_suspended())
+    call::thread_of_continuation(thread.obj(continuation)).filter(|stack| stack.is_suspended())
 }
 
 /// Has a walk go on with the frames of an enclosing continuation.
@@ -118,12 +120,12 @@ pub(crate) fn next_batch(
 ) -> Result<Vec<Walked>> {
     let (first, count) = (first.max(0) as usize, count.max(0) as usize);
     if first + count > thread.obj(buffer).length() {
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "not enough space in buffers"));
+        return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "not enough space in buffers"));
     }
     let batch = WALKS.with_borrow_mut(|walks| {
         Some(walks.get_mut((anchor as usize).checked_sub(1)?)?.take(count).collect::<Vec<_>>())
     });
-    batch.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "doStackWalk: corrupted buffers"))
+    batch.ok_or_else(|| throw::new(thread, &INTERNAL_ERROR, "doStackWalk: corrupted buffers"))
 }
 
 /// Fills up to `count` entries of `buffer` from index `first`, and returns the index after them.
@@ -140,15 +142,15 @@ pub(crate) fn fetch(
     let end = first + batch.len();
     for (index, (Activation { method, bci }, live)) in (first..).zip(batch) {
         if mode & CLASSES_ONLY == 0 {
-            let info = thread.non_null(thread.element(buffer, index))?;
-            let name = thread.non_null(thread.field(info, &MEMBER_NAME))?;
+            let info = throw::if_null(thread, thread.element(buffer, index))?;
+            let name = throw::if_null(thread, thread.field(info, &MEMBER_NAME))?;
             member_name::describe_method(thread, name, method)?;
             thread.obj(info).set(&BCI, bci as i32);
             live.map_or(Ok(()), |live| live.fill(thread, info))?;
         } else if mode & CALLER_CLASS != 0 && index == first && method.has(Annotation::CallerSensitive) {
             let name = method.external_name();
             let message = format!("StackWalker::getCallerClass called from @CallerSensitive {name} method");
-            return Err(thread.throw_new(&UNSUPPORTED_OPERATION, &message));
+            return Err(throw::new(thread, &UNSUPPORTED_OPERATION, &message));
         } else {
             thread.obj(buffer).set_element(index, Some(thread.mirror_obj(method.class())));
         }
@@ -158,7 +160,7 @@ pub(crate) fn fetch(
 
 /// The frame that a `StackFrameInfo` was filled from.
 pub(super) fn activation_of(thread: &mut Thread, info: Local) -> Result<Activation> {
-    let name = thread.non_null(thread.field(info, &MEMBER_NAME))?;
+    let name = throw::if_null(thread, thread.field(info, &MEMBER_NAME))?;
     let method = member_name::resolved_method(thread, name)?;
     Ok(Activation { method, bci: thread.obj(info).get(&BCI) as u32 })
 }

@@ -3,10 +3,9 @@
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
-use jvm_runtime::continuation::Pinned;
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::release::release;
-use jvm_runtime::{ClassRef, Local, Result, Thread, vm};
+use jvm_runtime::thread::Pinned;
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{ClassRef, Local, Result, Thread, call, release, sync, throw, vm};
 
 use super::{Alias, Changes};
 use crate::lang::{stack_trace, stack_trace_elements, stack_walk};
@@ -44,12 +43,12 @@ pub(super) const CHANGES: Changes = Changes {
         natives!("jdk/internal/vm/Continuation" {
             "registerNatives" => nothing,
             "enterSpecial" => |thread: &mut Thread, continuation: Local, _: bool, is_virtual: bool| {
-                thread.run_continuation(continuation, is_virtual)
+                call::run_continuation(thread, continuation, is_virtual)
             },
             "doYield" => |thread: &mut Thread| reason(thread.yield_continuation().err()),
             "isPinned0" => |thread: &mut Thread| reason(thread.continuation().and_then(|_| thread.pinned())),
-            "pin" => |thread: &mut Thread| thread.change_pins(1),
-            "unpin" => |thread: &mut Thread| thread.change_pins(-1),
+            "pin" => |thread: &mut Thread| call::change_pins(thread, 1),
+            "unpin" => |thread: &mut Thread| call::change_pins(thread, -1),
         }),
         natives!("jdk/internal/vm/ContinuationSupport" { "isSupported0" => |_: &mut Thread| true }),
         natives!("jdk/internal/vm/ForeignLinkerSupport" { "isSupported0" => |_: &mut Thread| true }),
@@ -101,8 +100,8 @@ fn class_file_version(_: &mut Thread, class: ClassRef) -> i32 {
 
 pub(super) fn sleep(thread: &mut Thread, nanoseconds: i64) -> Result<()> {
     match u64::try_from(nanoseconds) {
-        Ok(nanoseconds) => thread.sleep(Duration::from_nanos(nanoseconds)),
-        Err(_) => Err(thread.throw_new(&ILLEGAL_ARGUMENT, "nanosecond timeout value out of range")),
+        Ok(nanoseconds) => sync::sleep(thread, Duration::from_nanos(nanoseconds)),
+        Err(_) => Err(throw::new(thread, &ILLEGAL_ARGUMENT, "nanosecond timeout value out of range")),
     }
 }
 

@@ -1,9 +1,9 @@
 //! JDK 25: monitors that free a virtual thread's carrier, thread snapshots, and a lighter stack walk.
 
-use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
-use jvm_runtime::method::Annotation;
-use jvm_runtime::walk::Activation;
-use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread};
+use jvm_runtime::meta::Annotation;
+use jvm_runtime::thread::Activation;
+use jvm_runtime::throw::UNSUPPORTED_OPERATION;
+use jvm_runtime::{KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, link, memory, sync, throw};
 
 use super::{Alias, Changes, jdk21};
 use crate::lang::{stack_trace, stack_walk};
@@ -14,7 +14,7 @@ pub(super) const CHANGES: Changes = Changes {
     tables: &[
         natives!("java/lang/Thread" { "sleepNanos0" => jdk21::sleep }),
         natives!("java/lang/VirtualThread" {
-            "takeVirtualThreadListToUnblock" => Thread::take_unblocked,
+            "takeVirtualThreadListToUnblock" => sync::take_unblocked,
             // These are for native agents and the flight recorder.
             "notifyJvmtiDisableSuspend" => nothing,
             "postPinnedEvent" => nothing,
@@ -30,7 +30,7 @@ pub(super) const CHANGES: Changes = Changes {
             "closeScope0" => |thread: &mut Thread| while !unsafe_access::close_scope(thread) {},
         }),
         // No vector operation is intrinsic, so the library should count on no feature.
-        natives!("jdk/internal/vm/vector/VectorSupport" { "getCPUFeatures" => |thread: &mut Thread| thread.new_string("") }),
+        natives!("jdk/internal/vm/vector/VectorSupport" { "getCPUFeatures" => |thread: &mut Thread| memory::new_string(thread, "") }),
         natives!("java/lang/StackStreamFactory" { "checkStackWalkModes" => modes_agree }),
         natives!("java/lang/StackStreamFactory$AbstractStackWalker" {
             "callStackWalk" => start_walk,
@@ -103,12 +103,12 @@ fn fetch(
     let batch = stack_walk::next_batch(thread, anchor, size.saturating_sub(first), first, buffer)?;
     let count = batch.len();
     for (index, (Activation { method, bci }, live)) in (first as usize..).zip(batch) {
-        let info = thread.non_null(thread.element(buffer, index))?;
+        let info = throw::if_null(thread, thread.element(buffer, index))?;
         let named = if mode & CLASSES_ONLY != 0 {
             thread.mirror(method.class())
         } else {
             thread.obj(info).set(&BCI, bci as i32);
-            thread.resolved_method_name(method)?
+            link::resolved_method_name(thread, method)?
         };
         thread.set_field(info, &CLASS_OR_METHOD, Some(named));
         let sensitive = if method.has(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
@@ -121,14 +121,14 @@ fn fetch(
 
 fn activation_of(thread: &mut Thread, info: Local) -> Result<Activation> {
     let method = thread.obj(info).get_ref(&CLASS_OR_METHOD).and_then(Obj::resolved_method);
-    let method = method.ok_or_else(|| thread.throw_null_pointer())?;
+    let method = method.ok_or_else(|| throw::null_pointer(thread))?;
     Ok(Activation { method, bci: thread.obj(info).get(&BCI) as u32 })
 }
 
 fn expand(thread: &mut Thread, info: Local) -> Result<()> {
     let method = activation_of(thread, info)?.method;
     for (field, text) in [(&NAME, method.name()), (&TYPE, method.descriptor())] {
-        let text = thread.intern_mutf8(text)?;
+        let text = memory::intern_mutf8(thread, text)?;
         if thread.obj(info).get_ref(field).is_none() {
             thread.set_field(info, field, Some(text));
         }
@@ -172,5 +172,5 @@ const VAR_HANDLE: Table = natives!("java/lang/invoke/VarHandle" {
 });
 
 fn refuse_access<T>(thread: &mut Thread) -> Result<T> {
-    Err(thread.throw_new(&UNSUPPORTED_OPERATION, "VarHandle access mode methods cannot be invoked reflectively"))
+    Err(throw::new(thread, &UNSUPPORTED_OPERATION, "VarHandle access mode methods cannot be invoked reflectively"))
 }

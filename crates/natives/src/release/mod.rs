@@ -4,8 +4,7 @@ mod jdk21;
 mod jdk25;
 mod jdk8;
 
-use jvm_runtime::MethodRef;
-use jvm_runtime::release::release;
+use jvm_runtime::{MethodRef, release};
 
 use crate::table::{self, Entry, Table};
 use crate::{lang, system};

@@ -1,24 +1,24 @@
 //! `Object`, `String`, references, and numbers.
 
-use jvm_runtime::math::Function;
-use jvm_runtime::{KnownField, Local, Reference, Result, Thread, known};
+use jvm_runtime::base::math::Function;
+use jvm_runtime::{KnownField, Local, Reference, Result, Thread, call, gc, memory, meta, sync};
 
 use super::threads::timeout;
 use crate::table::{Table, natives};
 
-static REFERENT: KnownField<Reference> = KnownField::new(&known::REFERENCE, "referent");
+static REFERENT: KnownField<Reference> = KnownField::new(&meta::REFERENCE, "referent");
 
 pub(super) const OBJECT: Table = natives!("java/lang/Object" {
     "getClass" => |thread: &mut Thread, this: Local| thread.class_of(this),
     "hashCode" => |thread: &mut Thread, this: Local| thread.identity_hash(thread.obj(this)),
-    "clone" => Thread::clone_object,
+    "clone" => call::clone_object,
     "wait" => wait,
-    "notify" => |thread: &mut Thread, this: Local| thread.notify(this, false),
-    "notifyAll" => |thread: &mut Thread, this: Local| thread.notify(this, true),
+    "notify" => |thread: &mut Thread, this: Local| sync::notify(thread, this, false),
+    "notifyAll" => |thread: &mut Thread, this: Local| sync::notify(thread, this, true),
 });
 
 pub(super) const STRING: Table = natives!("java/lang/String" {
-    "intern" => |thread: &mut Thread, this: Local| thread.intern(this),
+    "intern" => |thread: &mut Thread, this: Local| memory::intern(thread, this),
 });
 
 pub(super) const STRING_UTF16: Table = natives!("java/lang/StringUTF16" {
@@ -56,9 +56,9 @@ pub(super) const ATOMIC_LONG: Table = natives!("java/util/concurrent/atomic/Atom
 pub(super) const REFERENCE: Table = natives!("java/lang/ref/Reference" {
     "refersTo0" => refers_to,
     "clear0" => |thread: &mut Thread, this: Local| thread.set_field(this, &REFERENT, None),
-    "hasReferencePendingList" => |thread: &mut Thread| thread.has_pending_references(),
-    "getAndClearReferencePendingList" => |thread: &mut Thread| thread.take_pending_references(),
-    "waitForReferencePendingList" => Thread::wait_for_pending_references,
+    "hasReferencePendingList" => |thread: &mut Thread| gc::has_pending_references(thread),
+    "getAndClearReferencePendingList" => |thread: &mut Thread| gc::take_pending_references(thread),
+    "waitForReferencePendingList" => gc::wait_for_pending_references,
 });
 
 pub(super) const PHANTOM_REFERENCE: Table = natives!("java/lang/ref/PhantomReference" {
@@ -73,7 +73,7 @@ pub(super) const VECTOR_SUPPORT: Table = natives!("jdk/internal/vm/vector/Vector
 
 fn wait(thread: &mut Thread, this: Local, milliseconds: i64) -> Result<()> {
     let timeout = timeout(thread, milliseconds)?;
-    thread.wait(this, Some(timeout).filter(|timeout| !timeout.is_zero()))
+    sync::wait(thread, this, Some(timeout).filter(|timeout| !timeout.is_zero()))
 }
 
 fn refers_to(thread: &mut Thread, this: Local, object: Option<Local>) -> bool {

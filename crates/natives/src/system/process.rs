@@ -5,16 +5,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use jvm_archive::modules;
-use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
-use jvm_runtime::known::STRING;
-use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, vm};
+use jvm_runtime::meta::STRING;
+use jvm_runtime::throw::UNSUPPORTED_OPERATION;
+use jvm_runtime::{KnownClass, KnownMethod, Load, Local, Result, Thread, flags, gc, library, memory, throw, vm};
 use jvm_sys::Clock;
 
 use crate::table::{Table, natives, nothing};
 
 pub(super) const SYSTEM: Table = natives!("java/lang/System" {
     "registerNatives" => nothing,
-    "arraycopy" => Thread::copy_array,
+    "arraycopy" => memory::copy_array,
     "identityHashCode" => identity_hash_code,
     "currentTimeMillis" => |_: &mut Thread| milliseconds_since_epoch(),
     "nanoTime" => |_: &mut Thread| nano_time(),
@@ -41,7 +41,7 @@ pub(super) const VM: Table = natives!("jdk/internal/misc/VM" {
 
 pub(super) const VM_SUPPORT: Table = natives!("jdk/internal/vm/VMSupport" {
     "initAgentProperties" => init_agent_properties,
-    "getVMTemporaryDirectory" => |thread: &mut Thread| thread.new_string("/tmp"),
+    "getVMTemporaryDirectory" => |thread: &mut Thread| memory::new_string(thread, "/tmp"),
 });
 
 pub(super) const RAW_PROPERTIES: Table = natives!("jdk/internal/util/SystemProps$Raw" {
@@ -65,12 +65,9 @@ pub(super) const CDS: Table = natives!("jdk/internal/misc/CDS" {
 pub fn processor_count() -> i32 {
     const LIFETIME: Duration = Duration::from_millis(100);
     static LAST: parking_lot::Mutex<Option<(Instant, usize)>> = parking_lot::Mutex::new(None);
-    let detect = || {
-        let mut last = LAST.lock();
-        last.take_if(|(time, _)| time.elapsed() > LIFETIME);
-        last.get_or_insert_with(|| (Instant::now(), jvm_sys::machine::processors(!vm().options.ignores_container))).1
-    };
-    vm().options.processor_count.unwrap_or_else(detect) as i32
+    let mut last = LAST.lock();
+    last.take_if(|(time, _)| time.elapsed() > LIFETIME);
+    last.get_or_insert_with(|| (Instant::now(), flags().processor_count())).1 as i32
 }
 
 pub fn total_memory() -> i64 {
@@ -107,8 +104,8 @@ fn identity_hash_code(thread: &mut Thread, object: Option<Local>) -> i32 {
 }
 
 pub fn collect_garbage(thread: &mut Thread) {
-    if !vm().options.ignores_explicit_gc {
-        thread.collect_garbage("System.gc()");
+    if !flags().disable_explicit_gc {
+        gc::collect_garbage(thread, "System.gc()");
     }
 }
 
@@ -119,11 +116,11 @@ pub fn set_exit_hook(hook: extern "C" fn(i32)) {
     EXIT_HOOK.get_or_init(|| hook);
 }
 
-/// The thread is parked, as a library's exit handler may use JNI.
+/// The thread stands aside, as a library's exit handler may use JNI.
 pub fn halt(thread: &mut Thread, status: i32) {
     IS_HALTING.store(true, Ordering::SeqCst);
-    thread.prepare_to_halt();
-    thread.parked(|| {
+    library::prepare_to_halt(thread);
+    thread.aside(|| {
         EXIT_HOOK.get().inspect(|hook| hook(status));
         std::process::exit(status)
     })
@@ -131,7 +128,7 @@ pub fn halt(thread: &mut Thread, status: i32) {
 
 pub fn string_array(thread: &mut Thread, texts: &[impl AsRef<str>]) -> Result<Local> {
     let string = STRING.load(thread)?;
-    thread.collect_array(string, texts, |thread, text| thread.new_string(text.as_ref()).map(Some))
+    memory::collect_array(thread, string, texts, |thread, text| memory::new_string(thread, text.as_ref()).map(Some))
 }
 
 pub fn runtime_arguments(thread: &mut Thread) -> Result<Local> {
@@ -150,14 +147,14 @@ fn init_agent_properties(thread: &mut Thread, properties: Local) -> Result<Local
     let (command, arguments) =
         (vm().property("sun.java.command").unwrap_or_default(), vm().options.arguments.join(" "));
     for (key, value) in [("sun.java.command", command), ("sun.jvm.flags", ""), ("sun.jvm.args", &arguments)] {
-        let (key, value) = (thread.new_string(key)?, thread.new_string(value)?);
+        let (key, value) = (memory::new_string(thread, key)?, memory::new_string(thread, value)?);
         SET.call(thread, &[properties.into(), key.into(), value.into()])?;
     }
     Ok(properties)
 }
 
 fn no_archive(thread: &mut Thread) -> Result<()> {
-    Err(thread.throw_new(&UNSUPPORTED_OPERATION, "class data sharing is not supported"))
+    Err(throw::new(thread, &UNSUPPORTED_OPERATION, "class data sharing is not supported"))
 }
 
 static IS_HALTING: AtomicBool = AtomicBool::new(false);

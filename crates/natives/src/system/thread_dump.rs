@@ -3,13 +3,11 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use jvm_runtime::backtrace::max_depth;
-use jvm_runtime::known::THREAD;
-use jvm_runtime::lifecycle::NAME;
-use jvm_runtime::park::{STATUS, Status};
-use jvm_runtime::waits::{HeldMonitors, OWNER, Owners, PARK_BLOCKER, SYNCHRONIZER, Wait};
-use jvm_runtime::walk::Activation;
-use jvm_runtime::{Global, KnownField, Obj, Thread, vm, witness};
+use jvm_runtime::inspect::{HeldMonitors, OWNER, Owners, PARK_BLOCKER, SYNCHRONIZER, Wait};
+use jvm_runtime::memory::max_trace_depth;
+use jvm_runtime::meta::THREAD;
+use jvm_runtime::thread::{Activation, NAME, STATUS, Status};
+use jvm_runtime::{Global, KnownField, Local, Obj, Thread, inspect, library, vm};
 
 pub static JAVA_ID: KnownField<i64> = KnownField::new(&THREAD, "tid");
 static PRIORITY: KnownField<i32> = KnownField::new(&THREAD, "priority");
@@ -24,34 +22,36 @@ const STATES: [(Status, &str); 7] = [
     (Status::Blocked, "BLOCKED (on object monitor)"),
 ];
 
-/// Runs `operation` on the calling thread and on all threads, with the world stopped. A thread is alive as soon as
-/// `start` returns, so this first gives those that are on their way some time to reach the VM.
-pub fn stopped<R>(thread: &mut Thread, operation: impl FnOnce(&Thread, &[&Thread]) -> R) -> R {
+/// The `java.lang.Thread` of every platform thread. One is alive as soon as `start` returns, so this gives those that are on
+/// their way some time to reach the VM.
+pub fn await_arrivals(thread: &mut Thread) -> Vec<Local> {
     const PATIENCE: Duration = Duration::from_millis(200);
-    let (id, since, mut operation) = (thread.id(), Instant::now(), Some(operation));
+    let (since, mark) = (Instant::now(), thread.handle_mark());
     loop {
-        let result = thread.stop_the_world(|threads| {
-            let arrived = threads.iter().filter(|thread| thread.object().is_some()).count();
-            let operation =
-                operation.take_if(|_| arrived >= vm().census.counts().live || since.elapsed() > PATIENCE)?;
-            Some(operation(threads.iter().find(|thread| thread.id() == id).expect("the caller is listed"), threads))
-        });
-        match result {
-            Some(result) => return result,
-            None => thread.parked(|| std::thread::sleep(Duration::from_micros(100))),
+        let (live, arrived) = (library::census().counts().live, thread.platform_threads());
+        if arrived.len() >= live || since.elapsed() > PATIENCE {
+            return arrived;
         }
+        thread.release_handles(mark);
+        thread.aside(|| std::thread::sleep(Duration::from_micros(100)));
     }
+}
+
+/// [`Thread::stop_the_world`], once the threads that have been started have arrived.
+pub fn stopped<R>(thread: &mut Thread, operation: impl FnOnce(&Thread, &[&Thread]) -> R) -> R {
+    thread.scope(|thread| drop(await_arrivals(thread)));
+    thread.stop_the_world(operation)
 }
 
 /// The frames that a stack trace of a stopped platform thread shows. Handles of `own` keep their classes loaded.
 pub fn visible_frames(own: &Thread, other: &Thread, limit: usize) -> Vec<Activation> {
-    frames_to_show(own, other.carrier(), limit)
+    frames_to_show(own, other.platform_thread(), limit)
 }
 
 /// The same for one stack, which may be a virtual thread's.
 pub(crate) fn frames_to_show(own: &Thread, other: &Thread, limit: usize) -> Vec<Activation> {
     let frames: Vec<_> =
-        other.activations().filter(|frame| !frame.method.is_hidden()).take(limit.min(max_depth())).collect();
+        other.activations().filter(|frame| !frame.method.is_hidden()).take(limit.min(max_trace_depth())).collect();
     for frame in frames.iter().filter(|frame| !frame.method.class().is_permanent()) {
         own.mirror(frame.method.class());
     }
@@ -66,7 +66,10 @@ pub fn visible_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Vec
         visible += frames.by_ref().take(step).filter(|frame| !frame.method.is_hidden()).count();
         visible
     };
-    thread.locks_by_frame(monitors).into_iter().map(|(depth, lock)| (depth.map(&mut index_of), lock)).collect()
+    inspect::locks_by_frame(thread, monitors)
+        .into_iter()
+        .map(|(depth, lock)| (depth.map(&mut index_of), lock))
+        .collect()
 }
 
 /// The `java.util.concurrent` locks that have an owner. Finding them takes a full collection.
@@ -76,8 +79,8 @@ pub struct Synchronizers(Vec<Global>);
 impl Synchronizers {
     pub fn find(thread: &mut Thread) -> Synchronizers {
         let mut found = Vec::new();
-        thread.for_each_object(|object| {
-            if SYNCHRONIZER.has_instance(object) && object.get_ref(&OWNER).is_some() {
+        inspect::for_each_object(thread, |object| {
+            if object.is_a(&SYNCHRONIZER) && object.get_ref(&OWNER).is_some() {
                 found.push(Global::strong(Some(object)));
             }
         });
@@ -97,7 +100,7 @@ impl Synchronizers {
 /// Prints a thread dump on standard output.
 pub fn print(thread: &mut Thread) {
     let dump = text(thread, false);
-    thread.parked(|| jvm_runtime::log::print(&dump));
+    thread.aside(|| jvm_runtime::base::log::print(&dump));
 }
 
 /// Every Java thread's state and stack, and any deadlocks, in HotSpot's form.
@@ -151,7 +154,7 @@ fn describe_deadlocks(owners: &Owners<'_>) -> String {
                 .map(|&index| format!("\"{}\":\n{}", name(index), stack_and_locks(threads[index], &owners.monitors))),
         );
     }
-    let initializing = witness::ask(|witness| witness.initialization_deadlocks(threads)).unwrap_or_default();
+    let initializing = jvm_explain::initialization_deadlocks(threads);
     for cycle in &initializing {
         text += &format!("\nFound one class initialization deadlock:\n{}\n{cycle}", "=".repeat(40));
     }
@@ -171,11 +174,11 @@ fn describe<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Option<Strin
     let object = thread.object()?;
     let name = object.get_ref(&NAME).map(Obj::to_text).unwrap_or_default();
     let (id, priority, status) = (object.get(&JAVA_ID), object.get(&PRIORITY), object.get(&STATUS));
-    let daemon = if thread.is_daemon() { " daemon" } else { "" };
+    let daemon = if thread.carrier().is_daemon() { " daemon" } else { "" };
     let state = STATES.iter().find(|&&(known, _)| known as i32 == status).map_or("UNKNOWN", |&(_, name)| name);
-    let cpu = thread.usage.cpu_clock.nanoseconds().unwrap_or_default() as f64 / 1e6;
-    let (address, os_id) = (std::ptr::from_ref(thread) as usize, thread.usage.cpu_clock.thread_id());
-    let awaits_class = || witness::ask(|it| it.initialization_locks(thread)).is_some_and(|[wait, _]| !wait.is_empty());
+    let cpu = thread.carrier().usage.cpu_clock.nanoseconds().unwrap_or_default() as f64 / 1e6;
+    let (address, os_id) = (std::ptr::from_ref(thread) as usize, thread.carrier().usage.cpu_clock.thread_id());
+    let awaits_class = || !jvm_explain::initialization_locks(thread)[0].is_empty();
     let activity = match state.split_once(" (") {
         None if awaits_class() => "in Object.wait()",
         None => "runnable",
@@ -185,9 +188,12 @@ fn describe<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Option<Strin
     };
     let page = thread.top_frame().addr() & !(jvm_sys::page_size() - 1);
     let system = format!("os_prio=0 cpu={cpu:.2}ms tid={address:#018x} nid={os_id:#x} {activity}  [{page:#018x}]");
-    if let Some(mounted) = thread.current_object().filter(|_| !std::ptr::eq(thread, thread.carrier())) {
-        let (number, outer, inner) =
-            (mounted.get(&JAVA_ID), stack_and_locks(thread.carrier(), monitors), stack_and_locks(thread, monitors));
+    if let Some(mounted) = thread.current_object().filter(|_| !std::ptr::eq(thread, thread.platform_thread())) {
+        let (number, outer, inner) = (
+            mounted.get(&JAVA_ID),
+            stack_and_locks(thread.platform_thread(), monitors),
+            stack_and_locks(thread, monitors),
+        );
         let stacks =
             format!("   Carrying virtual thread #{number}\n{outer}   Mounted virtual thread #{number}\n{inner}");
         return Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n{stacks}\n"));
@@ -208,9 +214,11 @@ pub fn stack_and_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> S
     for (depth, lock) in visible_locks(thread, monitors) {
         *locked.entry(depth).or_default() += &line("locked", lock);
     }
-    let [initializer, initializing] = witness::ask(|witness| witness.initialization_locks(thread)).unwrap_or_default();
+    let [initializer, initializing] = jvm_explain::initialization_locks(thread);
     let mut text = String::new();
-    for (depth, frame) in thread.activations().filter(|frame| !frame.method.is_hidden()).take(max_depth()).enumerate() {
+    for (depth, frame) in
+        thread.activations().filter(|frame| !frame.method.is_hidden()).take(max_trace_depth()).enumerate()
+    {
         text += &format!("\tat {frame}\n");
         text.extend(awaited.filter(|_| depth == 0).map(|(verb, lock)| line(verb, lock)));
         text.extend((depth == 0).then_some(initializer.as_str()));

@@ -2,36 +2,36 @@
 //!
 //! Java code vouches for every address here: that is the contract of the class.
 
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, Ordering, fence};
+use std::sync::atomic::{AtomicI32, AtomicI64, Ordering, fence};
 use std::time::{Duration, SystemTime};
 
-use jvm_heap::{ObjPtr, layout};
-use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
-use jvm_runtime::method::Annotation;
-use jvm_runtime::{BasicType, Cause, ClassRef, Local, Result, Thread, park, vm};
+use jvm_heap::{ObjPtr, access, layout};
+use jvm_runtime::meta::Annotation;
+use jvm_runtime::throw::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
+use jvm_runtime::{BasicType, Cause, ClassRef, Local, Obj, Result, Thread, link, sync, throw};
 
 use crate::table::{Returned, Table, natives, nothing};
 
 pub(super) const UNSAFE: Table = natives!("jdk/internal/misc/Unsafe" {
     "registerNatives" => nothing,
-    "getReference" => get_reference,
-    "getBoolean" => get::<u8>,
-    "getByte" => get::<i8>,
-    "getShort" => get::<i16>,
-    "getChar" => get::<u16>,
-    "getInt" => get::<i32>,
-    "getLong" => get::<i64>,
-    "getFloat" => get::<f32>,
-    "getDouble" => get::<f64>,
-    "getReferenceVolatile" => get_reference,
-    "getBooleanVolatile" => get::<u8>,
-    "getByteVolatile" => get::<i8>,
-    "getShortVolatile" => get::<i16>,
-    "getCharVolatile" => get::<u16>,
-    "getIntVolatile" => get::<i32>,
-    "getLongVolatile" => get::<i64>,
-    "getFloatVolatile" => get::<f32>,
-    "getDoubleVolatile" => get::<f64>,
+    "getReference" => get_reference::<PLAIN>,
+    "getBoolean" => get::<u8, PLAIN>,
+    "getByte" => get::<i8, PLAIN>,
+    "getShort" => get::<i16, PLAIN>,
+    "getChar" => get::<u16, PLAIN>,
+    "getInt" => get::<i32, PLAIN>,
+    "getLong" => get::<i64, PLAIN>,
+    "getFloat" => get::<f32, PLAIN>,
+    "getDouble" => get::<f64, PLAIN>,
+    "getReferenceVolatile" => get_reference::<VOLATILE>,
+    "getBooleanVolatile" => get::<u8, VOLATILE>,
+    "getByteVolatile" => get::<i8, VOLATILE>,
+    "getShortVolatile" => get::<i16, VOLATILE>,
+    "getCharVolatile" => get::<u16, VOLATILE>,
+    "getIntVolatile" => get::<i32, VOLATILE>,
+    "getLongVolatile" => get::<i64, VOLATILE>,
+    "getFloatVolatile" => get::<f32, VOLATILE>,
+    "getDoubleVolatile" => get::<f64, VOLATILE>,
     "putReference" => put_reference::<PLAIN>,
     "putBoolean" => put::<u8, PLAIN>,
     "putByte" => put::<i8, PLAIN>,
@@ -76,7 +76,7 @@ pub(super) const UNSAFE: Table = natives!("jdk/internal/misc/Unsafe" {
     "arrayBaseOffset0" => array_base_offset,
     "arrayIndexScale0" => array_index_scale,
     "shouldBeInitialized0" => |_: &mut Thread, _: Unsafe, class: ClassRef| !class.is_initialized() && class.file().is_some(),
-    "ensureClassInitialized0" => |thread: &mut Thread, _: Unsafe, class: ClassRef| thread.initialize(class, Cause::Vm),
+    "ensureClassInitialized0" => |thread: &mut Thread, _: Unsafe, class: ClassRef| link::initialize(thread, class, Cause::Vm),
     "allocateInstance" => |thread: &mut Thread, _: Unsafe, class: ClassRef| crate::lang::allocate(thread, class),
     "defineClass0" => define_class,
     "throwException" => |thread: &mut Thread, _: Unsafe, exception: Local| Err::<(), _>(thread.throw(exception)),
@@ -95,15 +95,15 @@ type Unsafe = Option<Local>;
 /// The object that an offset is into. With null, the offset is an address.
 type Base = Option<Local>;
 
-const PLAIN: bool = false;
+pub(crate) const PLAIN: bool = false;
 const VOLATILE: bool = true;
 
 /// A reference result that needs no handle.
 struct Raw(u64);
 
 impl Raw {
-    fn decode(narrow: u32) -> Raw {
-        Raw(ObjPtr::decode(narrow).map_or(0, |object| object.address() as u64))
+    fn of(object: Option<ObjPtr>) -> Raw {
+        Raw(object.map_or(0, ObjPtr::address) as u64)
     }
 }
 
@@ -121,8 +121,12 @@ fn place<T>(thread: &Thread, base: Base, offset: i64) -> *mut T {
 }
 
 #[inline(always)]
-fn encode(thread: &Thread, object: Option<Local>) -> u32 {
-    ObjPtr::encode(object.map(|object| thread.obj(object).ptr()))
+fn pointer(thread: &Thread, object: Option<Local>) -> Option<ObjPtr> {
+    object.map(|object| thread.obj(object).ptr())
+}
+
+fn order(is_volatile: bool) -> Ordering {
+    if is_volatile { Ordering::SeqCst } else { Ordering::Relaxed }
 }
 
 /// A place that may be unaligned, and is still accessed with one instruction.
@@ -130,13 +134,19 @@ fn encode(thread: &Thread, object: Option<Local>) -> u32 {
 #[repr(C, packed)]
 struct Unaligned<T: Copy>(T);
 
-/// Every load has acquire semantics on x86-64, so this serves volatile ones too.
-pub(crate) fn get<T: Copy>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64) -> T {
+pub(crate) fn get<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64) -> T {
     // SAFETY: see the module's comment.
-    unsafe { place::<Unaligned<T>>(thread, base, offset).read_volatile().0 }
+    let value = unsafe { place::<Unaligned<T>>(thread, base, offset).read_volatile().0 };
+    if FENCED {
+        fence(Ordering::Acquire);
+    }
+    value
 }
 
 pub(crate) fn put<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, value: T) {
+    if FENCED {
+        fence(Ordering::Release);
+    }
     // SAFETY: see the module's comment.
     unsafe { place::<Unaligned<T>>(thread, base, offset).write_volatile(Unaligned(value)) };
     if FENCED {
@@ -144,17 +154,18 @@ pub(crate) fn put<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, b
     }
 }
 
-fn get_reference(thread: &mut Thread, this: Unsafe, base: Base, offset: i64) -> Raw {
-    Raw::decode(get(thread, this, base, offset))
+fn get_reference<const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64) -> Raw {
+    // SAFETY: see the module's comment.
+    Raw::of(unsafe { access::load(place::<u32>(thread, base, offset).addr(), order(FENCED)) })
 }
 
-fn put_reference<const FENCED: bool>(thread: &mut Thread, this: Unsafe, base: Base, offset: i64, value: Option<Local>) {
-    put::<u32, FENCED>(thread, this, base, offset, encode(thread, value));
-    vm().heap.dirty(place::<u32>(thread, base, offset) as usize);
+fn put_reference<const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, value: Option<Local>) {
+    // SAFETY: see the module's comment.
+    unsafe { access::store(place::<u32>(thread, base, offset).addr(), pointer(thread, value), order(FENCED)) }
 }
 
 fn get_uncompressed_object(thread: &mut Thread, this: Unsafe, address: i64) -> Raw {
-    Raw(get(thread, this, None, address))
+    Raw(get::<u64, PLAIN>(thread, this, None, address))
 }
 
 macro_rules! compare_and_exchange {
@@ -182,13 +193,9 @@ compare_and_exchange!(exchange_int, compare_and_set_int, i32, AtomicI32);
 compare_and_exchange!(exchange_long, compare_and_set_long, i64, AtomicI64);
 
 fn exchange_reference(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, expected: Base, value: Base) -> Raw {
-    let place = place(thread, base, offset);
+    let place = place::<u32>(thread, base, offset).addr();
     // SAFETY: see the module's comment.
-    let atomic = unsafe { AtomicU32::from_ptr(place) };
-    let outcome =
-        atomic.compare_exchange(encode(thread, expected), encode(thread, value), Ordering::SeqCst, Ordering::SeqCst);
-    let (Ok(found) | Err(found)) = outcome.inspect(|_| vm().heap.dirty(place as usize));
-    Raw::decode(found)
+    Raw::of(unsafe { access::compare_exchange(place, pointer(thread, expected), pointer(thread, value)) })
 }
 
 fn compare_and_set_reference(
@@ -208,7 +215,7 @@ fn write_back(_: &mut Thread, _: Unsafe, address: i64) {
 }
 
 pub(crate) fn reallocate(_: &mut Thread, _: Unsafe, address: i64, size: i64) -> i64 {
-    if !jvm_runtime::address_space::can_spare(size as usize) {
+    if !jvm_runtime::base::can_spare(size as usize) {
         return 0;
     }
     // SAFETY: see the module's comment.
@@ -274,7 +281,7 @@ pub fn copy_swap_memory(
 
 fn reflected_field(thread: &mut Thread, field: Local, is_static: bool) -> Result<jvm_runtime::FieldRef> {
     let field = crate::lang::field_of(thread, field)?;
-    if field.is_static() == is_static { Ok(field) } else { Err(thread.throw_empty(&ILLEGAL_ARGUMENT)) }
+    if field.is_static() == is_static { Ok(field) } else { Err(throw::empty(thread, &ILLEGAL_ARGUMENT)) }
 }
 
 fn field_offset<const STATIC: bool>(thread: &mut Thread, _: Unsafe, field: Local) -> Result<i64> {
@@ -287,7 +294,7 @@ fn static_field_base(thread: &mut Thread, _: Unsafe, field: Local) -> Result<Cla
 
 fn named_field_offset(thread: &mut Thread, _: Unsafe, class: ClassRef, name: Local) -> Result<i64> {
     let field = class.declared_field(&thread.obj(name).to_mutf8());
-    field.map(|field| field.offset() as i64).ok_or_else(|| thread.throw_empty(&INTERNAL_ERROR))
+    field.map(|field| field.offset() as i64).ok_or_else(|| throw::empty(thread, &INTERNAL_ERROR))
 }
 
 fn array_base_offset(thread: &mut Thread, this: Unsafe, class: ClassRef) -> Result<i32> {
@@ -298,7 +305,7 @@ fn array_index_scale(thread: &mut Thread, _: Unsafe, class: ClassRef) -> Result<
     if class.is_array() {
         return Ok(1 << class.shape().element_shift);
     }
-    Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("{class:?} is not an array class")))
+    Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("{class:?} is not an array class")))
 }
 
 #[expect(clippy::too_many_arguments)]
@@ -312,9 +319,10 @@ fn define_class(
     loader: Option<Local>,
     domain: Option<Local>,
 ) -> Result<ClassRef> {
-    let bytes = thread.obj(bytes).as_slice::<u8>().get(start as usize..).and_then(|rest| rest.get(..length as usize));
-    let Some(bytes) = bytes.map(bytes::Bytes::copy_from_slice) else {
-        return Err(thread.throw_empty(&jvm_runtime::exceptions::ARRAY_INDEX_OUT_OF_BOUNDS));
+    let bytes =
+        thread.obj(bytes).read_range::<u8>(start as u32 as usize..start as u32 as usize + length as u32 as usize);
+    let Some(bytes) = bytes.map(bytes::Bytes::from) else {
+        return Err(throw::empty(thread, &jvm_runtime::throw::ARRAY_INDEX_OUT_OF_BOUNDS));
     };
     let name = name.map(|name| {
         thread.obj(name).to_mutf8().iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect::<Vec<_>>()
@@ -325,18 +333,21 @@ fn define_class(
 /// An absolute time is in milliseconds since the epoch. A relative one is in nanoseconds, and zero is for ever.
 fn park(thread: &mut Thread, _: Unsafe, is_absolute: bool, time: i64) {
     let amount = time.max(0) as u64;
-    thread.park(match (is_absolute, time) {
-        (false, 0) => None,
-        (false, _) => Some(Duration::from_nanos(amount)),
-        (true, _) => {
-            Some(Duration::from_millis(amount).saturating_sub(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()))
-        }
-    });
+    sync::park(
+        thread,
+        match (is_absolute, time) {
+            (false, 0) => None,
+            (false, _) => Some(Duration::from_nanos(amount)),
+            (true, _) => {
+                Some(Duration::from_millis(amount).saturating_sub(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()))
+            }
+        },
+    );
 }
 
 fn unpark(thread: &mut Thread, _: Unsafe, target: Option<Local>) {
     let target = target.map(|target| thread.obj(target));
-    target.filter(|&target| jvm_runtime::known::THREAD.has_instance(target)).inspect(|&target| park::unpark(target));
+    target.filter(|&target| target.is_a(&jvm_runtime::meta::THREAD)).inspect(|&target| sync::unpark(target));
 }
 
 fn load_average(thread: &mut Thread, _: Unsafe, averages: Local, count: i32) -> i32 {
@@ -351,18 +362,21 @@ fn load_average(thread: &mut Thread, _: Unsafe, averages: Local, count: i32) -> 
 pub(crate) fn close_scope(thread: &mut Thread) -> bool {
     const DEEPEST_ACCESS: usize = 10;
     const ATTEMPTS: usize = 1000;
-    let mut inside: Option<Vec<u64>> = None;
+    let mut inside: Option<Vec<Local>> = None;
     (0..ATTEMPTS).any(|_| {
-        thread.stop_the_world(|threads| {
-            let suspects = threads.iter().filter(|other| inside.as_ref().is_none_or(|ids| ids.contains(&other.id())));
-            let accessing = suspects.filter(|other| {
-                other.activations().take(DEEPEST_ACCESS).any(|frame| frame.method.has(Annotation::Scoped))
-            });
-            inside = Some(accessing.map(|other| other.id()).collect());
+        let mut still_inside = Vec::new();
+        let is_suspect = |own: &Thread, object: Obj<'_>| {
+            inside.as_ref().is_none_or(|all| all.iter().any(|&it| own.obj(it) == object))
+        };
+        thread.handshake_each(is_suspect, |own, other| {
+            if other.methods().take(DEEPEST_ACCESS).any(|method| method.has(Annotation::Scoped)) {
+                still_inside.extend(other.object().map(|object| own.local(object)));
+            }
         });
+        inside = Some(still_inside);
         let done = inside.as_ref().is_some_and(Vec::is_empty);
         if !done {
-            thread.parked(|| std::thread::sleep(Duration::from_micros(100)));
+            thread.aside(|| std::thread::sleep(Duration::from_micros(100)));
         }
         done
     })

@@ -1,10 +1,9 @@
 //! Looking at a thread that may be a virtual one.
 
-use jvm_runtime::continuation::VIRTUAL_THREAD;
-use jvm_runtime::lifecycle::NAME;
-use jvm_runtime::park::{self, STATUS, Status};
-use jvm_runtime::waits::{HeldMonitors, PARK_BLOCKER};
-use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread};
+use jvm_runtime::inspect::{HeldMonitors, PARK_BLOCKER};
+use jvm_runtime::sync::VIRTUAL_THREAD;
+use jvm_runtime::thread::{NAME, STATUS, Status};
+use jvm_runtime::{KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, call, memory, thread};
 
 use super::thread_dump;
 use crate::lang::stack_trace_elements;
@@ -29,17 +28,17 @@ static SUSPENDED: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "SUSPENDED"
 
 /// The stack of a `java.lang.Thread` that has begun to run and has not ended. The world is stopped.
 pub(crate) fn stack_of<'t>(threads: &[&'t Thread], target: Obj<'t>) -> Option<&'t Thread> {
-    if !VIRTUAL_THREAD.has_instance(target) {
-        return threads.iter().find(|thread| thread.object() == Some(target)).map(|thread| thread.carrier());
+    if !target.is_a(&VIRTUAL_THREAD) {
+        return threads.iter().find(|thread| thread.object() == Some(target)).map(|thread| thread.platform_thread());
     }
-    let own = Thread::of_continuation(target.get_ref(&CONTINUATION)?)?;
+    let own = call::thread_of_continuation(target.get_ref(&CONTINUATION)?)?;
     // It may be running a continuation of its own.
-    let runs_in = |thread: &&Thread| thread.with_carriers().any(|outer| std::ptr::eq(outer, own));
+    let runs_in = |thread: &&Thread| thread.with_parents().any(|outer| std::ptr::eq(outer, own));
     threads.iter().copied().find(runs_in).or(Some(own))
 }
 
 fn status_of(own: &Thread, target: Obj<'_>) -> i32 {
-    if !VIRTUAL_THREAD.has_instance(target) {
+    if !target.is_a(&VIRTUAL_THREAD) {
         return target.get(&STATUS);
     }
     let constants = own.mirror_obj(target.class());
@@ -63,8 +62,8 @@ pub(crate) fn snapshot(thread: &mut Thread, target: Local) -> Result<Option<Loca
     let seen = thread_dump::stopped(thread, |own, threads| {
         let (target, snapshot) = (own.obj(target), own.obj(snapshot));
         let (status, stack, is_virtual) =
-            (status_of(own, target), stack_of(threads, target), VIRTUAL_THREAD.has_instance(target));
-        if status == Status::Terminated as i32 || !(is_virtual || park::is_alive(target)) {
+            (status_of(own, target), stack_of(threads, target), target.is_a(&VIRTUAL_THREAD));
+        if status == Status::Terminated as i32 || !(is_virtual || thread::is_alive(target)) {
             return None;
         }
         let (kind, blocker) = match stack.and_then(Thread::contended_object) {
@@ -90,8 +89,8 @@ pub(crate) fn snapshot(thread: &mut Thread, target: Local) -> Result<Option<Loca
     let elements = stack_trace_elements(thread, &frames)?;
     thread.set_field(snapshot, &KnownField::new(&SNAPSHOT, "stackTrace"), Some(elements));
     let class = LOCK.initialize(thread)?;
-    let locks = thread.collect_array(class, locks, |thread, (depth, object)| {
-        let lock = thread.new_object(class)?;
+    let locks = memory::collect_array(thread, class, locks, |thread, (depth, object)| {
+        let lock = memory::new_object(thread, class)?;
         // A lock that native code took follows the last frame.
         thread.obj(lock).set(&LOCK_DEPTH, depth.map_or(frames.len() as i32 - 1, |depth| depth as i32));
         thread.set_field(lock, &LOCK_OBJECT, Some(object));

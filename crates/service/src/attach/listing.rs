@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use jvm_runtime::vm;
+use jvm_runtime::{flags, thread, vm};
 use jvm_sys::{TransientFile, process, user};
 
 const FOLDER_PREFIX: &str = "hsperfdata_";
@@ -20,8 +20,8 @@ const PAGE_SIZE: usize = 4096;
 static PUBLISHED: OnceLock<(TransientFile, File)> = OnceLock::new();
 
 pub(crate) fn publish() {
-    let options = &vm().options.troubleshooting;
-    if !options.omits_perf_data && !options.perf_disable_shared_mem && !vm().has_ended() {
+    let options = flags();
+    if options.use_perf_data && !options.perf_disable_shared_mem && !thread::has_ended() {
         create().unwrap_or_else(|error| tracing::info!(%error, "the VM could not list itself"));
     }
 }
@@ -76,7 +76,7 @@ fn create() -> io::Result<()> {
 
 fn constants() -> Vec<(String, String)> {
     let property = |key: &str| vm().property(key).unwrap_or_default().to_owned();
-    let is_attachable = u8::from(!vm().options.troubleshooting.disable_attach_mechanism);
+    let is_attachable = u8::from(!flags().disable_attach_mechanism);
     let own = [
         ("sun.rt.javaCommand", property("sun.java.command")),
         ("java.rt.vmArgs", vm().options.arguments.join(" ")),

@@ -14,8 +14,9 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use jvm_runtime::lifecycle::{Attached, native_stack_size};
-use jvm_runtime::vm;
+use jvm_runtime::library::Attached;
+use jvm_runtime::thread::native_stack_size;
+use jvm_runtime::{flags, vm};
 use jvm_sys::{TransientFile, user};
 
 use crate::commands::java::THREAD_NAME;
@@ -42,7 +43,7 @@ pub(crate) fn answer_trigger() -> bool {
         let file = fs::metadata(format!("{folder}/.attach_pid{}", std::process::id()));
         file.is_ok_and(|file| is_trusted(file.uid(), user::id()))
     };
-    if vm().options.troubleshooting.disable_attach_mechanism || ![".", "/tmp"].into_iter().any(is_triggered) {
+    if flags().disable_attach_mechanism || ![".", "/tmp"].into_iter().any(is_triggered) {
         return false;
     }
     // A client signals again if it is kept waiting. A cleaner of `/tmp` may have removed an earlier socket.
@@ -54,7 +55,7 @@ pub(crate) fn answer_trigger() -> bool {
 
 /// Whether the socket is opened without waiting for a signal.
 pub(crate) fn starts_with_the_vm() -> bool {
-    let options = &vm().options.troubleshooting;
+    let options = flags();
     (options.start_attach_listener || options.reduce_signal_usage) && !options.disable_attach_mechanism
 }
 

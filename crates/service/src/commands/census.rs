@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use jvm_loader::Loader;
-use jvm_runtime::{ClassRef, Thread, all_classes};
+use jvm_runtime::meta::all_classes;
+use jvm_runtime::{ClassRef, Thread, inspect, link};
 use rustc_hash::FxHashMap;
 
 /// The live objects of each class, largest total first.
 pub(crate) fn class_histogram(thread: &mut Thread) -> String {
-    let mut rows: Vec<_> = thread.inspect_heap(|heap| {
+    let mut rows: Vec<_> = inspect::inspect_heap(thread, |heap| {
         let mut totals = FxHashMap::<ClassRef, (usize, usize)>::default();
         heap.for_each_object(|object| {
             let (count, bytes) = totals.entry(object.class()).or_default();
@@ -59,7 +60,7 @@ pub(crate) fn class_loaders(thread: &Thread, with_classes: bool) -> String {
 }
 
 fn title(thread: &Thread, loader: &Loader) -> String {
-    match thread.loader_object(loader) {
+    match link::loader_object(thread, loader) {
         Some(object) if loader.description().starts_with('\'') => {
             format!("{}, {:?}", loader.description(), object.class())
         }

@@ -1,6 +1,6 @@
 //! Running Java code for a tool.
 
-use jvm_runtime::{KnownClass, KnownMethod, Thread, vm};
+use jvm_runtime::{KnownClass, KnownMethod, Thread, library, throw};
 
 use super::Reply;
 
@@ -17,9 +17,12 @@ pub(crate) fn in_java<R>(
     thread: &mut Thread,
     body: impl FnOnce(&mut Thread) -> jvm_runtime::Result<R>,
 ) -> Result<R, String> {
-    let group = vm().census.system_group(thread);
-    let named =
-        if thread.object().is_none() { thread.create_thread_object(Some(THREAD_NAME), group, true) } else { Ok(()) };
+    let group = library::census().system_group(thread);
+    let named = if thread.object().is_none() {
+        library::create_thread_object(thread, Some(THREAD_NAME), group, true)
+    } else {
+        Ok(())
+    };
     let result = named.and_then(|()| body(thread));
     result.map_err(|_| thread.take_exception().map(|exception| thread.describe(exception)).unwrap_or_default())
 }
@@ -27,7 +30,7 @@ pub(crate) fn in_java<R>(
 pub(crate) fn serialized(thread: &mut Thread, serialize: &KnownMethod) -> Reply {
     in_java(thread, |thread| {
         let bytes = serialize.call(thread, &[])?.object();
-        let bytes = thread.non_null(bytes)?;
-        Ok(thread.obj(bytes).as_slice::<u8>().to_vec())
+        let bytes = throw::if_null(thread, bytes)?;
+        Ok(thread.obj(bytes).to_vec::<u8>())
     })
 }

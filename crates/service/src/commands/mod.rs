@@ -6,10 +6,10 @@ pub(crate) mod java;
 use std::fmt::Write;
 use std::path::Path;
 
+use jvm_explain::Question;
 use jvm_natives::system::thread_dump;
-use jvm_runtime::known::SYSTEM;
-use jvm_runtime::witness::{self, Question};
-use jvm_runtime::{KnownMethod, Thread, vm};
+use jvm_runtime::meta::SYSTEM;
+use jvm_runtime::{KnownMethod, Load, Thread, code, gc, memory, meta, vm};
 
 use self::java::in_java;
 use crate::heap_dump::{self, Existing, Gzip};
@@ -57,7 +57,7 @@ pub(crate) static COMMANDS: &[Command] = &[
         .operands(&["filename"]),
     Command::new("GC.heap_info", "Provide generic Java heap information.", heap_info),
     Command::new("GC.run", "Call java.lang.System.gc().", |thread, _| {
-        thread.collect_garbage("Diagnostic Command");
+        gc::collect_garbage(thread, "Diagnostic Command");
         Ok(Vec::new())
     }),
     Command::new("GC.run_finalization", "Call java.lang.System.runFinalization().", |thread, _| {
@@ -168,9 +168,9 @@ fn dump_threads(thread: &mut Thread, arguments: &Arguments) -> Reply {
     let dump =
         KnownMethod::new(&DUMPER, if is_json { "dumpThreadsToJson" } else { "dumpThreads" }, "(Ljava/lang/String;Z)[B");
     in_java(thread, |thread| {
-        let path = thread.new_string(path)?;
+        let path = memory::new_string(thread, path)?;
         let reply = dump.call(thread, &[path.into(), arguments.has("-overwrite").into()])?.object();
-        Ok(reply.map_or(Vec::new(), |reply| thread.obj(reply).as_slice().to_vec()))
+        Ok(reply.map_or(Vec::new(), |reply| thread.obj(reply).to_vec()))
     })
 }
 
@@ -264,8 +264,7 @@ fn help(_: &mut Thread, arguments: &Arguments) -> Reply {
 }
 
 fn ask(thread: &mut Thread, question: Question<'_>) -> Reply {
-    let answer = witness::ask(|witness| witness.answer(thread, question));
-    answer.unwrap_or_else(|| Err("This VM keeps no record of class loading".into())).map(Vec::from)
+    jvm_explain::answer(thread, question).map(Vec::from)
 }
 
 fn dump_heap(thread: &mut Thread, arguments: &Arguments) -> Reply {
@@ -285,7 +284,7 @@ fn heap_info(_: &mut Thread, _: &Arguments) -> Reply {
     {
         let _ = writeln!(text, "  {name:8} space total {}K, used {}K", space.committed >> 10, space.used >> 10);
     }
-    let [metadata, code] = [vm().metadata_used(), vm().code_used()].map(|size| size >> 10);
+    let [metadata, code] = [meta::metadata_used(), code::code_used()].map(|size| size >> 10);
     Ok(format!("{text} Metaspace       used {metadata}K\n CodeCache       used {code}K\n").into())
 }
 

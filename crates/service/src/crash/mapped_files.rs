@@ -18,7 +18,8 @@ pub(super) fn recover(context: &mut Context) -> bool {
             method
                 .is_some_and(|method| method.class().is_boot() && method.class().name() == b"jdk/internal/misc/Unsafe")
         };
-        let is_java_access = thread.is_running() && (Code::containing(context.pc()).is_some() || is_in_unsafe());
+        let is_java_access =
+            thread.carrier().is_running() && (Code::containing(context.pc()).is_some() || is_in_unsafe());
         if !(is_java_access && context.skip_instruction()) {
             return false;
         }

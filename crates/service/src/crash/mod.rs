@@ -100,7 +100,7 @@ fn run_steps(mut interruption: Option<&Cause<'_>>) -> ! {
 }
 
 fn may_dump_core() -> bool {
-    jvm_runtime::Vm::get().is_none_or(|vm| !vm.options.troubleshooting.omits_core_dump)
+    jvm_runtime::Vm::get().is_none_or(|vm| vm.options.flags.create_coredump_on_crash)
 }
 
 /// Ends the process with no report. As with HotSpot, the exit status is 134 if the system may dump core, and otherwise 1.
@@ -111,7 +111,7 @@ pub(crate) fn abort() -> ! {
 
 /// The shell commands in an option. Before JDK 25, the lines that repeating it gives are one command.
 fn each_command(commands: &str) -> impl Iterator<Item = &str> {
-    let splits_lines = jvm_runtime::Vm::get().is_some_and(|vm| vm.options.release.feature >= 25);
+    let splits_lines = jvm_runtime::Vm::get().is_some_and(|vm| vm.options.release.ends_commands_at_lines);
     let parts = commands.split(move |character| character == ';' || (splits_lines && character == '\n'));
     parts.map(str::trim).filter(|command| !command.is_empty())
 }

@@ -60,7 +60,7 @@ impl fmt::Display for Lossy<'_> {
 
 /// The standard stream that the user has chosen to take the file's place.
 fn chosen_stream() -> Option<Output> {
-    let options = &Vm::get()?.options.troubleshooting;
+    let options = &Vm::get()?.options.flags;
     let stdout = options.error_file_to_stdout.then_some(Output::STANDARD);
     stdout.or(options.error_file_to_stderr.then_some(Output::ERROR))
 }
@@ -70,7 +70,7 @@ pub(super) fn open_file() {
     if chosen_stream().is_some() {
         return;
     }
-    let chosen = Vm::get().and_then(|vm| vm.options.troubleshooting.error_file.as_deref());
+    let chosen = Vm::get().map(|vm| vm.options.flags.error_file.as_str()).filter(|name| !name.is_empty());
     let defaults = ["hs_err_pid%p.log", "/tmp/hs_err_pid%p.log"].map(|name| (name, false));
     for (pattern, may_exist) in chosen.map(|name| (name, true)).into_iter().chain(defaults) {
         let name = Text::of(format_args!("{}", WithProcessId(pattern)));
@@ -111,7 +111,7 @@ fn write_line(outputs: impl IntoIterator<Item = Output>, arguments: fmt::Argumen
 
 /// `-XX:OnError`. The commands may take any time, as a debugger does.
 pub(super) fn run_error_commands() {
-    let commands = Vm::get().and_then(|vm| vm.options.troubleshooting.on_error.as_deref()).unwrap_or_default();
+    let commands = Vm::get().map_or("", |vm| &vm.options.flags.on_error.0);
     for command in super::each_command(commands) {
         note(format_args!("#   Executing /bin/sh -c \"{}\" ...", WithProcessId(command)));
         jvm_sys::signal::set_alarm(0);

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use jvm_runtime::code::Code;
-use jvm_runtime::walk::Activation;
+use jvm_runtime::thread::Activation;
 use jvm_runtime::{MethodKind, MethodRef, Thread, Vm};
 use jvm_sys::signal::{self, Info, SIGALRM, SIGBUS, SIGSEGV};
 use jvm_sys::{Context, library, thread};
@@ -127,15 +127,16 @@ fn java_frames(cause: &Cause<'_>) {
     // SAFETY: it is this OS thread's own, and the code that had borrowed it never resumes.
     let thread = unsafe { thread.as_ref() };
     say!("\nJava frames:");
+    let mut frame_pointer = None;
     if let Cause::Signal(fault) = cause
         && let Some(code) = compiled_code(fault.pc())
     {
         say!("\tat {}(Compiled Code)", method_name(code.compilation.method));
-        // SAFETY: compiled code keeps frame pointers. In a prologue this skips a frame, or ends the step with a fault.
-        unsafe { thread.abandon_compiled_frame(fault.context.frame_pointer()) };
+        frame_pointer = Some(fault.context.frame_pointer());
     }
-    let mut frames = thread.activations();
-    for Activation { method, bci } in frames.by_ref().take(MOST_JAVA_FRAMES) {
+    let mut frames = thread.interrupted_activations(frame_pointer);
+    for frame in frames.by_ref().take(MOST_JAVA_FRAMES) {
+        let Ok(Activation { method, bci }) = frame else { return say!("\t(the rest of the stack cannot be read)") };
         let (name, class) = (method_name(method), method.class());
         let file = Lossy(class.file().and_then(|file| file.source_file()).unwrap_or(b"Unknown Source"));
         match method.line_number(bci) {

@@ -11,10 +11,11 @@ use std::time::Instant;
 
 use jvm_classfile::mutf8;
 use jvm_heap::layout;
-use jvm_runtime::define::{PROTECTION_DOMAIN, SIGNERS};
 use jvm_runtime::inspect::Inspection;
-use jvm_runtime::walk::Activation;
-use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodKind, Obj, Thread, all_classes};
+use jvm_runtime::meta::all_classes;
+use jvm_runtime::object::{PROTECTION_DOMAIN, SIGNERS};
+use jvm_runtime::thread::Activation;
+use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodKind, Obj, Thread, inspect, link};
 use rustc_hash::FxHashMap;
 
 use self::gzip::Compressor;
@@ -53,13 +54,13 @@ pub(crate) fn write(thread: &mut Thread, path: &Path, existing: Existing, gzip: 
         Existing::Replace => options.create(true).truncate(true),
     };
     // A heap holds secrets.
-    let file = thread.parked(|| options.write(true).mode(0o600).open(path))?;
+    let file = thread.aside(|| options.write(true).mode(0o600).open(path))?;
     let mut writer = Writer::new(
         Compressor::new(file.try_clone()?, gzip),
         jvm_natives::system::process::milliseconds_since_epoch() as u64,
     );
-    thread.inspect_heap(|heap| dump(&mut writer, heap));
-    let written = thread.parked(|| writer.finish())?;
+    inspect::inspect_heap(thread, |heap| dump(&mut writer, heap));
+    let written = thread.aside(|| writer.finish())?;
     Ok(if gzip.is_some() { file.metadata()?.len() } else { written })
 }
 
@@ -162,7 +163,7 @@ struct Layout {
 impl Layout {
     fn of(writer: &mut Writer, mirror: Obj<'_>, class: ClassRef) -> Layout {
         // SAFETY: a mirror holds its class's static fields, and the instance fields of `java.lang.Class`.
-        let value = |field: FieldRef| unsafe { mirror.load_word(field.offset(), field.basic_type()) };
+        let value = |field: FieldRef| unsafe { mirror.load_field(field) };
         let (mut statics, mut instance) = (Vec::new(), Vec::new());
         for field in class.fields() {
             match writer.name(field.name()) {
@@ -185,9 +186,11 @@ fn class_dump(writer: &mut Writer, own: &Thread, class: ClassRef, Layout { stati
     const CONSTANTS: u16 = 0;
     let mirror = own.mirror_obj(class);
     let fields = writer.entry(CLASS_DUMP).id(class_id(class)).u4(NO_TRACE).id(class.superclass().map_or(0, class_id));
-    for object in
-        [own.loader_object(class.definition().loader()), mirror.get_ref(&SIGNERS), mirror.get_ref(&PROTECTION_DOMAIN)]
-    {
+    for object in [
+        link::loader_object(own, class.definition().loader()),
+        mirror.get_ref(&SIGNERS),
+        mirror.get_ref(&PROTECTION_DOMAIN),
+    ] {
         fields.id(object_id(object));
     }
     fields.id(RESERVED).id(RESERVED).u4(values_size(&all_fields(class))).u2(CONSTANTS).u2(statics.len() as u16);
@@ -213,7 +216,7 @@ fn instance_dump(writer: &mut Writer, object: Obj<'_>, fields: &[FieldRef]) {
     entry.id(object.word()).u4(NO_TRACE).id(class_id(object.class())).u4(values_size(fields));
     for field in fields {
         // SAFETY: the field is one of the object's.
-        entry.sized(unsafe { object.load_word(field.offset(), field.basic_type()) }, encoding(field.basic_type()).1);
+        entry.sized(unsafe { object.load_field(*field) }, encoding(field.basic_type()).1);
     }
 }
 
@@ -234,12 +237,12 @@ fn array_dump(writer: &mut Writer, array: Obj<'_>) {
     }
     // SAFETY: each index is below the length.
     writer.elements(length, size, |index| unsafe {
-        array.load_word(layout::ELEMENTS_OFFSET + (index << shift), element)
+        array.load_word(layout::ELEMENTS_OFFSET + (index << shift), element, std::sync::atomic::Ordering::Relaxed)
     });
 }
 
 fn roots<'t>(writer: &mut Writer, heap: &Inspection<'t>, threads: &[&'t Thread], classes: &[ClassRef]) {
-    let monitors = jvm_runtime::waits::HeldMonitors::new(heap.own);
+    let monitors = jvm_runtime::inspect::HeldMonitors::new(heap.own);
     for (serial, &thread) in (1..).zip(threads) {
         writer.entry(ROOT_THREAD_OBJECT).id(object_id(thread.object())).u4(serial).u4(NO_TRACE + serial);
         let roots = heap.roots_of(thread);

@@ -8,14 +8,16 @@ mod transform;
 
 use std::sync::atomic::AtomicBool;
 
-use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
-use jvm_runtime::known::CLASS_LOADER;
-use jvm_runtime::{Global, KnownClass, KnownField, KnownMethod, Local, Reference, Result, Thread, redefine, vm};
+use jvm_runtime::meta::CLASS_LOADER;
+use jvm_runtime::throw::UNSUPPORTED_OPERATION;
+use jvm_runtime::{
+    Global, KnownClass, KnownField, KnownMethod, Load, Local, Reference, Result, Thread, call, link, memory, throw, vm,
+};
 use parking_lot::{Mutex, RwLock};
 
 pub use self::jar::AgentJar;
 pub(crate) use self::natives::TABLES;
-pub(crate) use self::transform::transform_loading;
+pub(crate) use self::transform::{Loading, transform_loading};
 
 static IMPLEMENTATION: KnownClass = KnownClass::new("sun/instrument/InstrumentationImpl");
 static MODULES: KnownClass = KnownClass::new("jdk/internal/module/Modules");
@@ -95,7 +97,7 @@ pub fn start_agents(thread: &mut Thread, jars: &[AgentJar]) -> std::result::Resu
 /// Makes one of the JDK's modules available, even if it was not resolved at start-up.
 pub(crate) fn load_module(thread: &mut Thread, name: &str) -> Result<()> {
     static LOAD: KnownMethod = KnownMethod::new(&MODULES, "loadModule", "(Ljava/lang/String;)Ljava/lang/Module;");
-    let name = thread.new_string(name)?;
+    let name = memory::new_string(thread, name)?;
     LOAD.call(thread, &[name.into()]).map(drop)
 }
 
@@ -117,7 +119,7 @@ fn start(thread: &mut Thread, jar: &AgentJar, entry: &KnownMethod, class: &str, 
     static NEW: KnownMethod = KnownMethod::new(&IMPLEMENTATION, "<init>", "(JZZ)V");
 
     if jar.can_change_classes() {
-        redefine::expect_redefinition();
+        link::expect_redefinition();
     }
     let instrumentation = IMPLEMENTATION.allocate(thread)?;
     let number = {
@@ -128,15 +130,15 @@ fn start(thread: &mut Thread, jar: &AgentJar, entry: &KnownMethod, class: &str, 
             instrumentation: Global::strong(Some(thread.obj(instrumentation))),
             can_retransform: jar.can(jar::RETRANSFORM),
             // JDK 8 does not say when it has some of the first kind.
-            has_transformers: [!jvm_runtime::release::release().has_modules, false].map(AtomicBool::new),
+            has_transformers: [!jvm_runtime::base::release().has_modules, false].map(AtomicBool::new),
             native_prefixes: Default::default(),
         })));
         number as i64
     };
     let (redefines, prefixes) = (jar.can(jar::REDEFINE), jar.can(jar::SET_PREFIX));
     NEW.call(thread, &[instrumentation.into(), number.into(), redefines.into(), prefixes.into()])?;
-    let class = thread.new_string(class)?;
-    let options = options.map(|options| thread.new_string(options)).transpose()?;
+    let class = memory::new_string(thread, class)?;
+    let options = options.map(|options| memory::new_string(thread, options)).transpose()?;
     entry.call(thread, &[instrumentation.into(), class.into(), options.into()]).map(drop)
 }
 
@@ -146,16 +148,16 @@ fn append_to_class_path(thread: &mut Thread, path: &str) -> Result<()> {
     let mut classes = thread.class_of(loader).ancestry();
     let append = classes
         .find_map(|class| class.declared_method(b"appendToClassPathForInstrumentation", b"(Ljava/lang/String;)V"));
-    let append = append.ok_or_else(|| thread.throw_new(&UNSUPPORTED_OPERATION, "unsupported operation"))?;
-    let path = thread.new_string(path)?;
-    thread.call(append, &[loader.into(), path.into()]).map(drop)
+    let append = append.ok_or_else(|| throw::new(thread, &UNSUPPORTED_OPERATION, "unsupported operation"))?;
+    let path = memory::new_string(thread, path)?;
+    call::exactly(thread, append, &[loader.into(), path.into()]).map(drop)
 }
 
 fn system_loader(thread: &mut Thread) -> Result<Local> {
     static SYSTEM_LOADER: KnownField<Reference> = KnownField::new(&CLASS_LOADER, "scl");
 
     let class = CLASS_LOADER.initialize(thread)?;
-    thread.non_null(thread.field(thread.mirror(class), &SYSTEM_LOADER))
+    throw::if_null(thread, thread.field(thread.mirror(class), &SYSTEM_LOADER))
 }
 
 fn agents() -> Vec<&'static Agent> {

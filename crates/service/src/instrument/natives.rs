@@ -6,12 +6,14 @@ use std::sync::atomic::Ordering;
 use bytes::Bytes;
 use jvm_loader::Incompatibility;
 use jvm_natives::table::{Table, mirrored, natives};
-use jvm_runtime::exceptions::{
+use jvm_runtime::link::Refusal;
+use jvm_runtime::meta::CLASS;
+use jvm_runtime::throw::{
     CLASS_FORMAT_ERROR, ILLEGAL_ARGUMENT, INTERNAL_ERROR, NO_CLASS_DEF_FOUND, UNSUPPORTED_OPERATION, VERIFY_ERROR,
 };
-use jvm_runtime::known::CLASS;
-use jvm_runtime::redefine::Refusal;
-use jvm_runtime::{ClassRef, KnownClass, KnownField, Local, Reference, Result, Thread, Thrown, vm};
+use jvm_runtime::{
+    ClassRef, KnownClass, KnownField, Load, Local, Reference, Result, Thread, Thrown, link, memory, throw, vm,
+};
 
 use super::transform::{Occasion, transform_loaded};
 use super::{AGENTS, Agent, AgentJar, append_to_class_path, start_late};
@@ -41,7 +43,7 @@ static UNSUPPORTED_VERSION: KnownClass = KnownClass::new("java/lang/UnsupportedC
 
 fn agent(thread: &mut Thread, number: i64) -> Result<&'static Agent> {
     let agent = AGENTS.read().get(number as usize).copied();
-    agent.ok_or_else(|| thread.throw_new(&INTERNAL_ERROR, "the Instrumentation belongs to no agent"))
+    agent.ok_or_else(|| throw::new(thread, &INTERNAL_ERROR, "the Instrumentation belongs to no agent"))
 }
 
 fn set_has_transformers<const KIND: usize>(thread: &mut Thread, _: Local, number: i64, has: bool) -> Result<()> {
@@ -65,10 +67,10 @@ fn retransform(thread: &mut Thread, _: Local, _: i64, array: Local) -> Result<()
 
 fn redefine(thread: &mut Thread, _: Local, _: i64, array: Local) -> Result<()> {
     let batch = (0..thread.obj(array).length()).map(|index| {
-        let definition = thread.non_null(thread.element(array, index))?;
+        let definition = throw::if_null(thread, thread.element(array, index))?;
         let class = mirrored(thread, thread.field(definition, &DEFINED_CLASS))?;
-        let bytes = thread.non_null(thread.field(definition, &CLASS_FILE))?;
-        Ok((class, Bytes::copy_from_slice(thread.obj(bytes).as_slice::<u8>())))
+        let bytes = throw::if_null(thread, thread.field(definition, &CLASS_FILE))?;
+        Ok((class, Bytes::from(thread.obj(bytes).to_vec::<u8>())))
     });
     let batch = batch.collect::<Result<_>>()?;
     replace(thread, batch, Occasion::Redefining)
@@ -81,19 +83,21 @@ fn replace(thread: &mut Thread, batch: Vec<(ClassRef, Bytes)>, occasion: fn(Clas
     }
     let batch = batch.into_iter().map(|(class, bytes)| transform_loaded(thread, class, occasion(class), bytes));
     let batch = batch.collect();
-    thread.redefine(batch).map_err(|refusal| throw(thread, refusal))
+    link::redefine(thread, batch).map_err(|refusal| throw(thread, refusal))
 }
 
 /// The classes and messages are those of libinstrument.
 fn throw(thread: &mut Thread, refusal: Refusal) -> Thrown {
     let deed = match refusal {
         Refusal::Thrown(thrown) => return thrown,
-        Refusal::Unmodifiable => return thread.throw_empty(&UNMODIFIABLE),
-        Refusal::InvalidClass => return thread.throw_new(&INTERNAL_ERROR, "class redefinition failed: invalid class"),
-        Refusal::Unverifiable => return thread.throw_empty(&VERIFY_ERROR),
+        Refusal::Unmodifiable => return throw::empty(thread, &UNMODIFIABLE),
+        Refusal::InvalidClass => {
+            return throw::new(thread, &INTERNAL_ERROR, "class redefinition failed: invalid class");
+        }
+        Refusal::Unverifiable => return throw::empty(thread, &VERIFY_ERROR),
         Refusal::Incompatible(incompatibility) => match incompatibility {
-            Incompatibility::Version => return thread.throw_empty(&UNSUPPORTED_VERSION),
-            Incompatibility::Name => return thread.throw_new(&NO_CLASS_DEF_FOUND, "class names don't match"),
+            Incompatibility::Version => return throw::empty(thread, &UNSUPPORTED_VERSION),
+            Incompatibility::Name => return throw::new(thread, &NO_CLASS_DEF_FOUND, "class names don't match"),
             Incompatibility::Hierarchy => "change superclass or interfaces",
             Incompatibility::Attributes => {
                 "change the class NestHost, NestMembers, Record, or PermittedSubclasses attribute"
@@ -103,14 +107,14 @@ fn throw(thread: &mut Thread, refusal: Refusal) -> Thrown {
             Incompatibility::MethodAdded => "add a method",
             Incompatibility::MethodDeleted => "delete a method",
             Incompatibility::MethodModifiers => "change method modifiers",
-            _ => return thread.throw_empty(&CLASS_FORMAT_ERROR),
+            _ => return throw::empty(thread, &CLASS_FORMAT_ERROR),
         },
     };
-    thread.throw_new(&UNSUPPORTED_OPERATION, &format!("class redefinition failed: attempted to {deed}"))
+    throw::new(thread, &UNSUPPORTED_OPERATION, &format!("class redefinition failed: attempted to {deed}"))
 }
 
 fn initiated_classes(thread: &mut Thread, _: Local, _: i64, loader: Option<Local>) -> Result<Local> {
-    let loader = thread.loader_of(loader.map(|loader| thread.obj(loader)));
+    let loader = link::loader_of(thread, loader.map(|loader| thread.obj(loader)));
     let primitive_arrays = vm().registry.classes().into_iter().filter(|class| class.element().primitive().is_some());
     let with_arrays = |class| std::iter::successors(Some(class), jvm_loader::Class::array_class);
     class_array(thread, loader.initiated_classes().into_iter().flat_map(with_arrays).chain(primitive_arrays).collect())
@@ -120,7 +124,7 @@ fn initiated_classes(thread: &mut Thread, _: Local, _: i64, loader: Option<Local
 fn class_array(thread: &mut Thread, classes: Vec<jvm_loader::Class>) -> Result<Local> {
     let mirrors: Vec<Local> = classes.iter().map(|class| thread.mirror(ClassRef::of(class))).collect();
     let element = CLASS.load(thread)?;
-    thread.collect_array(element, mirrors, |_, mirror| Ok(Some(mirror)))
+    memory::collect_array(thread, element, mirrors, |_, mirror| Ok(Some(mirror)))
 }
 
 fn append_to_search(thread: &mut Thread, _: Local, _: i64, path: Local, is_boot: bool) -> Result<()> {
@@ -128,7 +132,7 @@ fn append_to_search(thread: &mut Thread, _: Local, _: i64, path: Local, is_boot:
     if !is_boot {
         return append_to_class_path(thread, &path);
     }
-    vm().registry.append_boot_source(path).map_err(|_| thread.throw_empty(&ILLEGAL_ARGUMENT))
+    vm().registry.append_boot_source(path).map_err(|_| throw::empty(thread, &ILLEGAL_ARGUMENT))
 }
 
 /// The launcher's helper calls this for a main jar that has a `Launcher-Agent-Class`.
@@ -138,8 +142,8 @@ fn load_launcher_agent(thread: &mut Thread, path: Local) -> Result<()> {
         Some((jar, class)) => start_late(thread, jar, class, Some("")).map_err(|_| {
             // The helper says only that it failed.
             jvm_jni::describe_exception(thread);
-            thread.throw_new(&INTERNAL_ERROR, "agent load/agentmain failed")
+            throw::new(thread, &INTERNAL_ERROR, "agent load/agentmain failed")
         }),
-        None => Err(thread.throw_empty(&INTERNAL_ERROR)),
+        None => Err(throw::empty(thread, &INTERNAL_ERROR)),
     }
 }

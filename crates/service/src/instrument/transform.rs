@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 use jvm_loader::{Module, Rewritten};
-use jvm_runtime::define::PROTECTION_DOMAIN;
-use jvm_runtime::redefine::{Loading, Redefinition};
-use jvm_runtime::{ClassRef, Global, KnownMethod, Result, Thread};
+use jvm_runtime::link::Redefinition;
+use jvm_runtime::object::PROTECTION_DOMAIN;
+use jvm_runtime::{ClassRef, Global, KnownMethod, Local, Result, Thread, link, memory};
 use parking_lot::Mutex;
 
 use super::{Agent, IMPLEMENTATION, MODULES, agents};
@@ -25,6 +25,14 @@ pub(super) enum Occasion {
     Loading,
     Redefining(ClassRef),
     Retransforming(ClassRef),
+}
+
+/// A class file that is about to be defined, as agents get to see it.
+#[derive(Clone, Copy)]
+pub(crate) struct Loading<'a> {
+    pub(crate) loader: &'a jvm_loader::Loader,
+    pub(crate) name: Option<&'a [u8]>,
+    pub(crate) protection_domain: Option<Local>,
 }
 
 pub(crate) fn transform_loading(thread: &mut Thread, class: Loading<'_>, bytes: Bytes) -> Rewritten {
@@ -100,16 +108,17 @@ impl Step<'_> {
              Ljava/security/ProtectionDomain;[BZ)[B",
         );
 
-        let module = self.module.and_then(|module| thread.module_object(module)).map(|module| thread.local(module));
-        let loader = thread.loader_object(self.class.loader).map(|loader| thread.local(loader));
+        let module =
+            self.module.and_then(|module| link::module_object(thread, module)).map(|module| thread.local(module));
+        let loader = link::loader_object(thread, self.class.loader).map(|loader| thread.local(loader));
         let redefined = match self.occasion {
             Occasion::Loading => None,
             Occasion::Redefining(class) | Occasion::Retransforming(class) => Some(thread.mirror(class)),
         };
-        let name = self.class.name.map(|name| thread.new_string_mutf8(name)).transpose()?;
-        let bytes = thread.new_byte_array(bytes)?;
+        let name = self.class.name.map(|name| memory::new_string_mutf8(thread, name)).transpose()?;
+        let bytes = memory::new_byte_array(thread, bytes)?;
         let arguments = [
-            agent.instrumentation.local(thread).into(),
+            thread.local_of(&agent.instrumentation).into(),
             module.into(),
             loader.into(),
             name.into(),
@@ -119,7 +128,7 @@ impl Step<'_> {
             self.retransformers.into(),
         ];
         let changed = TRANSFORM.call(thread, &arguments)?.object();
-        Ok(changed.map(|array| Bytes::copy_from_slice(thread.obj(array).as_slice::<u8>())))
+        Ok(changed.map(|array| Bytes::from(thread.obj(array).to_vec::<u8>())))
     }
 }
 
@@ -127,7 +136,7 @@ impl Step<'_> {
 fn add_read_edges(thread: &mut Thread, module: &Module) {
     static TRANSFORMED: KnownMethod = KnownMethod::new(&MODULES, "transformedByAgent", "(Ljava/lang/Module;)V");
 
-    let Some(object) = thread.module_object(module).filter(|_| module.is_named()) else { return };
+    let Some(object) = link::module_object(thread, module).filter(|_| module.is_named()) else { return };
     {
         // The module is listed first, as the call may load more of its classes.
         let mut opened = OPENED.lock();

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use jvm_heap::Stats;
 use jvm_natives::table::{Table, natives};
-use jvm_runtime::known::OBJECT;
-use jvm_runtime::usage::CollectionRecord;
+use jvm_runtime::events::CollectionRecord;
+use jvm_runtime::meta::OBJECT;
 use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, vm};
 
+use super::history::HISTORY;
 use super::memory::{self, FULL, MANAGERS, YOUNG};
 
 pub(super) const COLLECTOR: Table = natives!("sun/management/GarbageCollectorImpl" {
@@ -47,7 +48,7 @@ fn describe_thread_count(
     descriptions: Local,
 ) -> Result<()> {
     for (array, text) in [(names, "GcThreadCount"), (descriptions, "Number of GC threads")] {
-        let text = thread.new_string(text)?;
+        let text = jvm_runtime::memory::new_string(thread, text)?;
         thread.set_element(array, 0, Some(text));
     }
     thread.obj(types).write_slice(0, &[u16::from(b'I')]);
@@ -56,7 +57,7 @@ fn describe_thread_count(
 
 fn last_info(thread: &mut Thread, builder: Local, collector: Local) -> Result<Option<Local>> {
     let full = memory::manager_index(thread, collector)? == FULL;
-    let record = if full { vm().collections.lock().last_full } else { vm().collections.lock().last_young };
+    let record = if full { HISTORY.lock().last_full } else { HISTORY.lock().last_young };
     record.map(|record| new_info(thread, Some(builder), &record)).transpose()
 }
 
@@ -104,8 +105,9 @@ pub(super) fn notify(thread: &mut Thread, record: &CollectionRecord) -> Result<(
     let collector = memory::manager(thread, index)?;
     let builder = BUILDER.call(thread, &[collector.into()])?.object();
     let info = new_info(thread, builder, record)?;
-    let (name, action) = (thread.new_string(MANAGERS[index].0)?, thread.new_string(action)?);
-    let cause = thread.new_string(record.cause)?;
+    let (name, action) =
+        (jvm_runtime::memory::new_string(thread, MANAGERS[index].0)?, jvm_runtime::memory::new_string(thread, action)?);
+    let cause = jvm_runtime::memory::new_string(thread, record.cause)?;
     let time = jvm_natives::system::process::milliseconds_since_epoch();
     NOTIFY
         .call(thread, &[collector.into(), time.into(), name.into(), action.into(), cause.into(), info.into()])

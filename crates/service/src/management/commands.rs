@@ -2,9 +2,9 @@
 
 use jvm_natives::system::process::string_array;
 use jvm_natives::table::{Table, natives, nothing};
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::known::OBJECT;
-use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, Value};
+use jvm_runtime::meta::OBJECT;
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{KnownClass, KnownMethod, Load, Local, Result, Thread, Value, memory, throw};
 
 use crate::commands::{self, COMMANDS, Command};
 
@@ -30,17 +30,17 @@ fn names(thread: &mut Thread) -> Result<Local> {
 
 fn infos(thread: &mut Thread, _: Local, names: Local) -> Result<Local> {
     let class = INFO.load(thread)?;
-    thread.collect_array(class, 0..thread.obj(names).length(), |thread, index| {
-        let name = thread.non_null(thread.element(names, index))?;
+    memory::collect_array(thread, class, 0..thread.obj(names).length(), |thread, index| {
+        let name = throw::if_null(thread, thread.element(names, index))?;
         match commands::find(&thread.obj(name).to_text()) {
             Some(command) => new_info(thread, command).map(Some),
-            None => Err(thread.throw_new(&ILLEGAL_ARGUMENT, "Unknown diagnostic command")),
+            None => Err(throw::new(thread, &ILLEGAL_ARGUMENT, "Unknown diagnostic command")),
         }
     })
 }
 
 fn strings(thread: &mut Thread, texts: &[&str]) -> Result<Vec<Value>> {
-    texts.iter().map(|text| thread.new_string(text).map(Value::from)).collect()
+    texts.iter().map(|text| memory::new_string(thread, text).map(Value::from)).collect()
 }
 
 fn new_info(thread: &mut Thread, command: &Command) -> Result<Local> {
@@ -65,14 +65,14 @@ fn new_info(thread: &mut Thread, command: &Command) -> Result<Local> {
     let options = command.options.iter().map(|&(name, description)| (name, description, "BOOLEAN", NO_POSITION));
     let operands = command.operands.iter().zip(0..).map(|(&name, position)| (name, name, "STRING", position));
     let (class, all) = (OBJECT.load(thread)?, options.chain(operands).collect::<Vec<_>>());
-    let all = thread.collect_array(class, all, |thread, (name, description, kind, position)| {
+    let all = memory::collect_array(thread, class, all, |thread, (name, description, kind, position)| {
         let mut fields = strings(thread, &[name, description, kind])?;
         fields.extend([Value::NULL, false.into(), (position == NO_POSITION).into(), false.into(), position.into()]);
         NEW_ARGUMENT.construct(thread, &fields).map(Some)
     })?;
     let mut fields = strings(thread, &[command.name, command.description, "Depends on the command"])?;
     let management = |name| ["java.lang.management.ManagementPermission", name];
-    let has_permission = jvm_runtime::release::release().has_security_manager;
+    let has_permission = jvm_runtime::base::release().has_security_manager;
     match command.name {
         _ if !has_permission => {}
         "VM.system_properties" => fields.extend(strings(thread, &["java.util.PropertyPermission", "*", "read"])?),
@@ -89,10 +89,10 @@ fn execute(thread: &mut Thread, _: Local, line: Local) -> Result<Local> {
     let line = thread.obj(line).to_text();
     // The library has checked the permission for the first command only.
     if line.trim_end().contains('\n') {
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "Invalid syntax"));
+        return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "Invalid syntax"));
     }
     match commands::run(thread, &line) {
-        Ok(output) => thread.new_string(&String::from_utf8_lossy(&output)),
-        Err(reason) => Err(thread.throw_new(&ILLEGAL_ARGUMENT, reason.trim_start_matches(commands::ILLEGAL))),
+        Ok(output) => memory::new_string(thread, &String::from_utf8_lossy(&output)),
+        Err(reason) => Err(throw::new(thread, &ILLEGAL_ARGUMENT, reason.trim_start_matches(commands::ILLEGAL))),
     }
 }

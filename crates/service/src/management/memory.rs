@@ -4,17 +4,20 @@ use std::sync::OnceLock;
 
 use jvm_heap::{SpaceStats, Stats};
 use jvm_natives::table::{Table, natives};
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::usage::spaces;
-use jvm_runtime::{Global, KnownClass, KnownMethod, Local, Result, Thread, Value, vm};
+use jvm_runtime::code::CODE_CAPACITY;
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{
+    Global, KnownClass, KnownMethod, Load, Local, Result, Thread, Value, code, flags, memory, meta, throw, vm,
+};
 
 use super::array_of;
+use super::history::{HISTORY, spaces};
 
 pub(super) const MEMORY: Table = natives!("sun/management/MemoryImpl" {
     "getMemoryPools0" => |thread: &mut Thread| pools(thread, |_| true),
     "getMemoryManagers0" => |thread: &mut Thread| managers(thread, |_| true),
     "getMemoryUsage0" => total_usage,
-    "setVerboseGC" => |_: &mut Thread, _: Local, verbose: bool| vm().collections.lock().verbose = Some(verbose),
+    "setVerboseGC" => |_: &mut Thread, _: Local, verbose: bool| flags().print_gc.set(verbose),
 });
 
 pub(super) const POOL: Table = natives!("sun/management/MemoryPoolImpl" {
@@ -54,7 +57,7 @@ fn bean(
         let made = make(thread)?.object();
         cell.get_or_init(|| Global::strong(made.map(|made| thread.obj(made))));
     }
-    Ok(cell.get().and_then(|bean| bean.local(thread)))
+    Ok(cell.get().and_then(|bean| thread.local_of(bean)))
 }
 
 fn pool(thread: &mut Thread, index: usize) -> Result<Option<Local>> {
@@ -64,7 +67,7 @@ fn pool(thread: &mut Thread, index: usize) -> Result<Option<Local>> {
     let thresholds = [!MANAGERS[YOUNG].1.contains(&index), index < HEAP_POOLS];
     let [usage, collection] = thresholds.map(|is_supported| Value::Long(if is_supported { 0 } else { -1 }));
     bean(thread, &POOL_BEANS[index], |thread| {
-        let name = thread.new_string(POOLS[index])?;
+        let name = memory::new_string(thread, POOLS[index])?;
         CREATE.call(thread, &[name.into(), (index < HEAP_POOLS).into(), usage, collection])
     })
 }
@@ -77,7 +80,7 @@ pub(super) fn manager(thread: &mut Thread, index: usize) -> Result<Option<Local>
         "(Ljava/lang/String;)Ljava/lang/management/MemoryManagerMXBean;",
     );
     bean(thread, &MANAGER_BEANS[index], |thread| {
-        let name = thread.new_string(MANAGERS[index].0)?;
+        let name = memory::new_string(thread, MANAGERS[index].0)?;
         if index > FULL {
             return CREATE.call(thread, &[name.into()]);
         }
@@ -103,7 +106,7 @@ fn managers(thread: &mut Thread, wanted: impl Fn(&usize) -> bool) -> Result<Loca
 
 fn index_of(thread: &mut Thread, beans: &[OnceLock<Global>], bean: Local) -> Result<usize> {
     let index = beans.iter().position(|cell| cell.get().and_then(|known| known.get(thread)) == Some(thread.obj(bean)));
-    index.ok_or_else(|| thread.throw_new(&ILLEGAL_ARGUMENT, "the bean is not one of this VM's"))
+    index.ok_or_else(|| throw::new(thread, &ILLEGAL_ARGUMENT, "the bean is not one of this VM's"))
 }
 
 pub(super) fn pool_index(thread: &mut Thread, bean: Local) -> Result<usize> {
@@ -133,9 +136,9 @@ pub(super) fn pool_stats(stats: &Stats, pool: usize) -> SpaceStats {
     match pool {
         ..HEAP_POOLS => spaces(stats)[pool],
         HEAP_POOLS => {
-            SpaceStats { max: vm().options.max_metadata.unwrap_or(usize::MAX), ..outside_heap(vm().metadata_used()) }
+            SpaceStats { max: flags().max_metadata().unwrap_or(usize::MAX), ..outside_heap(meta::metadata_used()) }
         }
-        _ => SpaceStats { max: vm().max_code(), ..outside_heap(vm().code_used()) },
+        _ => SpaceStats { max: CODE_CAPACITY, ..outside_heap(code::code_used()) },
     }
 }
 
@@ -149,12 +152,14 @@ pub(super) fn new_usage(thread: &mut Thread, SpaceStats { used, committed, max }
 /// A `MemoryUsage[]` of every pool.
 pub(super) fn all_usages(thread: &mut Thread, stats: &Stats) -> Result<Local> {
     let class = USAGE.load(thread)?;
-    thread.collect_array(class, 0..POOLS.len(), |thread, pool| new_usage(thread, pool_stats(stats, pool)).map(Some))
+    memory::collect_array(thread, class, 0..POOLS.len(), |thread, pool| {
+        new_usage(thread, pool_stats(stats, pool)).map(Some)
+    })
 }
 
 fn total_usage(thread: &mut Thread, _: Local, of_heap: bool) -> Result<Local> {
     let Stats { used, committed, max, .. } = vm().heap.stats();
-    let outside = || outside_heap(vm().metadata_used() + vm().code_used());
+    let outside = || outside_heap(meta::metadata_used() + code::code_used());
     new_usage(thread, if of_heap { SpaceStats { used, committed, max } } else { outside() })
 }
 
@@ -181,7 +186,7 @@ fn sample(pool: usize) -> (SpaceStats, SpaceStats) {
         *peak = now.used.max(*peak);
         SpaceStats { max: now.max, ..outside_heap(*peak) }
     } else {
-        let mut history = vm().collections.lock();
+        let mut history = HISTORY.lock();
         history.raise_peaks(&stats);
         history.peaks[pool]
     };
@@ -193,7 +198,7 @@ fn reset_peak(thread: &mut Thread, this: Local) -> Result<()> {
     let now = pool_stats(&vm().heap.stats(), pool);
     match pool.checked_sub(HEAP_POOLS) {
         Some(index) => OUTSIDE_PEAKS.lock()[index] = now.used,
-        None => vm().collections.lock().peaks[pool] = now,
+        None => HISTORY.lock().peaks[pool] = now,
     }
     Ok(())
 }
@@ -204,7 +209,7 @@ fn collection_usage(thread: &mut Thread, this: Local) -> Result<Option<Local>> {
     if pool >= HEAP_POOLS {
         return Ok(None);
     }
-    let history = vm().collections.lock();
+    let history = HISTORY.lock();
     let young = history.last_young.filter(|_| MANAGERS[YOUNG].1.contains(&pool));
     let last = young.into_iter().chain(history.last_full).max_by_key(|record| record.end);
     drop(history);

@@ -6,6 +6,7 @@
 mod collectors;
 mod commands;
 mod flags;
+mod history;
 mod memory;
 mod notifier;
 mod threads;
@@ -13,13 +14,14 @@ mod thresholds;
 
 use std::sync::atomic::Ordering;
 
+pub(crate) use self::history::note_collection;
 use jvm_jni::Env;
 use jvm_jni::exports::Function;
 use jvm_natives::system::process;
 use jvm_natives::table::{Table, natives};
-use jvm_runtime::exceptions::UNSUPPORTED_OPERATION;
-use jvm_runtime::usage::COMPILE_TIME;
-use jvm_runtime::{KnownClass, KnownField, Local, Result, Thread, vm};
+use jvm_runtime::code::COMPILE_TIME;
+use jvm_runtime::throw::UNSUPPORTED_OPERATION;
+use jvm_runtime::{KnownClass, KnownField, Load, Local, Result, Thread, flags, library, meta, throw, vm};
 
 pub(crate) static TABLES: &[Table] = &[
     VM_MANAGEMENT,
@@ -45,13 +47,13 @@ const VM_MANAGEMENT: Table = natives!("sun/management/VMManagementImpl" {
     "getUptime0" => |_: &mut Thread| uptime(),
     "getTotalCompileTime" => |_: &mut Thread| (COMPILE_TIME.load(Ordering::Relaxed) / 1_000_000) as i64,
     "getTotalClassCount" => total_class_count,
-    "getUnloadedClassCount" => |_: &mut Thread| jvm_runtime::unloaded_count() as i64,
+    "getUnloadedClassCount" => |_: &mut Thread| meta::unloaded_count() as i64,
     "getVerboseClass" => |_: &mut Thread| is_verbose_class(),
-    "getVerboseGC" => |_: &mut Thread| vm().collections.lock().is_verbose(),
-    "getTotalThreadCount" => |_: &mut Thread| vm().census.counts().started as i64,
-    "getLiveThreadCount" => |_: &mut Thread| vm().census.counts().live as i32,
-    "getPeakThreadCount" => |_: &mut Thread| vm().census.counts().peak as i32,
-    "getDaemonThreadCount" => |_: &mut Thread| vm().census.counts().daemons as i32,
+    "getVerboseGC" => |_: &mut Thread| flags().print_gc.get(),
+    "getTotalThreadCount" => |_: &mut Thread| library::census().counts().started as i64,
+    "getLiveThreadCount" => |_: &mut Thread| library::census().counts().live as i32,
+    "getPeakThreadCount" => |_: &mut Thread| library::census().counts().peak as i32,
+    "getDaemonThreadCount" => |_: &mut Thread| library::census().counts().daemons as i32,
 });
 
 const CLASS_LOADING: Table = natives!("sun/management/ClassLoadingImpl" {
@@ -96,7 +98,7 @@ fn declare_support(thread: &mut Thread) -> Result<()> {
         "gcNotificationSupport",
     ];
     let class = CLASS.load(thread)?;
-    let only_without_modules = (!jvm_runtime::release::release().has_modules).then_some("bootClassPathSupport");
+    let only_without_modules = (!jvm_runtime::base::release().has_modules).then_some("bootClassPathSupport");
     for name in SUPPORTED.into_iter().chain(only_without_modules) {
         thread.mirror_obj(class).set(&KnownField::<u8>::new(&CLASS, name), 1);
     }
@@ -114,8 +116,8 @@ fn uptime() -> i64 {
 }
 
 fn total_class_count(thread: &mut Thread) -> i64 {
-    let loaded = jvm_runtime::all_classes(thread).iter().filter(|class| class.file().is_some()).count();
-    loaded as i64 + jvm_runtime::unloaded_count() as i64
+    let loaded = meta::all_classes(thread).iter().filter(|class| class.file().is_some()).count();
+    loaded as i64 + meta::unloaded_count() as i64
 }
 
 fn is_verbose_class() -> bool {
@@ -127,13 +129,13 @@ fn set_verbose_class(thread: &mut Thread, verbose: bool) -> Result<()> {
 }
 
 fn refuse(thread: &mut Thread, operation: &str) -> Result<()> {
-    Err(thread.throw_new(&UNSUPPORTED_OPERATION, &format!("{operation} is not supported")))
+    Err(throw::new(thread, &UNSUPPORTED_OPERATION, &format!("{operation} is not supported")))
 }
 
 /// An array of a library class.
 fn array_of(thread: &mut Thread, class: &KnownClass, elements: Vec<Option<Local>>) -> Result<Local> {
     let class = class.load(thread)?;
-    thread.collect_array(class, elements, |_, element| Ok(element))
+    jvm_runtime::memory::collect_array(thread, class, elements, |_, element| Ok(element))
 }
 
 jvm_jni::list_exports!(JVM_GetManagement);

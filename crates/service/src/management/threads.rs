@@ -1,18 +1,19 @@
 //! `ThreadMXBean`: snapshots, processor time, allocation and deadlocks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jvm_natives::lang;
-use jvm_natives::system::thread_dump::{JAVA_ID, Synchronizers, stopped, visible_frames, visible_locks};
+use jvm_natives::system::thread_dump::{
+    JAVA_ID, Synchronizers, await_arrivals, stopped, visible_frames, visible_locks,
+};
 use jvm_natives::table::{Table, natives};
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::known::{OBJECT, THREAD};
-use jvm_runtime::park::{STATUS, Status};
-use jvm_runtime::waits::Owners;
-use jvm_runtime::walk::Activation;
-use jvm_runtime::{KnownClass, KnownMethod, Local, Obj, Result, Thread, Value, vm};
+use jvm_runtime::inspect::Owners;
+use jvm_runtime::meta::{OBJECT, THREAD};
+use jvm_runtime::thread::{Activation, STATUS, Status};
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{KnownClass, KnownMethod, Load, Local, Obj, Result, Thread, Value, library, memory, throw, vm};
 
 use super::array_of;
 
@@ -30,7 +31,7 @@ pub(super) const TABLE: Table = natives!("sun/management/ThreadImpl" {
     "setThreadAllocatedMemoryEnabled0" => |_: &mut Thread, on: bool| ALLOCATION.store(on, Ordering::Relaxed),
     "setThreadContentionMonitoringEnabled0" => |_: &mut Thread, on: bool| CONTENTION.store(on, Ordering::Relaxed),
     "resetContentionTimes0" => reset_contention_times,
-    "resetPeakThreadCount0" => |_: &mut Thread| vm().census.reset_peak(),
+    "resetPeakThreadCount0" => |_: &mut Thread| library::census().reset_peak(),
     "findMonitorDeadlockedThreads0" => |thread: &mut Thread| find_deadlocked(thread, false),
     "findDeadlockedThreads0" => |thread: &mut Thread| find_deadlocked(thread, true),
 });
@@ -58,16 +59,12 @@ fn by_id<'t>(threads: &[&'t Thread]) -> HashMap<i64, &'t Thread> {
     threads.iter().filter_map(|&thread| Some((thread.object()?.get(&JAVA_ID), thread))).collect()
 }
 
-fn with_id<'t>(threads: &[&'t Thread], id: i64) -> Option<&'t Thread> {
-    threads.iter().copied().find(|thread| thread.object().is_some_and(|object| object.get(&JAVA_ID) == id))
-}
-
 fn total_time(thread: &Thread) -> i64 {
-    thread.usage.cpu_clock.nanoseconds().unwrap_or(-1)
+    thread.carrier().usage.cpu_clock.nanoseconds().unwrap_or(-1)
 }
 
 fn user_time(thread: &Thread) -> i64 {
-    thread.usage.cpu_clock.user_part().nanoseconds().unwrap_or(-1).min(total_time(thread))
+    thread.carrier().usage.cpu_clock.user_part().nanoseconds().unwrap_or(-1).min(total_time(thread))
 }
 
 fn allocated(thread: &Thread) -> i64 {
@@ -75,23 +72,33 @@ fn allocated(thread: &Thread) -> i64 {
 }
 
 fn measure(thread: &mut Thread, id: i64, gauge: fn(&Thread) -> i64) -> i64 {
-    if id == NO_ID { gauge(thread) } else { stopped(thread, |_, threads| with_id(threads, id).map_or(-1, gauge)) }
+    if id == NO_ID { gauge(thread) } else { measure_each(thread, &[id], gauge)[0] }
+}
+
+/// It stops one thread at a time. An id that no live thread has gives -1.
+fn measure_each(thread: &mut Thread, ids: &[i64], gauge: fn(&Thread) -> i64) -> Vec<i64> {
+    await_arrivals(thread);
+    let (wanted, mut figures): (HashSet<_>, _) = (ids.iter().collect(), HashMap::new());
+    thread.handshake_each(
+        |_, object| wanted.contains(&object.get(&JAVA_ID)),
+        |_, other| figures.extend(other.object().map(|object| (object.get(&JAVA_ID), gauge(other)))),
+    );
+    ids.iter().map(|id| figures.get(id).copied().unwrap_or(-1)).collect()
 }
 
 fn measure_all(thread: &mut Thread, ids: Local, into: Local, gauge: fn(&Thread) -> i64) {
-    stopped(thread, |own, threads| {
-        let (ids, threads) = (own.obj(ids).as_slice::<i64>().iter(), by_id(threads));
-        own.obj(into).write_slice(0, &ids.map(|id| threads.get(id).copied().map_or(-1, gauge)).collect::<Vec<_>>());
-    })
+    let figures = measure_each(thread, &thread.obj(ids).to_vec(), gauge);
+    thread.obj(into).write_slice(0, &figures);
 }
 
 fn reset_contention_times(thread: &mut Thread, id: i64) {
-    thread.stop_the_world(|threads| {
-        for thread in threads.iter().filter(|thread| id == NO_ID || with_id(&[thread], id).is_some()) {
-            thread.usage.blocked.reset_time();
-            thread.usage.waited.reset_time();
-        }
-    })
+    thread.handshake_each(
+        |_, object| id == NO_ID || object.get(&JAVA_ID) == id,
+        |_, other| {
+            other.carrier().usage.blocked.reset_time();
+            other.carrier().usage.waited.reset_time();
+        },
+    );
 }
 
 fn find_deadlocked(thread: &mut Thread, with_synchronizers: bool) -> Result<Option<Local>> {
@@ -127,7 +134,8 @@ fn snapshots(
         let snapshot = |other| {
             let (state, lock, owner) = state_of(&owners, other)?;
             let frames = visible_frames(own, other, depth.try_into().unwrap_or(usize::MAX));
-            let monitors = if with_monitors { visible_locks(other.carrier(), &owners.monitors) } else { Vec::new() };
+            let monitors =
+                if with_monitors { visible_locks(other.platform_thread(), &owners.monitors) } else { Vec::new() };
             // As in HotSpot, a monitor is left out with its frame.
             let monitors = monitors.into_iter().filter(|(depth, _)| depth.is_none_or(|depth| depth < frames.len()));
             let synchronizers = synchronizers.get(&other.object()).into_iter().flatten();
@@ -136,7 +144,8 @@ fn snapshots(
                 state,
                 lock: lock.map(|lock| own.local(lock)),
                 owner: owner.map(|owner| own.local(owner)),
-                tallies: [&other.usage.blocked, &other.usage.waited].map(|tally| (tally.count(), tally.time())),
+                tallies: [&other.carrier().usage.blocked, &other.carrier().usage.waited]
+                    .map(|tally| (tally.count(), tally.time())),
                 monitors: monitors
                     .map(|(depth, lock)| (depth.map_or(-1, |depth| depth as i32), own.local(lock)))
                     .collect(),
@@ -146,14 +155,14 @@ fn snapshots(
         };
         let Some(ids) = ids else { return threads.iter().copied().filter_map(snapshot).map(Some).collect() };
         let by_id = by_id(threads);
-        own.obj(ids).as_slice().iter().map(|id| snapshot(by_id.get(id)?)).collect()
+        own.obj(ids).to_vec().iter().map(|id| snapshot(by_id.get(id)?)).collect()
     })
 }
 
 /// A platform thread's status with its flags, the lock that it waits for, and that lock's owner.
 fn state_of<'t>(owners: &Owners<'t>, thread: &'t Thread) -> Option<(i32, Option<Obj<'t>>, Option<Obj<'t>>)> {
     let mut flags = if thread.is_held_suspended() { SUSPENDED } else { 0 };
-    if thread.has_status(Status::Runnable) && thread.is_in_foreign_code() {
+    if thread.has_status(Status::Runnable) && jvm_jni::is_in_foreign_code(thread) {
         flags |= IN_NATIVE;
     }
     let (object, mounted) = (thread.object()?, thread.current_object());
@@ -181,7 +190,7 @@ fn new_info(thread: &mut Thread, snapshot: Snapshot) -> Result<Local> {
         arguments.extend([Value::Long(count as i64), Value::Long(time)]);
     }
     let (depths, monitors): (Vec<_>, _) = snapshot.monitors.iter().map(|&(depth, lock)| (depth, Some(lock))).unzip();
-    let depths = thread.new_array_from(&depths)?;
+    let depths = memory::new_array_from(thread, &depths)?;
     let stack = lang::stack_trace_elements(thread, &snapshot.frames)?;
     let (monitors, owned) = (array_of(thread, &OBJECT, monitors)?, array_of(thread, &OBJECT, snapshot.synchronizers)?);
     arguments.extend([stack, monitors, depths, owned].map(Value::from));
@@ -190,7 +199,7 @@ fn new_info(thread: &mut Thread, snapshot: Snapshot) -> Result<Local> {
 
 fn fill_infos(thread: &mut Thread, ids: Local, depth: i32, into: Local) -> Result<()> {
     if thread.obj(ids).length() != thread.obj(into).length() {
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, "the arrays differ in length"));
+        return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "the arrays differ in length"));
     }
     for (index, snapshot) in
         snapshots(thread, Some(ids), depth, false, &Synchronizers::default()).into_iter().enumerate()
@@ -210,7 +219,7 @@ fn dump_threads(
 ) -> Result<Local> {
     let synchronizers = if with_synchronizers { Synchronizers::find(thread) } else { Synchronizers::default() };
     let (class, snapshots) = (INFO.load(thread)?, snapshots(thread, ids, depth, with_monitors, &synchronizers));
-    thread.collect_array(class, snapshots, |thread, snapshot| {
+    memory::collect_array(thread, class, snapshots, |thread, snapshot| {
         snapshot.map(|snapshot| new_info(thread, snapshot)).transpose()
     })
 }

@@ -2,9 +2,9 @@
 
 use jvm_heap::Stats;
 use jvm_natives::table::{Table, natives};
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::usage::CollectionRecord;
-use jvm_runtime::{Global, KnownClass, KnownMethod, Local, Result, Thread, vm};
+use jvm_runtime::events::CollectionRecord;
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{Global, KnownClass, KnownMethod, Local, Result, Thread, throw, vm};
 use parking_lot::Mutex;
 
 use super::memory::{self, FULL, MANAGERS, POOLS, YOUNG};
@@ -41,7 +41,7 @@ fn set_sensor<const KIND: usize>(thread: &mut Thread, pool: Local, sensor: Local
 
 fn set_threshold<const KIND: usize>(thread: &mut Thread, pool: Local, _old: i64, new: i64) -> Result<()> {
     let pool = memory::pool_index(thread, pool)?;
-    let new = usize::try_from(new).map_err(|_| thread.throw_new(&ILLEGAL_ARGUMENT, "Invalid threshold value"))?;
+    let new = usize::try_from(new).map_err(|_| throw::new(thread, &ILLEGAL_ARGUMENT, "Invalid threshold value"))?;
     let set_after = collections(&vm().heap.stats());
     {
         let watch = &mut WATCHES.lock()[KIND][pool];
@@ -84,7 +84,7 @@ fn compare(thread: &mut Thread, kind: usize, pool: usize, stats: &Stats, number:
             return Ok(());
         }
         let is_on = watch.threshold != 0 && usage.used >= watch.threshold;
-        let Some(sensor) = watch.sensor.as_ref().and_then(|sensor| sensor.local(thread)) else { return Ok(()) };
+        let Some(sensor) = watch.sensor.as_ref().and_then(|sensor| thread.local_of(sensor)) else { return Ok(()) };
         (sensor, std::mem::replace(&mut watch.is_on, is_on), is_on)
     };
     if is_on && (kind == COLLECTION || !was_on) {

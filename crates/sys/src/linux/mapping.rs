@@ -13,16 +13,14 @@ impl Mapping {
         Mapping::map(0, len, 0, 0)
     }
 
-    /// A mapping in the lowest 2 GB.
-    pub fn low(len: usize) -> io::Result<Mapping> {
-        Mapping::map(0, len, 0, libc::MAP_32BIT)
-    }
-
-    /// A mapping at `address`, or the error `AlreadyExists` if part of that range is taken.
-    pub fn at(address: usize, len: usize) -> io::Result<Mapping> {
-        let mapping = Mapping::map(address, len, 0, libc::MAP_FIXED_NOREPLACE)?;
-        // Kernels before 4.17 take the address as a hint.
-        if mapping.start == address { Ok(mapping) } else { Err(io::ErrorKind::AlreadyExists.into()) }
+    /// A mapping at `address`, or `None` if part of that range is taken.
+    pub fn if_free(address: usize, len: usize) -> io::Result<Option<Mapping>> {
+        match Mapping::map(address, len, 0, libc::MAP_FIXED_NOREPLACE) {
+            // Kernels before 4.17 take the address as a hint.
+            Ok(mapping) => Ok((mapping.start == address).then_some(mapping)),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     pub fn executable(len: usize) -> io::Result<Mapping> {

@@ -142,8 +142,8 @@ pub fn id() -> i32 {
     unsafe { libc::gettid() }
 }
 
-/// The lowest address of the calling thread's stack, if the system tells it.
-pub fn stack_bottom() -> Option<usize> {
+/// The addresses of the calling thread's stack, if the system tells them.
+pub fn stack_range() -> Option<Range<usize>> {
     let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
     // SAFETY: the attributes are read and destroyed only after they have been initialised.
     unsafe {
@@ -153,7 +153,7 @@ pub fn stack_bottom() -> Option<usize> {
         libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
     }
-    Some(start as usize)
+    Some(start as usize..start as usize + size)
 }
 
 /// Never returns.
@@ -172,7 +172,7 @@ mod tests {
         let (sender, receiver) = std::sync::mpsc::channel();
         let body = move |spare: Range<usize>| {
             let here = std::hint::black_box(&raw const spare) as usize;
-            sender.send((spare, here, stack_bottom().unwrap())).unwrap();
+            sender.send((spare, here, stack_range().unwrap().start)).unwrap();
         };
         spawn_with_spare("test", 1 << 20, 3 << 20, body).unwrap().join();
         let (spare, here, bottom) = receiver.recv().unwrap();

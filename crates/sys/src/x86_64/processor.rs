@@ -103,6 +103,10 @@ pub unsafe fn copy_whole_words(from: *const u32, to: *mut u32, count: usize) {
     }
 }
 
+/// Whether the processor keeps all accesses in order, except for a load after a store. Acquiring, releasing and
+/// publishing then need no fence.
+pub const ORDERS_ACCESSES: bool = true;
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -10,7 +10,7 @@ use std::process::{self, Stdio};
 use jvm_archive::Sources;
 use jvm_archive::modules::{self, Use};
 use jvm_cache::Folder;
-use jvm_runtime::{Thread, boot};
+use jvm_runtime::{Thread, library};
 use jvm_sys::signal;
 
 use super::{EXECUTABLE, Location};
@@ -87,9 +87,9 @@ fn boot_plainly(
     let options = Options::parse(&command, &|_| None).ok()?;
     let (journal, secret) = (location.folder.journal(location.library), location.secret);
     jvm_archive::open(Sources { library: None, program: None, journal, secret, module_graph });
-    let stack_size = jvm_runtime::lifecycle::native_stack_size(options.runtime.stack_size);
+    let stack_size = jvm_runtime::thread::native_stack_size(options.runtime.stack_size);
     let run = move || {
-        let mut thread = boot::create(crate::assemble::assemble(options, jdk).ok()?).ok()?;
+        let mut thread = library::create(crate::assemble::assemble(options, jdk).ok()?).ok()?;
         then(&mut thread);
         // Ending the thread would run Java code, which the VM may no longer be fit for.
         std::mem::forget(thread);

@@ -6,7 +6,7 @@ mod tests;
 use std::path::PathBuf;
 
 use jvm_loader::Bytes;
-use jvm_runtime::release::Release;
+use jvm_runtime::base::Release;
 
 use crate::arguments::{Arguments, LAUNCHER_VARIABLE};
 use crate::class_path;

@@ -1,9 +1,9 @@
 //! Classes, and their static methods and constructors.
 
 use jvm_classfile::mutf8;
-use jvm_runtime::exceptions::{CLASS_NOT_FOUND, INSTANTIATION, NO_SUCH_METHOD_ERROR};
-use jvm_runtime::known::CLASS_LOADER;
-use jvm_runtime::{Cause, ClassRef, KnownMethod, MethodRef, Thread};
+use jvm_runtime::meta::CLASS_LOADER;
+use jvm_runtime::throw::{CLASS_NOT_FOUND, INSTANTIATION, NO_SUCH_METHOD_ERROR};
+use jvm_runtime::{Cause, ClassRef, KnownMethod, MethodRef, Thread, call, link, memory, throw};
 
 use super::{Object, Result, Value, enter, native, value};
 
@@ -32,9 +32,10 @@ impl Class {
 
         enter(|thread| {
             let loader = SYSTEM_LOADER.call(thread, &[])?.object();
-            let loader = thread.loader_of(loader.map(|loader| thread.obj(loader)));
-            let class = thread.load_class(&loader, &mutf8::from_str(&name.replace('.', "/")), Cause::Reflection)?;
-            let class = class.ok_or_else(|| thread.throw_new(&CLASS_NOT_FOUND, name))?;
+            let loader = link::loader_of(thread, loader.map(|loader| thread.obj(loader)));
+            let class =
+                link::load_class(thread, &loader, &mutf8::from_str(&name.replace('.', "/")), Cause::Reflection)?;
+            let class = class.ok_or_else(|| throw::new(thread, &CLASS_NOT_FOUND, name))?;
             Ok(Class::new(thread, class))
         })
     }
@@ -47,8 +48,8 @@ impl Class {
         enter(|thread| {
             let method = find_method(thread, self.get(thread), name, descriptor, true)?;
             let arguments = value::arguments(thread, method, arguments)?;
-            thread.initialize(method.class(), Cause::Reflection)?;
-            let result = thread.call(method, &arguments)?;
+            link::initialize(thread, method.class(), Cause::Reflection)?;
+            let result = call::exactly(thread, method, &arguments)?;
             Ok(Value::from_raw(thread, method.return_type(), result))
         })
     }
@@ -61,13 +62,13 @@ impl Class {
         enter(|thread| {
             let class = self.get(thread);
             if !class.is_instantiable() || class == thread.mirror_obj(class).class() {
-                return Err(thread.throw_new(&INSTANTIATION, &class.external_name()));
+                return Err(throw::new(thread, &INSTANTIATION, &class.external_name()));
             }
             let constructor = class.declared_method(b"<init>", &mutf8::from_str(descriptor));
             let constructor = constructor.ok_or_else(|| no_such_method(thread, class, "<init>", descriptor))?;
             let arguments = value::arguments(thread, constructor, arguments)?;
-            thread.initialize(class, Cause::Reflection)?;
-            thread.construct(constructor, &arguments).map(|object| Object::new(thread, object))
+            link::initialize(thread, class, Cause::Reflection)?;
+            call::construct(thread, constructor, &arguments).map(|object| Object::new(thread, object))
         })
     }
 
@@ -78,8 +79,9 @@ impl Class {
     pub fn array(&self, elements: &[Value]) -> Result<Object> {
         enter(|thread| {
             let class = self.get(thread);
-            let array =
-                thread.collect_array(class, elements, |thread, value| Ok(value.to_raw(thread, class)?.object()));
+            let array = memory::collect_array(thread, class, elements, |thread, value| {
+                Ok(value.to_raw(thread, class)?.object())
+            });
             array.map(|array| Object::new(thread, array))
         })
     }
@@ -135,5 +137,5 @@ pub(super) fn no_such_method(
     name: &str,
     descriptor: &str,
 ) -> jvm_runtime::Thrown {
-    thread.throw_new(&NO_SUCH_METHOD_ERROR, &format!("{class:?}.{name}{descriptor}"))
+    throw::new(thread, &NO_SUCH_METHOD_ERROR, &format!("{class:?}.{name}{descriptor}"))
 }

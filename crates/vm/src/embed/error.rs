@@ -1,8 +1,8 @@
 //! Why an operation on the VM failed.
 
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::known::THROWABLE;
-use jvm_runtime::{Thread, Thrown};
+use jvm_runtime::meta::THROWABLE;
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{Thread, Thrown, throw};
 
 use super::{Class, Object, enter};
 
@@ -55,11 +55,11 @@ impl Error {
 impl Object {
     pub(super) fn throw(&self, thread: &mut Thread) -> Thrown {
         let exception = self.local(thread);
-        if THROWABLE.has_instance(thread.obj(exception)) {
+        if thread.obj(exception).is_a(&THROWABLE) {
             thread.throw(exception)
         } else {
             let message = format!("{:?} is not a Throwable", thread.class_of(exception));
-            thread.throw_new(&ILLEGAL_ARGUMENT, &message)
+            throw::new(thread, &ILLEGAL_ARGUMENT, &message)
         }
     }
 }

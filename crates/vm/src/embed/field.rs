@@ -1,10 +1,8 @@
 //! Reading and writing fields.
 
-use std::sync::atomic::{Ordering, fence};
-
 use jvm_classfile::mutf8;
-use jvm_runtime::exceptions::{ILLEGAL_ACCESS_ERROR, NO_SUCH_FIELD_ERROR};
-use jvm_runtime::{Cause, ClassRef, FieldRef, Local, Thread, Value as Raw};
+use jvm_runtime::throw::{ILLEGAL_ACCESS_ERROR, NO_SUCH_FIELD_ERROR};
+use jvm_runtime::{Cause, ClassRef, FieldRef, Local, Thread, Value as Raw, link, throw};
 
 use super::{Class, Object, Result, Value, enter};
 
@@ -54,7 +52,7 @@ struct Place {
 impl Place {
     fn of_class(thread: &mut Thread, class: &Class, name: &str, descriptor: &str) -> jvm_runtime::Result<Place> {
         let field = find(thread, class.get(thread), name, descriptor, true)?;
-        thread.initialize(field.class(), Cause::Reflection)?;
+        link::initialize(thread, field.class(), Cause::Reflection)?;
         Ok(Place { holder: thread.mirror(field.class()), field })
     }
 
@@ -66,10 +64,8 @@ impl Place {
     fn read(&self, thread: &Thread) -> Value {
         let basic_type = self.field.basic_type();
         // SAFETY: the holder has the field, and nothing collects before the word is in a handle.
-        let raw = unsafe {
-            Raw::from_word(thread, basic_type, thread.obj(self.holder).load_word(self.field.offset(), basic_type))
-        };
-        fence(Ordering::Acquire);
+        let raw = unsafe { Raw::from_word(thread, basic_type, thread.obj(self.holder).load_field(self.field)) };
+
         Value::from_raw(thread, basic_type, raw)
     }
 
@@ -77,16 +73,14 @@ impl Place {
         let Place { holder, field } = *self;
         if field.is_final() {
             // Compiled code may have folded its value.
-            return Err(thread.throw_new(&ILLEGAL_ACCESS_ERROR, &format!("{field:?} is final")));
+            return Err(throw::new(thread, &ILLEGAL_ACCESS_ERROR, &format!("{field:?} is final")));
         }
-        let wanted = thread.class_for_descriptor(field.class(), field.descriptor(), Cause::Reflection)?;
+        let wanted = link::class_for_descriptor(thread, field.class(), field.descriptor(), Cause::Reflection)?;
         let word = value.to_raw(thread, wanted)?.word(thread);
-        fence(Ordering::Release);
+
         // SAFETY: the holder has the field, and the value is of its type.
-        unsafe { thread.obj(holder).store_word(field.offset(), field.basic_type(), word) };
-        if field.is_volatile() {
-            fence(Ordering::SeqCst);
-        }
+        unsafe { thread.obj(holder).store_field(field, word) };
+
         Ok(())
     }
 }
@@ -100,5 +94,5 @@ fn find(
 ) -> jvm_runtime::Result<FieldRef> {
     let found = class.definition().lookup_field(&mutf8::from_str(name), &mutf8::from_str(descriptor));
     let found = found.filter(|field| field.is_static() == is_static).as_ref().map(FieldRef::of);
-    found.ok_or_else(|| thread.throw_new(&NO_SUCH_FIELD_ERROR, &format!("{class:?}.{name} {descriptor}")))
+    found.ok_or_else(|| throw::new(thread, &NO_SUCH_FIELD_ERROR, &format!("{class:?}.{name} {descriptor}")))
 }

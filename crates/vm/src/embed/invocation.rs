@@ -52,7 +52,7 @@ unsafe extern "C" fn JNI_GetDefaultJavaVMInitArgs(arguments: *mut OldArguments) 
             return if jvm_jni::is_supported_version((*arguments).version) { OK } else { ERROR };
         }
         (*arguments).version = VERSION_1_2;
-        (*arguments).java_stack_size = jvm_runtime::lifecycle::native_stack_size(DEFAULT_STACK) as i32;
+        (*arguments).java_stack_size = jvm_runtime::thread::native_stack_size(DEFAULT_STACK) as i32;
     }
     ERROR
 }
@@ -107,7 +107,7 @@ unsafe extern "C" fn JNI_CreateJavaVM(
             }
             OK
         }
-        Ok(None) if jvm_runtime::vm().has_ended() => ERROR,
+        Ok(None) if jvm_runtime::thread::has_ended() => ERROR,
         Ok(None) => EXISTS,
         Err(failure) => {
             failure.explain();

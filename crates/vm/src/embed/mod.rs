@@ -1,4 +1,4 @@
-//! The Rust interface to the VM. Rust code of the user's always runs parked, like C code under JNI.
+//! The Rust interface to the VM. Rust code of the user's runs with its thread standing aside, like C code under JNI.
 
 mod class;
 mod error;
@@ -13,8 +13,8 @@ use std::marker::PhantomData;
 use std::os::unix::ffi::OsStringExt;
 use std::sync::{Mutex, PoisonError};
 
-use jvm_runtime::lifecycle::Attached;
-use jvm_runtime::{Thread, boot};
+use jvm_runtime::library::Attached;
+use jvm_runtime::{Thread, library};
 
 pub use self::class::Class;
 pub use self::error::Error;
@@ -69,7 +69,7 @@ impl Vm {
 
 impl Drop for Vm {
     fn drop(&mut self) {
-        // SAFETY: the user's code runs parked.
+        // SAFETY: the thread stands aside in the user's code.
         unsafe { jvm_jni::destroy_vm() };
     }
 }
@@ -83,8 +83,8 @@ impl Drop for Vm {
 /// If the VM is not running, or has no memory for the thread.
 pub fn attached<R>(name: &str, body: impl FnOnce() -> R) -> Result<R> {
     let outcome = enter_as(name, |thread| {
-        // A panic must not unwind while the thread is parked.
-        Ok(thread.parked(|| std::panic::catch_unwind(std::panic::AssertUnwindSafe(body))))
+        // A panic must not unwind while the thread stands aside.
+        Ok(thread.aside(|| std::panic::catch_unwind(std::panic::AssertUnwindSafe(body))))
     })?;
     Ok(outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
@@ -95,11 +95,11 @@ fn enter<R>(body: impl FnOnce(&mut Thread) -> jvm_runtime::Result<R>) -> Result<
 }
 
 fn enter_as<R>(name: &str, body: impl FnOnce(&mut Thread) -> jvm_runtime::Result<R>) -> Result<R> {
-    if !jvm_runtime::Vm::get().is_some_and(|vm| vm.is_booted() && !vm.has_ended()) {
+    if !jvm_runtime::Vm::get().is_some_and(|vm| vm.is_booted() && !jvm_runtime::thread::has_ended()) {
         return Err(Error::NotStarted);
     }
     let run = |thread: &mut Thread| thread.scope(|thread| body(thread).map_err(|_| Error::take(thread)));
-    // SAFETY: the user's code runs parked.
+    // SAFETY: the thread stands aside in the user's code.
     unsafe { jvm_jni::with_thread(name, run) }.unwrap_or(Err(Error::Attach))
 }
 
@@ -125,10 +125,10 @@ fn create(mut command: Command, owner: process::Owner) -> std::result::Result<Op
     };
     options.runtime.arguments.retain(|argument| !is_from_launcher(argument));
     let agents = agents::prepare(&mut options)?;
-    let keeps_file_limit = options.keeps_file_limit;
+    let keeps_file_limit = !options.runtime.flags.max_fd_limit;
     let parts = assemble::assemble(options, &jdk)?;
     process::prepare(owner, keeps_file_limit);
-    let mut thread = boot::create(parts).map_err(Failure::Boot)?;
+    let mut thread = library::create(parts).map_err(Failure::Boot)?;
     agents::start(&mut thread, &agents);
     Ok(Some(thread))
 }

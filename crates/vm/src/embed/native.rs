@@ -5,9 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use jvm_classfile::{descriptor, mutf8};
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::native::Arguments;
-use jvm_runtime::{Cause, KnownClass, MethodKind, MethodRef, Thread, Value as Raw};
+use jvm_runtime::call::Arguments;
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{Cause, KnownClass, MethodKind, MethodRef, Thread, Value as Raw, call, link, throw};
 
 use super::class::no_such_method;
 use super::{Class, Error, Result, Value, enter};
@@ -27,10 +27,10 @@ pub(super) fn register(class: &Class, name: &str, descriptor: &str, implementati
         let method = method.ok_or_else(|| no_such_method(thread, class, name, descriptor))?;
         if method.kind() != MethodKind::Native || class.is_boot() {
             let why = if class.is_boot() { "belongs to the boot loader" } else { "is not native" };
-            return Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("'{}' {why}", method.external_name())));
+            return Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("'{}' {why}", method.external_name())));
         }
         let replaced = NATIVES.write().unwrap_or_else(PoisonError::into_inner).insert(method, entry.clone());
-        method.bind(Some(run));
+        call::bind_native(method, Some(run));
         Ok(replaced)
     });
     replaced.map(drop)
@@ -44,7 +44,7 @@ fn run(thread: &mut Thread, arguments: Arguments) -> jvm_runtime::Result<u64> {
         Value::from_raw(thread, basic_type, unsafe { Raw::from_word(thread, basic_type, arguments.word(index)) })
     };
     let values: Vec<_> = method.argument_types().iter().enumerate().map(value).collect();
-    let outcome = thread.parked(move || {
+    let outcome = thread.aside(move || {
         catch_unwind(AssertUnwindSafe(move || entry.1(&values))).map_err(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             format!("the native method panicked: {}", text.unwrap_or("no message"))
@@ -53,11 +53,11 @@ fn run(thread: &mut Thread, arguments: Arguments) -> jvm_runtime::Result<u64> {
     match outcome {
         Ok(Ok(result)) => {
             let wanted = descriptor::return_type(method.descriptor());
-            let wanted = thread.class_for_descriptor(method.class(), wanted, Cause::Reflection)?;
+            let wanted = link::class_for_descriptor(thread, method.class(), wanted, Cause::Reflection)?;
             Ok(result.to_raw(thread, wanted)?.word(thread))
         }
         Ok(Err(Error::Exception { exception, .. })) => Err(exception.throw(thread)),
-        Ok(Err(error)) => Err(thread.throw_new(&RUNTIME_EXCEPTION, &error.to_string())),
-        Err(message) => Err(thread.throw_new(&RUNTIME_EXCEPTION, &message)),
+        Ok(Err(error)) => Err(throw::new(thread, &RUNTIME_EXCEPTION, &error.to_string())),
+        Err(message) => Err(throw::new(thread, &RUNTIME_EXCEPTION, &message)),
     }
 }

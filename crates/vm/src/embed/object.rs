@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::known::STRING;
-use jvm_runtime::{BasicType, Global, Local, Thread};
+use jvm_runtime::meta::STRING;
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{BasicType, Global, Local, Thread, call, memory, throw};
 
 use super::class::find_method;
 use super::{Class, Result, Value, enter, value};
@@ -29,7 +29,7 @@ impl Object {
     /// # Errors
     /// `OutOfMemoryError`.
     pub fn string(text: &str) -> Result<Object> {
-        enter(|thread| thread.new_string(text).map(|string| Object::new(thread, string)))
+        enter(|thread| memory::new_string(thread, text).map(|string| Object::new(thread, string)))
     }
 
     /// Makes a `byte[]`.
@@ -37,7 +37,7 @@ impl Object {
     /// # Errors
     /// `OutOfMemoryError`.
     pub fn byte_array(bytes: &[u8]) -> Result<Object> {
-        enter(|thread| thread.new_byte_array(bytes).map(|array| Object::new(thread, array)))
+        enter(|thread| memory::new_byte_array(thread, bytes).map(|array| Object::new(thread, array)))
     }
 
     /// Calls an instance method, selected by the object's class. `descriptor` is as `javap -s` prints it.
@@ -50,7 +50,7 @@ impl Object {
             let method = find_method(thread, thread.class_of(receiver), name, descriptor, false)?;
             let mut arguments = value::arguments(thread, method, arguments)?;
             arguments.insert(0, receiver.into());
-            let result = thread.call_virtual(method, &arguments)?;
+            let result = call::virtually(thread, method, &arguments)?;
             Ok(Value::from_raw(thread, method.return_type(), result))
         })
     }
@@ -69,9 +69,7 @@ impl Object {
     /// What `toString` throws.
     pub fn text(&self) -> Result<String> {
         let read = |object: &Object| {
-            enter(|thread| {
-                Ok(Some(thread.obj(object.local(thread))).filter(|&o| STRING.has_instance(o)).map(|o| o.to_text()))
-            })
+            enter(|thread| Ok(Some(thread.obj(object.local(thread))).filter(|&o| o.is_a(&STRING)).map(|o| o.to_text())))
         };
         if let Some(text) = read(self)? {
             return Ok(text);
@@ -88,7 +86,7 @@ impl Object {
     pub fn bytes(&self) -> Result<Vec<u8>> {
         enter(|thread| {
             let array = self.array(thread, BasicType::Byte, "a byte[]")?;
-            Ok(thread.obj(array).as_slice::<u8>().to_vec())
+            Ok(thread.obj(array).to_vec::<u8>())
         })
     }
 
@@ -110,7 +108,7 @@ impl Object {
         if class.element_type() == Some(element) {
             return Ok(array);
         }
-        Err(thread.throw_new(&ILLEGAL_ARGUMENT, &format!("expected {wanted}, but got {}", class.source_name())))
+        Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("expected {wanted}, but got {}", class.source_name())))
     }
 
     pub(super) fn new(thread: &Thread, object: Local) -> Object {
@@ -118,7 +116,7 @@ impl Object {
     }
 
     pub(super) fn local(&self, thread: &Thread) -> Local {
-        self.0.local(thread).expect("a strong root keeps its object")
+        thread.local_of(&self.0).expect("a strong root keeps its object")
     }
 }
 

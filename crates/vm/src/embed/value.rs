@@ -1,8 +1,8 @@
 //! Arguments and results, and the checks that keep a call type-safe.
 
 use jvm_classfile::descriptor;
-use jvm_runtime::exceptions::ILLEGAL_ARGUMENT;
-use jvm_runtime::{BasicType, Cause, ClassRef, MethodRef, Result, Thread, Value as Raw};
+use jvm_runtime::throw::ILLEGAL_ARGUMENT;
+use jvm_runtime::{BasicType, Cause, ClassRef, MethodRef, Result, Thread, Value as Raw, link, throw};
 
 use super::Object;
 
@@ -96,7 +96,7 @@ impl Value {
                     _ => format!("{self:?}"),
                 };
                 let message = format!("expected {}, but got {found}", wanted.source_name());
-                return Err(thread.throw_new(&ILLEGAL_ARGUMENT, &message));
+                return Err(throw::new(thread, &ILLEGAL_ARGUMENT, &message));
             }
         })
     }
@@ -107,10 +107,10 @@ pub(super) fn arguments(thread: &mut Thread, method: MethodRef, values: &[Value]
     let parameters: Vec<_> = descriptor::parameters(method.descriptor()).collect();
     if parameters.len() != values.len() {
         let message = format!("'{}' was given {} arguments", method.external_name(), values.len());
-        return Err(thread.throw_new(&ILLEGAL_ARGUMENT, &message));
+        return Err(throw::new(thread, &ILLEGAL_ARGUMENT, &message));
     }
     let convert = |(value, parameter): (&Value, &[u8])| {
-        let wanted = thread.class_for_descriptor(method.class(), parameter, Cause::Reflection)?;
+        let wanted = link::class_for_descriptor(thread, method.class(), parameter, Cause::Reflection)?;
         value.to_raw(thread, wanted)
     };
     values.iter().zip(parameters).map(convert).collect()

@@ -1,11 +1,10 @@
-//! What the `-XX:` options do. Most of HotSpot's tune machinery that only it has, and do nothing here. `docs/launcher.md`
-//! lists the others, and a test checks that.
+//! Reading a `-XX:` option, with HotSpot's complaints.
 
 use jvm_loader::Verify;
 use jvm_runtime::Mode;
+use jvm_runtime::base::{Flag, FlagKind, Live, parse_size};
 
-use super::catalogue::{self, Kind};
-use super::{Known, Options, sizes};
+use super::{Known, Options, catalogue};
 use crate::failure::Failure;
 
 impl Options {
@@ -20,123 +19,78 @@ impl Options {
             self.warn("Ignoring option StartFlightRecording; this VM has no flight recorder");
             return Ok(true);
         }
-        let Some(kind) = catalogue::kind_of(name, self.runtime.release) else { return Ok(false) };
-        if kind == Kind::Switch {
-            match (unsigned, value) {
-                (None, _) => return Err(Failure::Option(format!("Missing +/- setting for VM option '{flag}'"))),
-                (_, Some(_)) => return Err(improper()),
-                _ => _ = self.switch(name, flag.starts_with('+')),
+        let (known, release) = (Flag::named(name, self.runtime.release), self.runtime.release);
+        let Some(kind) = known.map(Flag::kind).or_else(|| catalogue::kind_of_inert(name, release)) else {
+            return Ok(false);
+        };
+        let text = match (kind, unsigned, value) {
+            (FlagKind::Switch, None, _) => {
+                return Err(Failure::Option(format!("Missing +/- setting for VM option '{flag}'")));
             }
-        } else {
-            match (unsigned, name, value.ok_or_else(improper)) {
-                (Some(_), ..) => {
-                    return Err(Failure::Option(format!("Unexpected +/- setting in VM option '{setting}'")));
-                }
-                (_, "MaxHeapSize", size) => self.max_heap(size?, &format!("-XX:{flag}"))?,
-                (_, "ThreadStackSize", size) => {
-                    let size = sizes::parse(size?).and_then(|kilobytes| kilobytes.checked_mul(1 << 10));
-                    self.stack(size, &format!("-XX:{flag}"))?;
-                }
-                (_, "ContendedPaddingWidth", width) => {
-                    self.classes.contended.padding_width = padding_width(width?.parse().map_err(|_| improper())?)?;
-                }
-                (_, _, value) => {
-                    let value = Some(value?).filter(|value| kind.takes(value));
-                    value.and_then(|value| self.setting(name, value)).ok_or_else(improper)?;
+            (FlagKind::Switch, _, None) => {
+                if flag.starts_with('+') {
+                    "true"
+                } else {
+                    "false"
                 }
             }
+            (FlagKind::Switch, ..) | (_, None, None) => return Err(improper()),
+            (_, Some(_), _) => return Err(Failure::Option(format!("Unexpected +/- setting in VM option '{setting}'"))),
+            (_, None, Some(text)) => text,
+        };
+        match (name, known) {
+            ("MaxHeapSize", _) => self.max_heap(text, &format!("-XX:{flag}"))?,
+            ("ThreadStackSize", _) => {
+                let size = parse_size(text).and_then(|kilobytes| kilobytes.checked_mul(1 << 10));
+                self.stack(size, &format!("-XX:{flag}"))?;
+            }
+            ("ContendedPaddingWidth", _) => {
+                let width = padding_width(text.parse().map_err(|_| improper())?)?;
+                self.give(name, width);
+            }
+            (_, Some(known)) => known.give(&mut self.runtime.flags, text).ok_or_else(improper)?,
+            _ if kind == FlagKind::Switch || kind.takes(text) => {}
+            _ => return Err(improper()),
         }
         Ok(true)
     }
 
-    /// Returns whether the switch has an effect.
-    pub(super) fn switch(&mut self, name: &str, on: bool) -> bool {
-        match name {
-            "VerifyHeap" => self.verify_heap = on,
-            "UseDynamicNumberOfGCThreads" => self.always_parallel_gc = !on,
-            "UseContainerSupport" => (self.sizes.ignores_container, self.runtime.ignores_container) = (!on, !on),
-            "MaxFDLimit" => self.keeps_file_limit = !on,
-            "DisableExplicitGC" => self.runtime.ignores_explicit_gc = on,
-            "UseCompiler" if !on => self.runtime.mode = Mode::Interpreted,
-            "BytecodeVerificationRemote" | "BytecodeVerificationLocal" => {
-                self.classes.verify = match (name, on, self.classes.verify) {
-                    ("BytecodeVerificationLocal", true, _) | ("BytecodeVerificationRemote", _, Verify::All) => {
-                        Verify::All
-                    }
-                    ("BytecodeVerificationLocal", _, Verify::None) | ("BytecodeVerificationRemote", false, _) => {
-                        Verify::None
-                    }
-                    _ => Verify::Remote,
-                };
-            }
-            "AllowRedefinitionToAddDeleteMethods" => self.runtime.redefinition_varies_methods = on,
-            "RelaxAccessControlCheck" => self.classes.relaxed_access = on,
-            "ShowHiddenFrames" => self.runtime.troubleshooting.show_hidden_frames = on,
-            "EnableContended" => self.classes.contended.enable = on,
-            "RestrictContended" => self.classes.contended.restrict = on,
-            "StartAttachListener" => self.runtime.troubleshooting.start_attach_listener = on,
-            "ReduceSignalUsage" => self.runtime.troubleshooting.reduce_signal_usage = on,
-            "PrintFlagsFinal" => self.runtime.troubleshooting.print_flags_final = on,
-            "PrintCommandLineFlags" => self.runtime.troubleshooting.print_command_line_flags = on,
-            "StackTraceInThrowable" => self.runtime.troubleshooting.omits_stack_traces = !on,
-            "ShowCodeDetailsInExceptionMessages" => self.runtime.troubleshooting.omits_code_details = !on,
-            "UsePerfData" => self.runtime.troubleshooting.omits_perf_data = !on,
-            "PerfDisableSharedMem" => self.runtime.troubleshooting.perf_disable_shared_mem = on,
-            "PrintGC" | "PrintGCDetails" => self.runtime.verbose_gc = on,
-            "DisableAttachMechanism" => self.runtime.troubleshooting.disable_attach_mechanism = on,
-            "HeapDumpOnOutOfMemoryError" => self.runtime.troubleshooting.heap_dump_on_out_of_memory = on,
-            "ExitOnOutOfMemoryError" => self.runtime.troubleshooting.exit_on_out_of_memory = on,
-            "CheckJNICalls" => self.runtime.troubleshooting.check_jni = on,
-            "CreateCoredumpOnCrash" => self.runtime.troubleshooting.omits_core_dump = !on,
-            "DisplayVMOutputToStderr" => self.runtime.troubleshooting.vm_output_to_stderr = on,
-            "DisplayVMOutputToStdout" => self.runtime.troubleshooting.vm_output_to_stderr &= !on,
-            "ErrorFileToStderr" => self.runtime.troubleshooting.error_file_to_stderr = on,
-            "ErrorFileToStdout" => self.runtime.troubleshooting.error_file_to_stdout = on,
-            "CrashOnOutOfMemoryError" => self.runtime.troubleshooting.crash_on_out_of_memory = on,
-            _ => return false,
-        }
-        true
+    /// For an option that stands for a flag.
+    pub(super) fn give(&mut self, name: &str, value: impl ToString) {
+        let given = Flag::named(name, self.runtime.release)
+            .and_then(|flag| flag.give(&mut self.runtime.flags, &value.to_string()));
+        given.expect("every release has the flag, and the value is of its type");
     }
 
-    /// Returns whether the setting has an effect. `None` means that the value is malformed.
-    pub(super) fn setting(&mut self, name: &str, value: &str) -> Option<bool> {
-        // Zero asks for the default.
-        let amount = || sizes::parse(value).map(|amount| (amount != 0).then_some(amount));
-        let percentage = || value.parse().ok().filter(|percentage| (0.0..=100.0).contains(percentage));
-        match name {
-            "InitialHeapSize" => self.sizes.initial = amount()?,
-            "MaxNewSize" => self.sizes.young = amount()?,
-            "MaxRAM" => self.sizes.memory = amount()?,
-            "MaxRAMPercentage" => self.sizes.max_percentage = Some(percentage()?),
-            "MinRAMPercentage" => self.sizes.small_percentage = Some(percentage()?),
-            "InitialRAMPercentage" => self.sizes.initial_percentage = Some(percentage()?),
-            "MaxRAMFraction" | "DefaultMaxRAMFraction" => self.sizes.max_percentage = Some(100.0 / amount()?? as f64),
-            "MinRAMFraction" => self.sizes.small_percentage = Some(100.0 / amount()?? as f64),
-            "InitialRAMFraction" => self.sizes.initial_percentage = Some(100.0 / amount()?? as f64),
-            "AutoBoxCacheMax" => self.set("java.lang.Integer.IntegerCache.high", sizes::parse(value)?.to_string()),
-            "MaxJavaStackTraceDepth" => {
-                self.runtime.troubleshooting.max_java_stack_trace_depth = Some(amount()?.unwrap_or(usize::MAX));
-            }
-            "OnError" => add_line(&mut self.runtime.troubleshooting.on_error, value),
-            "MaxDirectMemorySize" => self.set("sun.nio.MaxDirectMemorySize", sizes::parse(value)?.to_string()),
-            "ActiveProcessorCount" => {
-                self.runtime.processor_count = usize::try_from(value.parse::<i32>().ok()?).ok().filter(|&n| n != 0);
-            }
-            "MaxMetaspaceSize" => self.runtime.max_metadata = amount()?,
-            "HeapDumpGzipLevel" => {
-                self.runtime.troubleshooting.heap_dump_gzip_level = value.parse().ok().filter(|&level| level <= 9)?;
-            }
-            "HeapDumpPath" => self.runtime.troubleshooting.heap_dump_path = Some(value.into()),
-            "ErrorFile" => self.runtime.troubleshooting.error_file = Some(value.into()),
-            "OnOutOfMemoryError" => add_line(&mut self.runtime.troubleshooting.on_out_of_memory, value),
-            "ParallelGCThreads" => self.gc_workers = amount()?,
-            "SoftRefLRUPolicyMSPerMB" => {
-                self.runtime.soft_millis_per_megabyte = Some(sizes::parse(value)?.try_into().unwrap_or(u32::MAX));
-            }
-            "GCStressInterval" => self.runtime.gc_stress_interval = Some(value.parse().ok()?).filter(|&n| n != 0),
-            _ => return Some(false),
+    /// Passes on the flags that act through other settings, once all options have been read.
+    pub(super) fn follow_flags(&mut self) {
+        let flags = &mut self.runtime.flags;
+        if !flags.use_compiler {
+            self.runtime.mode = Mode::Interpreted;
         }
-        Some(true)
+        if flags.print_gc_details {
+            flags.print_gc = Live::new(true);
+        }
+        self.classes.verify = match (flags.bytecode_verification_local, flags.bytecode_verification_remote) {
+            (true, _) => Verify::All,
+            (false, true) => Verify::Remote,
+            (false, false) => Verify::None,
+        };
+        self.classes.relaxed_access = flags.relax_access_control_check;
+        self.classes.contended = jvm_loader::Contended {
+            enable: flags.enable_contended,
+            restrict: flags.restrict_contended,
+            padding_width: flags.contended_padding_width,
+        };
+        let properties = [
+            ("AutoBoxCacheMax", "java.lang.Integer.IntegerCache.high", flags.auto_box_cache_max.to_string()),
+            ("MaxDirectMemorySize", "sun.nio.MaxDirectMemorySize", flags.max_direct_memory_size.to_string()),
+        ];
+        for (name, key, value) in properties {
+            if self.runtime.flags.was_given(name) {
+                self.set(key, value);
+            }
+        }
     }
 }
 
@@ -147,9 +101,4 @@ fn padding_width(width: i64) -> Result<u32, Failure> {
         _ => "is outside the allowed range [ 0 ... 8192 ]",
     };
     Err(Failure::Option(format!("ContendedPaddingWidth={width} {complaint}")))
-}
-
-/// An option that holds commands adds to them each time it is given.
-fn add_line(commands: &mut Option<String>, line: &str) {
-    *commands = Some(commands.take().map_or_else(|| line.into(), |earlier| format!("{earlier}\n{line}")));
 }

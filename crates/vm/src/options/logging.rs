@@ -1,8 +1,9 @@
 //! `-Xlog`. Only what `-verbose` can log is honoured.
 
-use jvm_runtime::log::Log;
+use jvm_runtime::base::log::Log;
+use jvm_runtime::base::{Live, parse_size};
 
-use super::{Options, sizes};
+use super::Options;
 use crate::failure::Failure;
 
 const DEFAULT_FILE_SIZE: usize = 20 << 20;
@@ -28,9 +29,15 @@ impl Options {
                 let covers = |prefix: &str| known.split('+').any(|tag| tag == prefix) || known == prefix;
                 matches!(tags, "all" | "disable") || tags == known || tags.strip_suffix('*').is_some_and(covers)
             });
-            let switches =
-                [&mut self.runtime.verbose_gc, &mut self.classes.log_loading, &mut self.classes.log_unloading];
-            switches.into_iter().zip([gc, loading, unloading]).filter(|it| it.1).for_each(|it| *it.0 = enabled);
+            if gc {
+                self.runtime.flags.print_gc = Live::new(enabled);
+            }
+            if loading {
+                self.logs.loading = enabled;
+            }
+            if unloading {
+                self.logs.unloading = enabled;
+            }
             has_gc |= gc && enabled;
             has_classes |= (loading || unloading) && enabled;
         }
@@ -41,10 +48,10 @@ impl Options {
                 ))
             })?;
             if has_gc {
-                self.runtime.gc_log = log.clone();
+                self.logs.collections = log.clone();
             }
             if has_classes {
-                self.classes.log = log;
+                self.logs.classes = log;
             }
         }
         Ok(())
@@ -58,7 +65,7 @@ fn open(output: &str, settings: &str) -> Result<Log, String> {
         _ => output.strip_prefix("file=").unwrap_or(output).trim_matches('"'),
     };
     let name = name.replacen("%p", &std::process::id().to_string(), 1).replacen("%t", &time_stamp(), 1);
-    let setting = |key| settings.split(',').find_map(|setting| setting.strip_prefix(key)).and_then(sizes::parse);
+    let setting = |key| settings.split(',').find_map(|setting| setting.strip_prefix(key)).and_then(parse_size);
     let limit = match (setting("filecount="), setting("filesize=")) {
         (Some(0), _) | (_, Some(0)) => usize::MAX,
         (_, size) => size.unwrap_or(DEFAULT_FILE_SIZE),

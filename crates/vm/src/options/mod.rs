@@ -11,8 +11,10 @@ mod tests;
 
 use jvm_loader::Verify;
 use jvm_runtime::Mode;
+use jvm_runtime::base::log::Log;
+use jvm_runtime::base::{Live, parse_size};
 
-pub(crate) use self::sizes::Sizes;
+pub(crate) use self::sizes::heap_sizes;
 use crate::arguments::{read_text, split_file, split_variable};
 use crate::command::Command;
 use crate::failure::{Failure, Stream};
@@ -41,22 +43,18 @@ const INERT: &str = "-verbose:jni -verbose:module -Xdebug -Xnoagent -Xfuture -Xn
 pub(crate) struct Options {
     /// Its properties are only those that options set.
     pub(crate) runtime: jvm_runtime::Options,
-    pub(crate) sizes: Sizes,
+
     pub(crate) classes: ClassOptions,
-    pub(crate) jit: jvm_jit::Options,
+    pub(crate) logs: Logs,
+
     /// The arguments of `-javaagent:`.
     pub(crate) agents: Vec<Vec<u8>>,
     pub(crate) explain: jvm_explain::Options,
     /// Without its JDK.
     pub(crate) launch: jvm_explain::Launch,
-    pub(crate) verify_heap: bool,
+
     /// `-XX:-PrintWarnings`, wherever it stands.
     omits_warnings: bool,
-    /// `-XX:-MaxFDLimit`
-    pub(crate) keeps_file_limit: bool,
-    /// `-XX:ParallelGCThreads`
-    pub(crate) gc_workers: Option<usize>,
-    pub(crate) always_parallel_gc: bool,
 }
 
 #[derive(Default)]
@@ -70,9 +68,15 @@ pub(crate) struct ClassOptions {
     pub(crate) boot_path: crate::jdk8::BootPath,
     /// The modules and paths of `--patch-module`.
     pub(crate) patches: Vec<(String, Vec<u8>)>,
-    pub(crate) log_loading: bool,
-    pub(crate) log_unloading: bool,
-    pub(crate) log: jvm_runtime::log::Log,
+}
+
+/// What `-verbose` and `-Xlog` ask for. Whether collections are logged is a flag, as tools can change that.
+#[derive(Default)]
+pub(crate) struct Logs {
+    pub(crate) loading: bool,
+    pub(crate) unloading: bool,
+    pub(crate) classes: Log,
+    pub(crate) collections: Log,
 }
 
 /// Whether an option is one of ours.
@@ -84,8 +88,9 @@ impl Options {
         let stored = split_variable(&command.stored_options)
             .ok_or_else(|| Failure::Option("Unmatched quote in vm options resource".into()))?;
         let given = || stored.iter().chain(&first).chain(&command.vm_options).chain(&last);
-        let names_flags_file = given().any(|word| word.starts_with(b"-XX:Flags="));
-        let words = given().map(|word| expand_file(word)).collect::<Result<Vec<_>, _>>()?;
+        let unpacked = given().map(|word| expand_options_file(word)).collect::<Result<Vec<_>, _>>()?.concat();
+        let names_flags_file = unpacked.iter().any(|word| word.starts_with(b"-XX:Flags="));
+        let words = unpacked.iter().map(|word| expand_flags(word)).collect::<Result<Vec<_>, _>>()?;
         let words = || words.iter().flatten();
         let leniency = words().rfind(|word| word.ends_with(b"IgnoreUnrecognizedVMOptions"));
         let lenient = leniency.is_some_and(|word| word.starts_with(b"-XX:+"));
@@ -107,6 +112,7 @@ impl Options {
             }
             options.runtime.arguments.push(text);
         }
+        options.follow_flags();
         if !names_flags_file && std::path::Path::new(".hotspotrc").exists() {
             options.warn(
                 ".hotspotrc file is present but has been ignored.  Run with -XX:Flags=.hotspotrc to load the file.",
@@ -127,27 +133,27 @@ impl Options {
         match text {
             _ if let Some(known) = self.of_release(text, word) => return known,
             _ if let Some(property) = text.strip_prefix("-D") => self.property(property)?,
-            _ if self.jit.accept(text) => {}
+            "-Xbatch" => self.give("BackgroundCompilation", false),
             _ if let Some(flag) = text.strip_prefix("-XX:") => return self.flag(flag),
-            "-Xint" => self.runtime.mode = Mode::Interpreted,
-            "-Xcomp" => self.runtime.mode = Mode::Compiled,
-            "-Xmixed" => self.runtime.mode = Mode::Mixed,
+            "-Xint" => self.mode(Mode::Interpreted),
+            "-Xcomp" => self.mode(Mode::Compiled),
+            "-Xmixed" => self.mode(Mode::Mixed),
             _ if let Some(size) = text.strip_prefix("-Xmx") => self.max_heap(size, text)?,
             _ if let Some(size) = text.strip_prefix("-Xms") => {
-                let size = sizes::parse(size).ok_or_else(|| invalid("initial heap size", text))?;
-                self.sizes.initial = Some(size).filter(|&size| size != 0);
+                let size = parse_size(size).ok_or_else(|| invalid("initial heap size", text))?;
+                self.give("InitialHeapSize", size);
             }
             _ if let Some(size) = text.strip_prefix("-Xmn") => {
-                let size = sizes::parse(size).filter(|&size| size != 0);
-                self.sizes.young = Some(size.ok_or_else(|| invalid("initial young generation size", text))?);
+                let size = parse_size(size).filter(|&size| size != 0);
+                self.give("MaxNewSize", size.ok_or_else(|| invalid("initial young generation size", text))?);
             }
-            _ if let Some(size) = text.strip_prefix("-Xss") => self.stack(sizes::parse(size), text)?,
+            _ if let Some(size) = text.strip_prefix("-Xss") => self.stack(parse_size(size), text)?,
             _ if text.starts_with("-Xminf") || text.starts_with("-Xmaxf") => {}
             "-Xprof" => self.warn("Ignoring option -Xprof; support was removed in 10.0"),
             "--enable-preview" => self.classes.preview = true,
-            "-Xverify" | "-Xverify:all" => self.classes.verify = Verify::All,
-            "-Xverify:remote" => self.classes.verify = Verify::Remote,
-            "-Xverify:none" => self.classes.verify = Verify::None,
+            "-Xverify" | "-Xverify:all" => self.verify(Verify::All),
+            "-Xverify:remote" => self.verify(Verify::Remote),
+            "-Xverify:none" => self.verify(Verify::None),
             _ if text.starts_with("-Xverify:") => {
                 return Err(Failure::Option(format!("Unrecognized verification option: {text}")));
             }
@@ -156,12 +162,12 @@ impl Options {
                 self.agents.push(agent.into());
                 return self.module_option("--add-modules=java.instrument", b"");
             }
-            "-verbose" | "-verbose:class" => (self.classes.log_loading, self.classes.log_unloading) = (true, true),
-            "-verbose:gc" => self.runtime.verbose_gc = true,
+            "-verbose" | "-verbose:class" => (self.logs.loading, self.logs.unloading) = (true, true),
+            "-verbose:gc" => self.runtime.flags.print_gc = Live::new(true),
             _ if let Some(selection) = text.strip_prefix("-Xlog:") => self.log(selection)?,
             _ if let Some(file) = text.strip_prefix("-Xloggc:") => self.log(&format!("gc:\"{file}\""))?,
-            "-Xcheck:jni" => self.runtime.troubleshooting.check_jni = true,
-            "-Xrs" => self.runtime.troubleshooting.reduce_signal_usage = true,
+            "-Xcheck:jni" => self.give("CheckJNICalls", true),
+            "-Xrs" => self.give("ReduceSignalUsage", true),
             "-esa" | "-enablesystemassertions" => self.runtime.assertions.system_default = true,
             "-dsa" | "-disablesystemassertions" => self.runtime.assertions.system_default = false,
             _ if text.starts_with("--illegal-access=") => {
@@ -189,6 +195,15 @@ impl Options {
             _ => return Ok(INERT.split(' ').any(|inert| inert == text || inert.strip_suffix(':') == Some(name))),
         }
         Ok(true)
+    }
+
+    fn mode(&mut self, mode: Mode) {
+        (self.runtime.mode, self.runtime.flags.use_compiler) = (mode, mode != Mode::Interpreted);
+    }
+
+    fn verify(&mut self, verify: Verify) {
+        self.give("BytecodeVerificationLocal", matches!(verify, Verify::All));
+        self.give("BytecodeVerificationRemote", !matches!(verify, Verify::None));
     }
 
     fn warn(&self, message: &str) {
@@ -252,8 +267,8 @@ impl Options {
     }
 
     fn max_heap(&mut self, size: &str, option: &str) -> Result<(), Failure> {
-        let size = sizes::parse(size).filter(|&size| size != 0);
-        self.sizes.max = Some(size.ok_or_else(|| invalid("maximum heap size", option))?);
+        let size = parse_size(size).filter(|&size| size != 0);
+        self.give("MaxHeapSize", size.ok_or_else(|| invalid("maximum heap size", option))?);
         Ok(())
     }
 
@@ -273,7 +288,7 @@ impl Options {
                 return Err(invalid("thread stack size", &format!("{option}\n{why}")));
             }
         };
-        self.sizes.stack = size;
+        self.give("ThreadStackSize", size.unwrap_or(0).div_ceil(1 << 10));
         Ok(())
     }
 }
@@ -284,19 +299,18 @@ fn from_variable(name: &str, variable: Variables<'_>) -> Result<Vec<Vec<u8>>, Fa
     split_variable(&value).ok_or_else(|| Failure::Option(format!("Unmatched quote in {name}")))
 }
 
-/// The words that an option stands for: those in the file of `-XX:VMOptionsFile` or `-XX:Flags`, or else itself.
-fn expand_file(word: &[u8]) -> Result<Vec<Vec<u8>>, Failure> {
+/// The words that an option stands for: those in the file of `-XX:VMOptionsFile`, or else itself.
+fn expand_options_file(word: &[u8]) -> Result<Vec<Vec<u8>>, Failure> {
     if let Some(name) = word.strip_prefix(b"-XX:VMOptionsFile=") {
         let text =
             read_text(name).map_err(|_| Failure::Option(format!("Could not open options file '{}'", show(name))))?;
-        let words =
-            split_variable(&text).ok_or_else(|| Failure::Option(format!("Unmatched quote in {}", show(name))))?;
-        Ok(words.iter().map(|word| expand_flags(word)).collect::<Result<Vec<_>, _>>()?.concat())
+        split_variable(&text).ok_or_else(|| Failure::Option(format!("Unmatched quote in {}", show(name))))
     } else {
-        expand_flags(word)
+        Ok(vec![word.to_vec()])
     }
 }
 
+/// The same for `-XX:Flags`.
 fn expand_flags(word: &[u8]) -> Result<Vec<Vec<u8>>, Failure> {
     if let Some(name) = word.strip_prefix(b"-XX:Flags=") {
         let text =

@@ -1,8 +1,8 @@
 //! The error for an unknown option, with the known one that it most resembles.
 
-use jvm_runtime::release::Release;
+use jvm_runtime::base::{FlagKind, Release};
 
-use super::catalogue::{self, Kind};
+use super::catalogue;
 use crate::command::USAGE;
 use crate::failure::Failure;
 
@@ -21,8 +21,9 @@ pub(super) fn unrecognized(option: &str, release: &Release) -> Failure {
 }
 
 fn nearest_flag(flag: &str, release: &Release) -> Option<String> {
-    let shown =
-        |(name, kind)| (name, if kind == Kind::Switch { format!("(+/-){name}") } else { format!("{name}=<value>") });
+    let shown = |(name, kind)| {
+        (name, if kind == FlagKind::Switch { format!("(+/-){name}") } else { format!("{name}=<value>") })
+    };
     nearest(flag.split('=').next()?, catalogue::all(release).map(shown))
 }
 

@@ -1,3 +1,5 @@
+use jvm_runtime::base::{Flag, parse_size};
+
 use super::*;
 
 const MB: usize = 1 << 20;
@@ -18,16 +20,16 @@ fn properties(options: &Options) -> Vec<String> {
 #[test]
 fn sizes_have_units_and_limits() {
     for (text, size) in [("0", 0), ("12", 12), ("2k", 2048), ("3M", 3 * MB), ("0x10m", 16 * MB), ("1T", 1 << 40)] {
-        assert_eq!(sizes::parse(text), Some(size));
+        assert_eq!(parse_size(text), Some(size));
     }
     for text in ["", "m", "1mb", "1.5g", "-1", "+1", "1茶", "99999999999t"] {
-        assert_eq!(sizes::parse(text), None, "{text}");
+        assert_eq!(parse_size(text), None, "{text}");
     }
 }
 
 #[test]
 fn the_heap_follows_memory() {
-    let heap = |line| parse(line).sizes.heap();
+    let heap = |line| heap_sizes(&parse(line).runtime.flags);
     assert_eq!(heap("-XX:MaxRAM=4g"), (1024 * MB, None));
     assert_eq!(heap("-XX:MaxRAM=400m"), (128 * MB, None));
     assert_eq!(heap("-XX:MaxRAM=100m"), (50 * MB, None));
@@ -68,7 +70,7 @@ fn assertions_keep_their_order() {
 fn logging_follows_the_selectors() {
     let logs = |line| {
         let options = parse(line);
-        [options.runtime.verbose_gc, options.classes.log_loading, options.classes.log_unloading]
+        [options.runtime.flags.print_gc.get(), options.logs.loading, options.logs.unloading]
     };
     assert_eq!(logs("-verbose:class"), [false, true, true]);
     assert_eq!(logs("-Xlog:gc*,class+load=info:stdout"), [true, true, false]);
@@ -109,16 +111,14 @@ fn mistakes_get_the_messages_of_java() {
 }
 
 #[test]
-fn every_flag_that_has_an_effect_is_documented() {
-    let page = include_str!("../../../../docs/launcher.md");
-    let words: Vec<_> = page.split(|c: char| !c.is_ascii_alphanumeric()).collect();
-    let acts = |&(name, kind): &(&str, catalogue::Kind)| match kind {
-        catalogue::Kind::Switch => [true, false].into_iter().any(|on| Options::default().switch(name, on)),
-        _ => Options::default().setting(name, "8") != Some(false),
-    };
-    let acting: Vec<_> = jvm_runtime::release::RELEASES.into_iter().flat_map(catalogue::all).filter(acts).collect();
-    assert!(acting.iter().any(|&(name, _)| name == "MaxRAM"));
-    for (name, _) in acting {
-        assert!(words.contains(&name), "{name}");
+fn every_flag_of_the_table_is_documented_and_stands_nowhere_else() {
+    let pages = [include_str!("../../../../docs/launcher.md"), include_str!("../../../jit/README.md")];
+    let words: Vec<_> = pages.iter().flat_map(|page| page.split(|c: char| !c.is_ascii_alphanumeric())).collect();
+    let mut missing = std::collections::BTreeSet::new();
+    for release in jvm_runtime::base::RELEASES {
+        assert!(Flag::named("MaxRAM", release).is_some());
+        assert_eq!(catalogue::inert(release).find_map(|(name, _)| Some(Flag::named(name, release)?.name)), None);
+        missing.extend(Flag::all(release).map(|flag| flag.name).filter(|name| !words.contains(name)));
     }
+    assert!(missing.is_empty(), "{missing:?}");
 }

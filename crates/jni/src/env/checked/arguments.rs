@@ -3,14 +3,12 @@
 use std::ffi::{CStr, c_char};
 
 use jvm_classfile::mutf8;
-use jvm_runtime::known::{STRING, THROWABLE};
-use jvm_runtime::{BasicType, ClassRef, FieldRef, Global, Local, MethodRef, Obj, Thread};
+use jvm_runtime::meta::{MemberId, STRING, THROWABLE};
+use jvm_runtime::{BasicType, ClassRef, FieldRef, Local, MethodRef, Obj, Thread};
 use jvm_sys::c_calls::VaList;
-use parking_lot::Mutex;
-use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::rules::{Action, Form, Member, Parameter, Rule};
+use super::rules::{Action, Form, Parameter, Rule};
 use crate::entry::JObject;
 use crate::env::calls::{self, Source};
 use crate::env::complaints;
@@ -23,9 +21,6 @@ const NOT_THROWABLE: &str =
 
 /// The error is the complaint.
 type Checked<T = ()> = Result<T, &'static str>;
-
-/// Each ID that C has been given, and a weak reference to its class's mirror.
-static IDS: Mutex<FxHashMap<(Member, usize), Global>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 /// Ends the process unless the arguments are fit for the function.
 ///
@@ -53,21 +48,6 @@ pub(super) unsafe fn check(thread: &Thread, rule: &Rule, words: &[usize]) {
     };
     if let Err(complaint) = outcome {
         complaints::fatal(thread, complaint);
-    }
-}
-
-/// # Safety
-/// `id` is null, or an ID of this kind whose class is loaded.
-pub(super) unsafe fn remember_id(thread: &Thread, kind: Member, id: usize) {
-    // SAFETY: the caller's promise.
-    let class = unsafe {
-        match kind {
-            Member::Method => MethodRef::from_address(id).map(|method| method.class()),
-            Member::Field => FieldRef::from_address(id).map(|field| field.class()),
-        }
-    };
-    if let Some(class) = class {
-        IDS.lock().insert((kind, id), Global::weak(Some(thread.mirror_obj(class))));
     }
 }
 
@@ -121,10 +101,10 @@ impl<'t> Checker<'t> {
             }
             Parameter::Throwable => {
                 let exception = self.object(word)?.ok_or("JNI Throw called with null throwable")?;
-                require(THROWABLE.has_instance(exception), NOT_THROWABLE)
+                require(exception.is_a(&THROWABLE), NOT_THROWABLE)
             }
             Parameter::Text => {
-                let is_string = self.object(word)?.is_some_and(|object| STRING.has_instance(object));
+                let is_string = self.object(word)?.is_some_and(|object| object.is_a(&STRING));
                 require(is_string, "JNI string operation received a non-string")
             }
             Parameter::Array => self.element_type(word).map(drop),
@@ -210,20 +190,12 @@ impl<'t> Checker<'t> {
         self.holders.iter().all(|holder| holder.is_subtype_of(class))
     }
 
-    fn is_live_id(&self, kind: Member, id: usize) -> bool {
-        IDS.lock().get(&(kind, id)).is_some_and(|mirror| mirror.get(self.thread).is_some())
-    }
-
     fn method(&mut self, id: usize) -> Checked<MethodRef> {
-        require(self.is_live_id(Member::Method, id), WRONG_METHOD)?;
-        // SAFETY: it is the address of a method whose class is loaded.
-        self.method = unsafe { MethodRef::from_address(id) };
+        self.method = MemberId(id as u64).method(self.thread);
         self.method.filter(|method| self.all_inherit(method.class())).ok_or(WRONG_METHOD)
     }
 
     fn field(&self, id: usize, complaint: &'static str) -> Checked<FieldRef> {
-        require(self.is_live_id(Member::Field, id), complaint)?;
-        // SAFETY: it is the address of a field whose class is loaded.
-        unsafe { FieldRef::from_address(id) }.ok_or(complaint)
+        MemberId(id as u64).field(self.thread).ok_or(complaint)
     }
 }

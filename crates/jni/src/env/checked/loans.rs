@@ -2,7 +2,8 @@
 
 use std::ffi::CStr;
 
-use jvm_runtime::{Local, Obj, Thread, log};
+use jvm_runtime::base::log;
+use jvm_runtime::{Local, Obj, Thread};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 

@@ -10,8 +10,9 @@ mod rules;
 use std::cell::Cell;
 use std::sync::LazyLock;
 
-use jvm_runtime::native::Arguments;
-use jvm_runtime::{Result, Thread, log};
+use jvm_runtime::base::log;
+use jvm_runtime::call::Arguments;
+use jvm_runtime::{Result, Thread};
 use jvm_sys::c_calls::{Call, Registers, VaList};
 
 use self::rules::{Action, Form, RULES, Rule};
@@ -147,12 +148,7 @@ unsafe fn perform(env: Env, rule: &'static Rule, words: &[usize], plain: impl Fn
             DUTIES.set(Duties { unchecked_call: Some(rule), ..DUTIES.get() });
             result
         }
-        Action::FindMember(kind) => {
-            let id = plain();
-            // SAFETY: the caller's promise. The function has returned null, or an ID of this kind.
-            unsafe { running_leaf(env, |thread| arguments::remember_id(thread, kind, id.integer as usize)) };
-            id
-        }
+
         Action::MeasureUtf => {
             let length = plain();
             // SAFETY: the caller's promise.

@@ -55,7 +55,6 @@ pub(super) enum Action {
     /// Nothing in its result tells whether it has thrown.
     CallJava(Form),
     Construct(Form),
-    FindMember(Member),
     MeasureUtf,
     Lend(Lender),
     TakeBack(Lender),
@@ -67,12 +66,6 @@ pub(super) enum Form {
     Variadic,
     List,
     Values,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Member {
-    Method,
-    Field,
 }
 
 /// In the order of JNI's families of functions.
@@ -136,8 +129,8 @@ impl Rules {
         self.add("GetVersion", &[]);
         self.add("DefineClass", &[Unchecked, Object, Unchecked, Unchecked]);
         self.add("FindClass", &[ClassName]);
-        self.add("FromReflectedMethod", &[Object]).does(Action::FindMember(Member::Method));
-        self.add("FromReflectedField", &[Object]).does(Action::FindMember(Member::Field));
+        self.add("FromReflectedMethod", &[Object]);
+        self.add("FromReflectedField", &[Object]);
         self.add("ToReflectedMethod", &[Class, Method, Unchecked]);
         self.add("GetSuperclass", &[ClassOrPrimitive]);
         self.add("IsAssignableFrom", &[ClassOrPrimitive, ClassOrPrimitive]);
@@ -166,11 +159,11 @@ impl Rules {
     }
 
     fn members(&mut self) {
-        self.add("GetMethodID", &[Class, Unchecked, Unchecked]).does(Action::FindMember(Member::Method));
+        self.add("GetMethodID", &[Class, Unchecked, Unchecked]);
         self.calls("", &[Object, InstanceMethod]);
         self.calls("Nonvirtual", &[Object, Class, InstanceMethod]);
         self.fields("", Object, InstanceField);
-        self.add("GetStaticMethodID", &[Class, Unchecked, Unchecked]).does(Action::FindMember(Member::Method));
+        self.add("GetStaticMethodID", &[Class, Unchecked, Unchecked]);
         self.calls("Static", &[Class, StaticMethod]);
         self.fields("Static", Class, StaticField);
     }
@@ -183,7 +176,7 @@ impl Rules {
 
     fn fields(&mut self, kind: &str, holder: Parameter, field: fn(BasicType) -> Parameter) {
         let types = &TYPES[..TYPES.len() - 1];
-        self.add(format!("Get{kind}FieldID"), &[Class, Unchecked, Unchecked]).does(Action::FindMember(Member::Field));
+        self.add(format!("Get{kind}FieldID"), &[Class, Unchecked, Unchecked]);
         for &(name, basic_type) in types {
             self.add(format!("Get{kind}{name}Field"), &[holder, field(basic_type)]);
         }

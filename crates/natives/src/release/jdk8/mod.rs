@@ -3,12 +3,12 @@
 mod security;
 mod unsafe_access;
 
-use jvm_runtime::backtrace::{Backtrace, DEPTH};
-use jvm_runtime::exceptions::{ILLEGAL_THREAD_STATE, INDEX_OUT_OF_BOUNDS};
-use jvm_runtime::known::STRING;
-use jvm_runtime::park::{self, IS_INTERRUPTED};
-use jvm_runtime::release::deliver_references;
-use jvm_runtime::{ClassRef, Local, Result, Thread, vm};
+use jvm_runtime::library::deliver_references;
+use jvm_runtime::memory::{Backtrace, DEPTH};
+use jvm_runtime::meta::STRING;
+use jvm_runtime::thread::IS_INTERRUPTED;
+use jvm_runtime::throw::{ILLEGAL_THREAD_STATE, INDEX_OUT_OF_BOUNDS};
+use jvm_runtime::{ClassRef, Load, Local, Result, Thread, memory, sync, thread, throw, vm};
 
 use super::{Alias, Changes};
 use crate::lang::class_loader::{define_from_array, define_from_buffer, find_boot_class};
@@ -36,7 +36,7 @@ pub(super) const CHANGES: Changes = Changes {
         }),
         natives!("java/lang/Package" { "getSystemPackage0" => package_location, "getSystemPackages0" => packages }),
         natives!("java/lang/Thread" {
-            "isAlive" => |thread: &mut Thread, this: Local| park::is_alive(thread.obj(this)),
+            "isAlive" => |thread: &mut Thread, this: Local| thread::is_alive(thread.obj(this)),
             "isInterrupted" => is_interrupted,
             "interrupt0" => interrupt,
             "countStackFrames" => count_frames,
@@ -119,19 +119,19 @@ fn define_without_source(
 fn package_location(thread: &mut Thread, package: Local) -> Result<Object> {
     let name = thread.obj(package).to_mutf8();
     let location = name.strip_suffix(b"/").and_then(|name| vm().registry.boot_package_location(name));
-    location.map(|location| thread.new_string(&location)).transpose()
+    location.map(|location| memory::new_string(thread, &location)).transpose()
 }
 
 fn packages(thread: &mut Thread) -> Result<Local> {
     let string = STRING.load(thread)?;
-    thread.collect_array(string, vm().registry.boot_packages(), |thread, name| {
-        thread.new_string_mutf8(&[&name[..], b"/"].concat()).map(Some)
+    memory::collect_array(thread, string, vm().registry.boot_packages(), |thread, name| {
+        memory::new_string_mutf8(thread, &[&name[..], b"/"].concat()).map(Some)
     })
 }
 
 fn is_interrupted(thread: &mut Thread, this: Local, clears: bool) -> bool {
     let this = thread.obj(this);
-    let is_set = park::is_alive(this) && this.get(&IS_INTERRUPTED) != 0;
+    let is_set = thread::is_alive(this) && this.get(&IS_INTERRUPTED) != 0;
     if is_set && clears {
         this.set(&IS_INTERRUPTED, 0);
     }
@@ -141,22 +141,22 @@ fn is_interrupted(thread: &mut Thread, this: Local, clears: bool) -> bool {
 /// A thread that is not alive has nowhere to keep the status.
 fn interrupt(thread: &mut Thread, this: Local) {
     let this = thread.obj(this);
-    if park::is_alive(this) {
+    if thread::is_alive(this) {
         this.set(&IS_INTERRUPTED, 1);
-        park::interrupt(this);
+        sync::interrupt(this);
     }
 }
 
 fn count_frames(thread: &mut Thread, this: Local) -> Result<i32> {
-    if park::is_alive(thread.obj(this)) {
-        return Err(thread.throw_new(&ILLEGAL_THREAD_STATE, "this thread is not suspended"));
+    if thread::is_alive(thread.obj(this)) {
+        return Err(throw::new(thread, &ILLEGAL_THREAD_STATE, "this thread is not suspended"));
     }
     Ok(0)
 }
 
 fn stack_trace_element(thread: &mut Thread, throwable: Local, index: i32) -> Result<Object> {
     let frame = Backtrace::frame_of(thread.obj(throwable), index as usize);
-    let frame = frame.ok_or_else(|| thread.throw_empty(&INDEX_OUT_OF_BOUNDS))?;
+    let frame = frame.ok_or_else(|| throw::empty(thread, &INDEX_OUT_OF_BOUNDS))?;
     stack_trace_elements(thread, &[frame]).map(|elements| thread.element(elements, 0))
 }
 

@@ -1,8 +1,8 @@
 //! Privileged calls, and the security manager's views of the stack.
 
-use jvm_runtime::known::CLASS_LOADER;
+use jvm_runtime::meta::CLASS_LOADER;
 use jvm_runtime::{
-    ClassRef, KnownClass, KnownField, KnownMethod, Local, MethodKind, MethodRef, Reference, Result, Thread,
+    ClassRef, KnownClass, KnownField, KnownMethod, Local, MethodKind, MethodRef, Reference, Result, Thread, link, throw,
 };
 
 use super::Object;
@@ -24,7 +24,7 @@ pub(super) const MANAGER: Table = natives!("java/lang/SecurityManager" {
     "classLoaderDepth0" => |thread: &mut Thread| untrusted(thread).map_or(-1, |(depth, _)| depth as i32),
     "currentLoadedClass0" => |thread: &mut Thread| untrusted(thread).map(|(_, class)| class),
     "currentClassLoader0" => |thread: &mut Thread| {
-        let loader = untrusted(thread).and_then(|(_, class)| thread.loader_object(class.definition().loader()));
+        let loader = untrusted(thread).and_then(|(_, class)| link::loader_object(thread, class.definition().loader()));
         loader.map(|loader| thread.local(loader))
     },
 });
@@ -37,11 +37,11 @@ fn privileged(thread: &mut Thread, run: &KnownMethod, action: Local, context: Ob
 
     let caller = thread.methods().skip(1).find(|method| !method.is_plumbing()).map(|method| method.class());
     holding(thread, context, caller, |thread| perform(thread, run, action)).map_err(|thrown| {
-        if thread.exception().is_some_and(|exception| UNCHECKED.has_instance(exception)) {
+        if thread.exception().is_some_and(|exception| exception.is_a(&UNCHECKED)) {
             return thrown;
         }
         let Some(checked) = thread.catch(&EXCEPTION) else { return thrown };
-        thread.throw_built(|thread| WRAP.construct(thread, &[checked.into()]))
+        throw::built(thread, |thread| WRAP.construct(thread, &[checked.into()]))
     })
 }
 
@@ -62,7 +62,8 @@ fn untrusted(thread: &Thread) -> Option<(usize, ClassRef)> {
     let system = thread.mirror_obj(CLASS_LOADER.loaded()?).get_ref(&SYSTEM_LOADER);
     let is_trusted = |class: ClassRef| {
         let mut trusted = std::iter::successors(system, |loader| loader.get_ref(&PARENT));
-        thread.loader_object(class.definition().loader()).is_none_or(|loader| trusted.any(|known| known == loader))
+        link::loader_object(thread, class.definition().loader())
+            .is_none_or(|loader| trusted.any(|known| known == loader))
     };
     let is_privileged = |method: &MethodRef| method.class().is_boot() && method.name() == b"doPrivileged";
     let methods = thread.activations().map(|frame| frame.method).take_while(|method| !is_privileged(method));

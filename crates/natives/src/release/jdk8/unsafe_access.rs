@@ -1,11 +1,13 @@
 //! `sun.misc.Unsafe`, which later became a Java wrapper around `jdk.internal.misc.Unsafe`.
 
 use bytes::Bytes;
-use jvm_runtime::define::PROTECTION_DOMAIN;
-use jvm_runtime::exceptions::{ILLEGAL_ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED_OPERATION};
-use jvm_runtime::{ClassRef, Definition, Hidden, Local, Result, Thread};
+use jvm_runtime::link::{Definition, Hidden};
+use jvm_runtime::object::PROTECTION_DOMAIN;
+use jvm_runtime::throw::{ILLEGAL_ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED_OPERATION};
+use jvm_runtime::{ClassRef, Local, Result, Thread, link, sync, throw};
 
 use super::{Alias, Object};
+use crate::system::unsafe_access::PLAIN;
 use crate::system::unsafe_access::{copy_memory, get, put, reallocate, set_memory};
 use crate::table::{Table, natives};
 
@@ -37,8 +39,8 @@ pub(super) const TABLE: Table = natives!("sun/misc/Unsafe" {
         check_size(thread, size).map(|()| copy_memory(thread, this, from, start, to, at, size))
     },
     "defineAnonymousClass" => define_anonymous,
-    "monitorEnter" => |thread: &mut Thread, _: Object, object: Local| thread.monitor_enter(object),
-    "monitorExit" => |thread: &mut Thread, _: Object, object: Local| thread.monitor_exit(object),
+    "monitorEnter" => |thread: &mut Thread, _: Object, object: Local| sync::monitor_enter(thread, object),
+    "monitorExit" => |thread: &mut Thread, _: Object, object: Local| sync::monitor_exit(thread, object),
     "tryMonitorEnter" => try_monitor_enter,
 });
 
@@ -71,7 +73,7 @@ pub(super) const ALIASES: Alias = Alias {
 };
 
 fn read<T: Copy>(thread: &mut Thread, this: Object, address: i64) -> T {
-    get(thread, this, None, address)
+    get::<T, PLAIN>(thread, this, None, address)
 }
 
 fn write<T: Copy>(thread: &mut Thread, this: Object, address: i64, value: T) {
@@ -83,7 +85,7 @@ fn page_size(_: &mut Thread) -> i32 {
 }
 
 fn check_size(thread: &mut Thread, size: i64) -> Result<()> {
-    if size < 0 { Err(thread.throw_empty(&ILLEGAL_ARGUMENT)) } else { Ok(()) }
+    if size < 0 { Err(throw::empty(thread, &ILLEGAL_ARGUMENT)) } else { Ok(()) }
 }
 
 fn resize(thread: &mut Thread, this: Object, address: i64, size: i64) -> Result<i64> {
@@ -92,39 +94,39 @@ fn resize(thread: &mut Thread, this: Object, address: i64, size: i64) -> Result<
         return Ok(0);
     }
     match reallocate(thread, this, address, size) {
-        0 if size != 0 => Err(thread.throw_empty(&OUT_OF_MEMORY)),
+        0 if size != 0 => Err(throw::empty(thread, &OUT_OF_MEMORY)),
         address => Ok(address),
     }
 }
 
 fn try_monitor_enter(thread: &mut Thread, _: Object, object: Local) -> bool {
-    if thread.holds_lock(thread.obj(object)) {
-        thread.monitor_enter(object);
+    if sync::holds_lock(thread, thread.obj(object)) {
+        sync::monitor_enter(thread, object);
         return true;
     }
-    thread.try_monitor_enter(thread.obj(object))
+    sync::try_monitor_enter(thread, thread.obj(object))
 }
 
 /// Each element of `patches` that is not null replaces the constant at its index.
 fn define_anonymous(thread: &mut Thread, _: Object, host: ClassRef, bytes: Local, patches: Object) -> Result<ClassRef> {
     let definition = Definition {
         name: None,
-        bytes: Bytes::copy_from_slice(thread.obj(bytes).as_slice::<u8>()),
+        bytes: Bytes::from(thread.obj(bytes).to_vec::<u8>()),
         source: Some(host.external_name()),
         protection_domain: thread.field(thread.mirror(host), &PROTECTION_DOMAIN),
         hidden: Some(Hidden { nest_host: Some(host), strong: false, class_data: None, anonymous: true }),
         ..Definition::default()
     };
-    let class = thread.define_class(host.definition().loader(), definition)?;
+    let class = link::define_class(thread, host.definition().loader(), definition)?;
     let refused = patches.map(|patches| thread.obj(patches)).and_then(|patches| {
         let indices = 0..patches.length().min(class.pool().len());
-        indices
-            .into_iter()
-            .find(|&index| patches.element(index).is_some_and(|value| !class.patch_constant(index as u16, value)))
+        indices.into_iter().find(|&index| {
+            patches.element(index).is_some_and(|value| !link::patch_constant(class, index as u16, value))
+        })
     });
     if let Some(index) = refused {
         let message = format!("Unsafe.defineAnonymousClass can patch only strings and classes, not constant {index}");
-        return Err(thread.throw_new(&UNSUPPORTED_OPERATION, &message));
+        return Err(throw::new(thread, &UNSUPPORTED_OPERATION, &message));
     }
-    thread.link(class).map(|()| class)
+    link::link_class(thread, class).map(|()| class)
 }

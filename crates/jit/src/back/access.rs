@@ -1,0 +1,179 @@
+//! Loads and stores: where they go, how references and records are compressed, the write barrier, and ordering.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
+use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder};
+use jvm_heap::encoding;
+use jvm_heap::layout::*;
+use jvm_sys::processor::ORDERS_ACCESSES;
+
+use super::lower::{Lowering, TRUSTED, clif_type};
+use crate::ir::*;
+
+impl Lowering<'_> {
+    pub(super) fn load(&mut self, node: &Node, access: Access, args: &[clif::Value]) -> clif::Value {
+        let (base, offset) = self.address(node, access, args);
+        let ins = self.builder.ins();
+        let value = match access.mem {
+            Mem::I8 => ins.sload8(I32, TRUSTED, base, offset),
+            Mem::U8 => ins.uload8(I32, TRUSTED, base, offset),
+            Mem::I16 => ins.sload16(I32, TRUSTED, base, offset),
+            Mem::U16 => ins.uload16(I32, TRUSTED, base, offset),
+            Mem::Record => self.load_record(base, offset),
+            Mem::Ref => {
+                let narrow = ins.uload32(TRUSTED, base, offset);
+                self.expand(narrow)
+            }
+            mem => ins.load(clif_type(mem.ty()), TRUSTED, base, offset),
+        };
+        self.fence(access.order);
+        value
+    }
+
+    pub(super) fn store(&mut self, node: &Node, access: Access, args: &[clif::Value]) {
+        let (base, offset) = self.address(node, access, args);
+        let value = self.narrow(access.mem, node.args[access.operands()], args[access.operands()]);
+        self.fence(access.order_of_store());
+        self.builder.ins().store(TRUSTED, value, base, offset);
+        self.mark_card(node, access, base, offset);
+    }
+
+    pub(super) fn atomic(&mut self, node: &Node, access: Access, update: Update, args: &[clif::Value]) -> clif::Value {
+        let (base, offset) = self.address(node, access, args);
+        let address = self.builder.ins().iadd_imm_s(base, i64::from(offset));
+        let operand = self.narrow(access.mem, node.args[args.len() - 1], args[args.len() - 1]);
+        let ty = self.type_of(operand);
+        let previous = match update {
+            Update::Exchange => self.builder.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, operand),
+            Update::Add => self.builder.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Add, address, operand),
+            Update::CompareExchange => {
+                let expected = self.narrow(access.mem, node.args[args.len() - 2], args[args.len() - 2]);
+                self.builder.ins().atomic_cas(TRUSTED, address, expected, operand)
+            }
+        };
+        self.mark_card(node, access, base, offset);
+        match access.mem {
+            Mem::I8 | Mem::I16 => self.builder.ins().sextend(I32, previous),
+            Mem::U8 | Mem::U16 => self.builder.ins().uextend(I32, previous),
+            Mem::Ref => {
+                let wide = self.builder.ins().uextend(I64, previous);
+                self.expand(wide)
+            }
+            _ => previous,
+        }
+    }
+
+    /// The value in the form that memory holds.
+    fn narrow(&mut self, mem: Mem, source: Value, value: clif::Value) -> clif::Value {
+        match mem {
+            Mem::I8 | Mem::U8 => self.builder.ins().ireduce(I8, value),
+            Mem::I16 | Mem::U16 => self.builder.ins().ireduce(I16, value),
+            Mem::Ref if self.graph.as_const(source).is_some() => self.int(0),
+            Mem::Ref => {
+                let shifted = self.builder.ins().ushr_imm_u(value, i64::from(REF_SHIFT));
+                self.builder.ins().ireduce(I32, shifted)
+            }
+            _ => value,
+        }
+    }
+
+    pub(super) fn address(&mut self, node: &Node, access: Access, args: &[clif::Value]) -> (clif::Value, i32) {
+        let shift = access.mem.log2_size();
+        match access.place {
+            Place::Field(_, offset) => (args[0], offset as i32),
+            Place::Fixed(offset) | Place::Vm(offset) => (args[0], offset),
+            Place::Raw => (self.builder.ins().iadd(args[0], args[1]), 0),
+            Place::Element => match self.graph.as_const(node.args[1]) {
+                Some(index @ 0..0x100_0000) => (args[0], ELEMENTS_OFFSET as i32 + ((index as i32) << shift)),
+                _ => {
+                    let (index, extra) = self.split_index(node.args[1]).unwrap_or((args[1], 0));
+                    let wide = match self.widened {
+                        Some((narrow, wide)) if narrow == index => wide,
+                        _ => self.builder.ins().uextend(I64, index),
+                    };
+                    self.widened = Some((index, wide));
+                    (self.indexed(args[0], wide, shift), ELEMENTS_OFFSET as i32 + (extra << shift))
+                }
+            },
+        }
+    }
+
+    /// A valid index as a part that is not negative, and a small constant that can go into the displacement.
+    fn split_index(&mut self, index: Value) -> Option<(clif::Value, i32)> {
+        let node = &self.graph[index];
+        let (Op::Binary(Binary::Add), &[base, extra]) = (node.op, &node.args[..]) else { return None };
+        let extra = self.graph.as_const(extra).filter(|extra| extra.abs() < 1 << 20)?;
+        // The base may be dead by now, and its home taken.
+        (self.graph[base].stamp.range().0 >= 0 && self.home(base).is_none()).then(|| (self.operand(base), extra as i32))
+    }
+
+    /// `base + (index << shift)`, for an index that is not negative.
+    pub(super) fn indexed(&mut self, base: clif::Value, index: clif::Value, shift: u8) -> clif::Value {
+        let index = if self.type_of(index) == I32 { self.builder.ins().uextend(I64, index) } else { index };
+        let scaled = self.builder.ins().ishl_imm_u(index, i64::from(shift));
+        self.builder.ins().iadd(base, scaled)
+    }
+
+    fn mark_card(&mut self, node: &Node, access: Access, base: clif::Value, offset: i32) {
+        let stores_null = node.args.last().is_some_and(|&value| self.graph.as_const(value).is_some());
+        if access.mem != Mem::Ref || stores_null || self.fresh_object == Some(node.args[0]) {
+            return;
+        }
+        let slot = self.builder.ins().iadd_imm_s(base, i64::from(offset));
+        let card = self.builder.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
+        let dirty = self.builder.ins().iconst(I8, i64::from(CARD_DIRTY));
+        let (card, displacement) = match i32::try_from(encoding::card_base()) {
+            Ok(base) => (card, base),
+            Err(_) => (self.add_base(card, encoding::card_base()), 0),
+        };
+        self.builder.ins().store(TRUSTED, dirty, card, displacement);
+    }
+
+    /// The record of a non-null object's class.
+    pub(super) fn class_of(&mut self, object: clif::Value) -> clif::Value {
+        let half = self.builder.ins().load(I32, TRUSTED, object, SHAPE_OFFSET as i32);
+        let compact = self.builder.ins().band_imm_u(half, i64::from(SHAPE_MASK));
+        let distance = self.builder.ins().uextend(I64, compact);
+        self.add_base(distance, encoding::shape_base())
+    }
+
+    /// Reads the compact form of a record, or of none.
+    pub(super) fn load_record(&mut self, base: clif::Value, offset: i32) -> clif::Value {
+        let distance = self.builder.ins().uload32(TRUSTED, base, offset);
+        self.add_base_unless_null(distance, encoding::shape_base())
+    }
+
+    /// `narrow` has been widened to a word.
+    fn expand(&mut self, narrow: clif::Value) -> clif::Value {
+        let distance = self.builder.ins().ishl_imm_u(narrow, i64::from(REF_SHIFT));
+        self.add_base_unless_null(distance, encoding::heap_base())
+    }
+
+    fn add_base(&mut self, distance: clif::Value, base: usize) -> clif::Value {
+        if base == 0 { distance } else { self.builder.ins().iadd_imm_s(distance, base as i64) }
+    }
+
+    fn add_base_unless_null(&mut self, distance: clif::Value, base: usize) -> clif::Value {
+        if base == 0 {
+            return distance;
+        }
+        let (address, is_null) =
+            (self.add_base(distance, base), self.builder.ins().icmp_imm_u(IntCC::Equal, distance, 0));
+        self.builder.ins().select(is_null, distance, address)
+    }
+
+    /// Cranelift keeps accesses in their order, so this is only for the processor.
+    pub(super) fn fence(&mut self, order: Order) {
+        match order {
+            Order::Plain => {}
+            Order::Publish | Order::Acquire | Order::Release if ORDERS_ACCESSES => {}
+            // A locked instruction on the stack is several times as fast as `mfence`.
+            Order::Volatile if ORDERS_ACCESSES => {
+                self.area_words = self.area_words.max(1);
+                let (address, zero) = (self.builder.ins().stack_addr(I64, self.area, 0), self.int(0));
+                self.builder.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, address, zero);
+            }
+            _ => _ = self.builder.ins().fence(),
+        }
+    }
+}

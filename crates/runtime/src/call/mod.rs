@@ -1,0 +1,28 @@
+//! Calling methods: interpreted, compiled, native, or in a continuation.
+
+mod boxes;
+mod compiler;
+mod continuations;
+mod invoke;
+mod known;
+mod native;
+mod objects;
+mod select;
+mod stack_pool;
+mod substitutes;
+mod value;
+
+pub use boxes::{boxed, new_box};
+pub(crate) use compiler::COMPILER;
+pub use compiler::{BACK_EDGES_BETWEEN_REPORTS, CALLS_BETWEEN_REPORTS, Compiler, compiler};
+pub use continuations::{change_pins, run_continuation, thread_of_continuation};
+pub(crate) use invoke::runtime_entry;
+pub use invoke::{construct, enter_compiled, exactly, invoke, unchecked, unpinned, virtually};
+pub use known::{KnownMethod, Load};
+pub(crate) use native::BINDER;
+pub use native::{Arguments, NativeFn, Natives, bind_native};
+pub(crate) use objects::{FINALIZER, construct_exception};
+pub use objects::{clone_object, make_finalizable, new_exception};
+pub use select::{check_special_receiver, linker_target, select};
+pub(crate) use stack_pool::{STACK_POOL, SuspendedRoots};
+pub use value::Value;

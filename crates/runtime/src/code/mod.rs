@@ -1,0 +1,17 @@
+//! Installed code, and what it assumes.
+
+mod balance;
+mod deopt_points;
+mod dependencies;
+mod installed;
+mod memory;
+
+pub use balance::has_balanced_monitors;
+pub use deopt_points::{DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Resume, Source, VirtualObject};
+pub use dependencies::{Assumption, unique_class, unique_method};
+pub(crate) use dependencies::{join_hierarchy, leave_hierarchy, retarget};
+pub(crate) use installed::{CODE_CACHE, INVALIDATIONS};
+pub use installed::{
+    COMPILE_TIME, CallSite, Code, Compilation, InstallError, Scope, code_used, install, installed_code,
+};
+pub use memory::CODE_CAPACITY;

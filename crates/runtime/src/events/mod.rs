@@ -1,0 +1,7 @@
+//! The one stream of events, which explanations, logs, agents and management listen to.
+
+mod event;
+mod listeners;
+
+pub use event::{CollectionRecord, Event, EventKind, Why};
+pub use listeners::{deliver, is_wanted, listen};

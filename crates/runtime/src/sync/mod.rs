@@ -1,0 +1,15 @@
+//! Monitors, parking, and what one thread asks of another.
+
+mod monitor;
+mod park;
+mod requests;
+mod virtual_threads;
+mod wait;
+
+pub(crate) use monitor::{BusyMonitors, MONITORS, for_each_owned_monitor, inflate_own_locks, release_all_monitors};
+pub use monitor::{holds_lock, monitor_enter, monitor_exit, try_monitor_enter, try_monitor_exit};
+pub use park::{interrupt, park, sleep, unpark};
+pub(crate) use requests::serve_after_native;
+pub use requests::{poll_and_serve, resume_thread, stop_thread, suspend_thread};
+pub use virtual_threads::{VIRTUAL_THREAD, take_unblocked};
+pub use wait::{notify, wait};

@@ -1,0 +1,99 @@
+//! An OS thread that has joined the VM.
+
+use std::any::Any;
+use std::cell::{Cell, OnceCell};
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+
+use super::record::{CURRENT, Thread};
+use super::safepoint::{CARRIERS, Listed, has_ended};
+use super::stack::JavaStack;
+use super::usage::ThreadUsage;
+use super::wakeup::Wakeup;
+use crate::vm;
+
+/// An OS thread. It runs its own [`Thread`], or a continuation that is mounted on that.
+///
+/// It is *running*, and then polls often, or it stands *aside*, and then does not touch the heap. Another OS thread uses
+/// only its atomics, unless it has stopped it.
+pub struct Carrier {
+    pub(super) is_running: AtomicBool,
+    /// While this is set, it may not start running.
+    pub(super) must_stop: AtomicBool,
+    pub(super) own: NonNull<Thread>,
+    /// The one that it is executing, which may be its own.
+    pub(super) innermost: AtomicPtr<Thread>,
+    pub(crate) wakeup: Arc<Wakeup>,
+    pub(crate) daemon: Cell<bool>,
+    /// In stress mode: allocations until the next collection, and the allocation buffer's true end.
+    pub(crate) stress: Cell<(u32, usize)>,
+    pub usage: ThreadUsage,
+    /// While this is not zero, C code holds the address of an object although the thread is in the VM. No object may move.
+    pub raw_addresses: Cell<u32>,
+    /// What the crate that calls C keeps for the OS thread.
+    pub foreign: OnceCell<Box<dyn Any>>,
+}
+
+impl Carrier {
+    /// Makes the calling OS thread the carrier of a new thread, and lets that run. `None` means that the VM has ended.
+    pub(crate) fn join(stack: JavaStack, wakeup: Arc<Wakeup>) -> Option<NonNull<Thread>> {
+        let mut list = CARRIERS.lock();
+        if has_ended() {
+            return None;
+        }
+        let mut own = Thread::new(stack);
+        let carrier = NonNull::from(Box::leak(Box::new(Carrier {
+            is_running: AtomicBool::new(false),
+            must_stop: AtomicBool::new(false),
+            own,
+            innermost: AtomicPtr::new(own.as_ptr()),
+            wakeup,
+            daemon: Cell::new(true),
+            stress: Cell::default(),
+            usage: ThreadUsage::of_calling_thread(),
+            raw_addresses: Cell::default(),
+            foreign: OnceCell::new(),
+        })));
+        // SAFETY: nothing else has the thread yet.
+        let thread = unsafe { own.as_mut() };
+        thread.carrier.set(carrier.as_ptr());
+        list.push(Listed(carrier));
+        drop(list);
+        CURRENT.set(thread);
+        // SAFETY: it starts out aside.
+        unsafe { thread.enter_running() };
+        Some(own)
+    }
+
+    /// # Safety
+    /// The thread came from [`Carrier::join`] on this OS thread, is running, and is never used again.
+    pub(crate) unsafe fn leave(mut own: NonNull<Thread>) {
+        // SAFETY: the caller's promise.
+        let thread = unsafe { own.as_mut() };
+        thread.with_open_tlab(|tlab| vm().heap.retire(tlab));
+        thread.loan.tlab.end.set(thread.loan.tlab.top.get());
+        let carrier = thread.carrier.get().cast_mut();
+        // SAFETY: the caller's promise.
+        unsafe { thread.leave_running() };
+        CARRIERS.lock().retain(|listed| listed.0.as_ptr() != carrier);
+        CURRENT.set(std::ptr::null_mut());
+        // SAFETY: both came from boxes, and are no longer listed.
+        let (carrier, _thread) = unsafe { (Box::from_raw(carrier), Box::from_raw(own.as_ptr())) };
+        Wakeup::give_back(carrier.wakeup);
+    }
+
+    /// The thread that it is executing. Only the OS thread itself may use that, or one that has stopped it.
+    #[inline(always)]
+    pub fn innermost(&self) -> *mut Thread {
+        self.innermost.load(Ordering::SeqCst)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.is_running.load(Ordering::Relaxed)
+    }
+
+    pub fn is_daemon(&self) -> bool {
+        self.daemon.get()
+    }
+}

@@ -1,0 +1,78 @@
+//! What the runtime asks of the interpreter.
+
+use std::sync::OnceLock;
+
+use jvm_heap::Visitor;
+
+use super::exception::Result;
+use super::frames::Frame;
+use super::record::Thread;
+use crate::{Bci, MethodRef, Pc};
+
+pub trait Interpreter: Send + Sync {
+    /// Runs a bytecode method, or enters its compiled code if that turns up. It copies the arguments before it can
+    /// collect.
+    ///
+    /// # Safety
+    /// `arguments` holds one valid word for each of the method's arguments, and five words can be read from it.
+    unsafe fn run(&self, thread: &mut Thread, method: MethodRef, arguments: *const u64) -> Result<u64>;
+
+    /// Rebuilds `frames`, outermost first, and runs them until the outermost returns. The innermost executes its
+    /// instruction or, if an exception is pending, handles that there. The others are in their calls. It copies the
+    /// states before it can collect.
+    ///
+    /// # Safety
+    /// Each state is one that its method can have at that instruction.
+    unsafe fn resume(&self, thread: &mut Thread, frames: &[FrameState]) -> Result<u64>;
+
+    /// `None` means that the frame is at no instruction of its code. A signal handler may call it.
+    ///
+    /// # Safety
+    /// `frame` is an interpreted frame of the calling thread or of a stopped one.
+    unsafe fn bci(&self, frame: *mut Frame) -> Option<Bci>;
+
+    /// Reports the frame's references.
+    ///
+    /// # Safety
+    /// `frame` is an interpreted frame of a stopped thread.
+    unsafe fn visit(&self, frame: *mut Frame, visitor: &mut dyn Visitor);
+
+    /// # Safety
+    /// `frame` is an interpreted frame of the calling thread or of a stopped one.
+    unsafe fn locals(&self, frame: *mut Frame) -> Locals;
+}
+
+pub(crate) static INTERPRETER: OnceLock<Box<dyn Interpreter>> = OnceLock::new();
+
+#[inline(always)]
+pub(crate) fn interpreter() -> &'static dyn Interpreter {
+    &**INTERPRETER.get().expect("the VM has been created")
+}
+
+/// What an interpreted frame holds. It has raw references, so nothing may collect while it is in use.
+pub struct Locals {
+    /// By index. A `long` or `double` is in its first slot.
+    pub variables: Vec<FrameValue>,
+    /// The object that a synchronized method has locked.
+    pub lock: FrameValue,
+}
+
+#[derive(Clone, Copy)]
+pub enum FrameValue {
+    /// A primitive. A variable that is out of scope has any value.
+    Word(u64),
+    Reference(u64),
+}
+
+/// A frame in bytecode terms. Its words may be raw references, so nothing may collect while one exists.
+pub struct FrameState {
+    pub method: MethodRef,
+    pub pc: Pc,
+    /// By local variable index. A `long` or `double` is in its first slot. Dead locals are zero, and so are missing ones.
+    pub locals: Vec<u64>,
+    /// The operand stack from the bottom, with one word for each value, even a `long`. It has the operands of an
+    /// instruction that is to be executed, but not the arguments of a call in progress. It is ignored when throwing.
+    pub stack: Vec<u64>,
+    /// The object that a synchronized method has locked.
+    pub lock: u64,
+}

@@ -1,0 +1,33 @@
+//! Making the frames of code deoptimise, once its assumptions are false.
+
+use std::sync::Arc;
+
+use super::record::Thread;
+use super::stack::JavaStack;
+use crate::code::Code;
+
+impl Thread {
+    /// Retires `codes`, and makes each of their frames deoptimise when control next reaches it.
+    pub(crate) fn invalidate(&mut self, codes: &[Arc<Code>]) {
+        if codes.is_empty() {
+            return;
+        }
+        self.stop_the_world(|_, threads| {
+            for code in codes {
+                tracing::debug!(method = ?code.compilation.method, "invalidated");
+                code.abandon();
+            }
+            for thread in threads {
+                thread.stack.update_deopt_barrier();
+            }
+        });
+    }
+}
+
+impl JavaStack {
+    pub(crate) fn update_deopt_barrier(&self) {
+        let invalid = self.compiled_frames().find(|frame| frame.site.scope.is_some() && frame.code.is_invalid());
+        self.deopt_barrier.set(invalid.map_or(usize::MAX, |frame| frame.fp));
+        self.return_barrier.set(if self.exception.get() != 0 { 0 } else { self.deopt_barrier.get() });
+    }
+}

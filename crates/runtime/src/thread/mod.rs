@@ -1,0 +1,41 @@
+//! OS threads and Java stacks: frames, handles, the pending exception, walking and stopping.
+
+mod carrier;
+mod exception;
+mod frames;
+mod handles;
+mod interpreter;
+mod invalidation;
+mod locks;
+mod mount;
+mod objects;
+mod record;
+mod safepoint;
+mod stack;
+mod status;
+mod usage;
+mod wakeup;
+mod walk;
+
+pub use carrier::Carrier;
+pub(crate) use exception::CAUSE;
+pub use exception::{DETAIL_MESSAGE, Result, Thrown};
+pub(crate) use frames::{Anchor, FrameStack, SLACK};
+pub use frames::{Frame, FrameKind};
+pub use handles::{HandleStack, Local};
+pub use interpreter::{FrameState, FrameValue, Interpreter, Locals};
+pub(crate) use interpreter::{INTERPRETER, interpreter};
+pub use locks::{LOCK_COUNT_OFFSET, LOCK_ENTRIES_OFFSET, LOCK_STACK_CAPACITY, RECURSIVE};
+pub(crate) use mount::MountState;
+pub use mount::Pinned;
+pub use record::Thread;
+pub use safepoint::has_ended;
+pub(crate) use stack::STACK_MARGIN;
+pub use stack::{JavaStack, native_stack_size};
+pub(crate) use status::{DAEMON, EETOP};
+pub use status::{IS_INTERRUPTED, NAME, STATUS, Status};
+pub use usage::{Tally, ThreadUsage};
+pub use wakeup::is_alive;
+pub(crate) use wakeup::{INTERRUPT, NOTIFIED, PERMIT, Requests, Wakeup};
+pub(crate) use walk::Physical;
+pub use walk::{Activation, BrokenStack};

@@ -1,0 +1,12 @@
+//! The calls that a room makes to one above it. No other file of a room may name a higher one.
+
+// Allocating may collect, and so may defining a class.
+pub(crate) use crate::gc::{collect_all_garbage, collect_and_retry, collect_garbage, stress_point};
+// Throwing makes an object, and usually runs its constructor.
+pub(crate) use crate::{call::construct_exception, memory::unconstructed_error};
+// Allocating and calling need classes that may not be there yet, and one error names the method that a call resolved to.
+pub(crate) use crate::link::{
+    array_class, class_for_descriptor, initialize, link_class, require_class, resolved_callee,
+};
+// A method with no compiled code has this for its entry.
+pub(crate) use crate::call::runtime_entry;

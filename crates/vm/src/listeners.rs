@@ -1,0 +1,52 @@
+//! The events that options ask the launcher to act on: logs of classes and collections, and patches of boot modules.
+
+use std::sync::Once;
+
+use jvm_loader::Source;
+use jvm_runtime::events::{self, CollectionRecord, Event, EventKind};
+use jvm_runtime::{flags, vm};
+
+use crate::options::Logs;
+use crate::{class_path, platform};
+
+pub(crate) fn install(logs: Logs, patches: Vec<(String, Vec<u8>)>) {
+    let mut kinds = vec![EventKind::Collected];
+    kinds.extend((logs.loading || logs.unloading || !patches.is_empty()).then_some(EventKind::Class));
+    let patched = Once::new();
+    events::listen(&kinds, move |event| match event {
+        Event::Collected { record, .. } if flags().print_gc.get() => log_collection(&logs, record),
+        // Booting creates the registry, so its first request is the only moment before `java.base` is searched.
+        Event::Class { step: jvm_loader::Event::LoadStarted { .. } } => patched.call_once(|| patch(&patches)),
+        Event::Class { step } => log_class(&logs, step),
+        _ => {}
+    });
+}
+
+fn log_collection(logs: &Logs, &CollectionRecord { full, cause, start, end, before, after }: &CollectionRecord) {
+    let (kind, pause) = (if full { "Full" } else { "Young" }, (end - start).as_secs_f64() * 1e3);
+    let [before, after, committed] = [before.used, after.used, after.committed].map(|size| size >> 20);
+    logs.collections.line("gc", format_args!("Pause {kind} ({cause}) {before}M->{after}M({committed}M) {pause:.3}ms"));
+}
+
+fn log_class(logs: &Logs, step: &jvm_loader::Event<'_>) {
+    match *step {
+        jvm_loader::Event::Defined { class, .. } if logs.loading && class.file().is_some() => {
+            let source = class.source().unwrap_or("__JVM_DefineClass__");
+            logs.classes.line("class,load", format_args!("{} source: {source}", class.external_name()));
+        }
+        jvm_loader::Event::Unloaded { class, .. } if logs.unloading && class.file().is_some() => {
+            let line = format_args!("unloading class {} {:#018x}", class.external_name(), class.tag());
+            logs.classes.line("class,unload", line);
+        }
+        _ => {}
+    }
+}
+
+fn patch(patches: &[(String, Vec<u8>)]) {
+    for (module, path) in patches {
+        // As on a class path, an entry that cannot be opened is skipped.
+        for source in class_path::entries(path).flat_map(|entry| Source::open(platform::path(entry))) {
+            vm().registry.patch_module(module, source);
+        }
+    }
+}
