@@ -52,6 +52,11 @@ pub(crate) fn build(jdk: &Jdk, fixtures: &[Fixture], javac_options: &[&str]) -> 
             cc.arg("-I").arg(jdk.home().join("include")).arg("-I").arg(jdk.home().join("include/linux"));
             succeed(cc.arg("-o").arg(draft.path().join(format!("lib{}.so", fixture.main_class()))))?;
         }
+        if fixture.settings.generator {
+            let mut java = jdk.command(&jdk.tool("java"));
+            java.current_dir(draft.path()).args(QUICK_START).args(["-cp", ".", fixture.main_class(), "generate"]);
+            succeed(java.args(&fixture.settings.args))?;
+        }
         entry.publish(draft)?;
     }
     Ok(built)
