@@ -70,7 +70,7 @@ fn compare(jdk: &Jdk, vm: &Path, program: &Fixture, classes: &Path, options: &Op
     Ok(best)
 }
 
-fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+pub(crate) fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = values.len() as f64;
     (values.map(f64::ln).sum::<f64>() / count).exp()
 }

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::project::Jdk;
 
-/// Folders that hold code for fixtures rather than fixtures.
-const NOT_GROUPS: [&str; 2] = ["support", "tools"];
+/// Folders that hold code for fixtures rather than fixtures. The groups of `steady` are a level further down.
+const NOT_GROUPS: [&str; 3] = ["support", "tools", "steady"];
 
 pub(crate) const SCRIPT: &str = "case.sh";
 
@@ -119,6 +119,10 @@ impl Settings {
                 "modes" => settings.modes = words().map(|mode| mode.parse()).collect::<Result<_>>()?,
                 "jdks" => {
                     settings.jdks = words().map(|jdk| jdk.parse()).collect::<Result<_, _>>().with_context(bad_value)?
+                }
+                "jdk" => {
+                    let oldest = value.parse().with_context(bad_value)?;
+                    settings.jdks.retain(|&jdk| jdk >= oldest);
                 }
                 "gc-stress-interval" => settings.gc_stress_interval = value.parse().with_context(bad_value)?,
                 "verify-heap" => settings.verify_heap = value.parse().with_context(bad_value)?,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -19,11 +20,22 @@ pub(crate) type Built = HashMap<String, PathBuf>;
 
 pub(crate) fn build(jdk: &Jdk, fixtures: &[Fixture], javac_options: &[&str]) -> Result<Built> {
     let tests = project::root().join("java-tests");
-    let shared = (read_tree(&tests.join("tools"))?, read_tree(&tests.join("support"))?);
+    build_against(jdk, fixtures, javac_options, &tests, read_tree(&tests.join("support"))?)
+}
+
+/// Builds programs that use sources below `source_path`, whose content is `library`.
+pub(crate) fn build_against<'a>(
+    jdk: &Jdk,
+    fixtures: impl IntoIterator<Item = &'a Fixture>,
+    javac_options: &[&str],
+    source_path: &Path,
+    library: impl Hash,
+) -> Result<Built> {
+    let shared = (read_tree(&project::root().join("java-tests/tools"))?, library);
 
     let mut built = Built::new();
     let mut stale = Vec::new();
-    for fixture in fixtures.iter().filter(|fixture| fixture.kind == Kind::Program) {
+    for fixture in fixtures.into_iter().filter(|fixture| fixture.kind == Kind::Program) {
         let sources = ["java", "jasm", "c"].map(|extension| fixture.companion(extension).map(fs::read).transpose());
         let sources = sources.into_iter().collect::<Result<Vec<_>, _>>()?;
         let options = [javac_options.join(" "), fixture.settings.javac_options.join(" ")].join(" ");
@@ -39,7 +51,7 @@ pub(crate) fn build(jdk: &Jdk, fixtures: &[Fixture], javac_options: &[&str]) -> 
 
     eprintln!("compiling {} Java program(s)", stale.len());
     let mut builder = helper(jdk, "Builder")?;
-    builder.arg(&tests);
+    builder.arg(source_path);
     for (fixture, options, draft, _) in &stale {
         builder.arg(&fixture.path).arg(draft.path()).arg(options);
     }

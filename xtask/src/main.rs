@@ -12,6 +12,7 @@ mod order;
 mod pauses;
 mod process;
 mod project;
+mod steady;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,7 @@ usage: cargo xtask COMMAND [OPTION...]
   test                      run the workspace's Rust tests, then conformance
   conformance [FILTER...]   compare the VM with the JDK's own on the fixtures in java-tests/
   bench [FILTER...]         time the programs in benches/ on a release build, beside the JDK's own VM
+  bench steady [FILTER...]  likewise time the kernels in benches/steady/, once both VMs are warm
   dist                      pack a release build of jvm and libjvm.so, with docs and licences, into target/dist/
   pauses [MEGABYTES...]     compare collector pauses with Serial's and G1's, with this much live (default: 100 1000)
 
@@ -45,6 +47,11 @@ test and conformance:
 bench and pauses:
   --scale N                 size of the work (default: 100)
   --runs N                  bench: keep the best of this many runs (default: 3)
+
+bench steady:
+  --max-ratio R             fail if the geometric mean is above this
+  --max-worst R             fail if any kernel's ratio is above this
+  --cpu-time                time single-threaded kernels by their thread's CPU time, for a busy machine
 ";
 
 fn main() -> ExitCode {
@@ -63,7 +70,7 @@ fn run() -> Result<ExitCode> {
     let passed = match &*command.to_string_lossy() {
         "test" => test(&Options::parse(args)?)?,
         "conformance" => conformance::run(&Options::parse(args)?)?,
-        "bench" => bench::run(&Options::parse(args)?)?,
+        "bench" => bench(&Options::parse(args)?)?,
         "pauses" => pauses::run(&Options::parse(args)?)?,
         "dist" => dist::run(&Options::parse(args)?)?,
         cache::MEMOISE_COMMAND => cache::memoise_tool(&args.collect::<Vec<_>>())?,
@@ -75,6 +82,13 @@ fn run() -> Result<ExitCode> {
         other => bail!("no command `{other}`\n\n{USAGE}"),
     };
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn bench(options: &Options) -> Result<bool> {
+    match options.filters.split_first() {
+        Some((first, filters)) if first.trim_end_matches('/') == steady::SUITE => steady::run(options, filters),
+        _ => bench::run(options),
+    }
 }
 
 fn test(options: &Options) -> Result<bool> {

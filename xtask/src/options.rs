@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use lexopt::prelude::*;
 
 use crate::fixture::Mode;
@@ -22,6 +22,9 @@ pub(crate) struct Options {
     pub(crate) jobs: usize,
     pub(crate) scale: usize,
     pub(crate) runs: usize,
+    pub(crate) max_ratio: f64,
+    pub(crate) max_worst: f64,
+    pub(crate) cpu_time: bool,
 }
 
 impl Options {
@@ -38,6 +41,9 @@ impl Options {
             jobs: 2,
             scale: 100,
             runs: 3,
+            max_ratio: f64::INFINITY,
+            max_worst: f64::INFINITY,
+            cpu_time: false,
         };
         let mut parser = lexopt::Parser::from_args(args);
         while let Some(arg) = parser.next()? {
@@ -53,6 +59,9 @@ impl Options {
                 Long("jobs") => options.jobs = positive(&mut parser)?,
                 Long("scale") => options.scale = positive(&mut parser)?,
                 Long("runs") => options.runs = positive(&mut parser)?,
+                Long("max-ratio") => options.max_ratio = ratio(&mut parser)?,
+                Long("max-worst") => options.max_worst = ratio(&mut parser)?,
+                Long("cpu-time") => options.cpu_time = true,
                 _ => bail!("{}; see `cargo xtask help`", arg.unexpected()),
             }
         }
@@ -65,6 +74,12 @@ impl Options {
 
 fn positive(parser: &mut lexopt::Parser) -> Result<usize> {
     Ok(parser.value()?.parse::<NonZeroUsize>()?.get())
+}
+
+fn ratio(parser: &mut lexopt::Parser) -> Result<f64> {
+    let ratio = parser.value()?.parse()?;
+    ensure!(ratio > 0.0, "a ratio must be above zero, and {ratio} is not");
+    Ok(ratio)
 }
 
 #[cfg(test)]
@@ -85,7 +100,7 @@ mod tests {
 
     #[test]
     fn bad_values_are_refused() {
-        for line in ["--jobs 0", "--mode fast", "--vm", "--unknown"] {
+        for line in ["--jobs 0", "--mode fast", "--vm", "--unknown", "--max-ratio NaN"] {
             assert!(parse(line).is_err(), "{line}");
         }
     }
