@@ -8,7 +8,7 @@ use crate::fixture::{self, Fixture};
 use crate::javac;
 use crate::options::Options;
 use crate::process::{self, End, Usage};
-use crate::project::{self, Jdk};
+use crate::project::{self, CACHE_VARIABLE, Jdk};
 
 pub(crate) fn run(options: &Options) -> Result<bool> {
     let programs = fixture::find(&project::root().join("benches"), &options.filters)?;
@@ -51,10 +51,12 @@ fn compare(jdk: &Jdk, vm: &Path, program: &Fixture, classes: &Path, options: &Op
     let sides = [(&*java, &options.reference_options), (vm, &options.vm_options)];
     let mut best = [[f64::INFINITY; 3]; 2];
     let mut expected = None;
+    let start_up_cache = tempfile::tempdir()?;
     for _ in 0..options.runs {
         for ((launcher, vm_options), best) in sides.iter().zip(&mut best) {
             let folder = tempfile::tempdir()?;
             let mut command = jdk.command(launcher);
+            command.env(CACHE_VARIABLE, start_up_cache.path());
             command.current_dir(folder.path()).args(*vm_options).args(&program.settings.vm_options);
             command.arg("-cp").arg(classes).arg(program.main_class()).arg(options.scale.to_string());
             let (output, Usage { wall, cpu, peak_rss_kb }) = process::run(&mut command, options.timeout)?;
