@@ -5,7 +5,7 @@
 use jvm_cache::{hash, mix};
 use jvm_classfile::bytecode::InvokeKind;
 use jvm_runtime::link::{CallTarget, FieldAccess, Linked};
-use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodKind, MethodRef, Obj, Pc, Thread, link, object, vm};
+use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodKind, MethodRef, Obj, Pc, Thread, code, link, object, vm};
 use jvm_sys::processor;
 use rustc_hash::FxHashSet;
 
@@ -44,6 +44,10 @@ pub enum Setting {
     /// The processor can round to a whole number.
     Rounding,
     FusedMultiplyAdd,
+    /// Vectors have at least 256 bits.
+    WideVectors,
+    /// They have 512.
+    WidestVectors,
 }
 
 impl Setting {
@@ -53,6 +57,8 @@ impl Setting {
             Setting::Modules => vm().options.release.has_modules,
             Setting::Rounding => processor::has_rounding(),
             Setting::FusedMultiplyAdd => processor::has_fused_multiply_add(),
+            Setting::WideVectors => code::vector_unit().is_some(),
+            Setting::WidestVectors => code::vector_unit().is_some_and(|unit| unit.bytes() == 64),
         }
     }
 }
@@ -81,7 +87,7 @@ wire_enum!(Fact {
     4 Object(origin, object), 5 Primitive(object, offset, type_, bits), 6 Length(object, length),
     7 Target { object, is_handle, method }, 8 Setting(setting, is_on)
 });
-wire_enum!(Setting { 0 Finalization, 1 Modules, 2 Rounding, 3 FusedMultiplyAdd });
+wire_enum!(Setting { 0 Finalization, 1 Modules, 2 Rounding, 3 FusedMultiplyAdd, 4 WideVectors, 5 WidestVectors });
 wire_enum!(Call { 0 Constant(from, kind, index), 1 Dynamic(method, pc) });
 wire_enum!(Origin { 0 Mirror(class), 1 Constant(from, index), 2 Appendix(call), 3 Inside(object, offset), 4 Boxes(class) });
 wire_enum!(FieldAccess { 0 GetField, 1 PutField, 2 GetStatic, 3 PutStatic });

@@ -44,13 +44,14 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
     let (prints, started) = (crate::selection::prints(method), Instant::now());
     let mut knowledge = Knowledge::new(thread, request);
     let mut graph = front::build(&mut knowledge)?;
+    let vectors = knowledge.vectors();
     let mut symbols = knowledge.into_symbols();
     let can_be_invalidated = symbols.has_assumptions();
     thread.aside(|| {
         if !can_be_invalidated {
             drop_states(&mut graph, |op| matches!(op, Op::Call(on) | Op::Runtime(_, on) if on != OnThrow::Deoptimise));
         }
-        opt::optimise(&mut graph, &Hierarchy, &mut |pass, graph| {
+        opt::optimise(&mut graph, &Hierarchy, vectors, &mut |pass, graph| {
             if prints && flags().print_passes {
                 eprintln!("{method:?} after {pass}\n{graph}");
             }
@@ -67,7 +68,7 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
     if prints {
         eprintln!("{method:?}\n{graph}");
     }
-    let code = thread.aside(|| backend.compile(&graph, &symbols, prints))?;
+    let code = thread.aside(|| backend.compile(&graph, &symbols, vectors, prints))?;
     code.listing.iter().for_each(|listing| eprintln!("{listing}"));
 
     let (constants, classes, assumptions) = symbols.hand_over();
@@ -107,7 +108,7 @@ fn drop_states(graph: &mut Graph, applies: impl Fn(Op) -> bool) {
 
 /// A method that calls nothing cannot recurse, and its loops have their own polls.
 fn drop_entry_poll_of_leaf(graph: &mut Graph) {
-    let calls = graph.blocks.iter().flat_map(|block| &block.nodes).any(|&value| graph[value].op.is_call());
+    let calls = graph.placed().any(|node| node.op.is_call());
     if !calls && graph[graph[Graph::ENTRY].nodes[0]].op == Op::Poll(Poll::Entry) {
         graph[Graph::ENTRY].nodes.remove(0);
     }

@@ -16,6 +16,7 @@ mod opt;
 mod policy;
 mod selection;
 mod symbols;
+mod vectors;
 mod versions;
 
 use std::sync::atomic::{AtomicU32, Ordering};

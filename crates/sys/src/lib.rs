@@ -5,6 +5,7 @@
 //! system or the processor whose folder it is in.
 
 mod linux;
+pub mod vectors;
 mod x86_64;
 
 pub use linux::*;

@@ -74,7 +74,8 @@ impl Verifier<'_> {
 
     fn check_node(&mut self, value: Value, here: Position) -> Verdict {
         let (node, block) = (&self.graph[value], &self.graph[here.0]);
-        let is_placeless = node.op.is_constant() || matches!(node.op, Op::Param | Op::Alias(_) | Op::Virtual);
+        let is_placeless =
+            node.op.is_constant() || matches!(node.op, Op::Param | Op::Alias(_) | Op::Virtual | Op::Home(_));
         require(!is_placeless, "it belongs in no block")?;
         require(successor_count(node.op).is_some() == (here.1 == block.nodes.len()), "a terminator must be last")?;
         for &used in &node.args {
@@ -95,12 +96,10 @@ impl Verifier<'_> {
             let is_checked = self.checked_states[state.index()].is_some_and(|there| self.comes_before(there, here));
             if !is_checked || !graph[innermost].objects.is_empty() {
                 for used in graph[state].values() {
-                    require(
-                        !matches!(graph[used].ty, Ty::Void | Ty::Vector(_)),
-                        "its state has what no frame can hold",
-                    )?;
+                    require(graph[used].ty != Ty::Void, "its state has what no frame can hold")?;
                     match graph[used].op {
                         Op::Virtual => require(is_removed(used), "its state lacks the content of a removed object")?,
+                        Op::Home(_) => {}
                         _ => self.check_use(used, here)?,
                     }
                 }
@@ -119,7 +118,7 @@ impl Verifier<'_> {
                 (Relation::Eq, [a, b, ..]) => a == b,
                 (Relation::Lt, [a, b, ..]) => a == b && *a != Ty::Ref,
                 (Relation::Le, [a, b, ..]) => a == b && a.is_float(),
-                (Relation::Below, [a, b, ..]) => a == b && a.is_integer(),
+                (Relation::Below | Relation::Overflows(_), [a, b, ..]) => a == b && a.is_integer(),
                 _ => false,
             };
             require(fits, "its operands do not fit its test")?;
@@ -127,16 +126,20 @@ impl Verifier<'_> {
         let place = |access: Access| match access.place {
             Place::Field(..) => types.starts_with(&[Ty::Ref]),
             Place::Element => matches!(types[..], [Ty::Ref, Ty::Int | Ty::Long, ..]),
-            Place::Raw => types.starts_with(&[Ty::Ref, Ty::Long]),
+            Place::Raw | Place::Bytes => types.starts_with(&[Ty::Ref, Ty::Long]),
             Place::Fixed(_) | Place::Vm(_) => matches!(types[..], [Ty::Ref | Ty::Long, ..]),
         };
         let fits = match node.op {
-            Op::Binary(Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft) => {
+            Op::Binary(op) if op.shifts() => {
                 matches!(types[..], [shifted, count] if shifted == node.ty && count.is_integer())
             }
             Op::Binary(_) => types == [node.ty; 2],
             Op::Fma => types == [node.ty; 3],
             Op::Unary(_) => types.len() == 1,
+            Op::Vector(Operation::Lanewise(_)) => types.iter().all(|ty| ty.shape() == node.ty.shape()),
+            Op::Vector(Operation::Blend) => {
+                types[1..] == [node.ty; 2] && types[0].shape() == node.ty.shape().map(Shape::mask)
+            }
             Op::Compare(_) => matches!(types[..], [a, b] if a == b) && node.ty == Ty::Int,
             Op::Select(_) => types[2..] == [node.ty; 2],
             Op::Length | Op::ClassOf | Op::Lock | Op::Unlock | Op::Raise => types == [Ty::Ref],

@@ -12,7 +12,7 @@ use crate::ir::*;
 
 impl Lowering<'_> {
     pub(super) fn load(&mut self, node: &Node, access: Access, args: &[clif::Value]) -> clif::Value {
-        let (base, offset) = self.address(node, access, args);
+        let (base, offset) = self.address(node, access.place, access.mem.log2_size(), args);
         let ins = self.builder.ins();
         let value = match access.mem {
             Mem::I8 => ins.sload8(I32, TRUSTED, base, offset),
@@ -31,7 +31,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, node: &Node, access: Access, args: &[clif::Value]) {
-        let (base, offset) = self.address(node, access, args);
+        let (base, offset) = self.address(node, access.place, access.mem.log2_size(), args);
         let value = self.narrow(access.mem, node.args[access.operands()], args[access.operands()]);
         self.fence(access.order_of_store());
         self.builder.ins().store(TRUSTED, value, base, offset);
@@ -39,7 +39,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn atomic(&mut self, node: &Node, access: Access, update: Update, args: &[clif::Value]) -> clif::Value {
-        let (base, offset) = self.address(node, access, args);
+        let (base, offset) = self.address(node, access.place, access.mem.log2_size(), args);
         let address = self.builder.ins().iadd_imm_s(base, i64::from(offset));
         let operand = self.narrow(access.mem, node.args[args.len() - 1], args[args.len() - 1]);
         let ty = self.type_of(operand);
@@ -77,12 +77,16 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn address(&mut self, node: &Node, access: Access, args: &[clif::Value]) -> (clif::Value, i32) {
-        let shift = access.mem.log2_size();
-        match access.place {
+    pub(super) fn address(&mut self, node: &Node, place: Place, shift: u8, args: &[clif::Value]) -> (clif::Value, i32) {
+        match place {
             Place::Field(_, offset) => (args[0], offset as i32),
             Place::Fixed(offset) | Place::Vm(offset) => (args[0], offset),
-            Place::Raw => (self.builder.ins().iadd(args[0], args[1]), 0),
+            Place::Raw | Place::Bytes => {
+                let (offset, extra) =
+                    self.split_constant(node.args[1]).map_or((args[1], 0), |(rest, extra)| (self.operand(rest), extra));
+                let is_absolute = self.graph.as_const(node.args[0]).is_some();
+                (if is_absolute { offset } else { self.builder.ins().iadd(args[0], offset) }, extra)
+            }
             Place::Element => match self.graph.as_const(node.args[1]) {
                 Some(index @ 0..0x100_0000) => (args[0], ELEMENTS_OFFSET as i32 + ((index as i32) << shift)),
                 _ => {
@@ -100,11 +104,30 @@ impl Lowering<'_> {
 
     /// A valid index as a part that is not negative, and a small constant that can go into the displacement.
     fn split_index(&mut self, index: Value) -> Option<(clif::Value, i32)> {
-        let node = &self.graph[index];
+        let (base, extra) = self.split_constant(index).filter(|&(base, _)| self.graph[base].stamp.range().0 >= 0)?;
+        Some((self.operand(base), extra))
+    }
+
+    fn split_constant(&self, sum: Value) -> Option<(Value, i32)> {
+        let node = &self.graph[sum];
         let (Op::Binary(Binary::Add), &[base, extra]) = (node.op, &node.args[..]) else { return None };
-        let extra = self.graph.as_const(extra).filter(|extra| extra.abs() < 1 << 20)?;
+        let extra = self.graph.as_const(extra).filter(|extra| extra.unsigned_abs() < 1 << 20)?;
         // The base may be dead by now, and its home taken.
-        (self.graph[base].stamp.range().0 >= 0 && self.home(base).is_none()).then(|| (self.operand(base), extra as i32))
+        self.home(base).is_none().then_some((base, extra as i32))
+    }
+
+    /// [`Op::Address`]. Under a mask, an index may be negative.
+    pub(super) fn address_value(&mut self, place: Place, size: u8, args: &[clif::Value]) -> clif::Value {
+        match place {
+            Place::Fixed(offset) => self.builder.ins().iadd_imm_s(args[0], i64::from(offset)),
+            Place::Element => {
+                let index =
+                    if self.type_of(args[1]) == I32 { self.builder.ins().sextend(I64, args[1]) } else { args[1] };
+                let element = self.indexed(args[0], index, size.ilog2() as u8);
+                self.builder.ins().iadd_imm_s(element, ELEMENTS_OFFSET as i64)
+            }
+            _ => self.builder.ins().iadd(args[0], args[1]),
+        }
     }
 
     /// `base + (index << shift)`, for an index that is not negative.

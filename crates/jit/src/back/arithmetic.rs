@@ -40,6 +40,7 @@ impl Lowering<'_> {
             (Unary::TrailingZeros, ..) => ins.ctz(x),
             (Unary::BitCount, ..) => ins.popcnt(x),
             (Unary::ReverseBytes, ..) => ins.bswap(x),
+            (Unary::ReverseBits, ..) => ins.bitrev(x),
         };
         match op {
             Unary::ToByte | Unary::ToShort => self.builder.ins().sextend(to, partial),
@@ -75,6 +76,9 @@ impl Lowering<'_> {
             (Binary::Sub, _) => ins.isub(x, y),
             (Binary::Mul, _) => ins.imul(x, y),
             (Binary::MulHigh, _) => ins.smulhi(x, y),
+            (Binary::UnsignedMulHigh, _) => ins.umulhi(x, y),
+            (Binary::UnsignedDiv, _) => ins.udiv(x, y),
+            (Binary::UnsignedRem, _) => ins.urem(x, y),
             (Binary::Div, _) => ins.sdiv(x, y),
             (Binary::Rem, _) => ins.srem(x, y),
             (Binary::And, _) => ins.band(x, y),

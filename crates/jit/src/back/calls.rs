@@ -197,7 +197,8 @@ impl Lowering<'_> {
             self.calls.targets.push(target);
             let name = clif::UserExternalName::new(0, self.calls.targets.len() as u32 - 1);
             let name = ExternalName::User(self.builder.func.declare_imported_user_function(name));
-            self.builder.import_function(ExtFuncData { name, signature, colocated: false, patchable: false })
+            let colocated = matches!(target, Target::Routine(_));
+            self.builder.import_function(ExtFuncData { name, signature, colocated, patchable: false })
         })
     }
 

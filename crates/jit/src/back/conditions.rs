@@ -45,6 +45,15 @@ impl Lowering<'_> {
     }
 
     fn flag(&mut self, test: Test, x: clif::Value, y: clif::Value) -> clif::Value {
+        if let Relation::Overflows(op) = test.relation {
+            let ins = self.builder.ins();
+            let (_, overflows) = match op {
+                Binary::Add => ins.sadd_overflow(x, y),
+                Binary::Sub => ins.ssub_overflow(x, y),
+                _ => ins.smul_overflow(x, y),
+            };
+            return if test.negated { self.builder.ins().bxor_imm_u(overflows, 1) } else { overflows };
+        }
         if self.type_of(x).is_float() {
             let cc = match test.relation {
                 Relation::Eq => FloatCC::Equal,
@@ -99,15 +108,7 @@ impl Lowering<'_> {
             }
             SubtypeTest::Secondary => {
                 let hash = self.int(meta::probe_hash(wanted.compact()));
-                let entry = self.probe_secondary(class, hash);
-                let (missed, collided) = (self.new_block(), self.cold_block());
-                let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, compact);
-                self.builder.ins().brif(differs, missed, &[], targets[0], &[]);
-                self.builder.switch_to_block(missed);
-                self.builder.ins().brif(entry, collided, &[], targets[1], &[]);
-                self.builder.switch_to_block(collided);
-                let address = self.word(wanted.address());
-                return self.ask_runtime(class, address, targets);
+                return self.search_secondary(class, hash, compact, targets);
             }
         };
         let unlikely = self.flag(Test { relation: Relation::Eq, negated: likely }, found, compact);
@@ -132,11 +133,30 @@ impl Lowering<'_> {
 
         let product = self.builder.ins().imul_imm_u(compact, i64::from(meta::PROBE_MULTIPLIER));
         let hash = self.builder.ins().ushr_imm_u(product, i64::from(meta::PROBE_SHIFT));
-        let entry = self.probe_secondary(class, hash);
-        let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, compact);
-        self.builder.ins().brif(differs, slow, &[], targets[0], &[]);
+        let component = self.builder.ins().load(I64, TRUSTED, wanted, Class::COMPONENT_OFFSET as i32);
+        self.leave_if(component, slow);
+        self.search_secondary(class, hash, compact, targets);
         self.builder.switch_to_block(slow);
         self.ask_runtime(class, wanted, targets);
+    }
+
+    /// The first probe nearly always decides.
+    fn search_secondary(&mut self, class: clif::Value, hash: clif::Value, wanted: clif::Value, targets: Targets) {
+        let collided = self.cold_block();
+        let previous = self.builder.append_block_param(collided, I32);
+        for is_first in [true, false] {
+            let (hash, missed) = if is_first {
+                (hash, self.new_block())
+            } else {
+                self.builder.switch_to_block(collided);
+                (self.builder.ins().iadd_imm_u(previous, 1), self.cold_block())
+            };
+            let entry = self.probe_secondary(class, hash);
+            let differs = self.builder.ins().icmp(IntCC::NotEqual, entry, wanted);
+            self.builder.ins().brif(differs, missed, &[], targets[0], &[]);
+            self.builder.switch_to_block(missed);
+            self.builder.ins().brif(entry, collided, &[hash.into()], targets[1], &[]);
+        }
     }
 
     fn probe_secondary(&mut self, class: clif::Value, hash: clif::Value) -> clif::Value {

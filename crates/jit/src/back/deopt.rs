@@ -60,6 +60,7 @@ impl Lowering<'_> {
             Reason::Untaken => trap(Trap::Unreached),
             Reason::Class => trap(Trap::Class),
             Reason::Loop => trap(Trap::Hoisted),
+            Reason::LongLoop => trap(Trap::Other),
             Reason::Unresolved => Cause::Unresolved,
         };
         self.pad(node.state.expect("a node that deoptimises has a state"), cause, None, false)
@@ -119,18 +120,25 @@ impl Lowering<'_> {
     }
 
     fn describe(&self, buffer: &mut Buffer<'_>, object: &VirtualObject) -> code::VirtualObject {
-        let mut describe_field = |&(key, mem, value): &(u32, Mem, Value)| {
+        let mut values = Vec::new();
+        for &(key, mem, value) in &object.fields {
             let offset = if object.length.is_some() { ELEMENTS_OFFSET as u32 + (key << mem.log2_size()) } else { key };
-            let basic_type = match (mem, mem.log2_size()) {
-                (Mem::Ref, _) => BasicType::Reference,
-                (_, 0) => BasicType::Byte,
-                (_, 1) => BasicType::Short,
-                (_, 2) => BasicType::Int,
+            let of_size = |bytes| match bytes {
+                1 => BasicType::Byte,
+                2 => BasicType::Short,
+                4 => BasicType::Int,
                 _ => BasicType::Long,
             };
-            (offset, basic_type, self.source(buffer, value))
-        };
-        let values = object.fields.iter().map(&mut describe_field).collect();
+            match (self.graph[value].op, self.graph[value].ty) {
+                (Op::Home(home), Ty::Vector(shape)) => {
+                    values.extend((0..shape.bytes().div_ceil(8) as u32).map(|word| {
+                        (offset + 8 * word, of_size(shape.bytes()), Source::Word(self.routine_start + home + word))
+                    }))
+                }
+                _ if mem == Mem::Ref => values.push((offset, BasicType::Reference, self.source(buffer, value))),
+                _ => values.push((offset, of_size(1 << mem.log2_size()), self.source(buffer, value))),
+            }
+        }
         let &VirtualObject { length, locks, is_box, .. } = object;
         code::VirtualObject { class: object.class.get(), length, values, locks, is_box }
     }

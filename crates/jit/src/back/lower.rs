@@ -42,6 +42,8 @@ pub(super) struct Lowering<'a> {
     pub(super) plan: &'a SlotPlan,
     pub(super) area: StackSlot,
     pub(super) homes: Option<Homes>,
+    /// The word of the area where the part for routines starts.
+    pub(super) routine_start: u32,
     /// The word of the area where the buffer starts, for deoptimisation and for [`Op::Buffer`].
     pub(super) buffer_start: u32,
     /// How many words of the area are in use.
@@ -90,7 +92,8 @@ pub(super) fn lower(
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let plan = SlotPlan::for_references(graph, &cfg, &loops);
     let homes = Homes::new(graph, &cfg, plan.count);
-    let buffer_start = plan.count + homes.as_ref().map_or(0, Homes::count);
+    let routine_start = plan.count + homes.as_ref().map_or(0, Homes::count);
+    let buffer_start = routine_start + graph.routine_words;
     let result_type = word_type(graph.result);
     function.signature = Signature::new(CallConv::SystemV);
     function.signature.params =
@@ -105,6 +108,7 @@ pub(super) fn lower(
         plan: &plan,
         area,
         homes,
+        routine_start,
         buffer_start,
         area_words: buffer_start,
         references: Vec::new(),
@@ -140,7 +144,7 @@ pub(super) fn clif_type(ty: Ty) -> clif::Type {
         Ty::Float => types::F32,
         Ty::Double => types::F64,
         Ty::Long | Ty::Ref | Ty::Void => types::I64,
-        Ty::Vector(lane) => super::vectors::vector_type(lane),
+        Ty::Vector(shape) => super::vectors::vector_type(shape.lane),
     }
 }
 
@@ -263,7 +267,10 @@ impl Lowering<'_> {
         let result = match node.op {
             Op::Unary(op) => Some(self.unary(op, self.graph[node.args[0]].ty, node, args[0])),
             Op::Binary(op) => Some(self.binary(op, node, args[0], args[1])),
-            Op::Vector(op) => self.vector(op, node, &args),
+            Op::Vector(operation) => Some(self.vector(operation, node, &args)),
+            Op::VectorLoad(place) => Some(self.load_vector(node, place, &args)),
+            Op::Address(place, size) => Some(self.address_value(place, size, &args)),
+            Op::Output(word) => Some(self.routine_output(node.ty, word)),
             Op::Fma => Some(self.builder.ins().fma(args[0], args[1], args[2])),
             Op::Compare(unordered) => Some(self.compare(unordered, args[0], args[1])),
             Op::Test(_) | Op::Select(_) => Some(self.choose(node, &args)),
@@ -292,6 +299,8 @@ impl Lowering<'_> {
         match node.op {
             Op::Store(access) => self.store(node, access, args),
             Op::Fence(order) => self.fence(order),
+            Op::VectorStore(place) => self.store_vector(node, place, args),
+            Op::Routine(index) => self.run_routine(index, args),
             Op::KeepAlive => {}
             Op::Lock => self.lock(node, args[0]),
             Op::Unlock => self.unlock(node, args[0]),

@@ -24,10 +24,12 @@ use cranelift_codegen::{Context, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use jvm_archive::code::Address;
 use jvm_runtime::code::{CallSite, DeoptPoint, Scope};
+use jvm_sys::vectors::Routine;
 
 use crate::Bailout;
 use crate::ir::{Graph, Helper, Leaf};
 use crate::symbols::Symbols;
+use crate::vectors::Vectors;
 
 /// The runtime keeps a margin below the stack limit, of which one frame may take this much.
 const MAX_FRAME_SIZE: u32 = 32 << 10;
@@ -47,7 +49,7 @@ pub(crate) struct MachineCode {
     pub(crate) listing: Option<String>,
 }
 
-/// Something outside compiled code whose address differs between runs.
+/// Something that compiled code calls or reads, and whose address is filled in later.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Target {
     Helper(Helper),
@@ -56,16 +58,19 @@ pub(crate) enum Target {
     Leaf(Leaf),
     /// The slot of this one of the compilation's constants.
     Constant(u32),
+    /// This one of the graph's routines, which follows the code.
+    Routine(u32),
 }
 
 impl Target {
-    fn address(self) -> Address {
-        match self {
+    fn address(self) -> Option<Address> {
+        Some(match self {
             Target::Helper(helper) => Address::function(helper.address(false)),
             Target::ColdHelper(helper) => Address::function(helper.address(true)),
             Target::Leaf(leaf) => Address::function(leaf.address()),
             Target::Constant(index) => Address::Constant(index),
-        }
+            Target::Routine(_) => return None,
+        })
     }
 }
 
@@ -87,7 +92,13 @@ impl Backend {
         Ok(Backend { isa: isa.map_err(Bailout::backend)? })
     }
 
-    pub(crate) fn compile(&self, graph: &Graph, symbols: &Symbols, listing: bool) -> Result<MachineCode, Bailout> {
+    pub(crate) fn compile(
+        &self,
+        graph: &Graph,
+        symbols: &Symbols,
+        vectors: Vectors,
+        listing: bool,
+    ) -> Result<MachineCode, Bailout> {
         let mut context = Context::new();
         let lowered = lower::lower(graph, symbols, &*self.isa, &mut context.func, &mut FunctionBuilderContext::new())?;
         context.set_disasm(listing);
@@ -108,13 +119,21 @@ impl Backend {
 
         let mut relocations = Vec::new();
         for relocation in code.buffer.relocs() {
-            let (Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) =
-                (relocation.kind, &relocation.target)
-            else {
+            let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = &relocation.target else {
                 return Err(Bailout::backend(format!("unexpected {relocation:?}")));
             };
-            let target = lowered.targets[context.func.params.user_named_funcs()[*name].index as usize];
-            relocations.push((shift + relocation.offset, target.address()));
+            let at = shift + relocation.offset;
+            match (relocation.kind, lowered.targets[context.func.params.user_named_funcs()[*name].index as usize]) {
+                (Reloc::X86CallPCRel4, Target::Routine(index)) => {
+                    let routine = vectors.0.and_then(|unit| unit.assemble(&graph.routines[index as usize].0));
+                    bytes.resize(bytes.len().next_multiple_of(Routine::ALIGNMENT), 0);
+                    let distance = bytes.len() as i32 - at as i32 + relocation.addend as i32;
+                    bytes[at as usize..][..size_of::<i32>()].copy_from_slice(&distance.to_le_bytes());
+                    bytes.extend(routine.ok_or_else(|| Bailout::backend("a routine cannot be assembled"))?);
+                }
+                (Reloc::Abs8, target) if let Some(address) = target.address() => relocations.push((at, address)),
+                _ => return Err(Bailout::backend(format!("unexpected {relocation:?}"))),
+            }
         }
 
         // A call's source location is its index among the lowered sites.

@@ -58,6 +58,13 @@ impl Builder<'_, '_> {
         // Where a cycle has several entries, any block can get another edge after it has been read.
         if flow.cfg.is_header(block) || flow.loops.irreducible {
             self.open_header(block)?;
+        } else if self.has_allocated
+            && self.editor.graph[self.editor.block].nodes.is_empty()
+            && flow.cfg.predecessors(block).len() == 1
+        {
+            let state = self.checkpoint.map(|checkpoint| checkpoint.state).unwrap_or_else(|| self.state(Resume::At));
+            let checkpoint = Node::new(Op::Checkpoint, Ty::Void, &[]).with_state(state, self.site());
+            self.editor.emit(checkpoint);
         }
         for pc in start..end {
             budget::check_graph(&self.editor.graph).map_err(Stop::Bailout)?;
@@ -72,9 +79,13 @@ impl Builder<'_, '_> {
         let scope = self.scope();
         let Some(target) = scope.flow.successor(scope.block, pc) else { return MALFORMED };
         if let Some(header) = scope.headers.get(&target) {
-            let graph = &self.editor.graph;
             let locals = header.locals.iter().filter_map(|&index| self.frame.locals[index]);
-            let (block, args): (Block, Args) = (header.block, locals.chain(self.frame.stack.iter().copied()).collect());
+            let (block, mut args): (Block, Args) =
+                (header.block, locals.chain(self.frame.stack.iter().copied()).collect());
+            if let Err(stop) = self.pass_vectors_back(block, pc, &mut args) {
+                return stop;
+            }
+            let graph = &self.editor.graph;
             if !args.iter().map(|&arg| graph[arg].ty).eq(graph[block].params.iter().map(|&param| graph[param].ty)) {
                 return MALFORMED;
             }
@@ -178,12 +189,14 @@ impl Builder<'_, '_> {
             flow.live.at(pc).filter(|&index| changes(index) && self.frame.locals[index].is_some()).collect();
 
         let frequency = self.frequency() * natural.map_or(1.0, |index| flow.trips[index]);
+        let vectors = if natural.is_some() { self.renew_vectors(&locals)? } else { Vec::new() };
         let (graph, from) = (&mut self.editor.graph, self.editor.block);
         let block = graph.add_block(frequency.min(MAX_FREQUENCY));
         let mut args = Args::new();
         let mut make_param = |value: &mut Value| {
             args.push(*value);
-            *value = graph.add_param(block, graph[*value].ty, Stamp::of(graph[*value].ty));
+            let Node { ty, stamp, .. } = graph[*value];
+            *value = graph.add_param(block, ty, if vectors.contains(value) { stamp } else { Stamp::of(ty) });
         };
         locals.iter().for_each(|&index| self.frame.locals[index].iter_mut().for_each(&mut make_param));
         self.frame.stack.iter_mut().for_each(make_param);
@@ -195,7 +208,10 @@ impl Builder<'_, '_> {
         if flow.cfg.is_header(target) {
             let speculate = natural.is_some() && !self.has_trapped(Trap::Hoisted);
             let covered = self.on_throw() != OnThrow::Return;
-            let poll = self.resumable(Node::new(Op::Poll(Poll::Loop { speculate, covered }), Ty::Void, &[]));
+            let is_short = natural.is_some_and(|index| flow.is_short(index))
+                && self.scope().method.is_profiled()
+                && self.may_speculate(Trap::Other);
+            let poll = self.resumable(Node::new(Op::Poll(Poll::Loop { speculate, covered, is_short }), Ty::Void, &[]));
             self.editor.emit(poll);
         }
         Ok(())

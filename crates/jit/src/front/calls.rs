@@ -141,7 +141,7 @@ impl Builder<'_, '_> {
     /// The receiver classes worth a test, commonest first, and whether any other may deoptimise.
     fn likely_classes(&self, callee: Callee, profiled: bool) -> (SmallVec<[Receiver; 2]>, bool) {
         let target_in = |class: Class| class.select(callee.resolved).filter(|_| class.is_subtype_of(callee.referenced));
-        let speculate = self.knowledge.prunes() && !self.has_trapped(Trap::Class);
+        let speculate = self.may_speculate(Trap::Class);
         let Some(site) = self.profile_site().filter(|site| profiled && site.total() > 0) else {
             let only = self
                 .knowledge

@@ -5,7 +5,7 @@ use jvm_classfile::flat::Handler;
 
 use super::{Builder, Scope, Step, Stop, survive};
 use crate::ir::*;
-use crate::knowledge::Trap;
+use crate::knowledge::{Class, Core, Trap};
 
 /// How often a call or check that has thrown before is expected to throw.
 const THROWS: f32 = 0.001;
@@ -51,6 +51,10 @@ impl Builder<'_, '_> {
         }
         let fork = self.fork(condition, 1.0 - THROWS);
         self.arm(fork.no, &mut Vec::new(), |this| {
+            if let Some(class) = this.ignored_exception(&failure) {
+                let blank = this.new_object(class)?;
+                return this.throw(blank).map(|()| None);
+            }
             let (helper, args) = match failure {
                 Failure::Null => (Helper::ThrowNullPointer, vec![]),
                 Failure::DivisionByZero => (Helper::ThrowDivisionByZero, vec![]),
@@ -63,6 +67,35 @@ impl Builder<'_, '_> {
             Err(this.end(Node::new(Op::Unreachable, Ty::Void, &[])))
         })?;
         self.enter(fork.yes)
+    }
+
+    /// The class of the failure's exception, if the handler that will catch it drops it. Any instance will do then.
+    fn ignored_exception(&mut self, failure: &Failure) -> Option<Class> {
+        let class = self.knowledge.core(match failure {
+            Failure::Null => Core::NullPointer,
+            Failure::DivisionByZero => Core::Arithmetic,
+            Failure::Index { .. } => Core::IndexOutOfBounds,
+            Failure::Cast { .. } => Core::ClassCast,
+            Failure::Store { .. } => Core::ArrayStore,
+            Failure::NegativeLength { .. } => return None,
+        })?;
+        for scope in self.scopes.iter().rev() {
+            for handler in scope.handlers() {
+                if handler.catch_type == 0
+                    || class.is_subtype_of(self.knowledge.resolved_class(scope.method, handler.catch_type)?)
+                {
+                    let is_dropped = match scope.flow.code.instructions[handler.target as usize..] {
+                        [Instruction::Store(_, local), _, ..] => {
+                            !scope.flow.live.at(handler.target + 1).any(|live| live == local.into())
+                        }
+                        [Instruction::Pop, ..] => true,
+                        _ => false,
+                    };
+                    return (is_dropped && self.knowledge.is_initialized(class)).then_some(class);
+                }
+            }
+        }
+        None
     }
 
     /// Calls a helper that either finishes the instruction, or may be repeated with it.

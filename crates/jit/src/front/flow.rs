@@ -98,6 +98,11 @@ impl Flow {
         counts.iter().map(|count| count.unwrap_or(average) / total).collect()
     }
 
+    /// Whether the loop has had clearly fewer iterations than the estimates reach.
+    pub(super) fn is_short(&self, index: usize) -> bool {
+        self.trips[index] < 0.9 * MAX_TRIPS
+    }
+
     /// Which locals the loop writes.
     pub(super) fn assigned_in(&self, index: usize) -> Vec<bool> {
         let mut assigned = vec![false; self.code.max_locals.into()];

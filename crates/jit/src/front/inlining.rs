@@ -63,12 +63,12 @@ impl Builder<'_, '_> {
             return true;
         }
         // Inlining may let an object that is passed stay unallocated, or its class decide further calls.
-        let gains = args.iter().any(|&arg| matches!(self.editor.graph[arg].op, Op::New(_) | Op::NewArray(..)));
+        let gains = args.iter().any(|&arg| self.editor.graph[arg].op.is_new());
         let limit = if gains { 2 * BIG_CALLEE } else { BIG_CALLEE };
-        if frequency < WARM || method.compiled_size() > limit || makes_exception(method) {
+        let is_hot = frequency >= HOT && method.is_profiled();
+        if frequency < WARM || method.compiled_size() > limit || (makes_exception(method) && !is_hot) {
             return false;
         }
-        let is_hot = frequency >= HOT && method.is_profiled();
         (size <= SMALL_SIZE && nodes < SMALL_BUDGET) || (is_hot && size <= HOT_SIZE && nodes < HOT_BUDGET)
     }
 

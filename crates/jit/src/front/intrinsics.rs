@@ -3,9 +3,9 @@
 use jvm_classfile::access;
 use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_MASK, HASH_SHIFT, MARK_OFFSET};
 
-use super::{Builder, MALFORMED, Step, type_of};
+use super::{Builder, MALFORMED, Step};
 use crate::ir::*;
-use crate::knowledge::{Annotation, BasicType, Class, Core, Function, Method, MethodKind, Setting, layout};
+use crate::knowledge::{Annotation, BasicType, Class, Core, Method, MethodKind, layout};
 use crate::leaves::Kernel;
 use crate::symbols::Hierarchy;
 
@@ -22,14 +22,19 @@ impl Builder<'_, '_> {
         let class = method.class();
         Ok(Some(match (class.name(), method.name(), args) {
             (b"java/lang/Integer" | b"java/lang/Long", b"valueOf", &[number]) => return Ok(self.boxed(class, number)),
-            (b"java/lang/StringUTF16", b"getChar", &[bytes, index]) if !self.has_failed() => {
+            (b"java/lang/StringUTF16", name @ (b"getChar" | b"putChar"), &[bytes, index, ..]) if !self.has_failed() => {
                 let length = self.array_length(bytes)?;
                 let chars = self.editor.binary_const(Binary::Shr, length, 1);
                 self.guard(Relation::Below.of(index, chars), Reason::Check)?;
                 let index = self.editor.convert(Ty::Long, index);
                 let offset = self.editor.binary_const(Binary::Shl, index, 1);
                 let offset = self.editor.binary_const(Binary::Add, offset, ELEMENTS_OFFSET as i64);
-                self.editor.load(Access::plain(Place::Raw, Mem::U16), &[bytes, offset])
+                let access = Access::plain(Place::Bytes, Mem::U16);
+                if name == b"getChar" {
+                    return Ok(Some(self.editor.load(access, &[bytes, offset])));
+                }
+                self.store(access, &[bytes, offset, args[2]]);
+                bytes
             }
             (
                 b"java/lang/Math"
@@ -37,11 +42,14 @@ impl Builder<'_, '_> {
                 | b"java/lang/Integer"
                 | b"java/lang/Long"
                 | b"java/lang/Float"
-                | b"java/lang/Double",
+                | b"java/lang/Double"
+                | b"java/lang/Short"
+                | b"java/lang/Character",
                 ..,
-            ) => {
-                return Ok(self.numeric(method, args));
+            ) if method.is_static() => {
+                return self.numeric(method, args);
             }
+            (b"jdk/internal/vm/vector/VectorSupport", ..) => return self.vector_operation(method, args),
             (b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe", ..) => return self.unsafe_access(method, args),
             (b"java/lang/Class", b"getModifiers", &[mirror]) if method.kind() == MethodKind::Native => {
                 return self.modifiers(method, mirror);
@@ -127,43 +135,6 @@ impl Builder<'_, '_> {
     fn thread_root(&mut self, offset: usize) -> Value {
         let thread = self.editor.emit(Node::new(Op::Thread, Ty::Long, &[]));
         self.editor.load(Access::plain(Place::Vm(offset as i32), Mem::Root), &[thread])
-    }
-
-    fn numeric(&mut self, method: Method, args: &[Value]) -> Option<Value> {
-        let ty = type_of(method.return_type());
-        let op = match (method.name(), args.len()) {
-            _ if !method.is_static() => return None,
-            (name, 1 | 2) if let Some(function) = Function::of(method.class().name(), name) => {
-                let (x, y) = (args[0], args[args.len() - 1]);
-                if function == Function::Pow && self.editor.graph.as_const(y) == Some(2f64.to_bits() as i64) {
-                    return Some(self.editor.binary(Binary::Mul, x, x));
-                }
-                return Some(self.editor.emit(Node::new(Op::Leaf(Leaf::Math(function)), ty, &[x, y])));
-            }
-            (b"abs", 1) => Op::Unary(Unary::Abs),
-            (b"sqrt", 1) => Op::Unary(Unary::Sqrt),
-            (b"floor", 1) if self.knowledge.is_on(Setting::Rounding) => Op::Unary(Unary::Floor),
-            (b"ceil", 1) if self.knowledge.is_on(Setting::Rounding) => Op::Unary(Unary::Ceil),
-            (b"rint", 1) if self.knowledge.is_on(Setting::Rounding) => Op::Unary(Unary::Rint),
-            (b"numberOfLeadingZeros", 1) => Op::Unary(Unary::LeadingZeros),
-            (b"numberOfTrailingZeros", 1) => Op::Unary(Unary::TrailingZeros),
-            (b"bitCount", 1) => Op::Unary(Unary::BitCount),
-            (b"reverseBytes", 1) => Op::Unary(Unary::ReverseBytes),
-            (b"floatToRawIntBits" | b"intBitsToFloat" | b"doubleToRawLongBits" | b"longBitsToDouble", 1) => {
-                Op::Unary(Unary::Bits)
-            }
-            (b"min", 2) => Op::Binary(Binary::Min),
-            (b"max", 2) => Op::Binary(Binary::Max),
-            (b"multiplyHigh", 2) => Op::Binary(Binary::MulHigh),
-            (b"rotateLeft", 2) => Op::Binary(Binary::RotateLeft),
-            (b"rotateRight", 2) => {
-                let distance = self.editor.unary(Unary::Neg, Ty::Int, args[1]);
-                return Some(self.editor.binary(Binary::RotateLeft, args[0], distance));
-            }
-            (b"fma", 3) if self.knowledge.is_on(Setting::FusedMultiplyAdd) => Op::Fma,
-            _ => return None,
-        };
-        Some(self.editor.emit(Node::new(op, ty, args)))
     }
 
     fn class_query(&mut self, method: Method, args: &[Value]) -> Outcome {

@@ -15,8 +15,11 @@ mod inlining;
 mod intrinsics;
 mod library;
 mod linkage;
+mod numbers;
 mod objects;
 mod unsafe_access;
+mod vector_api;
+mod vector_boxes;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -56,6 +59,12 @@ struct Builder<'a, 't> {
     checkpoint: Option<Checkpoint>,
     /// What constructors stored in the trusted final fields of new objects, and where.
     final_fields: FxHashMap<(Value, u32), (Block, Value)>,
+    /// Likewise, the objects that they stored in other final fields.
+    likely_fields: FxHashMap<(Value, u32), (Block, Value)>,
+    /// The vector in each object of the Vector API that has been made.
+    unboxed: FxHashMap<Value, Value>,
+    /// Whether there is anything yet that escape analysis could remove.
+    has_allocated: bool,
     /// For constant arrays from `@Stable` fields, how many dimensions are stable.
     stable_arrays: FxHashMap<Value, usize>,
     /// The values of `MethodHandleImpl.profileBoolean`, with how often each was false and true.
@@ -110,6 +119,9 @@ pub(crate) fn build(knowledge: &mut Knowledge<'_>) -> Result<Graph, Bailout> {
         frame: Frame::default(),
         checkpoint: None,
         final_fields: FxHashMap::default(),
+        likely_fields: FxHashMap::default(),
+        unboxed: FxHashMap::default(),
+        has_allocated: false,
         stable_arrays: FxHashMap::default(),
         profiled_booleans: FxHashMap::default(),
     };
@@ -371,6 +383,11 @@ impl Builder<'_, '_> {
 
     fn has_trapped(&self, trap: Trap) -> bool {
         self.scope().has_trapped(self.scope().pc, trap)
+    }
+
+    /// Whether a guess of a kind that has not failed at the current instruction may be made.
+    fn may_speculate(&self, trap: Trap) -> bool {
+        self.knowledge.prunes() && !self.has_trapped(trap)
     }
 
     /// Whether what the current instruction has not done so far may be assumed never to happen.

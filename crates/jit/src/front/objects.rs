@@ -10,7 +10,9 @@ use crate::opt::Decision;
 use crate::symbols::Hierarchy;
 
 /// Library packages and classes whose final instance fields are never written by reflection.
-const TRUSTED: [&[u8]; 16] = [
+const TRUSTED: [&[u8]; 18] = [
+    b"jdk/incubator/vector/",
+    b"jdk/internal/vm/vector/",
     b"java/lang/invoke/",
     b"sun/invoke/",
     b"jdk/internal/foreign/",
@@ -43,6 +45,17 @@ fn is_trusted(field: Field) -> bool {
     }
     field.is_trusted_final()
         || (field.is_final() && class.is_boot() && TRUSTED.iter().any(|name| class.name().starts_with(name)))
+}
+
+/// Whether the library itself may write the field with `Unsafe`, final though it is.
+fn is_updated(field: Field) -> bool {
+    let changing: [&[u8]; 4] = [
+        b"java/lang/invoke/CallSite",
+        b"java/lang/invoke/MethodHandle",
+        b"java/lang/invoke/MethodType",
+        b"java/util/concurrent/atomic/AtomicReferenceArray",
+    ];
+    changing.contains(&field.class().name())
 }
 
 fn is_library_field(field: Field, class: &[u8], name: &[u8]) -> bool {
@@ -117,8 +130,11 @@ impl Builder<'_, '_> {
         self.check_null(object).map(|()| object)
     }
 
-    fn field_access(&mut self, field: Field) -> Access {
+    pub(super) fn field_access(&mut self, field: Field) -> Access {
         let place = Place::Field(self.knowledge.class_id(field.class()), field.offset() as u32);
+        if !field.is_static() && is_trusted(field) && !is_updated(field) {
+            self.editor.graph.final_fields.insert(place);
+        }
         let order = if field.is_volatile() { Order::Acquire } else { Order::Plain };
         Access { place, mem: mem_of(field.basic_type()), order }
     }
@@ -126,7 +142,16 @@ impl Builder<'_, '_> {
     pub(super) fn get_field(&mut self, index: u16, access: FieldAccess) -> Step<Value> {
         let field = self.resolved_field(index, access)?;
         let object = self.holder(field)?;
-        Ok(self.load_field(object, field))
+        let loaded = self.load_field(object, field);
+        // Reflection may have changed it, but knowing the object decides the calls on it.
+        match self.likely_fields.get(&(object, field.offset() as u32)) {
+            Some(&(block, likely))
+                if self.editor.dominators.dominates(block, self.editor.block) && self.may_speculate(Trap::Class) =>
+            {
+                self.guard(Relation::Eq.of(loaded, likely), Reason::Class).map(|()| likely)
+            }
+            _ => Ok(loaded),
+        }
     }
 
     pub(super) fn load_field(&mut self, object: Value, field: Field) -> Value {
@@ -146,7 +171,7 @@ impl Builder<'_, '_> {
         self.editor.emit(Node::new(Op::Load(access), access.mem.ty(), &[object]).with_stamp(stamp))
     }
 
-    fn fold_field(&mut self, object: Value, field: Field) -> Option<Value> {
+    pub(super) fn fold_field(&mut self, object: Value, field: Field) -> Option<Value> {
         if let Some(&(block, value)) = self.final_fields.get(&(object, field.offset() as u32)) {
             let constructed =
                 !self.scopes.iter().any(|scope| scope.method.is_constructor() && scope.method.class() == field.class());
@@ -158,7 +183,12 @@ impl Builder<'_, '_> {
             return None;
         }
         let is_hot = self.frequency() >= HOT_LOOP && field.class().name() != b"java/lang/String";
-        let known = self.knowledge.field(holder, field, is_constant, is_hot)?;
+        let known = self.knowledge.field(
+            holder,
+            field,
+            is_constant || (!field.is_static() && !stable && !is_updated(field)),
+            is_hot,
+        )?;
         if is_library_field(field, b"java/lang/invoke/CallSite", b"target")
             && self.knowledge.class_of(holder).name() != b"java/lang/invoke/ConstantCallSite"
         {
@@ -178,9 +208,13 @@ impl Builder<'_, '_> {
         let object = self.holder(field)?;
         let value =
             if field.basic_type() == BasicType::Boolean { self.narrow(BasicType::Boolean, value) } else { value };
-        if value != object && matches!(self.editor.graph[object].op, Op::New(_)) && field.is_trusted_final() {
-            let stored = self.narrow(field.basic_type(), value);
-            self.final_fields.insert((object, field.offset() as u32), (self.editor.block, stored));
+        if value != object && matches!(self.editor.graph[object].op, Op::New(_)) && field.is_final() {
+            let (key, stored) = ((object, field.offset() as u32), self.narrow(field.basic_type(), value));
+            if is_trusted(field) && !is_updated(field) {
+                self.final_fields.insert(key, (self.editor.block, stored));
+            } else if matches!(self.editor.graph[value].op, Op::New(_) | Op::Object(_)) {
+                self.likely_fields.insert(key, (self.editor.block, stored));
+            }
         }
         let access = self.field_access(field);
         if field.is_volatile() {
@@ -202,6 +236,7 @@ impl Builder<'_, '_> {
         }
         let args = [number, boxes, self.editor.graph.constant(ty, count as i64)];
         let stamp = Stamp::exactly(self.knowledge.class_id(class));
+        self.has_allocated = true;
         let node = Node::new(Op::Box(self.field_access(field)), Ty::Ref, &args).with_stamp(stamp);
         let node = self.resumable(node);
         let result = self.editor.emit(node);
@@ -226,8 +261,8 @@ impl Builder<'_, '_> {
     }
 
     /// Filling an object that was made since the checkpoint may be repeated: nothing else has seen it.
-    fn store(&mut self, access: Access, args: &[Value]) {
-        let is_new = matches!(self.editor.graph[args[0]].op, Op::New(_) | Op::NewArray(..));
+    pub(super) fn store(&mut self, access: Access, args: &[Value]) {
+        let is_new = self.editor.graph[args[0]].op.is_new();
         self.checkpoint = self.checkpoint.filter(|checkpoint| is_new && args[0] >= checkpoint.first_new);
         self.editor.emit(Node::new(Op::Store(access), Ty::Void, args));
     }
@@ -315,6 +350,7 @@ impl Builder<'_, '_> {
             let (helper, record) = (Op::Runtime(Helper::NewObject, self.on_throw()), self.class(class));
             return self.call_node(Node::new(helper, Ty::Ref, &[record]).with_stamp(Stamp::exactly(id)), Resume::After);
         }
+        self.has_allocated = true;
         let node = self.resumable(Node::new(Op::New(id), Ty::Ref, &[]).with_stamp(Stamp::exactly(id)));
         Ok(self.editor.emit(node))
     }
@@ -347,6 +383,7 @@ impl Builder<'_, '_> {
         let (id, mem) = (self.knowledge.class_id(array_class), mem_of(array_class.element_type().ok_or(MALFORMED)?));
         // Elements of `boolean[]` are accessed as bytes.
         let mem = if mem == Mem::U8 { Mem::I8 } else { mem };
+        self.has_allocated |= self.editor.graph.as_const(length).is_some();
         let node = self.resumable(Node::new(Op::NewArray(id, mem), Ty::Ref, &[length]).with_stamp(Stamp::exactly(id)));
         Ok(self.editor.emit(node))
     }

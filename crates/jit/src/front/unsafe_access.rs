@@ -3,7 +3,7 @@
 use super::intrinsics::Outcome;
 use super::{Builder, mem_of};
 use crate::ir::*;
-use crate::knowledge::{BasicType, Class, Method, Setting};
+use crate::knowledge::{BasicType, Class, Field, Method, Setting};
 
 const TYPES: [(&[u8], BasicType); 10] = [
     (b"Boolean", BasicType::Boolean),
@@ -34,7 +34,7 @@ impl Builder<'_, '_> {
         }
         match (method.name(), args) {
             (b"loadFence", _) => return Ok(Some(self.fence(Order::Acquire))),
-            (b"storeFence", _) => return Ok(Some(self.fence(Order::Release))),
+            (b"storeFence" | b"storeStoreFence", _) => return Ok(Some(self.fence(Order::Release))),
             (b"fullFence", _) => return Ok(Some(self.fence(Order::Volatile))),
             (b"allocateInstance", &[_, mirror]) if self.as_object(mirror).is_some() => {
                 let class = self.class_record(mirror);
@@ -49,7 +49,7 @@ impl Builder<'_, '_> {
             _ => {}
         }
         let Some((operation, basic, ordering)) = parse(method.name()) else { return Ok(None) };
-        let operands: Args = match method.descriptor() {
+        let mut operands: Args = match method.descriptor() {
             descriptor if descriptor.starts_with(b"(Ljava/lang/Object;J") => args[1..].into(),
             [b'(', b'J', ..] if is_old => [self.editor.graph.null()].iter().chain(&args[1..]).copied().collect(),
             _ => return Ok(None),
@@ -60,30 +60,64 @@ impl Builder<'_, '_> {
             (b"put" | b"putOrdered", _) => Order::Release,
             _ => Order::Volatile,
         };
-        let access = Access { place: Place::Raw, mem: mem_of(basic), order };
+        let place = if basic == BasicType::Reference { Place::Raw } else { self.raw_place(operands[0]) };
+        let mut access = Access { place, mem: mem_of(basic), order };
+
+        if let Some(field) = self.field_at(&operands).filter(|field| field.basic_type() == basic) {
+            if operation == b"get"
+                && field.is_stable()
+                && let Some(value) = self.fold_field(operands[0], field)
+            {
+                return Ok(Some(value));
+            }
+            // What is remembered of a final field does not expect this store.
+            if !field.is_final() && !field.is_stable() && field.class().name() != b"java/lang/ref/Reference" {
+                access.place = self.field_access(field).place;
+                operands.remove(1);
+            }
+        }
         let (ty, operands) = (access.mem.ty(), &operands[..]);
+        let (place, values) = operands.split_at(access.operands());
         let is_word = matches!(basic, BasicType::Int | BasicType::Long | BasicType::Reference);
         let atomic = |update| Node::new(Op::Atomic(access, update), ty, operands);
-        Ok(Some(match (operation, operands) {
-            (b"get", [_, _]) => {
+        Ok(Some(match (operation, values) {
+            (b"get", []) => {
                 let value = self.editor.load(access, operands);
                 let is_false = self.editor.is_zero(value);
                 if basic == BasicType::Boolean { self.editor.test(!is_false) } else { value }
             }
-            (b"put", &[base, offset, value]) if ordering == b"Volatile" => {
-                self.store_volatile(access, &[base, offset], value);
+            (b"put", &[value]) if ordering == b"Volatile" => {
+                self.store_volatile(access, place, value);
                 value
             }
-            (b"put" | b"putOrdered", [_, _, _]) => self.side_effect(Node::new(Op::Store(access), Ty::Void, operands)),
-            (b"getAndSet", [_, _, _]) if is_word => self.side_effect(atomic(Update::Exchange)),
-            (b"getAndAdd", [_, _, _]) if is_word => self.side_effect(atomic(Update::Add)),
-            (b"compareAndExchange", [_, _, _, _]) if is_word => self.side_effect(atomic(Update::CompareExchange)),
-            (b"compareAndSet" | b"compareAndSwap" | b"weakCompareAndSet", &[_, _, expected, _]) if is_word => {
+            (b"put" | b"putOrdered", [_]) => self.side_effect(Node::new(Op::Store(access), Ty::Void, operands)),
+            (b"getAndSet", [_]) if is_word => self.side_effect(atomic(Update::Exchange)),
+            (b"getAndAdd", [_]) if is_word => self.side_effect(atomic(Update::Add)),
+            (b"compareAndExchange", [_, _]) if is_word => self.side_effect(atomic(Update::CompareExchange)),
+            (b"compareAndSet" | b"compareAndSwap" | b"weakCompareAndSet", &[expected, _]) if is_word => {
                 let previous = self.side_effect(atomic(Update::CompareExchange));
                 self.editor.test(Relation::Eq.of(previous, expected))
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// The field at a constant offset of an object whose class is known.
+    fn field_at(&self, operands: &[Value]) -> Option<Field> {
+        let (stamp, offset) = (self.editor.stamp(operands[0]).reference(), self.editor.graph.as_const(operands[1])?);
+        match self.as_object(operands[0]).and_then(|mirror| self.knowledge.mirrored(mirror)) {
+            Some(class) => class.field_at(offset, true),
+            None => Class::of(stamp.class.filter(|_| stamp.non_null)?).field_at(offset, false),
+        }
+    }
+
+    /// What an access to a number at an offset from `base` may touch.
+    fn raw_place(&self, base: Value) -> Place {
+        let class = self.editor.stamp(base).reference().class.map(Class::of);
+        let is_bytes = self.editor.graph.as_const(base).is_some()
+            || class.and_then(|class| class.element_type()).is_some_and(|element| element != BasicType::Reference)
+            || self.scope().method.class().name() == b"jdk/internal/misc/ScopedMemoryAccess";
+        if is_bytes { Place::Bytes } else { Place::Raw }
     }
 
     fn fence(&mut self, order: Order) -> Value {

@@ -11,7 +11,8 @@ mod state;
 
 use std::ops::{Index, IndexMut};
 
-use rustc_hash::FxHashMap;
+use jvm_sys::vectors::Routine;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub(crate) use op::*;
@@ -72,6 +73,14 @@ impl Node {
         Node { stamp, ..self }
     }
 
+    /// Changes the test of a node that has one, and its operands.
+    pub(crate) fn set_condition(&mut self, Condition { test, a, b }: Condition) {
+        if let Op::Test(own) | Op::Select(own) | Op::Guard(own, _) | Op::Branch(own) = &mut self.op {
+            *own = test;
+            self.args[..2].copy_from_slice(&[a, b]);
+        }
+    }
+
     pub(crate) fn with_state(self, state: StateId, site: SiteId) -> Node {
         Node { state: Some(state), site, ..self }
     }
@@ -98,6 +107,12 @@ pub(crate) struct Graph {
     pub(crate) sites: Vec<Site>,
     /// For each [`Op::Switch`], its keys in ascending order, each with the index of its successor.
     pub(crate) switches: Vec<Vec<(i32, u32)>>,
+    /// For each [`Op::Routine`], its steps and the word of the area that each operand goes to.
+    pub(crate) routines: Vec<(Routine, Vec<u32>)>,
+    /// How many words their area has.
+    pub(crate) routine_words: u32,
+    /// The fields that only the stores of a constructor change, so that they keep their values across a call.
+    pub(crate) final_fields: FxHashSet<Place>,
     constants: FxHashMap<(Op, Ty), Value>,
 }
 
@@ -151,10 +166,48 @@ impl Graph {
         *self[block].nodes.last().expect("every block has a terminator")
     }
 
+    /// The nodes of all blocks.
+    pub(crate) fn placed(&self) -> impl Iterator<Item = &Node> {
+        self.blocks.iter().flat_map(|block| &block.nodes).map(|&value| &self[value])
+    }
+
+    /// A block with parameters like those of `model`, which it passes on to that.
+    pub(crate) fn add_block_before(&mut self, model: Block, frequency: f32) -> Block {
+        let block = self.add_block(frequency);
+        let models = self[model].params.clone();
+        let params: Args = models.iter().map(|&it| self.add_param(block, self[it].ty, self[it].stamp)).collect();
+        self.jump(block, model, &params);
+        block
+    }
+
+    /// Removes the other parameters of `block`, and their arguments in the jumps that end its `predecessors`.
+    pub(crate) fn retain_params(&mut self, block: Block, predecessors: &[Block], keep: impl Fn(&Graph, Value) -> bool) {
+        if self[block].params.iter().all(|&param| keep(self, param)) {
+            return;
+        }
+        let keeps: Vec<bool> = self[block].params.iter().map(|&param| keep(self, param)).collect();
+        for &from in predecessors {
+            let (jump, mut kept) = (self.terminator(from), keeps.iter());
+            self[jump].args.retain(|_| kept.next() == Some(&true));
+        }
+        let mut kept = keeps.iter();
+        self[block].params.retain(|_| kept.next() == Some(&true));
+    }
+
+    /// Makes the edges from `from` to `old` lead to `new`.
+    pub(crate) fn redirect(&mut self, from: Block, old: Block, new: Block) {
+        self[from].successors.iter_mut().filter(|next| **next == old).for_each(|next| *next = new);
+    }
+
     /// Inserts `value` just before the terminator of `block`.
     pub(crate) fn insert_last(&mut self, block: Block, value: Value) {
         let nodes = &mut self[block].nodes;
         nodes.insert(nodes.len() - 1, value);
+    }
+
+    /// The index of the successor that a switch takes.
+    pub(crate) fn case_of(&self, table: u32, key: i64) -> usize {
+        self.switches[table as usize].iter().find(|case| i64::from(case.0) == key).map_or(0, |case| case.1 as usize)
     }
 
     /// The one node for a constant `op`.

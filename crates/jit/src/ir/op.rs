@@ -3,6 +3,7 @@
 use super::{ClassId, MethodId, ObjectId, Value};
 pub(crate) use crate::leaves::Leaf;
 pub(crate) use jvm_runtime::compiled::Helper;
+pub(crate) use jvm_sys::vectors::{Comparison, Lane, Lanewise, Operation, Shape};
 
 /// The type of a value. Addresses of VM records are `Long`s.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
@@ -14,8 +15,7 @@ pub(crate) enum Ty {
     Float,
     Double,
     Ref,
-    /// 128 bits, in lanes of this kind. A vector is never live at a safepoint.
-    Vector(Mem),
+    Vector(Shape),
 }
 
 impl Ty {
@@ -30,6 +30,22 @@ impl Ty {
     /// Whether the type takes two slots of a frame (JVMS §2.6.1).
     pub(crate) fn is_wide(self) -> bool {
         matches!(self, Ty::Long | Ty::Double)
+    }
+
+    /// A number counts as a vector of one lane.
+    pub(crate) fn shape(self) -> Option<Shape> {
+        Some(Shape::scalar(match self {
+            Ty::Int => Lane::I32,
+            Ty::Long => Lane::I64,
+            Ty::Float => Lane::F32,
+            Ty::Double => Lane::F64,
+            Ty::Vector(shape) => return Some(shape),
+            Ty::Void | Ty::Ref => return None,
+        }))
+    }
+
+    pub(crate) fn is_vector(self) -> bool {
+        matches!(self, Ty::Vector(_))
     }
 
     pub(crate) fn bits(self) -> i64 {
@@ -48,6 +64,8 @@ pub(crate) enum Op {
     Method(MethodId),
     /// An allocation that escape analysis removed. Only frame states refer to it.
     Virtual,
+    /// A vector that routines keep at this word of their area. Only frame states refer to it.
+    Home(u32),
     Param,
     /// A node that was replaced.
     Alias(Value),
@@ -62,8 +80,17 @@ pub(crate) enum Op {
     Test(Test),
     /// `a, b, x, y`: `x` if the test holds for `a, b`, else `y`.
     Select(Test),
-    Vector(VectorOp),
-
+    Vector(Operation),
+    /// Operands: those of the place, and perhaps a mask. An index counts lanes.
+    VectorLoad(Place),
+    /// Operands: those of the place, the vector, and perhaps a mask.
+    VectorStore(Place),
+    /// The address of a place, whose elements have so many bytes. It is valid until the next safepoint.
+    Address(Place, u8),
+    /// Runs this one of [`super::Graph::routines`].
+    Routine(u32),
+    /// A number that the last routine has left at this word of its area.
+    Output(u32),
     /// The length of a non-null array.
     Length,
     /// The class record of a non-null object.
@@ -84,7 +111,8 @@ pub(crate) enum Op {
     Fence(Order),
     /// Keeps its operand reachable up to here.
     KeepAlive,
-
+    /// Does nothing. Its state lets escape analysis move an allocation here.
+    Checkpoint,
     /// Allocations deoptimise when memory runs out, so that the interpreter throws.
     New(ClassId),
     /// Operand: a length that is not negative.
@@ -133,7 +161,7 @@ impl Op {
     pub(crate) fn is_pure(self) -> bool {
         match self {
             Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Compare(_) | Op::Test(_) | Op::Select(_) => true,
-            Op::Length | Op::ClassOf => true,
+            Op::Length | Op::ClassOf | Op::Thread | Op::Vector(_) | Op::VectorLoad(Place::Fixed(_)) => true,
             Op::Leaf(leaf) => leaf.effect() == Effect::None,
             Op::Load(access) => matches!(access.place, Place::Fixed(_)),
             _ => false,
@@ -144,8 +172,8 @@ impl Op {
     pub(crate) fn is_removable(self) -> bool {
         match self {
             Op::Load(access) => access.order == Order::Plain,
-            Op::Thread | Op::FindInterfaceMethod(_) | Op::New(_) | Op::Box(_) => true,
-            Op::Vector(op) => !matches!(op, VectorOp::Store(_)),
+            Op::FindInterfaceMethod(_) | Op::New(_) | Op::Box(_) => true,
+            Op::VectorLoad(_) | Op::Address(..) | Op::Output(_) => true,
             _ => self.is_pure(),
         }
     }
@@ -154,8 +182,9 @@ impl Op {
     pub(crate) fn clobbers_memory(self) -> bool {
         match self {
             Op::Load(access) => access.order != Order::Plain,
-            Op::Store(access) => access.order != Order::Plain || access.place == Place::Raw,
-            Op::Atomic(..) | Op::Fence(_) | Op::Lock | Op::Call(_) | Op::Runtime(..) => true,
+            Op::Store(Access { place, .. }) | Op::VectorStore(place) => place == Place::Raw,
+            Op::Fence(order) => order != Order::Release,
+            Op::Atomic(..) | Op::Lock | Op::Call(_) | Op::Runtime(..) | Op::Routine(_) => true,
             Op::Leaf(leaf) => leaf.effect() == Effect::Any,
             _ => false,
         }
@@ -163,8 +192,21 @@ impl Op {
 
     /// Whether any element of any array may have another value afterwards.
     pub(crate) fn clobbers_elements(self) -> bool {
-        matches!(self, Op::Vector(VectorOp::Store(_)))
-            || matches!(self, Op::Leaf(leaf) if leaf.effect() == Effect::Elements)
+        matches!(self, Op::Leaf(leaf) if leaf.effect() == Effect::Elements)
+    }
+
+    /// Whether any element that is a number may have another value afterwards.
+    pub(crate) fn clobbers_numbers(self) -> bool {
+        matches!(self, Op::VectorStore(Place::Element | Place::Bytes) | Op::Store(Access { place: Place::Bytes, .. }))
+    }
+
+    pub(crate) fn is_on_vectors(self) -> bool {
+        matches!(self, Op::Vector(_) | Op::VectorLoad(_) | Op::VectorStore(_))
+    }
+
+    /// Whether it gives an object that nothing else refers to.
+    pub(crate) fn is_new(self) -> bool {
+        matches!(self, Op::New(_) | Op::NewArray(..))
     }
 
     /// Whether this always calls code that may collect.
@@ -205,17 +247,21 @@ pub(crate) enum Unary {
     TrailingZeros,
     BitCount,
     ReverseBytes,
+    ReverseBits,
 }
 
-/// Shift counts are masked as in Java. Integer `Div` and `Rem` need a divisor that is not zero.
+/// Shift counts are masked as in Java. Integer divisions need a divisor that is not zero.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Binary {
     Add,
     Sub,
     Mul,
     MulHigh,
+    UnsignedMulHigh,
     Div,
     Rem,
+    UnsignedDiv,
+    UnsignedRem,
     And,
     Or,
     Xor,
@@ -230,25 +276,16 @@ pub(crate) enum Binary {
 impl Binary {
     pub(crate) fn commutes(self) -> bool {
         use Binary::*;
-        matches!(self, Add | Mul | MulHigh | And | Or | Xor | Min | Max)
+        matches!(self, Add | Mul | MulHigh | UnsignedMulHigh | And | Or | Xor | Min | Max)
     }
-}
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) enum VectorOp {
-    /// The operand in every lane.
-    Splat,
-    /// The operand plus each lane's number.
-    Count,
-    /// One lane, as a scalar.
-    Lane(u8),
-    /// `array, index`: an element for each lane, extended if it is narrower.
-    Load(Mem),
-    /// `array, index, vector`.
-    Store(Mem),
-    Unary(Unary),
-    /// A shift's count is a scalar.
-    Binary(Binary),
+    pub(crate) fn divides(self) -> bool {
+        matches!(self, Binary::Div | Binary::Rem | Binary::UnsignedDiv | Binary::UnsignedRem)
+    }
+
+    pub(crate) fn shifts(self) -> bool {
+        matches!(self, Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft)
+    }
 }
 
 /// A relation between two values.
@@ -260,6 +297,8 @@ pub(crate) enum Relation {
     Le,
     /// Unsigned less than.
     Below,
+    /// The exact result of `Add`, `Sub` or `Mul` does not fit the operands' type.
+    Overflows(Binary),
     /// An object and a class record; false for null.
     InstanceOf,
     /// An object and a class record; true for null.
@@ -339,6 +378,15 @@ impl Mem {
         }
     }
 
+    pub(crate) fn lane(self) -> Option<Lane> {
+        match self {
+            Mem::I8 | Mem::U8 => Some(Lane::I8),
+            Mem::I16 | Mem::U16 => Some(Lane::I16),
+            Mem::Record => None,
+            _ => Some(self.ty().shape()?.lane),
+        }
+    }
+
     pub(crate) fn log2_size(self) -> u8 {
         match self {
             Mem::I8 | Mem::U8 => 0,
@@ -357,6 +405,8 @@ pub(crate) enum Place {
     Element,
     /// Operands: an object or null, and a byte offset. It may be any memory at all.
     Raw,
+    /// Operands: an array of numbers or null, and a byte offset.
+    Bytes,
     /// Operand: an object or the address of a record, whose content at this offset never changes.
     Fixed(i32),
     /// Operand: an object or the address of a record, whose content at this offset the VM changes.
@@ -398,7 +448,13 @@ impl Access {
 
     /// How many operands name the place.
     pub(crate) fn operands(self) -> usize {
-        if matches!(self.place, Place::Element | Place::Raw) { 2 } else { 1 }
+        self.place.operands()
+    }
+}
+
+impl Place {
+    pub(crate) fn operands(self) -> usize {
+        if matches!(self, Place::Element | Place::Raw | Place::Bytes) { 2 } else { 1 }
     }
 }
 
@@ -439,7 +495,8 @@ pub(crate) enum Poll {
     Entry,
     /// The first node of a loop header. `speculate` allows checks to move out of the loop. `covered` says that
     /// an exception thrown there, as by `Thread.stop`, has a handler to try or a lock to release.
-    Loop { speculate: bool, covered: bool },
+    /// `is_short` allows the guess that the loop has too few iterations to need polls.
+    Loop { speculate: bool, covered: bool, is_short: bool },
 }
 
 /// Why compiled code gives up.
@@ -453,6 +510,8 @@ pub(crate) enum Reason {
     Class,
     /// A check that moved out of a loop failed.
     Loop,
+    /// A loop without polls was entered with many iterations to do.
+    LongLoop,
     /// A constant was not resolved when the code was compiled.
     Unresolved,
 }

@@ -68,6 +68,7 @@ impl Graph {
             (Op::Object(object), _) => format!("o{}", object.0),
             (Op::Class(class), _) => format!("c{}", class.0),
             (Op::Method(method), _) => format!("m{}", method.0),
+            (Op::Home(word), _) => format!("home{word}"),
             (_, Ty::Int) => format!("i{}", value.0),
             (_, Ty::Long) => format!("l{}", value.0),
             (_, Ty::Float) => format!("f{}", value.0),

@@ -27,7 +27,7 @@ pub(crate) use jvm_runtime::meta::Linker;
 pub(crate) use jvm_runtime::meta::{Profile, Site, Trap};
 pub(crate) use jvm_runtime::object::LOWEST_CACHED;
 pub(crate) use jvm_runtime::{BasicType, MethodKind, Pc};
-use jvm_runtime::{ClassRef, Thread, code, link, meta};
+use jvm_runtime::{ClassRef, Thread, code, link, meta, throw};
 pub(crate) use objects::{Known, Literal};
 pub(crate) use records::{Class, Field, Method, layout};
 use rustc_hash::FxHashMap;
@@ -35,6 +35,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{ClassId, MethodId, ObjectId};
 use crate::policy::{self, Request};
 use crate::symbols::Symbols;
+use crate::vectors::Vectors;
 
 /// One compilation's view of the VM. Nothing collects while it exists.
 pub(crate) struct Knowledge<'t> {
@@ -67,6 +68,11 @@ pub(crate) enum Core {
     Class,
     String,
     Reference,
+    NullPointer,
+    Arithmetic,
+    IndexOutOfBounds,
+    ClassCast,
+    ArrayStore,
 }
 
 /// The compilation itself, and the numbers of what the graph names.
@@ -115,6 +121,11 @@ impl Knowledge<'_> {
         is_on
     }
 
+    pub(crate) fn vectors(&mut self) -> Vectors {
+        [Setting::WideVectors, Setting::WidestVectors].into_iter().for_each(|setting| _ = self.is_on(setting));
+        Vectors(code::vector_unit())
+    }
+
     pub(crate) fn has_finalizer(&mut self, class: Class) -> bool {
         self.is_on(Setting::Finalization) && class.0.has_finalizer()
     }
@@ -134,6 +145,11 @@ impl Knowledge<'_> {
             Core::Class => &meta::CLASS,
             Core::String => &meta::STRING,
             Core::Reference => &meta::REFERENCE,
+            Core::NullPointer => &throw::NULL_POINTER,
+            Core::Arithmetic => &throw::ARITHMETIC,
+            Core::IndexOutOfBounds => &throw::ARRAY_INDEX_OUT_OF_BOUNDS,
+            Core::ClassCast => &throw::CLASS_CAST,
+            Core::ArrayStore => &throw::ARRAY_STORE,
         };
         known.loaded().map(|class| self.named(class))
     }

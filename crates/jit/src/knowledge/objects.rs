@@ -41,8 +41,13 @@ pub(super) enum Disclosure {
 }
 
 /// The library's packages and classes whose instances describe code and layouts, not data.
-const MACHINERY: [&[u8]; 4] =
-    [b"java/lang/invoke/", b"sun/invoke/", b"jdk/internal/reflect/", b"java/util/concurrent/atomic/Atomic"];
+const MACHINERY: [&[u8]; 5] = [
+    b"jdk/incubator/vector/",
+    b"java/lang/invoke/",
+    b"sun/invoke/",
+    b"jdk/internal/reflect/",
+    b"java/util/concurrent/atomic/Atomic",
+];
 
 fn mentions(name: &[u8], words: &[&str]) -> bool {
     words.iter().any(|word| name.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes())))

@@ -54,6 +54,28 @@ impl Class {
         self.0.declared_field(name).map(Field)
     }
 
+    /// The field that an instance, or else the mirror, has at this offset.
+    pub(crate) fn field_at(self, offset: i64, is_static: bool) -> Option<Field> {
+        let classes = self.0.ancestry().take(if is_static { 1 } else { usize::MAX });
+        classes
+            .flat_map(ClassRef::fields)
+            .find(|it| it.is_static() == is_static && it.offset() as i64 == offset)
+            .map(Field)
+    }
+
+    pub(crate) fn declares_method(self, name: &[u8]) -> bool {
+        self.0.methods().any(|method| method.name() == name)
+    }
+
+    /// The name of the static field that the class file gives this value, among those that start with `prefix`.
+    pub(crate) fn constant_named(self, prefix: &[u8], value: i64) -> Option<Vec<u8>> {
+        let bits =
+            |field: &FieldRef| super::literals::bits_of(&self.0.pool().get(field.member().constant_value()?).ok()?);
+        let field =
+            self.0.fields().find(|field| field.name().starts_with(prefix) && bits(field) == Some(value as u64))?;
+        Some(field.name()[prefix.len()..].into())
+    }
+
     /// The method that a call of `resolved` runs on an instance, unless the call throws.
     pub(crate) fn select(self, resolved: Method) -> Option<Method> {
         self.0.select(resolved.0).filter(|target| target.kind() != MethodKind::Abstract).map(Method)

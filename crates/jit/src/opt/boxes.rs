@@ -1,4 +1,5 @@
-//! Spells out the boxes that escape analysis has left: a read of the library's cache, or an allocation.
+//! Spells out the boxes that escape analysis has left: a read of the library's cache, or an allocation. Its
+//! checkpoints go.
 
 use jvm_runtime::object::LOWEST_CACHED;
 
@@ -13,6 +14,7 @@ pub(super) fn expand_boxes(graph: &mut Graph) {
         for value in std::mem::take(&mut graph[block].nodes) {
             match graph[value].op {
                 Op::Box(access) => block = expand(graph, block, value, access),
+                Op::Checkpoint => {}
                 _ => graph[block].nodes.push(value),
             }
         }

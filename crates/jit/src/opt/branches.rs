@@ -1,7 +1,6 @@
-//! Passes that remove branches by changing the shape of the graph.
+//! Replaces branches with selects.
 
-use super::{Decision, Editor};
-use crate::analysis::{Cfg, Dominators};
+use crate::analysis::Cfg;
 use crate::ir::*;
 
 /// A branch this biased is predicted well enough to beat a conditional move.
@@ -9,68 +8,10 @@ const PREDICTABLE: f32 = 0.12;
 /// How many nodes of one arm may be computed when the other arm is taken.
 const MAX_ARM_NODES: usize = 2;
 
-/// Sends a jump that passes a constant to a block that only branches on it straight to the outcome. This is what an
-/// inlined method that returns a `boolean` leaves.
-pub(super) fn thread_jumps(graph: &mut Graph, types: &dyn Types) {
-    let cfg = Cfg::new(graph);
-    let uses = count_uses(graph, &cfg);
-    let mut editor = Editor::new(std::mem::take(graph), Dominators::default(), types);
-    for &block in cfg.order[1..].iter().filter(|&&block| !cfg.is_header(block)) {
-        let graph = &editor.graph;
-        let (&[param], &[branch]) = (&graph[block].params[..], &graph[block].nodes[..]) else { continue };
-        let Op::Branch(test) = graph[branch].op else { continue };
-        let condition = test.on(&graph[branch].args);
-        if uses[param.index()] != 1 || condition.a != param || graph.as_const(condition.b).is_none() {
-            continue;
-        }
-        let targets = graph[block].successors.clone();
-        let mut sources = Vec::new();
-        find_constant_sources(graph, &cfg, &uses, block, &mut sources);
-        for (from, constant) in sources {
-            let Decision::Known(holds) = editor.decide(Condition { a: constant, ..condition }) else { continue };
-            let (graph, side) = (&mut editor.graph, usize::from(!holds));
-            if graph[block].successors[side] == targets[side] {
-                let edge = graph.add_block(graph[targets[side]].frequency);
-                graph.jump(edge, targets[side], &[]);
-                graph[block].successors[side] = edge;
-            }
-            graph[from].nodes.pop();
-            graph.jump(from, targets[side], &[]);
-        }
-    }
-    *graph = editor.graph;
-}
-
-/// The jumps that pass a constant to the one parameter of `block`, directly or through blocks that only pass it on.
-fn find_constant_sources(graph: &Graph, cfg: &Cfg, uses: &[u32], block: Block, sources: &mut Vec<(Block, Value)>) {
-    for &from in cfg.predecessors(block) {
-        let argument = graph[graph.terminator(from)].args[0];
-        let passes_on = graph[from].nodes.len() == 1 && graph[from].params == [argument] && uses[argument.index()] == 1;
-        if graph.as_const(argument).is_some() {
-            sources.push((from, argument));
-        } else if passes_on && !cfg.is_header(from) {
-            find_constant_sources(graph, cfg, uses, from, sources);
-        }
-    }
-}
-
-fn count_uses(graph: &Graph, cfg: &Cfg) -> Vec<u32> {
-    let mut uses = vec![0; graph.nodes.len()];
-    let mut seen = vec![false; graph.states.len()];
-    for &value in cfg.order.iter().flat_map(|&block| &graph[block].nodes) {
-        let frames =
-            graph.frames(graph[value].state).take_while(|state| !std::mem::replace(&mut seen[state.index()], true));
-        for used in frames.flat_map(|state| graph[state].values()).chain(graph[value].args.iter().copied()) {
-            uses[used.index()] += 1;
-        }
-    }
-    uses
-}
-
 /// Turns a small diamond whose branch is hard to predict, or that only chooses between constants, into selects.
 pub(super) fn convert_diamonds(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
-    for &block in &cfg.order {
+    for &block in cfg.order.iter().rev() {
         let Some(&branch) = graph[block].nodes.last() else { continue };
         let Op::Branch(test) = graph[branch].op else { continue };
         let arms = [graph[block].successors[0], graph[block].successors[1]];
@@ -85,7 +26,10 @@ pub(super) fn convert_diamonds(graph: &mut Graph) {
         let choices: Vec<_> = yes.iter().zip(&no).filter(|(x, y)| x != y).collect();
         let constants = choices.iter().all(|&(&x, &y)| graph[x].op.is_constant() && graph[y].op.is_constant());
         let rarer = graph[arms[0]].frequency.min(graph[arms[1]].frequency);
-        let worthwhile = constants || rarer > PREDICTABLE * graph[block].frequency;
+        let is_extreme = |&(x, y): &(&Value, &Value)| graph[branch].args.contains(x) && graph[branch].args.contains(y);
+        let is_min_or_max = test.relation == Relation::Lt && choices.iter().all(is_extreme);
+        let is_empty = arms.iter().all(|&arm| graph[arm].nodes.len() == 1);
+        let worthwhile = (is_empty && (constants || is_min_or_max)) || rarer > PREDICTABLE * graph[block].frequency;
         if !worthwhile || choices.len() > 2 || !choices.iter().all(|&(&x, _)| graph[x].ty.is_integer()) {
             continue;
         }
@@ -109,7 +53,7 @@ pub(super) fn convert_diamonds(graph: &mut Graph) {
 fn is_cheap(graph: &Graph, arm: Block) -> bool {
     let Some((&last, rest)) = graph[arm].nodes.split_last() else { return false };
     let is_fast = |&value: &Value| match graph[value].op {
-        Op::Binary(op) => graph[value].ty.is_integer() && !matches!(op, Binary::Div | Binary::Rem),
+        Op::Binary(op) => graph[value].ty.is_integer() && !op.divides(),
         Op::Unary(_) => graph[value].ty.is_integer(),
         _ => false,
     };

@@ -53,7 +53,7 @@ fn remove_unused(graph: &mut Graph, cfg: &Cfg) {
             continue;
         }
         match graph[value].op {
-            Op::Jump | Op::Virtual => continue,
+            Op::Jump | Op::Virtual | Op::Home(_) => continue,
             Op::Param => {
                 let (block, index) = origin[value.index()];
                 work.extend(cfg.predecessors(block).iter().map(|&from| graph[graph.terminator(from)].args[index]));
@@ -72,16 +72,7 @@ fn remove_unused(graph: &mut Graph, cfg: &Cfg) {
     }
     for &block in &cfg.order {
         graph[block].nodes.retain(|value| used[value.index()]);
-        if graph[block].params.iter().all(|param| used[param.index()]) {
-            continue;
-        }
-        let params = std::mem::take(&mut graph[block].params);
-        for &from in cfg.predecessors(block) {
-            let jump = graph.terminator(from);
-            let mut keep = params.iter().map(|param| used[param.index()]);
-            graph[jump].args.retain(|_| keep.next() == Some(true));
-        }
-        graph[block].params = params.into_iter().filter(|param| used[param.index()]).collect();
+        graph.retain_params(block, cfg.predecessors(block), |_, param| used[param.index()]);
     }
 }
 

@@ -90,6 +90,13 @@ impl Editor<'_> {
             (Relation::Eq, Op::Test(inner), Op::Const(bit @ (0 | 1))) => {
                 inner.on(&self.graph[a].args).negated_if(bit == 0)
             }
+            (Relation::Eq, Op::Binary(Binary::Rem), Op::Const(0))
+                if self.graph[a].ty.is_integer()
+                    && let Some(by @ 1..) = self.graph.as_const(self.graph[a].args[1])
+                    && by.count_ones() == 1 =>
+            {
+                Relation::Eq.of(self.binary_const(Binary::And, self.graph[a].args[0], by - 1), b)
+            }
             (Relation::Eq, Op::Compare(_), Op::Const(0)) => {
                 Relation::Eq.of(self.graph[a].args[0], self.graph[a].args[1])
             }
@@ -141,6 +148,13 @@ impl Editor<'_> {
         }
         let ((a_low, a_high), (b_low, b_high)) = (self.stamp(a).range(), self.stamp(b).range());
         match (relation, left.op, right.op) {
+            (Relation::Overflows(op), ..) => {
+                let ((low, high), (min, max)) = (
+                    super::fold::binary_range(op, left.ty, (a_low, a_high), (b_low, b_high))?,
+                    Stamp::of(left.ty).range(),
+                );
+                (low >= min.into() && high <= max.into()).then_some(false)
+            }
             (Relation::Eq | Relation::Subtype, ..) if a == b => Some(true),
             (Relation::Lt | Relation::Below, ..) if a == b => Some(false),
             (Relation::Eq, ..) if left.op.is_constant() && right.op.is_constant() => Some(false),
@@ -182,7 +196,7 @@ impl Editor<'_> {
 
     fn are_distinct(&self, a: Value, b: Value) -> bool {
         let (x, y) = (self.stamp(a).reference(), self.stamp(b).reference());
-        let is_new = |value: Value| matches!(self.graph[value].op, Op::New(_) | Op::NewArray(..));
+        let is_new = |value: Value| self.graph[value].op.is_new();
         match self.graph[b].op {
             Op::Const(_) => x.non_null,
             op if is_new(a) && (is_new(b) || op.is_constant()) => true,

@@ -15,8 +15,26 @@ impl Copier {
         Copier { values: pairs.into_iter().collect(), states: FxHashMap::default() }
     }
 
+    /// No state that has been copied so far may name `original`.
+    pub(super) fn insert(&mut self, original: Value, copy: Value) {
+        if original != copy {
+            self.values.insert(original, copy);
+        }
+    }
+
+    pub(super) fn value(&self, original: Value) -> Value {
+        *self.values.get(&original).unwrap_or(&original)
+    }
+
     pub(super) fn values(&self, originals: &[Value]) -> Args {
-        originals.iter().map(|value| *self.values.get(value).unwrap_or(value)).collect()
+        originals.iter().map(|&value| self.value(value)).collect()
+    }
+
+    /// Changes the operands and the state of the node itself.
+    pub(super) fn rename(&mut self, graph: &mut Graph, value: Value) {
+        if !self.values.is_empty() {
+            graph[value] = self.node(graph, value);
+        }
     }
 
     pub(super) fn node(&mut self, graph: &mut Graph, original: Value) -> Node {

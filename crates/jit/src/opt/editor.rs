@@ -88,8 +88,7 @@ impl<'a> Editor<'a> {
 
     /// A binary operation with a constant right operand.
     pub(crate) fn binary_const(&mut self, op: Binary, a: Value, b: i64) -> Value {
-        let shifts = matches!(op, Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft);
-        let b = self.graph.constant(if shifts { Ty::Int } else { self.graph[a].ty }, b);
+        let b = self.graph.constant(if op.shifts() { Ty::Int } else { self.graph[a].ty }, b);
         self.binary(op, a, b)
     }
 

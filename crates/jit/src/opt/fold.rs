@@ -33,8 +33,14 @@ impl Editor<'_> {
                 (Decision::Known(holds), ..) => Some(args[if holds { 2 } else { 3 }]),
                 (Decision::Open(open), Op::Const(1), Op::Const(0)) if ty == Ty::Int => Some(self.test(open)),
                 (Decision::Open(open), Op::Const(0), Op::Const(1)) if ty == Ty::Int => Some(self.test(!open)),
+                (Decision::Open(Condition { test: Test { relation: Relation::Lt, negated }, a, b }), ..)
+                    if ty.is_integer() && (args[2..] == [a, b] || args[2..] == [b, a]) =>
+                {
+                    Some(self.binary(if (args[2] == a) != negated { Binary::Min } else { Binary::Max }, a, b))
+                }
                 (Decision::Open(open), ..) => (open != test.on(&args)).then(|| self.select(open, args[2], args[3])),
             },
+            Op::Vector(operation) => self.fold_vector(operation, ty, *args.first()?),
             Op::Length => {
                 let array = &self.graph[args[0]];
                 matches!(array.op, Op::NewArray(..)).then(|| self.graph.resolve(array.args[0]))
@@ -43,6 +49,18 @@ impl Editor<'_> {
                 let stamp = self.stamp(args[0]).reference();
                 stamp.class.filter(|_| stamp.exact).map(|class| self.graph.class(class))
             }
+            _ => None,
+        }
+    }
+
+    /// Undoes the round trips of a mask through an array of `boolean`s.
+    fn fold_vector(&mut self, operation: Operation, ty: Ty, a: Value) -> Option<Value> {
+        let inner = &self.graph[a];
+        match operation {
+            Operation::Convert | Operation::ConvertMask | Operation::Reinterpret if inner.ty == ty => Some(a),
+            _ if inner.op != Op::Vector(operation) => None,
+            Operation::Lanewise(Lanewise::Neg) => Some(inner.args[0]),
+            Operation::ConvertMask => Some(self.emit(Node::new(Op::Vector(operation), ty, &[inner.args[0]]))),
             _ => None,
         }
     }
@@ -58,7 +76,12 @@ impl Editor<'_> {
         match op {
             Unary::Convert | Unary::Bits if from == ty => Some(a),
             Unary::Convert if (from, ty) == (Ty::Long, Ty::Int) && inner == Op::Unary(op) => source,
-            Unary::Bits | Unary::Neg if inner == Op::Unary(op) => source,
+            // The way back loses nothing.
+            Unary::Convert if (from, ty) == (Ty::Int, Ty::Long) && inner == Op::Unary(op) => source.filter(|&wide| {
+                let (low, high) = self.stamp(wide).range();
+                low >= i32::MIN.into() && high <= i32::MAX.into()
+            }),
+            Unary::Bits | Unary::Neg | Unary::ReverseBytes if inner == Op::Unary(op) => source,
             Unary::ToByte => fits(Mem::I8).then_some(a),
             Unary::ToChar => fits(Mem::U16).then_some(a),
             Unary::ToShort => fits(Mem::I16).then_some(a),
@@ -95,6 +118,8 @@ impl Editor<'_> {
                     let args = &self.graph[a].args;
                     Some(args[usize::from(args[0] == b)])
                 }
+                Add if self.graph[b].op == Op::Unary(Unary::Neg) => Some(self.binary(Sub, a, self.graph[b].args[0])),
+                Add if self.graph[a].op == Op::Unary(Unary::Neg) => Some(self.binary(Sub, b, self.graph[a].args[0])),
                 Or => self.fold_rotation(ty, a, b).or_else(|| self.fold_rotation(ty, b, a)),
                 _ => None,
             };
@@ -112,6 +137,10 @@ impl Editor<'_> {
                 self.binary_const(op, a, y & (ty.bits() - 1))
             }
             (Sub, _) => self.binary_const(Add, a, y.wrapping_neg()),
+            (UnsignedDiv, _) if is_power => self.binary_const(Ushr, a, y.trailing_zeros().into()),
+            (UnsignedRem, _) if is_power => self.binary_const(And, a, y - 1),
+            (Min, _) if high <= y => a,
+            (Max, _) if low >= y => a,
             (Mul, _) if is_power => self.binary_const(Shl, a, y.trailing_zeros().into()),
             (Div, _) if is_power && low >= 0 => self.binary_const(Shr, a, y.trailing_zeros().into()),
             (Rem, _) if is_power && low >= 0 => self.binary_const(And, a, y - 1),
@@ -198,7 +227,7 @@ impl Editor<'_> {
 }
 
 /// The range of the exact result, which is the real one if it fits the type.
-fn binary_range(op: Binary, ty: Ty, x: (i64, i64), y: (i64, i64)) -> Option<(i128, i128)> {
+pub(super) fn binary_range(op: Binary, ty: Ty, x: (i64, i64), y: (i64, i64)) -> Option<(i128, i128)> {
     let (a, b, c, d) = (i128::from(x.0), i128::from(x.1), i128::from(y.0), i128::from(y.1));
     let shift = (c == d).then_some(y.0 & (ty.bits() - 1));
     Some(match op {
@@ -228,6 +257,7 @@ fn evaluate_binary(op: Binary, ty: Ty, x: i64, y: i64) -> Option<i64> {
         (Binary::Sub, _) => x.wrapping_sub(y),
         (Binary::Mul, _) => x.wrapping_mul(y),
         (Binary::MulHigh, _) => ((i128::from(x) * i128::from(y)) >> ty.bits()) as i64,
+        (Binary::UnsignedMulHigh | Binary::UnsignedDiv | Binary::UnsignedRem, _) => return None,
         (Binary::Div | Binary::Rem, _) if y == 0 => return None,
         (Binary::Div, _) => x.wrapping_div(y),
         (Binary::Rem, _) => x.wrapping_rem(y),

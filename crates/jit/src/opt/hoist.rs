@@ -16,8 +16,8 @@ pub(super) const FREQUENT: f32 = 0.2;
 pub(super) fn hoist_invariants(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
     for body in &Loops::new(&cfg, &Dominators::new(&cfg)).all {
-        if let Some(entry) = LoopEntry::new(graph, body) {
-            hoist(graph, body, entry);
+        if let Some(mut entry) = LoopEntry::new(graph, body) {
+            hoist(graph, body, &mut entry);
         }
     }
 }
@@ -27,7 +27,8 @@ pub(super) struct LoopEntry {
     pub(super) preheader: Block,
     pub(super) header: Block,
     poll: Value,
-    state: Option<StateId>,
+    /// The state for checks, and the preheader that it is for.
+    state: Option<(Block, StateId)>,
     /// Whether checks may be made here.
     pub(super) speculate: bool,
     /// The values that the loop defines.
@@ -36,11 +37,22 @@ pub(super) struct LoopEntry {
 
 impl LoopEntry {
     pub(super) fn new(graph: &Graph, body: &Loop) -> Option<LoopEntry> {
-        let poll = graph[body.header].nodes[0];
-        let Op::Poll(Poll::Loop { speculate, .. }) = graph[poll].op else { return None };
+        let Op::Poll(Poll::Loop { speculate, .. }) = graph[graph[body.header].nodes[0]].op else { return None };
+        Some(LoopEntry { speculate, ..LoopEntry::without_checks(graph, body)? })
+    }
+
+    /// For a loop that may have lost its poll.
+    pub(super) fn without_checks(graph: &Graph, body: &Loop) -> Option<LoopEntry> {
         let defined = body.blocks.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].nodes));
-        let variant = defined.copied().collect();
-        Some(LoopEntry { preheader: body.preheader?, header: body.header, poll, state: None, speculate, variant })
+        let (poll, variant) = (graph[body.header].nodes[0], defined.copied().collect());
+        Some(LoopEntry {
+            preheader: body.preheader?,
+            header: body.header,
+            poll,
+            state: None,
+            speculate: false,
+            variant,
+        })
     }
 
     /// Estimated iterations for each entry.
@@ -53,27 +65,51 @@ impl LoopEntry {
         graph[graph.terminator(self.preheader)].args.clone()
     }
 
+    pub(super) fn first_value(&self, graph: &Graph, param: Value) -> Value {
+        let position = graph[self.header].params.iter().position(|&other| other == param);
+        graph[graph.terminator(self.preheader)].args[position.expect("it is a parameter of the header")]
+    }
+
     pub(super) fn add(&self, graph: &mut Graph, op: Op, ty: Ty, args: &[Value]) -> Value {
         let value = graph.add(Node::new(op, ty, args));
         graph.insert_last(self.preheader, value);
         value
     }
 
+    pub(super) fn long(&self, graph: &mut Graph, op: Binary, a: Value, b: Value) -> Value {
+        self.add(graph, Op::Binary(op), Ty::Long, &[a, b])
+    }
+
+    /// The sum of `int`s and `long`s, as a `long`.
+    pub(super) fn wide_sum(&self, graph: &mut Graph, terms: &[Value]) -> Value {
+        terms.iter().fold(graph.long(0), |sum, &term| {
+            let wide = self.add(graph, Op::Unary(Unary::Convert), Ty::Long, &[term]);
+            self.long(graph, Binary::Add, sum, wide)
+        })
+    }
+
     pub(super) fn guard(&mut self, graph: &mut Graph, condition: Condition) {
-        let state = self.state.unwrap_or_else(|| {
+        self.guard_for(graph, condition, Reason::Loop);
+    }
+
+    pub(super) fn guard_for(&mut self, graph: &mut Graph, condition: Condition, reason: Reason) {
+        let state = self.state.filter(|it| it.0 == self.preheader).map(|it| it.1).unwrap_or_else(|| {
             // The poll's state is that of the header, whose parameters have their first values here.
             let mut copier = Copier::new(graph[self.header].params.iter().copied().zip(self.first_values(graph)));
             copier.state(graph, graph[self.poll].state.expect("a poll has a state"))
         });
-        self.state = Some(state);
-        let guard = self.add(graph, Op::Guard(condition.test, Reason::Loop), Ty::Void, &[condition.a, condition.b]);
+        self.state = Some((self.preheader, state));
+        let guard = self.add(graph, Op::Guard(condition.test, reason), Ty::Void, &[condition.a, condition.b]);
         graph[guard].state = Some(state);
         graph[guard].site = graph[self.poll].site;
     }
 }
 
-fn hoist(graph: &mut Graph, body: &Loop, mut entry: LoopEntry) {
+pub(super) fn hoist(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
     let writes = Writes::of(graph, body);
+    // What the VM changes, it changes at a safepoint or in a call.
+    let enters_vm = |&value: &Value| graph[value].op.is_safepoint() || matches!(graph[value].op, Op::Leaf(_));
+    let is_undisturbed = !body.blocks.iter().flat_map(|&block| &graph[block].nodes).any(enters_vm);
     let threshold = FREQUENT * graph[body.header].frequency;
     // Across a call a value would be spilled and reloaded, which costs as much as computing a cheap one again.
     let calls = |&block: &Block| {
@@ -90,20 +126,27 @@ fn hoist(graph: &mut Graph, body: &Loop, mut entry: LoopEntry) {
             let readable = !has_calls && args.iter().all(|arg| !examined.contains(arg));
             let moves = invariant
                 && match op {
-                    Op::Binary(Binary::Div | Binary::Rem) => {
+                    Op::Binary(op) if op.divides() => {
                         ty.is_float() || graph.as_const(args[1]).is_some_and(|by| by != 0)
                     }
-                    Op::Binary(_) | Op::Unary(_) | Op::Fma | Op::Compare(_) => !has_calls,
-                    Op::Length | Op::ClassOf => readable,
+                    Op::Binary(_) | Op::Unary(_) | Op::Fma | Op::Compare(_) | Op::Test(_) | Op::Select(_) => !has_calls,
+                    Op::Vector(_) | Op::Thread => true,
+                    Op::Leaf(_) => op.is_pure(),
+                    Op::Length | Op::ClassOf | Op::VectorLoad(Place::Fixed(_)) => readable,
                     Op::Guard(..) => {
                         entry.speculate
                             && args.iter().all(|&arg| graph[arg].op.is_constant() || !examined.contains(&arg))
                     }
                     Op::Load(Access { place, mem, order: Order::Plain }) if readable => match place {
-                        Place::Field(..) => !writes.includes((place, mem)),
-                        Place::Element => entry.speculate && !writes.includes((place, mem)),
+                        Place::Field(..) => !writes.includes(graph, (place, mem)),
+                        Place::Element => entry.speculate && !writes.includes(graph, (place, mem)),
                         Place::Fixed(_) => graph[args[0]].op == Op::ClassOf && mem != Mem::Record,
-                        Place::Raw | Place::Vm(_) => false,
+                        Place::Vm(_) => {
+                            let is_thread_root = graph[args[0]].op == Op::Thread;
+                            (is_thread_root || (is_undisturbed && graph[args[0]].ty == Ty::Ref))
+                                && !writes.includes(graph, (place, mem))
+                        }
+                        Place::Raw | Place::Bytes => false,
                     },
                     _ => false,
                 };

@@ -21,27 +21,36 @@ struct Known {
 }
 
 /// What a loop may write.
+#[derive(Default)]
 pub(super) struct Writes {
     everything: bool,
     elements: bool,
+    numbers: bool,
     aliases: FxHashSet<Alias>,
 }
 
 impl Writes {
     pub(super) fn of(graph: &Graph, body: &Loop) -> Writes {
-        let mut writes = Writes { everything: false, elements: false, aliases: FxHashSet::default() };
-        for &value in body.blocks.iter().flat_map(|&block| &graph[block].nodes) {
-            writes.everything |= graph[value].op.clobbers_memory();
-            writes.elements |= graph[value].op.clobbers_elements();
-            if let Op::Store(access) = graph[value].op {
+        let mut writes = Writes::default();
+        for op in body.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&value| graph[value].op) {
+            writes.add_clobbers(op);
+            if let Op::Store(access) = op {
                 writes.aliases.insert((access.place, access.mem));
             }
         }
         writes
     }
 
-    pub(super) fn includes(&self, alias: Alias) -> bool {
-        self.everything || (self.elements && alias.0 == Place::Element) || self.aliases.contains(&alias)
+    fn add_clobbers(&mut self, op: Op) {
+        self.everything |= op.clobbers_memory();
+        self.elements |= op.clobbers_elements();
+        self.numbers |= op.clobbers_numbers();
+    }
+
+    pub(super) fn includes(&self, graph: &Graph, alias @ (place, mem): Alias) -> bool {
+        (self.everything && !graph.final_fields.contains(&place))
+            || (place == Place::Element && (self.elements || (self.numbers && mem != Mem::Ref)))
+            || self.aliases.contains(&alias)
     }
 }
 
@@ -55,7 +64,7 @@ pub(super) fn eliminate_loads(graph: &mut Graph) {
         earlier.for_each(|from| known.retain(|entry| at_end[from.index()].contains(entry)));
         if let Some(index) = loops.headed_by(block) {
             let writes = Writes::of(graph, &loops.all[index]);
-            known.retain(|entry| !writes.includes(entry.alias));
+            known.retain(|entry| !writes.includes(graph, entry.alias));
         } else if cfg.is_header(block) {
             known.clear();
         }
@@ -73,18 +82,16 @@ pub(super) fn eliminate_loads(graph: &mut Graph) {
 /// Returns whether the node stays.
 fn visit(graph: &mut Graph, known: &mut Vec<Known>, value: Value) -> bool {
     let Node { op, args, .. } = graph[value].clone();
-    if op.clobbers_memory() {
-        known.clear();
+    if op.clobbers_memory() || op.clobbers_elements() || op.clobbers_numbers() {
+        let mut writes = Writes::default();
+        writes.add_clobbers(op);
+        known.retain(|entry| !writes.includes(graph, entry.alias));
         return true;
     }
-    if op.clobbers_elements() {
-        known.retain(|entry| entry.alias.0 != Place::Element);
-    }
-    let (Op::Load(access @ Access { place: Place::Field(..) | Place::Element, .. })
-    | Op::Store(access @ Access { place: Place::Field(..) | Place::Element, .. })) = op
-    else {
+    let (Op::Load(access) | Op::Store(access)) = op else { return true };
+    if !matches!(access.place, Place::Field(..) | Place::Element) && graph[args[0]].op != Op::Thread {
         return true;
-    };
+    }
     let index = (access.place == Place::Element).then(|| args[1]);
     let mut entry = Known { alias: (access.place, access.mem), object: args[0], index, value };
     if let Op::Store(_) = op {
@@ -105,8 +112,12 @@ fn visit(graph: &mut Graph, known: &mut Vec<Known>, value: Value) -> bool {
 }
 
 fn may_overlap(graph: &Graph, a: &Known, b: &Known) -> bool {
-    let is_new = |value: Value| matches!(graph[value].op, Op::New(_) | Op::NewArray(..));
-    let distinct_objects = a.object != b.object && is_new(a.object) && is_new(b.object);
+    // An object that was made after the method's arguments came is none of them, nor a constant.
+    let is_new = |value: Value| graph[value].op.is_new();
+    let is_other =
+        |value: Value| is_new(value) || graph[value].op.is_constant() || graph[Graph::ENTRY].params.contains(&value);
+    let distinct_objects =
+        a.object != b.object && ((is_new(a.object) && is_other(b.object)) || (is_new(b.object) && is_other(a.object)));
     let distinct_indices = a.index.zip(b.index).is_some_and(|(i, j)| {
         let (i, j) = (split_offset(graph, i), split_offset(graph, j));
         i.0 == j.0 && i.1 != j.1

@@ -6,17 +6,23 @@ mod clean;
 mod conditions;
 mod copy;
 mod counted;
+mod duplicate;
 mod editor;
 mod escape;
 mod fold;
 mod hoist;
+mod linear;
 mod loads;
-mod locks;
+mod outline;
 mod polls;
+mod ranges;
+mod reshape;
 mod rotate;
+mod simple_loops;
 mod simplify;
 #[cfg(test)]
 mod tests;
+mod threading;
 mod unroll;
 mod vectorise;
 
@@ -26,43 +32,104 @@ pub(crate) use editor::{Editor, narrowing};
 use crate::analysis::verify;
 use crate::budget::has_heavy_states;
 use crate::ir::{Graph, Op, Poll, Types};
+use crate::vectors::Vectors;
 
 /// How deeply objects that hold each other are taken apart.
-const ESCAPE_ROUNDS: usize = 4;
+const ESCAPE_ROUNDS: usize = 6;
+const THREADING_ROUNDS: usize = 3;
+/// How often loops are reshaped, and how many nodes that may copy in all.
+const RESHAPING_ROUNDS: usize = 4;
+const RESHAPED_NODES: usize = 1000;
+
+struct Pipeline<'a> {
+    graph: &'a mut Graph,
+    types: &'a dyn Types,
+    observe: &'a mut dyn FnMut(&str, &Graph),
+}
 
 /// Optimises `graph`, and shows it to `observe` after each pass.
-pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, observe: &mut dyn FnMut(&str, &Graph)) {
-    let mut run = |graph: &mut Graph, name: &str, pass: &mut dyn FnMut(&mut Graph)| {
-        pass(graph);
-        clean::clean(graph);
-        observe(name, graph);
-        debug_assert_eq!(verify(graph), Ok(()), "after the pass \"{name}\"");
-    };
-    run(graph, "build", &mut |_| {});
-    run(graph, "thread jumps", &mut |graph| branches::thread_jumps(graph, types));
-    run(graph, "eliminate loads", &mut loads::eliminate_loads);
-    run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
-    for _ in 0..ESCAPE_ROUNDS {
-        if has_heavy_states(graph) || !escape::replace_scalars(graph) {
+pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, vectors: Vectors, observe: &mut dyn FnMut(&str, &Graph)) {
+    let mut pipeline = Pipeline { graph, types, observe };
+    pipeline.run("build", |_| {});
+    pipeline.tidy();
+    for _ in 0..THREADING_ROUNDS {
+        if !pipeline.attempt("thread jumps", |graph| threading::thread_jumps(graph, types)) {
             break;
         }
-        run(graph, "replace scalars", &mut |_| {});
-        run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
     }
-    if graph.nodes.iter().any(|node| matches!(node.op, Op::Box(_))) {
-        run(graph, "expand boxes", &mut boxes::expand_boxes);
+    for _ in 0..ESCAPE_ROUNDS {
+        if !pipeline.attempt("replace scalars", escape::replace_scalars) {
+            break;
+        }
     }
-    let has_loops = graph.nodes.iter().any(|node| matches!(node.op, Op::Poll(Poll::Loop { .. })));
-    let changes_loops = has_loops && !has_heavy_states(graph);
+    if pipeline.has(|op| matches!(op, Op::Box(_) | Op::Checkpoint)) {
+        pipeline.run("expand boxes", boxes::expand_boxes);
+    }
+    let changes_loops =
+        pipeline.has(|op| matches!(op, Op::Poll(Poll::Loop { .. }))) && !has_heavy_states(pipeline.graph);
     if changes_loops {
-        run(graph, "hoist invariants", &mut hoist::hoist_invariants);
-        run(graph, "eliminate loads", &mut loads::eliminate_loads);
-        run(graph, "simplify", &mut |graph| simplify::simplify(graph, types));
-        run(graph, "counted loops", &mut counted::optimise_counted_loops);
+        pipeline.optimise_loops(vectors);
     }
-    run(graph, "convert diamonds", &mut branches::convert_diamonds);
+    if vectors.0.is_some() && pipeline.has(Op::is_on_vectors) {
+        pipeline.run("outline", |graph| outline::outline(graph, vectors));
+    }
+    pipeline.run("convert diamonds", branches::convert_diamonds);
     if changes_loops {
-        run(graph, "rotate loops", &mut rotate::rotate_loops);
+        pipeline.run("rotate loops", rotate::rotate_loops);
     }
-    run(graph, "expand", &mut |graph| simplify::expand(graph, types));
+    pipeline.run("expand", |graph| simplify::expand(graph, types));
+}
+
+impl Pipeline<'_> {
+    fn has(&self, wanted: impl Fn(Op) -> bool) -> bool {
+        self.graph.placed().any(|node| wanted(node.op))
+    }
+
+    fn run<R>(&mut self, name: &str, pass: impl FnOnce(&mut Graph) -> R) -> R {
+        let result = pass(self.graph);
+        clean::clean(self.graph);
+        (self.observe)(name, self.graph);
+        debug_assert_eq!(verify(self.graph), Ok(()), "after the pass \"{name}\"");
+        result
+    }
+
+    /// Runs a pass that copies states, and says whether it changed anything.
+    fn attempt(&mut self, name: &str, pass: impl FnOnce(&mut Graph) -> bool) -> bool {
+        let has_changed = !has_heavy_states(self.graph) && pass(self.graph);
+        if has_changed {
+            self.run(name, |_| {});
+            self.tidy();
+        }
+        has_changed
+    }
+
+    fn tidy(&mut self) {
+        let types = self.types;
+        self.run("simplify", |graph| {
+            loads::eliminate_loads(graph);
+            simplify::simplify(graph, types);
+        });
+    }
+
+    fn optimise_loops(&mut self, vectors: Vectors) {
+        let (types, mut allowance) = (self.types, RESHAPED_NODES);
+        self.run("convert diamonds", branches::convert_diamonds);
+        for round in 0..=RESHAPING_ROUNDS {
+            self.run("hoist invariants", hoist::hoist_invariants);
+            self.tidy();
+            if round == RESHAPING_ROUNDS
+                || !self.attempt("reshape loops", |graph| reshape::reshape_loops(graph, &mut allowance, round == 0))
+            {
+                break;
+            }
+        }
+        let headers = self.run("counted loops", counted::optimise_counted_loops);
+        if headers.is_empty() {
+            return;
+        }
+        self.run("replace followers", |graph| simple_loops::replace_followers(graph, &headers));
+        self.run("expand", |graph| simplify::expand(graph, types));
+        self.run("widen loops", |graph| simple_loops::widen_loops(graph, &headers, vectors));
+        self.run("simplify", |graph| simplify::simplify(graph, types));
+    }
 }

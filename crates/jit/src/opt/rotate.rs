@@ -101,7 +101,7 @@ fn rotate(graph: &mut Graph, Rotation { body, regions, .. }: &Rotation<'_>, pass
         let mut copier = Copier::new(pairs);
         for &block in region {
             for value in graph[block].nodes.clone() {
-                graph[value] = copier.node(graph, value);
+                copier.rename(graph, value);
             }
         }
     }

@@ -18,6 +18,9 @@ fn run(graph: &mut Graph, types: &dyn Types, expand: bool) {
     let mut editor = Editor::new(std::mem::take(graph), Dominators::new(&cfg), types);
     editor.expand = expand;
     for &block in &cfg.order {
+        if !cfg.is_header(block) {
+            refine_params(&mut editor, block, cfg.predecessors(block));
+        }
         editor.block = block;
         if let &[from] = cfg.predecessors(block) {
             let branch = &editor.graph[editor.graph.terminator(from)];
@@ -52,17 +55,17 @@ fn revisit(editor: &mut Editor<'_>, value: Value) {
                 }
                 Decision::Open(condition) => condition,
             };
-            set_condition(&mut editor.graph[value], Op::Guard(condition.test, reason), condition);
+            editor.graph[value].set_condition(condition);
             editor.assume(condition);
         }
         Op::Branch(test) => match editor.decide(test.on(&node.args)) {
             Decision::Known(holds) => return take_successor(editor, usize::from(!holds)),
-            Decision::Open(condition) => set_condition(&mut editor.graph[value], Op::Branch(condition.test), condition),
+            Decision::Open(condition) => editor.graph[value].set_condition(condition),
         },
         Op::Switch(table) => {
             if let Some(key) = editor.graph.as_const(node.args[0]) {
-                let case = editor.graph.switches[table as usize].iter().find(|case| i64::from(case.0) == key);
-                return take_successor(editor, case.map_or(0, |case| case.1 as usize));
+                let case = editor.graph.case_of(table, key);
+                return take_successor(editor, case);
             }
         }
         _ => {}
@@ -73,9 +76,19 @@ fn revisit(editor: &mut Editor<'_>, value: Value) {
     }
 }
 
-fn set_condition(node: &mut Node, op: Op, condition: Condition) {
-    node.op = op;
-    node.args.copy_from_slice(&[condition.a, condition.b]);
+/// A parameter of a merge has what holds for each of its arguments.
+fn refine_params(editor: &mut Editor<'_>, block: Block, predecessors: &[Block]) {
+    for (index, param) in editor.graph[block].params.clone().into_iter().enumerate() {
+        let mut arriving = |from: Block| {
+            editor.block = from;
+            let jump = &editor.graph[editor.graph.terminator(from)];
+            (jump.op == Op::Jump).then(|| editor.stamp(jump.args[index]))
+        };
+        let stamps: Vec<Stamp> = predecessors.iter().filter_map(|&from| arriving(from)).collect();
+        if let Some(stamp) = stamps.into_iter().reduce(|a, b| a.or(b, editor.types)) {
+            editor.graph[param].stamp = editor.graph[param].stamp.and(stamp, editor.types);
+        }
+    }
 }
 
 fn take_successor(editor: &mut Editor<'_>, index: usize) {

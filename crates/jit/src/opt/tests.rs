@@ -41,12 +41,17 @@ fn passes_match_their_snapshots() {
             "escape" => assert!(escape::replace_scalars(&mut graph)),
             "hoist" => hoist::hoist_invariants(&mut graph),
             "counted" => {
-                counted::optimise_counted_loops(&mut graph);
+                let headers = counted::optimise_counted_loops(&mut graph);
+                simple_loops::replace_followers(&mut graph, &headers);
+                simplify::simplify(&mut graph, &Decimal);
+                clean::clean(&mut graph);
+                simple_loops::widen_loops(&mut graph, &headers, Vectors(None));
                 simplify::simplify(&mut graph, &Decimal);
             }
             "boxes" => boxes::expand_boxes(&mut graph),
             "rotate" => rotate::rotate_loops(&mut graph),
-            "thread" => branches::thread_jumps(&mut graph, &Decimal),
+            "thread" => assert!(threading::thread_jumps(&mut graph, &Decimal)),
+            "reshape" => assert!(reshape::reshape_loops(&mut graph, &mut 1000, true)),
             "diamonds" => branches::convert_diamonds(&mut graph),
             other => panic!("no pass is called {other}"),
         }
@@ -191,12 +196,12 @@ fn operation(words: &[&str]) -> (Op, usize, Option<Stamp>) {
         "New" => (Op::New(class(words[1])), 2, Some(Stamp::exactly(class(words[1])))),
         "Length" => (Op::Length, 1, Some(Stamp::LENGTH)),
         "Call" => (Op::Call(OnThrow::Return), 1, None),
-        "Poll" => (Op::Poll(Poll::Loop { speculate: true, covered: false }), 1, None),
+        "Poll" => (Op::Poll(Poll::Loop { speculate: true, covered: false, is_short: false }), 1, None),
         word => {
             let binary = named(&[Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl, Shr, Ushr], word).map(Op::Binary);
             (
                 binary
-                    .or(named(&[Op::Jump, Op::Return, Op::ClassOf, Op::Lock, Op::Unlock], word))
+                    .or(named(&[Op::Jump, Op::Return, Op::ClassOf, Op::Lock, Op::Unlock, Op::Checkpoint], word))
                     .expect("a known operation"),
                 1,
                 None,

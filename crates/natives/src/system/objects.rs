@@ -1,7 +1,10 @@
 //! `Object`, `String`, references, and numbers.
 
 use jvm_runtime::base::math::Function;
-use jvm_runtime::{KnownField, Local, Reference, Result, Thread, call, gc, memory, meta, sync};
+use jvm_runtime::{
+    BasicType, ClassRef, KnownField, Local, Reference, Result, Thread, call, code, gc, memory, meta, sync,
+};
+use jvm_sys::vectors::Unit;
 
 use super::threads::timeout;
 use crate::table::{Table, natives};
@@ -65,11 +68,23 @@ pub(super) const PHANTOM_REFERENCE: Table = natives!("java/lang/ref/PhantomRefer
     "refersTo0" => refers_to,
 });
 
-/// No vector operation is intrinsic, which -1 lanes says. The library then runs its own loops.
 pub(super) const VECTOR_SUPPORT: Table = natives!("jdk/internal/vm/vector/VectorSupport" {
     "registerNatives" => |_: &mut Thread| 0_i32,
-    "getMaxLaneCount" => |_: &mut Thread| -1_i32,
+    "getMaxLaneCount" => max_lane_count,
 });
+
+/// -1 says that no operation is intrinsic. The library then runs its own loops.
+fn max_lane_count(_: &mut Thread, element: ClassRef) -> i32 {
+    let lanes = |unit: Unit| {
+        Some(
+            unit.bytes()
+                >> meta::primitive_array_class(element.primitive().filter(|&it| it != BasicType::Void)?)
+                    .shape()
+                    .element_shift,
+        )
+    };
+    code::vector_unit().and_then(lanes).map_or(-1, |lanes| lanes as i32)
+}
 
 fn wait(thread: &mut Thread, this: Local, milliseconds: i64) -> Result<()> {
     let timeout = timeout(thread, milliseconds)?;

@@ -15,3 +15,8 @@ pub use installed::{
     COMPILE_TIME, CallSite, Code, Compilation, InstallError, Scope, code_used, install, installed_code,
 };
 pub use memory::CODE_CAPACITY;
+
+/// What compiled code does vectors with, if they are wider than Cranelift's.
+pub fn vector_unit() -> Option<jvm_sys::vectors::Unit> {
+    jvm_sys::vectors::Unit::detect(crate::flags().max_vector_size as usize)
+}

@@ -8,6 +8,7 @@ pub mod float_mode;
 pub mod processor;
 pub mod stack;
 pub mod transitions;
+pub(crate) mod vectors;
 
 pub use context::Context;
 

@@ -119,6 +119,8 @@ flags! {
     BackgroundCompilation => background_compilation: bool = true;
     /// The calls that make a method hot. The other thresholds scale with it.
     CompileThreshold => compile_threshold: u32 = 1000;
+    /// The most bytes that a vector of compiled code has.
+    MaxVectorSize => max_vector_size: u32 = 64;
     /// Stops compiling after so many attempts.
     CompileLimit => compile_limit: u32 = u32::MAX;
     /// The pattern of the only methods to compile.
