@@ -153,7 +153,7 @@ public class VectorApi extends VectorGenerator {
         method(ALL, "carried round a loop", """
                 $V sum = $V.zero(S);
                 for (int at = 0; at < k % 4; at++) { sum = sum.add($V.fromArray(S, x, j + at)); if (rare && at == 1) kept = sum; }
-                sum.intoArray(out, 1); return kept == sum ? 1 : 0;""");
+                sum.intoArray(out, 1); return sum.equals(kept) ? 1 : 0;""");
         method(ALL, "swapped in a loop", """
                 for (int at = 0; at < k % 4; at++) { $V both = a.sub(b); a = b; b = both; m = m.not().or(a.lt(b)); }
                 a.blend(b, m).intoArray(out, 1); return 0;""");

@@ -54,6 +54,7 @@ impl Lowering<'_> {
         let [(x_low, _), (y_low, y_high)] = [0, 1].map(|index| self.graph[node.args[index]].stamp.range());
         let unsigned = x_low >= 0 && y_low >= 0;
         match op {
+            _ if let Some((_, result)) = self.checked.filter(|checked| checked.0 == (op, x, y)) => result,
             Binary::Div if unsigned => self.builder.ins().udiv(x, y),
             Binary::Rem if unsigned => self.builder.ins().urem(x, y),
             Binary::Div if node.ty.is_integer() && (y_low..=y_high).contains(&-1) => self.divide(x, y),

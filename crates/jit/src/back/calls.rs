@@ -97,9 +97,14 @@ impl Lowering<'_> {
 
     pub(super) fn poll(&mut self, node: &Node, poll: Poll) {
         let slow = self.cold_block();
-        let stack = self.builder.ins().get_stack_pointer(I64);
         let limit = self.load_thread(Thread::STACK_LIMIT_OFFSET);
-        let fired = self.builder.ins().icmp(IntCC::UnsignedLessThan, stack, limit);
+        let fired = if poll == Poll::Entry {
+            let stack = self.builder.ins().get_stack_pointer(I64);
+            self.builder.ins().icmp(IntCC::UnsignedLessThan, stack, limit)
+        } else {
+            // A request to stop raises the limit above every address.
+            self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, limit, 0)
+        };
         self.leave_if(fired, slow);
         let helper = if poll == Poll::Entry { Helper::StackCheck } else { Helper::Poll };
         self.rejoin(node, slow, None, |_| (helper, Operands::new()));

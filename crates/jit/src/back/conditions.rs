@@ -47,11 +47,12 @@ impl Lowering<'_> {
     fn flag(&mut self, test: Test, x: clif::Value, y: clif::Value) -> clif::Value {
         if let Relation::Overflows(op) = test.relation {
             let ins = self.builder.ins();
-            let (_, overflows) = match op {
+            let (result, overflows) = match op {
                 Binary::Add => ins.sadd_overflow(x, y),
                 Binary::Sub => ins.ssub_overflow(x, y),
                 _ => ins.smul_overflow(x, y),
             };
+            self.checked = Some(((op, x, y), result));
             return if test.negated { self.builder.ins().bxor_imm_u(overflows, 1) } else { overflows };
         }
         if self.type_of(x).is_float() {

@@ -54,6 +54,8 @@ pub(super) struct Lowering<'a> {
     pub(super) fresh_object: Option<Value>,
     /// The last array index of this block, and its 64-bit form.
     pub(super) widened: Option<(clif::Value, clif::Value)>,
+    /// The last operation of this block whose overflow was tested, and its result.
+    pub(super) checked: Option<((Binary, clif::Value, clif::Value), clif::Value)>,
     pub(super) calls: Calls,
     pub(super) pads: Pads,
     pub(super) result_type: clif::Type,
@@ -114,6 +116,7 @@ pub(super) fn lower(
         references: Vec::new(),
         fresh_object: None,
         widened: None,
+        checked: None,
         calls: Calls::default(),
         pads: Pads::default(),
         result_type,
@@ -160,7 +163,7 @@ pub(super) fn block_args(values: &[clif::Value]) -> SmallVec<[BlockArg; 8]> {
 impl Lowering<'_> {
     fn lower_block(&mut self, block: Block) -> Result<(), Bailout> {
         let graph = self.graph;
-        (self.block, self.fresh_object, self.widened) = (block, None, None);
+        (self.block, self.fresh_object, self.widened, self.checked) = (block, None, None, None);
         let scale =
             self.loops.enclosing(block).next().map_or(1.0, |index| graph[self.loops.all[index].header].frequency);
         self.cold = block != Graph::ENTRY && graph[block].frequency <= COLD * scale;
@@ -271,6 +274,7 @@ impl Lowering<'_> {
             Op::VectorLoad(place) => Some(self.load_vector(node, place, &args)),
             Op::Address(place, size) => Some(self.address_value(place, size, &args)),
             Op::Output(word) => Some(self.routine_output(node.ty, word)),
+
             Op::Fma => Some(self.builder.ins().fma(args[0], args[1], args[2])),
             Op::Compare(unordered) => Some(self.compare(unordered, args[0], args[1])),
             Op::Test(_) | Op::Select(_) => Some(self.choose(node, &args)),

@@ -128,11 +128,14 @@ impl Flow {
                 let last = self.blocks[block.index()].end - 1;
                 let targets: Vec<Pc> = self.code.successors(last).collect();
                 let branches = self.code.instructions[last as usize].target().is_some() && targets.len() == 2;
-                let taken = if branches { self.probability(block, profile) } else { 0.0 };
+                let shares = match self.code.instructions[last as usize] {
+                    _ if branches => [self.probability(block, profile)].map(|taken| vec![1.0 - taken, taken]).concat(),
+                    Instruction::Switch(_) => self.case_shares(&targets, profile),
+                    _ => vec![1.0],
+                };
                 for (index, next) in targets.iter().filter_map(|&pc| self.successor(block, pc)).enumerate() {
-                    let share = if branches { [1.0 - taken, taken][index] } else { 1.0 / targets.len() as f32 };
                     *if next == body.header { &mut returns } else { reached.entry(next).or_insert(0.0) } +=
-                        frequency * share;
+                        frequency * shares[index];
                 }
             }
             self.trips.push(1.0 / (1.0 - returns).max(1.0 / MAX_TRIPS));

@@ -90,12 +90,13 @@ impl Editor<'_> {
             (Relation::Eq, Op::Test(inner), Op::Const(bit @ (0 | 1))) => {
                 inner.on(&self.graph[a].args).negated_if(bit == 0)
             }
-            (Relation::Eq, Op::Binary(Binary::Rem), Op::Const(0))
+            (Relation::Eq, Op::Binary(Binary::Rem), Op::Const(rest @ 0..))
                 if self.graph[a].ty.is_integer()
                     && let Some(by @ 1..) = self.graph.as_const(self.graph[a].args[1])
                     && by.count_ones() == 1 =>
             {
-                Relation::Eq.of(self.binary_const(Binary::And, self.graph[a].args[0], by - 1), b)
+                let sign = if rest == 0 { 0 } else { Stamp::of(self.graph[a].ty).range().0 };
+                Relation::Eq.of(self.binary_const(Binary::And, self.graph[a].args[0], sign | (by - 1)), b)
             }
             (Relation::Eq, Op::Compare(_), Op::Const(0)) => {
                 Relation::Eq.of(self.graph[a].args[0], self.graph[a].args[1])

@@ -11,6 +11,7 @@ mod editor;
 mod escape;
 mod fold;
 mod hoist;
+
 mod linear;
 mod loads;
 mod outline;
@@ -118,7 +119,7 @@ impl Pipeline<'_> {
             self.run("hoist invariants", hoist::hoist_invariants);
             self.tidy();
             if round == RESHAPING_ROUNDS
-                || !self.attempt("reshape loops", |graph| reshape::reshape_loops(graph, &mut allowance, round == 0))
+                || !self.attempt("reshape loops", |graph| reshape::reshape_loops(graph, &mut allowance))
             {
                 break;
             }

@@ -29,18 +29,23 @@ enum Change {
 }
 
 /// Makes one change to each loop that has one, out of an `allowance` of nodes. Returns whether there was any.
-pub(super) fn reshape_loops(graph: &mut Graph, allowance: &mut usize, is_first: bool) -> bool {
+pub(super) fn reshape_loops(graph: &mut Graph, allowance: &mut usize) -> bool {
     let cfg = Cfg::new(graph);
     let dominators = Dominators::new(&cfg);
     let loops = Loops::new(&cfg, &dominators);
     let mut by_heat: Vec<&Loop> = loops.all.iter().filter(|_| !loops.irreducible).collect();
     by_heat.sort_by(|a, b| graph[b.header].frequency.total_cmp(&graph[a.header].frequency));
     let (mut plans, mut taken) = (Vec::new(), FxHashSet::default());
-    for body in by_heat.into_iter().take_while(|body| graph[body.header].frequency >= MIN_FREQUENCY) {
+    for body in by_heat.into_iter() {
         let Some(entry) = LoopEntry::new(graph, body) else { continue };
+        let frequency = graph[body.header].frequency;
+        let starts_known = || entry.first_values(graph).iter().any(|&first| graph[first].op.is_constant());
         let planned = match entry.trips(graph) {
-            MIN_TRIPS.. => plan(graph, &cfg, &dominators, body, &entry),
-            trips => (is_first && trips < FEW_TRIPS && body.is_innermost).then(|| (Change::Peel, body.blocks.clone())),
+            MIN_TRIPS.. if frequency >= MIN_FREQUENCY => plan(graph, &cfg, &dominators, body, &entry),
+            ..FEW_TRIPS if frequency >= MIN_FREQUENCY || (frequency >= FREQUENT && starts_known()) => {
+                Some((Change::Peel, body.blocks.clone()))
+            }
+            _ => None,
         };
         let Some((change, mut blocks)) = planned else { continue };
         add_handlers(graph, &mut blocks);

@@ -56,10 +56,10 @@ fn follow(editor: &mut Editor<'_>, cfg: &Cfg, from: Block, allowance: &mut usize
     let mut brought: Vec<(Value, Value)> = Vec::new();
     let find = |brought: &[(Value, Value)], value| brought.iter().find(|it| it.0 == value).map(|it| it.1);
     let mut reads_new = false;
-    let graph = &editor.graph;
-    while let Node { op: Op::Jump, args, .. } = &graph[graph.terminator(block)]
+    while let Node { op: Op::Jump, args, .. } = editor.graph[editor.graph.terminator(block)].clone()
         && !reads_new
     {
+        let graph = &editor.graph;
         block = graph[block].successors[0];
         let BlockData { params, nodes, .. } = &graph[block];
         size += nodes.len();
@@ -67,16 +67,22 @@ fn follow(editor: &mut Editor<'_>, cfg: &Cfg, from: Block, allowance: &mut usize
         if cfg.is_header(block) || !is_small || (thread.blocks.is_empty() && args.is_empty()) {
             return None;
         }
-        for (&param, &arg) in params.iter().zip(args) {
+        for (&param, arg) in params.iter().zip(args) {
             brought.extend(find(&brought, arg).or(thread.blocks.is_empty().then_some(arg)).map(|arg| (param, arg)));
         }
         reads_new = nodes.iter().map(|&value| &graph[value]).any(|node| {
             let is_allocated = |object: Value| graph[object].op.is_new() || matches!(graph[object].op, Op::Box(_));
             matches!(node.op, Op::Load(_)) && find(&brought, node.args[0]).is_some_and(is_allocated)
         });
+        for value in nodes.clone() {
+            let node = editor.graph[value].clone();
+            if let (Op::ClassOf, Some(object)) = (node.op, node.args.first().and_then(|&arg| find(&brought, arg))) {
+                brought.push((value, editor.class_of(object)));
+            }
+        }
         thread.blocks.push(block);
     }
-    let end = graph[graph.terminator(block)].clone();
+    let end = editor.graph[editor.graph.terminator(block)].clone();
     let args: Args = end.args.iter().map(|&arg| find(&brought, arg).unwrap_or(arg)).collect();
     thread.outcome = match end.op {
         _ if args == end.args => None,
