@@ -14,12 +14,13 @@ public class TruncatedMappings {
         try (FileChannel channel = FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
             MappedByteBuffer buffer = channel.map(FileChannel.MapMode.READ_WRITE, 0, SIZE);
             for (int round = 0; round < 2000; round++) {
-                sink += sum(buffer, 0);
+                sink += sum(buffer, 0) + copy(buffer, 0);
             }
             letCompilerFinish();
             channel.truncate(4096);
             attempt("what is left", () -> sink = sum(buffer, 0));
             attempt("a hot read", () -> sink = sum(buffer, 8192));
+            attempt("a hot copy", () -> sink = copy(buffer, 8192));
             attempt("a byte", () -> sink = buffer.get(8192));
             attempt("a write", () -> buffer.putLong(8192, 1));
             attempt("a copy from it", () -> buffer.get(0, new byte[SIZE]));
@@ -34,6 +35,12 @@ public class TruncatedMappings {
             sum += buffer.getInt(start + index);
         }
         return sum;
+    }
+
+    static long copy(ByteBuffer buffer, int start) {
+        byte[] bytes = new byte[100];
+        buffer.get(start, bytes);
+        return bytes[0];
     }
 
     static void attempt(String name, Statement access) {

@@ -6,7 +6,6 @@ use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_MASK, HASH_SHIFT, MARK_OFFSET};
 use super::{Builder, MALFORMED, Step, type_of};
 use crate::ir::*;
 use crate::knowledge::{Annotation, BasicType, Class, Core, Function, Method, MethodKind, Setting, layout};
-use crate::leaves::Kernel;
 use crate::symbols::Hierarchy;
 
 /// The result, or nothing if the method must run as usual. A `void` method's result is any value.
@@ -42,7 +41,10 @@ impl Builder<'_, '_> {
             ) => {
                 return Ok(self.numeric(method, args));
             }
-            (b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe", ..) => return self.unsafe_access(method, args),
+            (b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe", ..) => match self.unsafe_access(method, args)? {
+                Some(result) => result,
+                None => return self.library_kernel(method, args),
+            },
             (b"java/lang/Class", b"getModifiers", &[mirror]) if method.kind() == MethodKind::Native => {
                 return self.modifiers(method, mirror);
             }
@@ -270,7 +272,7 @@ impl Builder<'_, '_> {
             let (length, zero) = (self.array_length(object)?, self.editor.graph.int(0));
             let copy = self.new_array(class, length)?;
             self.editor.emit(Node::new(
-                Op::Leaf(Leaf::Kernel(Kernel::COPY_ARRAY)),
+                Op::Leaf(Leaf::Kernel(self.copy_kernel(object, copy))),
                 Ty::Long,
                 &[object, zero, copy, zero, length],
             ));

@@ -1,43 +1,89 @@
-//! Calls of the kernels that stand in for library methods.
+//! Calls of the kernels that stand in for library methods, and the cases that need no call.
+
+use jvm_heap::layout::ELEMENTS_OFFSET;
 
 use super::intrinsics::{Outcome, USUAL};
 use super::{Builder, MALFORMED, mem_of};
 use crate::ir::*;
-use crate::knowledge::{BasicType, Method};
+use crate::knowledge::{BasicType, Class, Method, MethodKind};
 use crate::leaves::Kernel;
+
+/// The longest array of characters that is copied to a string by a kernel. Its bytes are sure to fit in an array.
+const MAX_CHARS: i32 = 1 << 29;
 
 impl Builder<'_, '_> {
     pub(super) fn library_kernel(&mut self, method: Method, args: &[Value]) -> Outcome {
-        let Some(kernel) = Kernel::of(method) else { return Ok(None) };
-        let mut args = Args::from_slice(args);
-        if let (b"implMultiplyToLen", [_, x_len, _, y_len, product]) = (method.name(), &mut args[..]) {
-            if self.has_failed() {
-                return Ok(None);
+        let class = method.class();
+        let like = |descriptor: &[u8]| Kernel::of(class.name(), method.name(), descriptor);
+        match (class.name(), method.name(), args, like(method.descriptor())) {
+            (b"java/lang/System", b"arraycopy", &[from, _, to, ..], Some(_)) => {
+                self.call_kernel(self.copy_kernel(from, to), args, method, args)
             }
-            let length = self.editor.binary(Binary::Add, *x_len, *y_len);
-            *product = self.ints_for(*product, length)?.ok_or(MALFORMED)?;
+            // Where it is Java code, it may warn of its use.
+            (b"sun/misc/Unsafe", ..) if method.kind() != MethodKind::Native => Ok(None),
+            (b"java/lang/StringLatin1", b"equals", &[a, b], Some(kernel)) if !self.has_failed() => {
+                self.equal_texts([a, b], 0, |this| this.call_kernel(kernel, args, method, args))
+            }
+            (b"java/lang/StringLatin1", b"compareTo", &[a, b], Some(kernel)) if !self.has_failed() => {
+                self.compare_texts([a, b], 0, Mem::U8, |this| this.call_kernel(kernel, args, method, args))
+            }
+            (b"java/lang/StringUTF16", b"compareTo", &[a, b], Some(kernel)) if !self.has_failed() => {
+                self.compare_texts([a, b], 0, Mem::U16, |this| this.call_kernel(kernel, args, method, args))
+            }
+            (b"java/lang/String", b"equals" | b"compareTo", &[_, _], None) => self.string_of_chars(method, args),
+            (b"java/lang/StringUTF16", b"toBytes", &[chars, start, length], None) if !self.has_failed() => {
+                let max = self.editor.graph.int(MAX_CHARS);
+                self.guard(Relation::Below.of(length, max), Reason::Check)?;
+                let size = self.editor.binary_const(Binary::Shl, length, 1);
+                let bytes = self.knowledge.primitive_array(BasicType::Byte);
+                let bytes = self.new_array(bytes, size)?;
+                self.call_kernel(like(b"([CII[B)[B").ok_or(MALFORMED)?, &[chars, start, length, bytes], method, args)
+            }
+            (_, b"implMultiplyToLen", &[x, x_len, y, y_len, product], Some(kernel)) => {
+                if self.has_failed() {
+                    return Ok(None);
+                }
+                let length = self.editor.binary(Binary::Add, x_len, y_len);
+                let product = self.ints_for(product, length)?.ok_or(MALFORMED)?;
+                self.call_kernel(kernel, &[x, x_len, y, y_len, product], method, args)
+            }
+            (.., Some(kernel)) => self.call_kernel(kernel, args, method, args),
+            _ => Ok(None),
         }
+    }
+
+    /// Calls the kernel with `operands`, and if it refuses, `method` with `args`.
+    fn call_kernel(&mut self, kernel: Kernel, operands: &[Value], method: Method, args: &[Value]) -> Outcome {
         // What a kernel wrote before it refused must not be seen by instructions that the interpreter repeats.
         let forget_checkpoint =
             |this: &mut Self| this.checkpoint = this.checkpoint.filter(|_| kernel.effect() == Effect::Vm);
         forget_checkpoint(self);
-        let answer = self.editor.emit(Node::new(Op::Leaf(Leaf::Kernel(kernel)), Ty::Long, &args));
+        let answer = self.editor.emit(Node::new(Op::Leaf(Leaf::Kernel(kernel)), Ty::Long, operands));
         let refused = Relation::Lt.of(answer, self.editor.graph.long(0));
         let result = match method.return_type() {
             BasicType::Void => None,
-            BasicType::Reference => args.iter().copied().rfind(|&arg| self.editor.graph[arg].ty == Ty::Ref),
+            BasicType::Reference => operands.iter().copied().rfind(|&arg| self.editor.graph[arg].ty == Ty::Ref),
             narrow => {
                 let node = Node::new(Op::Unary(Unary::Convert), Ty::Int, &[answer]);
                 Some(self.editor.emit(node)).inspect(|&value| self.editor.refine(value, Stamp::loaded(mem_of(narrow))))
             }
         };
         let result = if self.has_failed() {
-            self.if_else((refused, 1.0 - USUAL), |this| this.call_directly(method, &args), |_| Ok(result))?
+            self.if_else((refused, 1.0 - USUAL), |this| this.call_directly(method, args), |_| Ok(result))?
         } else {
             self.guard(!refused, Reason::Check).map(|()| result)?
         };
         forget_checkpoint(self);
         Ok(result.or(Some(answer)))
+    }
+
+    /// The kernel that copies between these arrays.
+    pub(super) fn copy_kernel(&self, from: Value, to: Value) -> Kernel {
+        let element = |array| Class::of(self.editor.stamp(array).reference().class?).component()?.primitive();
+        match element(from) {
+            Some(primitive) if element(to) == Some(primitive) => Kernel::copy_alike(mem_of(primitive).log2_size()),
+            _ => Kernel::COPY_ARRAY,
+        }
     }
 
     /// `given` if it is an array of at least that length, or else a new one.
@@ -49,5 +95,97 @@ impl Builder<'_, '_> {
             let is_short = (Relation::Lt.of(this.editor.length(given), length), 0.1);
             this.if_else(is_short, allocate, |_| Ok(Some(given)))
         })
+    }
+
+    /// `equals` or `compareTo` of a string that holds a `char[]`.
+    fn string_of_chars(&mut self, method: Method, args: &[Value]) -> Outcome {
+        let (class, is_equals) = (method.class(), method.name() == b"equals");
+        let field = class.declared_field(b"value").filter(|field| field.descriptor() == b"[C");
+        let kernel = Kernel::of(class.name(), method.name(), if is_equals { b"([C[C)Z" } else { b"([C[C)I" });
+        let (Some(field), Some(kernel), false) = (field, kernel, self.has_failed()) else { return Ok(None) };
+        let compare = |this: &mut Self| {
+            let texts = [this.load_field(args[0], field), this.load_field(args[1], field)];
+            let call = |this: &mut Self| this.call_kernel(kernel, &texts, method, args);
+            if is_equals { this.equal_texts(texts, 1, call) } else { this.compare_texts(texts, 1, Mem::U16, call) }
+        };
+        let is_string = Relation::InstanceOf.of(args[1], self.class(class));
+        if !is_equals {
+            self.guard(is_string, Reason::Check)?;
+            return compare(self);
+        }
+        let (no, yes) = (self.editor.graph.int(0), self.editor.graph.int(1));
+        self.if_else(
+            (Relation::Eq.of(args[0], args[1]), 0.3),
+            |_| Ok(Some(yes)),
+            |this| this.if_else((is_string, 0.9), compare, |_| Ok(Some(no))),
+        )
+    }
+
+    /// Compares up to 16 bytes as two words. The arrays' elements have `1 << shift` bytes.
+    fn equal_texts(&mut self, texts: [Value; 2], shift: i64, call: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let lengths = [self.array_length(texts[0])?, self.array_length(texts[1])?];
+        let length = if self.editor.graph.as_const(lengths[1]).is_some() { lengths[1] } else { lengths[0] };
+        let compare_words = |this: &mut Self| {
+            let length = this.editor.convert(Ty::Long, length);
+            let size = this.editor.binary_const(Binary::Shl, length, shift);
+            let beyond = this.editor.binary_const(Binary::Add, size, -8);
+            let last = this.editor.binary_const(Binary::Max, beyond, 0);
+            let (first, zero) = (this.editor.graph.long(0), this.editor.graph.long(0));
+            let [head, tail] = [first, last].map(|offset| {
+                let [a, b] = this.words_at(texts, offset);
+                this.editor.binary(Binary::Xor, a, b)
+            });
+            // What follows a text of less than a word is shifted out.
+            let padding = this.editor.binary(Binary::Sub, last, beyond);
+            let padding = this.editor.convert(Ty::Int, padding);
+            let padding = this.editor.binary_const(Binary::Shl, padding, 3);
+            let differences = this.editor.binary(Binary::Or, head, tail);
+            let differences = this.editor.binary(Binary::Shl, differences, padding);
+            Ok(Some(this.editor.test(Relation::Eq.of(differences, zero))))
+        };
+        let compare = |this: &mut Self| {
+            let last = this.editor.binary_const(Binary::Add, length, -1);
+            let is_short = Relation::Below.of(last, this.editor.graph.int(16 >> shift));
+            this.if_else((is_short, 0.8), compare_words, call)
+        };
+        self.if_else((Relation::Eq.of(lengths[0], lengths[1]), 0.5), compare, |this| Ok(Some(this.editor.graph.int(0))))
+    }
+
+    /// Orders texts that differ in their first words. The arrays' elements have `1 << shift` bytes.
+    fn compare_texts(
+        &mut self,
+        texts: [Value; 2],
+        shift: i64,
+        unit: Mem,
+        call: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let lengths = [self.array_length(texts[0])?, self.array_length(texts[1])?];
+        let common = self.editor.binary(Binary::Min, lengths[0], lengths[1]);
+        let common = self.editor.binary_const(Binary::Min, common, 8 >> shift);
+        // An empty array has no word of its own, so its header is read.
+        let (is_empty, header, first) =
+            (self.editor.is_zero(common), self.editor.graph.long(-8), self.editor.graph.long(0));
+        let offset = self.editor.select(is_empty, header, first);
+        let words = self.words_at(texts, offset);
+        let differences = self.editor.binary(Binary::Xor, words[0], words[1]);
+        let bit = self.editor.unary(Unary::TrailingZeros, Ty::Int, differences);
+        let index = self.editor.binary_const(Binary::Ushr, bit, 3 + shift);
+        let subtract = |this: &mut Self| {
+            let bits = 8 << unit.log2_size();
+            let start = this.editor.binary_const(Binary::And, bit, -bits);
+            let [a, b] = words.map(|word| {
+                let shifted = this.editor.binary(Binary::Ushr, word, start);
+                let low = this.editor.convert(Ty::Int, shifted);
+                this.editor.binary_const(Binary::And, low, (1 << bits) - 1)
+            });
+            Ok(Some(this.editor.binary(Binary::Sub, a, b)))
+        };
+        self.if_else((Relation::Below.of(index, common), 0.8), subtract, call)
+    }
+
+    /// The eight bytes at an offset among each array's elements. An array is padded to a multiple of that.
+    fn words_at(&mut self, arrays: [Value; 2], offset: Value) -> [Value; 2] {
+        let offset = self.editor.binary_const(Binary::Add, offset, ELEMENTS_OFFSET as i64);
+        arrays.map(|array| self.editor.load(Access::plain(Place::Raw, Mem::I64), &[array, offset]))
     }
 }

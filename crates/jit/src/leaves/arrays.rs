@@ -2,12 +2,26 @@
 
 use jvm_heap::layout::ELEMENTS_OFFSET;
 use jvm_runtime::Obj;
+use jvm_sys::avx512::Unit;
 use jvm_sys::processor::with_wide_vectors;
 
 use super::arguments::{Array, Element};
+use super::wide;
 
 pub(super) fn copy(from: Obj, start: i32, to: Obj, at: i32, count: i32) -> Option<()> {
     jvm_runtime::object::try_copy_array(from, start, to, at, count).then_some(())
+}
+
+#[inline(always)]
+pub(super) fn copy_alike<T: Element>(
+    from: Array<T>,
+    start: usize,
+    to: Array<T>,
+    at: usize,
+    count: usize,
+) -> Option<()> {
+    to.part(at, count)?.copy_from(from.part(start, count)?);
+    Some(())
 }
 
 pub(super) fn equals(a: Array<u8>, b: Array<u8>) -> Option<bool> {
@@ -24,17 +38,59 @@ pub(super) fn mismatch(a: Array<u8>, a_at: u64, b: Array<u8>, b_at: u64, length:
 
 /// As far as the shorter goes.
 #[inline(always)]
-pub(super) fn first_difference<T: Element + Eq>(a: &[T], b: &[T]) -> Option<usize> {
-    let pairs = a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0);
-    let same = 16 * pairs.take_while(|(x, y)| x == y).count();
-    a[same..].iter().zip(&b[same..]).position(|(x, y)| x != y).map(|index| same + index)
+fn first_difference(a: &[u8], b: &[u8]) -> Option<usize> {
+    match wide() {
+        Some(wide) => wide.first_difference(a, b),
+        None => first_pair(a, b, |x, y| x != y),
+    }
 }
 
-pub(super) fn hash_from_zero<T: Element + Into<i32>>(array: Array<T>) -> Option<i32> {
+/// The first index at which the units pass the test, as far as the shorter slice goes.
+///
+/// It tests a group at a time, without a branch inside it, which lets the compiler use vectors.
+#[inline(never)]
+pub(super) fn first_pair<A: Unit, B: Unit>(a: &[A], b: &[B], test: impl Fn(A, B) -> bool) -> Option<usize> {
+    #[inline(always)]
+    fn skip<A: Copy, B: Copy, const N: usize>(a: &[A], b: &[B], test: impl Fn(A, B) -> bool) -> usize {
+        let mut skipped = 0;
+        for (a, b) in a.as_chunks::<N>().0.iter().zip(b.as_chunks::<N>().0) {
+            if (0..N).fold(false, |any, index| any | test(a[index], b[index])) {
+                break;
+            }
+            skipped += N;
+        }
+        skipped
+    }
+    let mut start = with_wide_vectors(
+        a.len(),
+        #[inline(always)]
+        || skip::<A, B, 32>(a, b, &test),
+    );
+    start += skip::<A, B, 8>(&a[start..], &b[start..], &test);
+    a[start..].iter().zip(&b[start..]).position(|(&x, &y)| test(x, y)).map(|index| start + index)
+}
+
+/// An element that can be hashed.
+pub(super) trait Term: Element + Into<i32> {
+    const IS_SIGNED: bool = false;
+}
+impl Term for u8 {}
+impl Term for u16 {}
+impl Term for i8 {
+    const IS_SIGNED: bool = true;
+}
+impl Term for i16 {
+    const IS_SIGNED: bool = true;
+}
+impl Term for i32 {
+    const IS_SIGNED: bool = true;
+}
+
+pub(super) fn hash_from_zero<T: Term>(array: Array<T>) -> Option<i32> {
     Some(hash(0, array))
 }
 
-pub(super) fn hash_from_one<T: Element + Into<i32>>(array: Array<T>) -> Option<i32> {
+pub(super) fn hash_from_one<T: Term>(array: Array<T>) -> Option<i32> {
     Some(hash(1, array))
 }
 
@@ -50,8 +106,18 @@ pub(super) fn hash_part(array: Obj, start: usize, length: usize, initial: i32, e
     }
 }
 
-/// The polynomial in 31 that the library uses. Each lane sums every 32nd term, so no multiplication waits for another.
-fn hash<T: Element + Into<i32>>(initial: i32, array: Array<T>) -> i32 {
+/// The polynomial in 31 that the library uses.
+#[inline(always)]
+fn hash<T: Term>(initial: i32, array: Array<T>) -> i32 {
+    match wide().filter(|_| array.len() >= 4) {
+        Some(wide) => array.read(|values| wide.hash(initial, values, T::IS_SIGNED)),
+        None => hash_in_lanes(initial, array),
+    }
+}
+
+/// Each lane sums every 32nd term, so no multiplication waits for another.
+#[inline(never)]
+fn hash_in_lanes<T: Term>(initial: i32, array: Array<T>) -> i32 {
     const LANES: usize = 32;
     const STEP: i32 = 31i32.wrapping_pow(LANES as u32);
     let add = |hash: i32, term: i32| hash.wrapping_mul(31).wrapping_add(term);

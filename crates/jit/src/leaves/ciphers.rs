@@ -1,4 +1,6 @@
-//! AES, its counter mode, and the hash of GCM.
+//! AES, its modes, and the hash of GCM.
+
+use std::cell::Cell;
 
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
@@ -6,35 +8,49 @@ use jvm_runtime::{KnownClass, KnownField, Obj, Reference};
 use jvm_sys::aes::{Aes, Block};
 
 use super::arguments::Array;
+use super::wide;
 
 const BLOCK: usize = size_of::<Block>();
-/// How many blocks are encrypted together, to hide the latency of a round.
-const BATCH: usize = 8;
 
 static AES: KnownClass = KnownClass::new("com/sun/crypto/provider/AESCrypt");
 static SCHEDULE: KnownField<Reference> = KnownField::new(&AES, "K");
 static MODE: KnownClass = KnownClass::new("com/sun/crypto/provider/FeedbackCipher");
 static CIPHER: KnownField<Reference> = KnownField::new(&MODE, "embeddedCipher");
+static BLOCK_SIZE: KnownField<i32> = KnownField::new(&MODE, "blockSize");
+static CHAINING_MODE: KnownClass = KnownClass::new("com/sun/crypto/provider/CipherBlockChaining");
+static PREVIOUS: KnownField<Reference> = KnownField::new(&CHAINING_MODE, "r");
 static COUNTER_MODE: KnownClass = KnownClass::new("com/sun/crypto/provider/CounterMode");
 static COUNTER: KnownField<Reference> = KnownField::new(&COUNTER_MODE, "counter");
 static KEY_STREAM: KnownField<Reference> = KnownField::new(&COUNTER_MODE, "encryptedCounter");
 static USED: KnownField<i32> = KnownField::new(&COUNTER_MODE, "used");
 
-/// The round keys, as the library has expanded them.
-#[derive(Clone, Copy)]
-struct Schedule<'a>(Array<'a, u8>, Aes);
+#[inline(always)]
+fn keys_of(cipher: Obj) -> Option<Aes> {
+    Aes::new(Array::in_field(cipher, &SCHEDULE)?.0, wide())
+}
 
-impl<'a> Schedule<'a> {
-    fn of(cipher: Obj<'a>) -> Option<Self> {
-        let instructions = Aes::detect().filter(|_| cipher.is_a(&AES))?;
-        let keys = Array::of(cipher.get_ref(&SCHEDULE)?)?;
-        [11, 13, 15].map(|count| count * BLOCK).contains(&keys.len()).then_some(Schedule(keys, instructions))
-    }
+#[inline(always)]
+fn keys_in(mode: Obj) -> Option<Aes> {
+    keys_of(mode.get_ref(&CIPHER).filter(|cipher| mode.get(&BLOCK_SIZE) == BLOCK as i32 && cipher.is_a(&AES))?)
+}
 
-    #[inline(always)]
-    fn apply<const DECRYPT: bool, const N: usize>(self, blocks: [Block; N]) -> [Block; N] {
-        self.0.read(|keys| self.1.apply::<DECRYPT, N>(keys.as_chunks().0, blocks))
-    }
+/// The input and the output of a stream cipher or a mode.
+#[inline(always)]
+pub(super) fn texts<'a>(
+    from: Array<'a, u8>,
+    start: usize,
+    length: usize,
+    to: Array<'a, u8>,
+    at: usize,
+) -> Option<(Array<'a, u8>, Array<'a, u8>)> {
+    Some((from.part(start, length)?, to.part(at, length)?)).filter(|&(from, to)| !to.is_ahead_of(from))
+}
+
+/// Adds as much of a key stream as all three have, and gives that length.
+#[inline(always)]
+pub(super) fn add_stream(from: Array<u8>, stream: Array<u8>, to: Array<u8>) -> usize {
+    to.fill(from.values().zip(stream.values()).map(|(byte, key)| byte ^ key));
+    from.len().min(stream.len()).min(to.len())
 }
 
 pub(super) fn aes_block<const DECRYPT: bool>(
@@ -44,9 +60,35 @@ pub(super) fn aes_block<const DECRYPT: bool>(
     to: Array<u8>,
     at: usize,
 ) -> Option<()> {
-    let [block] = Schedule::of(cipher)?.apply::<DECRYPT, 1>([from.get(start)?]);
-    to.part(at, BLOCK)?.fill(block);
+    keys_of(cipher)?.each_block::<DECRYPT>(from.part(start, BLOCK)?.0, to.part(at, BLOCK)?.0);
     Some(())
+}
+
+pub(super) fn aes_each_block<const DECRYPT: bool>(
+    mode: Obj,
+    from: Array<u8>,
+    start: usize,
+    length: usize,
+    to: Array<u8>,
+    at: usize,
+) -> Option<i32> {
+    let (from, to) = texts(from, start, length, to, at)?;
+    keys_in(mode)?.each_block::<DECRYPT>(from.0, to.0);
+    Some(length as i32)
+}
+
+pub(super) fn aes_chain<const DECRYPT: bool>(
+    mode: Obj,
+    from: Array<u8>,
+    start: usize,
+    length: usize,
+    to: Array<u8>,
+    at: usize,
+) -> Option<i32> {
+    let (from, to) = texts(from, start, length, to, at).filter(|_| length.is_multiple_of(BLOCK))?;
+    let previous = Array::in_field(mode, &PREVIOUS)?;
+    previous.fill(keys_in(mode)?.chain::<DECRYPT>(previous.get(0)?, from.0, to.0));
+    Some(length as i32)
 }
 
 pub(super) fn aes_counter(
@@ -57,42 +99,34 @@ pub(super) fn aes_counter(
     to: Array<u8>,
     at: usize,
 ) -> Option<i32> {
-    let schedule = Schedule::of(mode.get_ref(&CIPHER)?)?;
-    let (from, to) = (from.part(start, length)?, to.part(at, length)?);
-    let (saved_counter, saved_stream) = (Array::of(mode.get_ref(&COUNTER)?)?, Array::of(mode.get_ref(&KEY_STREAM)?)?);
-    let (mut counter, mut stream) = (u128::from_be_bytes(saved_counter.get(0)?), saved_stream.get::<BLOCK>(0)?);
-    let mut used = usize::try_from(mode.get(&USED)).ok()?.min(BLOCK);
-    let mut next_counter = || {
-        counter = counter.wrapping_add(1);
-        counter.wrapping_sub(1).to_be_bytes()
-    };
-    let mut done = 0;
-    while done < length {
-        if let Some(text) = from.get::<{ BATCH * BLOCK }>(done).filter(|_| used == BLOCK) {
-            let streams = schedule.apply::<false, BATCH>(std::array::from_fn(|_| next_counter()));
-            to.part(done, text.len())?.fill(text.iter().zip(streams.as_flattened()).map(|(byte, key)| byte ^ key));
-            done += text.len();
-            continue;
-        }
-        if used == BLOCK {
-            ([stream], used) = (schedule.apply::<false, 1>([next_counter()]), 0);
-        }
-        let count = (BLOCK - used).min(length - done);
-        to.part(done, count)?.fill(from.part(done, count)?.values().zip(&stream[used..]).map(|(byte, key)| byte ^ key));
-        (done, used) = (done + count, used + count);
+    let (keys, (from, to)) = (keys_in(mode)?, texts(from, start, length, to, at)?);
+    let (saved_counter, stream) =
+        (Array::in_field(mode, &COUNTER)?, Array::in_field(mode, &KEY_STREAM)?.part(0, BLOCK)?);
+    let (mut counter, mut used) = (u128::from_be_bytes(saved_counter.get(0)?), usize::try_from(mode.get(&USED)).ok()?);
+
+    let done = add_stream(from, stream.range(used, BLOCK)?, to);
+    let end = length - (length - done) % BLOCK;
+    used += done;
+    counter = keys.count(counter, &from.0[done..end], &to.0[done..end]);
+    if end < length {
+        counter = keys.count(counter, &[const { Cell::new(0) }; BLOCK], stream.0);
+        used = add_stream(from.split_at(end).1, stream, to.split_at(end).1);
     }
     saved_counter.fill(counter.to_be_bytes());
-    saved_stream.fill(stream);
     mode.set(&USED, used as i32);
     Some(length as i32)
 }
 
 pub(super) fn ghash(data: Array<u8>, start: usize, count: usize, state: Array<u64>, key: Array<u64>) -> Option<()> {
-    let wide = |[high, low]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
-    let (before, mut hash) = (wide(state.get(0)?), GHash::new(&wide(key.get(0)?).to_be_bytes().into()));
+    let number = |[high, low]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
+    let (before, key) = (number(state.get(0)?), number(key.get(0)?));
     let after = data.part(start, count * BLOCK)?.read(|bytes| {
+        if let Some(wide) = wide() {
+            return wide.ghash(before, key, bytes);
+        }
         let Some((first, rest)) = bytes.split_first_chunk() else { return before };
         // The hash starts from zero, and adds each block to its state before it multiplies.
+        let mut hash = GHash::new(&key.to_be_bytes().into());
         hash.update(&[(u128::from_be_bytes(*first) ^ before).to_be_bytes().into()]);
         hash.update_padded(rest);
         u128::from_be_bytes(hash.finalize().into())

@@ -7,7 +7,9 @@
 use std::fmt;
 
 use super::arguments::Argument;
-use super::{arrays, big_integer, checksums, ciphers, digests, strings};
+use super::{
+    arrays, base64, big_integer, chacha20, checksums, ciphers, digests, fields, memory, poly1305, sorting, strings,
+};
 use crate::ir::Effect;
 
 /// A row of the table.
@@ -45,6 +47,38 @@ impl Answer for i32 {
     }
 }
 
+/// For each of a method's `N` arguments that is a primitive array, the logarithm of its elements' size.
+const fn element_shifts<const N: usize>(descriptor: &str) -> [Option<u8>; N] {
+    let (descriptor, mut at) = (descriptor.as_bytes(), 1);
+    let (mut shifts, mut count) = ([None; N], 0);
+    while descriptor[at] != b')' {
+        let is_array = descriptor[at] == b'[';
+        at += is_array as usize;
+        shifts[count] = match descriptor[at] {
+            b'B' if is_array => Some(0),
+            b'C' | b'S' if is_array => Some(1),
+            b'I' | b'F' if is_array => Some(2),
+            b'J' | b'D' if is_array => Some(3),
+            b'[' => panic!("no kernel takes an array of arrays"),
+            _ => None,
+        };
+        if descriptor[at] == b'L' {
+            while descriptor[at] != b';' {
+                at += 1;
+            }
+        }
+        (at, count) = (at + 1, count + 1);
+    }
+    // The descriptor leaves out the receiver.
+    shifts.rotate_right(N - count);
+    shifts
+}
+
+#[inline(always)]
+fn with_shifts<const N: usize>(words: [u64; N], shifts: [Option<u8>; N]) -> [(u64, Option<u8>); N] {
+    std::array::from_fn(|index| (words[index], shifts[index]))
+}
+
 macro_rules! table {
     ($($class:literal { $($name:literal $descriptor:literal => $effect:ident $function:path [$($word:ident)*],)* })*) => {
         &[$($(Row {
@@ -54,9 +88,11 @@ macro_rules! table {
             effect: Effect::$effect,
             entry: {
                 unsafe extern "C" fn entry($($word: u64),*) -> i64 {
+                    const WORDS: usize = [$(stringify!($word)),*].len();
+                    let [$($word),*] = with_shifts([$($word),*], const { element_shifts::<WORDS>($descriptor) });
                     // SAFETY: compiled code passes arguments that fit the descriptor, and so the function.
-                    let run = || $function($(unsafe { Argument::from_word($word) }?),*);
-                    run().map_or(-1, |answer| Answer::bits(answer).into())
+                    let ($(Some($word),)*) = ($(unsafe { Argument::from_word($word.0, $word.1) },)*) else { return -1 };
+                    $function($($word),*).map_or(-1, |answer| Answer::bits(answer).into())
                 }
                 entry as *const ()
             },
@@ -67,6 +103,20 @@ macro_rules! table {
 const TABLE: &[Row] = table! {
     "java/lang/System" {
         "arraycopy" "(Ljava/lang/Object;ILjava/lang/Object;II)V" => Elements arrays::copy [a b c d e],
+        // The same for arrays that are known to be alike, by the size of their elements.
+        "arraycopy" "([BI[BII)V" => Elements arrays::copy_alike::<u8> [a b c d e],
+        "arraycopy" "([CI[CII)V" => Elements arrays::copy_alike::<u16> [a b c d e],
+        "arraycopy" "([II[III)V" => Elements arrays::copy_alike::<u32> [a b c d e],
+        "arraycopy" "([JI[JII)V" => Elements arrays::copy_alike::<u64> [a b c d e],
+    }
+    "jdk/internal/misc/Unsafe" {
+        "copyMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => Any memory::copy [a b c d e f],
+        "copySwapMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJJ)V" => Any memory::copy_swapped [a b c d e f g],
+        "setMemory" "(Ljava/lang/Object;JJB)V" => Any memory::set [a b c d e],
+    }
+    "sun/misc/Unsafe" {
+        "copyMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => Any memory::copy [a b c d e f],
+        "setMemory" "(Ljava/lang/Object;JJB)V" => Any memory::set [a b c d e],
     }
     "java/util/Arrays" {
         "hashCode" "([B)I" => Vm arrays::hash_from_one::<i8> [a],
@@ -80,22 +130,46 @@ const TABLE: &[Row] = table! {
         "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => Vm arrays::mismatch [a b c d e f],
         "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => Vm arrays::hash_part [a b c d e],
     }
+    "java/util/DualPivotQuicksort" {
+        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V" => Elements sorting::sort::<i32, false> [a b c d e],
+        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V" => Elements sorting::sort::<i64, false> [a b c d e],
+        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[FIII)V" => Elements sorting::sort::<i32, true> [a b c d e],
+        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[DIII)V" => Elements sorting::sort::<i64, true> [a b c d e],
+        "sort" "([CIII)V" => Elements sorting::sort_short::<u16> [a b c d],
+        "sort" "([SIII)V" => Elements sorting::sort_short::<i16> [a b c d],
+        // JDK 8's.
+        "sort" "([IIIZ)V" => Elements sorting::sort_through::<i32, false> [a b c d],
+        "sort" "([JIIZ)V" => Elements sorting::sort_through::<i64, false> [a b c d],
+        "sort" "([FIIZ)V" => Elements sorting::sort_through::<i32, true> [a b c d],
+        "sort" "([DIIZ)V" => Elements sorting::sort_through::<i64, true> [a b c d],
+    }
+    "java/lang/String" {
+        // JDK 8's. The first two take the strings' arrays.
+        "compareTo" "([C[C)I" => Vm strings::compare::<u16, u16> [a b],
+        "equals" "([C[C)Z" => Vm arrays::equals [a b],
+        "indexOf" "([CII[CIII)I" => Vm strings::find_in_part [a b c d e f g],
+    }
     "java/lang/StringLatin1" {
         "equals" "([B[B)Z" => Vm arrays::equals [a b],
         "hashCode" "([B)I" => Vm arrays::hash_from_zero::<u8> [a],
-        "compareTo" "([B[B)I" => Vm strings::compare::<u8> [a b],
-        "indexOfChar" "([BIII)I" => Vm strings::find_byte [a b c d],
-        "indexOf" "([BI[BII)I" => Vm strings::find_bytes [a b c d e],
+        "compareTo" "([B[B)I" => Vm strings::compare::<u8, u8> [a b],
+        "compareToUTF16" "([B[B)I" => Vm strings::compare::<u8, u16> [a b],
+        "indexOfChar" "([BIII)I" => Vm strings::find_unit::<u8> [a b c d],
+        "indexOf" "([BI[BII)I" => Vm strings::find::<u8> [a b c d e],
         "inflate" "([BI[CII)V" => Elements strings::inflate [a b c d e],
         "inflate" "([BI[BII)V" => Elements strings::inflate [a b c d e],
     }
     "java/lang/StringUTF16" {
         "hashCode" "([B)I" => Vm arrays::hash_from_zero::<u16> [a],
-        "compareTo" "([B[B)I" => Vm strings::compare::<u16> [a b],
-        "indexOfChar" "([BIII)I" => Vm strings::find_char [a b c d],
+        "compareTo" "([B[B)I" => Vm strings::compare::<u16, u16> [a b],
+        "indexOfChar" "([BIII)I" => Vm strings::find_unit::<u16> [a b c d],
+        "indexOfUnsafe" "([BI[BII)I" => Vm strings::find::<u16> [a b c d e],
+        "indexOfLatin1Unsafe" "([BI[BII)I" => Vm strings::find_latin1 [a b c d e],
         "compress" "([CI[BII)I" => Elements strings::compress [a b c d e],
         "compress" "([BI[BII)I" => Elements strings::compress [a b c d e],
         "getChars" "([BII[CI)V" => Elements strings::get_chars [a b c d e],
+        // It also takes the new array.
+        "toBytes" "([CII[B)[B" => Elements strings::to_bytes [a b c d],
     }
     "java/lang/StringCoding" {
         "hasNegatives" "([BII)Z" => Vm strings::has_negatives [a b c],
@@ -106,31 +180,78 @@ const TABLE: &[Row] = table! {
     "sun/nio/cs/ISO_8859_1$Encoder" {
         "implEncodeISOArray" "([CI[BII)I" => Elements strings::encode::<0xff> [a b c d e],
     }
+    "java/util/Base64$Encoder" {
+        "encodeBlock" "([BII[BIZ)V" => Elements base64::encode [a b c d e f g],
+    }
+    "java/util/Base64$Decoder" {
+        "decodeBlock" "([BII[BIZZ)I" => Elements base64::decode [a b c d e f g h],
+    }
+    "java/util/zip/Adler32" {
+        "update" "(II)I" => Vm checksums::adler32_byte [a b],
+        "updateBytes" "(I[BII)I" => Vm checksums::adler32 [a b c d],
+        "updateByteBuffer" "(IJII)I" => Vm checksums::adler32_at [a b c d],
+    }
     "java/util/zip/CRC32" {
         "update" "(II)I" => Vm checksums::crc32_byte [a b],
         "updateBytes0" "(I[BII)I" => Vm checksums::crc32 [a b c d],
+        "updateByteBuffer0" "(IJII)I" => Vm checksums::crc32_at [a b c d],
+        // JDK 8's.
+        "updateBytes" "(I[BII)I" => Vm checksums::crc32 [a b c d],
+        "updateByteBuffer" "(IJII)I" => Vm checksums::crc32_at [a b c d],
     }
     "java/util/zip/CRC32C" {
         "updateBytes" "(I[BII)I" => Vm checksums::crc32c [a b c d],
+        "updateDirectByteBuffer" "(IJII)I" => Vm checksums::crc32c_at [a b c d],
     }
     "java/math/BigInteger" {
         "implMultiplyToLen" "([II[II[I)[I" => Elements big_integer::multiply [a b c d e],
-        "implSquareToLen" "([II[II)[I" => Elements big_integer::square [a b c],
+        "implSquareToLen" "([II[II)[I" => Elements big_integer::square [a b c d],
         "implMontgomeryMultiply" "([I[I[IIJ[I)[I" => Elements big_integer::montgomery [a b c d e f],
         "implMontgomerySquare" "([I[IIJ[I)[I" => Elements big_integer::montgomery_square [a b c d e],
+        "implMulAdd" "([I[IIII)I" => Elements big_integer::multiply_and_add [a b c d e],
+        "shiftLeftImplWorker" "([I[IIII)V" => Elements big_integer::shift_left [a b c d e],
+        "shiftRightImplWorker" "([I[IIII)V" => Elements big_integer::shift_right [a b c d e],
+    }
+    "java/math/MutableBigInteger" {
+        "mulsub" "([I[IIII)I" => Elements big_integer::multiply_and_subtract [a b c d e f],
+    }
+    "sun/security/util/math/intpoly/IntegerPolynomial" {
+        "conditionalAssign" "(I[J[J)V" => Elements fields::assign_if [a b c],
+    }
+    "sun/security/util/math/intpoly/MontgomeryIntegerPolynomialP256" {
+        "mult" "([J[J[J)V" => Elements fields::multiply_p256 [a b c d],
+    }
+    "sun/security/provider/DigestBase" {
+        "implCompressMultiBlock0" "([BII)I" => Elements digests::add_blocks [a b c d],
+    }
+    "sun/security/provider/MD5" {
+        "implCompress" "([BI)V" => Elements digests::add_block [a b c],
     }
     "sun/security/provider/SHA" {
-        "implCompress0" "([BI)V" => Elements digests::sha1 [a b c],
+        "implCompress0" "([BI)V" => Elements digests::add_block [a b c],
     }
     "sun/security/provider/SHA2" {
-        "implCompress0" "([BI)V" => Elements digests::sha256 [a b c],
+        "implCompress0" "([BI)V" => Elements digests::add_block [a b c],
     }
     "sun/security/provider/SHA5" {
-        "implCompress0" "([BI)V" => Elements digests::sha512 [a b c],
+        "implCompress0" "([BI)V" => Elements digests::add_block [a b c],
+    }
+    "sun/security/provider/SHA3" {
+        "implCompress0" "([BI)V" => Elements digests::add_block [a b c],
+        "keccak" "()V" => Elements digests::permute_state [a],
+        "keccak" "([J)V" => Elements digests::permute [a],
     }
     "com/sun/crypto/provider/AESCrypt" {
         "implEncryptBlock" "([BI[BI)V" => Elements ciphers::aes_block::<false> [a b c d e],
         "implDecryptBlock" "([BI[BI)V" => Elements ciphers::aes_block::<true> [a b c d e],
+    }
+    "com/sun/crypto/provider/ElectronicCodeBook" {
+        "implECBEncrypt" "([BII[BI)I" => Elements ciphers::aes_each_block::<false> [a b c d e f],
+        "implECBDecrypt" "([BII[BI)I" => Elements ciphers::aes_each_block::<true> [a b c d e f],
+    }
+    "com/sun/crypto/provider/CipherBlockChaining" {
+        "implEncrypt" "([BII[BI)I" => Elements ciphers::aes_chain::<false> [a b c d e f],
+        "implDecrypt" "([BII[BI)I" => Elements ciphers::aes_chain::<true> [a b c d e f],
     }
     "com/sun/crypto/provider/CounterMode" {
         "implCrypt" "([BII[BI)I" => Any ciphers::aes_counter [a b c d e f],
@@ -138,15 +259,28 @@ const TABLE: &[Row] = table! {
     "com/sun/crypto/provider/GHASH" {
         "processBlocks" "([BII[J[J)V" => Elements ciphers::ghash [a b c d e],
     }
+    "com/sun/crypto/provider/ChaCha20Cipher" {
+        "chaCha20Transform" "([BII[BI)V" => Any chacha20::transform [a b c d e f],
+    }
+    "com/sun/crypto/provider/Poly1305" {
+        "engineUpdate" "([BII)V" => Any poly1305::update [a b c d],
+        "processMultipleBlocks" "([BII[J[J)V" => Elements poly1305::add_blocks [a b c d e f],
+    }
 };
+
+const _: () = assert!(TABLE.len() <= u8::MAX as usize);
 
 impl Kernel {
     pub(crate) const COPY_ARRAY: Kernel = Kernel(0);
 
+    /// The copy between arrays of one primitive type, whose elements have `1 << shift` bytes.
+    pub(crate) fn copy_alike(shift: u8) -> Kernel {
+        Kernel(1 + shift)
+    }
+
     /// The kernel for a method of the boot loader.
-    pub(crate) fn of(method: crate::knowledge::Method) -> Option<Kernel> {
-        let class = method.class();
-        let wanted = (class.name(), method.name(), method.descriptor());
+    pub(crate) fn of(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Kernel> {
+        let wanted = (class, name, descriptor);
         let index = TABLE
             .iter()
             .position(|row| (row.class.as_bytes(), row.name.as_bytes(), row.descriptor.as_bytes()) == wanted);

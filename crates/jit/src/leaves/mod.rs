@@ -2,15 +2,24 @@
 
 mod arguments;
 mod arrays;
+mod base64;
 mod big_integer;
+mod chacha20;
 mod checksums;
 mod ciphers;
 mod digests;
+mod fields;
 mod kernels;
+mod memory;
+mod poly1305;
+mod sorting;
 mod strings;
+#[cfg(test)]
+mod tests;
 
 use jvm_runtime::base::math::Function;
 use jvm_runtime::{Obj, Thread};
+use jvm_sys::avx512::Avx512;
 pub(crate) use kernels::Kernel;
 
 use crate::ir::Effect;
@@ -45,6 +54,16 @@ impl Leaf {
             Leaf::Kernel(kernel) => kernel.effect(),
         }
     }
+}
+
+/// Tests turn it off, to reach the code for other processors.
+#[inline(always)]
+fn wide() -> Option<Avx512> {
+    #[cfg(test)]
+    if tests::IS_NARROW.get() {
+        return None;
+    }
+    Avx512::detect()
 }
 
 extern "C" fn remainder(x: f64, y: f64) -> f64 {

@@ -1,14 +1,20 @@
 //! Comparing, searching and encoding the content of strings: Latin-1 bytes, or UTF-16 in the processor's byte order.
 
+use jvm_sys::avx512::Unit;
 use jvm_sys::processor::with_wide_vectors;
+use smallvec::SmallVec;
 
 use super::arguments::{Array, Element};
-use super::arrays::first_difference;
+use super::arrays::first_pair;
+use super::wide;
 
-pub(super) fn compare<T: Element + Eq + Into<i32>>(a: Array<T>, b: Array<T>) -> Option<i32> {
-    let order = |a: &[T], b: &[T]| match first_difference(a, b) {
-        Some(index) => a[index].into() - b[index].into(),
-        None => a.len() as i32 - b.len() as i32,
+pub(super) fn compare<A: Element + Unit, B: Element + Unit>(a: Array<A>, b: Array<B>) -> Option<i32> {
+    let order = |a: &[A], b: &[B]| {
+        let index = match wide() {
+            Some(wide) => wide.first_difference(a, b),
+            None => first_pair(a, b, |x, y| x.into() != y.into()),
+        };
+        index.map_or(a.len() as i32 - b.len() as i32, |at| i32::from(a[at].into()) - i32::from(b[at].into()))
     };
     Some(a.read(|a| b.read(|b| order(a, b))))
 }
@@ -21,53 +27,100 @@ fn search<T: Element>(
     end: usize,
     find: impl FnOnce(&[T]) -> Option<usize>,
 ) -> Option<i32> {
-    let found = if start < end { text.part(start, end - start)?.read(find) } else { None };
-    Some(found.map_or(-1, |index| (start + index) as i32))
+    Some(text.range(start.min(end), end)?.read(find).map_or(-1, |index| (start + index) as i32))
 }
 
-pub(super) fn find_byte(text: Array<u8>, wanted: i32, start: usize, end: usize) -> Option<i32> {
-    let wanted = u8::try_from(wanted).ok()?;
-    search(text, start, end, |text| memchr::memchr(wanted, text))
+/// Library versions differ in what they do when the range is backwards.
+pub(super) fn find_unit<T>(text: Array<T>, wanted: i32, start: usize, end: usize) -> Option<i32>
+where
+    T: Element + Unit + TryFrom<i32>,
+{
+    let wanted = T::try_from(wanted).ok().filter(|_| start <= end)?;
+    search(text, start, end, |text| match wide() {
+        Some(wide) => wide.find_unit(text, wanted),
+        None => first_pair(text, text, |unit, _| unit == wanted),
+    })
 }
 
-pub(super) fn find_bytes(text: Array<u8>, end: usize, wanted: Array<u8>, length: usize, start: usize) -> Option<i32> {
-    let wanted = wanted.part(0, length).filter(|_| length > 0)?;
-    search(text, start, end, |text| wanted.read(|wanted| memchr::memmem::find(text, wanted)))
-}
-
-pub(super) fn find_char(text: Array<u16>, wanted: i32, start: usize, end: usize) -> Option<i32> {
-    let wanted = u16::try_from(wanted).ok().filter(|_| start <= end && end <= text.len())?;
-    search(text, start, end, |text| position(text, |char| char == wanted))
-}
-
-/// Tests a group at a time, without a branch inside it, which lets the compiler use vectors.
 #[inline(always)]
-fn position<T: Element>(values: &[T], matches: impl Fn(T) -> bool) -> Option<usize> {
-    let groups = values.as_chunks::<16>().0.iter();
-    let passed = 16 * groups.take_while(|group| !group.iter().fold(false, |any, &value| any | matches(value))).count();
-    values[passed..].iter().position(|&value| matches(value)).map(|index| passed + index)
+fn position<T: Unit>(text: &[T], wanted: &[T]) -> Option<usize> {
+    if let Some(wide) = wide() {
+        return wide.find(text, wanted);
+    }
+    let (first, last, mut start) = (*wanted.first()?, *wanted.last()?, 0);
+    loop {
+        let ends = text.get(start + wanted.len() - 1..)?;
+        start += first_pair(&text[start..], ends, |head, tail| (head == first) & (tail == last))?;
+        if text[start..].starts_with(wanted) {
+            return Some(start);
+        }
+        start += 1;
+    }
+}
+
+pub(super) fn find<T: Element + Unit>(
+    text: Array<T>,
+    end: usize,
+    wanted: Array<T>,
+    length: usize,
+    start: usize,
+) -> Option<i32> {
+    let wanted = wanted.part(0, length).filter(|_| length > 0)?;
+    search(text, start, end, |text| wanted.read(|wanted| position(text, wanted)))
+}
+
+pub(super) fn find_latin1(text: Array<u16>, end: usize, wanted: Array<u8>, length: usize, start: usize) -> Option<i32> {
+    let wanted: SmallVec<[u16; 64]> = wanted.part(0, length).filter(|_| length > 0)?.values().map(u16::from).collect();
+    search(text, start, end, |text| position(text, &wanted))
+}
+
+pub(super) fn find_in_part(
+    text: Array<u16>,
+    text_start: usize,
+    text_length: usize,
+    wanted: Array<u16>,
+    wanted_start: usize,
+    length: usize,
+    start: i32,
+) -> Option<i32> {
+    let (text, wanted) = (text.part(text_start, text_length)?, wanted.part(wanted_start, length)?);
+    find(text, text_length, wanted, length, start.max(0) as usize)
 }
 
 pub(super) fn has_negatives(bytes: Array<u8>, start: usize, length: usize) -> Option<bool> {
-    Some(!bytes.part(start, length)?.read(<[u8]>::is_ascii))
+    Some(count_positives(bytes, start, length)? as usize != length)
 }
 
+#[inline(always)]
 pub(super) fn count_positives(bytes: Array<u8>, start: usize, length: usize) -> Option<i32> {
-    let count = |bytes: &[u8]| if bytes.is_ascii() { None } else { position(bytes, |byte| !byte.is_ascii()) };
+    let count = |bytes: &[u8]| match wide() {
+        Some(wide) => wide.first_not_ascii(bytes),
+        None if bytes.is_ascii() => None,
+        None => first_pair(bytes, bytes, |byte, _| !byte.is_ascii()),
+    };
     Some(bytes.part(start, length)?.read(count).unwrap_or(length) as i32)
 }
 
 pub(super) fn inflate(from: Array<u8>, start: usize, to: Array<u16>, at: usize, length: usize) -> Option<()> {
     let (from, to) = (from.part(start, length)?, to.part(at, length)?);
-    with_wide_vectors(
-        length,
-        #[inline(always)]
-        || to.fill(from.values().map(u16::from)),
-    );
+    match wide() {
+        Some(wide) => wide.widen(from.0, to.0),
+        None => convert(from, to, u16::from),
+    }
     Some(())
 }
 
+#[inline(never)]
+fn convert<A: Element, B: Element>(from: Array<A>, to: Array<B>, convert: impl Fn(A) -> B) {
+    with_wide_vectors(
+        to.len(),
+        #[inline(always)]
+        || to.fill(from.values().map(convert)),
+    );
+}
+
 /// Copies characters to bytes up to the first that is above `MAX`, and gives their number.
+#[inline(always)]
 pub(super) fn encode<const MAX: u16>(
     from: Array<u16>,
     start: usize,
@@ -76,15 +129,12 @@ pub(super) fn encode<const MAX: u16>(
     length: usize,
 ) -> Option<i32> {
     let (from, to) = (from.part(start, length)?, to.part(at, length)?);
-    with_wide_vectors(
-        length,
-        #[inline(always)]
-        || {
-            let count = from.read(|chars| position(chars, |char| char > MAX)).unwrap_or(length);
-            to.part(0, count)?.fill(from.values().map(|char| char as u8));
-            Some(count as i32)
-        },
-    )
+    if let Some(wide) = wide() {
+        return Some(wide.narrow(from.0, to.0, MAX) as i32);
+    }
+    let count = from.read(|chars| first_pair(chars, chars, |char, _| char > MAX)).unwrap_or(length);
+    convert(from, to.part(0, count)?, |char| char as u8);
+    Some(count as i32)
 }
 
 /// Library versions differ in what they return for text that is not all Latin-1, so that is left to them.
@@ -93,7 +143,11 @@ pub(super) fn compress(from: Array<u16>, start: usize, to: Array<u8>, at: usize,
 }
 
 pub(super) fn get_chars(from: Array<u16>, start: usize, end: usize, to: Array<u16>, at: usize) -> Option<()> {
-    let length = end.checked_sub(start)?;
-    to.part(at, length)?.fill(from.part(start, length)?.values());
+    let from = from.range(start, end)?;
+    to.part(at, from.len())?.copy_from(from);
     Some(())
+}
+
+pub(super) fn to_bytes(from: Array<u16>, start: usize, length: usize, to: Array<u16>) -> Option<()> {
+    get_chars(from, start, start + length, to, 0)
 }

@@ -7,6 +7,7 @@ pub mod files;
 pub mod library;
 pub mod locale;
 pub mod machine;
+pub mod mapped_access;
 mod mapping;
 pub mod memory;
 pub mod posix;

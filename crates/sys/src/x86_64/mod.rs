@@ -1,10 +1,12 @@
 //! What depends on x86-64 and its System V calling convention.
 
 pub mod aes;
+pub mod avx512;
 pub mod c_calls;
 pub mod c_entries;
 mod context;
 pub mod float_mode;
+pub mod limbs;
 pub mod processor;
 pub mod stack;
 pub mod transitions;
