@@ -132,7 +132,7 @@ impl Builder<'_, '_> {
             let last = this.editor.binary_const(Binary::Max, beyond, 0);
             let (first, zero) = (this.editor.graph.long(0), this.editor.graph.long(0));
             let [head, tail] = [first, last].map(|offset| {
-                let [a, b] = this.words_at(texts, offset);
+                let [a, b] = this.load_both(texts, offset, Mem::I64);
                 this.editor.binary(Binary::Xor, a, b)
             });
             // What follows a text of less than a word is shifted out.
@@ -161,31 +161,34 @@ impl Builder<'_, '_> {
     ) -> Outcome {
         let lengths = [self.array_length(texts[0])?, self.array_length(texts[1])?];
         let common = self.editor.binary(Binary::Min, lengths[0], lengths[1]);
-        let common = self.editor.binary_const(Binary::Min, common, 8 >> shift);
-        // An empty array has no word of its own, so its header is read.
-        let (is_empty, header, first) =
-            (self.editor.is_zero(common), self.editor.graph.long(-8), self.editor.graph.long(0));
-        let offset = self.editor.select(is_empty, header, first);
-        let words = self.words_at(texts, offset);
-        let differences = self.editor.binary(Binary::Xor, words[0], words[1]);
-        let bit = self.editor.unary(Unary::TrailingZeros, Ty::Int, differences);
-        let index = self.editor.binary_const(Binary::Ushr, bit, 3 + shift);
-        let subtract = |this: &mut Self| {
-            let bits = 8 << unit.log2_size();
-            let start = this.editor.binary_const(Binary::And, bit, -bits);
-            let [a, b] = words.map(|word| {
-                let shifted = this.editor.binary(Binary::Ushr, word, start);
-                let low = this.editor.convert(Ty::Int, shifted);
-                this.editor.binary_const(Binary::And, low, (1 << bits) - 1)
-            });
-            Ok(Some(this.editor.binary(Binary::Sub, a, b)))
-        };
-        self.if_else((Relation::Below.of(index, common), 0.8), subtract, call)
+        let (mut exits, is_empty) = (Vec::new(), self.editor.is_zero(common));
+        let empty = self.fork(is_empty, 0.01);
+        self.arm(empty.yes, &mut exits, |this| {
+            let difference = this.editor.binary(Binary::Sub, lengths[0], lengths[1]);
+            Ok(Some(this.editor.binary_const(Binary::Shr, difference, i64::from(unit.log2_size()) - shift)))
+        })?;
+        self.arm(empty.no, &mut exits, |this| {
+            let first = this.editor.graph.long(0);
+            let [a, b] = this.load_both(texts, first, Mem::I64);
+            let differences = this.editor.binary(Binary::Xor, a, b);
+            let bit = this.editor.unary(Unary::TrailingZeros, Ty::Int, differences);
+            let index = this.editor.binary_const(Binary::Ushr, bit, 3 + shift);
+            let limit = this.editor.binary_const(Binary::Min, common, 8 >> shift);
+            let subtract = |this: &mut Self| {
+                let byte = this.editor.binary_const(Binary::Ushr, bit, 3);
+                let byte = this.editor.binary_const(Binary::And, byte, -1 << unit.log2_size());
+                let offset = this.editor.convert(Ty::Long, byte);
+                let [a, b] = this.load_both(texts, offset, unit);
+                Ok(Some(this.editor.binary(Binary::Sub, a, b)))
+            };
+            this.if_else((Relation::Below.of(index, limit), 0.8), subtract, call)
+        })?;
+        self.join(exits)
     }
 
-    /// The eight bytes at an offset among each array's elements. An array is padded to a multiple of that.
-    fn words_at(&mut self, arrays: [Value; 2], offset: Value) -> [Value; 2] {
+    /// Loads at an offset among each array's elements. A word may reach into the padding, which makes whole words of them.
+    fn load_both(&mut self, arrays: [Value; 2], offset: Value, mem: Mem) -> [Value; 2] {
         let offset = self.editor.binary_const(Binary::Add, offset, ELEMENTS_OFFSET as i64);
-        arrays.map(|array| self.editor.load(Access::plain(Place::Raw, Mem::I64), &[array, offset]))
+        arrays.map(|array| self.editor.load(Access::plain(Place::Raw, mem), &[array, offset]))
     }
 }

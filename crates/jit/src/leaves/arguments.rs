@@ -6,6 +6,8 @@ use jvm_heap::layout::LENGTH_OFFSET;
 use jvm_runtime::{KnownField, Obj, Reference};
 use jvm_sys::avx512::Plain;
 
+use super::Wide;
+
 /// A kernel's parameter. `None` refuses the call.
 pub(super) trait Argument: Sized {
     /// # Safety
@@ -163,9 +165,9 @@ impl<'a, T: Element> Array<'a, T> {
 
     /// Copies as many elements as both have. They may overlap.
     #[inline(always)]
-    pub(super) fn copy_from(self, from: Self) {
+    pub(super) fn copy_from(self, wide: Wide, from: Self) {
         let size = size_of_val(self.0).min(size_of_val(from.0));
         // SAFETY: both have that many bytes, and cells may be written.
-        unsafe { super::memory::move_bytes(from.0.as_ptr().cast(), self.0.as_ptr().cast_mut().cast(), size) }
+        unsafe { super::memory::move_bytes(wide, from.0.as_ptr().cast(), self.0.as_ptr().cast_mut().cast(), size) }
     }
 }

@@ -5,8 +5,8 @@ use jvm_runtime::Obj;
 use jvm_sys::avx512::Unit;
 use jvm_sys::processor::with_wide_vectors;
 
+use super::Wide;
 use super::arguments::{Array, Element};
-use super::wide;
 
 pub(super) fn copy(from: Obj, start: i32, to: Obj, at: i32, count: i32) -> Option<()> {
     jvm_runtime::object::try_copy_array(from, start, to, at, count).then_some(())
@@ -14,32 +14,61 @@ pub(super) fn copy(from: Obj, start: i32, to: Obj, at: i32, count: i32) -> Optio
 
 #[inline(always)]
 pub(super) fn copy_alike<T: Element>(
+    wide: Wide,
     from: Array<T>,
     start: usize,
     to: Array<T>,
     at: usize,
     count: usize,
 ) -> Option<()> {
-    to.part(at, count)?.copy_from(from.part(start, count)?);
+    to.part(at, count)?.copy_from(wide, from.part(start, count)?);
     Some(())
 }
 
-pub(super) fn equals(a: Array<u8>, b: Array<u8>) -> Option<bool> {
-    Some(a.read(|a| b.read(|b| a == b)))
+#[inline(always)]
+pub(super) fn equals(wide: Wide, a: Array<u8>, b: Array<u8>) -> Option<bool> {
+    let is_same = |a: &[u8], b: &[u8]| match wide {
+        Some(wide) => a.len() == b.len() && wide.first_difference(a, b).is_none(),
+        None => a == b,
+    };
+    Some(a.read(|a| b.read(|b| is_same(a, b))))
 }
 
 /// The first index at which two ranges of `1 << shift`-byte elements differ, or the complement of how many were left
 /// unchecked. The ranges are given as `Unsafe` takes them.
-pub(super) fn mismatch(a: Array<u8>, a_at: u64, b: Array<u8>, b_at: u64, length: usize, shift: usize) -> Option<i32> {
+#[inline(always)]
+pub(super) fn mismatch(
+    wide: Wide,
+    a: Array<u8>,
+    a_at: u64,
+    b: Array<u8>,
+    b_at: u64,
+    length: usize,
+    shift: usize,
+) -> Option<i32> {
     let start = |offset: u64| (offset as usize).checked_sub(ELEMENTS_OFFSET).filter(|&start| start < 1 << 40);
     let (a, b) = (a.part(start(a_at)?, length << (shift & 3))?, b.part(start(b_at)?, length << (shift & 3))?);
-    Some(a.read(|a| b.read(|b| first_difference(a, b))).map_or(!0, |index| (index >> shift) as i32))
+    Some(a.read(|a| b.read(|b| first_difference(wide, a, b))).map_or(!0, |index| (index >> shift) as i32))
+}
+
+/// The same for ranges of bytes, or -1.
+#[inline(always)]
+pub(super) fn mismatch_bytes(
+    wide: Wide,
+    a: Array<u8>,
+    a_start: usize,
+    b: Array<u8>,
+    b_start: usize,
+    length: usize,
+) -> Option<i32> {
+    let (a, b) = (a.part(a_start, length)?, b.part(b_start, length)?);
+    Some(a.read(|a| b.read(|b| first_difference(wide, a, b))).map_or(-1, |index| index as i32))
 }
 
 /// As far as the shorter goes.
 #[inline(always)]
-fn first_difference(a: &[u8], b: &[u8]) -> Option<usize> {
-    match wide() {
+fn first_difference(wide: Wide, a: &[u8], b: &[u8]) -> Option<usize> {
+    match wide {
         Some(wide) => wide.first_difference(a, b),
         None => first_pair(a, b, |x, y| x != y),
     }
@@ -86,30 +115,40 @@ impl Term for i32 {
     const IS_SIGNED: bool = true;
 }
 
-pub(super) fn hash_from_zero<T: Term>(array: Array<T>) -> Option<i32> {
-    Some(hash(0, array))
+#[inline(always)]
+pub(super) fn hash_from_zero<T: Term>(wide: Wide, array: Array<T>) -> Option<i32> {
+    Some(hash(wide, 0, array))
 }
 
-pub(super) fn hash_from_one<T: Term>(array: Array<T>) -> Option<i32> {
-    Some(hash(1, array))
+#[inline(always)]
+pub(super) fn hash_from_one<T: Term>(wide: Wide, array: Array<T>) -> Option<i32> {
+    Some(hash(wide, 1, array))
 }
 
 /// `element_type` is as for `newarray` (JVMS §6.5), where `boolean` stands for an unsigned byte.
-pub(super) fn hash_part(array: Obj, start: usize, length: usize, initial: i32, element_type: i32) -> Option<i32> {
+#[inline(always)]
+pub(super) fn hash_part(
+    wide: Wide,
+    array: Obj,
+    start: usize,
+    length: usize,
+    initial: i32,
+    element_type: i32,
+) -> Option<i32> {
     match element_type {
-        4 => Some(hash::<u8>(initial, Array::of(array)?.part(start, length)?)),
-        5 => Some(hash::<u16>(initial, Array::of(array)?.part(start, length)?)),
-        8 => Some(hash::<i8>(initial, Array::of(array)?.part(start, length)?)),
-        9 => Some(hash::<i16>(initial, Array::of(array)?.part(start, length)?)),
-        10 => Some(hash::<i32>(initial, Array::of(array)?.part(start, length)?)),
+        4 => Some(hash::<u8>(wide, initial, Array::of(array)?.part(start, length)?)),
+        5 => Some(hash::<u16>(wide, initial, Array::of(array)?.part(start, length)?)),
+        8 => Some(hash::<i8>(wide, initial, Array::of(array)?.part(start, length)?)),
+        9 => Some(hash::<i16>(wide, initial, Array::of(array)?.part(start, length)?)),
+        10 => Some(hash::<i32>(wide, initial, Array::of(array)?.part(start, length)?)),
         _ => None,
     }
 }
 
 /// The polynomial in 31 that the library uses.
 #[inline(always)]
-fn hash<T: Term>(initial: i32, array: Array<T>) -> i32 {
-    match wide().filter(|_| array.len() >= 4) {
+fn hash<T: Term>(wide: Wide, initial: i32, array: Array<T>) -> i32 {
+    match wide.filter(|_| array.len() >= 4) {
         Some(wide) => array.read(|values| wide.hash(initial, values, T::IS_SIGNED)),
         None => hash_in_lanes(initial, array),
     }

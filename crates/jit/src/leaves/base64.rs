@@ -6,9 +6,9 @@ use base64::Engine;
 use base64::engine::Simd;
 use base64::engine::general_purpose::NO_PAD;
 
+use super::Wide;
 use super::arguments::Array;
 use super::arrays::first_pair;
-use super::wide;
 
 /// How many groups the crate converts at a time.
 const PIECE: usize = 256;
@@ -30,7 +30,10 @@ const fn values(digits: &[u8; 64]) -> [i8; 128] {
     values
 }
 
+#[inline(always)]
+#[expect(clippy::too_many_arguments)]
 pub(super) fn encode(
+    wide: Wide,
     _encoder: u64,
     from: Array<u8>,
     start: usize,
@@ -41,7 +44,7 @@ pub(super) fn encode(
 ) -> Option<()> {
     let (from, alphabet) = (from.range(start, end).filter(|from| from.len() % 3 == 0)?, usize::from(is_url != 0));
     let to = to.part(at, from.len() / 3 * 4).filter(|to| !to.overlaps(from))?;
-    if let Some(wide) = wide() {
+    if let Some(wide) = wide {
         wide.encode_base64(DIGITS[alphabet], from.0, to.0);
         return Some(());
     }
@@ -55,7 +58,9 @@ pub(super) fn encode(
 
 /// Stops at the first group that has something else than digits, and gives the number of bytes written.
 #[expect(clippy::too_many_arguments)]
+#[inline(always)]
 pub(super) fn decode(
+    wide: Wide,
     _decoder: u64,
     from: Array<u8>,
     start: usize,
@@ -68,7 +73,7 @@ pub(super) fn decode(
     let (from, to, alphabet) = (from.range(start, end)?, to.range(at, to.len())?, usize::from(is_url != 0));
     // It reads a group before it writes it, so it can work in place.
     (!to.is_ahead_of(from)).then_some(())?;
-    if let Some(wide) = wide() {
+    if let Some(wide) = wide {
         return Some(3 * wide.decode_base64(&VALUES[alphabet], from.0, to.0) as i32);
     }
     let [.., plus, slash] = *DIGITS[alphabet];

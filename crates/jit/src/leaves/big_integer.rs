@@ -7,8 +7,8 @@ use std::hint::black_box;
 use jvm_sys::limbs::add_multiple;
 use jvm_sys::processor::with_wide_vectors;
 
+use super::Wide;
 use super::arguments::Array;
-use super::wide;
 
 /// Writes the `x_len + y_len` words of the product to the start of `product`.
 pub(super) fn multiply(x: Array<u32>, x_len: usize, y: Array<u32>, y_len: usize, product: Array<u32>) -> Option<()> {
@@ -24,6 +24,7 @@ pub(super) fn square(x: Array<u32>, len: usize, product: Array<u32>, _product_le
 /// Writes `a * b / 2^(32 * len)` modulo `modulus` to `product`. `inverse` is minus the modulus's inverse modulo 2^64, and
 /// both factors are below the modulus.
 pub(super) fn montgomery(
+    wide: Wide,
     a: Array<u32>,
     b: Array<u32>,
     modulus: Array<u32>,
@@ -34,29 +35,48 @@ pub(super) fn montgomery(
     let (a, b, product) = (a.part(0, len)?, b.part(0, len)?, product.part(0, len)?);
     let (modulus, count) = (modulus.part(0, len).filter(|_| len.is_multiple_of(2))?, len / 2);
     let finish = |limbs: &[u64]| write_reduced(&limbs[..count], limbs[count] != 0, modulus, product);
-    if wide().is_some_and(|wide| wide.montgomery([a.0, b.0, modulus.0], inverse, finish)) {
+    if wide.is_some_and(|wide| wide.montgomery([a.0, b.0, modulus.0], inverse, finish)) {
         return Some(());
     }
-    with_product(a, b, count, |number, limbs| {
-        let (limbs, mut overflow) = (read(modulus, limbs), false);
-        for index in 0..count {
-            let factor = number[index].wrapping_mul(inverse);
-            let carry = add_multiple(&mut number[index..], limbs, factor);
-            (number[index + count], overflow) = number[index + count].carrying_add(carry, overflow);
-        }
-        write_reduced(&number[count..], overflow, modulus, product);
-    });
+    // The commonest short lengths get loops that are unrolled.
+    match len {
+        8 => reduce_product([a, b, modulus, product], 8, inverse),
+        12 => reduce_product([a, b, modulus, product], 12, inverse),
+        16 => reduce_product([a, b, modulus, product], 16, inverse),
+        _ => reduce_product([a, b, modulus, product], len, inverse),
+    }
+}
+
+#[inline(always)]
+fn reduce_product([a, b, modulus, product]: [Array<u32>; 4], len: usize, inverse: u64) -> Option<()> {
+    let (modulus, product, count) = (modulus.part(0, len)?, product.part(0, len)?, len / 2);
+    with_product(
+        a.part(0, len)?,
+        b.part(0, len)?,
+        count,
+        #[inline(always)]
+        |number, limbs| {
+            let (limbs, mut overflow) = (read(modulus, limbs), false);
+            for index in 0..count {
+                let factor = number[index].wrapping_mul(inverse);
+                let carry = add_multiple(&mut number[index..], limbs, factor);
+                (number[index + count], overflow) = number[index + count].carrying_add(carry, overflow);
+            }
+            write_reduced(&number[count..], overflow, modulus, product);
+        },
+    );
     Some(())
 }
 
 pub(super) fn montgomery_square(
+    wide: Wide,
     a: Array<u32>,
     modulus: Array<u32>,
     len: usize,
     inverse: u64,
     product: Array<u32>,
 ) -> Option<()> {
-    montgomery(a, a, modulus, len, inverse, product)
+    montgomery(wide, a, a, modulus, len, inverse, product)
 }
 
 /// Adds a multiple of `len` words of `x` to those of `sum` that end `offset` before its end. Gives the carry.
@@ -168,6 +188,7 @@ fn write(limbs: &[u64], words: Array<u32>) {
 }
 
 /// Writes a number that is below twice the modulus, less that if it is not below it. `overflow` is its top bit.
+#[inline(always)]
 fn write_reduced(number: &[u64], overflow: bool, modulus: Array<u32>, to: Array<u32>) {
     let (modulus, to) = (modulus.0.as_chunks().0.iter().rev(), to.0.as_chunks().0.iter().rev());
     let is_below = number.iter().zip(modulus.clone()).fold(false, |borrow, (x, y)| x.borrowing_sub(limb(y), borrow).1);
@@ -186,8 +207,8 @@ fn with_product(x: Array<u32>, y: Array<u32>, spare: usize, work: impl FnOnce(&m
     let (long_len, count) = (long.len().div_ceil(2), long.len().div_ceil(2) + short.len().div_ceil(2));
     let (mut small, mut medium, mut large);
     let scratch: &mut [u64] = match 2 * count + spare {
-        ..=20 => {
-            small = [0; 20];
+        ..=40 => {
+            small = [0; 40];
             &mut small
         }
         ..=160 => {

@@ -4,9 +4,9 @@ use chacha20::ChaCha20;
 use chacha20::cipher::{KeyIvInit, StreamCipher, StreamCipherSeek};
 use jvm_runtime::{KnownClass, KnownField, Obj, Reference};
 
+use super::Wide;
 use super::arguments::Array;
 use super::ciphers::{add_stream, texts};
-use super::wide;
 
 const BLOCK: usize = 64;
 
@@ -20,6 +20,7 @@ static USED: KnownField<i32> = KnownField::new(&CIPHER, "keyStrOffset");
 static FILLED: KnownField<i32> = KnownField::new(&CIPHER, "keyStrLimit");
 
 pub(super) fn transform(
+    wide: Wide,
     cipher: Obj,
     from: Array<u8>,
     start: usize,
@@ -44,11 +45,11 @@ pub(super) fn transform(
 
     let (done, end) = (add_stream(from, unused, to), length - rest);
     state[12] = counter as u32;
-    apply(&state, from.range(done, end)?, to.range(done, end)?);
+    apply(wide, &state, from.range(done, end)?, to.range(done, end)?);
     if rest > 0 {
         state[12] += ((end - done) / BLOCK) as u32;
         stream.fill(std::iter::repeat_n(0, stream.len()));
-        apply(&state, stream, stream);
+        apply(wide, &state, stream, stream);
         add_stream(from.split_at(end).1, stream, to.split_at(end).1);
     }
     cipher.set(&COUNTER, next);
@@ -60,8 +61,8 @@ pub(super) fn transform(
 }
 
 /// Adds the key stream to whole blocks, during which the counter does not reach its greatest value.
-pub(super) fn apply(state: &[u32; 16], from: Array<u8>, to: Array<u8>) {
-    if let Some(wide) = wide() {
+pub(super) fn apply(wide: Wide, state: &[u32; 16], from: Array<u8>, to: Array<u8>) {
+    if let Some(wide) = wide {
         return wide.chacha20(state, from.0, to.0);
     }
     let bytes = state.map(u32::to_le_bytes);

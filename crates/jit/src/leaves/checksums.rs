@@ -2,8 +2,8 @@
 
 use jvm_sys::mapped_access::attempt;
 
+use super::Wide;
 use super::arguments::Array;
-use super::wide;
 
 pub(super) fn adler32(sum: i32, bytes: Array<u8>, start: usize, length: usize) -> Option<i32> {
     Some(bytes.part(start, length)?.read(|bytes| continue_adler32(sum, bytes)))
@@ -14,9 +14,7 @@ pub(super) fn adler32_at(sum: i32, address: u64, start: usize, length: usize) ->
 }
 
 pub(super) fn adler32_byte(sum: i32, byte: i32) -> Option<i32> {
-    const MODULUS: u32 = 65521;
-    let low = ((sum as u32 & 0xffff) + (byte as u32 & 0xff)) % MODULUS;
-    Some(((((sum as u32 >> 16) + low) % MODULUS) << 16 | low) as i32)
+    Some(continue_adler32(sum, &[byte as u8]))
 }
 
 fn continue_adler32(sum: i32, bytes: &[u8]) -> i32 {
@@ -43,17 +41,20 @@ fn continue_crc32(crc: i32, bytes: &[u8]) -> i32 {
     hasher.finalize() as i32
 }
 
-pub(super) fn crc32c(crc: i32, bytes: Array<u8>, start: usize, end: usize) -> Option<i32> {
-    Some(bytes.range(start, end)?.read(|bytes| continue_crc32c(crc, bytes)))
+#[inline(always)]
+pub(super) fn crc32c(wide: Wide, crc: i32, bytes: Array<u8>, start: usize, end: usize) -> Option<i32> {
+    Some(bytes.range(start, end)?.read(|bytes| continue_crc32c(wide, crc, bytes)))
 }
 
-pub(super) fn crc32c_at(crc: i32, address: u64, start: usize, end: usize) -> Option<i32> {
-    sum_memory(crc, address + start as u64, end.checked_sub(start)?, continue_crc32c)
+#[inline(always)]
+pub(super) fn crc32c_at(wide: Wide, crc: i32, address: u64, start: usize, end: usize) -> Option<i32> {
+    sum_memory(crc, address + start as u64, end.checked_sub(start)?, |crc, bytes| continue_crc32c(wide, crc, bytes))
 }
 
 /// The library keeps this checksum complemented.
-fn continue_crc32c(crc: i32, bytes: &[u8]) -> i32 {
-    match wide() {
+#[inline(always)]
+fn continue_crc32c(wide: Wide, crc: i32, bytes: &[u8]) -> i32 {
+    match wide {
         Some(wide) => wide.crc32c(crc as u32, bytes) as i32,
         None => !crc32c::crc32c_append(!crc as u32, bytes) as i32,
     }

@@ -7,8 +7,8 @@ use ghash::universal_hash::UniversalHash;
 use jvm_runtime::{KnownClass, KnownField, Obj, Reference};
 use jvm_sys::aes::{Aes, Block};
 
+use super::Wide;
 use super::arguments::Array;
-use super::wide;
 
 const BLOCK: usize = size_of::<Block>();
 
@@ -25,13 +25,13 @@ static KEY_STREAM: KnownField<Reference> = KnownField::new(&COUNTER_MODE, "encry
 static USED: KnownField<i32> = KnownField::new(&COUNTER_MODE, "used");
 
 #[inline(always)]
-fn keys_of(cipher: Obj) -> Option<Aes> {
-    Aes::new(Array::in_field(cipher, &SCHEDULE)?.0, wide())
+fn keys_of(wide: Wide, cipher: Obj) -> Option<Aes> {
+    Aes::new(Array::in_field(cipher, &SCHEDULE)?.0, wide)
 }
 
 #[inline(always)]
-fn keys_in(mode: Obj) -> Option<Aes> {
-    keys_of(mode.get_ref(&CIPHER).filter(|cipher| mode.get(&BLOCK_SIZE) == BLOCK as i32 && cipher.is_a(&AES))?)
+fn keys_in(wide: Wide, mode: Obj) -> Option<Aes> {
+    keys_of(wide, mode.get_ref(&CIPHER).filter(|cipher| mode.get(&BLOCK_SIZE) == BLOCK as i32 && cipher.is_a(&AES))?)
 }
 
 /// The input and the output of a stream cipher or a mode.
@@ -54,17 +54,19 @@ pub(super) fn add_stream(from: Array<u8>, stream: Array<u8>, to: Array<u8>) -> u
 }
 
 pub(super) fn aes_block<const DECRYPT: bool>(
+    wide: Wide,
     cipher: Obj,
     from: Array<u8>,
     start: usize,
     to: Array<u8>,
     at: usize,
 ) -> Option<()> {
-    keys_of(cipher)?.each_block::<DECRYPT>(from.part(start, BLOCK)?.0, to.part(at, BLOCK)?.0);
+    keys_of(wide, cipher)?.each_block::<DECRYPT>(from.part(start, BLOCK)?.0, to.part(at, BLOCK)?.0);
     Some(())
 }
 
 pub(super) fn aes_each_block<const DECRYPT: bool>(
+    wide: Wide,
     mode: Obj,
     from: Array<u8>,
     start: usize,
@@ -73,11 +75,12 @@ pub(super) fn aes_each_block<const DECRYPT: bool>(
     at: usize,
 ) -> Option<i32> {
     let (from, to) = texts(from, start, length, to, at)?;
-    keys_in(mode)?.each_block::<DECRYPT>(from.0, to.0);
+    keys_in(wide, mode)?.each_block::<DECRYPT>(from.0, to.0);
     Some(length as i32)
 }
 
 pub(super) fn aes_chain<const DECRYPT: bool>(
+    wide: Wide,
     mode: Obj,
     from: Array<u8>,
     start: usize,
@@ -87,11 +90,12 @@ pub(super) fn aes_chain<const DECRYPT: bool>(
 ) -> Option<i32> {
     let (from, to) = texts(from, start, length, to, at).filter(|_| length.is_multiple_of(BLOCK))?;
     let previous = Array::in_field(mode, &PREVIOUS)?;
-    previous.fill(keys_in(mode)?.chain::<DECRYPT>(previous.get(0)?, from.0, to.0));
+    previous.fill(keys_in(wide, mode)?.chain::<DECRYPT>(previous.get(0)?, from.0, to.0));
     Some(length as i32)
 }
 
 pub(super) fn aes_counter(
+    wide: Wide,
     mode: Obj,
     from: Array<u8>,
     start: usize,
@@ -99,7 +103,7 @@ pub(super) fn aes_counter(
     to: Array<u8>,
     at: usize,
 ) -> Option<i32> {
-    let (keys, (from, to)) = (keys_in(mode)?, texts(from, start, length, to, at)?);
+    let (keys, (from, to)) = (keys_in(wide, mode)?, texts(from, start, length, to, at)?);
     let (saved_counter, stream) =
         (Array::in_field(mode, &COUNTER)?, Array::in_field(mode, &KEY_STREAM)?.part(0, BLOCK)?);
     let (mut counter, mut used) = (u128::from_be_bytes(saved_counter.get(0)?), usize::try_from(mode.get(&USED)).ok()?);
@@ -117,11 +121,18 @@ pub(super) fn aes_counter(
     Some(length as i32)
 }
 
-pub(super) fn ghash(data: Array<u8>, start: usize, count: usize, state: Array<u64>, key: Array<u64>) -> Option<()> {
+pub(super) fn ghash(
+    wide: Wide,
+    data: Array<u8>,
+    start: usize,
+    count: usize,
+    state: Array<u64>,
+    key: Array<u64>,
+) -> Option<()> {
     let number = |[high, low]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
     let (before, key) = (number(state.get(0)?), number(key.get(0)?));
     let after = data.part(start, count * BLOCK)?.read(|bytes| {
-        if let Some(wide) = wide() {
+        if let Some(wide) = wide {
             return wide.ghash(before, key, bytes);
         }
         let Some((first, rest)) = bytes.split_first_chunk() else { return before };

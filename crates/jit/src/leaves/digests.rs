@@ -1,7 +1,7 @@
 //! The compression functions of MD5, SHA-1, SHA-2 and SHA-3.
 
 use jvm_runtime::{KnownClass, KnownField, Obj, Reference};
-use keccak::Keccak;
+use keccak::{Backend, BackendClosure, Keccak, ParState1600, State1600};
 
 use super::arguments::{Array, Element};
 
@@ -80,4 +80,24 @@ pub(super) fn permute(state: Array<u64>) -> Option<()> {
     Keccak::new().with_f1600(|permute| permute(&mut lanes));
     state.fill(lanes);
     Some(())
+}
+
+/// Permutes two states at once. It answers as the library's method does.
+pub(super) fn permute_both(a: Array<u64>, b: Array<u64>) -> Option<i32> {
+    struct Both<'a>(&'a mut [State1600; 2]);
+    impl BackendClosure for Both<'_> {
+        fn call_once<B: Backend>(self) {
+            let mut states = ParState1600::<B>::from_fn(|_| [0; _]);
+            for part in self.0.chunks_mut(states.len()) {
+                states[..part.len()].copy_from_slice(part);
+                B::get_par_f1600()(&mut states);
+                part.copy_from_slice(&states[..part.len()]);
+            }
+        }
+    }
+    let mut states = [a.get(0)?, b.get(0)?];
+    Keccak::new().with_backend(Both(&mut states));
+    a.fill(states[0]);
+    b.fill(states[1]);
+    Some(1)
 }

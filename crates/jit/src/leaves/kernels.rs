@@ -6,9 +6,12 @@
 
 use std::fmt;
 
+use jvm_sys::avx512::Avx512;
+
 use super::arguments::Argument;
 use super::{
-    arrays, base64, big_integer, chacha20, checksums, ciphers, digests, fields, memory, poly1305, sorting, strings,
+    arrays, base64, big_integer, chacha20, checksums, ciphers, digests, fields, lattices, memory, poly1305, sorting,
+    strings,
 };
 use crate::ir::Effect;
 
@@ -21,7 +24,8 @@ struct Row {
     name: &'static str,
     descriptor: &'static str,
     effect: Effect,
-    entry: *const (),
+    /// For any processor, and for one with AVX-512.
+    entries: [*const (); 2],
 }
 
 /// What a kernel gives when it has not refused. A method that returns an array returns its last array argument.
@@ -79,23 +83,45 @@ fn with_shifts<const N: usize>(words: [u64; N], shifts: [Option<u8>; N]) -> [(u6
     std::array::from_fn(|index| (words[index], shifts[index]))
 }
 
+/// The body of an entry, which passes `$wide` before the arguments.
+macro_rules! call {
+    ($function:path, $descriptor:literal, [$($wide:expr)?], $($word:ident)*) => {{
+        const WORDS: usize = [$(stringify!($word)),*].len();
+        let [$($word),*] = with_shifts([$($word),*], const { element_shifts::<WORDS>($descriptor) });
+        // SAFETY: compiled code passes arguments that fit the descriptor, and so the function.
+        let ($(Some($word),)*) = ($(unsafe { Argument::from_word($word.0, $word.1) },)*) else { return -1 };
+        $function($($wide,)? $($word),*).map_or(-1, |answer| Answer::bits(answer).into())
+    }};
+}
+
+macro_rules! entries {
+    ($function:path, $descriptor:literal, [wide; $($word:ident)*]) => {{
+        unsafe extern "C" fn entry($($word: u64),*) -> i64 {
+            call!($function, $descriptor, [None], $($word)*)
+        }
+        jvm_sys::for_avx512! {
+            unsafe extern "C" fn wide_entry($($word: u64),*) -> i64 {
+                call!($function, $descriptor, [Some(Avx512::assumed())], $($word)*)
+            }
+        }
+        [entry as *const (), wide_entry as *const ()]
+    }};
+    ($function:path, $descriptor:literal, [$($word:ident)*]) => {{
+        unsafe extern "C" fn entry($($word: u64),*) -> i64 {
+            call!($function, $descriptor, [], $($word)*)
+        }
+        [entry as *const (); 2]
+    }};
+}
+
 macro_rules! table {
-    ($($class:literal { $($name:literal $descriptor:literal => $effect:ident $function:path [$($word:ident)*],)* })*) => {
+    ($($class:literal { $($name:literal $descriptor:literal => $effect:ident $function:path [$($word:tt)*],)* })*) => {
         &[$($(Row {
             class: $class,
             name: $name,
             descriptor: $descriptor,
             effect: Effect::$effect,
-            entry: {
-                unsafe extern "C" fn entry($($word: u64),*) -> i64 {
-                    const WORDS: usize = [$(stringify!($word)),*].len();
-                    let [$($word),*] = with_shifts([$($word),*], const { element_shifts::<WORDS>($descriptor) });
-                    // SAFETY: compiled code passes arguments that fit the descriptor, and so the function.
-                    let ($(Some($word),)*) = ($(unsafe { Argument::from_word($word.0, $word.1) },)*) else { return -1 };
-                    $function($($word),*).map_or(-1, |answer| Answer::bits(answer).into())
-                }
-                entry as *const ()
-            },
+            entries: entries!($function, $descriptor, [$($word)*]),
         },)*)*]
     };
 }
@@ -104,87 +130,88 @@ const TABLE: &[Row] = table! {
     "java/lang/System" {
         "arraycopy" "(Ljava/lang/Object;ILjava/lang/Object;II)V" => Elements arrays::copy [a b c d e],
         // The same for arrays that are known to be alike, by the size of their elements.
-        "arraycopy" "([BI[BII)V" => Elements arrays::copy_alike::<u8> [a b c d e],
-        "arraycopy" "([CI[CII)V" => Elements arrays::copy_alike::<u16> [a b c d e],
-        "arraycopy" "([II[III)V" => Elements arrays::copy_alike::<u32> [a b c d e],
-        "arraycopy" "([JI[JII)V" => Elements arrays::copy_alike::<u64> [a b c d e],
+        "arraycopy" "([BI[BII)V" => Elements arrays::copy_alike::<u8> [wide; a b c d e],
+        "arraycopy" "([CI[CII)V" => Elements arrays::copy_alike::<u16> [wide; a b c d e],
+        "arraycopy" "([II[III)V" => Elements arrays::copy_alike::<u32> [wide; a b c d e],
+        "arraycopy" "([JI[JII)V" => Elements arrays::copy_alike::<u64> [wide; a b c d e],
     }
     "jdk/internal/misc/Unsafe" {
-        "copyMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => Any memory::copy [a b c d e f],
-        "copySwapMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJJ)V" => Any memory::copy_swapped [a b c d e f g],
+        "copyMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => Any memory::copy [wide; a b c d e f],
+        "copySwapMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJJ)V" => Any memory::copy_swapped [wide; a b c d e f g],
         "setMemory" "(Ljava/lang/Object;JJB)V" => Any memory::set [a b c d e],
     }
     "sun/misc/Unsafe" {
-        "copyMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => Any memory::copy [a b c d e f],
+        "copyMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => Any memory::copy [wide; a b c d e f],
         "setMemory" "(Ljava/lang/Object;JJB)V" => Any memory::set [a b c d e],
     }
     "java/util/Arrays" {
-        "hashCode" "([B)I" => Vm arrays::hash_from_one::<i8> [a],
-        "hashCode" "([C)I" => Vm arrays::hash_from_one::<u16> [a],
-        "hashCode" "([S)I" => Vm arrays::hash_from_one::<i16> [a],
-        "hashCode" "([I)I" => Vm arrays::hash_from_one::<i32> [a],
-        "equals" "([B[B)Z" => Vm arrays::equals [a b],
-        "equals" "([C[C)Z" => Vm arrays::equals [a b],
+        "hashCode" "([B)I" => Vm arrays::hash_from_one::<i8> [wide; a],
+        "hashCode" "([C)I" => Vm arrays::hash_from_one::<u16> [wide; a],
+        "hashCode" "([S)I" => Vm arrays::hash_from_one::<i16> [wide; a],
+        "hashCode" "([I)I" => Vm arrays::hash_from_one::<i32> [wide; a],
+        "equals" "([B[B)Z" => Vm arrays::equals [wide; a b],
+        "equals" "([C[C)Z" => Vm arrays::equals [wide; a b],
     }
     "jdk/internal/util/ArraysSupport" {
-        "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => Vm arrays::mismatch [a b c d e f],
-        "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => Vm arrays::hash_part [a b c d e],
+        "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => Vm arrays::mismatch [wide; a b c d e f],
+        "mismatch" "([BI[BII)I" => Vm arrays::mismatch_bytes [wide; a b c d e],
+        "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => Vm arrays::hash_part [wide; a b c d e],
     }
     "java/util/DualPivotQuicksort" {
-        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V" => Elements sorting::sort::<i32, false> [a b c d e],
-        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V" => Elements sorting::sort::<i64, false> [a b c d e],
-        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[FIII)V" => Elements sorting::sort::<i32, true> [a b c d e],
-        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[DIII)V" => Elements sorting::sort::<i64, true> [a b c d e],
-        "sort" "([CIII)V" => Elements sorting::sort_short::<u16> [a b c d],
-        "sort" "([SIII)V" => Elements sorting::sort_short::<i16> [a b c d],
+        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V" => Elements sorting::sort::<i32, false> [wide; a b c d e],
+        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V" => Elements sorting::sort::<i64, false> [wide; a b c d e],
+        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[FIII)V" => Elements sorting::sort::<i32, true> [wide; a b c d e],
+        "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[DIII)V" => Elements sorting::sort::<i64, true> [wide; a b c d e],
+        "sort" "([CIII)V" => Elements sorting::sort_short::<u16> [wide; a b c d],
+        "sort" "([SIII)V" => Elements sorting::sort_short::<i16> [wide; a b c d],
         // JDK 8's.
-        "sort" "([IIIZ)V" => Elements sorting::sort_through::<i32, false> [a b c d],
-        "sort" "([JIIZ)V" => Elements sorting::sort_through::<i64, false> [a b c d],
-        "sort" "([FIIZ)V" => Elements sorting::sort_through::<i32, true> [a b c d],
-        "sort" "([DIIZ)V" => Elements sorting::sort_through::<i64, true> [a b c d],
+        "sort" "([IIIZ)V" => Elements sorting::sort_through::<i32, false> [wide; a b c d],
+        "sort" "([JIIZ)V" => Elements sorting::sort_through::<i64, false> [wide; a b c d],
+        "sort" "([FIIZ)V" => Elements sorting::sort_through::<i32, true> [wide; a b c d],
+        "sort" "([DIIZ)V" => Elements sorting::sort_through::<i64, true> [wide; a b c d],
     }
     "java/lang/String" {
         // JDK 8's. The first two take the strings' arrays.
-        "compareTo" "([C[C)I" => Vm strings::compare::<u16, u16> [a b],
-        "equals" "([C[C)Z" => Vm arrays::equals [a b],
-        "indexOf" "([CII[CIII)I" => Vm strings::find_in_part [a b c d e f g],
+        "compareTo" "([C[C)I" => Vm strings::compare::<u16, u16> [wide; a b],
+        "equals" "([C[C)Z" => Vm arrays::equals [wide; a b],
+        "indexOf" "([CII[CIII)I" => Vm strings::find_in_part [wide; a b c d e f g],
     }
     "java/lang/StringLatin1" {
-        "equals" "([B[B)Z" => Vm arrays::equals [a b],
-        "hashCode" "([B)I" => Vm arrays::hash_from_zero::<u8> [a],
-        "compareTo" "([B[B)I" => Vm strings::compare::<u8, u8> [a b],
-        "compareToUTF16" "([B[B)I" => Vm strings::compare::<u8, u16> [a b],
-        "indexOfChar" "([BIII)I" => Vm strings::find_unit::<u8> [a b c d],
-        "indexOf" "([BI[BII)I" => Vm strings::find::<u8> [a b c d e],
-        "inflate" "([BI[CII)V" => Elements strings::inflate [a b c d e],
-        "inflate" "([BI[BII)V" => Elements strings::inflate [a b c d e],
+        "equals" "([B[B)Z" => Vm arrays::equals [wide; a b],
+        "hashCode" "([B)I" => Vm arrays::hash_from_zero::<u8> [wide; a],
+        "compareTo" "([B[B)I" => Vm strings::compare::<u8, u8> [wide; a b],
+        "compareToUTF16" "([B[B)I" => Vm strings::compare::<u8, u16> [wide; a b],
+        "indexOfChar" "([BIII)I" => Vm strings::find_unit::<u8> [wide; a b c d],
+        "indexOf" "([BI[BII)I" => Vm strings::find::<u8> [wide; a b c d e],
+        "inflate" "([BI[CII)V" => Elements strings::inflate [wide; a b c d e],
+        "inflate" "([BI[BII)V" => Elements strings::inflate [wide; a b c d e],
     }
     "java/lang/StringUTF16" {
-        "hashCode" "([B)I" => Vm arrays::hash_from_zero::<u16> [a],
-        "compareTo" "([B[B)I" => Vm strings::compare::<u16, u16> [a b],
-        "indexOfChar" "([BIII)I" => Vm strings::find_unit::<u16> [a b c d],
-        "indexOfUnsafe" "([BI[BII)I" => Vm strings::find::<u16> [a b c d e],
-        "indexOfLatin1Unsafe" "([BI[BII)I" => Vm strings::find_latin1 [a b c d e],
-        "compress" "([CI[BII)I" => Elements strings::compress [a b c d e],
-        "compress" "([BI[BII)I" => Elements strings::compress [a b c d e],
-        "getChars" "([BII[CI)V" => Elements strings::get_chars [a b c d e],
+        "hashCode" "([B)I" => Vm arrays::hash_from_zero::<u16> [wide; a],
+        "compareTo" "([B[B)I" => Vm strings::compare::<u16, u16> [wide; a b],
+        "indexOfChar" "([BIII)I" => Vm strings::find_unit::<u16> [wide; a b c d],
+        "indexOfUnsafe" "([BI[BII)I" => Vm strings::find::<u16> [wide; a b c d e],
+        "indexOfLatin1Unsafe" "([BI[BII)I" => Vm strings::find_latin1 [wide; a b c d e],
+        "compress" "([CI[BII)I" => Elements strings::encode::<0xff> [wide; a b c d e],
+        "compress" "([BI[BII)I" => Elements strings::encode::<0xff> [wide; a b c d e],
+        "getChars" "([BII[CI)V" => Elements strings::get_chars [wide; a b c d e],
         // It also takes the new array.
-        "toBytes" "([CII[B)[B" => Elements strings::to_bytes [a b c d],
+        "toBytes" "([CII[B)[B" => Elements strings::to_bytes [wide; a b c d],
     }
     "java/lang/StringCoding" {
-        "hasNegatives" "([BII)Z" => Vm strings::has_negatives [a b c],
-        "countPositives" "([BII)I" => Vm strings::count_positives [a b c],
-        "implEncodeISOArray" "([BI[BII)I" => Elements strings::encode::<0xff> [a b c d e],
-        "implEncodeAsciiArray" "([CI[BII)I" => Elements strings::encode::<0x7f> [a b c d e],
+        "hasNegatives" "([BII)Z" => Vm strings::has_negatives [wide; a b c],
+        "countPositives" "([BII)I" => Vm strings::count_positives [wide; a b c],
+        "implEncodeISOArray" "([BI[BII)I" => Elements strings::encode::<0xff> [wide; a b c d e],
+        "implEncodeAsciiArray" "([CI[BII)I" => Elements strings::encode::<0x7f> [wide; a b c d e],
     }
     "sun/nio/cs/ISO_8859_1$Encoder" {
-        "implEncodeISOArray" "([CI[BII)I" => Elements strings::encode::<0xff> [a b c d e],
+        "implEncodeISOArray" "([CI[BII)I" => Elements strings::encode::<0xff> [wide; a b c d e],
     }
     "java/util/Base64$Encoder" {
-        "encodeBlock" "([BII[BIZ)V" => Elements base64::encode [a b c d e f g],
+        "encodeBlock" "([BII[BIZ)V" => Elements base64::encode [wide; a b c d e f g],
     }
     "java/util/Base64$Decoder" {
-        "decodeBlock" "([BII[BIZZ)I" => Elements base64::decode [a b c d e f g h],
+        "decodeBlock" "([BII[BIZZ)I" => Elements base64::decode [wide; a b c d e f g h],
     }
     "java/util/zip/Adler32" {
         "update" "(II)I" => Vm checksums::adler32_byte [a b],
@@ -200,14 +227,14 @@ const TABLE: &[Row] = table! {
         "updateByteBuffer" "(IJII)I" => Vm checksums::crc32_at [a b c d],
     }
     "java/util/zip/CRC32C" {
-        "updateBytes" "(I[BII)I" => Vm checksums::crc32c [a b c d],
-        "updateDirectByteBuffer" "(IJII)I" => Vm checksums::crc32c_at [a b c d],
+        "updateBytes" "(I[BII)I" => Vm checksums::crc32c [wide; a b c d],
+        "updateDirectByteBuffer" "(IJII)I" => Vm checksums::crc32c_at [wide; a b c d],
     }
     "java/math/BigInteger" {
         "implMultiplyToLen" "([II[II[I)[I" => Elements big_integer::multiply [a b c d e],
         "implSquareToLen" "([II[II)[I" => Elements big_integer::square [a b c d],
-        "implMontgomeryMultiply" "([I[I[IIJ[I)[I" => Elements big_integer::montgomery [a b c d e f],
-        "implMontgomerySquare" "([I[IIJ[I)[I" => Elements big_integer::montgomery_square [a b c d e],
+        "implMontgomeryMultiply" "([I[I[IIJ[I)[I" => Elements big_integer::montgomery [wide; a b c d e f],
+        "implMontgomerySquare" "([I[IIJ[I)[I" => Elements big_integer::montgomery_square [wide; a b c d e],
         "implMulAdd" "([I[IIII)I" => Elements big_integer::multiply_and_add [a b c d e],
         "shiftLeftImplWorker" "([I[IIII)V" => Elements big_integer::shift_left [a b c d e],
         "shiftRightImplWorker" "([I[IIII)V" => Elements big_integer::shift_right [a b c d e],
@@ -241,30 +268,44 @@ const TABLE: &[Row] = table! {
         "keccak" "()V" => Elements digests::permute_state [a],
         "keccak" "([J)V" => Elements digests::permute [a],
     }
+    "sun/security/provider/SHA3Parallel" {
+        "doubleKeccak" "([J[J)I" => Elements digests::permute_both [a b],
+    }
+    "sun/security/provider/ML_DSA" {
+        "implDilithiumAlmostNtt" "([I[I)I" => Elements lattices::dsa_transform [wide; a b],
+        "implDilithiumAlmostInverseNtt" "([I[I)I" => Elements lattices::dsa_transform_back [wide; a b],
+        "implDilithiumNttMult" "([I[I[I)I" => Elements lattices::dsa_multiply [wide; a b c],
+        "implDilithiumMontMulByConstant" "([II)I" => Elements lattices::dsa_scale [wide; a b],
+    }
+    "com/sun/crypto/provider/ML_KEM" {
+        "implKyberNtt" "([S[S)I" => Elements lattices::kem_transform [wide; a b],
+        "implKyberInverseNtt" "([S[S)I" => Elements lattices::kem_transform_back [wide; a b],
+        "implKyberNttMult" "([S[S[S[S)I" => Elements lattices::kem_multiply [wide; a b c d],
+    }
     "com/sun/crypto/provider/AESCrypt" {
-        "implEncryptBlock" "([BI[BI)V" => Elements ciphers::aes_block::<false> [a b c d e],
-        "implDecryptBlock" "([BI[BI)V" => Elements ciphers::aes_block::<true> [a b c d e],
+        "implEncryptBlock" "([BI[BI)V" => Elements ciphers::aes_block::<false> [wide; a b c d e],
+        "implDecryptBlock" "([BI[BI)V" => Elements ciphers::aes_block::<true> [wide; a b c d e],
     }
     "com/sun/crypto/provider/ElectronicCodeBook" {
-        "implECBEncrypt" "([BII[BI)I" => Elements ciphers::aes_each_block::<false> [a b c d e f],
-        "implECBDecrypt" "([BII[BI)I" => Elements ciphers::aes_each_block::<true> [a b c d e f],
+        "implECBEncrypt" "([BII[BI)I" => Elements ciphers::aes_each_block::<false> [wide; a b c d e f],
+        "implECBDecrypt" "([BII[BI)I" => Elements ciphers::aes_each_block::<true> [wide; a b c d e f],
     }
     "com/sun/crypto/provider/CipherBlockChaining" {
-        "implEncrypt" "([BII[BI)I" => Elements ciphers::aes_chain::<false> [a b c d e f],
-        "implDecrypt" "([BII[BI)I" => Elements ciphers::aes_chain::<true> [a b c d e f],
+        "implEncrypt" "([BII[BI)I" => Elements ciphers::aes_chain::<false> [wide; a b c d e f],
+        "implDecrypt" "([BII[BI)I" => Elements ciphers::aes_chain::<true> [wide; a b c d e f],
     }
     "com/sun/crypto/provider/CounterMode" {
-        "implCrypt" "([BII[BI)I" => Any ciphers::aes_counter [a b c d e f],
+        "implCrypt" "([BII[BI)I" => Any ciphers::aes_counter [wide; a b c d e f],
     }
     "com/sun/crypto/provider/GHASH" {
-        "processBlocks" "([BII[J[J)V" => Elements ciphers::ghash [a b c d e],
+        "processBlocks" "([BII[J[J)V" => Elements ciphers::ghash [wide; a b c d e],
     }
     "com/sun/crypto/provider/ChaCha20Cipher" {
-        "chaCha20Transform" "([BII[BI)V" => Any chacha20::transform [a b c d e f],
+        "chaCha20Transform" "([BII[BI)V" => Any chacha20::transform [wide; a b c d e f],
     }
     "com/sun/crypto/provider/Poly1305" {
-        "engineUpdate" "([BII)V" => Any poly1305::update [a b c d],
-        "processMultipleBlocks" "([BII[J[J)V" => Elements poly1305::add_blocks [a b c d e f],
+        "engineUpdate" "([BII)V" => Any poly1305::update [wide; a b c d],
+        "processMultipleBlocks" "([BII[J[J)V" => Elements poly1305::add_blocks [wide; a b c d e f],
     }
 };
 
@@ -288,7 +329,7 @@ impl Kernel {
     }
 
     pub(super) fn entry(self) -> *const () {
-        TABLE[usize::from(self.0)].entry
+        TABLE[usize::from(self.0)].entries[usize::from(Avx512::detect().is_some())]
     }
 
     pub(crate) fn effect(self) -> Effect {

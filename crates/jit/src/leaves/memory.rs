@@ -4,6 +4,7 @@ use jvm_runtime::Obj;
 use jvm_sys::mapped_access::attempt;
 use jvm_sys::processor::with_wide_vectors;
 
+use super::Wide;
 use super::arguments::is_primitive_array;
 
 /// Each access to a missing part of a mapped file costs a signal, so more is left to the native methods, which stop early.
@@ -15,10 +16,19 @@ fn place(base: Option<Obj>, offset: u64, size: u64) -> Option<*mut u8> {
     (size <= MAX_SIZE && base.is_none_or(is_primitive_array)).then_some(address as *mut u8)
 }
 
-pub(super) fn copy(_unsafe: u64, from: Option<Obj>, start: u64, to: Option<Obj>, at: u64, size: u64) -> Option<()> {
+#[inline(always)]
+pub(super) fn copy(
+    wide: Wide,
+    _unsafe: u64,
+    from: Option<Obj>,
+    start: u64,
+    to: Option<Obj>,
+    at: u64,
+    size: u64,
+) -> Option<()> {
     let (from, to) = (place(from, start, size)?, place(to, at, size)?);
     // SAFETY: see the module's comment.
-    attempt(|| unsafe { move_bytes(from, to, size as usize) })
+    attempt(|| unsafe { move_bytes(wide, from, to, size as usize) })
 }
 
 pub(super) fn set(_unsafe: u64, base: Option<Obj>, offset: u64, size: u64, value: i32) -> Option<()> {
@@ -27,7 +37,10 @@ pub(super) fn set(_unsafe: u64, base: Option<Obj>, offset: u64, size: u64, value
     attempt(|| unsafe { to.write_bytes(value as u8, size as usize) })
 }
 
+#[inline(always)]
+#[expect(clippy::too_many_arguments)]
 pub(super) fn copy_swapped(
+    _: Wide,
     _unsafe: u64,
     from: Option<Obj>,
     start: u64,
@@ -68,7 +81,7 @@ pub(super) fn copy_swapped(
 /// # Safety
 /// As for [`std::ptr::copy`].
 #[inline(always)]
-pub(super) unsafe fn move_bytes(from: *const u8, to: *mut u8, size: usize) {
+pub(super) unsafe fn move_bytes(wide: Wide, from: *const u8, to: *mut u8, size: usize) {
     /// Moves the first and the last `T`, which cover all.
     #[inline(always)]
     unsafe fn ends<T>(from: *const u8, to: *mut u8, size: usize) {
@@ -82,6 +95,9 @@ pub(super) unsafe fn move_bytes(from: *const u8, to: *mut u8, size: usize) {
     }
     // SAFETY: the caller's promise.
     unsafe {
+        if let Some(wide) = wide.filter(|_| size > 32) {
+            return wide.move_bytes(from, to, size);
+        }
         match size {
             33.. => std::ptr::copy(from, to, size),
             17.. => ends::<u128>(from, to, size),

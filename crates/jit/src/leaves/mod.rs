@@ -10,6 +10,7 @@ mod ciphers;
 mod digests;
 mod fields;
 mod kernels;
+mod lattices;
 mod memory;
 mod poly1305;
 mod sorting;
@@ -23,6 +24,9 @@ use jvm_sys::avx512::Avx512;
 pub(crate) use kernels::Kernel;
 
 use crate::ir::Effect;
+
+/// The first parameter of a kernel that is compiled twice: for AVX-512, and for any processor.
+type Wide = Option<Avx512>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Leaf {
@@ -56,18 +60,8 @@ impl Leaf {
     }
 }
 
-/// Tests turn it off, to reach the code for other processors.
-#[inline(always)]
-fn wide() -> Option<Avx512> {
-    #[cfg(test)]
-    if tests::IS_NARROW.get() {
-        return None;
-    }
-    Avx512::detect()
-}
-
 extern "C" fn remainder(x: f64, y: f64) -> f64 {
-    x % y
+    jvm_runtime::base::math::remainder(x, y)
 }
 
 extern "C" fn identity_hash(thread: &Thread, object: Obj) -> i32 {

@@ -2,8 +2,8 @@
 
 use jvm_runtime::{KnownClass, KnownField, Obj, Reference};
 
+use super::Wide;
 use super::arguments::Array;
-use super::wide;
 
 const BLOCK: usize = 16;
 
@@ -15,26 +15,27 @@ static FILLED: KnownField<i32> = KnownField::new(&POLY1305, "blockOffset");
 static ELEMENT: KnownClass = KnownClass::new("sun/security/util/math/intpoly/IntegerPolynomial$Element");
 static LIMBS: KnownField<Reference> = KnownField::new(&ELEMENT, "limbs");
 
-pub(super) fn update(mac: Obj, input: Array<u8>, start: usize, length: usize) -> Option<()> {
+pub(super) fn update(wide: Wide, mac: Obj, input: Array<u8>, start: usize, length: usize) -> Option<()> {
     let limbs = |field| Array::in_field(mac.get_ref(field).filter(|number| number.is_a(&ELEMENT))?, &LIMBS);
     let (sum, key, partial) = (limbs(&SUM)?, limbs(&KEY)?, Array::in_field(mac, &PARTIAL_BLOCK)?);
     let (mut input, filled) = (input.part(start, length)?, usize::try_from(mac.get(&FILLED)).ok()?);
     if filled > 0 {
-        partial.range(filled, BLOCK)?.copy_from(input);
+        partial.range(filled, BLOCK)?.copy_from(wide, input);
         if filled + length < BLOCK {
             mac.set(&FILLED, (filled + length) as i32);
             return Some(());
         }
-        add_blocks(0, partial, 0, BLOCK, sum, key)?;
+        add_blocks(wide, 0, partial, 0, BLOCK, sum, key)?;
         input = input.split_at(BLOCK - filled).1;
     }
-    add_blocks(0, input, 0, input.len(), sum, key)?;
-    partial.copy_from(input.split_at(input.len() / BLOCK * BLOCK).1);
+    add_blocks(wide, 0, input, 0, input.len(), sum, key)?;
+    partial.copy_from(wide, input.split_at(input.len() / BLOCK * BLOCK).1);
     mac.set(&FILLED, (input.len() % BLOCK) as i32);
     Some(())
 }
 
 pub(super) fn add_blocks(
+    wide: Wide,
     _mac: u64,
     input: Array<u8>,
     start: usize,
@@ -44,7 +45,7 @@ pub(super) fn add_blocks(
 ) -> Option<()> {
     let (mut total, key) = (Number::of::<5>(sum.get(0)?, 26), Number::of::<5>(key.get(0)?, 26));
     input.part(start, length)?.read(|mut bytes| {
-        if let (Some(wide), (groups @ [_, ..], rest)) = (wide(), bytes.as_chunks()) {
+        if let (Some(wide), (groups @ [_, ..], rest)) = (wide, bytes.as_chunks()) {
             (total, bytes) = (Number::of(wide.poly1305(total.limbs(44), key.limbs(44), groups), 44), rest);
         }
         for &block in bytes.as_chunks::<BLOCK>().0 {

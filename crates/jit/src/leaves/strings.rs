@@ -4,13 +4,14 @@ use jvm_sys::avx512::Unit;
 use jvm_sys::processor::with_wide_vectors;
 use smallvec::SmallVec;
 
+use super::Wide;
 use super::arguments::{Array, Element};
 use super::arrays::first_pair;
-use super::wide;
 
-pub(super) fn compare<A: Element + Unit, B: Element + Unit>(a: Array<A>, b: Array<B>) -> Option<i32> {
+#[inline(always)]
+pub(super) fn compare<A: Element + Unit, B: Element + Unit>(wide: Wide, a: Array<A>, b: Array<B>) -> Option<i32> {
     let order = |a: &[A], b: &[B]| {
-        let index = match wide() {
+        let index = match wide {
             Some(wide) => wide.first_difference(a, b),
             None => first_pair(a, b, |x, y| x.into() != y.into()),
         };
@@ -31,20 +32,21 @@ fn search<T: Element>(
 }
 
 /// Library versions differ in what they do when the range is backwards.
-pub(super) fn find_unit<T>(text: Array<T>, wanted: i32, start: usize, end: usize) -> Option<i32>
+#[inline(always)]
+pub(super) fn find_unit<T>(wide: Wide, text: Array<T>, wanted: i32, start: usize, end: usize) -> Option<i32>
 where
     T: Element + Unit + TryFrom<i32>,
 {
     let wanted = T::try_from(wanted).ok().filter(|_| start <= end)?;
-    search(text, start, end, |text| match wide() {
+    search(text, start, end, |text| match wide {
         Some(wide) => wide.find_unit(text, wanted),
         None => first_pair(text, text, |unit, _| unit == wanted),
     })
 }
 
 #[inline(always)]
-fn position<T: Unit>(text: &[T], wanted: &[T]) -> Option<usize> {
-    if let Some(wide) = wide() {
+fn position<T: Unit>(wide: Wide, text: &[T], wanted: &[T]) -> Option<usize> {
+    if let Some(wide) = wide {
         return wide.find(text, wanted);
     }
     let (first, last, mut start) = (*wanted.first()?, *wanted.last()?, 0);
@@ -58,7 +60,9 @@ fn position<T: Unit>(text: &[T], wanted: &[T]) -> Option<usize> {
     }
 }
 
+#[inline(always)]
 pub(super) fn find<T: Element + Unit>(
+    wide: Wide,
     text: Array<T>,
     end: usize,
     wanted: Array<T>,
@@ -66,15 +70,24 @@ pub(super) fn find<T: Element + Unit>(
     start: usize,
 ) -> Option<i32> {
     let wanted = wanted.part(0, length).filter(|_| length > 0)?;
-    search(text, start, end, |text| wanted.read(|wanted| position(text, wanted)))
+    search(text, start, end, |text| wanted.read(|wanted| position(wide, text, wanted)))
 }
 
-pub(super) fn find_latin1(text: Array<u16>, end: usize, wanted: Array<u8>, length: usize, start: usize) -> Option<i32> {
+#[inline(always)]
+pub(super) fn find_latin1(
+    wide: Wide,
+    text: Array<u16>,
+    end: usize,
+    wanted: Array<u8>,
+    length: usize,
+    start: usize,
+) -> Option<i32> {
     let wanted: SmallVec<[u16; 64]> = wanted.part(0, length).filter(|_| length > 0)?.values().map(u16::from).collect();
-    search(text, start, end, |text| position(text, &wanted))
+    search(text, start, end, |text| position(wide, text, &wanted))
 }
 
 pub(super) fn find_in_part(
+    wide: Wide,
     text: Array<u16>,
     text_start: usize,
     text_length: usize,
@@ -84,16 +97,17 @@ pub(super) fn find_in_part(
     start: i32,
 ) -> Option<i32> {
     let (text, wanted) = (text.part(text_start, text_length)?, wanted.part(wanted_start, length)?);
-    find(text, text_length, wanted, length, start.max(0) as usize)
-}
-
-pub(super) fn has_negatives(bytes: Array<u8>, start: usize, length: usize) -> Option<bool> {
-    Some(count_positives(bytes, start, length)? as usize != length)
+    find(wide, text, text_length, wanted, length, start.max(0) as usize)
 }
 
 #[inline(always)]
-pub(super) fn count_positives(bytes: Array<u8>, start: usize, length: usize) -> Option<i32> {
-    let count = |bytes: &[u8]| match wide() {
+pub(super) fn has_negatives(wide: Wide, bytes: Array<u8>, start: usize, length: usize) -> Option<bool> {
+    Some(count_positives(wide, bytes, start, length)? as usize != length)
+}
+
+#[inline(always)]
+pub(super) fn count_positives(wide: Wide, bytes: Array<u8>, start: usize, length: usize) -> Option<i32> {
+    let count = |bytes: &[u8]| match wide {
         Some(wide) => wide.first_not_ascii(bytes),
         None if bytes.is_ascii() => None,
         None => first_pair(bytes, bytes, |byte, _| !byte.is_ascii()),
@@ -101,9 +115,17 @@ pub(super) fn count_positives(bytes: Array<u8>, start: usize, length: usize) -> 
     Some(bytes.part(start, length)?.read(count).unwrap_or(length) as i32)
 }
 
-pub(super) fn inflate(from: Array<u8>, start: usize, to: Array<u16>, at: usize, length: usize) -> Option<()> {
+#[inline(always)]
+pub(super) fn inflate(
+    wide: Wide,
+    from: Array<u8>,
+    start: usize,
+    to: Array<u16>,
+    at: usize,
+    length: usize,
+) -> Option<()> {
     let (from, to) = (from.part(start, length)?, to.part(at, length)?);
-    match wide() {
+    match wide {
         Some(wide) => wide.widen(from.0, to.0),
         None => convert(from, to, u16::from),
     }
@@ -122,6 +144,7 @@ fn convert<A: Element, B: Element>(from: Array<A>, to: Array<B>, convert: impl F
 /// Copies characters to bytes up to the first that is above `MAX`, and gives their number.
 #[inline(always)]
 pub(super) fn encode<const MAX: u16>(
+    wide: Wide,
     from: Array<u16>,
     start: usize,
     to: Array<u8>,
@@ -129,7 +152,7 @@ pub(super) fn encode<const MAX: u16>(
     length: usize,
 ) -> Option<i32> {
     let (from, to) = (from.part(start, length)?, to.part(at, length)?);
-    if let Some(wide) = wide() {
+    if let Some(wide) = wide {
         return Some(wide.narrow(from.0, to.0, MAX) as i32);
     }
     let count = from.read(|chars| first_pair(chars, chars, |char, _| char > MAX)).unwrap_or(length);
@@ -137,17 +160,21 @@ pub(super) fn encode<const MAX: u16>(
     Some(count as i32)
 }
 
-/// Library versions differ in what they return for text that is not all Latin-1, so that is left to them.
-pub(super) fn compress(from: Array<u16>, start: usize, to: Array<u8>, at: usize, length: usize) -> Option<i32> {
-    encode::<0xff>(from, start, to, at, length).filter(|&count| count as usize == length)
-}
-
-pub(super) fn get_chars(from: Array<u16>, start: usize, end: usize, to: Array<u16>, at: usize) -> Option<()> {
+#[inline(always)]
+pub(super) fn get_chars(
+    wide: Wide,
+    from: Array<u16>,
+    start: usize,
+    end: usize,
+    to: Array<u16>,
+    at: usize,
+) -> Option<()> {
     let from = from.range(start, end)?;
-    to.part(at, from.len())?.copy_from(from);
+    to.part(at, from.len())?.copy_from(wide, from);
     Some(())
 }
 
-pub(super) fn to_bytes(from: Array<u16>, start: usize, length: usize, to: Array<u16>) -> Option<()> {
-    get_chars(from, start, start + length, to, 0)
+#[inline(always)]
+pub(super) fn to_bytes(wide: Wide, from: Array<u16>, start: usize, length: usize, to: Array<u16>) -> Option<()> {
+    get_chars(wide, from, start, start + length, to, 0)
 }

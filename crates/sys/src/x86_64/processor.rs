@@ -1,7 +1,9 @@
 //! Instructions that only some processors have, and those that Rust has no name for.
 
 use std::arch::asm;
-use std::arch::x86_64::{_MM_HINT_T0, _mm_clflush, _mm_prefetch};
+use std::arch::x86_64::{__m256i, _MM_HINT_T0, _mm_clflush, _mm_prefetch};
+
+use crate::avx512::Avx512;
 
 /// A bit for each optional instruction set that compiled code may use.
 pub fn features() -> u64 {
@@ -10,7 +12,7 @@ pub fn features() -> u64 {
     }
     let features = bits!("sse3" "ssse3" "sse4.1" "sse4.2" "popcnt" "lzcnt" "bmi1" "bmi2" "cmpxchg16b" "adx" "aes" "sha"
         "pclmulqdq" "avx" "avx2" "fma" "avx512f" "avx512dq" "avx512vl" "avx512bw" "avx512vbmi" "avx512bitalg");
-    features.into_iter().fold(0, |all, has| all << 1 | u64::from(has))
+    features.into_iter().chain([Avx512::detect().is_some()]).fold(0, |all, has| all << 1 | u64::from(has))
 }
 
 /// Whether one instruction rounds a floating-point number to a whole one.
@@ -93,6 +95,10 @@ pub unsafe fn copy_whole_words(from: *const u32, to: *mut u32, count: usize) {
     };
     // SAFETY: callers pass indices in range.
     let one = |index: usize| unsafe { to.add(index).write_volatile(from.add(index).read_volatile()) };
+    if count > 16 && is_x86_feature_detected!("avx") {
+        // SAFETY: the caller's promise, and the processor has the instructions.
+        return unsafe { copy_many_words(from, to, count) };
+    }
     let whole = count & !3;
     if (to as usize).wrapping_sub(from as usize) >= count * 4 {
         (0..whole / 4).for_each(|index| four(index * 4));
@@ -103,6 +109,40 @@ pub unsafe fn copy_whole_words(from: *const u32, to: *mut u32, count: usize) {
     }
 }
 
+/// As [`copy_whole_words`], for at least sixteen.
+#[target_feature(enable = "avx")]
+unsafe fn copy_many_words(from: *const u32, to: *mut u32, count: usize) {
+    const GROUP: usize = 16;
+    let read = |index: usize| {
+        let (a, b): (__m256i, __m256i);
+        // SAFETY: callers pass indices in range.
+        unsafe {
+            asm!("vmovups {a}, [{0}]", "vmovups {b}, [{0} + 32]", in(reg) from.add(index), a = out(ymm_reg) a,
+                 b = out(ymm_reg) b, options(nostack, preserves_flags, readonly));
+        }
+        (a, b)
+    };
+    // SAFETY: callers pass indices in range.
+    let write = |index: usize, (a, b): (__m256i, __m256i)| unsafe {
+        asm!("vmovups [{0}], {a}", "vmovups [{0} + 32], {b}", in(reg) to.add(index), a = in(ymm_reg) a,
+             b = in(ymm_reg) b, options(nostack, preserves_flags));
+    };
+    // The groups between the first and the last are stored at whole cache lines.
+    let (first, last, start) = (read(0), read(count - GROUP), to.addr().wrapping_neg() / 4 % GROUP);
+    let middle = (0..(count - start) / GROUP).map(|group| start + group * GROUP);
+    if to.addr().wrapping_sub(from.addr()) >= count * 4 {
+        for index in middle {
+            write(index, read(index));
+        }
+    } else {
+        for index in middle.rev() {
+            write(index, read(index));
+        }
+    }
+    write(0, first);
+    write(count - GROUP, last);
+}
+
 /// Whether the processor keeps all accesses in order, except for a load after a store. Acquiring, releasing and
 /// publishing then need no fence.
 pub const ORDERS_ACCESSES: bool = true;
@@ -111,8 +151,8 @@ pub const ORDERS_ACCESSES: bool = true;
 mod tests {
     #[test]
     fn words_are_copied_as_memmove_does_at_every_overlap() {
-        for (from, to, count) in (0..8 * 8 * 14).map(|case| (case % 8, case / 8 % 8, case / 64)) {
-            let mut words: Vec<u32> = (0..24).collect();
+        for (from, to, count) in (0..8 * 8 * 70).map(|case| (case % 8, case / 8 % 8, case / 64)) {
+            let mut words: Vec<u32> = (0..80).collect();
             let mut expected = words.clone();
             expected.copy_within(from..from + count, to);
             let start = words.as_mut_ptr();

@@ -4,7 +4,12 @@
 //! Each result is the `double` nearest to the true one. That gives the accuracy, the monotonicity and the exact cases that
 //! `Math` promises, and one result on every processor and with every C library.
 
+mod fixed;
 mod quick_power;
+mod quick_sine;
+mod remainder;
+
+pub use remainder::remainder;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Function {
@@ -44,8 +49,8 @@ impl Function {
             }};
         }
         match self {
-            Function::Sin => unary!(f_sin),
-            Function::Cos => unary!(f_cos),
+            Function::Sin => sin,
+            Function::Cos => cos,
             Function::Tan => unary!(f_tan),
             Function::Exp => unary!(f_exp),
             Function::Log => unary!(f_log),
@@ -53,6 +58,14 @@ impl Function {
             Function::Pow => pow,
         }
     }
+}
+
+extern "C" fn sin(angle: f64, _: f64) -> f64 {
+    quick_sine::sin::<0>(angle).unwrap_or_else(|| pxfm::f_sin(angle))
+}
+
+extern "C" fn cos(angle: f64, _: f64) -> f64 {
+    quick_sine::sin::<1>(angle).unwrap_or_else(|| pxfm::f_cos(angle))
 }
 
 extern "C" fn pow(base: f64, exponent: f64) -> f64 {

@@ -5,6 +5,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 
+use super::fixed::{ONE, product, split};
+
 /// The entries of each table.
 const STEPS: usize = 256;
 /// The bits of a `double`'s fraction that lie below the index into a table.
@@ -112,17 +114,6 @@ static POWERS: [(f64, f64); STEPS] = {
     table
 };
 
-/// The tables are computed in fixed point, with this many bits of fraction.
-const FRACTION: u32 = 110;
-const ONE: i128 = 1 << FRACTION;
-
-/// A number's first `bits` bits of fraction, and the rest.
-const fn split(fixed: i128, bits: u32) -> (f64, f64) {
-    let dropped = FRACTION - bits;
-    let high = (fixed + (1 << (dropped - 1))) >> dropped << dropped;
-    (high as f64 / ONE as f64, (fixed - high) as f64 / ONE as f64)
-}
-
 /// By the series of `2 atanh((n - d) / (n + d))`.
 const fn fixed_ln(numerator: i128, denominator: i128) -> i128 {
     let (difference, total) = (numerator - denominator, numerator + denominator);
@@ -136,12 +127,9 @@ const fn fixed_ln(numerator: i128, denominator: i128) -> i128 {
 
 /// By Taylor's series, for a number between 0 and 1.
 const fn fixed_exp(x: i128) -> i128 {
-    const HALF: u32 = FRACTION / 2;
     let (mut sum, mut term, mut count) = (0, ONE, 1);
     while term != 0 {
-        sum += term;
-        let crossed = (term >> HALF) * (x % (1 << HALF)) + (term % (1 << HALF)) * (x >> HALF);
-        (term, count) = (((term >> HALF) * (x >> HALF) + (crossed >> HALF)) / count, count + 1);
+        (sum, term, count) = (sum + term, product(term, x) / count, count + 1);
     }
     sum
 }

@@ -23,6 +23,7 @@ impl Avx512 {
     }
 }
 
+#[inline]
 #[target_feature(enable = "avx512vbmi,bmi2")]
 fn encode(digits: &[u8; 64], from: &[Cell<u8>], to: &[Cell<u8>]) {
     let (digits, spread) = (load(digits), load(&table!(WIDTH, |i| (i / 4 * 3 + [1, 0, 2, 1][i % 4]) as u8)));
@@ -41,6 +42,7 @@ fn encode(digits: &[u8; 64], from: &[Cell<u8>], to: &[Cell<u8>]) {
     }
 }
 
+#[inline]
 #[target_feature(enable = "avx512vbmi,bmi1,bmi2")]
 fn decode(values: &[i8; 128], from: &[Cell<u8>], to: &[Cell<u8>]) -> usize {
     let (low, high) = (load(&values[..WIDTH]), load(&values[WIDTH..]));

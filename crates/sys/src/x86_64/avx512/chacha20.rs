@@ -7,7 +7,7 @@ impl Avx512 {
     #[inline]
     pub fn chacha20(self, state: &[u32; 16], from: &[Cell<u8>], to: &[Cell<u8>]) {
         // SAFETY: `self` proves that the instructions are there.
-        unsafe { apply(state, from.as_chunks().0, to.as_chunks().0) }
+        unsafe { apply(*state, from.as_chunks().0, to.as_chunks().0) }
     }
 }
 
@@ -15,41 +15,56 @@ type Block = [Cell<u8>; WIDTH];
 const COUNTER: usize = 12;
 
 #[target_feature(enable = "avx512bw,bmi2")]
-fn apply(state: &[u32; 16], from: &[Block], to: &[Block]) {
-    let mut counters = _mm512_add_epi32(_mm512_set1_epi32(state[COUNTER] as i32), load(&table!(16, |i| i as u32)));
-    for (from, to) in from.chunks(16).zip(to.chunks(16)) {
-        let start = |index: usize| if index == COUNTER { counters } else { _mm512_set1_epi32(state[index] as i32) };
-        let mut x = [counters; 16];
-        for (index, word) in x.iter_mut().enumerate() {
-            *word = start(index);
-        }
-        for _ in 0..10 {
-            round::<0>(&mut x);
-            round::<1>(&mut x);
-        }
-        for (index, word) in x.iter_mut().enumerate() {
-            *word = _mm512_add_epi32(*word, start(index));
-        }
-        let streams = interleave(interleave(interleave(interleave(x))));
-        for ((from, to), stream) in from.iter().zip(to).zip(streams) {
-            store(to, _mm512_xor_si512(load(from), stream));
-        }
-        counters = _mm512_add_epi32(counters, _mm512_set1_epi32(16));
+fn apply(mut state: [u32; 16], mut from: &[Block], mut to: &[Block]) {
+    while !from.is_empty() && !to.is_empty() {
+        // A second set of blocks runs while the first waits for its own results.
+        let done = if from.len() > 16 { sets::<2>(&state, from, to) } else { sets::<1>(&state, from, to) };
+        (from, to) = (from.get(done..).unwrap_or_default(), to.get(done..).unwrap_or_default());
+        state[COUNTER] = state[COUNTER].wrapping_add(done as u32);
     }
 }
 
-/// Four quarter rounds: on the columns with a `SLANT` of 0, and on the diagonals with 1.
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn round<const SLANT: usize>(x: &mut [__m512i; 16]) {
-    // Each step's rows, of which it adds the second to the first and mixes that into the third; and its rotation.
-    for (rows, rotation) in [([0, 1, 3], 16), ([2, 3, 1], 12), ([0, 1, 3], 8), ([2, 3, 1], 7)] {
-        for column in 0..4 {
-            let at = |which: usize| rows[which] * 4 + (column + rows[which] * SLANT) % 4;
-            x[at(0)] = _mm512_add_epi32(x[at(0)], x[at(1)]);
-            x[at(2)] = _mm512_rolv_epi32(_mm512_xor_si512(x[at(2)], x[at(0)]), _mm512_set1_epi32(rotation));
+/// Does up to `N` sets of sixteen blocks, and gives their greatest number.
+#[inline(never)]
+#[target_feature(enable = "avx512bw,bmi2")]
+fn sets<const N: usize>(state: &[u32; 16], from: &[Block], to: &[Block]) -> usize {
+    let mut starts = [[_mm512_setzero_si512(); 16]; N];
+    for (set, start) in starts.iter_mut().enumerate() {
+        for (vector, &word) in start.iter_mut().zip(state) {
+            *vector = _mm512_set1_epi32(word as i32);
+        }
+        start[COUNTER] = _mm512_add_epi32(start[COUNTER], load(&table!(32, |i| i as u32)[16 * set..]));
+    }
+    let mut sets = starts;
+    macro_rules! quarter_rounds {
+        ($([$a:tt $b:tt $c:tt $d:tt])*) => {$(
+            for x in &mut sets {
+                mix::<16>(x, $a, $b, $d);
+                mix::<12>(x, $c, $d, $b);
+                mix::<8>(x, $a, $b, $d);
+                mix::<7>(x, $c, $d, $b);
+            }
+        )*};
+    }
+    for _ in 0..10 {
+        quarter_rounds!([0 4 8 12] [1 5 9 13] [2 6 10 14] [3 7 11 15] [0 5 10 15] [1 6 11 12] [2 7 8 13] [3 4 9 14]);
+    }
+    for (((mut x, start), from), to) in sets.into_iter().zip(&starts).zip(from.chunks(16)).zip(to.chunks(16)) {
+        for (word, &start) in x.iter_mut().zip(start) {
+            *word = _mm512_add_epi32(*word, start);
+        }
+        for ((from, to), stream) in from.iter().zip(to).zip(interleave(interleave(interleave(interleave(x))))) {
+            store(to, _mm512_xor_si512(load(from), stream));
         }
     }
+    16 * N
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn mix<const ROTATION: i32>(x: &mut [__m512i; 16], sum: usize, term: usize, mixed: usize) {
+    x[sum] = _mm512_add_epi32(x[sum], x[term]);
+    x[mixed] = _mm512_rol_epi32::<ROTATION>(_mm512_xor_si512(x[mixed], x[sum]));
 }
 
 /// Interleaves the words of the first eight vectors with those of the others. Doing so four times transposes them.

@@ -11,6 +11,7 @@ impl Avx512 {
     }
 }
 
+#[inline]
 #[target_feature(enable = "avx512bw,vpclmulqdq,bmi2")]
 fn update(mut crc: u32, mut bytes: &[u8]) -> u32 {
     if let ([start, groups @ ..], rest) = bytes.as_chunks::<{ 4 * WIDTH }>() {

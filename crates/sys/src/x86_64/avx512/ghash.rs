@@ -56,7 +56,8 @@ fn multiply(a: __m512i, b: __m512i) -> __m512i {
     Product::new(_mm512_setzero_si512()).add(a, b).reduce()
 }
 
-/// In each lane, a sum of products, as three parts that start 64 bits apart.
+/// In each lane, a sum of products, as three parts that start 64 bits apart. By Karatsuba's method, the middle part has the
+/// other two added to it.
 struct Product {
     low: __m512i,
     middle: __m512i,
@@ -68,15 +69,16 @@ impl Product {
     #[inline]
     #[target_feature(enable = "avx512f")]
     fn new(value: __m512i) -> Product {
-        Product { low: _mm512_setzero_si512(), middle: _mm512_setzero_si512(), high: value }
+        Product { low: _mm512_setzero_si512(), middle: value, high: value }
     }
 
     #[inline]
     #[target_feature(enable = "avx512f,vpclmulqdq")]
     fn add(self, a: __m512i, b: __m512i) -> Product {
+        let (a_sum, b_sum) = (_mm512_xor_si512(a, swap_halves(a)), _mm512_xor_si512(b, swap_halves(b)));
         Product {
             low: _mm512_xor_si512(self.low, _mm512_clmulepi64_epi128::<0x00>(a, b)),
-            middle: xor3(self.middle, _mm512_clmulepi64_epi128::<0x01>(a, b), _mm512_clmulepi64_epi128::<0x10>(a, b)),
+            middle: _mm512_xor_si512(self.middle, _mm512_clmulepi64_epi128::<0x00>(a_sum, b_sum)),
             high: _mm512_xor_si512(self.high, _mm512_clmulepi64_epi128::<0x11>(a, b)),
         }
     }
@@ -86,9 +88,14 @@ impl Product {
     #[target_feature(enable = "avx512f,vpclmulqdq")]
     fn reduce(self) -> __m512i {
         let fold = |part, next| {
-            let multiple = _mm512_clmulepi64_epi128::<0x00>(part, _mm512_set1_epi64(POLYNOMIAL as i64));
-            xor3(next, _mm512_shuffle_epi32::<_MM_PERM_BADC>(part), multiple)
+            xor3(next, swap_halves(part), _mm512_clmulepi64_epi128::<0x00>(part, _mm512_set1_epi64(POLYNOMIAL as i64)))
         };
-        fold(fold(self.low, self.middle), self.high)
+        fold(fold(self.low, xor3(self.low, self.middle, self.high)), self.high)
     }
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn swap_halves(blocks: __m512i) -> __m512i {
+    _mm512_shuffle_epi32::<_MM_PERM_BADC>(blocks)
 }

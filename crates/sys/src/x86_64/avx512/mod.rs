@@ -5,6 +5,7 @@
 
 mod base64;
 mod chacha20;
+mod copy;
 mod crc32c;
 mod ghash;
 mod montgomery;
@@ -14,7 +15,6 @@ mod text;
 
 use std::arch::x86_64::*;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU8, Ordering};
 
 pub use sort::{Key, Order};
 pub use text::Unit;
@@ -23,25 +23,36 @@ pub use text::Unit;
 #[derive(Clone, Copy)]
 pub struct Avx512(());
 
-impl Avx512 {
-    #[inline(always)]
-    pub fn detect() -> Option<Avx512> {
-        const UNKNOWN: u8 = 2;
-        static IS_PRESENT: AtomicU8 = AtomicU8::new(UNKNOWN);
-        #[cold]
-        fn ask() -> bool {
-            macro_rules! all {
-                ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+macro_rules! extensions {
+    ($($name:tt)*) => {
+        impl Avx512 {
+            #[inline]
+            pub fn detect() -> Option<Avx512> {
+                ($(is_x86_feature_detected!($name))&&*).then_some(Avx512(()))
             }
-            let is_present = all!("avx512f" "avx512bw" "avx512vl" "avx512dq" "avx512vbmi" "avx512vbmi2" "avx512ifma"
-                "vaes" "vpclmulqdq" "bmi1" "bmi2" "popcnt");
-            IS_PRESENT.store(is_present.into(), Ordering::Relaxed);
-            is_present
+
+            /// It is safe to call in a function that [`for_avx512`](crate::for_avx512) has compiled.
+            ///
+            /// # Safety
+            /// Elsewhere, [`Self::detect`] must succeed.
+            #[inline]
+            $(#[target_feature(enable = $name)])*
+            pub fn assumed() -> Avx512 {
+                Avx512(())
+            }
         }
-        let state = IS_PRESENT.load(Ordering::Relaxed);
-        (state == 1 || state == UNKNOWN && ask()).then_some(Avx512(()))
-    }
+
+        /// Compiles a function for what [`Avx512`](crate::avx512::Avx512) proves.
+        #[macro_export]
+        macro_rules! for_avx512 {
+            ($function:item) => {
+                $(#[target_feature(enable = $name)])*
+                $function
+            };
+        }
+    };
 }
+extensions!("avx512bw" "avx512vl" "avx512dq" "avx512vbmi" "avx512vbmi2" "avx512ifma" "vaes" "vpclmulqdq" "bmi1" "bmi2" "popcnt");
 
 /// The bytes in a vector.
 const WIDTH: usize = 64;

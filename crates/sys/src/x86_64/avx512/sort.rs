@@ -29,7 +29,7 @@ impl Avx512 {
 }
 
 /// How many vectors a partition reads at once.
-const BATCH: usize = 4;
+const BATCH: usize = 8;
 
 const fn lanes<T>() -> usize {
     WIDTH / size_of::<T>()
@@ -115,22 +115,15 @@ fn pivot<T: Key>(values: &[Cell<T>], coding: Coding) -> i64 {
 #[target_feature(enable = "avx512bw,bmi2,popcnt")]
 fn partition<T: Key>(values: &[Cell<T>], coding: Coding, pivot: i64) -> usize {
     let (lanes, batch) = (lanes::<T>(), BATCH * lanes::<T>());
-    let read = |start: usize| {
-        let (mut vectors, values) = ([_mm512_setzero_si512(); BATCH], &values[start..][..batch]);
-        for (index, vector) in vectors.iter_mut().enumerate() {
-            *vector = load(&values[index * lanes..][..lanes]);
-        }
-        vectors
-    };
     let mut ends = Ends { values, coding, pivot: splat::<T>(pivot), left: 0, right: values.len() };
     let (mut start, mut end) = (batch + values.len() % batch, values.len() - batch);
-    let waiting = [read(0), read(end)];
+    let waiting = [read(values, 0), read(values, end)];
     for odd in values[batch..start].chunks(lanes) {
         ends.add(load(odd), odd.len());
     }
     while start < end {
         let from_left = start - ends.left <= ends.right - end;
-        let vectors = read(select_unpredictable(from_left, start, end - batch));
+        let vectors = read(values, select_unpredictable(from_left, start, end - batch));
         (start, end) = select_unpredictable(from_left, (start + batch, end), (start, end - batch));
         for vector in vectors {
             ends.add(vector, lanes);
@@ -140,6 +133,16 @@ fn partition<T: Key>(values: &[Cell<T>], coding: Coding, pivot: i64) -> usize {
         ends.add(vector, lanes);
     }
     ends.left
+}
+
+#[inline]
+#[target_feature(enable = "avx512bw,bmi2")]
+fn read<T: Key>(values: &[Cell<T>], start: usize) -> [__m512i; BATCH] {
+    let (mut vectors, values) = ([_mm512_setzero_si512(); BATCH], &values[start..][..BATCH * lanes::<T>()]);
+    for (index, vector) in vectors.iter_mut().enumerate() {
+        *vector = load(&values[index * lanes::<T>()..]);
+    }
+    vectors
 }
 
 /// The values before `left` are below the pivot, and those from `right` on are not.
@@ -152,7 +155,7 @@ struct Ends<'a, T> {
 }
 
 impl<T: Key> Ends<'_, T> {
-    /// Takes the first `count` lanes. It writes a whole vector on the left.
+    /// Takes the first `count` lanes. It writes a whole vector at each end.
     #[inline]
     #[target_feature(enable = "avx512bw,bmi2,popcnt")]
     fn add(&mut self, vector: __m512i, count: usize) {
@@ -161,12 +164,14 @@ impl<T: Key> Ends<'_, T> {
             4 => _mm512_cmplt_epi32_mask(keys, self.pivot),
             _ => _mm512_cmplt_epi64_mask(keys, self.pivot).into(),
         } & first(count) as u16;
+        let above = !below & first(count) as u16;
         let pick =
-            |mask: u16| sized!(_mm512_mask_compress_epi32 | _mm512_mask_compress_epi64(vector, mask as _, vector));
-        let (fewer, more) = (below.count_ones() as usize, count - below.count_ones() as usize);
-        (self.left, self.right) = (self.left + fewer, self.right - more);
-        store(&self.values[self.left - fewer..][..lanes::<T>()], pick(below));
-        store(&self.values[self.right..][..more], pick(!below));
+            |mask: u16, rest| sized!(_mm512_mask_compress_epi32 | _mm512_mask_compress_epi64(rest, mask as _, vector));
+        let split = pick(below, partners::<T>(pick(above, vector), lanes::<T>() - 1));
+        store(&self.values[self.left..self.left + lanes::<T>()], split);
+        store(&self.values[self.right - lanes::<T>()..self.right], split);
+        let fewer = below.count_ones() as usize;
+        (self.left, self.right) = (self.left + fewer, self.right + fewer - count);
     }
 }
 

@@ -108,6 +108,7 @@ fn scan<A: Unit, B: Unit>(
     }
 }
 
+#[inline]
 #[target_feature(enable = "avx512bw,bmi1,bmi2")]
 fn first_difference<A: Unit, B: Unit>(a: &[A], b: &[B]) -> Option<usize> {
     let same = |a, b| match (size_of::<A>(), size_of::<B>()) {
@@ -118,12 +119,14 @@ fn first_difference<A: Unit, B: Unit>(a: &[A], b: &[B]) -> Option<usize> {
     scan(&a[..a.len().min(b.len())], b, |a, b| !same(a, b), |_| true)
 }
 
+#[inline]
 #[target_feature(enable = "avx512bw,bmi1,bmi2")]
 fn find_unit<T: Unit>(text: &[T], wanted: T) -> Option<usize> {
     scan(text, text, |units, _| equal::<T>(units, splat(wanted)), |_| true)
 }
 
 /// Compares in full only where the first and the last unit match.
+#[inline]
 #[target_feature(enable = "avx512bw,bmi1,bmi2")]
 fn find<T: Unit>(text: &[T], wanted: &[T]) -> Option<usize> {
     let (head, tail, whole) = (splat(*wanted.first()?), splat(*wanted.last()?), load(wanted));
@@ -135,6 +138,7 @@ fn find<T: Unit>(text: &[T], wanted: &[T]) -> Option<usize> {
     scan(&text[..ends.len()], ends, |starts, ends| equal::<T>(starts, head) & equal::<T>(ends, tail), is_at)
 }
 
+#[inline]
 #[target_feature(enable = "avx512bw,bmi1,bmi2")]
 fn first_not_ascii(bytes: &[u8]) -> Option<usize> {
     scan(bytes, bytes, |bytes, _| _mm512_movepi8_mask(bytes), |_| true)
@@ -143,6 +147,7 @@ fn first_not_ascii(bytes: &[u8]) -> Option<usize> {
 /// The characters in a vector.
 const CHARS: usize = WIDTH / 2;
 
+#[inline]
 #[target_feature(enable = "avx512bw,bmi2")]
 fn widen(from: &[Cell<u8>], to: &[Cell<u16>]) {
     let copy = |from: &[Cell<u8>], to| store(to, widened(load(from)));
@@ -153,6 +158,7 @@ fn widen(from: &[Cell<u8>], to: &[Cell<u16>]) {
     copy(from_rest, to_rest);
 }
 
+#[inline]
 #[target_feature(enable = "avx512bw,bmi1,bmi2")]
 fn narrow(from: &[Cell<u16>], to: &[Cell<u8>], max: u16) -> usize {
     let convert = |from: &[Cell<u16>]| {
@@ -171,6 +177,7 @@ fn narrow(from: &[Cell<u16>], to: &[Cell<u8>], max: u16) -> usize {
     done + last
 }
 
+#[inline]
 #[target_feature(enable = "avx512bw,bmi2")]
 fn hash<T: Plain, const SIGNED: bool>(initial: i32, values: &[T]) -> i32 {
     const GROUP: usize = 64;
