@@ -54,6 +54,22 @@ public class ArrayKernels {
         return hash;
     }
 
+    /** Encodes characters of every size, and decodes their bytes with each in turn spoilt or cut off. */
+    static int utf8(String sample, int length) {
+        StringBuilder text = new StringBuilder("\u0416");
+        for (int i = 0; text.length() < length; i++) {
+            text.append(sample.charAt(i * i % 11 % sample.length())).append(sample, 0, i % sample.length());
+        }
+        byte[] bytes = text.toString().getBytes(UTF_8), spoilers = {'a', -128, -64, -63, -32, -19, -96, -16, -1};
+        int hash = Arrays.hashCode(bytes) + new String(bytes, UTF_8).compareTo(text.toString());
+        for (int i = 0; i < bytes.length; i++) {
+            byte[] spoilt = bytes.clone();
+            spoilt[i] = spoilers[(i + length) % spoilers.length];
+            hash = 31 * hash + new String(spoilt, UTF_8).hashCode() + new String(bytes, 0, i, UTF_8).hashCode();
+        }
+        return hash;
+    }
+
     static int copies() {
         byte[] bytes = new byte[90];
         char[] chars = new char[90];
@@ -130,6 +146,10 @@ public class ArrayKernels {
         for (int length : new int[] {0, 1, 3, 4, 7, 8, 9, 16, 17, 33, 64, 150}) {
             hot("texts of " + length, () -> all(texts(length, 'a', '\0'), texts(length, 'a', '\u00ff'), texts(length, 'a', '\u4e61'),
                     texts(length, '\u0430', '\uff30')));
+        }
+        for (int length : new int[] {2, 17, 70}) {
+            hot("UTF-8 of " + length, () -> all(utf8("\0\u007f\u0080\u07ff\u0800\ud7ff\ue000\uffff", length),
+                    utf8("\u4e2d\u6587", length), utf8("a\ud83d\ude00", length)));
         }
         ByteBuffer direct = ByteBuffer.allocateDirect(1000);
         hot("copies", ArrayKernels::copies);

@@ -271,11 +271,7 @@ impl Builder<'_, '_> {
         if let Some(class) = self.exact_class(object).filter(|class| class.is_array()) {
             let (length, zero) = (self.array_length(object)?, self.editor.graph.int(0));
             let copy = self.new_array(class, length)?;
-            self.editor.emit(Node::new(
-                Op::Leaf(Leaf::Kernel(self.copy_kernel(object, copy))),
-                Ty::Long,
-                &[object, zero, copy, zero, length],
-            ));
+            self.copy_elements([object, zero, copy, zero, length]);
             return Ok(Some(copy));
         }
         let copy = self.call_runtime(Helper::TryClone, Ty::Ref, &[object], Resume::At)?;

@@ -3,7 +3,7 @@
 use jvm_heap::layout::ELEMENTS_OFFSET;
 
 use super::intrinsics::{Outcome, USUAL};
-use super::{Builder, MALFORMED, mem_of};
+use super::{Builder, MALFORMED, Step, mem_of};
 use crate::ir::*;
 use crate::knowledge::{BasicType, Class, Method, MethodKind};
 use crate::leaves::Kernel;
@@ -16,8 +16,30 @@ impl Builder<'_, '_> {
         let class = method.class();
         let like = |descriptor: &[u8]| Kernel::of(class.name(), method.name(), descriptor);
         match (class.name(), method.name(), args, like(method.descriptor())) {
-            (b"java/lang/System", b"arraycopy", &[from, _, to, ..], Some(_)) => {
-                self.call_kernel(self.copy_kernel(from, to), args, method, args)
+            (b"java/lang/System", b"arraycopy", &[from, start, to, at, count], Some(_))
+                if let Some(element) = self.primitive_element(from)
+                    && self.primitive_element(to) == Some(element)
+                    && !self.has_failed() =>
+            {
+                self.check_range(from, start, count)?;
+                self.check_range(to, at, count)?;
+                self.checkpoint = None;
+                Ok(Some(self.copy_elements([from, start, to, at, count])))
+            }
+            (b"jdk/internal/misc/Unsafe", b"copyMemory", &[_, from, _, to, ..], Some(_))
+                if self.is_plain_memory(from) && self.is_plain_memory(to) =>
+            {
+                self.call_kernel(like(b"([BJ[BJJ)V").ok_or(MALFORMED)?, args, method, args)
+            }
+            (b"java/lang/String", b"encodeUTF8_UTF16", &[chars, _], None) if method.descriptor() == b"([BZ)[B" => {
+                let Some((measure, encode)) = like(b"([B)I").zip(like(b"([B[B)V")) else { return Ok(None) };
+                self.try_kernel(measure, &[chars], method, args, |this, size| {
+                    let (size, class) =
+                        (this.editor.convert(Ty::Int, size), this.knowledge.primitive_array(BasicType::Byte));
+                    let bytes = this.new_array(class, size)?;
+                    this.editor.emit(Node::new(Op::Leaf(Leaf::Kernel(encode)), Ty::Long, &[chars, bytes]));
+                    Ok(Some(bytes))
+                })
             }
             // Where it is Java code, it may warn of its use.
             (b"sun/misc/Unsafe", ..) if method.kind() != MethodKind::Native => Ok(None),
@@ -54,36 +76,73 @@ impl Builder<'_, '_> {
 
     /// Calls the kernel with `operands`, and if it refuses, `method` with `args`.
     fn call_kernel(&mut self, kernel: Kernel, operands: &[Value], method: Method, args: &[Value]) -> Outcome {
+        self.try_kernel(kernel, operands, method, args, |this, answer| {
+            Ok(match method.return_type() {
+                BasicType::Void => None,
+                BasicType::Reference => operands.iter().copied().rfind(|&arg| this.editor.graph[arg].ty == Ty::Ref),
+                narrow => {
+                    let result = this.editor.convert(Ty::Int, answer);
+                    this.editor.refine(result, Stamp::loaded(mem_of(narrow)));
+                    Some(result)
+                }
+            })
+        })
+    }
+
+    /// The same, where `finish` makes the result from the kernel's answer.
+    fn try_kernel(
+        &mut self,
+        kernel: Kernel,
+        operands: &[Value],
+        method: Method,
+        args: &[Value],
+        finish: impl FnOnce(&mut Self, Value) -> Outcome,
+    ) -> Outcome {
         // What a kernel wrote before it refused must not be seen by instructions that the interpreter repeats.
         let forget_checkpoint =
             |this: &mut Self| this.checkpoint = this.checkpoint.filter(|_| kernel.effect() == Effect::Vm);
         forget_checkpoint(self);
         let answer = self.editor.emit(Node::new(Op::Leaf(Leaf::Kernel(kernel)), Ty::Long, operands));
         let refused = Relation::Lt.of(answer, self.editor.graph.long(0));
-        let result = match method.return_type() {
-            BasicType::Void => None,
-            BasicType::Reference => operands.iter().copied().rfind(|&arg| self.editor.graph[arg].ty == Ty::Ref),
-            narrow => {
-                let node = Node::new(Op::Unary(Unary::Convert), Ty::Int, &[answer]);
-                Some(self.editor.emit(node)).inspect(|&value| self.editor.refine(value, Stamp::loaded(mem_of(narrow))))
-            }
-        };
         let result = if self.has_failed() {
-            self.if_else((refused, 1.0 - USUAL), |this| this.call_directly(method, args), |_| Ok(result))?
+            self.if_else((refused, 1.0 - USUAL), |this| this.call_directly(method, args), |this| finish(this, answer))?
         } else {
-            self.guard(!refused, Reason::Check).map(|()| result)?
+            self.guard(!refused, Reason::Check)?;
+            finish(self, answer)?
         };
         forget_checkpoint(self);
         Ok(result.or(Some(answer)))
     }
 
-    /// The kernel that copies between these arrays.
-    pub(super) fn copy_kernel(&self, from: Value, to: Value) -> Kernel {
-        let element = |array| Class::of(self.editor.stamp(array).reference().class?).component()?.primitive();
-        match element(from) {
-            Some(primitive) if element(to) == Some(primitive) => Kernel::copy_alike(mem_of(primitive).log2_size()),
-            _ => Kernel::COPY_ARRAY,
-        }
+    fn primitive_element(&self, array: Value) -> Option<BasicType> {
+        Class::of(self.editor.stamp(array).reference().class?).component()?.primitive()
+    }
+
+    /// Whether the base of an `Unsafe` access is sure to be null or a primitive array.
+    fn is_plain_memory(&mut self, base: Value) -> bool {
+        base == self.editor.graph.null() || self.primitive_element(base).is_some()
+    }
+
+    fn check_range(&mut self, array: Value, start: Value, count: Value) -> Step {
+        let (length, zero) = (self.array_length(array)?, self.editor.graph.int(0));
+        // The sum of two numbers that are not negative does not wrap when it is read as unsigned.
+        let (signs, end) =
+            (self.editor.binary(Binary::Or, start, count), self.editor.binary(Binary::Add, start, count));
+        self.guard(!Relation::Lt.of(signs, zero), Reason::Check)?;
+        self.guard(!Relation::Below.of(length, end), Reason::Check)
+    }
+
+    /// `System.arraycopy` with arguments that it is known to accept.
+    pub(super) fn copy_elements(&mut self, args @ [from, start, to, at, count]: [Value; 5]) -> Value {
+        let Some(element) = self.primitive_element(to) else {
+            return self.editor.emit(Node::new(Op::Leaf(Leaf::Kernel(Kernel::COPY_ARRAY)), Ty::Long, &args));
+        };
+        let [start, at, size] = [(start, ELEMENTS_OFFSET), (at, ELEMENTS_OFFSET), (count, 0)].map(|(count, offset)| {
+            let count = self.editor.convert(Ty::Long, count);
+            let size = self.editor.binary_const(Binary::Shl, count, mem_of(element).log2_size().into());
+            self.editor.binary_const(Binary::Add, size, offset as i64)
+        });
+        self.editor.emit(Node::new(Op::Leaf(Leaf::Kernel(Kernel::COPY_BYTES)), Ty::Long, &[from, start, to, at, size]))
     }
 
     /// `given` if it is an array of at least that length, or else a new one.

@@ -13,23 +13,17 @@ pub(super) fn copy(from: Obj, start: i32, to: Obj, at: i32, count: i32) -> Optio
 }
 
 #[inline(always)]
-pub(super) fn copy_alike<T: Element>(
-    wide: Wide,
-    from: Array<T>,
-    start: usize,
-    to: Array<T>,
-    at: usize,
-    count: usize,
-) -> Option<()> {
-    to.part(at, count)?.copy_from(wide, from.part(start, count)?);
-    Some(())
-}
-
-#[inline(always)]
-pub(super) fn equals(wide: Wide, a: Array<u8>, b: Array<u8>) -> Option<bool> {
-    let is_same = |a: &[u8], b: &[u8]| match wide {
-        Some(wide) => a.len() == b.len() && wide.first_difference(a, b).is_none(),
-        None => a == b,
+pub(super) fn equals(a: Array<u8>, b: Array<u8>) -> Option<bool> {
+    /// Compares the first and the last `N` bytes, which cover all.
+    #[inline(always)]
+    fn ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
+    let is_same = |a: &[u8], b: &[u8]| match a.len() {
+        length if length != b.len() => false,
+        16..=32 => ends::<16>(a, b),
+        33..=64 => ends::<32>(a, b),
+        _ => a == b,
     };
     Some(a.read(|a| b.read(|b| is_same(a, b))))
 }

@@ -2,7 +2,7 @@
 //!
 //! A kernel takes the method's arguments, the receiver first. It may refuse them by giving `None`. The Java method then
 //! runs from its start, and throws, or handles the rare case, or does without the instructions that the processor lacks.
-//! So whatever a kernel wrote before it refused must be what that method writes first.
+//! So a kernel that refuses must have written nothing that would change what that method does.
 
 use std::fmt;
 
@@ -25,7 +25,7 @@ struct Row {
     descriptor: &'static str,
     effect: Effect,
     /// For any processor, and for one with AVX-512.
-    entries: [*const (); 2],
+    entries: [Option<*const ()>; 2],
 }
 
 /// What a kernel gives when it has not refused. A method that returns an array returns its last array argument.
@@ -83,35 +83,56 @@ fn with_shifts<const N: usize>(words: [u64; N], shifts: [Option<u8>; N]) -> [(u6
     std::array::from_fn(|index| (words[index], shifts[index]))
 }
 
+#[inline(always)]
+fn refusal() -> i64 {
+    std::hint::cold_path();
+    -1
+}
+
 /// The body of an entry, which passes `$wide` before the arguments.
 macro_rules! call {
     ($function:path, $descriptor:literal, [$($wide:expr)?], $($word:ident)*) => {{
         const WORDS: usize = [$(stringify!($word)),*].len();
         let [$($word),*] = with_shifts([$($word),*], const { element_shifts::<WORDS>($descriptor) });
-        // SAFETY: compiled code passes arguments that fit the descriptor, and so the function.
-        let ($(Some($word),)*) = ($(unsafe { Argument::from_word($word.0, $word.1) },)*) else { return -1 };
-        $function($($wide,)? $($word),*).map_or(-1, |answer| Answer::bits(answer).into())
+        $(
+            // SAFETY: compiled code passes arguments that fit the descriptor, and so the function.
+            let Some($word) = (unsafe { Argument::from_word($word.0, $word.1) }) else { return refusal() };
+        )*
+        $function($($wide,)? $($word),*).map_or_else(refusal, |answer| Answer::bits(answer).into())
     }};
 }
 
-macro_rules! entries {
-    ($function:path, $descriptor:literal, [wide; $($word:ident)*]) => {{
+macro_rules! entry {
+    ($function:path, $descriptor:literal, $first:tt, $($word:ident)*) => {{
         unsafe extern "C" fn entry($($word: u64),*) -> i64 {
-            call!($function, $descriptor, [None], $($word)*)
+            call!($function, $descriptor, $first, $($word)*)
         }
+        Some(entry as *const ())
+    }};
+}
+
+macro_rules! wide_entry {
+    ($function:path, $descriptor:literal, $wrap:path, $($word:ident)*) => {{
         jvm_sys::for_avx512! {
             unsafe extern "C" fn wide_entry($($word: u64),*) -> i64 {
-                call!($function, $descriptor, [Some(Avx512::assumed())], $($word)*)
+                call!($function, $descriptor, [$wrap(Avx512::assumed())], $($word)*)
             }
         }
-        [entry as *const (), wide_entry as *const ()]
+        Some(wide_entry as *const ())
     }};
-    ($function:path, $descriptor:literal, [$($word:ident)*]) => {{
-        unsafe extern "C" fn entry($($word: u64),*) -> i64 {
-            call!($function, $descriptor, [], $($word)*)
-        }
-        [entry as *const (); 2]
-    }};
+}
+
+/// `wide` marks a function whose first parameter is a [`Wide`](super::Wide), and `only_wide` one that needs AVX-512.
+macro_rules! entries {
+    ($function:path, $descriptor:literal, [wide; $($word:ident)*]) => {
+        [entry!($function, $descriptor, [None], $($word)*), wide_entry!($function, $descriptor, Some, $($word)*)]
+    };
+    ($function:path, $descriptor:literal, [only_wide; $($word:ident)*]) => {
+        [None, wide_entry!($function, $descriptor, std::convert::identity, $($word)*)]
+    };
+    ($function:path, $descriptor:literal, [$($word:ident)*]) => {
+        [entry!($function, $descriptor, [], $($word)*); 2]
+    };
 }
 
 macro_rules! table {
@@ -129,14 +150,12 @@ macro_rules! table {
 const TABLE: &[Row] = table! {
     "java/lang/System" {
         "arraycopy" "(Ljava/lang/Object;ILjava/lang/Object;II)V" => Elements arrays::copy [a b c d e],
-        // The same for arrays that are known to be alike, by the size of their elements.
-        "arraycopy" "([BI[BII)V" => Elements arrays::copy_alike::<u8> [wide; a b c d e],
-        "arraycopy" "([CI[CII)V" => Elements arrays::copy_alike::<u16> [wide; a b c d e],
-        "arraycopy" "([II[III)V" => Elements arrays::copy_alike::<u32> [wide; a b c d e],
-        "arraycopy" "([JI[JII)V" => Elements arrays::copy_alike::<u64> [wide; a b c d e],
+        // It takes offsets and a size in bytes, which have been checked.
+        "arraycopy" "([BJ[BJJ)V" => Elements memory::copy_within_bounds [wide; a b c d e],
     }
     "jdk/internal/misc/Unsafe" {
         "copyMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => Any memory::copy [wide; a b c d e f],
+        "copyMemory" "([BJ[BJJ)V" => Any memory::copy_checked [wide; a b c d e f],
         "copySwapMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJJ)V" => Any memory::copy_swapped [wide; a b c d e f g],
         "setMemory" "(Ljava/lang/Object;JJB)V" => Any memory::set [a b c d e],
     }
@@ -149,8 +168,8 @@ const TABLE: &[Row] = table! {
         "hashCode" "([C)I" => Vm arrays::hash_from_one::<u16> [wide; a],
         "hashCode" "([S)I" => Vm arrays::hash_from_one::<i16> [wide; a],
         "hashCode" "([I)I" => Vm arrays::hash_from_one::<i32> [wide; a],
-        "equals" "([B[B)Z" => Vm arrays::equals [wide; a b],
-        "equals" "([C[C)Z" => Vm arrays::equals [wide; a b],
+        "equals" "([B[B)Z" => Vm arrays::equals [a b],
+        "equals" "([C[C)Z" => Vm arrays::equals [a b],
     }
     "jdk/internal/util/ArraysSupport" {
         "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => Vm arrays::mismatch [wide; a b c d e f],
@@ -171,13 +190,17 @@ const TABLE: &[Row] = table! {
         "sort" "([DIIZ)V" => Elements sorting::sort_through::<i64, true> [wide; a b c d],
     }
     "java/lang/String" {
+        "decodeUTF8_UTF16" "([BII[BIZ)I" => Elements strings::decode_utf8 [only_wide; a b c d e f],
+        // One gives the size of the result, and the other fills it.
+        "encodeUTF8_UTF16" "([B)I" => Vm strings::utf8_size [only_wide; a],
+        "encodeUTF8_UTF16" "([B[B)V" => Elements strings::encode_utf8 [only_wide; a b],
         // JDK 8's. The first two take the strings' arrays.
         "compareTo" "([C[C)I" => Vm strings::compare::<u16, u16> [wide; a b],
-        "equals" "([C[C)Z" => Vm arrays::equals [wide; a b],
+        "equals" "([C[C)Z" => Vm arrays::equals [a b],
         "indexOf" "([CII[CIII)I" => Vm strings::find_in_part [wide; a b c d e f g],
     }
     "java/lang/StringLatin1" {
-        "equals" "([B[B)Z" => Vm arrays::equals [wide; a b],
+        "equals" "([B[B)Z" => Vm arrays::equals [a b],
         "hashCode" "([B)I" => Vm arrays::hash_from_zero::<u8> [wide; a],
         "compareTo" "([B[B)I" => Vm strings::compare::<u8, u8> [wide; a b],
         "compareToUTF16" "([B[B)I" => Vm strings::compare::<u8, u16> [wide; a b],
@@ -313,22 +336,18 @@ const _: () = assert!(TABLE.len() <= u8::MAX as usize);
 
 impl Kernel {
     pub(crate) const COPY_ARRAY: Kernel = Kernel(0);
+    pub(crate) const COPY_BYTES: Kernel = Kernel(1);
 
-    /// The copy between arrays of one primitive type, whose elements have `1 << shift` bytes.
-    pub(crate) fn copy_alike(shift: u8) -> Kernel {
-        Kernel(1 + shift)
-    }
-
-    /// The kernel for a method of the boot loader.
+    /// The kernel for a method of the boot loader, if this processor can run it.
     pub(crate) fn of(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<Kernel> {
         let wanted = (class, name, descriptor);
         let index = TABLE
             .iter()
             .position(|row| (row.class.as_bytes(), row.name.as_bytes(), row.descriptor.as_bytes()) == wanted);
-        index.map(|index| Kernel(index as u8))
+        index.map(|index| Kernel(index as u8)).filter(|kernel| kernel.entry().is_some())
     }
 
-    pub(super) fn entry(self) -> *const () {
+    pub(super) fn entry(self) -> Option<*const ()> {
         TABLE[usize::from(self.0)].entries[usize::from(Avx512::detect().is_some())]
     }
 

@@ -1,11 +1,9 @@
-//! The polynomials of ML-KEM (FIPS 203) and ML-DSA (FIPS 204). Its time does not depend on their coefficients.
+//! The polynomials of ML-KEM (FIPS 203) and ML-DSA (FIPS 204). No time depends on their coefficients.
 //!
 //! Results are congruent to the library's, and no larger than its own may be. The loops are written to be vectorised.
 
-use jvm_sys::processor::with_wide_vectors;
-
-use super::Wide;
 use super::arguments::Array;
+use super::{Wide, vectorised};
 
 const N: usize = 256;
 type Polynomial = [i32; N];
@@ -106,8 +104,9 @@ fn each<T: Copy + Default>(mut coefficient: impl FnMut(usize) -> T) -> [T; N] {
 
 /// Stores what the expression gives, and answers as the library's methods do.
 macro_rules! store {
-    ($to:expr, $values:expr) => {
-        with_wide_vectors(
+    ($wide:expr, $to:expr, $values:expr) => {
+        vectorised(
+            $wide,
             N,
             #[inline(always)]
             || {
@@ -130,19 +129,19 @@ fn scaled(values: Polynomial, factor: i32) -> [i16; N] {
 }
 
 #[inline(always)]
-pub(super) fn kem_transform(_: Wide, values: Array<i16>, _twiddles: u64) -> Option<i32> {
-    store!(values, scaled(Kem::transform(widened(values)?), const { Kem::factor(1, 0) }))
+pub(super) fn kem_transform(wide: Wide, values: Array<i16>, _twiddles: u64) -> Option<i32> {
+    store!(wide, values, scaled(Kem::transform(widened(values)?), const { Kem::factor(1, 0) }))
 }
 
 #[inline(always)]
-pub(super) fn kem_transform_back(_: Wide, values: Array<i16>, _twiddles: u64) -> Option<i32> {
+pub(super) fn kem_transform_back(wide: Wide, values: Array<i16>, _twiddles: u64) -> Option<i32> {
     const HALF: i32 = 1665;
-    store!(values, scaled(Kem::transform_back(widened(values)?), const { Kem::factor(HALF, 7) }))
+    store!(wide, values, scaled(Kem::transform_back(widened(values)?), const { Kem::factor(HALF, 7) }))
 }
 
 /// Each pair of coefficients is a polynomial modulo `x^2` less a root.
 #[inline(always)]
-pub(super) fn kem_multiply(_: Wide, product: Array<i16>, a: Array<i16>, b: Array<i16>, _roots: u64) -> Option<i32> {
+pub(super) fn kem_multiply(wide: Wide, product: Array<i16>, a: Array<i16>, b: Array<i16>, _roots: u64) -> Option<i32> {
     static ROOTS: [i32; N / 2] = {
         let (mut roots, mut pair) = ([0; N / 2], 0);
         while pair < N / 2 {
@@ -151,7 +150,7 @@ pub(super) fn kem_multiply(_: Wide, product: Array<i16>, a: Array<i16>, b: Array
         }
         roots
     };
-    store!(product, {
+    store!(wide, product, {
         let (a, b, mut values) = (widened(a)?, widened(b)?, [0; N]);
         for (pair, &root) in ROOTS.iter().enumerate() {
             let (a0, a1, b0, b1) = (a[2 * pair], a[2 * pair + 1], b[2 * pair], b[2 * pair + 1]);
@@ -163,24 +162,28 @@ pub(super) fn kem_multiply(_: Wide, product: Array<i16>, a: Array<i16>, b: Array
 }
 
 #[inline(always)]
-pub(super) fn dsa_transform(_: Wide, values: Array<i32>, _twiddles: u64) -> Option<i32> {
-    store!(values, Dsa::transform(values.get(0)?))
+pub(super) fn dsa_transform(wide: Wide, values: Array<i32>, _twiddles: u64) -> Option<i32> {
+    store!(wide, values, Dsa::transform(values.get(0)?))
 }
 
 #[inline(always)]
-pub(super) fn dsa_transform_back(_: Wide, values: Array<i32>, _twiddles: u64) -> Option<i32> {
-    store!(values, Dsa::transform_back(values.get(0)?))
+pub(super) fn dsa_transform_back(wide: Wide, values: Array<i32>, _twiddles: u64) -> Option<i32> {
+    store!(wide, values, Dsa::transform_back(values.get(0)?))
 }
 
 #[inline(always)]
-pub(super) fn dsa_multiply(_: Wide, product: Array<i32>, a: Array<i32>, b: Array<i32>) -> Option<i32> {
+pub(super) fn dsa_multiply(wide: Wide, product: Array<i32>, a: Array<i32>, b: Array<i32>) -> Option<i32> {
     let (a, b) = (a.part(0, N)?.0, b.part(0, N)?.0);
-    store!(product, each(|index| Dsa::times(a[index].get(), Dsa::times(b[index].get(), const { Dsa::factor(2, 32) }))))
+    store!(
+        wide,
+        product,
+        each(|index| Dsa::times(a[index].get(), Dsa::times(b[index].get(), const { Dsa::factor(2, 32) })))
+    )
 }
 
 /// Multiplies by `factor / 2^32`.
 #[inline(always)]
-pub(super) fn dsa_scale(_: Wide, values: Array<i32>, factor: i32) -> Option<i32> {
+pub(super) fn dsa_scale(wide: Wide, values: Array<i32>, factor: i32) -> Option<i32> {
     let values = values.part(0, N)?;
-    store!(values, each(|index| Dsa::times(values.0[index].get(), factor)))
+    store!(wide, values, each(|index| Dsa::times(values.0[index].get(), factor)))
 }

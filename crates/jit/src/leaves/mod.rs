@@ -21,6 +21,7 @@ mod tests;
 use jvm_runtime::base::math::Function;
 use jvm_runtime::{Obj, Thread};
 use jvm_sys::avx512::Avx512;
+use jvm_sys::processor::with_wide_vectors;
 pub(crate) use kernels::Kernel;
 
 use crate::ir::Effect;
@@ -45,7 +46,7 @@ impl Leaf {
             Leaf::IdentityHash => identity_hash as *const (),
             Leaf::NanoTime => nano_time as *const (),
             Leaf::Math(function) => function.entry() as *const (),
-            Leaf::Kernel(kernel) => kernel.entry(),
+            Leaf::Kernel(kernel) => kernel.entry().expect("only kernels that can run are chosen"),
         };
         function as usize
     }
@@ -58,6 +59,12 @@ impl Leaf {
             Leaf::Kernel(kernel) => kernel.effect(),
         }
     }
+}
+
+/// Runs `work`, which must be inlined, with the widest vectors that so many `elements` are worth.
+#[inline(always)]
+fn vectorised<T>(wide: Wide, elements: usize, work: impl FnOnce() -> T) -> T {
+    if wide.is_some() { work() } else { with_wide_vectors(elements, work) }
 }
 
 extern "C" fn remainder(x: f64, y: f64) -> f64 {

@@ -1,6 +1,6 @@
 //! Comparing, searching and encoding the content of strings: Latin-1 bytes, or UTF-16 in the processor's byte order.
 
-use jvm_sys::avx512::Unit;
+use jvm_sys::avx512::{Avx512, Unit};
 use jvm_sys::processor::with_wide_vectors;
 use smallvec::SmallVec;
 
@@ -158,6 +158,30 @@ pub(super) fn encode<const MAX: u16>(
     let count = from.read(|chars| first_pair(chars, chars, |char, _| char > MAX)).unwrap_or(length);
     convert(from, to.part(0, count)?, |char| char as u8);
     Some(count as i32)
+}
+
+/// Gives the index after the last character. What it has written when it refuses, the library writes again.
+#[inline(always)]
+pub(super) fn decode_utf8(
+    wide: Avx512,
+    from: Array<u8>,
+    start: usize,
+    end: usize,
+    to: Array<u16>,
+    at: usize,
+    _replaces: i32,
+) -> Option<i32> {
+    Some((at + wide.decode_utf8(from.range(start, end)?.0, to.0.get(at..)?)?) as i32)
+}
+
+#[inline(always)]
+pub(super) fn utf8_size(wide: Avx512, chars: Array<u16>) -> Option<i32> {
+    wide.utf8_size(chars.0)?.try_into().ok()
+}
+
+#[inline(always)]
+pub(super) fn encode_utf8(wide: Avx512, from: Array<u16>, to: Array<u8>) -> Option<()> {
+    wide.encode_utf8(from.0, to.0)
 }
 
 #[inline(always)]

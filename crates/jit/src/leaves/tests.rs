@@ -162,3 +162,23 @@ fn montgomery_products_agree() {
         (a, b)
     });
 }
+
+#[test]
+fn utf8_is_converted_as_the_standard_library_does() {
+    let (Some(wide), mut random) = (Avx512::detect(), Rng::with_seed(1)) else { return };
+    for case in 0..20_000 {
+        let mut char = || random.char(..=['\x7f', '\u{7ff}', '\u{fff}', '\u{ffff}'][random.clone().usize(..4)]);
+        let text: String = (0..case % 70).map(|_| char()).collect();
+        let chars: Vec<_> = text.encode_utf16().map(Cell::new).collect();
+        let (bytes, decoded) = (cells(wide.utf8_size(&chars).unwrap(), || 0), cells(text.len(), || 0));
+        wide.encode_utf8(&chars, &bytes).unwrap();
+        assert_eq!(values(&bytes), text.as_bytes());
+        if case % 3 > 0 && !bytes.is_empty() {
+            bytes[random.usize(..bytes.len())].set(random.u8(..));
+        }
+        let expected =
+            String::from_utf8(values(&bytes)).ok().filter(|text| text.chars().all(|char| char.len_utf16() == 1));
+        let found = wide.decode_utf8(&bytes, &decoded).map(|count| values(&decoded[..count]));
+        assert_eq!(found, expected.map(|text| text.encode_utf16().collect()));
+    }
+}

@@ -12,6 +12,7 @@ mod montgomery;
 mod poly1305;
 mod sort;
 mod text;
+mod utf8;
 
 use std::arch::x86_64::*;
 use std::cell::Cell;

@@ -70,33 +70,32 @@ fn equal<T: Unit>(a: __m512i, b: __m512i) -> u64 {
 
 #[inline]
 #[target_feature(enable = "avx512bw")]
-fn widened(bytes: __m512i) -> __m512i {
+pub(super) fn widened(bytes: __m512i) -> __m512i {
     _mm512_cvtepu8_epi16(_mm512_castsi512_si256(bytes))
 }
 
-/// Walks two equally long slices, and gives the first index that `test` marks and `confirm` accepts.
+/// Walks two slices as far as the shorter goes, and gives the first index that `test` marks and `confirm` accepts.
 #[inline]
 #[target_feature(enable = "avx512bw,bmi1,bmi2")]
 fn scan<A: Unit, B: Unit>(
-    mut a: &[A],
-    mut b: &[B],
+    a: &[A],
+    b: &[B],
     test: impl Fn(__m512i, __m512i) -> u64,
     confirm: impl Fn(usize) -> bool,
 ) -> Option<usize> {
-    let (lanes, mut start) = (WIDTH / size_of::<A>().max(size_of::<B>()), 0);
-    b = &b[..a.len()];
+    let (lanes, length, mut start) = (WIDTH / size_of::<A>().max(size_of::<B>()), a.len().min(b.len()), 0);
     loop {
-        let mut marks = 0;
-        while a.len() > lanes {
-            marks = test(load(&a[..lanes]), load(&b[..lanes])) & first(lanes);
-            if marks != 0 {
-                break;
+        let is_last = length - start <= lanes;
+        // SAFETY: `start` is within both slices, and so are the lanes that are read.
+        let mut marks = unsafe {
+            let (a, b) = (a.as_ptr().add(start), b.as_ptr().add(start));
+            if is_last {
+                let present = _bzhi_u64(!0, (length - start) as u32);
+                test(load_lanes(a, present), load_lanes(b, present)) & present
+            } else {
+                test(load_lanes(a, first(lanes)), load_lanes(b, first(lanes))) & first(lanes)
             }
-            (a, b, start) = (&a[lanes..], &b[lanes..], start + lanes);
-        }
-        if marks == 0 {
-            marks = test(load(a), load(b)) & first(a.len());
-        }
+        };
         while marks != 0 {
             let index = start + marks.trailing_zeros() as usize;
             if confirm(index) {
@@ -104,7 +103,24 @@ fn scan<A: Unit, B: Unit>(
             }
             marks &= marks - 1;
         }
-        (a, b, start) = (a.get(lanes..)?, b.get(lanes..)?, start + lanes);
+        if is_last {
+            return None;
+        }
+        start += lanes;
+    }
+}
+
+/// # Safety
+/// The units that `mask` marks can be read.
+#[inline]
+#[target_feature(enable = "avx512bw")]
+unsafe fn load_lanes<T: Unit>(units: *const T, mask: u64) -> __m512i {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match size_of::<T>() {
+            1 => _mm512_maskz_loadu_epi8(mask, units.cast()),
+            _ => _mm512_maskz_loadu_epi16(mask as u32, units.cast()),
+        }
     }
 }
 
@@ -116,13 +132,19 @@ fn first_difference<A: Unit, B: Unit>(a: &[A], b: &[B]) -> Option<usize> {
         (2, 1) => equal::<A>(a, widened(b)),
         _ => equal::<A>(a, b),
     };
-    scan(&a[..a.len().min(b.len())], b, |a, b| !same(a, b), |_| true)
+    scan(a, b, |a, b| !same(a, b), |_| true)
 }
 
 #[inline]
 #[target_feature(enable = "avx512bw,bmi1,bmi2")]
 fn find_unit<T: Unit>(text: &[T], wanted: T) -> Option<usize> {
     scan(text, text, |units, _| equal::<T>(units, splat(wanted)), |_| true)
+}
+
+#[cold]
+#[inline(never)]
+fn is_same<T: Unit>(a: &[T], b: &[T]) -> bool {
+    a == b
 }
 
 /// Compares in full only where the first and the last unit match.
@@ -133,9 +155,9 @@ fn find<T: Unit>(text: &[T], wanted: &[T]) -> Option<usize> {
     let ends = text.get(wanted.len() - 1..)?;
     let is_at = |index: usize| {
         let found = &text[index..][..wanted.len()];
-        _mm512_cmpneq_epi8_mask(load(found), whole) == 0 && (size_of_val(wanted) <= WIDTH || found == wanted)
+        _mm512_cmpneq_epi8_mask(load(found), whole) == 0 && (size_of_val(wanted) <= WIDTH || is_same(found, wanted))
     };
-    scan(&text[..ends.len()], ends, |starts, ends| equal::<T>(starts, head) & equal::<T>(ends, tail), is_at)
+    scan(text, ends, |starts, ends| equal::<T>(starts, head) & equal::<T>(ends, tail), is_at)
 }
 
 #[inline]
@@ -145,7 +167,7 @@ fn first_not_ascii(bytes: &[u8]) -> Option<usize> {
 }
 
 /// The characters in a vector.
-const CHARS: usize = WIDTH / 2;
+pub(super) const CHARS: usize = WIDTH / 2;
 
 #[inline]
 #[target_feature(enable = "avx512bw,bmi2")]
