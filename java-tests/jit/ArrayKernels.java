@@ -1,5 +1,6 @@
 // jdks: 8 17 21 25
 // modes: default comp gc-stress
+// vm-options: -Xbatch -XX:CompileThreshold=50
 import static java.nio.charset.StandardCharsets.*;
 import static support.Check.*;
 
@@ -48,7 +49,8 @@ public class ArrayKernels {
             String unlike = new String(changed), start = text.substring(0, i), end = unlike.substring(i / 2);
             int[] answers = {text.equals(unlike) ? 1 : 0, text.equals(start) ? 1 : 0, text.compareTo(unlike), unlike.compareTo(text),
                 text.compareTo(start), start.compareTo(unlike), unlike.indexOf(other), unlike.indexOf(end), text.indexOf(end),
-                unlike.indexOf(start, 1), unlike.indexOf("bcd", i), unlike.equals("a\0c") ? 1 : 0, unlike.getBytes(UTF_8).length};
+                unlike.indexOf(start, 1), unlike.indexOf("bcd", i), unlike.equals("a\0c") ? 1 : 0, unlike.getBytes(UTF_8).length,
+                US_ASCII.encode(CharBuffer.wrap(changed)).hashCode(), Arrays.hashCode(unlike.toCharArray())};
             hash = 31 * hash + Arrays.hashCode(answers);
         }
         return hash;
@@ -114,6 +116,7 @@ public class ArrayKernels {
             direct.asShortBuffer().get(shorts);
             direct.asLongBuffer().get(longs);
             direct.asIntBuffer().get(ints).put(ints);
+            direct.duplicate().order(ByteOrder.nativeOrder()).asShortBuffer().put(shorts).get(shorts);
             direct.get(bytes, 1, count);
             hash = 31 * hash + Arrays.deepHashCode(all(bytes, shorts, ints, longs, direct.compact().getLong(4 * count)));
         }

@@ -1,5 +1,6 @@
 // jdks: 8 17 21 25
 // modes: default comp gc-stress
+// vm-options: -Xbatch -XX:CompileThreshold=50
 import static support.Check.*;
 
 import java.math.BigInteger;
@@ -118,15 +119,15 @@ public class CryptoKernels {
             hot("SHA3-224", () -> digest("SHA3-224"));
             hot("SHA3-512", () -> digest("SHA3-512"));
         }
-        heat(70);
+        heat(40);
         // These reach the same calls, but have no kernel.
         hot("DES", () -> cipher("DES/CBC/PKCS5Padding", 8, new IvParameterSpec(bytes(8))));
         hot("MD2", () -> MessageDigest.getInstance("MD2").digest(bytes(100)));
         for (int bits : new int[] {40, 97, 256, 640, 700, 832, 1024, 1664, 2048, 2500, 4096, 4400}) {
             hot(bits + " bits", () -> numbers(bits));
         }
-        heat(20);
+        heat(10);
         hot("P-256", CryptoKernels::curve);
-        heat(4);
+        heat(2);
     }
 }

@@ -11,11 +11,31 @@ use crate::leaves::Kernel;
 /// The longest array of characters that is copied to a string by a kernel. Its bytes are sure to fit in an array.
 const MAX_CHARS: i32 = 1 << 29;
 
+fn kernel_of(method: Method) -> Option<Kernel> {
+    let class = method.class();
+    // Where the old `Unsafe` is Java code, it may warn of its use.
+    let is_plain = class.name() != b"sun/misc/Unsafe" || method.kind() == MethodKind::Native;
+    (class.is_boot() && is_plain).then(|| Kernel::of(class.name(), method.name(), method.descriptor()))?
+}
+
 impl Builder<'_, '_> {
+    /// Makes the method that is being compiled try its own kernel first, for callers that are interpreted or dispatch.
+    pub(super) fn enter_kernel(&mut self, method: Method, args: &[Value]) -> Step {
+        let Some(kernel) = kernel_of(method) else { return Ok(()) };
+        let answer = self.editor.emit(Node::new(Op::Leaf(Leaf::Kernel(kernel)), Ty::Long, args));
+        let is_refused = Relation::Lt.of(answer, self.editor.graph.long(0));
+        let refused = self.fork(is_refused, 0.5);
+        self.arm(refused.no, &mut Vec::new(), |this| {
+            let result = this.result_of(method, args, answer);
+            Err(this.end(Node::new(Op::Return, Ty::Void, result.as_slice())))
+        })?;
+        self.enter(refused.yes)
+    }
+
     pub(super) fn library_kernel(&mut self, method: Method, args: &[Value]) -> Outcome {
         let class = method.class();
         let like = |descriptor: &[u8]| Kernel::of(class.name(), method.name(), descriptor);
-        match (class.name(), method.name(), args, like(method.descriptor())) {
+        match (class.name(), method.name(), args, kernel_of(method)) {
             (b"java/lang/System", b"arraycopy", &[from, start, to, at, count], Some(_))
                 if let Some(element) = self.primitive_element(from)
                     && self.primitive_element(to) == Some(element)
@@ -41,8 +61,6 @@ impl Builder<'_, '_> {
                     Ok(Some(bytes))
                 })
             }
-            // Where it is Java code, it may warn of its use.
-            (b"sun/misc/Unsafe", ..) if method.kind() != MethodKind::Native => Ok(None),
             (b"java/lang/StringLatin1", b"equals", &[a, b], Some(kernel)) if !self.has_failed() => {
                 self.equal_texts([a, b], 0, |this| this.call_kernel(kernel, args, method, args))
             }
@@ -76,17 +94,19 @@ impl Builder<'_, '_> {
 
     /// Calls the kernel with `operands`, and if it refuses, `method` with `args`.
     fn call_kernel(&mut self, kernel: Kernel, operands: &[Value], method: Method, args: &[Value]) -> Outcome {
-        self.try_kernel(kernel, operands, method, args, |this, answer| {
-            Ok(match method.return_type() {
-                BasicType::Void => None,
-                BasicType::Reference => operands.iter().copied().rfind(|&arg| this.editor.graph[arg].ty == Ty::Ref),
-                narrow => {
-                    let result = this.editor.convert(Ty::Int, answer);
-                    this.editor.refine(result, Stamp::loaded(mem_of(narrow)));
-                    Some(result)
-                }
-            })
-        })
+        self.try_kernel(kernel, operands, method, args, |this, answer| Ok(this.result_of(method, operands, answer)))
+    }
+
+    fn result_of(&mut self, method: Method, operands: &[Value], answer: Value) -> Option<Value> {
+        match method.return_type() {
+            BasicType::Void => None,
+            BasicType::Reference => operands.iter().copied().rfind(|&arg| self.editor.graph[arg].ty == Ty::Ref),
+            narrow => {
+                let result = self.editor.convert(Ty::Int, answer);
+                self.editor.refine(result, Stamp::loaded(mem_of(narrow)));
+                Some(result)
+            }
+        }
     }
 
     /// The same, where `finish` makes the result from the kernel's answer.

@@ -199,6 +199,7 @@ impl Builder<'_, '_> {
             FrameState { parent: None, site, resume: Resume::Entry, locals, stack: args.clone(), lock: None, objects };
         let state = self.editor.graph.add_state(state);
         self.editor.emit(Node::new(Op::Poll(Poll::Entry), Ty::Void, &[]).with_state(state, site));
+        self.enter_kernel(method, &args)?;
         self.start_method(&args)
     }
 

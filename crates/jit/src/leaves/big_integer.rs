@@ -211,7 +211,7 @@ fn with_product(x: Array<u32>, y: Array<u32>, spare: usize, work: impl FnOnce(&m
             small = [0; 40];
             &mut small
         }
-        ..=160 => {
+        41..=160 => {
             medium = [0; 160];
             &mut medium
         }

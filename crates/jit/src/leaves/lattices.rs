@@ -64,7 +64,7 @@ impl<const Q: i32, const ROOT: i32, const LAYERS: usize> Ring<Q, ROOT, LAYERS> {
             let before = values;
             for pair in 0..N / 2 {
                 let (a, b) = (before[pair], before[pair + N / 2]);
-                (values[2 * pair], values[2 * pair + 1]) = match (&Self::FORWARD).get(layer) {
+                (values[2 * pair], values[2 * pair + 1]) = match Self::FORWARD.get(layer) {
                     Some(twiddles) => {
                         let b = Self::times(b, twiddles[pair]);
                         (a.wrapping_add(b), a.wrapping_sub(b))
@@ -83,7 +83,7 @@ impl<const Q: i32, const ROOT: i32, const LAYERS: usize> Ring<Q, ROOT, LAYERS> {
             let before = values;
             for pair in 0..N / 2 {
                 let (a, b) = (before[2 * pair], before[2 * pair + 1]);
-                (values[pair], values[pair + N / 2]) = match (&Self::BACKWARD).get(layer) {
+                (values[pair], values[pair + N / 2]) = match Self::BACKWARD.get(layer) {
                     Some(twiddles) => (a.wrapping_add(b), Self::times(a.wrapping_sub(b), twiddles[pair])),
                     None => (a, b),
                 };

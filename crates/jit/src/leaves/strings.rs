@@ -86,6 +86,7 @@ pub(super) fn find_latin1(
     search(text, start, end, |text| position(wide, text, &wanted))
 }
 
+#[expect(clippy::too_many_arguments)]
 pub(super) fn find_in_part(
     wide: Wide,
     text: Array<u16>,
