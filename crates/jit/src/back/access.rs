@@ -112,8 +112,8 @@ impl Lowering<'_> {
         let node = &self.graph[sum];
         let (Op::Binary(Binary::Add), &[base, extra]) = (node.op, &node.args[..]) else { return None };
         let extra = self.graph.as_const(extra).filter(|extra| extra.unsigned_abs() < 1 << 20)?;
-        // The base may be dead by now, and its home taken.
-        self.home(base).is_none().then_some((base, extra as i32))
+        // The base may be dead by now, and its home or slot taken.
+        (self.home(base).is_none() && self.is_at_hand(base)).then_some((base, extra as i32))
     }
 
     /// [`Op::Address`]. Under a mask, an index may be negative.
@@ -134,7 +134,8 @@ impl Lowering<'_> {
     pub(super) fn indexed(&mut self, base: clif::Value, index: clif::Value, shift: u8) -> clif::Value {
         let index = if self.type_of(index) == I32 { self.builder.ins().uextend(I64, index) } else { index };
         let scaled = self.builder.ins().ishl_imm_u(index, i64::from(shift));
-        self.builder.ins().iadd(base, scaled)
+        // Of two shifts, Cranelift folds the first into an address. The base is often one too.
+        self.builder.ins().iadd(scaled, base)
     }
 
     fn mark_card(&mut self, node: &Node, access: Access, base: clif::Value, offset: i32) {

@@ -120,7 +120,7 @@ impl Lowering<'_> {
         helper: impl FnOnce(&mut Self) -> (Helper, Operands),
     ) -> Option<clif::Value> {
         let done = self.new_block();
-        let demands = self.plan_rejoin(matches!(node.op, Op::Poll(_)));
+        let (demands, numbers) = self.plan_rejoin(matches!(node.op, Op::Poll(_)));
         let mut passed = self.satisfy(&demands);
         passed.extend(result);
         self.builder.ins().jump(done, &block_args(&passed));
@@ -148,7 +148,7 @@ impl Lowering<'_> {
         passed.extend(result);
         self.builder.ins().jump(done, &block_args(&passed));
 
-        self.references = self.locations_at(done, &demands, &[]);
+        self.locations = self.locations_at(done, &demands, &numbers);
         let result = result.map(|_| self.builder.append_block_param(done, I64));
         self.builder.switch_to_block(done);
         result

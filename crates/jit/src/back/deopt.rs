@@ -151,9 +151,10 @@ impl Lowering<'_> {
                 let index = buffer.objects.iter().position(|object| object.id == value);
                 Source::Virtual(index.expect("a state describes the virtual objects that it names") as u32)
             }
-            (_, Ty::Ref) => match self.location(value) {
-                location if location.stored => Source::Reference(self.plan.slot(value)),
-                location => self.buffered(buffer, Ty::Ref, location.register.expect("a live reference is somewhere")),
+            (_, ty) if self.plan.tracks(value) => match self.location(value) {
+                location if location.stored && ty == Ty::Ref => Source::Reference(self.plan.slot(value)),
+                location if location.stored => Source::Word(self.plan.slot(value)),
+                location => self.buffered(buffer, ty, location.register.expect("a live value is somewhere")),
             },
             _ if let Some(word) = self.home(value) => Source::Word(word),
             (_, ty) => self.buffered(buffer, ty, self.number(value)),

@@ -22,15 +22,14 @@ const MAX_JUMPS: u32 = 3;
 
 pub(super) struct Homes {
     plan: SlotPlan,
-    /// The word of the stack area where they start.
-    first_word: u32,
+
     /// Each node's place in the order of translation.
     positions: Vec<u32>,
 }
 
 impl Homes {
     /// `None` unless the method is crowded.
-    pub(super) fn new(graph: &Graph, cfg: &Cfg, first_word: u32) -> Option<Homes> {
+    pub(super) fn new(graph: &Graph, cfg: &Cfg) -> Option<Homes> {
         if graph.nodes.len() < MIN_NODES {
             return None;
         }
@@ -57,7 +56,7 @@ impl Homes {
                 crowding += range as usize;
             }
         }
-        (crowding >= CROWDED).then(|| Homes { plan: SlotPlan::for_chosen(graph, cfg, &chosen), first_word, positions })
+        (crowding >= CROWDED).then(|| Homes { plan: SlotPlan::for_chosen(graph, cfg, &chosen), positions })
     }
 
     pub(super) fn count(&self) -> u32 {
@@ -69,7 +68,7 @@ impl Lowering<'_> {
     /// The word of the stack area that holds the number for as long as it is live, if it has one.
     pub(super) fn home(&self, value: Value) -> Option<u32> {
         let homes = self.homes.as_ref().filter(|homes| homes.plan.has_slot(value))?;
-        Some(homes.first_word + homes.plan.slot(value))
+        Some(self.plan.count + homes.plan.slot(value))
     }
 
     pub(super) fn store_at_home(&mut self, value: Value, number: clif::Value) {

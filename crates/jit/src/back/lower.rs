@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use super::calls::{Calls, LoweredSite};
 use super::deopt::Pads;
 use super::homes::Homes;
-use super::references::{Demand, Location};
-use super::slots::{SlotPlan, is_tracked};
+use super::locations::{Demand, Location};
+use super::slots::{SlotPlan, clobbers_registers};
 use super::{Target, align};
 use crate::analysis::{Cfg, Dominators, Loops};
 use crate::ir::*;
@@ -26,7 +26,7 @@ pub(super) const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 pub(super) type Operands = SmallVec<[clif::Value; 6]>;
 
 pub(super) struct Lowered {
-    /// The stack area whose first words are the reference slots and the homes, and whose rest is a buffer.
+    /// The stack area whose first words are the slots and the homes, and whose rest is a buffer.
     pub(super) area: StackSlot,
     pub(super) targets: Vec<Target>,
     pub(super) sites: Vec<LoweredSite>,
@@ -49,7 +49,7 @@ pub(super) struct Lowering<'a> {
     /// How many words of the area are in use.
     pub(super) area_words: u32,
     /// In ascending order of their values.
-    pub(super) references: Vec<Location>,
+    pub(super) locations: Vec<Location>,
     /// An object allocated since the last safepoint, into which stores need no card mark.
     pub(super) fresh_object: Option<Value>,
     /// The last array index of this block, and its 64-bit form.
@@ -72,7 +72,7 @@ pub(super) struct Lowering<'a> {
     /// The edges that lead to each block that is still to be translated.
     edges: Vec<Vec<Edge>>,
     /// The loop headers that have been translated.
-    headers: Vec<Option<(clif::Block, Vec<Demand>)>>,
+    pub(super) headers: Vec<Option<(clif::Block, Vec<Demand>)>>,
 }
 
 /// A Cranelift block that control has reached, and that is filled once its destination has been planned.
@@ -80,7 +80,7 @@ pub(super) struct Edge {
     from: Block,
     start: clif::Block,
     pub(super) frequency: f32,
-    pub(super) references: Vec<Location>,
+    pub(super) locations: Vec<Location>,
 }
 
 pub(super) fn lower(
@@ -92,8 +92,8 @@ pub(super) fn lower(
 ) -> Result<Lowered, Bailout> {
     let cfg = Cfg::new(graph);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let plan = SlotPlan::for_references(graph, &cfg, &loops);
-    let homes = Homes::new(graph, &cfg, plan.count);
+    let homes = Homes::new(graph, &cfg);
+    let plan = SlotPlan::for_locations(graph, &cfg, &loops, homes.is_none());
     let routine_start = plan.count + homes.as_ref().map_or(0, Homes::count);
     let buffer_start = routine_start + graph.routine_words;
     let result_type = word_type(graph.result);
@@ -113,7 +113,7 @@ pub(super) fn lower(
         routine_start,
         buffer_start,
         area_words: buffer_start,
-        references: Vec::new(),
+        locations: Vec::new(),
         fresh_object: None,
         widened: None,
         checked: None,
@@ -175,7 +175,7 @@ impl Lowering<'_> {
         } else {
             let mut edge = edges.swap_remove(0);
             let live = self.plan.liveness.live_in(block);
-            edge.references.retain(|location| live.binary_search(&location.value).is_ok());
+            edge.locations.retain(|location| live.binary_search(&location.value).is_ok());
             if self.cold {
                 self.builder.set_cold_block(edge.start);
             }
@@ -186,7 +186,7 @@ impl Lowering<'_> {
                 return Ok(());
             }
             self.builder.switch_to_block(edge.start);
-            self.references = edge.references;
+            self.locations = edge.locations;
         }
         if self.hottest_header == Some(block) {
             self.builder.set_srcloc(align::hot_loop_mark());
@@ -215,20 +215,20 @@ impl Lowering<'_> {
         let phis: Operands =
             params.iter().map(|&p| self.builder.append_block_param(target, clif_type(self.graph[p].ty))).collect();
         let is_header = self.cfg.is_header(block);
-        let (mut demands, mut common) =
-            if is_header { (self.plan_loop(block), Vec::new()) } else { self.plan_merge(block, &edges) };
-        let undisturbed = is_header && !self.loop_has_safepoint(block);
+        let ((demands, mut common), settled) = match is_header {
+            true => {
+                let (each, once) = self.plan_loop(block);
+                ((each, Vec::new()), Some(once))
+            }
+            false => (self.plan_merge(block, &edges), None),
+        };
         for edge in edges {
             self.builder.switch_to_block(edge.start);
-            self.references = edge.references;
-            if undisturbed {
-                // Nothing moves during the loop, so what is loaded in front of it stays valid.
-                self.satisfy(&std::mem::take(&mut demands));
-                common = self.plan.liveness.live_in(block).iter().map(|&value| self.location(value)).collect();
-            }
+            self.locations = edge.locations;
+            common.extend(settled.iter().flat_map(|demands| self.settle(demands)));
             self.jump(edge.from, target, &demands);
         }
-        self.references = self.locations_at(target, &demands, &common);
+        self.locations = self.locations_at(target, &demands, &common);
         self.builder.switch_to_block(target);
         params.iter().zip(phis).for_each(|(&param, phi)| self.define(param, phi));
         self.headers[block.index()] = is_header.then_some((target, demands));
@@ -241,11 +241,11 @@ impl Lowering<'_> {
         self.builder.ins().jump(target, &block_args(&args));
     }
 
-    /// Records an edge to `next` with the references as they are now, and returns the block to branch to.
+    /// Records an edge to `next` with the locations as they are now, and returns the block to branch to.
     pub(super) fn edge_to(&mut self, next: Block) -> clif::Block {
         let (start, from) = (self.builder.create_block(), self.block);
         let frequency = self.graph[if self.graph[from].successors.len() == 1 { from } else { next }].frequency;
-        self.edges[next.index()].push(Edge { from, start, frequency, references: self.references.clone() });
+        self.edges[next.index()].push(Edge { from, start, frequency, locations: self.locations.clone() });
         start
     }
 
@@ -267,6 +267,9 @@ impl Lowering<'_> {
         let deaths = self.plan.deaths(value);
         let args = self.operands(&node.args);
         deaths.inspect(|deaths| self.forget(&deaths.operands));
+        if clobbers_registers(node.op) {
+            self.spill(|_| true);
+        }
         let result = match node.op {
             Op::Unary(op) => Some(self.unary(op, self.graph[node.args[0]].ty, node, args[0])),
             Op::Binary(op) => Some(self.binary(op, node, args[0], args[1])),
@@ -353,8 +356,8 @@ impl Lowering<'_> {
     }
 
     fn define(&mut self, value: Value, result: clif::Value) {
-        if is_tracked(self.graph, value) {
-            self.add_reference(value, result);
+        if self.plan.tracks(value) {
+            self.add_location(value, result);
         } else {
             self.store_at_home(value, result);
             self.values[value.index()] = Some(result);
@@ -362,7 +365,7 @@ impl Lowering<'_> {
         self.plan.deaths(value).inspect(|deaths| self.forget(&deaths.after));
     }
 
-    /// A value that is neither a constant nor a reference.
+    /// A value that is not a constant and has no location.
     pub(super) fn number(&self, value: Value) -> clif::Value {
         self.values[value.index()].expect("a value is defined before it is used")
     }
@@ -390,7 +393,8 @@ impl Lowering<'_> {
                     self.builder.ins().load(types::I64, TRUSTED, slot, 0)
                 }
             },
-            (_, Ty::Ref) => self.reference(value),
+            (Op::Thread, _) => self.builder.ins().get_pinned_reg(types::I64),
+            _ if self.plan.tracks(value) => self.fetch(value),
             _ => self.load_from_home(value).unwrap_or_else(|| self.number(value)),
         }
     }

@@ -9,9 +9,10 @@ mod calls;
 mod conditions;
 mod deopt;
 mod homes;
+mod locations;
 mod lower;
 mod memory;
-mod references;
+
 mod slots;
 mod vectors;
 

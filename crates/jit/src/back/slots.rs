@@ -1,15 +1,16 @@
-//! Decides where each reference dies, and gives a stack slot to those that the collector must find. The numbers that
-//! have [homes](super::homes) get their slots in the same way.
+//! Decides where each value with a [location](super::locations) dies, and gives a stack slot to those that need one. The
+//! numbers that have [homes](super::homes) get their slots in the same way.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::references::MAX_IN_REGISTERS;
+use super::locations::MAX_IN_REGISTERS;
 use crate::analysis::{Cfg, Liveness, Loops};
 use crate::ir::*;
 
 pub(super) struct SlotPlan {
     pub(super) liveness: Liveness,
+    tracked: Vec<bool>,
     deaths: FxHashMap<Value, Deaths>,
     slots: FxHashMap<Value, u32>,
     /// How many slots there are. Values whose lives do not overlap share one.
@@ -25,24 +26,50 @@ pub(super) struct Deaths {
     pub(super) after: SmallVec<[Value; 2]>,
 }
 
-/// Whether the collector may move the value. Constants are loaded anew for each use.
-pub(super) fn is_tracked(graph: &Graph, value: Value) -> bool {
-    let node = &graph[value];
-    node.ty == Ty::Ref && !node.op.is_constant() && node.op != Op::Virtual
+/// Whether the node always makes a call that keeps only a few registers.
+pub(super) fn clobbers_registers(op: Op) -> bool {
+    op.is_call() || matches!(op, Op::Leaf(_) | Op::Routine(_))
+}
+
+/// Constants are made anew for each use.
+fn is_computed(node: &Node) -> bool {
+    !node.op.is_constant()
+        && !matches!(node.op, Op::Virtual | Op::Home(_) | Op::Thread)
+        && node.ty != Ty::Void
+        && !node.ty.is_vector()
+}
+
+/// The references and, if `with_numbers`, the numbers that live across a call.
+fn choose(graph: &Graph, cfg: &Cfg, with_numbers: bool) -> Vec<bool> {
+    let mut chosen: Vec<bool> = graph.nodes.iter().map(|node| node.ty == Ty::Ref && is_computed(node)).collect();
+    if with_numbers && graph.placed().any(|node| clobbers_registers(node.op)) {
+        let mut numbers = SlotPlan::without_slots(
+            graph,
+            cfg,
+            graph.nodes.iter().map(|node| node.ty != Ty::Ref && is_computed(node)).collect(),
+        );
+        for &block in
+            cfg.order.iter().filter(|&&block| graph[block].nodes.iter().any(|&it| clobbers_registers(graph[it].op)))
+        {
+            numbers.find_deaths(graph, block, |node, live| {
+                live.iter().filter(|_| clobbers_registers(node.op)).for_each(|value| chosen[value.index()] = true);
+            });
+        }
+    }
+    chosen
 }
 
 impl SlotPlan {
-    pub(super) fn for_references(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SlotPlan {
-        let tracked = |value| is_tracked(graph, value);
-        let mut plan = SlotPlan::without_slots(Liveness::new(graph, cfg, tracked));
+    pub(super) fn for_locations(graph: &Graph, cfg: &Cfg, loops: &Loops, with_numbers: bool) -> SlotPlan {
+        let mut plan = SlotPlan::without_slots(graph, cfg, choose(graph, cfg, with_numbers));
         let mut needs_slot = vec![false; graph.nodes.len()];
         for &block in &cfg.order {
-            plan.find_deaths(graph, block, tracked, |node, live| {
-                if node.op.is_safepoint() || live.len() > MAX_IN_REGISTERS {
+            plan.find_deaths(graph, block, |node, live| {
+                if node.op.is_safepoint() || clobbers_registers(node.op) || live.len() > MAX_IN_REGISTERS {
                     live.iter().for_each(|value| needs_slot[value.index()] = true);
                 }
             });
-            if cfg.is_header(block) && loops.headed_by(block).is_none() {
+            if cfg.is_header(block) && loops.headed_by(block).is_none_or(|index| loops.all[index].preheader.is_none()) {
                 plan.liveness.live_in(block).iter().for_each(|value| needs_slot[value.index()] = true);
             }
         }
@@ -54,17 +81,21 @@ impl SlotPlan {
 
     /// Gives a slot to each value that is `chosen`.
     pub(super) fn for_chosen(graph: &Graph, cfg: &Cfg, chosen: &[bool]) -> SlotPlan {
-        let tracked = |value: Value| chosen[value.index()];
-        let mut plan = SlotPlan::without_slots(Liveness::new(graph, cfg, tracked));
+        let mut plan = SlotPlan::without_slots(graph, cfg, chosen.into());
         for &block in &cfg.order {
-            plan.find_deaths(graph, block, tracked, |_, _| {});
+            plan.find_deaths(graph, block, |_, _| {});
             plan.assign_slots(graph, block, chosen);
         }
         plan
     }
 
-    fn without_slots(liveness: Liveness) -> SlotPlan {
-        SlotPlan { liveness, deaths: FxHashMap::default(), slots: FxHashMap::default(), count: 0 }
+    fn without_slots(graph: &Graph, cfg: &Cfg, tracked: Vec<bool>) -> SlotPlan {
+        let liveness = Liveness::new(graph, cfg, |value| tracked[value.index()]);
+        SlotPlan { liveness, tracked, deaths: FxHashMap::default(), slots: FxHashMap::default(), count: 0 }
+    }
+
+    pub(super) fn tracks(&self, value: Value) -> bool {
+        self.tracked[value.index()]
     }
 
     pub(super) fn slot(&self, value: Value) -> u32 {
@@ -80,13 +111,8 @@ impl SlotPlan {
     }
 
     /// Shows `across` each node, and the values that are live while it runs.
-    fn find_deaths(
-        &mut self,
-        graph: &Graph,
-        block: Block,
-        tracked: impl Fn(Value) -> bool,
-        mut across: impl FnMut(&Node, &FxHashSet<Value>),
-    ) {
+    fn find_deaths(&mut self, graph: &Graph, block: Block, mut across: impl FnMut(&Node, &FxHashSet<Value>)) {
+        let tracked = |value: Value| self.tracked[value.index()];
         let live_out = graph[block].successors.iter().flat_map(|&next| self.liveness.live_in(next));
         let mut live: FxHashSet<Value> = live_out.copied().collect();
         let mut seen = FxHashSet::default();

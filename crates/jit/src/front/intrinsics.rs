@@ -6,7 +6,6 @@ use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_MASK, HASH_SHIFT, MARK_OFFSET};
 use super::{Builder, MALFORMED, Step};
 use crate::ir::*;
 use crate::knowledge::{Annotation, BasicType, Class, Core, Method, MethodKind, layout};
-use crate::leaves::Kernel;
 use crate::symbols::Hierarchy;
 
 /// The result, or nothing if the method must run as usual. A `void` method's result is any value.
@@ -50,7 +49,10 @@ impl Builder<'_, '_> {
                 return self.numeric(method, args);
             }
             (b"jdk/internal/vm/vector/VectorSupport", ..) => return self.vector_operation(method, args),
-            (b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe", ..) => return self.unsafe_access(method, args),
+            (b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe", ..) => match self.unsafe_access(method, args)? {
+                Some(result) => result,
+                None => return self.library_kernel(method, args),
+            },
             (b"java/lang/Class", b"getModifiers", &[mirror]) if method.kind() == MethodKind::Native => {
                 return self.modifiers(method, mirror);
             }
@@ -240,11 +242,7 @@ impl Builder<'_, '_> {
         if let Some(class) = self.exact_class(object).filter(|class| class.is_array()) {
             let (length, zero) = (self.array_length(object)?, self.editor.graph.int(0));
             let copy = self.new_array(class, length)?;
-            self.editor.emit(Node::new(
-                Op::Leaf(Leaf::Kernel(Kernel::COPY_ARRAY)),
-                Ty::Long,
-                &[object, zero, copy, zero, length],
-            ));
+            self.copy_elements([object, zero, copy, zero, length]);
             return Ok(Some(copy));
         }
         let copy = self.call_runtime(Helper::TryClone, Ty::Ref, &[object], Resume::At)?;

@@ -2,18 +2,32 @@
 
 mod arguments;
 mod arrays;
+mod base64;
 mod big_integer;
+mod chacha20;
 mod checksums;
 mod ciphers;
 mod digests;
+mod fields;
 mod kernels;
+mod lattices;
+mod memory;
+mod poly1305;
+mod sorting;
 mod strings;
+#[cfg(test)]
+mod tests;
 
 use jvm_runtime::base::math::Function;
 use jvm_runtime::{Obj, Thread};
+use jvm_sys::avx512::Avx512;
+use jvm_sys::processor::with_wide_vectors;
 pub(crate) use kernels::Kernel;
 
 use crate::ir::Effect;
+
+/// The first parameter of a kernel that is compiled twice: for AVX-512, and for any processor.
+type Wide = Option<Avx512>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Leaf {
@@ -32,7 +46,7 @@ impl Leaf {
             Leaf::IdentityHash => identity_hash as *const (),
             Leaf::NanoTime => nano_time as *const (),
             Leaf::Math(function) => function.entry() as *const (),
-            Leaf::Kernel(kernel) => kernel.entry(),
+            Leaf::Kernel(kernel) => kernel.entry().expect("only kernels that can run are chosen"),
         };
         function as usize
     }
@@ -47,8 +61,14 @@ impl Leaf {
     }
 }
 
+/// Runs `work`, which must be inlined, with the widest vectors that so many `elements` are worth.
+#[inline(always)]
+fn vectorised<T>(wide: Wide, elements: usize, work: impl FnOnce() -> T) -> T {
+    if wide.is_some() { work() } else { with_wide_vectors(elements, work) }
+}
+
 extern "C" fn remainder(x: f64, y: f64) -> f64 {
-    x % y
+    jvm_runtime::base::math::remainder(x, y)
 }
 
 extern "C" fn identity_hash(thread: &Thread, object: Obj) -> i32 {

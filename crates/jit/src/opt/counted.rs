@@ -36,6 +36,7 @@ pub(super) fn optimise_counted_loops(graph: &mut Graph) -> Vec<Block> {
     for body in &loops.all {
         let Some(mut entry) = LoopEntry::new(graph, body) else { continue };
         order_inequality(graph, body, &mut entry);
+        move_offset_to_limit(graph, &dominators, body, &mut entry);
         let Some(counted) = Counted::of(graph, &dominators, body, &entry) else { continue };
         if !forbid_overflow(graph, &mut entry, &counted) {
             continue;
@@ -104,6 +105,50 @@ fn order_inequality(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
         entry.guard(graph, !if step > 0 { Relation::Lt.of(limit, first) } else { Relation::Lt.of(first, limit) });
         graph[end].op = Op::Branch(Test { relation: Relation::Lt, negated: !negated });
         graph[end].args.copy_from_slice(&if step > 0 { [counter, limit] } else { [limit, counter] });
+    }
+}
+
+/// Makes an exit test of `i + c` with a limit into one of `i` with `limit - c`, if neither can overflow.
+fn move_offset_to_limit(graph: &mut Graph, dominators: &Dominators, body: &Loop, entry: &mut LoopEntry) {
+    let &[latch] = &body.latches[..] else { return };
+    if !entry.speculate || Counted::of(graph, dominators, body, entry).is_some() {
+        return;
+    }
+    for &block in body.blocks.iter().filter(|&&block| dominators.dominates(block, latch)) {
+        let end = graph.terminator(block);
+        let Node { op: Op::Branch(Test { relation: Relation::Lt, .. }), args, .. } = graph[end].clone() else {
+            continue;
+        };
+        let side = usize::from(entry.variant.contains(&args[1]));
+        let (Node { op: Op::Binary(Binary::Add), ty: Ty::Int, args: terms, .. }, limit) =
+            (graph[args[side]].clone(), args[1 - side])
+        else {
+            continue;
+        };
+        let own = usize::from(entry.variant.contains(&terms[1]));
+        let (counter, offset) = (terms[own], terms[1 - own]);
+        let stride = step_of(graph, entry, latch, counter).filter(|&stride| graph.as_const(stride).is_some());
+        let Some(stride) = stride.filter(|_| !entry.variant.contains(&offset) && !entry.variant.contains(&limit))
+        else {
+            continue;
+        };
+        graph[end].args[side] = counter;
+        if Counted::of(graph, dominators, body, entry)
+            .is_none_or(|counted| !graph[block].successors.contains(&counted.inside))
+        {
+            graph[end].args[side] = args[side];
+            continue;
+        }
+        let (first, [wide_limit, wide_offset]) =
+            (entry.first_value(graph, counter), [limit, offset].map(|it| entry.wide_sum(graph, &[it])));
+        let nearer = entry.long(graph, Binary::Sub, wide_limit, wide_offset);
+        for exact in [nearer, entry.wide_sum(graph, &[first, offset]), entry.wide_sum(graph, &[limit, stride])] {
+            let narrow = entry.add(graph, Op::Unary(Unary::Convert), Ty::Int, &[exact]);
+            let again = entry.add(graph, Op::Unary(Unary::Convert), Ty::Long, &[narrow]);
+            entry.guard(graph, Relation::Eq.of(again, exact));
+        }
+        graph[end].args[1 - side] = entry.add(graph, Op::Binary(Binary::Sub), Ty::Int, &[limit, offset]);
+        return;
     }
 }
 

@@ -26,6 +26,13 @@ impl Editor<'_> {
             }
             Op::Test(test) => match self.decide(test.on(&args)) {
                 Decision::Known(holds) => Some(self.graph.int(holds.into())),
+                Decision::Open(Condition { test: Test { relation: Relation::Eq, negated: true }, a, b })
+                    if self.graph[a].ty == Ty::Int
+                        && self.graph[a].stamp == Stamp::Range(0, 1)
+                        && self.graph.as_const(b) == Some(0) =>
+                {
+                    Some(a)
+                }
                 Decision::Open(simpler) => (simpler != test.on(&args)).then(|| self.test(simpler)),
             },
             Op::Select(_) if args[2] == args[3] => Some(args[2]),

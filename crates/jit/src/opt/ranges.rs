@@ -16,9 +16,15 @@ pub(super) fn remove_range_checks(
     counted: &Counted,
 ) {
     let threshold = FREQUENT * graph[body.header].frequency;
+    // A loop that tests at its end has run its body with the value that fails the test.
+    let tests_last = counted.inside == counted.latch
+        && graph[counted.latch].nodes.iter().all(|&it| graph[it].op.is_removable() || graph[it].op == Op::Jump)
+        && !counted.inclusive
+        && matches!(graph.as_const(counted.stride), Some(1 | -1));
+    let counted = &Counted { inclusive: counted.inclusive || tests_last, ..*counted };
     let mut demands = Vec::new();
     for &block in &body.blocks {
-        if !dominators.dominates(counted.inside, block) || graph[block].frequency <= threshold {
+        if !(tests_last || dominators.dominates(counted.inside, block)) || graph[block].frequency <= threshold {
             continue;
         }
         let mut kept = Vec::new();
@@ -33,6 +39,13 @@ pub(super) fn remove_range_checks(
         graph[block].nodes = kept;
     }
     if !demands.is_empty() {
+        if tests_last {
+            let (first, limit) = (counted.first, counted.limit);
+            entry.guard(
+                graph,
+                !if counted.ascending { Relation::Lt.of(limit, first) } else { Relation::Lt.of(first, limit) },
+            );
+        }
         check(graph, entry, counted, &demands);
     }
 }

@@ -55,9 +55,10 @@ fn follow(editor: &mut Editor<'_>, cfg: &Cfg, from: Block, allowance: &mut usize
     let (mut thread, mut block, mut size) = (Thread { from, blocks: Vec::new(), outcome: None }, from, 0);
     let mut brought: Vec<(Value, Value)> = Vec::new();
     let find = |brought: &[(Value, Value)], value| brought.iter().find(|it| it.0 == value).map(|it| it.1);
-    let mut reads_new = false;
+    // Whether a copy would read a new object, or know the outcome of a check.
+    let mut gains = false;
     while let Node { op: Op::Jump, args, .. } = editor.graph[editor.graph.terminator(block)].clone()
-        && !reads_new
+        && !gains
     {
         let graph = &editor.graph;
         block = graph[block].successors[0];
@@ -70,7 +71,7 @@ fn follow(editor: &mut Editor<'_>, cfg: &Cfg, from: Block, allowance: &mut usize
         for (&param, arg) in params.iter().zip(args) {
             brought.extend(find(&brought, arg).or(thread.blocks.is_empty().then_some(arg)).map(|arg| (param, arg)));
         }
-        reads_new = nodes.iter().map(|&value| &graph[value]).any(|node| {
+        gains = nodes.iter().map(|&value| &graph[value]).any(|node| {
             let is_allocated = |object: Value| graph[object].op.is_new() || matches!(graph[object].op, Op::Box(_));
             matches!(node.op, Op::Load(_)) && find(&brought, node.args[0]).is_some_and(is_allocated)
         });
@@ -78,6 +79,11 @@ fn follow(editor: &mut Editor<'_>, cfg: &Cfg, from: Block, allowance: &mut usize
             let node = editor.graph[value].clone();
             if let (Op::ClassOf, Some(object)) = (node.op, node.args.first().and_then(|&arg| find(&brought, arg))) {
                 brought.push((value, editor.class_of(object)));
+            } else if let Op::Guard(test, _) = node.op {
+                let args: Args = node.args.iter().map(|&arg| find(&brought, arg).unwrap_or(arg)).collect();
+                gains |= args != node.args
+                    && args.iter().all(|&arg| editor.graph[arg].op.is_constant())
+                    && matches!(editor.decide(test.on(&args)), Decision::Known(_));
             }
         }
         thread.blocks.push(block);
@@ -95,7 +101,7 @@ fn follow(editor: &mut Editor<'_>, cfg: &Cfg, from: Block, allowance: &mut usize
     };
     // A second way back would keep a loop from being counted.
     let repeats = end.op == Op::Jump && cfg.is_header(editor.graph[block].successors[0]);
-    (thread.outcome.is_some() || (reads_new && !repeats)).then(|| {
+    (thread.outcome.is_some() || (gains && !repeats)).then(|| {
         *allowance -= size;
         thread
     })
