@@ -7,6 +7,7 @@ use jvm_archive::code::Unplaced;
 use jvm_runtime::code::{Code, Compilation, InstallError};
 use jvm_runtime::{Thread, flags};
 
+use crate::analysis::verify;
 use crate::back::Backend;
 use crate::front;
 use crate::ir::{Graph, OnThrow, Op, Poll};
@@ -52,6 +53,9 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
             drop_states(&mut graph, |op| matches!(op, Op::Call(on) | Op::Runtime(_, on) if on != OnThrow::Deoptimise));
         }
         opt::optimise(&mut graph, &Hierarchy, vectors, &mut |pass, graph| {
+            if cfg!(debug_assertions) || flags().verify_compilation {
+                assert_eq!(verify(graph), Ok(()), "{method:?} after the pass \"{pass}\"");
+            }
             if prints && flags().print_passes {
                 eprintln!("{method:?} after {pass}\n{graph}");
             }

@@ -117,9 +117,12 @@ impl Lowering<'_> {
     }
 
     /// [`Op::Address`]. Under a mask, an index may be negative.
-    pub(super) fn address_value(&mut self, place: Place, size: u8, args: &[clif::Value]) -> clif::Value {
+    pub(super) fn address_value(&mut self, node: &Node, place: Place, size: u8, args: &[clif::Value]) -> clif::Value {
         match place {
             Place::Fixed(offset) => self.builder.ins().iadd_imm_s(args[0], i64::from(offset)),
+            Place::Element if let Some(index) = self.graph.as_const(node.args[1]) => {
+                self.builder.ins().iadd_imm_s(args[0], ELEMENTS_OFFSET as i64 + index * i64::from(size))
+            }
             Place::Element => {
                 let index =
                     if self.type_of(args[1]) == I32 { self.builder.ins().sextend(I64, args[1]) } else { args[1] };

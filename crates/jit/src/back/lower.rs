@@ -275,7 +275,7 @@ impl Lowering<'_> {
             Op::Binary(op) => Some(self.binary(op, node, args[0], args[1])),
             Op::Vector(operation) => Some(self.vector(operation, node, &args)),
             Op::VectorLoad(place) => Some(self.load_vector(node, place, &args)),
-            Op::Address(place, size) => Some(self.address_value(place, size, &args)),
+            Op::Address(place, size) => Some(self.address_value(node, place, size, &args)),
             Op::Output(word) => Some(self.routine_output(node.ty, word)),
 
             Op::Fma => Some(self.builder.ins().fma(args[0], args[1], args[2])),

@@ -5,7 +5,7 @@ use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_MASK, HASH_SHIFT, MARK_OFFSET};
 
 use super::{Builder, MALFORMED, Step};
 use crate::ir::*;
-use crate::knowledge::{Annotation, BasicType, Class, Core, Method, MethodKind, layout};
+use crate::knowledge::{Annotation, BasicType, Class, Core, Method, MethodKind, Trap, classes_at, layout};
 use crate::symbols::Hierarchy;
 
 /// The result, or nothing if the method must run as usual. A `void` method's result is any value.
@@ -239,6 +239,16 @@ impl Builder<'_, '_> {
     }
 
     fn clone_object(&mut self, method: Method, object: Value) -> Outcome {
+        let declared = self.editor.stamp(object).reference().class.map(Class::of).filter(|class| class.is_array());
+        let seen = self
+            .profile_site()
+            .filter(|site| site.others() == 0)
+            .map(|site| classes_at(site).map(|it| it.0).collect::<Vec<_>>());
+        let likely = if let Some(&[only]) = seen.as_deref() { Some(only) } else { declared };
+        if let Some(class) = likely.filter(|class| class.is_array() && self.may_speculate(Trap::Class)) {
+            let is_likely = Relation::Eq.of(self.editor.class_of(object), self.class(class));
+            self.guard(is_likely, Reason::Class)?;
+        }
         if let Some(class) = self.exact_class(object).filter(|class| class.is_array()) {
             let (length, zero) = (self.array_length(object)?, self.editor.graph.int(0));
             let copy = self.new_array(class, length)?;

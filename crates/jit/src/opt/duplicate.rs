@@ -10,7 +10,7 @@ use crate::ir::*;
 pub(super) struct Duplication {
     /// Of the values that may be copied, before any is.
     liveness: Liveness,
-    block_count: usize,
+
     /// For a new block, the old one that has the same values live on entry.
     models: FxHashMap<Block, Block>,
     /// The original of each copy of a value.
@@ -27,7 +27,7 @@ impl Duplication {
             blocks.flat_map(|block| graph[block].params.iter().chain(&graph[block].nodes)).copied().collect();
         let (liveness, (models, originals)) =
             (Liveness::new(graph, cfg, |it| values.contains(&it)), Default::default());
-        Duplication { liveness, block_count: graph.blocks.len(), models, originals }
+        Duplication { liveness, models, originals }
     }
 
     /// The copies lead to each other, and take over this `share` of the originals' frequency. Nothing leads to them yet.
@@ -48,7 +48,12 @@ impl Duplication {
         copies
     }
 
-    /// Any other block that has been added must have none of the values live on entry.
+    /// Notes that a block which the caller has added needs the values that `model` does.
+    pub(super) fn add_like(&mut self, block: Block, model: Block) -> Block {
+        self.models.insert(block, model);
+        block
+    }
+
     pub(super) fn finish(mut self, graph: &mut Graph) {
         self.split_critical_edges(graph);
         let cfg = Cfg::new(graph);
@@ -57,9 +62,8 @@ impl Duplication {
             |at_end: &[Option<Copier>], from: Block, value| at_end[from.index()].as_ref().map(|it| it.value(value));
         let mut merges = Vec::new();
         for &block in &cfg.order {
-            let model = self.model(block);
             let mut copier = Copier::new([]);
-            for &value in if model.index() < self.block_count { self.liveness.live_in(model) } else { &[] } {
+            for &value in self.liveness.live_in(self.model(block)) {
                 // No loop defines a value that is live on entry to its header.
                 let mut definitions = cfg.predecessors(block).iter().filter_map(|&from| reaching(&at_end, from, value));
                 let first = definitions.next().expect("a live value comes from somewhere");

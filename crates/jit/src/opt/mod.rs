@@ -30,7 +30,6 @@ mod vectorise;
 pub(crate) use conditions::Decision;
 pub(crate) use editor::{Editor, narrowing};
 
-use crate::analysis::verify;
 use crate::budget::has_heavy_states;
 use crate::ir::{Graph, Op, Poll, Types};
 use crate::vectors::Vectors;
@@ -90,7 +89,6 @@ impl Pipeline<'_> {
         let result = pass(self.graph);
         clean::clean(self.graph);
         (self.observe)(name, self.graph);
-        debug_assert_eq!(verify(self.graph), Ok(()), "after the pass \"{name}\"");
         result
     }
 

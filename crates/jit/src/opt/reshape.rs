@@ -147,7 +147,7 @@ fn apply(
         Change::SplitOff(starts) => {
             let cold: f32 = starts.iter().map(|&start| graph[start].frequency).sum();
             let copies = duplication.copy(graph, blocks, cold / graph[header].frequency);
-            let outer = graph.add_block_before(header, entries + cold);
+            let outer = duplication.add_like(graph.add_block_before(header, entries + cold), header);
             for &block in blocks {
                 let is_only_cold = graph[block].frequency <= cold;
                 graph[copies[&block]].frequency = if is_only_cold { graph[block].frequency } else { cold };
@@ -160,20 +160,23 @@ fn apply(
         }
         Change::Unswitch(block) => {
             let share = (graph[graph[block].successors[1]].frequency / graph[block].frequency).clamp(0.01, 0.99);
-            let (test, first) = (graph[graph.terminator(block)].clone(), entry.first_values(graph));
+            let chooser = duplication.add_like(graph.add_block_before(header, entries), header);
+            let (test, first) = (graph[graph.terminator(block)].clone(), graph[chooser].params.clone());
             let copies = duplication.copy(graph, blocks, share);
             let sides = [(header, 1.0 - share), (copies[&header], share)].map(|(header, share)| {
-                let side = graph.add_block(entries * share);
+                let side = duplication.add_like(graph.add_block(entries * share), body.header);
                 graph.jump(side, header, &first);
                 side
             });
-            graph[preheader].nodes.pop();
-            graph.terminate(preheader, test, &sides);
+            graph.redirect(preheader, header, chooser);
+            graph[chooser].nodes.pop();
+            graph.terminate(chooser, test, &sides);
         }
         Change::Peel => {
             let share = (1.0 / entry.trips(graph)).min(0.999);
             let (copies, repeats) = (duplication.copy(graph, blocks, share), entries * (1.0 - share));
-            let (first, rest) = (copies[&header], graph.add_block_before(header, repeats));
+            let (first, rest) =
+                (copies[&header], duplication.add_like(graph.add_block_before(header, repeats), header));
             body.latches.iter().for_each(|latch| graph.redirect(copies[latch], first, rest));
             graph.redirect(preheader, header, first);
             graph[first].nodes.remove(0);

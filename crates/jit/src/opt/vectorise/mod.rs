@@ -24,7 +24,7 @@ const MAX_OVERLAP_TESTS: usize = 24;
 /// The fewest iterations for which vectors are quicker.
 const MIN_TRIPS: i64 = 8;
 /// The vectors for each entry, from which aligning pays.
-const ALIGNED_FROM: f32 = 12.0;
+const ALIGNED_FROM: f32 = 6.0;
 
 /// Whether the node is a load or a store that moves to the next element in each iteration.
 fn is_contiguous(graph: &Graph, simple: &Simple<'_>, value: Value) -> bool {
@@ -73,7 +73,7 @@ pub(super) fn vectorise(graph: &mut Graph, simple: &Simple<'_>, target: Vectors)
         return false;
     };
     let Simple { entry, counted, .. } = simple;
-    let (count, ty, scalars) = (usize::from(plan.count), graph[counted.counter].ty, entry.first_values(graph));
+    let (count, scalars) = (usize::from(plan.count), entry.first_values(graph));
     let repeats = (MAX_NODES / plan.size).min(simple.trips as usize / (3 * count));
     let repeats = 1 << repeats.clamp(1, MAX_REPEATS).ilog2();
     let limits = [repeats * count, count, 1].map(|iterations| simple.limit_for(graph, iterations));
@@ -97,12 +97,11 @@ pub(super) fn vectorise(graph: &mut Graph, simple: &Simple<'_>, target: Vectors)
         plan.align(graph, &mut progress, remaining);
     }
     if repeats > 1 {
-        plan.add_loop(graph, &mut progress, limits[0], &vec![neutral; repeats - 1]);
+        plan.add_loop(graph, &mut progress, limits[0], &vec![neutral; repeats - 1], false);
     }
-    plan.add_loop(graph, &mut progress, limits[1], &[]);
+    plan.add_loop(graph, &mut progress, limits[1], &[], false);
     if plan.has_masked_ends {
-        let left = graph.append(progress.block, Node::new(Op::Binary(Binary::Sub), ty, &[limits[2], progress.counter]));
-        progress.sums = plan.add_iteration(graph, progress.block, progress.counter, &progress.sums, Some(left));
+        plan.add_loop(graph, &mut progress, limits[2], &[], true);
         progress.counter = limits[2];
     }
     let mut results = scalars;
@@ -197,11 +196,19 @@ impl<'a> Plan<'a> {
         address
     }
 
-    /// How far the counter has to go, as a `long`. It is zero if an access would overtake one of an earlier iteration.
+    /// How far the counter has to go, as a `long`. It is zero if an access would overtake one of an earlier iteration,
+    /// or if the counter could overflow.
     fn remaining(&self, graph: &mut Graph, hazards: &[[Value; 2]], end: Value) -> Value {
         let (entry, zero) = (&self.simple.entry, graph.long(0));
         let [end, first] = [end, self.simple.counted.first].map(|value| entry.wide_sum(graph, &[value]));
-        let whole = entry.long(graph, Binary::Sub, end, first);
+        let mut whole = entry.long(graph, Binary::Sub, end, first);
+        if self.has_masked_ends && graph[self.simple.counted.counter].ty == Ty::Int {
+            let (less, last) = (
+                Test { relation: Relation::Lt, negated: false },
+                graph.long(i64::from(i32::MAX) - i64::from(self.count)),
+            );
+            whole = entry.add(graph, Op::Select(less), Ty::Long, &[end, last, whole, zero]);
+        }
         hazards.iter().fold(whole, |remaining, pair| {
             let [a, b] =
                 pair.map(|it| self.first_address(graph, it, |graph, value| graph.insert_last(entry.preheader, value)));
@@ -263,7 +270,8 @@ impl<'a> Plan<'a> {
     }
 
     /// Adds a loop that does an iteration for the sums so far, and one for each of `more`, so that none waits for another.
-    fn add_loop(&self, graph: &mut Graph, progress: &mut Progress, limit: Value, more: &[Args]) {
+    /// If it `is_masked`, its last iteration may pass the limit.
+    fn add_loop(&self, graph: &mut Graph, progress: &mut Progress, limit: Value, more: &[Args], is_masked: bool) {
         let (ty, sums) = (graph[progress.counter].ty, self.reductions.len());
         let first: Args =
             [progress.counter].iter().chain(&progress.sums).chain(more.iter().flatten()).copied().collect();
@@ -272,7 +280,9 @@ impl<'a> Plan<'a> {
         let (mut next, step) =
             (Args::from_slice(&front.params[..1]), graph.constant(ty, self.simple.stride * i64::from(self.count)));
         for repeat in 0..=more.len() {
-            next.extend(self.add_iteration(graph, front.body, next[0], share(repeat), None));
+            let left =
+                is_masked.then(|| graph.append(front.body, Node::new(Op::Binary(Binary::Sub), ty, &[limit, next[0]])));
+            next.extend(self.add_iteration(graph, front.body, next[0], share(repeat), left));
             next[0] = graph.append(front.body, Node::new(Op::Binary(Binary::Add), ty, &[next[0], step]));
         }
         graph.jump(front.body, front.test, &next);
