@@ -12,7 +12,7 @@ use crate::vectors::{Vectors, lanewise};
 /// What the addresses with one pointer have in common: their base, scale and invariant terms.
 type Pointer = (Value, i64, SmallVec<[(Value, i64); 2]>);
 
-/// A loop of two blocks whose header only compares a counter with a limit.
+/// A loop of two blocks whose header compares a counter with a limit, and otherwise only computes numbers.
 pub(super) struct Absorbed {
     pub(super) header: Block,
     pub(super) latch: Block,
@@ -239,6 +239,7 @@ impl Builder {
             let id = self.routine.add_value(graph[params[index]].ty.shape()?);
             self.define(params[index], id);
         }
+        graph[header].nodes.split_last().into_iter().flat_map(|it| it.1).for_each(|&shared| self.defer(shared));
         let (counter, defined, after) = (params[position], self.defined.len(), self.after.len());
         self.counter = Some((counter, start));
         self.inner.insert(counter);

@@ -146,7 +146,13 @@ impl Outliner<'_> {
     fn loop_after(&self, end: Value) -> Option<Absorbed> {
         let graph = &*self.graph;
         let header = *graph[self.block].successors.first().filter(|_| graph[end].op == Op::Jump)?;
-        let (&[_, latch], &[branch]) = (self.cfg.predecessors(header), &graph[header].nodes[..]) else { return None };
+        let (&[_, latch], &[ref shared @ .., branch]) = (self.cfg.predecessors(header), &graph[header].nodes[..])
+        else {
+            return None;
+        };
+        if !shared.iter().all(|&value| graph[value].op.is_pure() && !graph[value].op.is_on_vectors()) {
+            return None;
+        }
         let (Op::Branch(Test { relation: Relation::Lt, negated }), &[a, b]) =
             (graph[branch].op, &graph[branch].args[..])
         else {
@@ -159,7 +165,8 @@ impl Outliner<'_> {
         let stride =
             (step.op == Op::Binary(Binary::Add) && step.args[0] == counter).then(|| graph.as_const(step.args[1]))??;
         let suits = graph[latch].nodes.iter().any(|&value| graph[value].op.is_on_vectors())
-            && !graph[header].params.contains(&limit);
+            && !graph[header].params.contains(&limit)
+            && !shared.contains(&limit);
         let stride = i32::try_from(stride).ok().filter(|&stride| stride > 0 && suits)?;
         Some(Absorbed { header, latch, position, limit, is_inclusive, stride })
     }
