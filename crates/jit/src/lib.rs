@@ -14,6 +14,7 @@ mod log;
 mod opt;
 
 mod policy;
+mod queue;
 mod selection;
 mod symbols;
 mod vectors;
@@ -23,7 +24,6 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use crossbeam::channel::{Receiver, Sender, unbounded};
 use jvm_runtime::base::Flags;
 use jvm_runtime::call::Compiler;
 use jvm_runtime::library::Attached;
@@ -35,34 +35,34 @@ use compile::Bailout;
 use log::Log;
 
 use policy::{Job, Outcome};
+use queue::{Queue, Task};
 
 const COMPILER_STACK_SIZE: usize = 8 << 20;
+/// The compiler takes up to half of the processors, and at most so many.
+const MAX_THREADS: usize = 8;
 
 /// Compiles the methods that the interpreter finds hot. It costs nothing until the first one is.
 pub struct Jit {
     shared: Arc<Shared>,
-    /// The background thread's queue. There is none if the thread could not be started.
-    queue: OnceLock<Option<Sender<Task>>>,
-    /// That of a second thread, so that a large method holds up no small one.
-    large_queue: OnceLock<Option<Sender<Task>>>,
 }
 
 struct Shared {
     backend: OnceLock<Result<Backend, Bailout>>,
     attempts: AtomicU32,
     log: Log,
-}
-
-struct Task {
-    job: Job,
-    /// Keeps the method's class loaded.
-    _mirror: Global,
+    /// The second is for large methods, so that those hold up no small one.
+    queues: [Queue; 2],
 }
 
 impl Jit {
     pub fn new(flags: &Flags) -> Jit {
-        let shared = Shared { log: Log::new(flags), backend: OnceLock::new(), attempts: AtomicU32::new(0) };
-        Jit { shared: Arc::new(shared), queue: OnceLock::new(), large_queue: OnceLock::new() }
+        let shared = Shared {
+            log: Log::new(flags),
+            backend: OnceLock::new(),
+            attempts: AtomicU32::new(0),
+            queues: Default::default(),
+        };
+        Jit { shared: Arc::new(shared) }
     }
 
     fn consider(&self, thread: &mut Thread, method: MethodRef, osr_pc: Option<Pc>) {
@@ -75,24 +75,25 @@ impl Jit {
         let Some(job) = policy::request(method, osr_pc, threshold) else { return };
         // SAFETY: the method is running, so its mirror is alive, and a mirror never moves.
         let task = Task { job, _mirror: Global::strong(Some(unsafe { Obj::new(method.class().mirror()) })) };
-        let queue = if job.may_compile && budget::is_large(method) { &self.large_queue } else { &self.queue };
-        let queue = if in_place { None } else { queue.get_or_init(|| self.start_thread()).as_ref() };
-        match queue {
-            Some(queue) => drop(queue.send(task)),
-            None => self.shared.run(thread, task),
+        let is_large = job.may_compile && budget::is_large(method);
+        let (queue, most) = (&self.shared.queues[usize::from(is_large)], || {
+            if is_large { 1 } else { (flags().processor_count() / 2).min(MAX_THREADS) }
+        });
+        let left = if in_place { Some(task) } else { queue.push(task, most, || self.start_thread(is_large)) };
+        if let Some(task) = left {
+            self.shared.run(thread, task);
         }
     }
 
-    fn start_thread(&self) -> Option<Sender<Task>> {
-        let (sender, receiver) = unbounded();
+    fn start_thread(&self, is_large: bool) -> bool {
         let shared = self.shared.clone();
         let serve = move || {
-            if let Some(mut thread) = Attached::new() {
-                shared.serve(&mut thread, &receiver);
+            let Some(mut thread) = Attached::new() else { return };
+            while let Some(task) = thread.aside(|| shared.queues[usize::from(is_large)].take()) {
+                shared.run(&mut thread, task);
             }
         };
-        jvm_sys::thread::spawn("compiler", native_stack_size(COMPILER_STACK_SIZE), serve).ok()?;
-        Some(sender)
+        jvm_sys::thread::spawn("compiler", native_stack_size(COMPILER_STACK_SIZE), serve).is_ok()
     }
 }
 
@@ -107,23 +108,6 @@ impl Compiler for Jit {
 }
 
 impl Shared {
-    /// The interpreter goes on counting while a method waits, so the hottest is the one that is needed most. Code from the cache
-    /// goes first, as it costs little.
-    fn serve(&self, thread: &mut Thread, queue: &Receiver<Task>) {
-        let mut waiting: Vec<Task> = Vec::new();
-        loop {
-            waiting.extend(queue.try_iter());
-            let urgency = |job: Job| (!job.may_compile, policy::heat(job.request.method));
-            match (0..waiting.len()).max_by_key(|&index| urgency(waiting[index].job)) {
-                Some(hottest) => self.run(thread, waiting.swap_remove(hottest)),
-                None => match thread.aside(|| queue.recv()) {
-                    Ok(task) => waiting.push(task),
-                    Err(_) => return,
-                },
-            }
-        }
-    }
-
     fn run(&self, thread: &mut Thread, task: Task) {
         let Job { request, may_compile } = task.job;
         let started = Instant::now();

@@ -10,6 +10,9 @@ use jvm_sys::processor::ORDERS_ACCESSES;
 use super::lower::{Lowering, TRUSTED, clif_type};
 use crate::ir::*;
 
+/// How many array indices are kept in their 64-bit form.
+const WIDENED: usize = 2;
+
 impl Lowering<'_> {
     pub(super) fn load(&mut self, node: &Node, access: Access, args: &[clif::Value]) -> clif::Value {
         let (base, offset) = self.address(node, access.place, access.mem.log2_size(), args);
@@ -91,11 +94,11 @@ impl Lowering<'_> {
                 Some(index @ 0..0x100_0000) => (args[0], ELEMENTS_OFFSET as i32 + ((index as i32) << shift)),
                 _ => {
                     let (index, extra) = self.split_index(node.args[1]).unwrap_or((args[1], 0));
-                    let wide = match self.widened {
-                        Some((narrow, wide)) if narrow == index => wide,
-                        _ => self.builder.ins().uextend(I64, index),
-                    };
-                    self.widened = Some((index, wide));
+                    let known = self.widened.iter().find(|pair| pair.0 == index).map(|pair| pair.1);
+                    let wide = known.unwrap_or_else(|| self.builder.ins().uextend(I64, index));
+                    self.widened.retain(|pair| pair.0 != index);
+                    self.widened.insert(0, (index, wide));
+                    self.widened.truncate(WIDENED);
                     (self.indexed(args[0], wide, shift), ELEMENTS_OFFSET as i32 + (extra << shift))
                 }
             },

@@ -97,7 +97,7 @@ impl Lowering<'_> {
 
     /// Leaves the live values that are `chosen` in their slots alone.
     pub(super) fn spill(&mut self, chosen: impl Fn(Value) -> bool) {
-        self.widened = None;
+        self.widened.clear();
         for index in 0..self.locations.len() {
             let Location { value, register, .. } = self.locations[index];
             if register.is_some() && chosen(value) {

@@ -52,8 +52,8 @@ pub(super) struct Lowering<'a> {
     pub(super) locations: Vec<Location>,
     /// An object allocated since the last safepoint, into which stores need no card mark.
     pub(super) fresh_object: Option<Value>,
-    /// The last array index of this block, and its 64-bit form.
-    pub(super) widened: Option<(clif::Value, clif::Value)>,
+    /// The last array indices of this block, and their 64-bit forms.
+    pub(super) widened: Vec<(clif::Value, clif::Value)>,
     /// The last operation of this block whose overflow was tested, and its result.
     pub(super) checked: Option<((Binary, clif::Value, clif::Value), clif::Value)>,
     pub(super) calls: Calls,
@@ -115,7 +115,7 @@ pub(super) fn lower(
         area_words: buffer_start,
         locations: Vec::new(),
         fresh_object: None,
-        widened: None,
+        widened: Vec::new(),
         checked: None,
         calls: Calls::default(),
         pads: Pads::default(),
@@ -163,7 +163,7 @@ pub(super) fn block_args(values: &[clif::Value]) -> SmallVec<[BlockArg; 8]> {
 impl Lowering<'_> {
     fn lower_block(&mut self, block: Block) -> Result<(), Bailout> {
         let graph = self.graph;
-        (self.block, self.fresh_object, self.widened, self.checked) = (block, None, None, None);
+        (self.block, self.fresh_object, self.widened, self.checked) = (block, None, Vec::new(), None);
         let scale =
             self.loops.enclosing(block).next().map_or(1.0, |index| graph[self.loops.all[index].header].frequency);
         self.cold = block != Graph::ENTRY && graph[block].frequency <= COLD * scale;

@@ -10,6 +10,8 @@ use crate::opt::Decision;
 
 /// Keeps the frequencies of deeply nested loops finite.
 const MAX_FREQUENCY: f32 = 1e20;
+/// A case that takes this share of a switch gets a test of its own, in front.
+const USUAL_CASE: f32 = 0.6;
 
 /// The open end of a path, with the value that it carries and what was known about that value there.
 #[derive(Clone, Copy)]
@@ -321,10 +323,25 @@ impl Builder<'_, '_> {
         });
         let mut cases: Vec<_> = cases.collect();
         cases.dedup_by_key(|case| case.0);
+        let profile = self.profile().filter(|_| self.scope().method.is_profiled());
+        let mut shares = flow.case_shares(&targets, profile);
+        let is_usual = |case: &(i32, u32)| {
+            shares[case.1 as usize] > USUAL_CASE && cases.iter().filter(|it| it.1 == case.1).count() == 1
+        };
+        if let Some(&(usual, index)) = cases.iter().find(|case| is_usual(case)) {
+            let (is_usual, share) =
+                (Relation::Eq.of(key, self.editor.graph.int(usual)), shares[index as usize].min(0.999));
+            let fork = self.fork(is_usual, share);
+            self.arm(fork.yes, &mut Vec::new(), |this| Err(this.go_to(targets[index as usize])))?;
+            self.enter(fork.no)?;
+            shares.iter_mut().for_each(|other| *other /= 1.0 - share);
+            shares.remove(index as usize);
+            targets.remove(index as usize);
+            cases.retain(|case| case.1 != index);
+            cases.iter_mut().for_each(|case| case.1 -= u32::from(case.1 > index));
+        }
         self.editor.graph.switches.push(cases);
         let node = Node::new(Op::Switch(self.editor.graph.switches.len() as u32 - 1), Ty::Void, &[key]);
-        let profile = self.profile().filter(|_| self.scope().method.is_profiled());
-        let shares = flow.case_shares(&targets, profile);
         let sides = self.split(node, &shares);
         for (side, target) in sides.into_iter().zip(targets) {
             self.arm(Some(side), &mut Vec::new(), |this| Err(this.go_to(target)))?;

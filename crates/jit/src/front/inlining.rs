@@ -25,6 +25,12 @@ const MAX_DEPTH: usize = 14;
 const MAX_FORCED_DEPTH: usize = 48;
 /// How often a method may be inlined into itself.
 const MAX_RECURSION: usize = 1;
+/// A small method may be inlined into itself this often, while the graph is tiny.
+const MAX_SMALL_RECURSION: usize = 3;
+const RECURSION_BUDGET: usize = 250;
+/// What each argument that is constant or new adds to the sizes for a hot call, as a share of them.
+const ARGUMENT_BONUS: f32 = 0.5;
+const MAX_BONUS_ARGUMENTS: usize = 3;
 
 /// Method handles and lambdas only cost nothing if all their plumbing is inlined.
 fn is_forced(method: Method) -> bool {
@@ -55,21 +61,22 @@ impl Builder<'_, '_> {
         {
             return nodes < FORCED_BUDGET;
         }
-        if recursion > MAX_RECURSION || self.scopes.iter().filter(|scope| !is_forced(scope.method)).count() > MAX_DEPTH
-        {
+        let most = if size <= 2 * SMALL_SIZE && nodes < RECURSION_BUDGET { MAX_SMALL_RECURSION } else { MAX_RECURSION };
+        if recursion > most || self.scopes.iter().filter(|scope| !is_forced(scope.method)).count() > MAX_DEPTH {
             return false;
         }
         if size <= TRIVIAL_SIZE && nodes < FORCED_BUDGET && !makes_exception(method) {
             return true;
         }
-        // Inlining may let an object that is passed stay unallocated, or its class decide further calls.
-        let gains = args.iter().any(|&arg| self.editor.graph[arg].op.is_new());
-        let limit = if gains { 2 * BIG_CALLEE } else { BIG_CALLEE };
+        // Inlining may let a new object stay unallocated, and a constant decide branches and calls.
+        let gains = |&&arg: &&Value| self.editor.graph[arg].op.is_new() || self.editor.graph[arg].op.is_constant();
+        let bonus = 1.0 + ARGUMENT_BONUS * args.iter().filter(gains).count().min(MAX_BONUS_ARGUMENTS) as f32;
+        let [limit, hot_size] = [BIG_CALLEE, HOT_SIZE].map(|size| (size as f32 * bonus) as usize);
         let is_hot = frequency >= HOT && method.is_profiled();
         if frequency < WARM || method.compiled_size() > limit || (makes_exception(method) && !is_hot) {
             return false;
         }
-        (size <= SMALL_SIZE && nodes < SMALL_BUDGET) || (is_hot && size <= HOT_SIZE && nodes < HOT_BUDGET)
+        (size <= SMALL_SIZE && nodes < SMALL_BUDGET) || (is_hot && size <= hot_size && nodes < HOT_BUDGET)
     }
 
     pub(super) fn flow_to_inline(&mut self, method: Method, args: &[Value]) -> Option<Rc<Flow>> {

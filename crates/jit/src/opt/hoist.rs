@@ -151,6 +151,15 @@ pub(super) fn hoist(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
                     _ => false,
                 };
             if !moves {
+                // With its value on entry at hand, the elimination of loads can carry it round the loop.
+                if invariant
+                    && readable
+                    && !writes.everything
+                    && matches!(op, Op::Load(Access { place: Place::Field(..), order: Order::Plain, .. }))
+                {
+                    let copy = graph.add(graph[value].clone());
+                    graph.insert_last(entry.preheader, copy);
+                }
                 if op.test().is_some() && !is_index_or_identity(graph, op, &args) {
                     examined.extend(args[..2].iter().filter_map(|&arg| subject(graph, arg)));
                 }

@@ -23,7 +23,7 @@ struct Known {
 /// What a loop may write.
 #[derive(Default)]
 pub(super) struct Writes {
-    everything: bool,
+    pub(super) everything: bool,
     elements: bool,
     numbers: bool,
     aliases: FxHashSet<Alias>,
@@ -58,13 +58,25 @@ pub(super) fn eliminate_loads(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let mut at_end: Vec<Vec<Known>> = vec![Vec::new(); graph.blocks.len()];
+    let mut carried = Vec::new();
     for &block in &cfg.order {
         let mut earlier = cfg.predecessors(block).iter().filter(|&&from| !cfg.retreats(from, block));
         let mut known = earlier.next().map_or(Vec::new(), |from| at_end[from.index()].clone());
         earlier.for_each(|from| known.retain(|entry| at_end[from.index()].contains(entry)));
         if let Some(index) = loops.headed_by(block) {
             let writes = Writes::of(graph, &loops.all[index]);
-            known.retain(|entry| !writes.includes(graph, entry.alias));
+            // A number in a field that only the loop's own stores change goes round it as a parameter.
+            known.retain_mut(|entry| {
+                let is_carried = !writes.everything
+                    && entry.index.is_none()
+                    && entry.alias.1 != Mem::Ref
+                    && writes.aliases.contains(&entry.alias);
+                if is_carried {
+                    entry.value = graph.add_param(block, entry.alias.1.ty(), Stamp::loaded(entry.alias.1));
+                    carried.push((block, *entry));
+                }
+                is_carried || !writes.includes(graph, entry.alias)
+            });
         } else if cfg.is_header(block) {
             known.clear();
         }
@@ -75,6 +87,18 @@ pub(super) fn eliminate_loads(graph: &mut Graph) {
             }
         }
         at_end[block.index()] = known;
+    }
+    for (header, Known { alias: alias @ (place, mem), object, .. }) in carried {
+        for &from in cfg.predecessors(header) {
+            let known = at_end[from.index()].iter().find(|entry| (entry.alias, entry.object) == (alias, object));
+            let value = known.map(|entry| entry.value).unwrap_or_else(|| {
+                let load = graph.add(Node::new(Op::Load(Access::plain(place, mem)), mem.ty(), &[object]));
+                graph.insert_last(from, load);
+                load
+            });
+            let jump = graph.terminator(from);
+            graph[jump].args.push(value);
+        }
     }
     graph.resolve_all();
 }

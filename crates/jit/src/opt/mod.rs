@@ -51,7 +51,7 @@ struct Pipeline<'a> {
 pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, vectors: Vectors, observe: &mut dyn FnMut(&str, &Graph)) {
     let mut pipeline = Pipeline { graph, types, observe };
     pipeline.run("build", |_| {});
-    pipeline.tidy();
+    pipeline.tidy("simplify");
     for _ in 0..THREADING_ROUNDS {
         if !pipeline.attempt("thread jumps", |graph| threading::thread_jumps(graph, types)) {
             break;
@@ -97,14 +97,15 @@ impl Pipeline<'_> {
         let has_changed = !has_heavy_states(self.graph) && pass(self.graph);
         if has_changed {
             self.run(name, |_| {});
-            self.tidy();
+            self.tidy("simplify");
         }
         has_changed
     }
 
-    fn tidy(&mut self) {
+    /// Ends the pass of this name.
+    fn tidy(&mut self, name: &str) {
         let types = self.types;
-        self.run("simplify", |graph| {
+        self.run(name, |graph| {
             loads::eliminate_loads(graph);
             simplify::simplify(graph, types);
         });
@@ -114,8 +115,8 @@ impl Pipeline<'_> {
         let (types, mut allowance) = (self.types, RESHAPED_NODES);
         self.run("convert diamonds", branches::convert_diamonds);
         for round in 0..=RESHAPING_ROUNDS {
-            self.run("hoist invariants", hoist::hoist_invariants);
-            self.tidy();
+            hoist::hoist_invariants(self.graph);
+            self.tidy("hoist invariants");
             if round == RESHAPING_ROUNDS
                 || !self.attempt("reshape loops", |graph| reshape::reshape_loops(graph, &mut allowance))
             {
