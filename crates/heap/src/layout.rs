@@ -7,6 +7,7 @@
 //! | 0-1 | Lock |
 //! | 2-5 | Age |
 //! | 6-36 | Identity hash, zero until it is asked for |
+//! | 37 | Whether the lock is contended |
 //! | 38-63 | The index of its [`Shape`](crate::Shape), in steps of [`SHAPE_ALIGNMENT`] from the base of all shapes |
 
 /// The half of the header that has the lock and the age.
@@ -46,9 +47,9 @@ pub const LOCK_MASK: u32 = 3;
 /// Lock bits: nobody holds the lock.
 pub const UNLOCKED: u32 = 0;
 /// Lock bits: the object is on its owner's lock stack.
-pub const THIN_LOCKED: u32 = 1;
-/// Lock bits: the object has a monitor.
-pub const INFLATED: u32 = 2;
+pub const LOCKED: u32 = 1;
+/// A bit of the header: whoever releases the lock must wake a thread that wants it.
+pub const CONTENDED_BIT: u32 = 37;
 /// Lock bits, during a young collection: the upper half holds the compressed address of the copy.
 pub(crate) const FORWARDED: u32 = 3;
 

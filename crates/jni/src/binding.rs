@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use jvm_classfile::mutf8;
-use jvm_runtime::call::NativeFn;
+use jvm_runtime::call::Binding;
 use jvm_runtime::events::Why;
 use jvm_runtime::meta::CLASS_LOADER;
 use jvm_runtime::throw::UNSATISFIED_LINK;
@@ -58,14 +58,14 @@ impl Natives {
 }
 
 impl jvm_runtime::call::Natives for Natives {
-    fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<NativeFn> {
+    fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<Binding> {
         if method.name() == b"linkToNative" && method.is_signature_polymorphic() {
-            return Ok(crate::linker::link_to_native);
+            return Ok(crate::linker::bind_downcall(method));
         }
         if let Some(entry) = built_in(method).or_else(|| built_in(wrapper_of(method)?)) {
             let admitted = entry.signature.admits(method.argument_types(), method.return_type());
             if admitted {
-                return Ok(entry.function);
+                return Ok(Binding::new(entry.function));
             }
             let message = format!("'{}' has a signature that this VM does not know", method.external_name());
             return Err(throw::new(thread, &UNSATISFIED_LINK, &message));

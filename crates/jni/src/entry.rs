@@ -19,7 +19,8 @@ use std::ffi::{CStr, c_char};
 use jvm_natives::table::{Returned, mirrored};
 use jvm_runtime::meta::MemberId;
 use jvm_runtime::throw::{NO_SUCH_FIELD_ERROR, NO_SUCH_METHOD_ERROR};
-use jvm_runtime::{ClassRef, FieldRef, Local, MethodRef, Obj, Result, Thread, throw};
+use jvm_runtime::{ClassRef, FieldRef, Local, MethodRef, Obj, Result, Thread, Thrown, throw};
+use jvm_sys::c_calls::Registers;
 use jvm_sys::float_mode;
 
 /// A `jobject`: null, or the address of a root.
@@ -87,7 +88,7 @@ pub(crate) unsafe fn running_leaf<R>(env: Env, body: impl FnOnce(&Thread) -> R) 
 /// # Safety
 /// As for [`running`].
 #[inline(always)]
-unsafe fn entered<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
+pub(crate) unsafe fn entered<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
     // SAFETY: the caller's promise.
     let (environment, thread) = unsafe { (Environment::at(env), Environment::at(env).thread()) };
     let is_critical = environment.critical_depth.get() != 0;
@@ -185,7 +186,7 @@ macro_rules! unchanged {
 
 unchanged! {
     [()] = (), [u8] = 0, [i8] = 0, [u16] = 0, [i16] = 0, [i32] = 0, [u32] = 0, [i64] = 0, [usize] = 0, [f32] = 0.0,
-    [f64] = 0.0, <T> [*const T] = std::ptr::null(), <T> [*mut T] = std::ptr::null_mut()
+    [f64] = 0.0, [Registers] = Registers::both(0), <T> [*const T] = std::ptr::null(), <T> [*mut T] = std::ptr::null_mut()
 }
 
 impl FromC for bool {
@@ -256,11 +257,16 @@ impl FromC for Option<FieldRef> {
     #[inline]
     unsafe fn from_c(thread: &mut Thread, value: usize) -> Result<Self> {
         match MemberId(value as u64).field(thread) {
-            None if value != 0 => {
-                Err(throw::new(thread, &NO_SUCH_FIELD_ERROR, "the jfieldID names no field of a loaded class"))
-            }
+            None if value != 0 => Err(throw_no_field(thread, MemberId(value as u64))),
             field => Ok(field),
         }
+    }
+}
+
+pub(crate) fn throw_no_field(thread: &mut Thread, id: MemberId) -> Thrown {
+    match id.0 {
+        0 => throw::null_pointer(thread),
+        _ => throw::new(thread, &NO_SUCH_FIELD_ERROR, "the jfieldID names no field of a loaded class"),
     }
 }
 

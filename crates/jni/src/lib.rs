@@ -8,9 +8,11 @@ mod env;
 mod environment;
 pub mod exports;
 mod jvm;
+mod leaf;
 mod linker;
 mod prefixes;
 mod services;
+mod shuffle;
 
 pub use binding::Natives;
 pub use entry::Env;

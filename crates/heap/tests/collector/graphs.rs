@@ -120,7 +120,7 @@ impl Mutator {
         let words = (data_start..unsafe { object.size() }).step_by(4);
         assert!(words.clone().all(|offset| read(object, offset) == 0), "a new object is zeroed");
 
-        let mark = rng.u32(..) << HASH_SHIFT | rng.u32(UNLOCKED..=INFLATED);
+        let mark = rng.u32(..) << HASH_SHIFT | rng.u32(UNLOCKED..=LOCKED);
         write(object, MARK_OFFSET, mark);
         let mut data: Vec<_> = (SHAPE_OFFSET..data_start).step_by(4).map(|at| (at, read(object, at))).collect();
         for offset in words.rev().step_by(1 + length / 64).filter(|at| references.binary_search(at).is_err()) {

@@ -1,15 +1,13 @@
-//! What reads headers and the thread, allocation, and thin locks.
+//! What reads headers and the thread, allocation, and locks.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use jvm_heap::layout::*;
 use jvm_runtime::{Thread, thread};
 
 use super::lower::{Lowering, TRUSTED};
 use crate::ir::*;
-
-const LOCK_ENTRIES: i32 = thread::LOCK_ENTRIES_OFFSET as i32;
 
 impl Lowering<'_> {
     pub(super) fn read(&mut self, node: &Node, args: &[clif::Value]) -> clif::Value {
@@ -60,55 +58,57 @@ impl Lowering<'_> {
         result.expect("an allocation has a result")
     }
 
-    /// Takes an unlocked object's thin lock, or enters again the lock that the thread took last.
+    /// Takes an unlocked object's lock, or enters again the lock that the thread took last. `runtime::sync` has the rules.
     pub(super) fn lock(&mut self, node: &Node, object: clif::Value) {
         let (held, push, slow) = (self.new_block(), self.new_block(), self.cold_block());
         let entry = self.builder.append_block_param(push, I64);
-        let (count, top) = self.lock_stack();
-        let full = self.builder.ins().icmp_imm_u(IntCC::Equal, count, thread::LOCK_STACK_CAPACITY as i64);
+        let [top, last] = [thread::LOCK_TOP_OFFSET, thread::LOCK_LAST_OFFSET].map(|offset| self.load_thread(offset));
+        let full = self.builder.ins().icmp(IntCC::Equal, top, last);
         self.leave_if(full, slow);
-        let mark = self.builder.ins().load(I32, TRUSTED, object, MARK_OFFSET as i32);
+        // A wider load would have to wait for the byte that the last exit stored.
+        let mark = self.builder.ins().load(I8, TRUSTED, object, MARK_OFFSET as i32);
         let bits = self.builder.ins().band_imm_u(mark, i64::from(LOCK_MASK));
         self.leave_if(bits, held);
-        let locked = self.builder.ins().bor_imm_u(mark, i64::from(THIN_LOCKED));
+        let locked = self.builder.ins().bor_imm_u(mark, i64::from(LOCKED));
         let seen = self.builder.ins().atomic_cas(TRUSTED, object, mark, locked);
         let raced = self.builder.ins().icmp(IntCC::NotEqual, seen, mark);
         self.builder.ins().brif(raced, slow, &[], push, &[object.into()]);
 
         self.builder.switch_to_block(held);
-        let last = self.builder.ins().load(I64, TRUSTED, top, LOCK_ENTRIES);
-        let [last, again] = [last, object].map(|word| self.builder.ins().bor_imm_u(word, thread::RECURSIVE as i64));
-        let other = self.builder.ins().icmp(IntCC::NotEqual, last, again);
+        let newest = self.builder.ins().load(I64, TRUSTED, top, 0);
+        let [newest, again] = [newest, object].map(|word| self.builder.ins().bor_imm_u(word, thread::RECURSIVE as i64));
+        let other = self.builder.ins().icmp(IntCC::NotEqual, newest, again);
         self.builder.ins().brif(other, slow, &[], push, &[again.into()]);
 
         self.builder.switch_to_block(push);
-        self.builder.ins().store(TRUSTED, entry, top, LOCK_ENTRIES + 8);
-        let count = self.builder.ins().iadd_imm_s(count, 1);
-        self.store_thread(thread::LOCK_COUNT_OFFSET, count);
+        self.builder.ins().store(TRUSTED, entry, top, 8);
+        self.move_lock_top(top, 8);
         self.rejoin(node, slow, None, |_| (Helper::MonitorEnter, [object].into_iter().collect()));
     }
 
     pub(super) fn unlock(&mut self, node: &Node, object: clif::Value) {
-        let (nested, pop, slow, done) = (self.new_block(), self.new_block(), self.cold_block(), self.new_block());
-        let (count, top) = self.lock_stack();
-        let last = self.builder.ins().load(I64, TRUSTED, top, LOCK_ENTRIES);
-        let other = self.builder.ins().icmp(IntCC::NotEqual, object, last);
+        let (nested, wake, slow, done) = (self.new_block(), self.cold_block(), self.cold_block(), self.new_block());
+        let top = self.load_thread(thread::LOCK_TOP_OFFSET);
+        let newest = self.builder.ins().load(I64, TRUSTED, top, 0);
+        let other = self.builder.ins().icmp(IntCC::NotEqual, object, newest);
         self.leave_if(other, nested);
-        let mark = self.builder.ins().load(I32, TRUSTED, object, MARK_OFFSET as i32);
-        let unlocked = self.builder.ins().band_imm_u(mark, i64::from(!LOCK_MASK));
-        let thin = self.builder.ins().bor_imm_u(unlocked, i64::from(THIN_LOCKED));
-        let seen = self.builder.ins().atomic_cas(TRUSTED, object, thin, unlocked);
-        let inflated = self.builder.ins().icmp(IntCC::NotEqual, seen, thin);
-        self.builder.ins().brif(inflated, slow, &[], pop, &[]);
+        self.move_lock_top(top, -8);
+        let mark = self.builder.ins().load(I8, TRUSTED, object, MARK_OFFSET as i32);
+        let unlocked = self.builder.ins().bxor_imm_u(mark, i64::from(LOCKED));
+        self.builder.ins().store(TRUSTED, unlocked, object, MARK_OFFSET as i32);
+        let flags = self.builder.ins().load(I8, TRUSTED, object, (CONTENDED_BIT / 8) as i32);
+        let contended = self.builder.ins().band_imm_u(flags, 1 << (CONTENDED_BIT % 8));
+        self.builder.ins().brif(contended, wake, &[], done, &[]);
+
+        self.builder.switch_to_block(wake);
+        self.call_cold_leaf(Helper::WakeContender, &[object]);
+        self.builder.ins().jump(done, &[]);
 
         self.builder.switch_to_block(nested);
         let again = self.builder.ins().bor_imm_u(object, thread::RECURSIVE as i64);
-        let other = self.builder.ins().icmp(IntCC::NotEqual, last, again);
-        self.builder.ins().brif(other, slow, &[], pop, &[]);
-
-        self.builder.switch_to_block(pop);
-        let count = self.builder.ins().iadd_imm_s(count, -1);
-        self.store_thread(thread::LOCK_COUNT_OFFSET, count);
+        let other = self.builder.ins().icmp(IntCC::NotEqual, newest, again);
+        self.leave_if(other, slow);
+        self.move_lock_top(top, -8);
         self.builder.ins().jump(done, &[]);
 
         self.builder.switch_to_block(slow);
@@ -118,9 +118,8 @@ impl Lowering<'_> {
         self.builder.switch_to_block(done);
     }
 
-    /// The number of entries, and an address that has the top entry at [`LOCK_ENTRIES`].
-    fn lock_stack(&mut self) -> (clif::Value, clif::Value) {
-        let (count, thread) = (self.load_thread(thread::LOCK_COUNT_OFFSET), self.builder.ins().get_pinned_reg(I64));
-        (count, self.indexed(thread, count, 3))
+    fn move_lock_top(&mut self, top: clif::Value, bytes: i64) {
+        let top = self.builder.ins().iadd_imm_s(top, bytes);
+        self.store_thread(thread::LOCK_TOP_OFFSET, top);
     }
 }

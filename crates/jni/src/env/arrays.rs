@@ -3,11 +3,14 @@
 use std::ffi::c_void;
 
 use jvm_runtime::throw::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, ILLEGAL_ARGUMENT};
-use jvm_runtime::{ClassRef, KnownClass, KnownField, KnownMethod, Local, Primitive, Result, Thread, memory, throw};
+use jvm_runtime::{
+    ClassRef, KnownClass, KnownField, KnownMethod, Local, Obj, Primitive, Result, Thread, memory, throw,
+};
 
 use super::{copy_raw_for_c, report_copy};
 use crate::entry::{Env, JObject, entry, running_leaf};
 use crate::environment::Environment;
+use crate::leaf::{Reference, Refusal, leaf, new_local};
 
 pub(super) const COMMIT_AND_FREE: i32 = 0;
 pub(super) const COMMIT: i32 = 1;
@@ -21,50 +24,59 @@ static DIRECT_BYTE_BUFFER: KnownClass = KnownClass::new("java/nio/DirectByteBuff
 static WRAP_MEMORY: KnownMethod = KnownMethod::new(&DIRECT_BYTE_BUFFER, "<init>", "(JI)V");
 
 entry! {
-    pub(super) fn length(thread, array: Local) -> i32 {
-        require(thread, array, |class| class.is_array()).map(|length| length as i32)
-    }
-
     pub(super) fn new_object_array(thread, length: i32, component: ClassRef, initial: Option<Local>) -> Local {
         let array = memory::new_array_of(thread, component, length)?;
-        if initial.is_some() {
-            (0..length).try_for_each(|index| store(thread, array, index, initial))?;
+        if let Some(initial) = initial {
+            let stored = (0..length).try_for_each(|index| store(thread.obj(array), index, Some(thread.obj(initial))));
+            stored.map_err(|refusal| refusal.throw(thread))?;
         }
         Ok(array)
-    }
-
-    pub(super) fn get_element(thread, array: Local, index: i32) -> Option<Local> {
-        checked_index(thread, array, index).map(|index| thread.element(array, index))
-    }
-
-    pub(super) fn set_element(thread, array: Local, index: i32, value: Option<Local>) {
-        store(thread, array, index, value)
     }
 
     pub(super) fn new_array<T: Primitive>(thread, length: i32) -> Local {
         memory::new_primitive_array(thread, T::TYPE, length)
     }
 
-    pub(super) fn get_elements<T: Primitive>(thread, array: Local, is_copy: *mut u8) -> *mut T {
-        let length = primitive_length::<T>(thread, array)?;
+    pub(super) fn new_direct_buffer(thread, address: *mut c_void, capacity: i64) -> Local {
+        new_direct_byte_buffer(thread, address, capacity)
+    }
+}
+
+leaf! {
+    pub(super) fn length(thread, array: Reference) -> i32 {
+        require(array.non_null(thread)?, |class| class.is_array()).map(|length| length as i32)
+    }
+
+    pub(super) fn get_element(thread, array: Reference, index: i32) -> JObject {
+        let array = array.non_null(thread)?;
+        checked_index(array, index).map(|index| new_local(thread, array.element(index)))
+    }
+
+    pub(super) fn set_element(thread, array: Reference, index: i32, value: Reference) {
+        store(array.non_null(thread)?, index, value.get(thread))
+    }
+
+    pub(super) fn get_elements<T: Primitive>(thread, array: Reference, is_copy: *mut u8) -> *mut T {
+        let array = array.non_null(thread)?;
+        let length = primitive_length::<T>(array)?;
         // SAFETY: C passes null or a flag.
         unsafe { report_copy(is_copy, length != 0) };
         if length == 0 {
             return Ok(std::ptr::dangling_mut());
         }
-        let values = thread.obj(array).raw_elements::<T>();
         // SAFETY: the thread is running, so the array stays put.
-        unsafe { copy_raw_for_c(values) }.ok_or_else(|| throw::out_of_memory(thread, "C heap space"))
+        unsafe { copy_raw_for_c(array.raw_elements::<T>()) }.ok_or_else(Refusal::out_of_c_heap)
     }
 
-    pub(super) fn release_elements<T: Primitive>(thread, array: Local, elements: *mut T, mode: i32) {
-        let length = primitive_length::<T>(thread, array)?;
+    pub(super) fn release_elements<T: Primitive>(thread, array: Reference, elements: *mut T, mode: i32) {
+        let array = array.non_null(thread)?;
+        let length = primitive_length::<T>(array)?;
         if length == 0 {
             return Ok(());
         }
         if matches!(mode, COMMIT_AND_FREE | COMMIT) {
             // SAFETY: `get_elements` made the copy, of this array.
-            thread.obj(array).write_slice(0, unsafe { std::slice::from_raw_parts(elements, length) });
+            array.write_slice(0, unsafe { std::slice::from_raw_parts(elements, length) });
         }
         if matches!(mode, COMMIT_AND_FREE | ABORT) {
             // SAFETY: it came from `malloc`.
@@ -73,41 +85,38 @@ entry! {
         Ok(())
     }
 
-    pub(super) fn get_region<T: Primitive>(thread, array: Local, start: i32, count: i32, buffer: *mut T) {
-        let (region, bytes) = region::<T>(thread, array, start, count)?;
+    pub(super) fn get_region<T: Primitive>(thread, array: Reference, start: i32, count: i32, buffer: *mut T) {
+        let (region, bytes) = region::<T>(array.non_null(thread)?, start, count)?;
         // SAFETY: the range was checked, and C supplies a buffer of that size.
         unsafe { std::ptr::copy(region, buffer.cast(), bytes) };
         Ok(())
     }
 
-    pub(super) fn set_region<T: Primitive>(thread, array: Local, start: i32, count: i32, buffer: *const T) {
-        let (region, bytes) = region::<T>(thread, array, start, count)?;
+    pub(super) fn set_region<T: Primitive>(thread, array: Reference, start: i32, count: i32, buffer: *const T) {
+        let (region, bytes) = region::<T>(array.non_null(thread)?, start, count)?;
         // SAFETY: as in `get_region`.
         unsafe { std::ptr::copy(buffer.cast(), region, bytes) };
         Ok(())
     }
 
     /// The thread stays running until the release, which holds off collections.
-    pub(super) fn get_critical(thread, array: Local, is_copy: *mut u8) -> *mut u8 {
-        require(thread, array, |class| class.is_array() && !class.is_reference_array())?;
+    pub(super) fn get_critical(thread, array: Reference, is_copy: *mut u8) -> *mut u8 {
+        let array = array.non_null(thread)?;
+        require(array, |class| class.is_array() && !class.is_reference_array())?;
         // SAFETY: C passes null or a flag.
         unsafe { report_copy(is_copy, false) };
         Environment::of(thread).critical_depth.update(|depth| depth + 1);
-        Ok(thread.obj(array).elements())
+        Ok(array.elements())
     }
 
-    pub(super) fn new_direct_buffer(thread, address: *mut c_void, capacity: i64) -> Local {
-        new_direct_byte_buffer(thread, address, capacity)
-    }
-
-    pub(super) fn direct_buffer_address(thread, buffer: Option<Local>) -> usize {
-        let buffer = buffer.map(|buffer| thread.obj(buffer)).filter(|&buffer| buffer.is_a(&DIRECT_BUFFER));
+    pub(super) fn direct_buffer_address(thread, buffer: Reference) -> usize {
+        let buffer = buffer.get(thread).filter(|&buffer| buffer.is_a(&DIRECT_BUFFER));
         Ok(buffer.map_or(0, |buffer| buffer.get(&ADDRESS) as usize))
     }
 
-    pub(super) fn direct_buffer_capacity(thread, buffer: Option<Local>) -> i64 {
-        let buffer = buffer.map(|buffer| thread.obj(buffer)).filter(|&buffer| buffer.is_a(&DIRECT_BUFFER));
-        Ok(buffer.map_or(-1, |buffer| buffer.get(&CAPACITY).into()))
+    pub(super) fn direct_buffer_capacity(thread, buffer: Reference) -> i64 {
+        let buffer = buffer.get(thread).filter(|&buffer| buffer.is_a(&DIRECT_BUFFER));
+        Ok(buffer.map_or(-1, |buffer| i64::from(buffer.get(&CAPACITY))))
     }
 }
 
@@ -126,54 +135,53 @@ pub fn new_direct_byte_buffer(thread: &mut Thread, address: *mut c_void, capacit
 }
 
 /// The length of an array whose class passes `test`.
-#[inline]
-fn require(thread: &mut Thread, array: Local, test: fn(ClassRef) -> bool) -> Result<usize> {
-    let class = thread.class_of(array);
-    if test(class) { Ok(thread.obj(array).length()) } else { Err(throw_wrong_type(thread, class)) }
+#[inline(always)]
+fn require(array: Obj<'_>, test: impl Fn(ClassRef) -> bool) -> Result<usize, Refusal> {
+    let class = array.class();
+    let message = move || format!("{} is not an array of the expected type", class.source_name());
+    if test(class) { Ok(array.length()) } else { Err(Refusal::new(&ILLEGAL_ARGUMENT, message)) }
 }
 
-#[cold]
-fn throw_wrong_type(thread: &mut Thread, class: ClassRef) -> jvm_runtime::Thrown {
-    throw::new(thread, &ILLEGAL_ARGUMENT, &format!("{} is not an array of the expected type", class.source_name()))
-}
-
-#[inline]
-fn primitive_length<T>(thread: &mut Thread, array: Local) -> Result<usize> {
-    require(thread, array, |class| {
+#[inline(always)]
+fn primitive_length<T>(array: Obj<'_>) -> Result<usize, Refusal> {
+    require(array, |class| {
         class.is_array() && !class.is_reference_array() && 1 << class.shape().element_shift == size_of::<T>()
     })
 }
 
 /// The address and the size in bytes of a range of elements.
-fn region<T>(thread: &mut Thread, array: Local, start: i32, count: i32) -> Result<(*mut u8, usize)> {
-    let length = primitive_length::<T>(thread, array)?;
+#[inline(always)]
+fn region<T>(array: Obj<'_>, start: i32, count: i32) -> Result<(*mut u8, usize), Refusal> {
+    let length = primitive_length::<T>(array)?;
     let end = i64::from(start) + i64::from(count);
-    if count < 0 {
-        return Err(throw::new(thread, &ARRAY_INDEX_OUT_OF_BOUNDS, &format!("Length {count} is negative")));
+    if count < 0 || start < 0 || end > length as i64 {
+        return Err(Refusal::new(&ARRAY_INDEX_OUT_OF_BOUNDS, move || match count {
+            ..0 => format!("Length {count} is negative"),
+            _ => format!("Array region {start}..{end} out of bounds for length {length}"),
+        }));
     }
-    if start < 0 || end > length as i64 {
-        let message = format!("Array region {start}..{end} out of bounds for length {length}");
-        return Err(throw::new(thread, &ARRAY_INDEX_OUT_OF_BOUNDS, &message));
-    }
-    Ok((thread.obj(array).elements().wrapping_add(start as usize * size_of::<T>()), count as usize * size_of::<T>()))
+    Ok((array.elements().wrapping_add(start as usize * size_of::<T>()), count as usize * size_of::<T>()))
 }
 
-fn checked_index(thread: &mut Thread, array: Local, index: i32) -> Result<usize> {
-    let length = require(thread, array, |class| class.is_reference_array())?;
+#[inline]
+fn checked_index(array: Obj<'_>, index: i32) -> Result<usize, Refusal> {
+    let length = require(array, |class| class.is_reference_array())?;
     if (index as usize) < length {
         Ok(index as usize)
     } else {
-        Err(throw::index_out_of_bounds(thread, index, length as i32))
+        Err(Refusal::by(move |thread| throw::index_out_of_bounds(thread, index, length as i32)))
     }
 }
 
-fn store(thread: &mut Thread, array: Local, index: i32, value: Option<Local>) -> Result<()> {
-    let index = checked_index(thread, array, index)?;
-    if let Some(value) = value.filter(|&value| !thread.obj(array).admits(thread.obj(value))) {
-        let target = thread.class_of(array).source_name().replacen("[]", &format!("[{index}]"), 1);
-        let message = format!("type mismatch: can not store {:?} to {target}", thread.class_of(value));
-        return Err(throw::new(thread, &ARRAY_STORE, &message));
+fn store(array: Obj<'_>, index: i32, value: Option<Obj<'_>>) -> Result<(), Refusal> {
+    let index = checked_index(array, index)?;
+    if let Some(value) = value.filter(|&value| !array.admits(value)) {
+        let (array, value) = (array.class(), value.class());
+        return Err(Refusal::new(&ARRAY_STORE, move || {
+            let target = array.source_name().replacen("[]", &format!("[{index}]"), 1);
+            format!("type mismatch: can not store {value:?} to {target}")
+        }));
     }
-    thread.set_element(array, index, value);
+    array.set_element(index, value);
     Ok(())
 }

@@ -14,7 +14,8 @@ use jvm_runtime::{
 };
 
 use super::{ERROR, OK, native_methods};
-use crate::entry::{FromC, Text, entry};
+use crate::entry::{FromC, JObject, Text, entry};
+use crate::leaf::{Reference, leaf, new_local};
 use crate::prefixes::prefixed_native;
 use crate::services::built_in;
 
@@ -30,6 +31,27 @@ pub(super) struct Registration {
     name: *const c_char,
     descriptor: *const c_char,
     function: usize,
+}
+
+leaf! {
+    pub(super) fn class_of(thread, object: Reference) -> JObject {
+        Ok(new_local(thread, Some(thread.mirror_obj(object.non_null(thread)?.class()))))
+    }
+
+    pub(super) fn superclass(thread, class: Reference) -> JObject {
+        let class = class.class(thread)?;
+        let superclass = class.superclass().filter(|_| !class.is_interface());
+        Ok(new_local(thread, superclass.map(|superclass| thread.mirror_obj(superclass))))
+    }
+
+    pub(super) fn is_assignable(thread, from: Reference, to: Reference) -> u8 {
+        Ok(u8::from(from.class(thread)?.is_subtype_of(to.class(thread)?)))
+    }
+
+    pub(super) fn is_instance(thread, object: Reference, class: Reference) -> u8 {
+        let class = class.class(thread)?;
+        Ok(u8::from(object.get(thread).is_none_or(|object| object.is_instance_of(class))))
+    }
 }
 
 entry! {
@@ -50,22 +72,6 @@ entry! {
         let loader = calling_loader(thread)?;
         let class = link::require_class(thread, &loader, name, Cause::Reflection)?;
         link::initialize(thread, class, Cause::Reflection).map(|()| class)
-    }
-
-    pub(super) fn class_of(thread, object: Local) -> ClassRef {
-        Ok(thread.class_of(object))
-    }
-
-    pub(super) fn superclass(_thread, class: ClassRef) -> Option<ClassRef> {
-        Ok(class.superclass().filter(|_| !class.is_interface()))
-    }
-
-    pub(super) fn is_assignable(_thread, from: ClassRef, to: ClassRef) -> bool {
-        Ok(from.is_subtype_of(to))
-    }
-
-    pub(super) fn is_instance(thread, object: Option<Local>, class: ClassRef) -> bool {
-        Ok(object.is_none_or(|object| thread.obj(object).is_instance_of(class)))
     }
 
     pub(super) fn module(thread, class: ClassRef) -> Option<Local> {

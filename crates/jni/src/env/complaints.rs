@@ -3,7 +3,6 @@
 use jvm_natives::system::thread_dump::stack_and_locks;
 use jvm_runtime::Thread;
 use jvm_runtime::base::log;
-use jvm_runtime::inspect::HeldMonitors;
 
 use crate::services::services;
 
@@ -19,7 +18,7 @@ pub(super) fn fatal(thread: &Thread, message: &str) -> ! {
 /// A thread that C has attached may have only native frames.
 fn stack(thread: &Thread) -> String {
     match thread.activations().next() {
-        Some(_) => stack_and_locks(thread, &HeldMonitors::new(thread)),
+        Some(_) => stack_and_locks(thread),
         None => services().native_stack(),
     }
 }

@@ -9,7 +9,8 @@ use jvm_runtime::{ClassRef, KnownClass, KnownMethod, Load, Local, Result, Thread
 use super::strings::new_string;
 use super::{ERROR, OK, complaints};
 use crate::entry::{Env, JObject, Text, entry, running, running_leaf};
-use crate::environment::{self, Environment};
+use crate::environment::Environment;
+use crate::leaf::new_local;
 
 /// While `Thread.stop` works, this is how a thread ends quietly.
 static THREAD_DEATH: KnownClass = KnownClass::new("java/lang/ThreadDeath");
@@ -53,11 +54,7 @@ pub(super) unsafe extern "C" fn occurred(env: Env) -> JObject {
         if check(env) == 0 {
             return std::ptr::null_mut();
         }
-        running_leaf(env, |thread| {
-            thread
-                .exception()
-                .map_or(std::ptr::null_mut(), |exception| environment::local_reference(thread, exception).root())
-        })
+        running_leaf(env, |thread| new_local(thread, thread.exception()))
     }
 }
 

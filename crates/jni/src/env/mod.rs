@@ -18,6 +18,7 @@ mod table;
 use jvm_runtime::release;
 
 pub use arrays::new_direct_byte_buffer;
+pub(crate) use calls::invoke_with;
 pub use exceptions::describe_exception;
 pub use invocation::as_daemon;
 pub use invocation::{destroy_vm, is_destroyed, leave_attached, with_thread};

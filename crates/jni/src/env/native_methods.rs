@@ -2,16 +2,25 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use jvm_runtime::call::{Arguments, NativeFn};
+use jvm_runtime::call::{Arguments, Binding, NativeBody, Stub};
 use jvm_runtime::meta::PerMethod;
 use jvm_runtime::{BasicType, Local, MethodKind, MethodRef, Result, Thread, Thrown, flags};
-use jvm_sys::c_calls::{Call, Registers};
+use jvm_sys::c_calls::{Call, MOST_INTEGERS, Registers};
 
 use super::checked;
-use crate::environment::{Environment, env_of};
+use crate::environment::{Env, env_of, in_c};
+use crate::shuffle::Shuffle;
 
-/// The address of each native method's C function.
-static C_FUNCTIONS: PerMethod<AtomicUsize> = PerMethod::new();
+static C_FUNCTIONS: PerMethod<CFunction> = PerMethod::new();
+
+/// A native method's C function, and what its stub knows of the arguments.
+struct CFunction {
+    address: AtomicUsize,
+    /// A bit for each of the first arguments that is a reference.
+    references: u16,
+    /// Unused unless there are floating-point arguments.
+    shuffle: Shuffle,
+}
 
 /// Whether this stopped thread is in C code: a JNI method, a foreign function, or what attached it.
 pub fn is_in_foreign_code(thread: &Thread) -> bool {
@@ -20,57 +29,105 @@ pub fn is_in_foreign_code(thread: &Thread) -> bool {
     })
 }
 
-/// Records `function` as the method's C code, and returns what to bind the method to.
-pub(crate) fn implement(method: MethodRef, function: usize) -> NativeFn {
-    C_FUNCTIONS.of(&method).store(function, Ordering::Release);
-    if flags().check_jni_calls { checked::run_native } else { run }
+fn is_float(basic_type: &BasicType) -> bool {
+    matches!(basic_type, BasicType::Float | BasicType::Double)
 }
 
+/// Records `address` as that of the method's C code, and returns what to bind the method to.
+pub(crate) fn implement(method: MethodRef, address: usize) -> Binding {
+    let types = method.argument_types();
+    let bits = types.iter().zip(0..u16::BITS).map(|(&it, index)| u16::from(it == BasicType::Reference) << index);
+    let indices = |floats: bool| (0..types.len()).filter(move |&index| is_float(&types[index]) == floats);
+    let shuffle = Shuffle::new(indices(false).enumerate(), indices(true).enumerate());
+    let function = CFunction { address: address.into(), references: bits.sum(), shuffle: shuffle.unwrap_or_default() };
+    C_FUNCTIONS.insert(&method, function).address.store(address, Ordering::Release);
+    if flags().check_jni_calls {
+        return Binding::new(checked::run_native);
+    }
+    let stub = shuffle.and_then(|_| match (method.is_static(), types.iter().any(is_float)) {
+        (false, false) => Stub::of::<Direct<false, false>>(method),
+        (false, true) => Stub::of::<Direct<false, true>>(method),
+        (true, false) => Stub::of::<Direct<true, false>>(method),
+        (true, true) => Stub::of::<Direct<true, true>>(method),
+    });
+    Binding { function: run, stub }
+}
+
+#[inline(always)]
+fn function_of(method: &MethodRef) -> &CFunction {
+    C_FUNCTIONS.get(method).expect("the method has been implemented")
+}
+
+/// Calls a function of any signature.
 pub(crate) fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     let method = arguments.method();
     let mut call = Call::default();
     call.integer(env_of(thread) as u64);
     if method.is_static() {
-        call.integer(thread.mirror(method.class()).root() as u64);
+        // SAFETY: the method has just been called.
+        call.integer(unsafe { arguments.add_mirror() } as u64);
     }
     for (index, basic_type) in method.argument_types().iter().enumerate() {
         let word = arguments.word(index);
         match basic_type {
-            BasicType::Float | BasicType::Double => call.float(word),
+            _ if is_float(basic_type) => call.float(word),
             BasicType::Reference if word != 0 => call.integer(arguments.slot(index) as u64),
             _ => call.integer(word),
         }
     }
-    let function = C_FUNCTIONS.of(&method).load(Ordering::Acquire);
-    // The class library's own code, such as that of `StrictMath`, needs Java's mode.
-    if !method.class().is_boot() {
-        Environment::of(thread).resume_float_mode();
-    }
+    let address = function_of(&method).address.load(Ordering::Acquire);
     // SAFETY: the library that supplied the function vouches for its signature.
-    let result = in_c(thread, || unsafe { call.make(function) });
-    if thread.has_exception() {
-        return Err(Thrown::pending());
-    }
-    // SAFETY: as above.
-    Ok(unsafe { word_from_c(thread, method.return_type(), result) })
+    unsafe { finish(thread, method, |_| call.make(address)) }
 }
 
-/// Runs C code that may use JNI, standing aside and in a local frame of its own.
-#[inline(always)]
-fn in_c<R>(thread: &mut Thread, body: impl FnOnce() -> R) -> R {
-    // SAFETY: a thread that is in C stays on its carrier.
-    let environment = unsafe { Environment::at(env_of(thread)) };
-    let (outer, critical_depth) = (environment.frames.open(thread), environment.critical_depth.take());
-    // SAFETY: C reaches the heap only through JNI, which makes the thread run first.
-    unsafe { thread.leave_running() };
-    let result = body();
-    environment.suspend_float_mode();
-    if environment.critical_depth.replace(critical_depth) == 0 {
-        // SAFETY: it stands aside, as C left no critical section open.
-        unsafe { thread.enter_running() };
+/// Calls a function whose floating-point arguments all fit in registers.
+struct Direct<const IS_STATIC: bool, const HAS_FLOATS: bool>;
+
+impl<const IS_STATIC: bool, const HAS_FLOATS: bool> NativeBody for Direct<IS_STATIC, HAS_FLOATS> {
+    #[inline(always)]
+    fn run<const N: usize>(thread: &mut Thread, arguments: Arguments, mut words: [u64; N]) -> Result<u64> {
+        let method = arguments.method();
+        let function = function_of(&method);
+        for (index, word) in words.iter_mut().enumerate() {
+            if function.references >> index & 1 != 0 && *word != 0 {
+                *word = arguments.slot(index) as u64;
+            }
+        }
+        let (words, floats) = if HAS_FLOATS { function.shuffle.apply(words) } else { (words, None) };
+        let (mut integers, first) = ([0; MOST_INTEGERS], 1 + usize::from(IS_STATIC));
+        if IS_STATIC {
+            // SAFETY: the method has just been called.
+            integers[1] = unsafe { arguments.add_mirror() } as u64;
+        }
+        integers[first..first + N].copy_from_slice(&words);
+        let address = function.address.load(Ordering::Acquire);
+        // SAFETY: as in `run`.
+        unsafe {
+            finish(
+                thread,
+                method,
+                #[inline(always)]
+                |env| {
+                    integers[0] = env as u64;
+                    jvm_sys::c_calls::call_directly(address, &integers[..first + N], floats)
+                },
+            )
+        }
     }
-    environment.frames.close(outer);
-    result
+}
+
+/// # Safety
+/// `call` gives a value of the method's return type.
+#[inline(always)]
+unsafe fn finish(thread: &mut Thread, method: MethodRef, call: impl FnOnce(Env) -> Registers) -> Result<u64> {
+    // The class library's own code, such as that of `StrictMath`, needs Java's floating-point mode.
+    let result = in_c(thread, || !method.class().is_boot(), call);
+    match method.return_type() {
+        _ if thread.has_exception() => Err(Thrown::pending()),
+        BasicType::Int | BasicType::Long => Ok(result.integer),
+        // SAFETY: the caller's promise.
+        basic_type => Ok(unsafe { word_from_c(thread, basic_type, result) }),
+    }
 }
 
 /// A C value as the VM's word. C leaves the bits above a narrow type undefined.

@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{ERROR, OK};
 use crate::entry::{Env, JObject, entry, running_leaf};
 use crate::environment::{self, Environment};
+use crate::leaf::{self, Reference, leaf};
 
 /// HotSpot's `MaxJNILocalCapacity`.
 const MAX_LOCAL_CAPACITY: i32 = 1 << 16;
@@ -47,20 +48,22 @@ entry! {
         Ok(())
     }
 
-    pub(super) fn new_local(_thread, object: Option<Local>) -> Option<Local> {
-        Ok(object)
-    }
-
-    pub(super) fn is_same(thread, first: Option<Local>, second: Option<Local>) -> bool {
-        Ok(thread.word(first) == thread.word(second))
-    }
-
     pub(super) fn monitor_enter(thread, object: Option<Local>) -> i32 {
         Ok(throw::if_null(thread, object).map(|object| sync::monitor_enter(thread, object)).map_or(ERROR, |()| OK))
     }
 
     pub(super) fn monitor_exit(thread, object: Option<Local>) -> i32 {
         Ok(throw::if_null(thread, object).and_then(|object| sync::monitor_exit(thread, object)).map_or(ERROR, |()| OK))
+    }
+}
+
+leaf! {
+    pub(super) fn new_local(thread, object: Reference) -> JObject {
+        Ok(leaf::new_local(thread, object.get(thread)))
+    }
+
+    pub(super) fn is_same(thread, first: Reference, second: Reference) -> u8 {
+        Ok(u8::from(first.get(thread) == second.get(thread)))
     }
 }
 
@@ -118,7 +121,7 @@ pub(super) unsafe extern "C" fn pop_frame(env: Env, result: JObject) -> JObject 
             if !Environment::of(thread).frames.pop(thread) {
                 return result;
             }
-            object.map_or(std::ptr::null_mut(), |object| environment::local_reference(thread, object).root())
+            leaf::new_local(thread, object)
         })
     }
 }

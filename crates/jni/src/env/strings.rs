@@ -5,12 +5,13 @@ use std::ffi::c_void;
 use jvm_classfile::mutf8;
 use jvm_runtime::meta::STRING;
 use jvm_runtime::throw::{ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE};
-use jvm_runtime::{KnownClass, KnownField, Local, Obj, Reference, Result, Thread, memory, throw};
+use jvm_runtime::{KnownClass, KnownField, Local, Obj, Result, Thread, memory, throw};
 
 use super::{copy_for_c, report_copy};
 use crate::entry::{Env, JObject, Text, entry};
+use crate::leaf::{Reference, Refusal, leaf};
 
-static VALUE: KnownField<Reference> = KnownField::new(&STRING, "value");
+static VALUE: KnownField<jvm_runtime::Reference> = KnownField::new(&STRING, "value");
 static INDEX_OUT_OF_BOUNDS: KnownClass = KnownClass::new("java/lang/StringIndexOutOfBoundsException");
 
 entry! {
@@ -25,40 +26,42 @@ entry! {
     pub(super) fn new_utf(thread, text: Option<Text>) -> Option<Local> {
         text.map(|text| new_string(thread, text)).transpose()
     }
+}
 
-    pub(super) fn length(thread, string: Local) -> i32 {
-        checked_length(thread, string).map(|length| length as i32)
+leaf! {
+    pub(super) fn length(thread, string: Reference) -> i32 {
+        Ok(checked(thread, string)?.string_length() as i32)
     }
 
     /// The result leaves room for a terminator in a `jsize`.
-    pub(super) fn utf_length(thread, string: Local) -> i32 {
-        checked_length(thread, string).map(|_| encoded_length(thread.obj(string), i32::MAX as usize - 1) as i32)
+    pub(super) fn utf_length(thread, string: Reference) -> i32 {
+        Ok(encoded_length(checked(thread, string)?, i32::MAX as usize - 1) as i32)
     }
 
-    pub(super) fn long_utf_length(thread, string: Local) -> i64 {
-        checked_length(thread, string).map(|_| encoded_length(thread.obj(string), usize::MAX) as i64)
+    pub(super) fn long_utf_length(thread, string: Reference) -> i64 {
+        Ok(encoded_length(checked(thread, string)?, usize::MAX) as i64)
     }
 
-    pub(super) fn get_chars(thread, string: Local, is_copy: *mut u8) -> *mut u16 {
+    pub(super) fn get_chars(thread, string: Reference, is_copy: *mut u8) -> *mut u16 {
         // SAFETY: C passes null or a flag.
-        unsafe { copy_out(thread, string, is_copy, |string| string.to_utf16()) }
+        unsafe { copy_out(checked(thread, string)?, is_copy, |string| copy_for_c(&string.to_utf16())) }
     }
 
-    pub(super) fn get_utf_chars(thread, string: Local, is_copy: *mut u8) -> *mut u8 {
+    pub(super) fn get_utf_chars(thread, string: Reference, is_copy: *mut u8) -> *mut u8 {
         // SAFETY: C passes null or a flag.
-        unsafe { copy_out(thread, string, is_copy, |string| string.to_mutf8()) }
+        unsafe { copy_out(checked(thread, string)?, is_copy, |string| copy_for_c(&string.mutf8())) }
     }
 
-    pub(super) fn get_region(thread, string: Local, start: i32, count: i32, buffer: *mut u16) {
-        let units = region(thread, string, start, count)?;
+    pub(super) fn get_region(thread, string: Reference, start: i32, count: i32, buffer: *mut u16) {
+        let units = region(checked(thread, string)?, start, count)?;
         // SAFETY: C supplies room for the units.
         unsafe { std::ptr::copy(units.as_ptr().cast::<u8>(), buffer.cast(), size_of_val(&units[..])) };
         Ok(())
     }
 
     /// Like HotSpot it adds a terminator, which the JDK's libraries rely on.
-    pub(super) fn get_utf_region(thread, string: Local, start: i32, count: i32, buffer: *mut u8) {
-        let mut text = mutf8::from_utf16(&region(thread, string, start, count)?);
+    pub(super) fn get_utf_region(thread, string: Reference, start: i32, count: i32, buffer: *mut u8) {
+        let mut text = mutf8::from_utf16(&region(checked(thread, string)?, start, count)?);
         text.push(0);
         if !buffer.is_null() {
             // SAFETY: C supplies room for the text.
@@ -86,19 +89,17 @@ pub(super) fn new_string(thread: &mut Thread, text: &[u8]) -> Result<Local> {
 ///
 /// # Safety
 /// `is_copy` is null or writable.
-unsafe fn copy_out<T: Copy>(
-    thread: &mut Thread,
-    string: Local,
+unsafe fn copy_out<T>(
+    string: Obj<'_>,
     is_copy: *mut u8,
-    encode: fn(Obj<'_>) -> Vec<T>,
-) -> Result<*mut T> {
-    checked_length(thread, string)?;
-    if thread.obj(string).get_ref(&VALUE).is_none() {
+    copy: impl Fn(Obj<'_>) -> Option<*mut T>,
+) -> Result<*mut T, Refusal> {
+    if string.get_ref(&VALUE).is_none() {
         return Ok(std::ptr::null_mut());
     }
     // SAFETY: the caller's promise.
     unsafe { report_copy(is_copy, true) };
-    copy_for_c(&encode(thread.obj(string))).ok_or_else(|| throw::out_of_memory(thread, "C heap space"))
+    copy(string).ok_or_else(Refusal::out_of_c_heap)
 }
 
 /// The bytes of modified UTF-8 that the string takes, or as many of its characters as fit in `limit`.
@@ -116,17 +117,17 @@ fn encoded_length(string: Obj<'_>, limit: usize) -> usize {
     total
 }
 
-fn checked_length(thread: &mut Thread, string: Local) -> Result<usize> {
-    if thread.obj(string).is_a(&STRING) {
-        return Ok(thread.obj(string).string_length());
-    }
-    Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("a {:?} is not a string", thread.class_of(string))))
+#[inline]
+fn checked(thread: &Thread, string: Reference) -> Result<Obj<'_>, Refusal> {
+    let string = string.non_null(thread)?;
+    let class = string.class();
+    let message = move || format!("a {class:?} is not a string");
+    if string.is_a(&STRING) { Ok(string) } else { Err(Refusal::new(&ILLEGAL_ARGUMENT, message)) }
 }
 
-fn region(thread: &mut Thread, string: Local, start: i32, count: i32) -> Result<Vec<u16>> {
-    let length = checked_length(thread, string)?;
-    if start < 0 || count < 0 || start as usize + count as usize > length {
-        return Err(throw::empty(thread, &INDEX_OUT_OF_BOUNDS));
+fn region(string: Obj<'_>, start: i32, count: i32) -> Result<Vec<u16>, Refusal> {
+    if start < 0 || count < 0 || start as usize + count as usize > string.string_length() {
+        return Err(Refusal::by(|thread| throw::empty(thread, &INDEX_OUT_OF_BOUNDS)));
     }
-    Ok(thread.obj(string).string_units(start as usize..start as usize + count as usize))
+    Ok(string.string_units(start as usize..start as usize + count as usize))
 }

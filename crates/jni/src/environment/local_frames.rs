@@ -2,6 +2,8 @@
 //!
 //! Deleting one only clears it. A frame that is at least half vacant is swept for places to use again, so both making
 //! and deleting take constant time on average, and a frame is at most four times as long as its live references need.
+//!
+//! Most calls into C make a few references at most, so a call gets its frame only when it needs one.
 
 use std::cell::{Cell, RefCell};
 
@@ -13,13 +15,15 @@ const SHORTEST_SWEEP: usize = 32;
 #[derive(Default)]
 pub(crate) struct LocalFrames {
     current: Cell<LocalFrame>,
-    /// The frames that `PushLocalFrame` has covered.
+    /// The frames that later ones have covered.
     covered: RefCell<Vec<LocalFrame>>,
 }
 
 /// The handles of one call into C, or of one `PushLocalFrame`.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct LocalFrame {
+struct LocalFrame {
+    /// The address of the Java frame that has called C.
+    caller: usize,
     /// The index of its first handle.
     start: usize,
     /// The indices that are still to be searched for a vacancy.
@@ -31,43 +35,66 @@ pub(crate) struct LocalFrame {
 }
 
 impl LocalFrames {
-    /// Starts the frame of a call into C. The result is for [`LocalFrames::close`].
     #[inline(always)]
-    pub(crate) fn open(&self, thread: &Thread) -> LocalFrame {
-        self.current.replace(LocalFrame { start: thread.handle_mark(), ..LocalFrame::default() })
+    fn is_open(&self, thread: &Thread) -> bool {
+        self.current.get().caller == thread.top_frame().addr()
+    }
+
+    fn open(&self, thread: &Thread, depth: usize) {
+        let (caller, start) = (thread.top_frame().addr(), thread.handle_mark());
+        self.covered.borrow_mut().push(self.current.replace(LocalFrame {
+            caller,
+            start,
+            depth,
+            ..LocalFrame::default()
+        }));
+    }
+
+    #[cold]
+    fn uncover(&self) {
+        self.current.set(self.covered.borrow_mut().pop().expect("a frame was opened"));
     }
 
     /// Ends a call into C, and the frames that it has not popped. The handles last until the enclosing scope ends.
     #[inline(always)]
-    pub(crate) fn close(&self, outer: LocalFrame) {
-        let depth = self.current.replace(outer).depth;
-        if depth != 0 {
-            let mut covered = self.covered.borrow_mut();
-            let remaining = covered.len() - depth;
-            covered.truncate(remaining);
+    pub(crate) fn close(&self, thread: &Thread) {
+        while self.is_open(thread) {
+            self.uncover();
         }
     }
 
+    fn depth(&self, thread: &Thread) -> usize {
+        if self.is_open(thread) { self.current.get().depth } else { 0 }
+    }
+
     pub(crate) fn push(&self, thread: &Thread) {
-        let outer = self.open(thread);
-        self.current.update(|frame| LocalFrame { depth: outer.depth + 1, ..frame });
-        self.covered.borrow_mut().push(outer);
+        self.open(thread, self.depth(thread) + 1);
     }
 
     /// Releases the innermost frame's handles. It does nothing, and says so, unless C code has pushed that frame.
     pub(crate) fn pop(&self, thread: &Thread) -> bool {
-        let frame = self.current.get();
-        if frame.depth == 0 {
+        if self.depth(thread) == 0 {
             return false;
         }
-        self.current.set(self.covered.borrow_mut().pop().expect("a frame was pushed"));
-        thread.release_handles(frame.start);
+        thread.release_handles(self.current.get().start);
+        self.uncover();
         true
     }
 
     /// A handle for C code. It may take the place of a deleted one, and so outlast the enclosing scope.
     #[inline]
     pub(crate) fn reference(&self, thread: &Thread, object: Obj<'_>) -> Local {
+        if thread.handle_mark() < SHORTEST_SWEEP {
+            thread.local(object)
+        } else {
+            self.reference_in_frame(thread, object)
+        }
+    }
+
+    fn reference_in_frame(&self, thread: &Thread, object: Obj<'_>) -> Local {
+        if !self.is_open(thread) {
+            self.open(thread, 0);
+        }
         let is_short = thread.handle_mark() < self.current.get().start + SHORTEST_SWEEP;
         match if is_short { None } else { self.find_vacancy(thread) } {
             Some(index) => thread.handles().set(index, Some(object)).expect("it is not null"),

@@ -65,20 +65,42 @@ impl Environment {
         unsafe { &mut *(*self.carrier).innermost() }
     }
 
-    /// Before a call to a program's C code: sets the mode that its last call left, on which it may rely.
+    /// Runs C code, and then goes back to Java's floating-point mode. A program's code gets the mode that its last call left,
+    /// on which it may rely.
     #[inline(always)]
-    pub(crate) fn resume_float_mode(&self) {
-        self.float_mode.take().resume();
-    }
-
-    /// After a call to C: goes back to Java's mode.
-    #[inline(always)]
-    pub(crate) fn suspend_float_mode(&self) {
+    pub(crate) fn in_float_mode<R>(&self, is_programs: impl FnOnce() -> bool, body: impl FnOnce() -> R) -> R {
+        if !self.float_mode.get().is_standard() {
+            std::hint::cold_path();
+            if is_programs() {
+                self.float_mode.take().resume();
+            }
+        }
+        let result = body();
         let mode = FloatMode::enter_standard();
         if !mode.is_standard() {
+            std::hint::cold_path();
             self.float_mode.set(mode);
         }
+        result
     }
+}
+
+/// Runs C code that may use JNI, standing aside and in a local frame of its own. The top frame is a native one.
+#[inline(always)]
+pub(crate) fn in_c<R>(thread: &mut Thread, is_programs: impl FnOnce() -> bool, body: impl FnOnce(Env) -> R) -> R {
+    let env = env_of(thread);
+    // SAFETY: a thread that is in C stays on its carrier.
+    let environment = unsafe { Environment::at(env) };
+    let critical_depth = environment.critical_depth.take();
+    // SAFETY: C reaches the heap only through JNI, which makes the thread run first.
+    unsafe { thread.leave_running() };
+    let result = environment.in_float_mode(is_programs, || body(env));
+    if environment.critical_depth.replace(critical_depth) == 0 {
+        // SAFETY: it stands aside, as C left no critical section open.
+        unsafe { thread.enter_running() };
+    }
+    environment.frames.close(thread);
+    result
 }
 
 #[inline(always)]

@@ -1,13 +1,14 @@
 //! Calls from Java to C.
 
 use jvm_natives::table::{Table, natives, nothing};
-use jvm_runtime::call::Arguments;
-use jvm_runtime::{KnownClass, KnownField, Local, Result, Thread, throw};
-use jvm_sys::c_calls::{ArgumentRegisters, call_laid_out};
+use jvm_runtime::call::{Arguments, Binding, NativeBody, Stub};
+use jvm_runtime::{KnownClass, KnownField, Local, MethodRef, Obj, Result, Thread, throw};
+use jvm_sys::c_calls::{ArgumentRegisters, INTEGER_REGISTERS, call_directly, call_laid_out};
 use smallvec::SmallVec;
 
 use super::{NO_RESULTS, Place, Results, places};
-use crate::environment::Environment;
+use crate::environment::{Environment, in_c};
+use crate::shuffle::Shuffle;
 
 pub(crate) const TABLE: Table = natives!("jdk/internal/foreign/abi/NativeEntryPoint" {
     "registerNatives" => nothing,
@@ -25,6 +26,28 @@ struct Downcall {
     stack_words: usize,
     /// Otherwise the call is critical: no collection can start, so it may be given addresses in the heap.
     stands_aside: bool,
+    plain: Option<Plain>,
+}
+
+/// A call whose first word is the function, and that passes all else in registers.
+struct Plain {
+    shuffle: Shuffle,
+    returns_float: bool,
+}
+
+impl Plain {
+    fn new(places: &[Place], results: &Results) -> Option<Plain> {
+        let is_plain = |place: &Place| matches!(place, Place::Register(_) | Place::VectorCount);
+        let [Place::Function, others @ ..] = places else { return None };
+        let registers = (1..).zip(others).filter_map(|(index, &place)| match place {
+            Place::Register(register) => Some((register, index)),
+            _ => None,
+        });
+        let integers = registers.clone().filter(|&(register, _)| register < INTEGER_REGISTERS);
+        let floats = registers.filter_map(|(register, index)| Some((register.checked_sub(INTEGER_REGISTERS)?, index)));
+        let shuffle = Shuffle::new(integers, floats).filter(|_| others.iter().all(is_plain))?;
+        Some(Plain { shuffle, returns_float: results.is_only_float() })
+    }
 }
 
 #[expect(clippy::too_many_arguments, reason = "the Java method has them")]
@@ -41,7 +64,8 @@ fn make(
     let (places, results) = (places(thread, arguments)?, Results::read(thread, results)?);
     let ends = places.iter().map(|&place| if let Place::Stack(word) = place { word + 1 } else { 0 });
     let stack_words = ends.max().unwrap_or(0);
-    Ok(Box::into_raw(Box::new(Downcall { places, results, stack_words, stands_aside })) as i64)
+    let plain = Plain::new(&places, &results);
+    Ok(Box::into_raw(Box::new(Downcall { places, results, stack_words, stands_aside, plain })) as i64)
 }
 
 fn free(_: &mut Thread, stub: i64) -> bool {
@@ -50,13 +74,52 @@ fn free(_: &mut Thread, stub: i64) -> bool {
     true
 }
 
-/// `MethodHandle.linkToNative`, whose last argument is the `NativeEntryPoint`.
-pub(crate) fn link_to_native(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
-    // SAFETY: the last argument is a reference.
-    let entry_point = unsafe { arguments.object(thread, arguments.method().argument_count() - 1) };
-    let entry_point = throw::if_null(thread, entry_point)?;
-    // SAFETY: the frame keeps the entry point reachable, and so its stub allocated.
-    let downcall = unsafe { &*(thread.obj(entry_point).get(&STUB) as *const Downcall) };
+/// Binds `MethodHandle.linkToNative` for one signature. Its last argument is the `NativeEntryPoint`.
+pub(crate) fn bind_downcall(method: MethodRef) -> Binding {
+    Binding { function: call_any, stub: Stub::of::<Plain>(method) }
+}
+
+impl Downcall {
+    /// # Safety
+    /// `word` is the last argument of a running `linkToNative`, whose frame keeps the stub allocated.
+    #[inline(always)]
+    unsafe fn of<'a>(word: u64) -> Option<&'a Downcall> {
+        // SAFETY: the caller's promise.
+        unsafe { Obj::from_word(word).map(|entry_point| &*(entry_point.get(&STUB) as *const Downcall)) }
+    }
+
+    #[inline(always)]
+    fn run<R>(&self, thread: &mut Thread, call: impl FnOnce() -> R) -> R {
+        if self.stands_aside {
+            in_c(thread, || true, |_| call())
+        } else {
+            Environment::of(thread).in_float_mode(|| true, call)
+        }
+    }
+}
+
+impl NativeBody for Plain {
+    #[inline(always)]
+    fn run<const N: usize>(thread: &mut Thread, arguments: Arguments, words: [u64; N]) -> Result<u64> {
+        // SAFETY: it is that argument.
+        let downcall = words.last().and_then(|&word| unsafe { Downcall::of(word) });
+        let Some(downcall @ Downcall { plain: Some(plain), .. }) = downcall else { return call_any(thread, arguments) };
+        let (integers, floats) = plain.shuffle.apply(words);
+        let integers = &integers[..N.saturating_sub(2).clamp(1, INTEGER_REGISTERS)];
+        let result = downcall.run(
+            thread,
+            #[inline(always)]
+            // SAFETY: the program has vouched for the function and its signature.
+            || unsafe { call_directly(words[0] as usize, integers, floats) },
+        );
+        Ok(if plain.returns_float { result.float.to_bits() } else { result.integer })
+    }
+}
+
+fn call_any(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
+    // SAFETY: it is that argument.
+    let downcall = unsafe { Downcall::of(arguments.word(arguments.method().argument_count() - 1)) };
+    let downcall = downcall.ok_or_else(|| throw::null_pointer(thread))?;
 
     let mut registers = ArgumentRegisters::default();
     let mut stack: SmallVec<[u64; 8]> = smallvec::smallvec![0; downcall.stack_words];
@@ -78,19 +141,12 @@ pub(crate) fn link_to_native(thread: &mut Thread, arguments: Arguments) -> Resul
     // SAFETY: the program has vouched for the function and its signature. The library has checked the other two
     // addresses, and keeps their memory open during the call.
     unsafe {
-        let mut call = || {
+        downcall.run(thread, || {
             call_laid_out(function as usize, &registers, stack.as_ptr(), stack.len(), &mut results);
             if errno != 0 {
                 (errno as *mut i32).write_unaligned(jvm_sys::posix::errno());
             }
-        };
-        Environment::of(thread).resume_float_mode();
-        if downcall.stands_aside {
-            thread.aside(call)
-        } else {
-            call()
-        }
-        Environment::of(thread).suspend_float_mode();
+        });
         if buffer != 0 {
             let store = |(register, word)| (buffer as *mut u64).add(word).write_unaligned(results[register]);
             downcall.results.in_buffer().for_each(store);

@@ -1,7 +1,8 @@
 //! `java.lang.foreign.Linker`.
 //!
 //! The library reduces each C signature to primitive values, and says in which register or stack slot each one travels.
-//! The VM generates no code for a signature: one routine in each direction follows that list.
+//! The VM generates no code for a signature: one routine in each direction follows that list, and a call that
+//! passes only registers takes a shorter way.
 
 mod downcalls;
 mod upcalls;
@@ -11,7 +12,7 @@ use jvm_runtime::throw::INTERNAL_ERROR;
 use jvm_runtime::{KnownClass, KnownField, Local, Obj, Result, Thread, throw};
 use jvm_sys::c_calls::ResultRegisters;
 
-pub(crate) use self::downcalls::link_to_native;
+pub(crate) use self::downcalls::bind_downcall;
 
 pub(crate) static TABLES: &[Table] = &[downcalls::TABLE, upcalls::LINKER, upcalls::STUBS];
 
@@ -59,6 +60,10 @@ impl Results {
 
     fn only(&self) -> Option<usize> {
         if let [register] = *self.0 { Some(register) } else { None }
+    }
+
+    fn is_only_float(&self) -> bool {
+        self.only() == Some(INTEGER_RESULTS.len())
     }
 
     /// Each register, and its word in the buffer. A vector register takes two.

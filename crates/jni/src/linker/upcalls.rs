@@ -6,15 +6,17 @@ use std::ptr::NonNull;
 
 use jvm_natives::table::{Table, natives, nothing};
 use jvm_runtime::library::Attached;
-use jvm_runtime::{Global, KnownClass, KnownField, Local, Reference, Result, Thread, call, library, thread, throw};
+use jvm_runtime::{
+    Global, KnownClass, KnownField, Local, MethodRef, Reference, Result, Thread, library, thread, throw,
+};
 use jvm_sys::c_calls::{ArgumentRegisters, ResultRegisters};
 use jvm_sys::c_entries::Trampoline;
 use jvm_sys::{Mapping, float_mode};
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
 use super::{Place, Results, places};
 use crate::entry::running;
+use crate::env::invoke_with;
 use crate::environment::env_of;
 
 pub(crate) const LINKER: Table = natives!("jdk/internal/foreign/abi/UpcallLinker" {
@@ -32,6 +34,8 @@ static RESULTS: KnownField<Reference> = KnownField::new(&CONVENTION, "retRegs");
 
 struct Upcall {
     handle: Global,
+    /// The method that runs the handle, and what keeps that loaded.
+    entry: (MethodRef, Global),
     places: Box<[Place]>,
     results: Results,
 }
@@ -47,7 +51,9 @@ fn make(thread: &mut Thread, handle: Local, _abi: Local, convention: Local) -> R
     let results = throw::if_null(thread, thread.field(convention, &RESULTS))?;
     let (places, results) = (places(thread, arguments)?, Results::read(thread, results)?);
     let Some(address) = vacancy() else { return Err(throw::out_of_memory(thread, "Failed to allocate upcall stub")) };
-    let upcall = Box::into_raw(Box::new(Upcall { handle: Global::strong(Some(thread.obj(handle))), places, results }));
+    let entry = thread.obj(handle).handle_entry().expect("a method handle's form is prepared");
+    let [handle, mirror] = [thread.obj(handle), thread.mirror_obj(entry.class())].map(Some).map(Global::strong);
+    let upcall = Box::into_raw(Box::new(Upcall { handle, entry: (entry, mirror), places, results }));
     // SAFETY: the place is vacant and writable.
     unsafe { (address as *mut Trampoline).write(Trampoline::new(upcall as usize, enter)) };
     Ok(address as i64)
@@ -81,21 +87,19 @@ unsafe extern "C" fn serve(
     out: *mut ResultRegisters,
 ) {
     let mut buffer = [0_u64; 4];
-    // SAFETY: the program keeps a stub's arena open while it is called. C has passed what the signature says.
-    let (upcall, mut words) = unsafe {
-        let word = |place: &Place| match *place {
+    // SAFETY: the program keeps a stub's arena open while it is called.
+    let upcall = unsafe { &*upcall };
+    let call = |thread: &mut Thread| {
+        let word = |_: &Thread, index: usize| match upcall.places[index] {
             Place::Register(register) => registers[register],
-            Place::Stack(word) => *stack.add(word),
+            // SAFETY: C has passed what the signature says.
+            Place::Stack(word) => unsafe { *stack.add(word) },
             _ => buffer.as_mut_ptr() as u64,
         };
-        (&*upcall, std::iter::once(0).chain((*upcall).places.iter().map(word)).collect::<SmallVec<[u64; 16]>>())
-    };
-    let call = |thread: &mut Thread| {
-        let handle = upcall.handle.get(thread).expect("the slot is strong");
-        let entry = handle.handle_entry().expect("a method handle's form is prepared");
-        words[0] = handle.word();
-        // SAFETY: the entry takes the handle and then these primitives, and the vector has room for at least five.
-        let result = thread.scope(|thread| unsafe { call::invoke(thread, entry, words.as_ptr()) });
+        let (handle, mark) = (upcall.handle.word(thread), thread.handle_mark());
+        // SAFETY: the entry takes the handle and then these primitives.
+        let result = unsafe { invoke_with(thread, upcall.entry.0, Some(handle), word) };
+        thread.release_handles(mark);
         result.unwrap_or_else(|_| {
             crate::env::describe_exception(thread);
             give_up("an exception cannot be thrown to the C caller of an upcall")

@@ -55,9 +55,8 @@ fn for_name(
     object: Option<Local>,
     caller: Option<ClassRef>,
 ) -> Result<ClassRef> {
-    let given = thread.obj(name).to_mutf8();
-    if given.contains(&b'/') {
-        return Err(throw_not_found(thread, &given));
+    if thread.obj(name).mutf8().contains(&b'/') {
+        return Err(throw_not_found(thread, &thread.obj(name).to_mutf8()));
     }
     let name = internal_name(thread, name);
     let loader = link::loader_of(thread, object.map(|loader| thread.obj(loader)));

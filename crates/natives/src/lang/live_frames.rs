@@ -24,9 +24,7 @@ pub(crate) struct LiveFrame {
 /// One for each of the activations of `stack`. Their handles are in the current scope of `thread`.
 pub(super) fn capture(thread: &Thread, stack: &Thread) -> Vec<LiveFrame> {
     let mut frames: Vec<_> = stack.activations().map(|_| LiveFrame::default()).collect();
-    for (depth, lock) in
-        inspect::locks_by_frame(stack, &jvm_runtime::inspect::HeldMonitors::new(stack)).into_iter().rev()
-    {
+    for (depth, lock) in inspect::locks_by_frame(stack).into_iter().rev() {
         depth.inspect(|&depth| frames[depth].monitors.push(thread.local(lock)));
     }
     for (depth, locals) in inspect::interpreted_locals(stack) {

@@ -8,6 +8,7 @@ pub(crate) mod caller;
 mod class;
 pub mod class_loader;
 mod constant_pool;
+pub(crate) mod frame_names;
 mod invocation;
 mod live_frames;
 pub(crate) mod member_name;
@@ -85,7 +86,5 @@ fn optional_string(thread: &mut Thread, text: Option<&[u8]>) -> Result<Option<Lo
 
 /// A `String`'s text with slashes for dots.
 fn internal_name(thread: &Thread, name: Local) -> Vec<u8> {
-    let mut name = thread.obj(name).to_mutf8();
-    name.iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = b'/');
-    name
+    thread.obj(name).mutf8().iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect()
 }

@@ -9,7 +9,7 @@ use jvm_runtime::{KnownClass, KnownField, Load, Local, Reference, Result, Thread
 
 use super::class::{class_name, loader_object};
 use super::members::set_class;
-use super::{null_message, stack_walk};
+use super::{frame_names, null_message, stack_walk};
 use crate::table::{Table, natives};
 
 pub(super) const THROWABLE_TABLE: Table = natives!("java/lang/Throwable" { "fillInStackTrace" => fill_in });
@@ -81,8 +81,8 @@ fn describe_walked_frame(thread: &mut Thread, element: Local, info: Local) -> Re
     describe(thread, element, frame)
 }
 
-pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method, bci }: Activation) -> Result<()> {
-    let class = method.class();
+pub(crate) fn describe(thread: &mut Thread, element: Local, frame: Activation) -> Result<()> {
+    let (method, class) = (frame.method, frame.method.class());
     let name = class_name(thread, class)?;
     thread.set_field(element, &CLASS_NAME, Some(name));
     if jvm_runtime::base::release().has_modules {
@@ -91,20 +91,17 @@ pub(crate) fn describe(thread: &mut Thread, element: Local, Activation { method,
             .obj(element)
             .set_ref(&LOADER_NAME, loader_object(thread, class).and_then(|l| l.get_ref(&NAME_OF_LOADER)));
     }
-    let module = class.definition().module();
-    for (field, text) in [
-        (&METHOD_NAME, Some(method.name())),
-        (&FILE_NAME, method.origin().file().and_then(|file| file.source_file())),
-        (&MODULE_NAME, module.name().map(jvm_classfile::mutf8::from_str).as_deref()),
-        (&MODULE_VERSION, module.version().map(jvm_classfile::mutf8::from_str).as_deref()),
-    ] {
-        if let Some(text) = text {
-            let string = memory::intern_mutf8(thread, text)?;
-            thread.set_field(element, field, Some(string));
-        }
+    let name = frame_names::method_name(thread, method)?;
+    thread.set_field(element, &METHOD_NAME, name);
+    let file = frame_names::source_file(thread, *method.origin())?;
+    thread.set_field(element, &FILE_NAME, file);
+    if let Some(module) = frame_names::module_name(thread, class)? {
+        thread.set_field(element, &MODULE_NAME, Some(module));
+        let version = frame_names::module_version(thread, class)?;
+        thread.set_field(element, &MODULE_VERSION, version);
     }
     let unknown = if method.access() & access::NATIVE != 0 { NATIVE_LINE } else { UNKNOWN_LINE };
-    thread.obj(element).set(&LINE_NUMBER, method.line_number(bci).map_or(unknown, i32::from));
+    thread.obj(element).set(&LINE_NUMBER, frame_names::line_number(frame).map_or(unknown, i32::from));
     Ok(())
 }
 

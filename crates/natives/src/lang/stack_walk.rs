@@ -1,4 +1,4 @@
-//! `java.lang.StackWalker`. A walk notes the whole stack when it starts, and hands it out in batches.
+//! `java.lang.StackWalker`. A walk hands out frames in batches, and usually looks no further than it is asked to.
 
 use std::cell::RefCell;
 
@@ -40,9 +40,11 @@ static BCI: KnownField<i32> = KnownField::new(&FRAME_INFO, "bci");
 
 pub(crate) type Walked = (Activation, Option<Box<LiveFrame>>);
 
+type Frames = Box<dyn Iterator<Item = Walked>>;
+
 thread_local! {
     /// The frames that each walk in progress has yet to see. A walk's anchor is its position here, from one.
-    static WALKS: RefCell<Vec<std::vec::IntoIter<Walked>>> = const { RefCell::new(Vec::new()) };
+    static WALKS: RefCell<Vec<Frames>> = const { RefCell::new(Vec::new()) };
 }
 
 fn modes_agree(thread: &mut Thread) -> Result<bool> {
@@ -74,23 +76,32 @@ pub(crate) fn walking(
     continuation: Option<Local>,
     first_batch: impl FnOnce(&mut Thread, i64) -> Result<[Value; 6]>,
 ) -> Result<Option<Local>> {
-    let is_machinery = |class: ClassRef| {
-        STACK_WALKER.loaded() == Some(class) || WALKER.loaded().is_some_and(|walker| class.is_subtype_of(walker))
-    };
     let shows_hidden = mode & (SHOW_HIDDEN | CALLER_CLASS) == SHOW_HIDDEN;
-    let stacks = stack(thread, continuation);
-    let live = stacks.iter().filter(|_| mode & LIVE_FRAMES != 0).flat_map(|stack| live_frames::capture(thread, stack));
-    let mut live = live.collect::<Vec<_>>().into_iter();
-    let frames = stacks.into_iter().flat_map(Thread::activations).map(|frame| (frame, live.next().map(Box::new)));
-    let frames = frames.skip_while(|(frame, _)| is_machinery(frame.method.class())).skip(skip as usize);
-    let frames: Vec<_> = frames.filter(|(frame, _)| shows_hidden || !frame.method.is_hidden()).collect();
+    let is_shown = move |(frame, _): &Walked| shows_hidden || !frame.method.is_hidden();
+    let frames: Frames = if continuation.is_none() && mode & LIVE_FRAMES == 0 {
+        // SAFETY: the frames below this native method stay as they are until it returns, and the walk has ended by then.
+        let own = unsafe { &*std::ptr::from_ref::<Thread>(thread) };
+        let frames = own.activations().skip_while(|frame| is_machinery(frame.method.class())).skip(skip as usize);
+        Box::new(frames.map(|frame| (frame, None)).filter(is_shown))
+    } else {
+        let stack = stack(thread, continuation);
+        let live = stack.filter(|_| mode & LIVE_FRAMES != 0).map(|stack| live_frames::capture(thread, stack));
+        let mut live = live.into_iter().flatten();
+        let frames = stack.into_iter().flat_map(Thread::activations).map(|frame| (frame, live.next().map(Box::new)));
+        let frames = frames.skip_while(|(frame, _)| is_machinery(frame.method.class())).skip(skip as usize);
+        Box::new(frames.filter(is_shown).collect::<Vec<_>>().into_iter())
+    };
     let anchor = WALKS.with_borrow_mut(|walks| {
-        walks.push(frames.into_iter());
+        walks.push(frames);
         walks.len() as i64
     });
     let result = first_batch(thread, anchor).and_then(|arguments| DO_STACK_WALK.call(thread, &arguments));
     WALKS.with_borrow_mut(Vec::pop);
     result.map(Value::object)
+}
+
+fn is_machinery(class: ClassRef) -> bool {
+    STACK_WALKER.loaded() == Some(class) || WALKER.loaded().is_some_and(|walker| class.is_subtype_of(walker))
 }
 
 /// The library keeps a continuation from being resumed while it is walked.
@@ -105,7 +116,7 @@ pub(crate) fn go_on_with(thread: &Thread, anchor: i64, continuation: Option<Loca
     let frames: Vec<_> = frames.filter(|frame| !frame.method.is_hidden()).map(|frame| (frame, None)).collect();
     WALKS.with_borrow_mut(|walks| {
         if let Some(walk) = walks.get_mut((anchor as usize).wrapping_sub(1)) {
-            *walk = frames.into_iter();
+            *walk = Box::new(frames.into_iter());
         }
     });
 }
@@ -123,7 +134,9 @@ pub(crate) fn next_batch(
         return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "not enough space in buffers"));
     }
     let batch = WALKS.with_borrow_mut(|walks| {
-        Some(walks.get_mut((anchor as usize).checked_sub(1)?)?.take(count).collect::<Vec<_>>())
+        let mut batch = Vec::with_capacity(count);
+        batch.extend(walks.get_mut((anchor as usize).checked_sub(1)?)?.take(count));
+        Some(batch)
     });
     batch.ok_or_else(|| throw::new(thread, &INTERNAL_ERROR, "doStackWalk: corrupted buffers"))
 }

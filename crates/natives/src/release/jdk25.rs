@@ -6,7 +6,7 @@ use jvm_runtime::throw::UNSUPPORTED_OPERATION;
 use jvm_runtime::{KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, link, memory, sync, throw};
 
 use super::{Alias, Changes, jdk21};
-use crate::lang::{stack_trace, stack_walk};
+use crate::lang::{frame_names, stack_trace, stack_walk};
 use crate::system::{unsafe_access, virtual_threads};
 use crate::table::{Table, natives, nothing};
 
@@ -127,10 +127,10 @@ fn activation_of(thread: &mut Thread, info: Local) -> Result<Activation> {
 
 fn expand(thread: &mut Thread, info: Local) -> Result<()> {
     let method = activation_of(thread, info)?.method;
-    for (field, text) in [(&NAME, method.name()), (&TYPE, method.descriptor())] {
-        let text = memory::intern_mutf8(thread, text)?;
+    let texts = [frame_names::method_name(thread, method)?, frame_names::method_descriptor(thread, method)?];
+    for (field, text) in [&NAME, &TYPE].into_iter().zip(texts) {
         if thread.obj(info).get_ref(field).is_none() {
-            thread.set_field(info, field, Some(text));
+            thread.set_field(info, field, text);
         }
     }
     Ok(())

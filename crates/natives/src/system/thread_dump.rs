@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use jvm_runtime::inspect::{HeldMonitors, OWNER, Owners, PARK_BLOCKER, SYNCHRONIZER, Wait};
+use jvm_runtime::inspect::{OWNER, Owners, PARK_BLOCKER, SYNCHRONIZER, Wait};
 use jvm_runtime::memory::max_trace_depth;
 use jvm_runtime::meta::THREAD;
 use jvm_runtime::thread::{Activation, NAME, STATUS, Status};
@@ -59,17 +59,14 @@ pub(crate) fn frames_to_show(own: &Thread, other: &Thread, limit: usize) -> Vec<
 }
 
 /// The monitors that a stopped thread owns, each with the index of its frame in a stack trace if that is known.
-pub fn visible_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Vec<(Option<usize>, Obj<'t>)> {
+pub fn visible_locks(thread: &Thread) -> Vec<(Option<usize>, Obj<'_>)> {
     let (mut frames, mut passed, mut visible) = (thread.activations(), 0, 0);
     let mut index_of = |depth: usize| {
         let step = depth - std::mem::replace(&mut passed, depth);
         visible += frames.by_ref().take(step).filter(|frame| !frame.method.is_hidden()).count();
         visible
     };
-    inspect::locks_by_frame(thread, monitors)
-        .into_iter()
-        .map(|(depth, lock)| (depth.map(&mut index_of), lock))
-        .collect()
+    inspect::locks_by_frame(thread).into_iter().map(|(depth, lock)| (depth.map(&mut index_of), lock)).collect()
 }
 
 /// The `java.util.concurrent` locks that have an owner. Finding them takes a full collection.
@@ -114,7 +111,7 @@ pub fn text(thread: &mut Thread, with_synchronizers: bool) -> String {
         threads.sort_by_key(|other| other.object().map(|object| object.get(&JAVA_ID)));
         let (owners, synchronizers) = (Owners::new(&threads), synchronizers.by_owner(own));
         for other in &threads {
-            let Some(description) = describe(other, &owners.monitors) else { continue };
+            let Some(description) = describe(other) else { continue };
             text += &description;
             if with_synchronizers {
                 let owned = synchronizers.get(&other.object()).into_iter().flatten();
@@ -148,11 +145,7 @@ fn describe_deadlocks(owners: &Owners<'_>) -> String {
             text += &format!("\"{}\":\n  waiting {awaited},\n  which is held by \"{}\"\n\n", name(index), name(owner));
         }
         text += &format!("Java stack information for the threads listed above:\n{}\n", "=".repeat(51));
-        text.extend(
-            cycle
-                .iter()
-                .map(|&index| format!("\"{}\":\n{}", name(index), stack_and_locks(threads[index], &owners.monitors))),
-        );
+        text.extend(cycle.iter().map(|&index| format!("\"{}\":\n{}", name(index), stack_and_locks(threads[index]))));
     }
     let initializing = jvm_explain::initialization_deadlocks(threads);
     for cycle in &initializing {
@@ -170,7 +163,7 @@ fn identify(lock: Obj<'_>) -> String {
     format!("<{:#018x}> (a {:?}{class})", lock.address(), lock.class())
 }
 
-fn describe<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Option<String> {
+fn describe(thread: &Thread) -> Option<String> {
     let object = thread.object()?;
     let name = object.get_ref(&NAME).map(Obj::to_text).unwrap_or_default();
     let (id, priority, status) = (object.get(&JAVA_ID), object.get(&PRIORITY), object.get(&STATUS));
@@ -189,20 +182,17 @@ fn describe<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Option<Strin
     let page = thread.top_frame().addr() & !(jvm_sys::page_size() - 1);
     let system = format!("os_prio=0 cpu={cpu:.2}ms tid={address:#018x} nid={os_id:#x} {activity}  [{page:#018x}]");
     if let Some(mounted) = thread.current_object().filter(|_| !std::ptr::eq(thread, thread.platform_thread())) {
-        let (number, outer, inner) = (
-            mounted.get(&JAVA_ID),
-            stack_and_locks(thread.platform_thread(), monitors),
-            stack_and_locks(thread, monitors),
-        );
+        let (number, outer, inner) =
+            (mounted.get(&JAVA_ID), stack_and_locks(thread.platform_thread()), stack_and_locks(thread));
         let stacks =
             format!("   Carrying virtual thread #{number}\n{outer}   Mounted virtual thread #{number}\n{inner}");
         return Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n{stacks}\n"));
     }
-    let stack = stack_and_locks(thread, monitors);
+    let stack = stack_and_locks(thread);
     Some(format!("\"{name}\" #{id}{daemon} prio={priority} {system}\n   java.lang.Thread.State: {state}\n{stack}\n"))
 }
 
-pub fn stack_and_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> String {
+pub fn stack_and_locks(thread: &Thread) -> String {
     let is_blocked = thread.object().is_some_and(|object| object.get(&STATUS) == Status::Blocked as i32);
     let awaited = match (thread.contended_object(), thread.object().and_then(|object| object.get_ref(&PARK_BLOCKER))) {
         (Some(lock), _) if is_blocked => Some(("waiting to lock", lock)),
@@ -211,7 +201,7 @@ pub fn stack_and_locks<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> S
     };
     let line = |verb: &str, lock: Obj| format!("\t- {verb} {}\n", identify(lock));
     let mut locked = HashMap::<_, String>::new();
-    for (depth, lock) in visible_locks(thread, monitors) {
+    for (depth, lock) in visible_locks(thread) {
         *locked.entry(depth).or_default() += &line("locked", lock);
     }
     let [initializer, initializing] = jvm_explain::initialization_locks(thread);

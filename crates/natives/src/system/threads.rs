@@ -17,7 +17,7 @@ pub(super) const TABLE: Table = natives!("java/lang/Thread" {
     "start0" => library::start_thread,
     "yield" => |thread: &mut Thread| thread.aside(std::thread::yield_now),
     "sleep" => |thread: &mut Thread, milliseconds: i64| timeout(thread, milliseconds).and_then(|time| sync::sleep(thread, time)),
-    "holdsLock" => |thread: &mut Thread, object: Local| sync::holds_lock(thread, thread.obj(object)),
+    "holdsLock" => |thread: &mut Thread, object: Local| thread.holds_lock(thread.obj(object)),
     "interrupt0" => |thread: &mut Thread, this: Local| sync::interrupt(thread.obj(this)),
     // Only Windows has such an event.
     "clearInterruptEvent" => nothing,

@@ -1,6 +1,6 @@
 //! Looking at a thread that may be a virtual one.
 
-use jvm_runtime::inspect::{HeldMonitors, PARK_BLOCKER};
+use jvm_runtime::inspect::PARK_BLOCKER;
 use jvm_runtime::sync::VIRTUAL_THREAD;
 use jvm_runtime::thread::{NAME, STATUS, Status};
 use jvm_runtime::{KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, call, memory, thread};
@@ -79,7 +79,7 @@ pub(crate) fn snapshot(thread: &mut Thread, target: Local) -> Result<Option<Loca
             snapshot.set(&KnownField::new(&SNAPSHOT, name), value);
         }
         let locks = stack.filter(|stack| stack.owns_monitors()).into_iter();
-        let locks = locks.flat_map(|stack| thread_dump::visible_locks(stack, &HeldMonitors::new(own)));
+        let locks = locks.flat_map(thread_dump::visible_locks);
         let locks = locks.map(|(depth, lock)| (depth, own.local(lock)));
         let frames = stack.map_or(Vec::new(), |stack| thread_dump::frames_to_show(own, stack, usize::MAX));
         Some((frames, locks.collect::<Vec<_>>()))

@@ -11,6 +11,7 @@ use jvm_sys::process::address_space_limit;
 const HEADROOM: usize = 48 << 20;
 
 /// Whether the program may take this much native memory.
+#[inline]
 pub fn can_spare(size: usize) -> bool {
     address_space_limit().is_none() || Mapping::new(size.saturating_add(HEADROOM)).is_ok()
 }

@@ -41,8 +41,7 @@ pub fn run_continuation(thread: &mut Thread, continuation: Local, is_virtual: bo
     let inner = unsafe { &mut *inner.as_ptr() };
     thread.set_field(continuation, &TAIL, None);
     if !is_virtual {
-        // It is the same thread to Java, and so owns the same monitors.
-        sync::inflate_own_locks(thread);
+        // It is the same thread to Java.
         inner.id = thread.id;
     }
     // SAFETY: the continuation is new, or has yielded.

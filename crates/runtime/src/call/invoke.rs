@@ -55,7 +55,7 @@ fn admits(thread: &mut Thread, method: MethodRef, arguments: &[Value]) -> Result
 }
 
 #[cold]
-fn wrong_arguments(thread: &mut Thread, method: MethodRef) -> Thrown {
+pub fn wrong_arguments(thread: &mut Thread, method: MethodRef) -> Thrown {
     throw::new(thread, &ILLEGAL_ARGUMENT, &format!("wrong arguments for {}", method.external_name()))
 }
 
@@ -106,7 +106,7 @@ pub unsafe fn invoke(thread: &mut Thread, mut method: MethodRef, arguments: *con
     // SAFETY: the caller's promise, which also covers the method that a linker finds.
     unsafe {
         loop {
-            if let Some(entry) = method.compiled_entry() {
+            if let Some(entry) = method.compiled_entry().filter(|_| method.kind() != MethodKind::Native) {
                 return enter_compiled(thread, method, entry, arguments, method.argument_count());
             }
             method = method.current();

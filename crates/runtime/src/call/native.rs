@@ -1,7 +1,12 @@
 //! Calling native methods.
+//!
+//! The interpreter calls a method's [`NativeFn`]. Compiled code calls its [`Stub`], if it has one.
 
+use std::marker::PhantomData;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+use jvm_sys::transitions::{self, Callee};
 
 use crate::meta::PerMethod;
 use crate::thread::{Frame, FrameKind};
@@ -9,7 +14,7 @@ use crate::{Local, MethodRef, Result, Thread, sync, throw};
 
 pub trait Natives: Send + Sync {
     /// Finds a native method's implementation, or throws `UnsatisfiedLinkError`.
-    fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<NativeFn>;
+    fn bind(&self, thread: &mut Thread, method: MethodRef) -> Result<Binding>;
 }
 
 pub(crate) static BINDER: OnceLock<Box<dyn Natives>> = OnceLock::new();
@@ -20,6 +25,65 @@ static BINDINGS: PerMethod<AtomicUsize> = PerMethod::new();
 /// A native method's implementation. It runs in a handle scope of its own, and returns the result word, with
 /// `boolean`, `byte`, `char` and `short` widened to `int`.
 pub type NativeFn = fn(&mut Thread, Arguments) -> Result<u64>;
+
+/// What a native method is bound to.
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub function: NativeFn,
+    /// It does the same more quickly. Without one, compiled code gets a stub that calls the function.
+    pub stub: Option<Stub>,
+}
+
+impl Binding {
+    pub fn new(function: NativeFn) -> Binding {
+        Binding { function, stub: None }
+    }
+}
+
+/// The entry of a [`NativeBody`] for one number of arguments.
+#[derive(Clone, Copy)]
+pub struct Stub(usize);
+
+/// Like a [`NativeFn`], but it is compiled into a stub for each number of arguments.
+pub trait NativeBody {
+    /// `words` are what the frame holds at first.
+    fn run<const N: usize>(thread: &mut Thread, arguments: Arguments, words: [u64; N]) -> Result<u64>;
+}
+
+impl Stub {
+    /// There is none for a method that is synchronized, or has very many arguments.
+    pub fn of<B: NativeBody>(method: MethodRef) -> Option<Stub> {
+        transitions::entry_of::<Framed<B>>(method.argument_count()).filter(|_| !method.is_synchronized()).map(Stub)
+    }
+}
+
+struct Framed<B>(PhantomData<B>);
+
+impl<B: NativeBody> Callee for Framed<B> {
+    const ANCHOR_PC_OFFSET: usize = Thread::ANCHOR_PC_OFFSET;
+    const ANCHOR_SP_OFFSET: usize = Thread::ANCHOR_SP_OFFSET;
+    const ANCHOR_FP_OFFSET: usize = Thread::ANCHOR_FP_OFFSET;
+
+    #[inline(always)]
+    unsafe fn run<const N: usize>(thread: *mut (), method: usize, words: [u64; N]) -> u64 {
+        // SAFETY: compiled code passes its thread, and the record of a method that has `N` arguments.
+        unsafe {
+            let (thread, method) = (&mut *thread.cast::<Thread>(), std::mem::transmute::<usize, MethodRef>(method));
+            let fill = |place: *mut u64| place.cast::<[u64; N]>().write(words);
+            in_frame(thread, method, N, fill, |thread, arguments| B::run(thread, arguments, words)).unwrap_or(0)
+        }
+    }
+}
+
+/// Calls the function that the method is bound to.
+struct Bound;
+
+impl NativeBody for Bound {
+    #[inline(always)]
+    fn run<const N: usize>(thread: &mut Thread, arguments: Arguments, _: [u64; N]) -> Result<u64> {
+        bound_function(arguments.method()).unwrap_or(bind_and_call)(thread, arguments)
+    }
+}
 
 /// The arguments of a running native method, the receiver first. Its frame roots them.
 #[derive(Clone, Copy)]
@@ -46,6 +110,22 @@ impl Arguments {
         unsafe { *self.slot(index) }
     }
 
+    /// Adds a word that holds the mirror of the method's class, and returns its address. A mirror never moves, and the frame
+    /// keeps this one alive, so the word serves as a root.
+    ///
+    /// # Safety
+    /// It is called at most once, while this is the top frame.
+    #[inline(always)]
+    pub unsafe fn add_mirror(self) -> *mut u64 {
+        // SAFETY: the caller's promise, and the stack's slack has room for a word more.
+        unsafe {
+            let slot = Frame::next(self.0).cast::<u64>();
+            slot.write(self.method().class().mirror().address() as u64);
+            (*self.0).word_count += 1;
+            slot
+        }
+    }
+
     /// # Safety
     /// This argument is a reference.
     #[inline(always)]
@@ -56,39 +136,66 @@ impl Arguments {
 }
 
 /// Binds a native method, as `RegisterNatives` does, or unbinds it.
-pub fn bind_native(method: MethodRef, function: Option<NativeFn>) {
+pub fn bind_native(method: MethodRef, binding: Option<Binding>) {
     assert_eq!(method.kind(), crate::MethodKind::Native);
-    BINDINGS.of(&method).store(function.map_or(0, |function| function as usize), Ordering::Release);
+    BINDINGS.of(&method).store(binding.map_or(0, |binding| binding.function as usize), Ordering::Release);
+    let stub = binding.and_then(|binding| binding.stub.or_else(|| Stub::of::<Bound>(method)));
+    method.set_native_entry(stub.map(|stub| stub.0));
+}
+
+#[inline(always)]
+fn bound_function(method: MethodRef) -> Option<NativeFn> {
+    // SAFETY: only `bind_native` stores this word.
+    unsafe { std::mem::transmute::<usize, Option<NativeFn>>(BINDINGS.get(&method)?.load(Ordering::Acquire)) }
 }
 
 /// # Safety
 /// `arguments` holds one valid word for each of the method's arguments.
 #[inline]
 pub(crate) unsafe fn call_native(thread: &mut Thread, method: MethodRef, arguments: *const u64) -> Result<u64> {
+    let function = bound_function(method).filter(|_| !method.is_synchronized()).unwrap_or(bind_and_call);
+    let count = method.argument_count();
+    // SAFETY: the caller's promise. The arguments may be in place already.
+    unsafe {
+        let fill = |place: *mut u64| {
+            if arguments != place {
+                std::ptr::copy(arguments, place, count);
+            }
+        };
+        in_frame(thread, method, count, fill, function)
+    }
+}
+
+/// Runs `body` in a native frame and a handle scope.
+///
+/// # Safety
+/// The method has `count` arguments, and `fill` writes them to the address that it gets.
+#[inline(always)]
+unsafe fn in_frame(
+    thread: &mut Thread,
+    method: MethodRef,
+    count: usize,
+    fill: impl FnOnce(*mut u64),
+    body: impl FnOnce(&mut Thread, Arguments) -> Result<u64>,
+) -> Result<u64> {
     let caller = thread.top_frame();
-    // SAFETY: the stack's slack has room for any method's arguments, which may be in place already.
+    // SAFETY: the top frame is on this thread's stack.
     let frame = unsafe { Frame::next(caller) };
     if !thread.has_room_for(frame) || !thread.has_stack() {
         return Err(throw::stack_overflow(thread));
     }
-    // SAFETY: as above.
+    fill(Frame::words(frame));
+    // SAFETY: the stack's slack has room for any method's arguments.
     unsafe {
-        if arguments != Frame::words(frame) {
-            std::ptr::copy(arguments, Frame::words(frame), method.argument_count());
-        }
         (*frame).caller = caller;
         (*frame).method = Some(method);
         (*frame).kind = FrameKind::Native;
-        (*frame).word_count = method.argument_count() as u32;
+        (*frame).word_count = count as u32;
         thread.set_top_frame(frame);
     }
-    let result = thread.scope(|thread| match BINDINGS.of(&method).load(Ordering::Acquire) {
-        function if function != 0 && !method.is_synchronized() => {
-            // SAFETY: only `bind_native` stores this word.
-            unsafe { std::mem::transmute::<usize, NativeFn>(function)(thread, Arguments(frame)) }
-        }
-        function => bind_and_call(thread, function, Arguments(frame)),
-    });
+    let mark = thread.handle_mark();
+    let result = body(thread, Arguments(frame));
+    thread.release_handles(mark);
     let result = if thread.safepoint_requested() { sync::serve_after_native(thread, method, result) } else { result };
     // SAFETY: it was the top frame before the call.
     unsafe { thread.set_top_frame(caller) };
@@ -96,15 +203,15 @@ pub(crate) unsafe fn call_native(thread: &mut Thread, method: MethodRef, argumen
 }
 
 #[cold]
-fn bind_and_call(thread: &mut Thread, bound: usize, arguments: Arguments) -> Result<u64> {
+fn bind_and_call(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     let method = arguments.method();
-    let function = match bound {
-        0 => {
-            let binder = BINDER.get().expect("the VM has been created");
-            binder.bind(thread, method).inspect(|&function| bind_native(method, Some(function)))?
+    let function = match bound_function(method) {
+        Some(function) => function,
+        None => {
+            let binding = BINDER.get().expect("the VM has been created").bind(thread, method)?;
+            bind_native(method, Some(binding));
+            binding.function
         }
-        // SAFETY: only `bind_native` stores this word.
-        _ => unsafe { std::mem::transmute::<usize, NativeFn>(bound) },
     };
     if !method.is_synchronized() {
         return function(thread, arguments);

@@ -1,11 +1,13 @@
 //! Making objects where that runs Java code.
 
-use super::invoke::construct;
+use std::sync::OnceLock;
+
+use super::invoke::unchecked;
 use super::known::{KnownMethod, Load};
 use super::value::Value;
-use crate::meta::{CLONEABLE, THROWABLE};
+use crate::meta::{CLONEABLE, PerClass, STRING, THROWABLE};
 use crate::throw::{CLONE_NOT_SUPPORTED, NO_SUCH_METHOD_ERROR};
-use crate::{Cause, ClassRef, KnownClass, Local, Result, Thread, memory, throw, upward, vm};
+use crate::{Cause, ClassRef, KnownClass, Local, MethodRef, Result, Thread, memory, throw, upward, vm};
 
 pub(crate) static FINALIZER: KnownClass = KnownClass::new("java/lang/ref/Finalizer");
 
@@ -45,20 +47,25 @@ pub fn new_exception(
     cause: Option<Local>,
 ) -> Result<Local> {
     upward::initialize(thread, class, Cause::Vm)?;
-    let (descriptor, arguments): (&str, &[Value]) =
-        if message.is_some() { ("(Ljava/lang/String;)V", &[message.into()]) } else { ("()V", &[]) };
-    let Some(constructor) = class.declared_method(b"<init>", descriptor.as_bytes()) else {
-        return Err(throw::new(
-            thread,
-            &NO_SUCH_METHOD_ERROR,
-            &format!("{class:?}: method '<init>{descriptor}' not found"),
-        ));
-    };
-    let exception = construct(thread, constructor, arguments)?;
+    let constructor = exception_constructor(thread, class, message.is_some())?;
+    let exception = memory::new_object(thread, class)?;
+    let arguments: [Value; 2] = [exception.into(), message.into()];
+    assert!(message.is_none_or(|message| thread.obj(message).is_a(&STRING)));
+    // SAFETY: the class is initialised, or being so. The constructor takes an instance of it, and perhaps a string.
+    thread.pinning(|thread| unsafe { unchecked(thread, constructor, &arguments[..constructor.argument_count()]) })?;
     if cause.is_some() {
         INIT_CAUSE.call(thread, &[exception.into(), cause.into()])?;
     }
     Ok(exception)
+}
+
+fn exception_constructor(thread: &mut Thread, class: ClassRef, has_message: bool) -> Result<MethodRef> {
+    static CONSTRUCTORS: PerClass<[OnceLock<Option<MethodRef>>; 2]> = PerClass::new();
+    let descriptor = if has_message { "(Ljava/lang/String;)V" } else { "()V" };
+    let known = &CONSTRUCTORS.of(&class)[usize::from(has_message)];
+    known.get_or_init(|| class.declared_method(b"<init>", descriptor.as_bytes())).ok_or_else(|| {
+        throw::new(thread, &NO_SUCH_METHOD_ERROR, &format!("{class:?}: method '<init>{descriptor}' not found"))
+    })
 }
 
 /// [`new_exception`] for a class of the library.

@@ -5,7 +5,7 @@ use jvm_loader::Call;
 use crate::events::Why;
 use crate::meta::Linker;
 use crate::throw::{ILLEGAL_ACCESS_ERROR, INCOMPATIBLE_CLASS_CHANGE};
-use crate::{ClassRef, MethodRef, Obj, Result, Thread, throw};
+use crate::{ClassRef, MethodRef, Obj, Result, Thread, Thrown, throw};
 
 /// Enforces [`MethodRef::special_receiver`].
 #[inline(never)]
@@ -19,22 +19,26 @@ pub fn check_special_receiver(thread: &mut Thread, receiver: ClassRef, interface
 }
 
 /// [`ClassRef::select`] for a call that names the class `referenced`, throwing what the call would throw.
+#[inline]
 pub fn select(thread: &mut Thread, receiver: ClassRef, referenced: ClassRef, resolved: MethodRef) -> Result<MethodRef> {
+    let selected = receiver.is_subtype_of(referenced).then(|| receiver.select(resolved)).flatten();
+    selected.ok_or_else(|| throw_unselected(thread, receiver, referenced, resolved))
+}
+
+#[cold]
+fn throw_unselected(thread: &mut Thread, receiver: ClassRef, referenced: ClassRef, resolved: MethodRef) -> Thrown {
     let reason = Why::Selection { receiver, referenced, method: resolved };
     let mut missing = referenced;
     if receiver.is_subtype_of(referenced) {
-        if let Some(selected) = receiver.select(resolved) {
-            return Ok(selected);
-        }
         let call = if referenced.is_interface() { Call::Interface } else { Call::Virtual };
         let selection = || jvm_loader::select_for_call(call, receiver.definition(), &resolved.definition());
         if let Some(Err(error)) = receiver.is_subtype_of(resolved.class()).then(selection) {
-            return Err(throw::because(throw::link_error(thread, error), thread, reason));
+            return throw::because(throw::link_error(thread, error), thread, reason);
         }
         missing = resolved.class();
     }
     let message = format!("Class {receiver:?} does not implement the requested interface {missing:?}");
-    Err(throw::because(throw::new(thread, &INCOMPATIBLE_CLASS_CHANGE, &message), thread, reason))
+    throw::because(throw::new(thread, &INCOMPATIBLE_CLASS_CHANGE, &message), thread, reason)
 }
 
 /// The method that a call of a linker goes on to, with the same argument words. It collects only if it throws.

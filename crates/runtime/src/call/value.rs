@@ -30,6 +30,7 @@ impl Value {
 
     /// # Safety
     /// `word` is a value of this type; a reference is its object's present address.
+    #[inline]
     pub unsafe fn from_word(thread: &Thread, basic_type: BasicType, word: u64) -> Value {
         match basic_type {
             BasicType::Void => Value::Void,
@@ -42,6 +43,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn word(self, thread: &Thread) -> u64 {
         match self {
             Value::Void => 0,

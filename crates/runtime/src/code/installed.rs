@@ -141,6 +141,7 @@ impl Code {
     ///
     /// # Safety
     /// If any code does, it has a frame on a stack for as long as the result is used.
+    #[inline]
     pub unsafe fn containing<'a>(address: usize) -> Option<&'a Code> {
         // SAFETY: code is freed only when it is on no stack.
         unsafe { CODE_CACHE.memory.owner(address).as_ref() }
@@ -183,6 +184,7 @@ impl Code {
         self.retire();
     }
 
+    #[inline]
     pub(crate) fn site(&self, return_address: usize) -> Option<&CallSite> {
         let (sites, offset) = (&self.compilation.sites, (return_address - self.start) as u32);
         sites.binary_search_by_key(&offset, |site| site.return_offset).ok().map(|index| &sites[index])

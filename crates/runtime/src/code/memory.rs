@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::installed::Code;
 use crate::base::FreeRanges;
+use crate::flags;
 
 /// The limit for [`code_used`](super::code_used).
 pub const CODE_CAPACITY: usize = 240 << 20;
@@ -23,6 +24,8 @@ struct Region {
     code: Mapping,
     owners: Mapping,
     free: Mutex<FreeRanges>,
+    /// What is used again only when nothing else is left, as a perf map can give an address only one name.
+    named: Mutex<FreeRanges>,
 }
 
 impl Region {
@@ -34,9 +37,11 @@ impl Region {
             code,
             owners: Mapping::new(CODE_CAPACITY / SEGMENT * size_of::<usize>()).ok()?,
             free: Mutex::new(free),
+            named: Mutex::default(),
         })
     }
 
+    #[inline]
     fn owner(&self, address: usize) -> Option<&AtomicPtr<Code>> {
         let offset = address.checked_sub(self.code.start()).filter(|&offset| offset < CODE_CAPACITY)?;
         // SAFETY: `owners` has one zero-initialised word for each segment.
@@ -50,12 +55,14 @@ fn footprint(size: usize) -> usize {
 }
 
 impl CodeMemory {
+    #[inline]
     fn region(&self) -> Option<&Region> {
         self.0.get()?.as_ref()
     }
 
     pub(crate) fn add(&self, machine_code: &[u8], relocate: impl FnOnce(&mut [u8])) -> Option<usize> {
-        let start = self.0.get_or_init(Region::new).as_ref()?.free.lock().take(footprint(machine_code.len()))?;
+        let Region { free, named, .. } = self.0.get_or_init(Region::new).as_ref()?;
+        let start = [free, named].into_iter().find_map(|ranges| ranges.lock().take(footprint(machine_code.len())))?;
         // SAFETY: the range was free, so nothing else reads, writes or runs it.
         let memory = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, machine_code.len()) };
         memory.copy_from_slice(machine_code);
@@ -70,6 +77,7 @@ impl CodeMemory {
         }
     }
 
+    #[inline]
     pub(crate) fn owner(&self, address: usize) -> *const Code {
         let owner = self.region().and_then(|region| region.owner(address));
         owner.map_or(std::ptr::null(), |owner| owner.load(Ordering::Acquire))
@@ -78,7 +86,8 @@ impl CodeMemory {
     pub(crate) fn remove(&self, start: usize, size: usize) {
         self.set_owner(start, size, std::ptr::null());
         if let Some(region) = self.region() {
-            region.free.lock().give(start, footprint(size));
+            let ranges = if flags().perf_map { &region.named } else { &region.free };
+            ranges.lock().give(start, footprint(size));
         }
     }
 }

@@ -109,6 +109,12 @@ helpers! {
         // SAFETY: compiled code passes a reference, and nothing collects.
         Ok(unsafe { Obj::from_word(object) }.is_some_and(|object| sync::try_monitor_exit(thread, object)).into())
     }
+    /// Leaf: `(object)`, whose lock has just been released and is marked as contended.
+    WakeContender(_thread, object) {
+        // SAFETY: compiled code passes a reference, and nothing collects.
+        unsafe { Obj::from_word(object) }.inspect(|&object| sync::wake_contender(object));
+        Ok(0)
+    }
     /// Leaf: `(class, target) -> whether the class is a subtype`
     IsSubtype(_thread, class, target) {
         Ok(class_at(class).is_subtype_of(class_at(target)).into())

@@ -15,7 +15,7 @@ use crate::call::STACK_POOL;
 use crate::code::CODE_CACHE;
 use crate::events::CollectionRecord;
 use crate::memory::INTERNED;
-use crate::sync::MONITORS;
+use crate::sync::MovingQueues;
 use crate::{Thread, emit, flags, vm};
 
 /// In stress mode, every this many collections one is full.
@@ -103,10 +103,10 @@ pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str
     let (start, before) = (vm.started.elapsed(), vm.heap.stats());
     let pressure = (!request.full).then(|| PRESSURE.lock().cause(&before)).flatten();
     let (request, cause) = pressure.map_or((request, cause), |cause| (Request { full: true, ..request }, cause));
-    let mut world = Stopped { threads, monitors: MONITORS.deflate(), suspended: Default::default(), dead: Vec::new() };
+    let mut world = Stopped { threads, queues: MovingQueues::take(), suspended: Default::default(), dead: Vec::new() };
     // SAFETY: every thread is stopped, with its buffer retired.
     let collection = unsafe { vm.heap.collect(request, &mut world) };
-    MONITORS.restore(world.monitors);
+    drop(world.queues);
     CODE_CACHE.sweep(collection.full);
     STACK_POOL.trim(collection.full);
     if collection.full {

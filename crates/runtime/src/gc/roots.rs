@@ -7,12 +7,12 @@ use jvm_heap::{ObjPtr, SoftClock, Visitor, World};
 use super::references::{PENDING_REFERENCES, SOFT_CLOCK, SOFT_TIMESTAMP, soft_reference_statics};
 use crate::call::SuspendedRoots;
 use crate::meta::CLASSES;
-use crate::sync::BusyMonitors;
+use crate::sync::MovingQueues;
 use crate::{ClassRef, Obj, Thread, flags, link};
 
 pub(super) struct Stopped<'a> {
     pub(super) threads: &'a [&'a Thread],
-    pub(super) monitors: BusyMonitors,
+    pub(super) queues: MovingQueues,
     pub(super) suspended: SuspendedRoots,
     pub(super) dead: Vec<ClassRef>,
 }
@@ -21,7 +21,7 @@ impl World for Stopped<'_> {
     fn roots(&mut self, visitor: &mut dyn Visitor) {
         self.threads.iter().flat_map(|thread| thread.with_parents()).for_each(|thread| thread.visit(visitor));
         self.suspended.visit(visitor);
-        self.monitors.visit(visitor);
+        self.queues.visit(visitor);
         if visitor.is_full() && visitor.is_marking() {
             let permanent = CLASSES.lock().permanent.clone();
             permanent.iter().for_each(|class| visitor.wide(class.mirror.as_ptr()));

@@ -7,14 +7,13 @@ use jvm_classfile::bytecode::{Instruction, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::heap::Gather;
-use super::waits::HeldMonitors;
 use crate::thread::{Activation, FrameKind, FrameValue, Locals, Physical};
 use crate::{Obj, Thread, thread};
 
 /// The objects whose monitors the thread owns, innermost first. Each has the index of the activation that entered
 /// it, unless that was native code. One that was entered again appears again.
-pub fn locks_by_frame<'t>(thread: &'t Thread, monitors: &HeldMonitors<'t>) -> Vec<(Option<usize>, Obj<'t>)> {
-    let mut held = monitors.of(thread);
+pub fn locks_by_frame(thread: &Thread) -> Vec<(Option<usize>, Obj<'_>)> {
+    let mut held = thread.held_monitors();
     if held.is_empty() {
         return Vec::new();
     }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::meta::THREAD;
 use crate::thread::Status;
-use crate::{KnownClass, KnownField, Obj, Reference, Thread, sync};
+use crate::{KnownClass, KnownField, Obj, Reference, Thread};
 
 pub static SYNCHRONIZER: KnownClass = KnownClass::new("java/util/concurrent/locks/AbstractOwnableSynchronizer");
 
@@ -12,16 +12,9 @@ pub static OWNER: KnownField<Reference> = KnownField::new(&SYNCHRONIZER, "exclus
 
 pub static PARK_BLOCKER: KnownField<Reference> = KnownField::new(&THREAD, "parkBlocker");
 
-/// The monitors that threads own at one moment. A thread that is asked about is the calling one, or is stopped.
-pub struct HeldMonitors<'t> {
-    /// The inflated ones, by their owner's number.
-    inflated: FxHashMap<u64, Vec<Obj<'t>>>,
-}
-
 /// Who holds what among the threads of a stopped VM.
 pub struct Owners<'t> {
     pub threads: &'t [&'t Thread],
-    pub monitors: HeldMonitors<'t>,
     /// Positions in `threads`: of each monitor's owner, and of each `java.lang.Thread`.
     by_monitor: FxHashMap<Obj<'t>, usize>,
     by_object: FxHashMap<Obj<'t>, usize>,
@@ -35,34 +28,18 @@ pub struct Wait<'t> {
     pub owner: Option<usize>,
 }
 
-impl<'t> HeldMonitors<'t> {
-    /// Nothing moves while `thread` is borrowed.
-    pub fn new(thread: &'t Thread) -> HeldMonitors<'t> {
-        let mut inflated = FxHashMap::<_, Vec<_>>::default();
-        sync::for_each_owned_monitor(thread, |owner, object| inflated.entry(owner).or_default().push(object));
-        HeldMonitors { inflated }
-    }
-
-    /// The objects whose monitors `thread` owns, each once.
-    pub fn of(&self, thread: &'t Thread) -> Vec<Obj<'t>> {
-        thread.thin_locks().chain(self.inflated.get(&thread.id).into_iter().flatten().copied()).collect()
-    }
-}
-
 impl<'t> Owners<'t> {
     pub fn new(threads: &'t [&'t Thread]) -> Owners<'t> {
-        let monitors = match threads.first() {
-            Some(any) => HeldMonitors::new(any),
-            None => HeldMonitors { inflated: FxHashMap::default() },
-        };
         let (mut by_monitor, mut by_object) = (FxHashMap::default(), FxHashMap::default());
         for (position, thread) in threads.iter().enumerate() {
-            let held = thread.with_parents().flat_map(|stack| monitors.of(stack));
+            let held = thread.with_parents().flat_map(Thread::held_monitors);
+            // A continuation may wait on a monitor that was entered outside it.
+            let held = held.filter(|&lock| Some(lock) != thread.contended_object());
             by_monitor.extend(held.map(|lock| (lock, position)));
             let objects = [thread.object(), thread.current_object()].into_iter().flatten();
             by_object.extend(objects.map(|object| (object, position)));
         }
-        Owners { threads, monitors, by_monitor, by_object }
+        Owners { threads, by_monitor, by_object }
     }
 
     /// The position of the thread that is this `java.lang.Thread`, or carries it.

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::ptr::NonNull;
-use std::sync::Arc;
 
 use jvm_sys::signal_mask::{self, Mask};
 use jvm_sys::{Mapping, stack};
@@ -44,7 +43,7 @@ impl Attached {
     }
 
     /// `room` is what is left of the native stack, which ends at `end`.
-    fn with(frames: FrameStack, room: usize, end: usize, wakeup: Arc<Wakeup>) -> Option<Attached> {
+    fn with(frames: FrameStack, room: usize, end: usize, wakeup: &'static Wakeup) -> Option<Attached> {
         // A thread that C code made may have less stack than the usual margin.
         let limit = stack::pointer() - room + STACK_MARGIN.min(room / 2);
         Carrier::join(JavaStack::new(frames, limit..end), wakeup).map(Attached)
@@ -101,7 +100,7 @@ fn native_stack(usual: usize, most: usize) -> (usize, usize) {
 pub(super) fn spawn_attached(
     name: &str,
     stack_size: usize,
-    wakeup: Arc<Wakeup>,
+    wakeup: &'static Wakeup,
     body: impl FnOnce(&mut Thread) + Send + 'static,
 ) -> Option<()> {
     let native = native_stack_size(stack_size);

@@ -1,7 +1,5 @@
 //! A `java.lang.Thread` from its start to its end.
 
-use std::sync::Arc;
-
 use super::attached::spawn_attached;
 use super::census::census;
 use crate::meta::{THREAD, THREAD_GROUP};
@@ -30,7 +28,7 @@ pub fn start_thread(thread: &mut Thread, object: Local) -> Result<()> {
     let (daemon, wakeup, root) = (java.get(&DAEMON) != 0, Wakeup::take(), Global::strong(Some(java)));
     let name = java.get_ref(&NAME).map(Obj::to_text).unwrap_or_default();
     // The thread counts as alive from here, so that the starter need not wait for it.
-    java.set(&EETOP, Arc::as_ptr(&wakeup) as i64);
+    java.set(&EETOP, wakeup.address());
     java.set(&STATUS, Status::Runnable as i32);
     census().add(daemon);
 
@@ -45,6 +43,7 @@ pub fn start_thread(thread: &mut Thread, object: Local) -> Result<()> {
     if started.is_none() {
         thread.obj(object).set(&EETOP, 0);
         thread.obj(object).set(&STATUS, 0);
+        wakeup.give_back();
         census().remove(daemon);
         let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
         return Err(throw::new(thread, &OUT_OF_MEMORY, message));
@@ -66,7 +65,7 @@ pub fn create_thread_object(thread: &mut Thread, name: Option<&str>, group: Opti
         let holder = FIELD_HOLDER.allocate(thread)?;
         thread.set_field(object, &THREAD_HOLDER, Some(holder));
     }
-    thread.obj(object).set(&EETOP, Arc::as_ptr(&thread.carrier().wakeup) as i64);
+    thread.obj(object).set(&EETOP, thread.carrier().wakeup.address());
     thread.obj(object).set(&PRIORITY, NORMAL_PRIORITY);
     thread.set_object(Some(thread.obj(object)));
     thread.carrier().daemon.set(daemon);

@@ -70,7 +70,7 @@ impl Host for Thread {
         let Some(object) = object.map(|object| self.local(object)) else { return Ok(false) };
         sync::notify(self, object, true)?;
         let mut entries = 0;
-        while sync::holds_lock(self, self.obj(object)) {
+        while self.holds_lock(self.obj(object)) {
             sync::monitor_exit(self, object)?;
             entries += 1;
         }

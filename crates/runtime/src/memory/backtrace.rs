@@ -62,23 +62,50 @@ impl Backtrace {
     }
 }
 
+/// The parts of the stack on which an exception is made, innermost first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    FillingIn,
+    Constructing,
+    Shown,
+}
+
+impl Part {
+    /// The part of a frame that follows one of this part.
+    fn then(self, method: MethodRef, exception: ClassRef) -> Part {
+        match self {
+            _ if !exception.is_subtype_of(method.class()) => Part::Shown,
+            Part::FillingIn if method.fills_in_trace() => Part::FillingIn,
+            _ if method.constructs() => Part::Constructing,
+            _ => Part::Shown,
+        }
+    }
+}
+
 /// `Throwable.fillInStackTrace`. It leaves out that call and the exception's own constructors.
 pub fn fill_in_stack_trace(thread: &mut Thread, throwable: Local) -> Result<()> {
     if !flags().stack_trace_in_throwable {
         return Ok(());
     }
     let (class, limit) = (thread.class_of(throwable), max_trace_depth());
-    let is_own =
-        |frame: &Activation, name: &[u8]| class.is_subtype_of(frame.method.class()) && frame.method.name() == name;
-    let mut words: SmallVec<[i32; 128]> = smallvec::smallvec![0];
+    let mut words: SmallVec<[i32; 256]> = SmallVec::new();
+    words.push(0);
     let mut unloadable: SmallVec<[ClassRef; 8]> = SmallVec::new();
-    let frames = thread.activations().skip_while(|frame| is_own(frame, b"fillInStackTrace"));
-    for (index, Activation { method, bci }) in frames.skip_while(|frame| is_own(frame, b"<init>")).enumerate() {
+    let mut part = Part::FillingIn;
+    for Activation { method, bci } in thread.activations() {
+        let is_innermost = part != Part::Shown;
+        if is_innermost {
+            part = part.then(method, class);
+            if part != Part::Shown {
+                continue;
+            }
+        }
         if method.is_hidden() && !flags().show_hidden_frames {
-            words[0] |= i32::from(index == 0);
+            words[0] |= i32::from(is_innermost);
             continue;
         }
-        words.extend([method.compact() as i32, bci as i32]);
+        words.push(method.compact() as i32);
+        words.push(bci as i32);
         if !method.class().is_permanent() && unloadable.last() != Some(&method.class()) {
             unloadable.push(method.class());
         }

@@ -28,6 +28,10 @@ pub enum Annotation {
 
 pub static METHOD_ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/MethodAccessorImpl");
 
+const IS_CONSTRUCTOR: u16 = 1 << 10;
+
+const FILLS_IN_TRACE: u16 = 1 << 11;
+
 const RELAYS: u16 = 1 << 13;
 
 const ANNOTATIONS_READ: u16 = 1 << 14;
@@ -44,6 +48,18 @@ impl Method {
         self.read_flags() & (RELAYS | Annotation::LambdaForm as u16) != 0
     }
 
+    /// A quicker [`Method::is_constructor`], for a method whose flags are needed anyway.
+    #[inline]
+    pub(crate) fn constructs(&self) -> bool {
+        self.read_flags() & IS_CONSTRUCTOR != 0
+    }
+
+    /// Whether its name is `fillInStackTrace`.
+    #[inline]
+    pub(crate) fn fills_in_trace(&self) -> bool {
+        self.read_flags() & FILLS_IN_TRACE != 0
+    }
+
     #[inline]
     fn read_flags(&self) -> u16 {
         let flags = self.flags.load(Ordering::Relaxed);
@@ -56,12 +72,18 @@ impl Method {
         let relays = matches!(self.kind, MethodKind::Linker(_))
             || (METHOD.loaded() == Some(self.class) && self.name() == b"invoke")
             || METHOD_ACCESSOR.loaded().is_some_and(|accessor| self.class.is_subtype_of(accessor));
-        let flags = self.read_annotations() | ANNOTATIONS_READ | if relays { RELAYS } else { 0 };
+        let named = match self.name() {
+            b"<init>" => IS_CONSTRUCTOR,
+            b"fillInStackTrace" => FILLS_IN_TRACE,
+            _ => 0,
+        };
+        let flags = self.read_annotations() | named | ANNOTATIONS_READ | if relays { RELAYS } else { 0 };
         self.flags.fetch_or(flags, Ordering::Relaxed);
         flags
     }
 
     /// Whether stack traces leave the method out.
+    #[inline]
     pub fn is_hidden(&self) -> bool {
         self.has(Annotation::Hidden)
     }

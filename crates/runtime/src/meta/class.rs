@@ -127,10 +127,12 @@ impl Class {
     /// The start of the vtable, whose entries are compact methods.
     pub const VTABLE_OFFSET: usize = size_of::<Class>();
 
+    #[inline]
     pub(crate) fn methods_offset(vtable_len: usize) -> usize {
         (Self::VTABLE_OFFSET + 4 * vtable_len).next_multiple_of(align_of::<Method>())
     }
 
+    #[inline]
     pub(super) fn fields_offset(vtable_len: usize, method_count: usize) -> usize {
         Self::methods_offset(vtable_len) + method_count * size_of::<Method>()
     }
@@ -159,6 +161,7 @@ impl ClassRef {
     }
 
     /// The declared method with this index in the class file.
+    #[inline]
     pub fn method(self, index: usize) -> Option<MethodRef> {
         let offset = || Class::methods_offset(self.vtable_len as usize) + index * size_of::<Method>();
         // SAFETY: `method_count` records follow the vtable.
@@ -181,17 +184,28 @@ impl ClassRef {
 
     /// The declared field with this index in the class file.
     pub fn field(self, index: usize) -> Option<FieldRef> {
-        let offset = |index| {
-            Class::fields_offset(self.vtable_len as usize, self.method_count as usize) + index * size_of::<Field>()
-        };
         self.details().has_fields.call_once(|| {
             for index in 0..self.field_count as usize {
                 // SAFETY: there is room for that many, and none has been handed out.
-                unsafe { ((self.address() + offset(index)) as *mut Field).write(Field::new(self, index)) };
+                unsafe { ((self.address() + self.field_offset(index)) as *mut Field).write(Field::new(self, index)) };
             }
         });
+        // SAFETY: they have been written.
+        unsafe { self.written_field(index) }
+    }
+
+    /// # Safety
+    /// [`ClassRef::field`] has been called on this class.
+    #[inline(always)]
+    pub(super) unsafe fn written_field(self, index: usize) -> Option<FieldRef> {
         // SAFETY: `field_count` records follow the methods.
-        (index < self.field_count as usize).then(|| unsafe { FieldRef::at(self.compact() + offset(index) as u32) })
+        (index < self.field_count as usize)
+            .then(|| unsafe { FieldRef::at(self.compact() + self.field_offset(index) as u32) })
+    }
+
+    #[inline(always)]
+    fn field_offset(self, index: usize) -> usize {
+        Class::fields_offset(self.vtable_len as usize, self.method_count as usize) + index * size_of::<Field>()
     }
 
     pub fn declared_field(self, name: &[u8]) -> Option<FieldRef> {

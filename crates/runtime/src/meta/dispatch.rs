@@ -84,6 +84,7 @@ impl InterfaceTable {
 impl ClassRef {
     /// The method that a virtual or interface call of `resolved` runs on an instance of this class (JVMS §5.4.6), or
     /// `None` if the call throws. It never collects.
+    #[inline]
     pub fn select(self, resolved: MethodRef) -> Option<MethodRef> {
         if resolved.class().is_interface() {
             return self.select_interface(resolved);

@@ -23,6 +23,8 @@ static HOLDERS: Sparse<AtomicU64> = Sparse::new();
 
 impl MemberId {
     fn new(class: ClassRef, index: usize) -> MemberId {
+        // Whoever holds an id may count on the records of the class's fields.
+        class.field(0);
         let number = number_of(&*class);
         let take = |holder: u64| (holder as u32 == 0).then_some(holder + (1 << 32) + u64::from(class.compact()));
         let holder = HOLDERS.get_or_make(number);
@@ -49,7 +51,9 @@ impl MemberId {
     /// The same for a field.
     #[inline]
     pub fn field(self, _: &impl Running) -> Option<FieldRef> {
-        MemberId(self.0 ^ IS_FIELD).class()?.field(self.index())
+        let class = MemberId(self.0 ^ IS_FIELD).class()?;
+        // SAFETY: `new` has had them written.
+        unsafe { class.written_field(self.index()) }
     }
 
     #[inline]
@@ -60,11 +64,13 @@ impl MemberId {
         unsafe { ClassRef::from_compact(holder as u32) }.filter(|_| is_same)
     }
 
+    #[inline]
     fn index(self) -> usize {
         usize::from(self.0 as u16)
     }
 }
 
+#[inline]
 fn generation_of(holder: u64) -> u64 {
     (holder >> 32) % (1 << GENERATION_BITS)
 }

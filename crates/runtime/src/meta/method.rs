@@ -42,7 +42,7 @@ pub enum MethodKind {
 
 #[repr(C)]
 pub struct Method {
-    /// Compiled code, or the adapter into the runtime.
+    /// Compiled code, a native method's stub, or the adapter into the runtime.
     entry: AtomicUsize,
     /// The method's number while calls may go straight into the interpreter, and otherwise zero.
     quick: AtomicU32,
@@ -276,6 +276,7 @@ impl Method {
     }
 
     /// The type of each argument word, the receiver included.
+    #[inline]
     pub fn argument_types(&self) -> &[BasicType] {
         DETAILS.of(self).argument_types.get_or_init(|| {
             let receiver = (!self.is_static()).then_some(BasicType::Reference);
@@ -340,7 +341,7 @@ impl Method {
         DETAILS.of(self).profile.get_or_init(|| Profile::like(outline))
     }
 
-    /// The compiled code that calls enter, if any.
+    /// The compiled code or the native stub that calls enter, if any.
     #[inline(always)]
     pub fn compiled_entry(&self) -> Option<usize> {
         Some(self.entry.load(Ordering::Acquire)).filter(|&entry| entry != upward::runtime_entry())
@@ -353,6 +354,13 @@ impl Method {
                 record.entry.store(entry.unwrap_or_else(upward::runtime_entry), Ordering::Release);
                 record.make_slow();
             }
+        }
+    }
+
+    /// Redefinition sends calls back to the runtime for good, which finds the version that is meant.
+    pub(crate) fn set_native_entry(&self, stub: Option<usize>) {
+        if self.class.later_version().is_none() {
+            self.entry.store(stub.unwrap_or_else(upward::runtime_entry), Ordering::Release);
         }
     }
 

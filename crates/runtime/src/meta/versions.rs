@@ -59,7 +59,7 @@ impl Class {
     }
 
     #[inline(always)]
-    fn later_version(&self) -> Option<ClassRef> {
+    pub(super) fn later_version(&self) -> Option<ClassRef> {
         // SAFETY: the word is zero or a version, which lives as long as its class.
         unsafe { ClassRef::from_compact(self.newest.load(Ordering::Acquire)) }
     }
@@ -113,6 +113,7 @@ impl ClassRef {
     }
 
     /// The method that has `index` in all versions, as callers name it.
+    #[inline]
     pub fn method_in_any_version(self, index: usize) -> Option<MethodRef> {
         let added =
             || self.details().versions.history.get()?.lock().later.iter().find_map(|version| version.method(index));

@@ -62,15 +62,20 @@ impl<T: FieldType> KnownField<T> {
 
     /// The object that has the field, and the offset there. It is `object` itself, unless that is a thread which keeps
     /// the field in its holder.
-    #[inline]
+    #[inline(always)]
     fn place_in<'t>(&self, object: Obj<'t>) -> (Obj<'t>, usize) {
         let resolved = self.resolved();
         // SAFETY: the high half is zero or a boot class.
         let has_field = match unsafe { ClassRef::from_compact((resolved >> 32) as u32) } {
             Some(class) => object.is_instance_of(class),
-            None => self.class.loaded().is_some_and(|class| class.mirror() == object.ptr()),
+            None => self.is_in_mirror(object),
         };
         if has_field { (object, resolved as u32 as usize) } else { self.place_in_holder(object) }
+    }
+
+    #[inline(never)]
+    fn is_in_mirror(&self, object: Obj<'_>) -> bool {
+        self.class.loaded().is_some_and(|class| class.mirror() == object.ptr())
     }
 
     #[inline(never)]

@@ -4,6 +4,7 @@ mod arrays;
 mod boxes;
 mod global;
 mod known_field;
+mod lock_bits;
 mod method_handles;
 mod mirrors;
 mod obj;

@@ -84,6 +84,7 @@ impl<'t> Obj<'t> {
     }
 
     /// Whether it is an instance of a library class. It loads nothing.
+    #[inline]
     pub fn is_a(self, class: &KnownClass) -> bool {
         class.loaded().is_some_and(|class| self.is_instance_of(class))
     }
@@ -102,9 +103,21 @@ impl<'t> Obj<'t> {
 
     /// Gives the object this identity hash unless it has one, and returns the one that it has.
     pub fn settle_hash(self, hash: u32) -> u32 {
-        let bits = u64::from(hash & layout::HASH_MASK) << layout::HASH_SHIFT;
-        let assign = |header: u64| (hash_in(header) == 0).then_some(header | bits);
-        hash_in(self.header().fetch_update(Ordering::Relaxed, Ordering::Relaxed, assign).err().unwrap_or(bits))
+        self.settle_hash_for(hash, || false)
+    }
+
+    /// The owner of a lock may write the header's first byte with no atomic instruction. So while another thread holds it,
+    /// the object gets a hash that has no bit there.
+    #[inline]
+    pub(crate) fn settle_hash_for(self, hash: u32, owns_lock: impl Fn() -> bool) -> u32 {
+        let whole = u64::from(hash & layout::HASH_MASK) << layout::HASH_SHIFT;
+        let assign = |header: u64| {
+            let is_shared = header as u32 & layout::LOCK_MASK != layout::UNLOCKED && !owns_lock();
+            let bits = if is_shared { (whole & !0xff).max(0x100) } else { whole };
+            (hash_in(header) == 0).then_some(header | bits)
+        };
+        let _ = self.header().fetch_update(Ordering::Relaxed, Ordering::Relaxed, assign);
+        self.existing_hash()
     }
 
     /// The size in bytes.

@@ -1,5 +1,7 @@
 //! Reading `java.lang.String` objects.
 
+use std::borrow::Cow;
+
 use jvm_classfile::mutf8;
 
 use super::known_field::{KnownField, Reference};
@@ -19,6 +21,7 @@ pub(crate) const UTF16: i8 = 1;
 pub(crate) type Contents<'a> = (i8, &'a [u8]);
 
 impl<'t> Obj<'t> {
+    #[inline]
     pub(crate) fn contents(self) -> Contents<'t> {
         let value = self.get_ref(&VALUE);
         // SAFETY: the library never writes a string's array. The units of a `char[]` are read as their bytes.
@@ -50,11 +53,16 @@ impl<'t> Obj<'t> {
     }
 
     /// A `String` in modified UTF-8, as class files and JNI have it.
-    pub fn to_mutf8(self) -> Vec<u8> {
+    pub fn mutf8(self) -> Cow<'t, [u8]> {
+        let is_plain = |bytes: &[u8]| bytes.iter().fold(true, |is_plain, &byte| is_plain & (byte as i8 > 0));
         match self.contents() {
-            (LATIN1, bytes) if bytes.is_ascii() && !bytes.contains(&0) => bytes.to_vec(),
-            _ => mutf8::from_utf16(&self.to_utf16()),
+            (LATIN1, bytes) if is_plain(bytes) => bytes.into(),
+            _ => mutf8::from_utf16(&self.to_utf16()).into(),
         }
+    }
+
+    pub fn to_mutf8(self) -> Vec<u8> {
+        self.mutf8().into_owned()
     }
 
     /// A `String`'s text, with unpaired surrogates replaced.

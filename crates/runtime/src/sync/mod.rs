@@ -2,13 +2,16 @@
 
 mod monitor;
 mod park;
+mod queues;
 mod requests;
+mod spin;
 mod virtual_threads;
 mod wait;
 
-pub(crate) use monitor::{BusyMonitors, MONITORS, for_each_owned_monitor, inflate_own_locks, release_all_monitors};
-pub use monitor::{holds_lock, monitor_enter, monitor_exit, try_monitor_enter, try_monitor_exit};
+pub(crate) use monitor::release_all_monitors;
+pub use monitor::{monitor_enter, monitor_exit, try_monitor_enter, try_monitor_exit, wake_contender};
 pub use park::{interrupt, park, sleep, unpark};
+pub(crate) use queues::MovingQueues;
 pub(crate) use requests::serve_after_native;
 pub use requests::{poll_and_serve, resume_thread, stop_thread, suspend_thread};
 pub use virtual_threads::{VIRTUAL_THREAD, take_unblocked};

@@ -1,250 +1,129 @@
-//! Object monitors.
+//! Entering and exiting monitors.
 //!
-//! A thin lock is `THIN_LOCKED` in the header plus entries on the owner's lock stack. The first entry for an object is
-//! its address, and each recursive one is its address plus [`RECURSIVE`]. So compiled code can do the usual cases inline:
+//! A monitor is `LOCKED` in its object's header, plus an entry on the owner's lock stack for each time that it has entered.
+//! The first entry is the object's address, and each later one adds [`RECURSIVE`]. That holds under contention too, so
+//! compiled code does the usual cases inline:
 //!
-//! - To enter, when the stack is not full: change `UNLOCKED` to `THIN_LOCKED` with a compare-and-swap, and push the
-//!   address. Or, if the top entry is this object's, push a recursive one.
-//! - To exit: if the top entry is a recursive one for this object, pop it. If it is the plain address, change
-//!   `THIN_LOCKED` to `UNLOCKED` with a compare-and-swap, and then pop it.
+//! - To enter, when the stack is not full: set `LOCKED` with a compare-and-swap, and push the address. Or, if the top entry
+//!   is this object's, push a recursive one.
+//! - To exit: pop the top entry, if it is this object's. Unless it was a recursive one, clear `LOCKED` with a plain store of
+//!   the header's first byte, and then call [`wake_contender`] if the header is marked as contended.
 //!
-//! A contender inflates the lock without knowing who owns it. The owner finds out when its compare-and-swap fails, and
-//! then claims the monitor.
+//! A contender that is about to sleep joins the object's [queues](super::queues) and sets that mark. Waking it clears the
+//! mark, so the owner runs at full speed until the woken thread has had its try. That one sets the mark again if it must.
+//!
+//! No fence lies between the owner's store and its look at the mark, so it can miss one that is set in those nanoseconds.
+//! Whoever sets the mark therefore looks at the lock again from time to time.
 
-use std::cell::Cell;
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
-use dashmap::{DashMap, Entry};
-use jvm_heap::Visitor;
-use jvm_heap::layout::{INFLATED, LOCK_MASK, THIN_LOCKED, UNLOCKED};
-use parking_lot::lock_api::RawMutex as _;
-use parking_lot::{Mutex, RawMutex};
-use rustc_hash::FxBuildHasher;
-
-use super::park::blocked;
-use super::virtual_threads::{Contenders, Ticket, contend, take_ticket};
-use crate::thread::{RECURSIVE, Status, Wakeup};
+use super::park::with_status;
+use super::queues::{Sleeper, with_queues};
+use super::spin;
+use super::virtual_threads::{block_unmounted, take_ticket};
+use crate::thread::{RECURSIVE, RELEASED, Status};
 use crate::throw::ILLEGAL_MONITOR_STATE;
 use crate::{Local, Obj, Result, Thread, Thrown, throw};
 
-/// How often a contender looks at a thin lock before it inflates it.
-const SPINS: u32 = 400;
+/// The first and the longest sleep of a contender that has set the mark.
+const FIRST_LOOK: Duration = Duration::from_millis(10);
+const RAREST_LOOK: Duration = Duration::from_secs(2);
 
-const NO_OWNER: u64 = 0;
-
-pub(crate) struct Monitor {
-    /// Locked while anyone owns the monitor, even if `owner` does not say who yet.
-    pub(super) lock: RawMutex,
-    owner: AtomicU64,
-    /// How often the owner has entered.
-    pub(super) entries: AtomicUsize,
-    pub(super) waiters: Mutex<VecDeque<Waiter>>,
-    pub(super) contenders: Contenders,
-    object: AtomicUsize,
-}
-
-/// A thread in `Object.wait`.
-pub(super) enum Waiter {
-    Blocked(Arc<Wakeup>),
-    /// A virtual thread that has given up its carrier.
-    Unmounted(Arc<Ticket>),
-}
-
-impl Monitor {
-    pub(super) fn acquired(&self, thread: &Thread, entries: usize) {
-        self.owner.store(thread.id, Ordering::Relaxed);
-        self.entries.store(entries, Ordering::Relaxed);
-        thread.stack.locks.inflated.update(|count| count + 1);
-    }
-
-    pub(super) fn release(&self, thread: &Thread) {
-        // A continuation may wait on a monitor that was entered outside it.
-        thread.stack.locks.inflated.update(|count| count.wrapping_sub(1));
-        self.owner.store(NO_OWNER, Ordering::Relaxed);
-        // SAFETY: only the owner calls this, and the lock is held for it.
-        unsafe { self.lock.unlock() };
-        self.contenders.wake_one();
-    }
-}
-
-/// The monitors of inflated locks, by their object's address.
-#[derive(Default)]
-pub(crate) struct Monitors(DashMap<usize, Arc<Monitor>, FxBuildHasher>);
-
-pub(crate) static MONITORS: LazyLock<Monitors> = LazyLock::new(Monitors::default);
-
-impl Monitors {
-    pub(super) fn inflate(&self, object: Obj<'_>) -> Arc<Monitor> {
-        if let Some(monitor) = self.0.get(&object.address()) {
-            return monitor.clone();
-        }
-        // Whoever sees the header change waits on this entry's lock until the monitor is there.
-        let vacancy = match self.0.entry(object.address()) {
-            Entry::Occupied(entry) => return entry.get().clone(),
-            Entry::Vacant(vacancy) => vacancy,
-        };
-        let inflate = |header| Some(with_lock(header, INFLATED));
-        let (Ok(before) | Err(before)) = object.header().fetch_update(Ordering::AcqRel, Ordering::Relaxed, inflate);
-        let monitor = Monitor {
-            lock: RawMutex::INIT,
-            owner: AtomicU64::new(NO_OWNER),
-            entries: AtomicUsize::new(0),
-            waiters: Mutex::default(),
-            contenders: Contenders::default(),
-            object: AtomicUsize::new(object.address()),
-        };
-        if lock_in(before) == THIN_LOCKED {
-            monitor.lock.lock();
-        }
-        vacancy.insert(Arc::new(monitor)).clone()
-    }
-
-    /// Unlocks a monitor that nobody but its owner knows of by making the lock thin again, so that one moment of
-    /// contention does not slow every later use.
-    fn try_deflate(&self, object: Obj<'_>, owned: &Arc<Monitor>) -> bool {
-        let is_idle = |monitor: &Arc<Monitor>| Arc::strong_count(monitor) == 2;
-        // Others get the monitor only under its entry's lock, which is held while the header changes.
-        let deflate = |_: &usize, monitor: &Arc<Monitor>| is_idle(monitor) && change_lock(object, INFLATED, UNLOCKED);
-        is_idle(owned) && self.0.remove_if(&object.address(), deflate).is_some()
-    }
-
-    /// Before a collection: deflates the monitors that nobody owns, wants or waits on, and takes out the others.
-    pub(crate) fn deflate(&self) -> BusyMonitors {
-        let mut busy = Vec::new();
-        self.0.retain(|&address, monitor| {
-            if Arc::strong_count(monitor) > 1 || monitor.lock.is_locked() {
-                busy.push(monitor.clone());
-            // SAFETY: nothing has moved since the table was last keyed.
-            } else if let Some(object) = unsafe { Obj::from_word(address as u64) } {
-                object.header().fetch_and(with_lock(u64::MAX, UNLOCKED), Ordering::Relaxed);
-            }
-            false
-        });
-        BusyMonitors(busy)
-    }
-
-    /// After a collection: puts the monitors back under their objects' new addresses.
-    pub(crate) fn restore(&self, busy: BusyMonitors) {
-        for monitor in busy.0 {
-            self.0.insert(monitor.object.load(Ordering::Relaxed), monitor);
-        }
-    }
-}
-
-pub(crate) struct BusyMonitors(Vec<Arc<Monitor>>);
-
-impl BusyMonitors {
-    pub(crate) fn visit(&self, visitor: &mut dyn Visitor) {
-        self.0.iter().for_each(|monitor| visitor.wide(monitor.object.as_ptr()));
-    }
-}
-
-#[inline(always)]
-fn lock_in(header: u64) -> u32 {
-    header as u32 & LOCK_MASK
-}
-
-#[inline(always)]
-fn with_lock(header: u64, lock: u32) -> u64 {
-    header & !u64::from(LOCK_MASK) | u64::from(lock)
-}
-
-#[inline(always)]
-fn change_lock(object: Obj<'_>, from: u32, to: u32) -> bool {
-    let change = |header| (lock_in(header) == from).then_some(with_lock(header, to));
-    object.header().fetch_update(Ordering::AcqRel, Ordering::Relaxed, change).is_ok()
-}
-
-/// Enters a thin lock, if that needs no waiting. It never collects.
+/// Enters the monitor, if that needs no waiting. It never collects.
 #[inline]
 pub fn try_monitor_enter(thread: &Thread, object: Obj<'_>) -> bool {
-    if !thread.stack.locks.has_room() {
+    if object.try_lock() {
+        thread.stack.locks.push(object.address());
+    } else if thread.holds_lock(object) {
+        thread.stack.locks.push(object.address() + RECURSIVE);
+    } else {
         return false;
     }
-    if change_lock(object, UNLOCKED, THIN_LOCKED) {
-        thread.stack.locks.push(object.address());
-        return true;
-    }
-    thread.stack.locks.find(object).inspect(|_| thread.stack.locks.push(object.address() + RECURSIVE)).is_some()
+    true
 }
 
-pub fn monitor_enter(thread: &mut Thread, local: Local) {
-    let object = thread.obj(local);
-    for _ in 0..SPINS {
-        if try_monitor_enter(thread, object) {
-            return;
-        }
-        if !thread.stack.locks.has_room() || lock_in(object.header().load(Ordering::Relaxed)) == INFLATED {
-            break;
-        }
-        std::hint::spin_loop();
-    }
-    let monitor = MONITORS.inflate(object);
-    if claim(thread, object, &monitor) {
-        monitor.entries.fetch_add(1, Ordering::Relaxed);
-    } else {
-        acquire(thread, local, &monitor, 1);
+pub fn monitor_enter(thread: &mut Thread, object: Local) {
+    if !try_monitor_enter(thread, thread.obj(object)) {
+        acquire(thread, object);
+        thread.stack.locks.push(thread.obj(object).address());
     }
 }
 
-pub(super) fn acquire(thread: &mut Thread, object: Local, monitor: &Monitor, entries: usize) {
-    let spun = (0..SPINS / 4).any(|_| {
-        std::hint::spin_loop();
-        !monitor.lock.is_locked() && monitor.lock.try_lock()
+/// Takes the object's lock, and leaves the lock stack alone.
+pub(super) fn acquire(thread: &mut Thread, object: Local) {
+    if !spin::for_lock(thread.obj(object)) {
+        let sleeper = take_ticket(thread).map_or(Sleeper::Blocked(thread.carrier().wakeup), Sleeper::Unmounted);
+        contend(thread, object, &sleeper);
+    }
+}
+
+/// Sleeps among the object's contenders until it has taken the lock.
+pub(super) fn contend(thread: &mut Thread, object: Local, sleeper: &Sleeper) {
+    let take_turns = |thread: &mut Thread| {
+        let mut patience = None;
+        loop {
+            let contended = thread.obj(object);
+            let has_marked = with_queues(contended, |queues| {
+                queues.add_contender(sleeper);
+                !contended.set_contended(true)
+            });
+            if spin::briefly_for_lock(contended) {
+                return;
+            }
+            match sleeper {
+                Sleeper::Unmounted(_) => block_unmounted(thread, has_marked),
+                Sleeper::Blocked(wakeup) => {
+                    patience = if has_marked { Some(FIRST_LOOK) } else { patience.map(|it| RAREST_LOOK.min(4 * it)) };
+                    thread.aside(|| wakeup.wait(RELEASED, patience.map(|patience| Instant::now() + patience)));
+                    wakeup.consume(RELEASED);
+                }
+            }
+            if spin::for_lock(thread.obj(object)) {
+                return;
+            }
+        }
+    };
+    thread.stack.blocked_on.set(Some(object));
+    match sleeper {
+        Sleeper::Blocked(_) => with_status(thread, Status::Blocked, take_turns),
+        Sleeper::Unmounted(_) => take_turns(thread),
+    }
+    thread.stack.blocked_on.set(None);
+    let object = thread.obj(object);
+    with_queues(object, |queues| {
+        queues.remove_contender(sleeper);
+        object.set_contended(queues.has_contenders());
     });
-    if !spun {
-        thread.stack.blocked_on.set(Some(object));
-        match take_ticket(thread) {
-            Some(ticket) => contend(thread, &ticket, &monitor.contenders, || monitor.lock.try_lock()),
-            None => blocked(thread, Status::Blocked, || monitor.lock.lock()),
-        }
-        thread.stack.blocked_on.set(None);
-    }
-    monitor.acquired(thread, entries);
 }
 
-/// Whether this thread owns `monitor`. If it owned the thin lock, it moves its entries to the monitor.
-pub(super) fn claim(thread: &Thread, object: Obj<'_>, monitor: &Monitor) -> bool {
-    let thin =
-        std::iter::from_fn(|| thread.stack.locks.find(object).map(|index| thread.stack.locks.remove(index))).count();
-    if thin > 0 {
-        monitor.acquired(thread, thin);
+/// Frees the object's lock, and leaves the lock stack alone.
+#[inline]
+pub(super) fn release(object: Obj<'_>) {
+    if object.unlock() {
+        wake_contender(object);
     }
-    monitor.owner.load(Ordering::Relaxed) == thread.id
 }
 
-/// The object's monitor, if the lock is inflated and this thread owns it.
-pub(super) fn owned_monitor(thread: &Thread, object: Obj<'_>) -> Option<Arc<Monitor>> {
-    let inflated = lock_in(object.header().load(Ordering::Acquire)) == INFLATED;
-    inflated.then(|| MONITORS.inflate(object)).filter(|monitor| claim(thread, object, monitor))
+/// Follows the release of a lock that is marked as contended. It never collects.
+#[cold]
+pub fn wake_contender(object: Obj<'_>) {
+    let next = with_queues(object, |queues| {
+        object.set_contended(false);
+        queues.take_next_contenders()
+    });
+    for sleeper in next.into_iter().flatten() {
+        sleeper.wake();
+    }
 }
 
 /// Exits the monitor, or returns false if this thread does not own it. It never collects.
 #[inline]
 pub fn try_monitor_exit(thread: &Thread, object: Obj<'_>) -> bool {
-    if let Some(index) = thread.stack.locks.find(object)
-        && (thread.stack.locks.used()[index].get() & RECURSIVE != 0 || change_lock(object, THIN_LOCKED, UNLOCKED))
-    {
-        thread.stack.locks.remove(index);
-        return true;
+    let was_last = thread.lock_stacks().find_map(|locks| locks.remove(object));
+    if was_last == Some(true) {
+        release(object);
     }
-    exit_inflated(thread, object)
-}
-
-#[cold]
-fn exit_inflated(thread: &Thread, object: Obj<'_>) -> bool {
-    let Some(monitor) = owned_monitor(thread, object) else { return false };
-    if monitor.entries.fetch_sub(1, Ordering::Relaxed) > 1 {
-        return true;
-    }
-    if MONITORS.try_deflate(object, &monitor) {
-        thread.stack.locks.inflated.update(|count| count.wrapping_sub(1));
-    } else {
-        monitor.release(thread);
-    }
-    true
+    was_last.is_some()
 }
 
 /// It collects only if it throws.
@@ -252,43 +131,12 @@ pub fn monitor_exit(thread: &mut Thread, object: Local) -> Result<()> {
     if try_monitor_exit(thread, thread.obj(object)) { Ok(()) } else { Err(throw_not_owner(thread)) }
 }
 
-pub fn holds_lock(thread: &Thread, object: Obj<'_>) -> bool {
-    thread.stack.locks.find(object).is_some() || owned_monitor(thread, object).is_some()
-}
-
-/// Visits each inflated monitor that any thread has claimed, with the number of that thread.
-pub(crate) fn for_each_owned_monitor<'t>(_: &'t Thread, mut visit: impl FnMut(u64, Obj<'t>)) {
-    for monitor in &MONITORS.0 {
-        let owner = monitor.owner.load(Ordering::Relaxed);
-        // SAFETY: the objects of owned monitors are roots.
-        if let Some(object) = unsafe { Obj::from_word(*monitor.key() as u64) }.filter(|_| owner != NO_OWNER) {
-            visit(owner, object);
-        }
-    }
-}
-
-/// Turns this thread's thin locks into monitors, which are owned by number and not through a lock stack.
-pub(crate) fn inflate_own_locks(thread: &Thread) {
-    // SAFETY: lock stack entries are roots, and the oldest is not a recursive one.
-    while let Some(object) = thread.stack.locks.used().first().and_then(|it| unsafe { Obj::from_word(it.get() as u64) })
-    {
-        claim(thread, object, &MONITORS.inflate(object));
-    }
-}
-
 /// Releases whatever a thread that is ending still holds.
 pub(crate) fn release_all_monitors(thread: &Thread) {
-    if !thread.owns_monitors() {
-        return;
+    for object in thread.held_monitors() {
+        release(object);
     }
-    // SAFETY: lock stack entries are roots.
-    let object = |entry: &Cell<usize>| unsafe { Obj::from_word((entry.get() & !RECURSIVE) as u64) };
-    while thread.stack.locks.used().last().and_then(object).is_some_and(|object| try_monitor_exit(thread, object)) {}
-    MONITORS
-        .0
-        .iter()
-        .filter(|monitor| monitor.owner.load(Ordering::Relaxed) == thread.id)
-        .for_each(|m| m.release(thread));
+    thread.stack.locks.clear();
 }
 
 pub(super) fn throw_not_owner(thread: &mut Thread) -> Thrown {

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::spin;
 use crate::thread::{INTERRUPT, PERMIT, Status, Tally, Wakeup};
 use crate::throw::INTERRUPTED;
 use crate::{Obj, Result, Thread, throw};
@@ -27,9 +28,8 @@ pub fn park(thread: &mut Thread, timeout: Option<Duration>) {
         return;
     }
     let status = if timeout.is_some() { Status::TimedParked } else { Status::Parked };
-    let wakeup = thread.carrier().wakeup.clone();
-    blocked(thread, status, || wakeup.wait(PERMIT, deadline(timeout)));
-    wakeup.consume(PERMIT);
+    await_signals(thread, status, PERMIT, deadline(timeout));
+    thread.carrier().wakeup.consume(PERMIT);
 }
 
 /// `Thread.sleep`.
@@ -41,28 +41,37 @@ pub fn sleep(thread: &mut Thread, duration: Duration) -> Result<()> {
     if thread.take_interrupt() { Err(throw::new(thread, &INTERRUPTED, "sleep interrupted")) } else { Ok(()) }
 }
 
-/// Waits until `signal` is raised, the deadline passes, or the thread is interrupted.
-pub(crate) fn wait_interruptibly(thread: &mut Thread, status: Status, signal: u8, deadline: Option<Instant>) {
-    let wakeup = thread.carrier().wakeup.clone();
+/// Waits until `signal` is raised, the deadline passes, or the thread is interrupted. Returns whether it was the signal.
+pub(super) fn wait_interruptibly(thread: &mut Thread, status: Status, signal: u32, deadline: Option<Instant>) -> bool {
     // The library sets the field before the signal is raised, so no interrupt slips between these two tests.
-    while wakeup.consume(signal | INTERRUPT) & signal == 0
-        && !thread.is_interrupted()
-        && deadline.is_none_or(|deadline| Instant::now() < deadline)
-    {
-        blocked(thread, status, || wakeup.wait(signal | INTERRUPT, deadline));
+    while thread.carrier().wakeup.consume(signal | INTERRUPT) & signal == 0 {
+        if thread.is_interrupted() || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return false;
+        }
+        await_signals(thread, status, signal | INTERRUPT, deadline);
     }
+    true
+}
+
+fn await_signals(thread: &mut Thread, status: Status, signals: u32, deadline: Option<Instant>) {
+    let wakeup = thread.carrier().wakeup;
+    let wait = || {
+        if signals == INTERRUPT || !spin::for_signal(deadline, || wakeup.is_raised(signals)) {
+            wakeup.wait(signals, deadline);
+        }
+    };
+    with_status(thread, status, |thread| thread.aside(wait));
 }
 
 fn tally_of(thread: &Thread, status: Status) -> &Tally {
     if matches!(status, Status::Blocked) { &thread.carrier().usage.blocked } else { &thread.carrier().usage.waited }
 }
 
-/// [`Thread::aside`], with the status that `Thread.getState` shows meanwhile.
-pub(crate) fn blocked<R>(thread: &mut Thread, status: Status, wait: impl FnOnce() -> R) -> R {
+/// Runs `wait`, with the status that `Thread.getState` shows meanwhile. It must not move to another carrier.
+pub(super) fn with_status(thread: &mut Thread, status: Status, wait: impl FnOnce(&mut Thread)) {
     thread.set_status(status);
     tally_of(thread, status).begin();
-    let result = thread.aside(wait);
+    wait(thread);
     tally_of(thread, status).end();
     thread.set_status(Status::Runnable);
-    result
 }

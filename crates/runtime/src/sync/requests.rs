@@ -57,8 +57,7 @@ fn serve_requests(thread: &mut Thread) -> Result<()> {
     if !thread.carrier().wakeup.requests.is_pending.load(SeqCst) {
         return Ok(());
     }
-    let wakeup = thread.carrier().wakeup.clone();
-    let requests = &wakeup.requests;
+    let requests = &thread.carrier().wakeup.requests;
     while *requests.is_suspended.lock() {
         thread.aside(|| requests.resumed.wait_while(&mut requests.is_suspended.lock(), |suspended| *suspended));
     }

@@ -3,13 +3,14 @@
 //! Such a thread sets its state and yields, and the library finishes the transition. To wake it, the VM hands it to the
 //! library's unblocker thread. A needless wake-up is harmless, as the thread looks again and goes back to waiting.
 
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering, fence};
-use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering, fence};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+use super::monitor::wake_contender;
+use super::queues::wanted_by_unmounted;
 use crate::thread::MountState;
 use crate::{Global, KnownClass, KnownField, Local, Obj, Reference, Thread, release};
 
@@ -41,102 +42,80 @@ fn state_of(virtual_thread: Obj<'_>) -> &AtomicI32 {
     unsafe { AtomicI32::from_ptr((virtual_thread.address() + STATE.offset()) as *mut i32) }
 }
 
-/// A virtual thread's place in the queues of one monitor.
-pub(crate) struct Ticket {
+/// A virtual thread's place in the queues of one monitor. Its flags change under their lock.
+pub(super) struct Ticket {
     thread: Global,
-    /// Whether it is among the monitor's waiters, and among its contenders. Each changes under that queue's lock.
-    pub(crate) is_waiting: AtomicBool,
-    is_contending: AtomicBool,
+    pub(super) was_notified: AtomicBool,
+    pub(super) is_contending: AtomicBool,
 }
 
-/// The virtual threads that want a monitor.
-#[derive(Default)]
-pub(crate) struct Contenders {
-    count: AtomicUsize,
-    queue: Mutex<VecDeque<Arc<Ticket>>>,
+/// Tells a waiter that it has been notified, and is a contender now. The caller owns the monitor.
+pub(super) fn note_notified(thread: &Thread, ticket: &Ticket) {
+    ticket.was_notified.store(true, Ordering::Relaxed);
+    let waiter = ticket.thread.get(thread).expect("the slot is strong");
+    // A waiter that is still on its way out is left for its carrier, which looks at this field afterwards.
+    waiter.set(&NOTIFIED, 1);
+    fence(Ordering::SeqCst);
+    let [wait, timed_wait, blocked] = [&WAIT, &TIMED_WAIT, &BLOCKED].map(|state| constant(thread, state));
+    let block = |state| (state == wait || state == timed_wait).then_some(blocked);
+    let _ = state_of(waiter).fetch_update(Ordering::SeqCst, Ordering::SeqCst, block);
 }
 
-impl Contenders {
-    fn add(&self, ticket: &Arc<Ticket>) {
-        let mut queue = self.queue.lock();
-        if !ticket.is_contending.swap(true, Ordering::Relaxed) {
-            queue.push_back(ticket.clone());
-            self.count.fetch_add(1, Ordering::SeqCst);
-        }
-    }
+/// The work of the library's unblocker thread.
+struct Chores {
+    woken: Vec<Arc<Ticket>>,
+    /// When to look for locks that were released without a wake-up, which an unmounted contender cannot do itself.
+    next_look: Option<Instant>,
+}
 
-    fn remove(&self, ticket: &Arc<Ticket>) {
-        let mut queue = self.queue.lock();
-        if ticket.is_contending.swap(false, Ordering::Relaxed) {
-            queue.iter().rposition(|queued| Arc::ptr_eq(queued, ticket)).map(|index| queue.remove(index));
-            self.count.fetch_sub(1, Ordering::SeqCst);
-        }
-    }
+static CHORES: Mutex<Chores> = Mutex::new(Chores { woken: Vec::new(), next_look: None });
+static CHORES_GREW: Condvar = Condvar::new();
 
-    /// The monitor has just been unlocked. Either this sees a new contender, or that one finds the monitor free.
-    #[inline]
-    pub(crate) fn wake_one(&self) {
-        if self.count.load(Ordering::SeqCst) != 0 {
-            self.wake_first();
-        }
-    }
+const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
-    #[cold]
-    fn wake_first(&self) {
-        let mut queue = self.queue.lock();
-        let Some(ticket) = queue.pop_front() else { return };
-        ticket.is_contending.store(false, Ordering::Relaxed);
-        self.count.fetch_sub(1, Ordering::SeqCst);
-        drop(queue);
-        UNBLOCKER.woken.lock().push(ticket);
-        UNBLOCKER.grew.notify_one();
-    }
+pub(super) fn unblock(ticket: Arc<Ticket>) {
+    CHORES.lock().woken.push(ticket);
+    CHORES_GREW.notify_one();
+}
 
-    /// Makes a waiter that has been notified a contender. The caller owns the monitor.
-    pub(crate) fn add_notified(&self, thread: &Thread, ticket: &Arc<Ticket>) {
-        let waiter = ticket.thread.get(thread).expect("the slot is strong");
-        // A waiter that is still on its way out is left for its carrier, which looks at this field afterwards.
-        waiter.set(&NOTIFIED, 1);
-        fence(Ordering::SeqCst);
-        let [wait, timed_wait, blocked] = [&WAIT, &TIMED_WAIT, &BLOCKED].map(|state| constant(thread, state));
-        let block = |state| (state == wait || state == timed_wait).then_some(blocked);
-        let _ = state_of(waiter).fetch_update(Ordering::SeqCst, Ordering::SeqCst, block);
-        self.add(ticket);
+fn look_later() {
+    let mut chores = CHORES.lock();
+    if chores.next_look.is_none() {
+        chores.next_look = Some(Instant::now() + BETWEEN_LOOKS);
+        CHORES_GREW.notify_one();
     }
 }
 
-#[derive(Default)]
-struct Unblocker {
-    woken: Mutex<Vec<Arc<Ticket>>>,
-    grew: Condvar,
+fn look_for_free_locks(thread: &Thread) {
+    let wanted = wanted_by_unmounted(thread);
+    if !wanted.is_empty() {
+        look_later();
+    }
+    for object in wanted.into_iter().filter(|object| !object.is_locked() && object.is_contended()) {
+        wake_contender(object);
+    }
 }
-
-static UNBLOCKER: LazyLock<Unblocker> = LazyLock::new(Unblocker::default);
 
 /// A ticket, if this is a virtual thread that may give up its carrier to block.
-pub(crate) fn take_ticket(thread: &Thread) -> Option<Arc<Ticket>> {
+pub(super) fn take_ticket(thread: &Thread) -> Option<Arc<Ticket>> {
     if !thread.is_virtual() || release().monitors_pin || thread.pinned().is_some() {
         return None;
     }
     let object = thread.current_object().filter(|object| object.get(&STATE) == constant(thread, &RUNNING))?;
-    let [is_waiting, is_contending] = [false; 2].map(AtomicBool::new);
-    Some(Arc::new(Ticket { thread: Global::strong(Some(object)), is_waiting, is_contending }))
+    let [was_notified, is_contending] = [false; 2].map(AtomicBool::new);
+    Some(Arc::new(Ticket { thread: Global::strong(Some(object)), was_notified, is_contending }))
 }
 
-/// Waits among `contenders` until `try_lock` succeeds.
-pub(crate) fn contend(thread: &mut Thread, ticket: &Arc<Ticket>, contenders: &Contenders, try_lock: impl Fn() -> bool) {
-    while !try_lock() {
-        contenders.add(ticket);
-        if try_lock() {
-            break;
-        }
-        unmount_as(thread, &BLOCKING);
+/// Waits until it is woken as a contender. `has_marked` says that it has just marked the lock as contended.
+pub(super) fn block_unmounted(thread: &mut Thread, has_marked: bool) {
+    if has_marked {
+        look_later();
     }
-    contenders.remove(ticket);
+    unmount_as(thread, &BLOCKING);
 }
 
 /// Calls `release`, and waits until it is notified or interrupted, or the time is up.
-pub(crate) fn wait_unmounted(thread: &mut Thread, timeout: Option<Duration>, release: impl FnOnce(&Thread)) {
+pub(super) fn wait_unmounted(thread: &mut Thread, timeout: Option<Duration>, release: impl FnOnce(&Thread)) {
     let object = thread.current_object().expect("it is a virtual thread");
     object.set(&NOTIFIED, 0);
     object.set(&TIMEOUT, timeout.map_or(0, |timeout| timeout.as_millis() as i64));
@@ -152,9 +131,23 @@ fn unmount_as(thread: &mut Thread, state: &KnownField<i32>) {
 
 /// `VirtualThread.takeVirtualThreadListToUnblock`: waits until there is one, and chains them through `next`.
 pub fn take_unblocked(thread: &mut Thread) -> Option<Local> {
-    let Unblocker { woken, grew } = &*UNBLOCKER;
-    thread.aside(|| grew.wait_while(&mut woken.lock(), |woken| woken.is_empty()));
-    let tickets = std::mem::take(&mut *woken.lock());
+    let tickets = loop {
+        thread.aside(|| {
+            let mut chores = CHORES.lock();
+            match chores.next_look {
+                _ if !chores.woken.is_empty() => {}
+                Some(look) => _ = CHORES_GREW.wait_until(&mut chores, look),
+                None => CHORES_GREW.wait(&mut chores),
+            }
+        });
+        if CHORES.lock().next_look.take_if(|look| *look <= Instant::now()).is_some() {
+            look_for_free_locks(thread);
+        }
+        let woken = std::mem::take(&mut CHORES.lock().woken);
+        if !woken.is_empty() {
+            break woken;
+        }
+    };
     let mut first = None;
     for woken in tickets.iter().rev().filter_map(|ticket| ticket.thread.get(thread)) {
         if woken.get(&IS_LISTED) == 0 {

@@ -3,11 +3,10 @@
 use std::any::Any;
 use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering};
 
 use super::record::{CURRENT, Thread};
-use super::safepoint::{CARRIERS, Listed, has_ended};
+use super::safepoint::{ASIDE, CARRIERS, Listed, MUST_FENCE, RUNNING, has_ended};
 use super::stack::JavaStack;
 use super::usage::ThreadUsage;
 use super::wakeup::Wakeup;
@@ -18,13 +17,15 @@ use crate::vm;
 /// It is *running*, and then polls often, or it stands *aside*, and then does not touch the heap. Another OS thread uses
 /// only its atomics, unless it has stopped it.
 pub struct Carrier {
-    pub(super) is_running: AtomicBool,
-    /// While this is set, it may not start running.
-    pub(super) must_stop: AtomicBool,
+    pub(super) state: AtomicU8,
+    /// What it must do before it starts running.
+    pub(super) duties: AtomicU8,
+    /// How often it has come from C with a fence.
+    pub(super) fences: Cell<u32>,
     pub(super) own: NonNull<Thread>,
     /// The one that it is executing, which may be its own.
     pub(super) innermost: AtomicPtr<Thread>,
-    pub(crate) wakeup: Arc<Wakeup>,
+    pub(crate) wakeup: &'static Wakeup,
     pub(crate) daemon: Cell<bool>,
     /// In stress mode: allocations until the next collection, and the allocation buffer's true end.
     pub(crate) stress: Cell<(u32, usize)>,
@@ -37,15 +38,16 @@ pub struct Carrier {
 
 impl Carrier {
     /// Makes the calling OS thread the carrier of a new thread, and lets that run. `None` means that the VM has ended.
-    pub(crate) fn join(stack: JavaStack, wakeup: Arc<Wakeup>) -> Option<NonNull<Thread>> {
+    pub(crate) fn join(stack: JavaStack, wakeup: &'static Wakeup) -> Option<NonNull<Thread>> {
         let mut list = CARRIERS.lock();
         if has_ended() {
             return None;
         }
         let mut own = Thread::new(stack);
         let carrier = NonNull::from(Box::leak(Box::new(Carrier {
-            is_running: AtomicBool::new(false),
-            must_stop: AtomicBool::new(false),
+            state: AtomicU8::new(ASIDE),
+            duties: AtomicU8::new(MUST_FENCE),
+            fences: Cell::default(),
             own,
             innermost: AtomicPtr::new(own.as_ptr()),
             wakeup,
@@ -61,8 +63,7 @@ impl Carrier {
         list.push(Listed(carrier));
         drop(list);
         CURRENT.set(thread);
-        // SAFETY: it starts out aside.
-        unsafe { thread.enter_running() };
+        thread.carrier().resume();
         Some(own)
     }
 
@@ -74,8 +75,7 @@ impl Carrier {
         thread.with_open_tlab(|tlab| vm().heap.retire(tlab));
         thread.loan.tlab.end.set(thread.loan.tlab.top.get());
         let carrier = thread.carrier.get().cast_mut();
-        // SAFETY: the caller's promise.
-        unsafe { thread.leave_running() };
+        thread.step_aside(ASIDE);
         CARRIERS.lock().retain(|listed| listed.0.as_ptr() != carrier);
         CURRENT.set(std::ptr::null_mut());
         // SAFETY: both came from boxes, and are no longer listed.
@@ -89,8 +89,9 @@ impl Carrier {
         self.innermost.load(Ordering::SeqCst)
     }
 
+    #[inline]
     pub fn is_running(&self) -> bool {
-        self.is_running.load(Ordering::Relaxed)
+        self.state.load(Ordering::Relaxed) == RUNNING
     }
 
     pub fn is_daemon(&self) -> bool {

@@ -110,6 +110,7 @@ impl FrameStack {
     }
 
     /// Whether a frame's header could lie at `frame`.
+    #[inline]
     pub(super) fn could_hold(&self, frame: *mut Frame) -> bool {
         frame.is_aligned() && (self.range.start..self.range.end - size_of::<Frame>()).contains(&frame.addr())
     }

@@ -40,6 +40,12 @@ impl Local {
     }
 
     #[inline(always)]
+    fn fill(root: &'static AtomicUsize, address: usize) -> Local {
+        root.store(address, Ordering::Relaxed);
+        Local(NonNull::from(root).cast())
+    }
+
+    #[inline(always)]
     pub fn root(self) -> *mut usize {
         self.0.as_ptr()
     }
@@ -54,15 +60,25 @@ static SPARE_CHUNKS: Mutex<Vec<Chunks>> = Mutex::new(Vec::new());
 #[derive(Default)]
 pub struct HandleStack {
     chunks: RefCell<Chunks>,
+    /// The part of the first chunk that has been touched.
+    quick: Cell<&'static [AtomicUsize]>,
     len: Cell<usize>,
     /// The roots from here on are null.
     touched: Cell<usize>,
 }
 
 impl HandleStack {
-    #[inline]
+    #[inline(always)]
     fn push(&self, address: usize) -> Local {
         let index = self.len.replace(self.len.get() + 1);
+        match self.quick.get().get(index) {
+            Some(root) => Local::fill(root, address),
+            None => self.push_slowly(index, address),
+        }
+    }
+
+    #[inline(never)]
+    fn push_slowly(&self, index: usize, address: usize) -> Local {
         if index == self.touched.get() {
             self.touch(index);
         }
@@ -79,6 +95,7 @@ impl HandleStack {
         if chunk == chunks.len() {
             chunks.push(Box::leak((0..FIRST_CHUNK << chunk).map(|_| AtomicUsize::new(0)).collect()));
         }
+        self.quick.set(&chunks[0][..FIRST_CHUNK.min(index + 1)]);
     }
 
     #[inline]
@@ -89,9 +106,7 @@ impl HandleStack {
 
     #[inline]
     fn store(&self, index: usize, address: usize) -> Local {
-        let root = self.root(index);
-        root.store(address, Ordering::Relaxed);
-        Local(NonNull::from(root).cast())
+        Local::fill(self.root(index), address)
     }
 
     /// Changes a handle that has not been released. A null one is vacant.
@@ -110,6 +125,7 @@ impl HandleStack {
     }
 
     fn clear_released(&self) {
+        self.quick.update(|quick| &quick[..quick.len().min(self.len.get())]);
         for index in self.len.get()..self.touched.replace(self.len.get()) {
             self.store(index, 0);
         }

@@ -1,6 +1,6 @@
-//! The stack of thin locks that a thread holds. [`crate::sync`] has the rules.
+//! The stack of locks that a thread holds. [`crate::sync`] has the rules.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 
 use jvm_heap::Visitor;
@@ -8,60 +8,94 @@ use jvm_heap::Visitor;
 use super::record::Thread;
 use crate::Obj;
 
-pub const LOCK_STACK_CAPACITY: usize = 16;
-
+/// It is added to an object's address in each entry but the first for that object.
 pub const RECURSIVE: usize = 1;
 
-/// A `usize` in the thread: the number of entries.
-pub const LOCK_COUNT_OFFSET: usize = offset_of!(Thread, stack.locks.count);
+/// A pointer in the thread: to the newest entry, or to a zero if there is none. The stack grows upward.
+pub const LOCK_TOP_OFFSET: usize = offset_of!(Thread, stack.locks.top);
 
-/// An array of `usize` in the thread. Word `count` is the top entry, and word zero is always zero.
-pub const LOCK_ENTRIES_OFFSET: usize = offset_of!(Thread, stack.locks.entries);
+/// A pointer in the thread, which equals the top while the stack is full.
+pub const LOCK_LAST_OFFSET: usize = offset_of!(Thread, stack.locks.last);
 
-#[derive(Default)]
+const FIRST_CAPACITY: usize = 16;
+
+/// The bottom of a stack that has no room yet.
+static NO_ENTRY: usize = 0;
+
 #[repr(C)]
 pub(crate) struct LockStack {
-    count: Cell<usize>,
-    entries: [Cell<usize>; LOCK_STACK_CAPACITY + 1],
-    /// The number of inflated monitors that the thread owns.
-    pub(crate) inflated: Cell<usize>,
+    top: Cell<*mut usize>,
+    last: Cell<*mut usize>,
+    /// The zero below the oldest entry.
+    bottom: Cell<*mut usize>,
+    /// What those point into.
+    memory: RefCell<Vec<usize>>,
+}
+
+impl Default for LockStack {
+    fn default() -> LockStack {
+        let [top, last, bottom] = [(&raw const NO_ENTRY).cast_mut(); 3].map(Cell::new);
+        LockStack { top, last, bottom, memory: RefCell::default() }
+    }
 }
 
 impl LockStack {
-    pub(crate) fn used(&self) -> &[Cell<usize>] {
-        &self.entries[1..=self.count.get()]
+    #[inline(always)]
+    fn len(&self) -> usize {
+        (self.top.get().addr() - self.bottom.get().addr()) / size_of::<usize>()
     }
 
+    /// The entries, oldest first. The stack must not grow while they are in use.
     #[inline(always)]
-    pub(crate) fn has_room(&self) -> bool {
-        self.count.get() < LOCK_STACK_CAPACITY
+    fn entries(&self) -> &[Cell<usize>] {
+        // SAFETY: that many words follow the bottom.
+        unsafe { std::slice::from_raw_parts(self.bottom.get().add(1).cast(), self.len()) }
     }
 
     #[inline(always)]
     pub(crate) fn push(&self, entry: usize) {
-        self.count.set(self.count.get() + 1);
-        self.entries[self.count.get()].set(entry);
+        if self.top == self.last {
+            self.grow();
+        }
+        self.top.update(|top| top.wrapping_add(1));
+        // SAFETY: the stack was not full.
+        unsafe { self.top.get().write(entry) };
+    }
+
+    #[cold]
+    fn grow(&self) {
+        let (mut memory, len) = (self.memory.borrow_mut(), self.len());
+        let capacity = FIRST_CAPACITY.max(2 * len);
+        memory.resize(1 + capacity, 0);
+        self.bottom.set(memory.as_mut_ptr());
+        self.top.set(self.bottom.get().wrapping_add(len));
+        self.last.set(self.bottom.get().wrapping_add(capacity));
     }
 
     /// The index of the newest entry for the object.
     #[inline]
-    pub(crate) fn find(&self, object: Obj<'_>) -> Option<usize> {
-        self.used().iter().rposition(|entry| entry.get() & !RECURSIVE == object.address())
+    fn find(&self, object: Obj<'_>) -> Option<usize> {
+        self.entries().iter().rposition(|entry| entry.get() & !RECURSIVE == object.address())
     }
 
+    /// Removes the newest entry for the object, and says whether that was its last.
     #[inline]
-    pub(crate) fn remove(&self, index: usize) {
-        self.used()[index..].windows(2).for_each(|pair| pair[0].set(pair[1].get()));
-        self.count.set(self.count.get() - 1);
+    pub(crate) fn remove(&self, object: Obj<'_>) -> Option<bool> {
+        let from = &self.entries()[self.find(object)?..];
+        let is_last = from[0].get() & RECURSIVE == 0;
+        for pair in from.windows(2) {
+            pair[0].set(pair[1].get());
+        }
+        self.top.update(|top| top.wrapping_sub(1));
+        Some(is_last)
     }
 
     pub(crate) fn clear(&self) {
-        self.count.set(0);
-        self.inflated.set(0);
+        self.top.set(self.bottom.get());
     }
 
     pub(crate) fn visit(&self, visitor: &mut dyn Visitor) {
-        for entry in self.used() {
+        for entry in self.entries() {
             let tag = entry.get() & RECURSIVE;
             entry.set(entry.get() - tag);
             visitor.wide(entry.as_ptr());
@@ -76,14 +110,28 @@ impl Thread {
         self.stack.blocked_on.get().map(|object| self.obj(object))
     }
 
-    /// The objects of this thread's thin locks, newest first. The thread is the calling one, or is stopped.
-    pub(crate) fn thin_locks(&self) -> impl Iterator<Item = Obj<'_>> {
-        let entries = self.stack.locks.used().iter().rev().map(Cell::get).filter(|entry| entry & RECURSIVE == 0);
+    /// The objects whose monitors were entered on this stack, each once, newest first. It leaves out one that the thread has
+    /// released to wait on it. The thread is the calling one, or is stopped.
+    pub fn held_monitors(&self) -> Vec<Obj<'_>> {
+        let entries = self.stack.locks.entries().iter().rev().map(Cell::get).filter(|entry| entry & RECURSIVE == 0);
         // SAFETY: lock stack entries are roots.
-        entries.filter_map(|address| unsafe { Obj::from_word(address as u64) })
+        let objects = entries.filter_map(|address| unsafe { Obj::from_word(address as u64) });
+        objects.filter(|&object| Some(object) != self.contended_object()).collect()
     }
 
     pub fn owns_monitors(&self) -> bool {
-        self.stack.locks.count.get() != 0 || self.stack.locks.inflated.get() != 0
+        self.stack.locks.len() != 0
+    }
+
+    /// The lock stacks of what Java sees as this thread: a continuation owns the monitors of the thread that runs it.
+    #[inline]
+    pub(crate) fn lock_stacks(&self) -> impl Iterator<Item = &LockStack> {
+        std::iter::successors(Some(self), |thread| thread.outer_frames()).map(|thread| &thread.stack.locks)
+    }
+
+    /// `Thread.holdsLock`
+    #[inline]
+    pub fn holds_lock(&self, object: Obj<'_>) -> bool {
+        object.is_locked() && self.lock_stacks().any(|locks| locks.find(object).is_some())
     }
 }

@@ -114,7 +114,7 @@ impl Thread {
         // Either a thread that stops the carrier sees `next`, or this one sees its request.
         next.stack_limit.store(next.stack.native_limit, Ordering::Relaxed);
         self.carrier().innermost.store(next, Ordering::SeqCst);
-        if self.carrier().must_stop.load(Ordering::SeqCst) {
+        if self.carrier().must_stop() {
             next.stack_limit.store(usize::MAX, Ordering::Relaxed);
         }
         CURRENT.set(next);

@@ -5,6 +5,7 @@ use super::record::Thread;
 use crate::{ClassRef, KnownField, Obj, Reference};
 
 impl Thread {
+    #[inline]
     pub fn element(&self, array: Local, index: usize) -> Option<Local> {
         self.obj(array).element(index).map(|element| self.local(element))
     }
@@ -56,6 +57,6 @@ impl Thread {
         seed ^= seed >> 17;
         seed ^= seed << 5;
         self.hash_seed.set(seed);
-        object.settle_hash((seed >> 1).max(1)) as i32
+        object.settle_hash_for((seed >> 1).max(1), || self.holds_lock(object)) as i32
     }
 }

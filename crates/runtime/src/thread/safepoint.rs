@@ -3,9 +3,10 @@
 //! To stop a carrier is to wait until it stands aside, and to keep it so. Only the holder of the list's lock stops any.
 
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering, compiler_fence};
 use std::time::{Duration, Instant};
 
+use jvm_sys::fence;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::carrier::Carrier;
@@ -13,6 +14,18 @@ use super::handles::Local;
 use super::record::Thread;
 use super::wakeup::is_alive;
 use crate::Obj;
+
+/// A carrier's states. One that is in C stands aside too, but may start running without a fence.
+pub(super) const ASIDE: u8 = 0;
+pub(super) const RUNNING: u8 = 1;
+const IN_C: u8 = 2;
+
+/// A carrier's duties: not to start running, and to make its own fence when it comes from C.
+const MUST_STOP: u8 = 1;
+pub(super) const MUST_FENCE: u8 = 2;
+
+/// A thread that has come from C this often leaves its fences to those that stop it.
+const MOST_FENCES: u32 = 20_000;
 
 /// How long the end of the VM waits for a thread that does not stop, such as one in a JNI critical section.
 const PATIENCE_AT_THE_END: Duration = Duration::from_millis(300);
@@ -64,37 +77,41 @@ impl Thread {
     /// ```
     #[inline]
     pub fn aside<R>(&mut self, body: impl FnOnce() -> R) -> R {
-        // SAFETY: the mutable borrow keeps the thread from being used until it runs again.
-        unsafe { self.leave_running() };
+        self.step_aside(ASIDE);
         let result = body();
-        // SAFETY: the thread stood aside above.
-        unsafe { self.enter_running() };
+        self.carrier().resume();
         result
     }
 
-    /// The first half of [`Thread::aside`], for calls into C.
-    ///
-    /// # Safety
-    /// The thread is running, and does not touch the heap or its own roots until [`Thread::enter_running`].
-    #[inline]
-    pub unsafe fn leave_running(&mut self) {
+    #[inline(always)]
+    pub(super) fn step_aside(&self, state: u8) {
         debug_assert!(self.carrier().is_running());
-        self.carrier().is_running.store(false, Ordering::Release);
+        self.carrier().state.store(state, Ordering::Release);
         if self.safepoint_requested() {
             announce_arrival();
         }
     }
 
+    /// Stands aside for a call into C, or for the return to it.
+    ///
     /// # Safety
-    /// The thread stands aside, and this is its own OS thread.
-    #[inline]
+    /// The thread is running, and does not touch the heap or its own roots until [`Thread::enter_running`].
+    #[inline(always)]
+    pub unsafe fn leave_running(&mut self) {
+        self.step_aside(IN_C);
+    }
+
+    /// # Safety
+    /// The thread has called [`Thread::leave_running`], and this is its own OS thread.
+    #[inline(always)]
     pub unsafe fn enter_running(&mut self) {
         let carrier = self.carrier();
-        // Either the stopper sees this thread running, or this thread sees the request.
-        let was_running = carrier.is_running.swap(true, Ordering::SeqCst);
-        debug_assert!(!was_running);
-        if carrier.must_stop.load(Ordering::SeqCst) {
-            carrier.wait_for_restart();
+        debug_assert_eq!(carrier.state.load(Ordering::Relaxed), IN_C);
+        // Either the stopper sees this thread running, or this thread sees the request. The stopper makes the fence.
+        carrier.state.store(RUNNING, Ordering::Relaxed);
+        compiler_fence(Ordering::SeqCst);
+        if carrier.duties.load(Ordering::Acquire) != 0 {
+            carrier.resume_from_c();
         }
     }
 
@@ -181,11 +198,18 @@ impl Thread {
     fn stop(&self, carriers: &[Listed], deadline: Option<Instant>) {
         let others = || carriers.iter().filter(|carrier| !std::ptr::eq(carrier.0.as_ptr(), self.carrier.get()));
         for carrier in others() {
-            carrier.must_stop.store(true, Ordering::SeqCst);
+            carrier.duties.fetch_or(MUST_STOP, Ordering::SeqCst);
             carrier.executing().stack_limit.store(usize::MAX, Ordering::SeqCst);
         }
+        let mut may_be_running = false;
         for carrier in others() {
-            carrier.wait_until_aside(deadline);
+            may_be_running |= carrier.wait_until_aside(deadline) == IN_C && !carrier.has_duty(MUST_FENCE);
+        }
+        if may_be_running {
+            fence::on_every_thread();
+            for carrier in others() {
+                carrier.wait_until_aside(deadline);
+            }
         }
     }
 
@@ -197,7 +221,7 @@ impl Thread {
         for carrier in carriers {
             let thread = carrier.executing();
             thread.stack_limit.store(thread.resting_stack_limit(), Ordering::Relaxed);
-            carrier.must_stop.store(false, Ordering::SeqCst);
+            carrier.duties.fetch_and(!MUST_STOP, Ordering::SeqCst);
         }
         RESTARTED.notify_all();
     }
@@ -206,7 +230,7 @@ impl Thread {
     pub(crate) fn lower_stack_limit(&self) {
         // Either whoever stops the carrier raises this thread's limit, or this sees the request.
         self.stack_limit.store(self.resting_stack_limit(), Ordering::SeqCst);
-        if self.carrier().must_stop.load(Ordering::SeqCst) {
+        if self.carrier().must_stop() {
             self.stack_limit.store(usize::MAX, Ordering::SeqCst);
         }
     }
@@ -231,25 +255,62 @@ impl Carrier {
         unsafe { self.own.as_ref() }.object()
     }
 
-    #[cold]
-    fn wait_for_restart(&self) {
-        let mut gate = GATE.lock();
-        while self.must_stop.load(Ordering::SeqCst) {
-            self.is_running.store(false, Ordering::SeqCst);
-            ARRIVED.notify_one();
-            RESTARTED.wait(&mut gate);
-            self.is_running.store(true, Ordering::SeqCst);
+    #[inline(always)]
+    fn has_duty(&self, duty: u8) -> bool {
+        self.duties.load(Ordering::SeqCst) & duty != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn must_stop(&self) -> bool {
+        self.has_duty(MUST_STOP)
+    }
+
+    /// Starts running. Either the stopper sees that, or this thread sees the request.
+    #[inline]
+    pub(super) fn resume(&self) {
+        self.state.swap(RUNNING, Ordering::SeqCst);
+        if self.must_stop() {
+            self.wait_for_restart();
         }
     }
 
-    fn wait_until_aside(&self, deadline: Option<Instant>) {
+    #[cold]
+    fn resume_from_c(&self) {
+        self.resume();
+        if self.fences.replace(self.fences.get().saturating_add(1)) == MOST_FENCES {
+            fence::prepare();
+        }
+        if self.fences.get() > MOST_FENCES && fence::is_ready() {
+            self.duties.fetch_and(!MUST_FENCE, Ordering::SeqCst);
+        }
+    }
+
+    #[cold]
+    fn wait_for_restart(&self) {
+        let mut gate = GATE.lock();
+        while self.must_stop() {
+            self.state.store(ASIDE, Ordering::SeqCst);
+            ARRIVED.notify_one();
+            RESTARTED.wait(&mut gate);
+            self.state.store(RUNNING, Ordering::SeqCst);
+        }
+    }
+
+    /// Returns the state that it saw last.
+    fn wait_until_aside(&self, deadline: Option<Instant>) -> u8 {
         const SPINS: usize = 200;
-        let is_running = || self.is_running.load(Ordering::SeqCst);
-        for _ in (0..SPINS).take_while(|_| is_running()) {
-            std::hint::spin_loop();
+        for _ in 0..SPINS {
+            match self.state.load(Ordering::SeqCst) {
+                RUNNING => std::hint::spin_loop(),
+                state => return state,
+            }
         }
         let mut gate = GATE.lock();
-        while is_running() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        loop {
+            let state = self.state.load(Ordering::SeqCst);
+            if state != RUNNING || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return state;
+            }
             // Stepping aside has no fence, so a thread that does it just as the request arrives may not announce it.
             ARRIVED.wait_for(&mut gate, Duration::from_micros(200));
         }

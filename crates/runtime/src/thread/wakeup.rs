@@ -1,41 +1,52 @@
 //! What other threads use to wake a thread, and to leave it requests.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::{Duration, Instant};
 
+use jvm_sys::futex;
 use parking_lot::{Condvar, Mutex};
 
 use super::record::Thread;
 use super::status::EETOP;
 use crate::{Global, Obj};
 
-pub(crate) const PERMIT: u8 = 1;
+pub(crate) const PERMIT: u32 = 1;
 
-pub(crate) const NOTIFIED: u8 = 2;
+pub(crate) const NOTIFIED: u32 = 2;
 
-pub(crate) const INTERRUPT: u8 = 4;
+pub(crate) const INTERRUPT: u32 = 4;
+
+/// The monitor that the thread wants has been released.
+pub(crate) const RELEASED: u32 = 8;
+
+/// Not a signal: whoever raises one must wake the thread.
+const ASLEEP: u32 = 16;
 
 /// What other threads use to wake a thread. These are reused and never freed, so waking a thread that has just ended is
 /// harmless: at worst another one returns from `park` early, which is allowed.
 #[derive(Default)]
 pub(crate) struct Wakeup {
-    raised: Mutex<u8>,
-    changed: Condvar,
+    raised: AtomicU32,
+    /// Whether the thread is among a monitor's contenders. It changes under that queue's lock.
+    pub(crate) is_contending: AtomicBool,
     pub(crate) requests: Requests,
 }
 
-static UNUSED: Mutex<Vec<Arc<Wakeup>>> = Mutex::new(Vec::new());
+static UNUSED: Mutex<Vec<&'static Wakeup>> = Mutex::new(Vec::new());
 
 impl Wakeup {
-    pub(crate) fn take() -> Arc<Wakeup> {
-        UNUSED.lock().pop().inspect(|wakeup| *wakeup.raised.lock() = 0).unwrap_or_default()
+    pub(crate) fn take() -> &'static Wakeup {
+        UNUSED
+            .lock()
+            .pop()
+            .inspect(|wakeup| wakeup.raised.store(0, SeqCst))
+            .unwrap_or_else(|| Box::leak(Box::default()))
     }
 
-    pub(crate) fn give_back(wakeup: Arc<Wakeup>) {
-        wakeup.requests.clear();
-        UNUSED.lock().push(wakeup);
+    pub(crate) fn give_back(&'static self) {
+        self.requests.clear();
+        UNUSED.lock().push(self);
     }
 
     pub(crate) fn of(thread: Obj<'_>) -> Option<&'static Wakeup> {
@@ -43,28 +54,38 @@ impl Wakeup {
         unsafe { (thread.get(&EETOP) as *const Wakeup).as_ref() }
     }
 
-    pub(crate) fn raise(&self, signal: u8) {
-        *self.raised.lock() |= signal;
-        self.changed.notify_one();
+    /// The value of `Thread.eetop`.
+    pub(crate) fn address(&'static self) -> i64 {
+        std::ptr::from_ref(self) as i64
+    }
+
+    pub(crate) fn raise(&self, signals: u32) {
+        let before = self.raised.fetch_or(signals, SeqCst);
+        if before & ASLEEP != 0 && before & signals != signals {
+            futex::wake(&self.raised);
+        }
+    }
+
+    pub(crate) fn is_raised(&self, signals: u32) -> bool {
+        self.raised.load(SeqCst) & signals != 0
     }
 
     /// Lowers `signals`, and returns those of them that were raised.
-    pub(crate) fn consume(&self, signals: u8) -> u8 {
-        let mut raised = self.raised.lock();
-        let taken = *raised & signals;
-        *raised &= !signals;
-        taken
+    pub(crate) fn consume(&self, signals: u32) -> u32 {
+        if self.is_raised(signals) { self.raised.fetch_and(!signals, SeqCst) & signals } else { 0 }
     }
 
-    pub(crate) fn wait(&self, signals: u8, deadline: Option<Instant>) {
-        let mut raised = self.raised.lock();
-        while *raised & signals == 0 {
-            match deadline {
-                None => self.changed.wait(&mut raised),
-                Some(deadline) if self.changed.wait_until(&mut raised, deadline).timed_out() => break,
-                Some(_) => {}
+    /// Sleeps until one of `signals` is raised, or the deadline passes. Only its own thread calls this.
+    pub(crate) fn wait(&self, signals: u32, deadline: Option<Instant>) {
+        let mut seen = self.raised.fetch_or(ASLEEP, SeqCst) | ASLEEP;
+        while seen & signals == 0 {
+            match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
+                Some(Duration::ZERO) => break,
+                timeout => futex::wait(&self.raised, seen, timeout),
             }
+            seen = self.raised.load(SeqCst);
         }
+        self.raised.fetch_and(!ASLEEP, SeqCst);
     }
 }
 

@@ -62,6 +62,7 @@ pub(crate) enum Physical<'t> {
 
 impl Thread {
     /// The Java calls in progress, innermost first. The thread is the calling one, or is stopped.
+    #[inline]
     pub fn activations(&self) -> impl Iterator<Item = Activation> {
         self.walk(self.stack.frames(), bci_of).map(|activation| activation.expect(WHOLE))
     }
@@ -102,33 +103,36 @@ impl Thread {
     ) -> impl Iterator<Item = Result<Activation, BrokenStack>> {
         let mut thread = self;
         let mut inlined: Option<(&[Scope], u32)> = None;
-        std::iter::from_fn(move || {
-            loop {
-                if let Some((scopes, index)) = inlined {
-                    let Scope { method, bci, caller } = scopes[index as usize];
-                    inlined = caller.map(|caller| (scopes, caller));
-                    return Some(Ok(Activation { method, bci }));
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                loop {
+                    if let Some((scopes, index)) = inlined {
+                        let Scope { method, bci, caller } = scopes[index as usize];
+                        inlined = caller.map(|caller| (scopes, caller));
+                        return Some(Ok(Activation { method, bci }));
+                    }
+                    match frames.next() {
+                        None => {
+                            thread = thread.outer_frames()?;
+                            frames = thread.stack.frames();
+                        }
+                        Some(Ok(Physical::Compiled(frame))) => {
+                            inlined = frame.site.scope.map(|scope| (&frame.code.compilation.scopes[..], scope));
+                        }
+                        Some(Ok(Physical::Managed(frame))) => {
+                            // SAFETY: the frame is on this thread's stack, which is not changing.
+                            let (method, kind) = unsafe { ((*frame).method, (*frame).kind) };
+                            let bci = if kind == FrameKind::Interpreted { bci_of(frame) } else { Some(0) };
+                            return Some(
+                                method.zip(bci).map(|(method, bci)| Activation { method, bci }).ok_or(BrokenStack),
+                            );
+                        }
+                        Some(Err(broken)) => return Some(Err(broken)),
+                    }
                 }
-                match frames.next() {
-                    None => {
-                        thread = thread.outer_frames()?;
-                        frames = thread.stack.frames();
-                    }
-                    Some(Ok(Physical::Compiled(frame))) => {
-                        inlined = frame.site.scope.map(|scope| (&frame.code.compilation.scopes[..], scope));
-                    }
-                    Some(Ok(Physical::Managed(frame))) => {
-                        // SAFETY: the frame is on this thread's stack, which is not changing.
-                        let (method, kind) = unsafe { ((*frame).method, (*frame).kind) };
-                        let bci = if kind == FrameKind::Interpreted { bci_of(frame) } else { Some(0) };
-                        return Some(
-                            method.zip(bci).map(|(method, bci)| Activation { method, bci }).ok_or(BrokenStack),
-                        );
-                    }
-                    Some(Err(broken)) => return Some(Err(broken)),
-                }
-            }
-        })
+            },
+        )
     }
 }
 
@@ -168,7 +172,7 @@ impl<'t> Iterator for Frames<'t> {
 
     /// Frames are linked down to the base. Below a marker, compiled code has left an anchor and keeps frame pointers, until
     /// a return address leads back to the adapter that entered it.
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let (frame, Anchor { pc, sp, fp }) = (self.frame, self.anchor);
@@ -201,6 +205,7 @@ impl<'t> Iterator for Frames<'t> {
 }
 
 impl JavaStack {
+    #[inline]
     fn frames(&self) -> Frames<'_> {
         Frames { stack: self, frame: self.frames.top.get(), anchor: self.anchor.get(), readable: 0..usize::MAX }
     }

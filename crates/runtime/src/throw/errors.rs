@@ -1,15 +1,17 @@
 //! Making an exception and throwing it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use jvm_loader::LinkError;
+use parking_lot::Mutex;
 
 use super::classes::{
     ARITHMETIC, ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, CLASS_CAST, NULL_POINTER, OUT_OF_MEMORY, STACK_OVERFLOW,
 };
 use crate::base::fail_to_boot;
 use crate::events::Why;
-use crate::{ClassRef, Global, KnownClass, Local, Result, Thread, Thrown, emit, release, upward};
+use crate::meta::PerClass;
+use crate::{ClassRef, Global, KnownClass, Local, Result, Thread, Thrown, emit, release, upward, vm};
 
 /// An exception whose construction fails this many times over means that the class library cannot run at all.
 const MAX_THROW_DEPTH: u8 = 16;
@@ -72,11 +74,20 @@ pub fn division_by_zero(thread: &mut Thread) -> Thrown {
 }
 
 pub fn class_cast(thread: &mut Thread, from: ClassRef, to: ClassRef) -> Thrown {
-    because(
-        new(thread, &CLASS_CAST, &jvm_loader::describe_cast(from.definition(), to.definition())),
-        thread,
-        Why::Cast { from, to: Some(to) },
-    )
+    because(new(thread, &CLASS_CAST, &cast_message(from, to)), thread, Why::Cast { from, to: Some(to) })
+}
+
+/// Each class remembers its last, as writing one takes longer than all the rest of throwing.
+fn cast_message(from: ClassRef, to: ClassRef) -> Arc<str> {
+    type Failure = (ClassRef, Arc<str>);
+    static LAST: PerClass<Mutex<Option<Failure>>> = PerClass::new();
+    let mut last = LAST.of(&from).lock();
+    if let Some((_, message)) = last.as_ref().filter(|(target, _)| *target == to) {
+        return message.clone();
+    }
+    let message: Arc<str> = jvm_loader::describe_cast(from.definition(), to.definition()).into();
+    *last = (to.is_permanent() && vm().is_booted()).then(|| (to, message.clone()));
+    message
 }
 
 pub fn array_store(thread: &mut Thread, value: ClassRef) -> Thrown {

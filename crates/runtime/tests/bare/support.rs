@@ -6,7 +6,7 @@ use jvm_classfile::model::{Class, Code};
 use jvm_classfile::{access, opcode};
 use jvm_heap::Heap;
 use jvm_loader::Source;
-use jvm_runtime::call::{NativeFn, Natives};
+use jvm_runtime::call::{Binding, Natives};
 use jvm_runtime::library::{self, Attached, Parts};
 use jvm_runtime::link::{self, Definition, Hidden};
 use jvm_runtime::thread::Interpreter;
@@ -83,7 +83,7 @@ fn library() -> Vec<(&'static str, Class)> {
 struct NoNatives;
 
 impl Natives for NoNatives {
-    fn bind(&self, _: &mut Thread, method: MethodRef) -> Result<NativeFn> {
+    fn bind(&self, _: &mut Thread, method: MethodRef) -> Result<Binding> {
         panic!("the test has not bound {method:?}")
     }
 }

@@ -57,7 +57,7 @@ fn an_interrupted_walk_gives_the_frames_or_fails_once() {
     let method = define(thread, &class).method(0).unwrap();
     call::bind_native(
         method,
-        Some(|thread, arguments| {
+        Some(call::Binding::new(|thread, arguments| {
             let walk = |frame_pointer| -> Vec<_> {
                 thread.interrupted_activations(frame_pointer).map(|frame| frame.map(|it| it.method)).collect()
             };
@@ -67,7 +67,7 @@ fn an_interrupted_walk_gives_the_frames_or_fails_once() {
                 assert_eq!(walk(Some(wild)), [Err(BrokenStack)]);
             }
             Ok(7)
-        }),
+        })),
     );
     assert_eq!(call::exactly(thread, method, &[]).unwrap().int(), Some(7));
 }

@@ -242,7 +242,6 @@ fn array_dump(writer: &mut Writer, array: Obj<'_>) {
 }
 
 fn roots<'t>(writer: &mut Writer, heap: &Inspection<'t>, threads: &[&'t Thread], classes: &[ClassRef]) {
-    let monitors = jvm_runtime::inspect::HeldMonitors::new(heap.own);
     for (serial, &thread) in (1..).zip(threads) {
         writer.entry(ROOT_THREAD_OBJECT).id(object_id(thread.object())).u4(serial).u4(NO_TRACE + serial);
         let roots = heap.roots_of(thread);
@@ -256,7 +255,7 @@ fn roots<'t>(writer: &mut Writer, heap: &Inspection<'t>, threads: &[&'t Thread],
             .others
             .iter()
             .for_each(|object| _ = writer.entry(ROOT_JNI_LOCAL).id(object.word()).u4(serial).u4(NO_FRAME));
-        for object in monitors.of(thread) {
+        for object in thread.held_monitors() {
             writer.entry(ROOT_MONITOR_USED).id(object.word());
         }
     }

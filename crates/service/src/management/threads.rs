@@ -134,8 +134,7 @@ fn snapshots(
         let snapshot = |other| {
             let (state, lock, owner) = state_of(&owners, other)?;
             let frames = visible_frames(own, other, depth.try_into().unwrap_or(usize::MAX));
-            let monitors =
-                if with_monitors { visible_locks(other.platform_thread(), &owners.monitors) } else { Vec::new() };
+            let monitors = if with_monitors { visible_locks(other.platform_thread()) } else { Vec::new() };
             // As in HotSpot, a monitor is left out with its frame.
             let monitors = monitors.into_iter().filter(|(depth, _)| depth.is_none_or(|depth| depth < frames.len()));
             let synchronizers = synchronizers.get(&other.object()).into_iter().flatten();

@@ -3,7 +3,9 @@
 pub mod allocator;
 mod clock;
 pub mod descriptors;
+pub mod fence;
 pub mod files;
+pub mod futex;
 pub mod library;
 pub mod locale;
 pub mod machine;

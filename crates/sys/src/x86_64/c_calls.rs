@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-const INTEGER_REGISTERS: usize = 6;
-const FLOAT_REGISTERS: usize = 8;
+pub const INTEGER_REGISTERS: usize = 6;
+pub const FLOAT_REGISTERS: usize = 8;
 
 /// The two registers that can hold a result. A function that returns this serves every scalar return type.
 #[derive(Clone, Copy)]
@@ -56,6 +56,42 @@ impl Call {
     pub unsafe fn make(&self, function: usize) -> Registers {
         // SAFETY: the caller's promise.
         unsafe { call(function, self.registers.as_ptr(), self.stack.as_ptr(), self.stack.len()) }
+    }
+}
+
+/// The most integer arguments that [`call_directly`] takes.
+pub const MOST_INTEGERS: usize = 12;
+
+/// The floating-point argument registers, as bits.
+pub type FloatRegisters = [u64; FLOAT_REGISTERS];
+
+/// A cheaper [`Call`], where the compiler knows how many `integers` there are and whether there are `floats`. C ignores
+/// those of either kind that follow its own.
+///
+/// # Safety
+/// `function` is a C function that takes these arguments.
+#[inline(always)]
+pub unsafe fn call_directly(function: usize, integers: &[u64], floats: Option<FloatRegisters>) -> Registers {
+    // SAFETY: the caller's promise. A variadic call passes its arguments as any other does.
+    let function = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(u64, ...) -> Registers>(function) };
+    macro_rules! by_count {
+        ($([$($word:ident)*])*) => {
+            match (integers, floats.map(|floats| floats.map(f64::from_bits))) {
+                $(
+                    // SAFETY: the caller's promise.
+                    (&[$($word),*], None) => unsafe { function($($word),*) },
+                    // SAFETY: the caller's promise.
+                    (&[$($word),*], Some([s, t, u, v, w, x, y, z])) => unsafe {
+                        function($($word,)* s, t, u, v, w, x, y, z)
+                    },
+                )*
+                _ => unreachable!("there are from 1 to {MOST_INTEGERS} integers"),
+            }
+        };
+    }
+    by_count! {
+        [a] [a b] [a b c] [a b c d] [a b c d e] [a b c d e f] [a b c d e f g] [a b c d e f g h] [a b c d e f g h i]
+        [a b c d e f g h i j] [a b c d e f g h i j k] [a b c d e f g h i j k l]
     }
 }
 

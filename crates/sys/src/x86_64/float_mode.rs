@@ -38,6 +38,7 @@ impl FloatMode {
     pub fn enter_standard() -> FloatMode {
         let before = FloatMode::current();
         if !before.is_standard() {
+            std::hint::cold_path();
             FloatMode::STANDARD.set();
         }
         before
@@ -53,6 +54,7 @@ impl FloatMode {
 }
 
 impl Default for FloatMode {
+    #[inline]
     fn default() -> FloatMode {
         FloatMode::STANDARD
     }

@@ -93,6 +93,59 @@ macro_rules! method_stub {
     };
 }
 
+/// Rust code that compiled code calls as it would a compiled method. It is compiled once for each number of arguments, so
+/// it is cheaper than a [`method_stub`].
+pub trait Callee {
+    const ANCHOR_PC_OFFSET: usize;
+    const ANCHOR_SP_OFFSET: usize;
+    const ANCHOR_FP_OFFSET: usize;
+
+    /// # Safety
+    /// `thread` is the calling one, and has just left its anchor. `words` are the arguments of `method`.
+    unsafe fn run<const N: usize>(thread: *mut (), method: usize, words: [u64; N]) -> u64;
+}
+
+/// The most argument words that a [`Callee`] takes.
+pub const MOST_WORDS: usize = 10;
+
+/// The address that compiled code calls with a method and `count` words, to run `C`.
+pub fn entry_of<C: Callee>(count: usize) -> Option<usize> {
+    macro_rules! entries {
+        ($([$($word:ident)*])*) => {
+            [$({
+                /// The thread takes the method's register, and the method one that no argument uses.
+                #[unsafe(naked)]
+                unsafe extern "C" fn stub<C: Callee>() {
+                    naked_asm!(
+                        "mov rax, [rsp]",
+                        "mov [r15 + {pc}], rax",
+                        "lea rax, [rsp + 8]",
+                        "mov [r15 + {sp}], rax",
+                        "mov [r15 + {fp}], rbp",
+                        "movq xmm0, rdi",
+                        "mov rdi, r15",
+                        "jmp {body}",
+                        pc = const C::ANCHOR_PC_OFFSET,
+                        sp = const C::ANCHOR_SP_OFFSET,
+                        fp = const C::ANCHOR_FP_OFFSET,
+                        body = sym native_entry::<C>,
+                    )
+                }
+                unsafe extern "C" fn native_entry<C: Callee>(thread: *mut (), method: f64 $(, $word: u64)*) -> u64 {
+                    // SAFETY: compiled code has called the stub with these.
+                    unsafe { C::run(thread, method.to_bits() as usize, [$($word),*]) }
+                }
+                stub::<C> as *const () as usize
+            }),*]
+        };
+    }
+    let entries: [usize; MOST_WORDS + 1] = entries! {
+        [] [a] [a b] [a b c] [a b c d] [a b c d e] [a b c d e f] [a b c d e f g] [a b c d e f g h] [a b c d e f g h i]
+        [a b c d e f g h i j]
+    };
+    entries.get(count).copied()
+}
+
 /// Defines `$stub`, which compiled code calls with up to five words. It leaves the anchor, and continues in the
 /// `extern "C"` function `$body`, which takes the thread and then those words.
 #[macro_export]

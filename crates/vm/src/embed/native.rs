@@ -30,7 +30,7 @@ pub(super) fn register(class: &Class, name: &str, descriptor: &str, implementati
             return Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("'{}' {why}", method.external_name())));
         }
         let replaced = NATIVES.write().unwrap_or_else(PoisonError::into_inner).insert(method, entry.clone());
-        call::bind_native(method, Some(run));
+        call::bind_native(method, Some(call::Binding::new(run)));
         Ok(replaced)
     });
     replaced.map(drop)

@@ -10,6 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::entry::{Env, JObject, running_leaf};
 use crate::env::arrays::{ABORT, COMMIT, COMMIT_AND_FREE};
 use crate::env::{complaints, report_copy, strings};
+use crate::leaf::Reference;
 
 /// A multiple of every element's alignment.
 const GUARD: [u8; 32] = [0xab; _];
@@ -125,15 +126,15 @@ unsafe fn copy_string(env: Env, lender: Lender, string: JObject) -> Option<Loan>
     unsafe {
         let is_utf = lender == Lender::UtfChars;
         let text = match is_utf {
-            true => strings::get_utf_chars(env, string, no_flag),
-            false => strings::get_chars(env, string, no_flag).cast(),
+            true => strings::get_utf_chars(env, Reference::new(string), no_flag),
+            false => strings::get_chars(env, Reference::new(string), no_flag).cast(),
         };
         if text.is_null() {
             return None;
         }
         let size = match is_utf {
             true => CStr::from_ptr(text.cast()).count_bytes() + 1,
-            false => (strings::length(env, string) as usize + 1) * size_of::<u16>(),
+            false => (strings::length(env, Reference::new(string)) as usize + 1) * size_of::<u16>(),
         };
         let loan = Loan::new(lender, text, size);
         strings::release(env, string, text.cast());

@@ -19,6 +19,7 @@ use self::rules::{Action, Form, RULES, Rule};
 use super::{FUNCTIONS, complaints, native_methods};
 use crate::entry::{Env, JObject, running_leaf};
 use crate::exports::Function;
+use crate::leaf::Reference;
 use crate::services::services;
 
 const RESERVED_ENTRIES: usize = 4;
@@ -174,7 +175,7 @@ unsafe fn perform(env: Env, rule: &'static Rule, words: &[usize], plain: impl Fn
 /// `env` belongs to the calling thread, and `string` refers to a string.
 unsafe fn warn_if_cut_short(env: Env, string: JObject, reported: i32) {
     // SAFETY: the caller's promise.
-    let length = unsafe { super::strings::long_utf_length(env, string) };
+    let length = unsafe { super::strings::long_utf_length(env, Reference::new(string)) };
     if length != i64::from(reported) {
         log::print(&format!(
             "WARNING: large String with modified UTF-8 length {length} is reporting a reduced length of {reported} - \

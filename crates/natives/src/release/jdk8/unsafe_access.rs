@@ -100,10 +100,6 @@ fn resize(thread: &mut Thread, this: Object, address: i64, size: i64) -> Result<
 }
 
 fn try_monitor_enter(thread: &mut Thread, _: Object, object: Local) -> bool {
-    if sync::holds_lock(thread, thread.obj(object)) {
-        sync::monitor_enter(thread, object);
-        return true;
-    }
     sync::try_monitor_enter(thread, thread.obj(object))
 }
 
