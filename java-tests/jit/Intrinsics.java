@@ -1,5 +1,6 @@
 import static support.Table.*;
 
+import java.lang.reflect.Array;
 import java.util.Arrays;
 import support.Check;
 
@@ -51,6 +52,15 @@ public class Intrinsics {
         Object[] objects = {"a", 1};
         Check.hot("objects", () -> Check.all(Arrays.copyOf(objects, 1, String[].class).getClass(), Number.class.isInstance(objects[1]),
                 objects.getClass().isArray(), objects.getClass().getComponentType(), Thread.currentThread().getName(), System.identityHashCode(null)));
+        int[] three = new int[3], missing = null;
+        Check.hot("lengths", () -> Check.all(Array.getLength(three), Array.getLength(objects)));
+        Check.hot("length of null", () -> {
+            try {
+                return Array.getLength(missing);
+            } catch (NullPointerException e) {
+                return "thrown";
+            }
+        });
         Check.heat(400);
         Check.show("fma", () -> Math.fma(0.1, 0.1, -0.010000000000000002));
         Check.show("exact cases", () -> Check.all(Math.pow(2, 10), Math.pow(-1, Double.POSITIVE_INFINITY), Math.pow(1, Double.NaN),

@@ -34,5 +34,13 @@ public class FloatMode {
             System.out.printf("the next native method has %x%n", mode());
             setMode(USUAL);
         }
+        int wrong = 0;
+        for (int i = 0; i < 300_000; i++) {
+            setMode(ROUND_UP);
+            wrong += one / three == 1.0 / 3 && mode() == ROUND_UP && one / three == 1.0 / 3 ? 0 : 1;
+            setMode(USUAL);
+            wrong += mode() == USUAL ? 0 : 1;
+        }
+        System.out.println("wrong in a hot loop: " + wrong);
     }
 }

@@ -21,7 +21,7 @@ use jvm_runtime::meta::MemberId;
 use jvm_runtime::throw::{NO_SUCH_FIELD_ERROR, NO_SUCH_METHOD_ERROR};
 use jvm_runtime::{ClassRef, FieldRef, Local, MethodRef, Obj, Result, Thread, Thrown, throw};
 use jvm_sys::c_calls::Registers;
-use jvm_sys::float_mode;
+use jvm_sys::float_mode::FloatMode;
 
 /// A `jobject`: null, or the address of a root.
 pub(crate) type JObject = *mut usize;
@@ -70,7 +70,10 @@ pub(crate) use export;
 #[inline(always)]
 pub(crate) unsafe fn running<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
     // SAFETY: the caller's promise.
-    unsafe { entered(env, |thread| float_mode::in_standard(|| thread.pinning(body))) }
+    let entered = unsafe { Entered::from_c(env) };
+    let result = serving(entered.thread, entered.environment, body);
+    entered.return_to_c();
+    result
 }
 
 /// A cheaper [`running`], for a `body` that neither runs Java code, collects nor blocks.
@@ -80,31 +83,59 @@ pub(crate) unsafe fn running<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -
 #[inline(always)]
 pub(crate) unsafe fn running_leaf<R>(env: Env, body: impl FnOnce(&Thread) -> R) -> R {
     // SAFETY: the caller's promise.
-    unsafe { entered(env, |thread| body(thread)) }
+    let entered = unsafe { Entered::from_c(env) };
+    let result = body(entered.thread);
+    entered.return_to_c();
+    result
 }
 
-/// Inside a critical section the thread is running already, and stays so. If it steps aside in `body`, collections are put off.
-///
-/// # Safety
-/// As for [`running`].
+/// A thread that runs for a call from C. Inside a critical section it was running already, and stays so.
+pub(crate) struct Entered<'t> {
+    pub(crate) thread: &'t mut Thread,
+    pub(crate) environment: &'t Environment,
+}
+
+impl<'t> Entered<'t> {
+    /// # Safety
+    /// As for [`running`].
+    #[inline(always)]
+    pub(crate) unsafe fn from_c(env: Env) -> Entered<'t> {
+        // SAFETY: the caller's promise.
+        unsafe { Entered::new(Environment::at(env).thread(), Environment::at(env)) }
+    }
+
+    /// # Safety
+    /// These belong to the calling OS thread, which is in C code.
+    #[inline(always)]
+    pub(crate) unsafe fn new(thread: &'t mut Thread, environment: &'t Environment) -> Entered<'t> {
+        if environment.critical_depth.get() == 0 {
+            // SAFETY: outside a critical section, a thread in C stands aside.
+            unsafe { thread.enter_running() };
+        }
+        Entered { thread, environment }
+    }
+
+    #[inline(always)]
+    pub(crate) fn return_to_c(self) {
+        if self.environment.critical_depth.get() == 0 {
+            // SAFETY: nothing has the thread any more.
+            unsafe { self.thread.leave_running() };
+        }
+    }
+}
+
+/// What [`running`] adds to [`running_leaf`]. If the thread steps aside inside a critical section, collections are put off.
 #[inline(always)]
-pub(crate) unsafe fn entered<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
-    // SAFETY: the caller's promise.
-    let (environment, thread) = unsafe { (Environment::at(env), Environment::at(env).thread()) };
+pub(crate) fn serving<R>(thread: &mut Thread, environment: &Environment, body: impl FnOnce(&mut Thread) -> R) -> R {
     let is_critical = environment.critical_depth.get() != 0;
     if is_critical {
         thread.carrier().raw_addresses.update(|calls| calls + 1);
-    } else {
-        // SAFETY: outside a critical section, a thread in C stands aside.
-        unsafe { thread.enter_running() };
     }
-    let result = body(thread);
+    let callers_mode = FloatMode::enter_standard();
+    let result = thread.pinning(body);
+    callers_mode.resume();
     if is_critical {
         thread.carrier().raw_addresses.update(|calls| calls - 1);
-    }
-    if environment.critical_depth.get() == 0 {
-        // SAFETY: the thread returns to C.
-        unsafe { thread.leave_running() };
     }
     result
 }

@@ -13,10 +13,9 @@
 
 use jvm_runtime::throw::ILLEGAL_ARGUMENT;
 use jvm_runtime::{ClassRef, KnownClass, Obj, Thread, Thrown, throw};
-use jvm_sys::float_mode;
 
-use crate::entry::{Env, JObject, ToC, entered};
-use crate::environment;
+use crate::entry::{Entered, JObject, ToC, serving};
+use crate::environment::{self, Environment};
 
 macro_rules! leaf {
     ($($(#[$attribute:meta])* $visibility:vis fn $name:ident $(<$generic:ident: $bound:path>)?
@@ -26,26 +25,34 @@ macro_rules! leaf {
             env: $crate::entry::Env,
             $($parameter: $type),*
         ) $(-> $result)? {
-            let body = |$thread: &jvm_runtime::Thread| -> Result<_, $crate::leaf::Refusal> { $body };
+            #[inline(always)]
+            fn body$(<$generic: $bound>)?(
+                $thread: &jvm_runtime::Thread,
+                $($parameter: $type),*
+            ) -> Result<$crate::entry::entry!(@result $($result)?), $crate::leaf::Refusal> $body
+
             // SAFETY: C passes the calling thread's environment.
-            unsafe { $crate::leaf::run(env, body) }
+            let entered = unsafe { $crate::entry::Entered::from_c(env) };
+            let result = body$(::<$generic>)?(entered.thread, $($parameter),*);
+            $crate::leaf::finish(entered, result)
         }
     )*};
 }
 pub(crate) use leaf;
 
-/// # Safety
-/// `env` belongs to the calling thread, which is in C code.
 #[inline(always)]
-pub(crate) unsafe fn run<R: ToC<C = R>>(env: Env, body: impl FnOnce(&Thread) -> Result<R, Refusal>) -> R {
-    let attempt = |thread: &mut Thread| {
-        body(thread).unwrap_or_else(|refusal| {
-            refusal.throw(thread);
-            R::FAILED
-        })
-    };
-    // SAFETY: the caller's promise.
-    unsafe { entered(env, attempt) }
+pub(crate) fn finish<R: ToC<C = R>>(entered: Entered<'_>, result: Result<R, Refusal>) -> R {
+    let result = result.unwrap_or_else(|refusal| {
+        refuse(entered.thread, entered.environment, refusal);
+        R::FAILED
+    });
+    entered.return_to_c();
+    result
+}
+
+#[cold]
+fn refuse(thread: &mut Thread, environment: &Environment, refusal: Refusal) {
+    serving(thread, environment, |thread| refusal.throw(thread));
 }
 
 /// An exception that is yet to be thrown.
@@ -68,7 +75,7 @@ impl Refusal {
 
     #[cold]
     pub(crate) fn throw(self, thread: &mut Thread) -> Thrown {
-        float_mode::in_standard(|| thread.pinning(self.0))
+        self.0(thread)
     }
 }
 

@@ -8,7 +8,6 @@ use jvm_sys::transitions::MOST_WORDS;
 pub(crate) struct Shuffle {
     integers: [u8; MOST_WORDS],
     floats: [u8; FLOAT_REGISTERS],
-    has_floats: bool,
 }
 
 impl Shuffle {
@@ -23,16 +22,20 @@ impl Shuffle {
         }
         for (place, index) in floats {
             *shuffle.floats.get_mut(place)? = index.try_into().ok()?;
-            shuffle.has_floats = true;
         }
         Some(shuffle)
     }
 
-    /// Neither sequence may be longer than the words are many.
+    /// Gives the first `N` of each sequence, taking the words from `word` by their index.
     #[inline(always)]
-    pub(crate) fn apply<const N: usize>(&self, words: [u64; N]) -> ([u64; N], Option<FloatRegisters>) {
-        let word = |index: u8| words.get(usize::from(index)).copied().unwrap_or(0);
-        let floats = || std::array::from_fn(|place| if place < N { word(self.floats[place]) } else { 0 });
-        (std::array::from_fn(|place| word(self.integers[place])), self.has_floats.then(floats))
+    pub(crate) fn apply<const N: usize>(&self, word: impl Fn(usize) -> u64) -> ([u64; N], FloatRegisters) {
+        let (mut integers, mut floats) = ([0; N], FloatRegisters::default());
+        for (integer, &index) in integers.iter_mut().zip(&self.integers) {
+            *integer = word(index.into());
+        }
+        for (float, &index) in floats.iter_mut().zip(&self.floats).take(N) {
+            *float = word(index.into());
+        }
+        (integers, floats)
     }
 }

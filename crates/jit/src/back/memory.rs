@@ -58,10 +58,10 @@ impl Lowering<'_> {
         result.expect("an allocation has a result")
     }
 
-    /// Takes an unlocked object's lock, or enters again the lock that the thread took last. `runtime::sync` has the rules.
+    /// Takes an unlocked object's lock, or enters again one that is on the lock stack. `runtime::sync` has the rules.
     pub(super) fn lock(&mut self, node: &Node, object: clif::Value) {
-        let (held, push, slow) = (self.new_block(), self.new_block(), self.cold_block());
-        let entry = self.builder.append_block_param(push, I64);
+        let (held, search, push, slow) = (self.new_block(), self.new_block(), self.new_block(), self.cold_block());
+        let [place, entry] = [search, push].map(|block| self.builder.append_block_param(block, I64));
         let [top, last] = [thread::LOCK_TOP_OFFSET, thread::LOCK_LAST_OFFSET].map(|offset| self.load_thread(offset));
         let full = self.builder.ins().icmp(IntCC::Equal, top, last);
         self.leave_if(full, slow);
@@ -75,10 +75,17 @@ impl Lowering<'_> {
         self.builder.ins().brif(raced, slow, &[], push, &[object.into()]);
 
         self.builder.switch_to_block(held);
-        let newest = self.builder.ins().load(I64, TRUSTED, top, 0);
-        let [newest, again] = [newest, object].map(|word| self.builder.ins().bor_imm_u(word, thread::RECURSIVE as i64));
-        let other = self.builder.ins().icmp(IntCC::NotEqual, newest, again);
-        self.builder.ins().brif(other, slow, &[], push, &[again.into()]);
+        let again = self.builder.ins().bor_imm_u(object, thread::RECURSIVE as i64);
+        self.builder.ins().jump(search, &[top.into()]);
+
+        self.builder.switch_to_block(search);
+        let seen = self.builder.ins().load(I64, TRUSTED, place, 0);
+        let is_bottom = self.builder.ins().icmp_imm_u(IntCC::Equal, seen, 0);
+        self.leave_if(is_bottom, slow);
+        let seen = self.builder.ins().bor_imm_u(seen, thread::RECURSIVE as i64);
+        let other = self.builder.ins().icmp(IntCC::NotEqual, seen, again);
+        let below = self.builder.ins().iadd_imm_s(place, -8);
+        self.builder.ins().brif(other, search, &[below.into()], push, &[again.into()]);
 
         self.builder.switch_to_block(push);
         self.builder.ins().store(TRUSTED, entry, top, 8);

@@ -71,6 +71,11 @@ impl Builder<'_, '_> {
             }
             (b"java/lang/Thread", b"ensureMaterializedForStackWalk", _) => self.editor.graph.int(0),
             (b"java/lang/VirtualThread", name, _) if name.starts_with(b"notifyJvmti") => self.editor.graph.int(0),
+            (b"java/lang/reflect/Array", b"getLength", &[array])
+                if self.editor.stamp(array).reference().class.is_some_and(|class| Class::of(class).is_array()) =>
+            {
+                self.array_length(array)?
+            }
             (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {
                 return self.reflective_array(method, component, length);
             }

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use jvm_runtime::call::{Arguments, Binding, NativeBody, Stub};
 use jvm_runtime::meta::PerMethod;
 use jvm_runtime::{BasicType, Local, MethodKind, MethodRef, Result, Thread, Thrown, flags};
-use jvm_sys::c_calls::{Call, MOST_INTEGERS, Registers};
+use jvm_sys::c_calls::{Call, MOST_INTEGERS, Registers, call_directly};
 
 use super::checked;
-use crate::environment::{Env, env_of, in_c};
+use crate::environment::{Callee, InC, env_of};
 use crate::shuffle::Shuffle;
 
 static C_FUNCTIONS: PerMethod<CFunction> = PerMethod::new();
@@ -65,7 +65,7 @@ pub(crate) fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     call.integer(env_of(thread) as u64);
     if method.is_static() {
         // SAFETY: the method has just been called.
-        call.integer(unsafe { arguments.add_mirror() } as u64);
+        call.integer(unsafe { arguments.add_mirror(method.class()) } as u64);
     }
     for (index, basic_type) in method.argument_types().iter().enumerate() {
         let word = arguments.word(index);
@@ -77,7 +77,12 @@ pub(crate) fn run(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     }
     let address = function_of(&method).address.load(Ordering::Acquire);
     // SAFETY: the library that supplied the function vouches for its signature.
-    unsafe { finish(thread, method, |_| call.make(address)) }
+    unsafe {
+        let in_c = InC::begin(thread, Callee { method: Some(method), hot_function: None });
+        let result = call.make(address);
+        in_c.end();
+        outcome(thread, method, result)
+    }
 }
 
 /// Calls a function whose floating-point arguments all fit in registers.
@@ -85,43 +90,41 @@ struct Direct<const IS_STATIC: bool, const HAS_FLOATS: bool>;
 
 impl<const IS_STATIC: bool, const HAS_FLOATS: bool> NativeBody for Direct<IS_STATIC, HAS_FLOATS> {
     #[inline(always)]
-    fn run<const N: usize>(thread: &mut Thread, arguments: Arguments, mut words: [u64; N]) -> Result<u64> {
-        let method = arguments.method();
+    fn run<const N: usize>(
+        thread: &mut Thread,
+        method: MethodRef,
+        arguments: Arguments,
+        mut words: [u64; N],
+    ) -> Result<u64> {
         let function = function_of(&method);
-        for (index, word) in words.iter_mut().enumerate() {
-            if function.references >> index & 1 != 0 && *word != 0 {
-                *word = arguments.slot(index) as u64;
+        if function.references != 0 {
+            for (index, word) in words.iter_mut().enumerate() {
+                let is_object = (function.references >> index & 1 != 0) & (*word != 0);
+                *word = std::hint::select_unpredictable(is_object, arguments.slot(index) as u64, *word);
             }
         }
-        let (words, floats) = if HAS_FLOATS { function.shuffle.apply(words) } else { (words, None) };
-        let (mut integers, first) = ([0; MOST_INTEGERS], 1 + usize::from(IS_STATIC));
-        if IS_STATIC {
-            // SAFETY: the method has just been called.
-            integers[1] = unsafe { arguments.add_mirror() } as u64;
-        }
-        integers[first..first + N].copy_from_slice(&words);
+        let word = |index: usize| words.get(index).copied().unwrap_or(0);
+        let shuffled = if HAS_FLOATS { Some(function.shuffle.apply::<N>(word)) } else { None };
+        let (words, floats) = shuffled.map_or((words, None), |(integers, floats)| (integers, Some(floats)));
         let address = function.address.load(Ordering::Acquire);
-        // SAFETY: as in `run`.
+        // SAFETY: the method has just been called, and the library that supplied the function vouches for its signature.
         unsafe {
-            finish(
-                thread,
-                method,
-                #[inline(always)]
-                |env| {
-                    integers[0] = env as u64;
-                    jvm_sys::c_calls::call_directly(address, &integers[..first + N], floats)
-                },
-            )
+            let class = if IS_STATIC { arguments.add_mirror(method.class()) as u64 } else { 0 };
+            let in_c = InC::begin(thread, Callee { method: Some(method), hot_function: Some(address) });
+            let (mut integers, first) = ([class; MOST_INTEGERS], 1 + usize::from(IS_STATIC));
+            integers[0] = in_c.env() as u64;
+            integers[first..first + N].copy_from_slice(&words);
+            let result = call_directly(address, &integers[..first + N], floats);
+            in_c.end();
+            outcome(thread, method, result)
         }
     }
 }
 
 /// # Safety
-/// `call` gives a value of the method's return type.
+/// The method's function has just returned this.
 #[inline(always)]
-unsafe fn finish(thread: &mut Thread, method: MethodRef, call: impl FnOnce(Env) -> Registers) -> Result<u64> {
-    // The class library's own code, such as that of `StrictMath`, needs Java's floating-point mode.
-    let result = in_c(thread, || !method.class().is_boot(), call);
+unsafe fn outcome(thread: &Thread, method: MethodRef, result: Registers) -> Result<u64> {
     match method.return_type() {
         _ if thread.has_exception() => Err(Thrown::pending()),
         BasicType::Int | BasicType::Long => Ok(result.integer),

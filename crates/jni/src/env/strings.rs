@@ -1,6 +1,7 @@
 //! Strings. C always gets a copy, as a compact string has no UTF-16 form in the heap.
 
 use std::ffi::c_void;
+use std::ops::Range;
 
 use jvm_classfile::mutf8;
 use jvm_runtime::meta::STRING;
@@ -53,19 +54,25 @@ leaf! {
     }
 
     pub(super) fn get_region(thread, string: Reference, start: i32, count: i32, buffer: *mut u16) {
-        let units = region(checked(thread, string)?, start, count)?;
-        // SAFETY: C supplies room for the units.
-        unsafe { std::ptr::copy(units.as_ptr().cast::<u8>(), buffer.cast(), size_of_val(&units[..])) };
+        let string = checked(thread, string)?;
+        let range = region(string, start, count)?;
+        if !range.is_empty() {
+            // SAFETY: C supplies room for the units.
+            string.read_units(range.start, unsafe { std::slice::from_raw_parts_mut(buffer.cast(), range.len()) });
+        }
         Ok(())
     }
 
     /// Like HotSpot it adds a terminator, which the JDK's libraries rely on.
     pub(super) fn get_utf_region(thread, string: Reference, start: i32, count: i32, buffer: *mut u8) {
-        let mut text = mutf8::from_utf16(&region(checked(thread, string)?, start, count)?);
-        text.push(0);
+        let string = checked(thread, string)?;
+        let text = string.mutf8_of(region(string, start, count)?);
         if !buffer.is_null() {
             // SAFETY: C supplies room for the text.
-            unsafe { std::ptr::copy(text.as_ptr(), buffer, text.len()) };
+            unsafe {
+                buffer.copy_from(text.as_ptr(), text.len());
+                buffer.add(text.len()).write(0);
+            }
         }
         Ok(())
     }
@@ -106,6 +113,9 @@ unsafe fn copy_out<T>(
 fn encoded_length(string: Obj<'_>, limit: usize) -> usize {
     const CHUNK: usize = 4096;
     let (length, mut total) = (string.string_length(), 0);
+    if string.plain_text(0..length).is_some() {
+        return length.min(limit);
+    }
     for start in (0..length).step_by(CHUNK) {
         for size in string.string_units(start..length.min(start + CHUNK)).into_iter().map(mutf8::encoded_length) {
             if size > limit - total {
@@ -125,9 +135,9 @@ fn checked(thread: &Thread, string: Reference) -> Result<Obj<'_>, Refusal> {
     if string.is_a(&STRING) { Ok(string) } else { Err(Refusal::new(&ILLEGAL_ARGUMENT, message)) }
 }
 
-fn region(string: Obj<'_>, start: i32, count: i32) -> Result<Vec<u16>, Refusal> {
+fn region(string: Obj<'_>, start: i32, count: i32) -> Result<Range<usize>, Refusal> {
     if start < 0 || count < 0 || start as usize + count as usize > string.string_length() {
         return Err(Refusal::by(|thread| throw::empty(thread, &INDEX_OUT_OF_BOUNDS)));
     }
-    Ok(string.string_units(start as usize..start as usize + count as usize))
+    Ok(start as usize..start as usize + count as usize)
 }

@@ -6,8 +6,9 @@ use std::cell::Cell;
 use std::sync::OnceLock;
 
 use jvm_runtime::thread::Carrier;
-use jvm_runtime::{Local, Obj, Thread};
+use jvm_runtime::{Local, MethodRef, Obj, Thread};
 use jvm_sys::float_mode::FloatMode;
+use jvm_sys::mode_keepers;
 
 use self::local_frames::LocalFrames;
 
@@ -23,8 +24,8 @@ pub(crate) struct Environment {
     carrier: *const Carrier,
     /// Critical sections that are open.
     pub(crate) critical_depth: Cell<u32>,
-    /// The floating-point mode that a program's C code last left the thread in.
-    float_mode: Cell<FloatMode>,
+    /// The floating-point mode that a program's C code last left the thread in, unless that is Java's.
+    float_mode: Cell<Option<FloatMode>>,
     pub(crate) frames: LocalFrames,
 }
 
@@ -65,42 +66,84 @@ impl Environment {
         unsafe { &mut *(*self.carrier).innermost() }
     }
 
-    /// Runs C code, and then goes back to Java's floating-point mode. A program's code gets the mode that its last call left,
-    /// on which it may rely.
+    /// Before a call to C: a program's code gets the floating-point mode that its last call left, on which it may rely.
+    /// Returns whether the mode may not be Java's afterwards.
     #[inline(always)]
-    pub(crate) fn in_float_mode<R>(&self, is_programs: impl FnOnce() -> bool, body: impl FnOnce() -> R) -> R {
-        if !self.float_mode.get().is_standard() {
-            std::hint::cold_path();
-            if is_programs() {
-                self.float_mode.take().resume();
-            }
+    pub(crate) fn resume_float_mode(&self, callee: Callee) -> bool {
+        if self.float_mode.get().is_some() {
+            self.resume_own_float_mode(callee.method);
+            return true;
         }
-        let result = body();
+        !callee.hot_function.is_some_and(|function| mode_keepers::keeps_mode(function, callee.method.is_some()))
+    }
+
+    /// The class library's own code, such as that of `StrictMath`, needs Java's mode.
+    #[cold]
+    fn resume_own_float_mode(&self, method: Option<MethodRef>) {
+        if method.is_none_or(|method| !method.class().is_boot()) {
+            self.float_mode.take().unwrap_or_default().resume();
+        }
+    }
+
+    /// After a call to C: goes back to Java's mode.
+    #[inline(always)]
+    pub(crate) fn suspend_float_mode(&self) {
         let mode = FloatMode::enter_standard();
         if !mode.is_standard() {
-            std::hint::cold_path();
-            self.float_mode.set(mode);
+            self.float_mode.set(Some(mode));
         }
-        result
     }
 }
 
-/// Runs C code that may use JNI, standing aside and in a local frame of its own. The top frame is a native one.
-#[inline(always)]
-pub(crate) fn in_c<R>(thread: &mut Thread, is_programs: impl FnOnce() -> bool, body: impl FnOnce(Env) -> R) -> R {
-    let env = env_of(thread);
-    // SAFETY: a thread that is in C stays on its carrier.
-    let environment = unsafe { Environment::at(env) };
-    let critical_depth = environment.critical_depth.take();
-    // SAFETY: C reaches the heap only through JNI, which makes the thread run first.
-    unsafe { thread.leave_running() };
-    let result = environment.in_float_mode(is_programs, || body(env));
-    if environment.critical_depth.replace(critical_depth) == 0 {
-        // SAFETY: it stands aside, as C left no critical section open.
-        unsafe { thread.enter_running() };
+/// The C code that is about to run.
+#[derive(Clone, Copy)]
+pub(crate) struct Callee {
+    /// The native method that it implements, unless it is a foreign function.
+    pub(crate) method: Option<MethodRef>,
+    /// Its address, if it is called often enough to be worth examining.
+    pub(crate) hot_function: Option<usize>,
+}
+
+/// A thread's time in C code that may use JNI: it stands aside, and has a local frame of its own.
+///
+/// It is not a function that takes a closure, as the stubs are quick only if all of this is inlined.
+#[must_use]
+pub(crate) struct InC<'t> {
+    thread: &'t mut Thread,
+    environment: &'t Environment,
+    outer_critical_depth: u32,
+    may_change_mode: bool,
+}
+
+impl<'t> InC<'t> {
+    /// # Safety
+    /// The top frame is a native one, and [`InC::end`] is called before the thread is used again.
+    #[inline(always)]
+    pub(crate) unsafe fn begin(thread: &'t mut Thread, callee: Callee) -> InC<'t> {
+        // SAFETY: a thread that is in C stays on its carrier.
+        let environment = unsafe { Environment::at(env_of(thread)) };
+        let outer_critical_depth = environment.critical_depth.take();
+        // SAFETY: C reaches the heap only through JNI, which makes the thread run first.
+        unsafe { thread.leave_running() };
+        InC { thread, environment, outer_critical_depth, may_change_mode: environment.resume_float_mode(callee) }
     }
-    environment.frames.close(thread);
-    result
+
+    #[inline(always)]
+    pub(crate) fn env(&self) -> Env {
+        std::ptr::from_ref(self.environment).cast_mut().cast()
+    }
+
+    #[inline(always)]
+    pub(crate) fn end(self) {
+        if self.may_change_mode {
+            self.environment.suspend_float_mode();
+        }
+        if self.environment.critical_depth.replace(self.outer_critical_depth) == 0 {
+            // SAFETY: it stands aside, as C left no critical section open.
+            unsafe { self.thread.enter_running() };
+        }
+        self.environment.frames.close(self.thread);
+    }
 }
 
 #[inline(always)]

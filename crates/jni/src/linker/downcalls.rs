@@ -7,7 +7,7 @@ use jvm_sys::c_calls::{ArgumentRegisters, INTEGER_REGISTERS, call_directly, call
 use smallvec::SmallVec;
 
 use super::{NO_RESULTS, Place, Results, places};
-use crate::environment::{Environment, in_c};
+use crate::environment::{Callee, Environment, InC};
 use crate::shuffle::Shuffle;
 
 pub(crate) const TABLE: Table = natives!("jdk/internal/foreign/abi/NativeEntryPoint" {
@@ -31,7 +31,8 @@ struct Downcall {
 
 /// A call whose first word is the function, and that passes all else in registers.
 struct Plain {
-    shuffle: Shuffle,
+    /// There is none if the other words are the integer registers, in their order.
+    shuffle: Option<Shuffle>,
     returns_float: bool,
 }
 
@@ -43,10 +44,12 @@ impl Plain {
             Place::Register(register) => Some((register, index)),
             _ => None,
         });
+        let is_in_order =
+            registers.clone().all(|(register, index)| register < INTEGER_REGISTERS && register + 1 == index);
         let integers = registers.clone().filter(|&(register, _)| register < INTEGER_REGISTERS);
         let floats = registers.filter_map(|(register, index)| Some((register.checked_sub(INTEGER_REGISTERS)?, index)));
         let shuffle = Shuffle::new(integers, floats).filter(|_| others.iter().all(is_plain))?;
-        Some(Plain { shuffle, returns_float: results.is_only_float() })
+        Some(Plain { shuffle: (!is_in_order).then_some(shuffle), returns_float: results.is_only_float() })
     }
 }
 
@@ -85,33 +88,56 @@ impl Downcall {
     #[inline(always)]
     unsafe fn of<'a>(word: u64) -> Option<&'a Downcall> {
         // SAFETY: the caller's promise.
-        unsafe { Obj::from_word(word).map(|entry_point| &*(entry_point.get(&STUB) as *const Downcall)) }
+        unsafe { Obj::from_word(word).map(|entry_point| &*entry_point.load::<*const Downcall>(STUB.offset())) }
     }
 
     #[inline(always)]
-    fn run<R>(&self, thread: &mut Thread, call: impl FnOnce() -> R) -> R {
+    fn run<R>(&self, thread: &mut Thread, hot_function: Option<usize>, call: impl Fn() -> R) -> R {
+        let callee = Callee { method: None, hot_function };
         if self.stands_aside {
-            in_c(thread, || true, |_| call())
-        } else {
-            Environment::of(thread).in_float_mode(|| true, call)
+            // SAFETY: the top frame is that of `linkToNative`.
+            let in_c = unsafe { InC::begin(thread, callee) };
+            let result = call();
+            in_c.end();
+            return result;
         }
+        let environment = Environment::of(thread);
+        let (may_change_mode, result) = (environment.resume_float_mode(callee), call());
+        if may_change_mode {
+            environment.suspend_float_mode();
+        }
+        result
     }
 }
 
 impl NativeBody for Plain {
     #[inline(always)]
-    fn run<const N: usize>(thread: &mut Thread, arguments: Arguments, words: [u64; N]) -> Result<u64> {
+    fn run<const N: usize>(thread: &mut Thread, _: MethodRef, arguments: Arguments, words: [u64; N]) -> Result<u64> {
         // SAFETY: it is that argument.
         let downcall = words.last().and_then(|&word| unsafe { Downcall::of(word) });
-        let Some(downcall @ Downcall { plain: Some(plain), .. }) = downcall else { return call_any(thread, arguments) };
-        let (integers, floats) = plain.shuffle.apply(words);
-        let integers = &integers[..N.saturating_sub(2).clamp(1, INTEGER_REGISTERS)];
-        let result = downcall.run(
-            thread,
-            #[inline(always)]
-            // SAFETY: the program has vouched for the function and its signature.
-            || unsafe { call_directly(words[0] as usize, integers, floats) },
-        );
+        let Some(downcall @ Downcall { plain: Some(plain), .. }) = downcall.filter(|_| N >= 2) else {
+            return call_any(thread, arguments);
+        };
+        let (function, count) = (words[0] as usize, N.saturating_sub(2).clamp(1, INTEGER_REGISTERS));
+        // SAFETY: the program has vouched for the function and its signature.
+        let result = unsafe {
+            if let Some(shuffle) = &plain.shuffle {
+                let (integers, floats) = shuffle.apply::<N>(|index| arguments.word(index));
+                downcall.run(
+                    thread,
+                    Some(function),
+                    #[inline(always)]
+                    || call_directly(function, &integers[..count], Some(floats)),
+                )
+            } else {
+                downcall.run(
+                    thread,
+                    Some(function),
+                    #[inline(always)]
+                    || call_directly(function, &words[1..=count], None),
+                )
+            }
+        };
         Ok(if plain.returns_float { result.float.to_bits() } else { result.integer })
     }
 }
@@ -137,20 +163,21 @@ fn call_any(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
         *destination = arguments.word(index).wrapping_add(offset);
     }
 
-    let mut results = NO_RESULTS;
     // SAFETY: the program has vouched for the function and its signature. The library has checked the other two
     // addresses, and keeps their memory open during the call.
     unsafe {
-        downcall.run(thread, || {
+        let results = downcall.run(thread, None, || {
+            let mut results = NO_RESULTS;
             call_laid_out(function as usize, &registers, stack.as_ptr(), stack.len(), &mut results);
             if errno != 0 {
                 (errno as *mut i32).write_unaligned(jvm_sys::posix::errno());
             }
+            results
         });
         if buffer != 0 {
             let store = |(register, word)| (buffer as *mut u64).add(word).write_unaligned(results[register]);
             downcall.results.in_buffer().for_each(store);
         }
+        Ok(downcall.results.only().map_or(0, |register| results[register]))
     }
-    Ok(downcall.results.only().map_or(0, |register| results[register]))
 }

@@ -15,9 +15,9 @@ use jvm_sys::{Mapping, float_mode};
 use parking_lot::Mutex;
 
 use super::{Place, Results, places};
-use crate::entry::running;
+use crate::entry::{Entered, serving};
 use crate::env::invoke_with;
-use crate::environment::env_of;
+use crate::environment::Environment;
 
 pub(crate) const LINKER: Table = natives!("jdk/internal/foreign/abi/UpcallLinker" {
     "registerNatives" => nothing,
@@ -105,17 +105,22 @@ unsafe extern "C" fn serve(
             give_up("an exception cannot be thrown to the C caller of an upcall")
         })
     };
-    let thread = Thread::current().unwrap_or_else(|| float_mode::in_standard(attach));
+    let mut thread = Thread::current().unwrap_or_else(|| float_mode::in_standard(attach));
     // SAFETY: the thread is the calling one, which is in C code.
-    let result = unsafe { running(env_of(thread.as_ref()), call) };
+    let entered = unsafe { Entered::new(thread.as_mut(), Environment::of(thread.as_ref())) };
+    let result = serving(entered.thread, entered.environment, call);
+    entered.return_to_c();
 
-    let mut results = super::NO_RESULTS;
-    match upcall.results.only() {
-        Some(register) => results[register] = result,
-        None => upcall.results.in_buffer().for_each(|(register, word)| results[register] = buffer[word]),
-    }
     // SAFETY: `enter` has made room.
-    unsafe { out.write(results) };
+    let results = unsafe {
+        out.write([result; _]);
+        &mut *out
+    };
+    if upcall.results.only().is_none() {
+        for (register, word) in upcall.results.in_buffer() {
+            results[register] = buffer[word];
+        }
+    }
 }
 
 /// Detaches a thread that C started, when it ends.

@@ -219,7 +219,12 @@ pub(crate) fn reallocate(_: &mut Thread, _: Unsafe, address: i64, size: i64) -> 
         return 0;
     }
     // SAFETY: see the module's comment.
-    unsafe { jvm_sys::allocator::realloc(address as *mut _, size as usize) as i64 }
+    unsafe {
+        match address {
+            0 => jvm_sys::allocator::malloc(size as usize) as i64,
+            _ => jvm_sys::allocator::realloc(address as *mut _, size as usize) as i64,
+        }
+    }
 }
 
 fn free(_: &mut Thread, _: Unsafe, address: i64) {

@@ -10,7 +10,7 @@ use jvm_sys::transitions::{self, Callee};
 
 use crate::meta::PerMethod;
 use crate::thread::{Frame, FrameKind};
-use crate::{Local, MethodRef, Result, Thread, sync, throw};
+use crate::{ClassRef, Local, MethodRef, Result, Thread, sync, throw};
 
 pub trait Natives: Send + Sync {
     /// Finds a native method's implementation, or throws `UnsatisfiedLinkError`.
@@ -47,7 +47,12 @@ pub struct Stub(usize);
 /// Like a [`NativeFn`], but it is compiled into a stub for each number of arguments.
 pub trait NativeBody {
     /// `words` are what the frame holds at first.
-    fn run<const N: usize>(thread: &mut Thread, arguments: Arguments, words: [u64; N]) -> Result<u64>;
+    fn run<const N: usize>(
+        thread: &mut Thread,
+        method: MethodRef,
+        arguments: Arguments,
+        words: [u64; N],
+    ) -> Result<u64>;
 }
 
 impl Stub {
@@ -66,11 +71,20 @@ impl<B: NativeBody> Callee for Framed<B> {
 
     #[inline(always)]
     unsafe fn run<const N: usize>(thread: *mut (), method: usize, words: [u64; N]) -> u64 {
-        // SAFETY: compiled code passes its thread, and the record of a method that has `N` arguments.
+        // SAFETY: compiled code passes its thread, and the record of a method that has `N` arguments. The frame stack
+        // was checked for its marker, and the native one at its entry.
         unsafe {
             let (thread, method) = (&mut *thread.cast::<Thread>(), std::mem::transmute::<usize, MethodRef>(method));
             let fill = |place: *mut u64| place.cast::<[u64; N]>().write(words);
-            in_frame(thread, method, N, fill, |thread, arguments| B::run(thread, arguments, words)).unwrap_or(0)
+            in_frame(
+                thread,
+                method,
+                N,
+                fill,
+                #[inline(always)]
+                |thread, arguments| B::run(thread, method, arguments, words),
+            )
+            .unwrap_or(0)
         }
     }
 }
@@ -80,28 +94,30 @@ struct Bound;
 
 impl NativeBody for Bound {
     #[inline(always)]
-    fn run<const N: usize>(thread: &mut Thread, arguments: Arguments, _: [u64; N]) -> Result<u64> {
-        bound_function(arguments.method()).unwrap_or(bind_and_call)(thread, arguments)
+    fn run<const N: usize>(thread: &mut Thread, method: MethodRef, arguments: Arguments, _: [u64; N]) -> Result<u64> {
+        bound_function(method).unwrap_or(bind_and_call)(thread, arguments)
     }
 }
 
 /// The arguments of a running native method, the receiver first. Its frame roots them.
 #[derive(Clone, Copy)]
-pub struct Arguments(*mut Frame);
+pub struct Arguments {
+    frame: *mut Frame,
+    count: usize,
+}
 
 impl Arguments {
     #[inline(always)]
     pub fn method(self) -> MethodRef {
         // SAFETY: a native frame has its method.
-        unsafe { (*self.0).method.unwrap_unchecked() }
+        unsafe { (*self.frame).method.unwrap_unchecked() }
     }
 
     /// The address of an argument's word.
     #[inline(always)]
     pub fn slot(self, index: usize) -> *mut u64 {
-        // SAFETY: the frame is live.
-        assert!(index < unsafe { (*self.0).word_count } as usize);
-        Frame::words(self.0).wrapping_add(index)
+        assert!(index < self.count);
+        Frame::words(self.frame).wrapping_add(index)
     }
 
     #[inline(always)]
@@ -114,14 +130,14 @@ impl Arguments {
     /// keeps this one alive, so the word serves as a root.
     ///
     /// # Safety
-    /// It is called at most once, while this is the top frame.
+    /// This is the top frame, and `class` is its method's.
     #[inline(always)]
-    pub unsafe fn add_mirror(self) -> *mut u64 {
+    pub unsafe fn add_mirror(self, class: ClassRef) -> *mut u64 {
         // SAFETY: the caller's promise, and the stack's slack has room for a word more.
         unsafe {
-            let slot = Frame::next(self.0).cast::<u64>();
-            slot.write(self.method().class().mirror().address() as u64);
-            (*self.0).word_count += 1;
+            let slot = Frame::words(self.frame).add(self.count);
+            slot.write(class.mirror().address() as u64);
+            (*self.frame).word_count = self.count as u32 + 1;
             slot
         }
     }
@@ -155,6 +171,10 @@ fn bound_function(method: MethodRef) -> Option<NativeFn> {
 pub(crate) unsafe fn call_native(thread: &mut Thread, method: MethodRef, arguments: *const u64) -> Result<u64> {
     let function = bound_function(method).filter(|_| !method.is_synchronized()).unwrap_or(bind_and_call);
     let count = method.argument_count();
+    // SAFETY: the top frame is on this thread's stack.
+    if !thread.has_room_for(unsafe { Frame::next(thread.top_frame()) }) || !thread.has_stack() {
+        return Err(throw::stack_overflow(thread));
+    }
     // SAFETY: the caller's promise. The arguments may be in place already.
     unsafe {
         let fill = |place: *mut u64| {
@@ -169,21 +189,19 @@ pub(crate) unsafe fn call_native(thread: &mut Thread, method: MethodRef, argumen
 /// Runs `body` in a native frame and a handle scope.
 ///
 /// # Safety
-/// The method has `count` arguments, and `fill` writes them to the address that it gets.
+/// The method has `count` arguments, and `fill` writes them to the address that it gets. Both stacks have been
+/// checked since the last frame was pushed.
 #[inline(always)]
 unsafe fn in_frame(
     thread: &mut Thread,
     method: MethodRef,
     count: usize,
     fill: impl FnOnce(*mut u64),
-    body: impl FnOnce(&mut Thread, Arguments) -> Result<u64>,
+    body: impl Fn(&mut Thread, Arguments) -> Result<u64>,
 ) -> Result<u64> {
     let caller = thread.top_frame();
     // SAFETY: the top frame is on this thread's stack.
     let frame = unsafe { Frame::next(caller) };
-    if !thread.has_room_for(frame) || !thread.has_stack() {
-        return Err(throw::stack_overflow(thread));
-    }
     fill(Frame::words(frame));
     // SAFETY: the stack's slack has room for any method's arguments.
     unsafe {
@@ -194,7 +212,7 @@ unsafe fn in_frame(
         thread.set_top_frame(frame);
     }
     let mark = thread.handle_mark();
-    let result = body(thread, Arguments(frame));
+    let result = body(thread, Arguments { frame, count });
     thread.release_handles(mark);
     let result = if thread.safepoint_requested() { sync::serve_after_native(thread, method, result) } else { result };
     // SAFETY: it was the top frame before the call.

@@ -42,10 +42,11 @@ impl InternTable {
 
 /// Calls `with` on the contents that a string of these units has.
 fn compact<R>(units: &[u16], with: impl FnOnce(Contents) -> R) -> R {
-    if release().compact_strings && units.iter().all(|&unit| unit <= 0xff) {
+    if release().compact_strings && units.iter().fold(0, |bits, &unit| bits | unit) <= 0xff {
         with((LATIN1, &units.iter().map(|&unit| unit as u8).collect::<Vec<_>>()))
     } else {
-        with((UTF16, &units.iter().flat_map(|unit| unit.to_ne_bytes()).collect::<Vec<_>>()))
+        // SAFETY: any value can be read as its bytes.
+        with((UTF16, unsafe { std::slice::from_raw_parts(units.as_ptr().cast(), size_of_val(units)) }))
     }
 }
 

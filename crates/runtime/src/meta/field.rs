@@ -41,6 +41,7 @@ impl Field {
         }
     }
 
+    #[inline]
     pub fn class(&self) -> ClassRef {
         self.class
     }
@@ -51,6 +52,7 @@ impl Field {
     }
 
     /// The offset in an instance or, for a static field, in the class's mirror.
+    #[inline]
     pub fn offset(&self) -> usize {
         self.offset as usize
     }
@@ -60,6 +62,7 @@ impl Field {
         self.class.mirror().address() + self.offset()
     }
 
+    #[inline]
     pub fn basic_type(&self) -> BasicType {
         self.basic_type
     }
@@ -85,6 +88,7 @@ impl Field {
         self.access
     }
 
+    #[inline]
     pub fn is_static(&self) -> bool {
         self.access & access::STATIC != 0
     }
@@ -93,11 +97,13 @@ impl Field {
         self.access & access::FINAL != 0
     }
 
+    #[inline]
     pub fn is_volatile(&self) -> bool {
         self.access & access::VOLATILE != 0
     }
 
     /// How Java code accesses it.
+    #[inline]
     pub fn order(&self) -> Ordering {
         if self.is_volatile() { Ordering::SeqCst } else { Ordering::Relaxed }
     }

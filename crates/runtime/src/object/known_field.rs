@@ -87,7 +87,7 @@ impl<T: FieldType> KnownField<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn resolved(&self) -> u64 {
         match self.resolved.load(Ordering::Relaxed) {
             0 => self.resolve(),

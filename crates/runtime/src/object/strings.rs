@@ -1,6 +1,8 @@
 //! Reading `java.lang.String` objects.
 
 use std::borrow::Cow;
+use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use jvm_classfile::mutf8;
 
@@ -21,7 +23,7 @@ pub(crate) const UTF16: i8 = 1;
 pub(crate) type Contents<'a> = (i8, &'a [u8]);
 
 impl<'t> Obj<'t> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contents(self) -> Contents<'t> {
         let value = self.get_ref(&VALUE);
         // SAFETY: the library never writes a string's array. The units of a `char[]` are read as their bytes.
@@ -35,17 +37,44 @@ impl<'t> Obj<'t> {
     }
 
     /// A `String`'s length in UTF-16 units.
+    #[inline]
     pub fn string_length(self) -> usize {
         let (coder, bytes) = self.contents();
         bytes.len() >> coder
     }
 
     /// A range of a `String`'s UTF-16 units.
-    pub fn string_units(self, range: std::ops::Range<usize>) -> Vec<u16> {
+    pub fn string_units(self, range: Range<usize>) -> Vec<u16> {
+        let mut units = Vec::with_capacity(range.len());
+        self.read_units(range.start, &mut units.spare_capacity_mut()[..range.len()]);
+        // SAFETY: that many have been written.
+        unsafe { units.set_len(range.len()) };
+        units
+    }
+
+    /// Fills `units` with those of a `String`, from index `start`.
+    #[inline]
+    pub fn read_units(self, start: usize, units: &mut [MaybeUninit<u16>]) {
+        let range = start..start + units.len();
         match self.contents() {
-            (LATIN1, bytes) => bytes[range].iter().map(|&byte| byte.into()).collect(),
-            (_, bytes) => bytes.as_chunks().0[range].iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
+            (LATIN1, bytes) => {
+                for (unit, &byte) in units.iter_mut().zip(&bytes[range]) {
+                    unit.write(byte.into());
+                }
+            }
+            (_, bytes) => {
+                for (unit, &pair) in units.iter_mut().zip(&bytes.as_chunks().0[range]) {
+                    unit.write(u16::from_ne_bytes(pair));
+                }
+            }
         }
+    }
+
+    /// A range of a `String`, if it is stored as its modified UTF-8.
+    #[inline]
+    pub fn plain_text(self, range: Range<usize>) -> Option<&'t [u8]> {
+        let (LATIN1, bytes) = self.contents() else { return None };
+        Some(&bytes[range]).filter(|bytes| bytes.iter().fold(true, |is_plain, &byte| is_plain & (byte as i8 > 0)))
     }
 
     pub fn to_utf16(self) -> Vec<u16> {
@@ -54,11 +83,13 @@ impl<'t> Obj<'t> {
 
     /// A `String` in modified UTF-8, as class files and JNI have it.
     pub fn mutf8(self) -> Cow<'t, [u8]> {
-        let is_plain = |bytes: &[u8]| bytes.iter().fold(true, |is_plain, &byte| is_plain & (byte as i8 > 0));
-        match self.contents() {
-            (LATIN1, bytes) if is_plain(bytes) => bytes.into(),
-            _ => mutf8::from_utf16(&self.to_utf16()).into(),
-        }
+        self.mutf8_of(0..self.string_length())
+    }
+
+    /// The same for a range of its units.
+    #[inline]
+    pub fn mutf8_of(self, range: Range<usize>) -> Cow<'t, [u8]> {
+        self.plain_text(range.clone()).map_or_else(|| mutf8::from_utf16(&self.string_units(range)).into(), Cow::from)
     }
 
     pub fn to_mutf8(self) -> Vec<u8> {

@@ -4,8 +4,8 @@
 //! The first entry is the object's address, and each later one adds [`RECURSIVE`]. That holds under contention too, so
 //! compiled code does the usual cases inline:
 //!
-//! - To enter, when the stack is not full: set `LOCKED` with a compare-and-swap, and push the address. Or, if the top entry
-//!   is this object's, push a recursive one.
+//! - To enter, when the stack is not full: set `LOCKED` with a compare-and-swap, and push the address. Or, if the stack
+//!   has an entry for the object, push a recursive one.
 //! - To exit: pop the top entry, if it is this object's. Unless it was a recursive one, clear `LOCKED` with a plain store of
 //!   the header's first byte, and then call [`wake_contender`] if the header is marked as contended.
 //!

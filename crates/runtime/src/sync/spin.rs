@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use crate::{Obj, flags};
 
-/// The bounds of the time between looks at a lock, and how long a thread spins for one.
+/// The bounds of the time between looks at a lock, and how long a thread spins for one that it seldom finds taken.
 const SHORTEST_PAUSE: Duration = Duration::from_nanos(100);
 const LONGEST_PAUSE: Duration = Duration::from_micros(4);
 const LOCK_PATIENCE: Duration = Duration::from_micros(8);
@@ -60,7 +60,7 @@ pub(super) fn for_lock(object: Obj<'_>) -> bool {
         if collides_often { LONGEST_PAUSE.min(2 * pause) } else { SHORTEST_PAUSE.max(pause / 2) }
     });
     let (mut now, mut pause) = (start, first);
-    while now - start < LOCK_PATIENCE {
+    while now - start < LOCK_PATIENCE + 8 * first {
         now = pause_until(now + pause);
         if object.try_lock() {
             LAST_LOCK.set(Some((now, first)));

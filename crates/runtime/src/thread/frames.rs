@@ -140,8 +140,12 @@ impl Thread {
     #[inline(always)]
     pub fn has_room_for(&self, frame: *mut Frame) -> bool {
         let start = frame as usize;
-        start <= self.stack.frames.limit
-            || (start <= self.stack.frames.limit + RESERVED_STACK && self.in_reserved_section())
+        start <= self.stack.frames.limit || self.may_use_reserved_frames(start)
+    }
+
+    #[cold]
+    fn may_use_reserved_frames(&self, start: usize) -> bool {
+        start <= self.stack.frames.limit + RESERVED_STACK && self.in_reserved_section()
     }
 
     /// Whether `bytes` of frames fit above the top frame at all, limit or no limit.

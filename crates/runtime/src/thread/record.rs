@@ -126,6 +126,7 @@ impl Thread {
     }
 
     /// The calling OS thread's `Thread`, if it is attached. For C entry points that receive no `JNIEnv`.
+    #[inline]
     pub fn current() -> Option<NonNull<Thread>> {
         NonNull::new(CURRENT.get())
     }

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString, c_void};
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::Once;
 
@@ -85,7 +86,31 @@ impl Library {
     pub unsafe fn close(self) {
         // SAFETY: the caller's promise.
         unsafe { libc::dlclose(self.0 as *mut c_void) };
+        crate::mode_keepers::forget_verdicts();
     }
+}
+
+/// The readable and executable segment of the program or of a library that holds `address`.
+pub(crate) fn code_around(address: usize) -> Option<Range<usize>> {
+    type Search = (usize, Option<Range<usize>>);
+    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> libc::c_int {
+        const CODE: u32 = libc::PF_R | libc::PF_X;
+        // SAFETY: the dynamic linker passes a loaded object, and the search that it was given.
+        let (object, (address, found)) = unsafe { (&*object, &mut *search.cast::<Search>()) };
+        // SAFETY: the object has that many headers.
+        let headers = (0..object.dlpi_phnum).map(|index| unsafe { &*object.dlpi_phdr.add(index.into()) });
+        let segments = headers.filter(|header| header.p_type == libc::PT_LOAD && header.p_flags & CODE == CODE);
+        let mut ranges = segments.map(|header| {
+            let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            start..start + header.p_filesz as usize
+        });
+        *found = ranges.find(|range| range.contains(address));
+        found.is_some().into()
+    }
+    let mut search: Search = (address, None);
+    // SAFETY: `visit` takes a `Search`.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+    search.1
 }
 
 /// # Safety

@@ -17,6 +17,7 @@ pub(crate) fn limits(resource: libc::__rlimit_resource_t) -> libc::rlimit {
 }
 
 /// In bytes, as it was when this was first called.
+#[inline]
 pub fn address_space_limit() -> Option<usize> {
     static LIMIT: LazyLock<u64> = LazyLock::new(|| limits(libc::RLIMIT_AS).rlim_cur);
     (*LIMIT != libc::RLIM_INFINITY).then_some(*LIMIT as usize)

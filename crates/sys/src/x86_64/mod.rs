@@ -5,6 +5,7 @@ pub mod c_calls;
 pub mod c_entries;
 mod context;
 pub mod float_mode;
+pub mod mode_keepers;
 pub mod processor;
 pub mod stack;
 pub mod transitions;
