@@ -54,7 +54,7 @@ pub fn run_continuation(thread: &mut Thread, continuation: Local, is_virtual: bo
     let uncaught = inner.exception().map(|exception| thread.throw_obj(exception));
     thread.obj(continuation).set(&STACK, 0);
     sync::release_all_monitors(inner);
-    STACK_POOL.give_back(inner);
+    STACK_POOL.keep_as_spare(thread.carrier(), Some(inner));
     uncaught.map_or(Ok(()), Err)
 }
 
@@ -69,12 +69,12 @@ fn full_chunk(thread: &mut Thread) -> Result<Local> {
 }
 
 fn start_continuation(thread: &mut Thread, continuation: Local, is_virtual: bool) -> Result<NonNull<Thread>> {
-    let Some(inner) = STACK_POOL.take() else {
+    let Some(inner) = thread.carrier().spare_stack.take().or_else(|| STACK_POOL.take()) else {
         return Err(throw::new(thread, &OUT_OF_MEMORY, "unable to reserve the stack of a virtual thread"));
     };
     // SAFETY: nothing else has the thread.
     let new = unsafe { &mut *inner.as_ptr() };
-    new.id = Thread::next_id();
+    new.id = thread.carrier().next_id();
     new.mount.is_virtual.set(is_virtual);
     new.mount.continuation.set(thread.obj(continuation).address());
     // SAFETY: its native stack ends where its frames begin, and is unused.

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use crate::base::can_spare_stack;
 use crate::code::CODE_CACHE;
-use crate::thread::{FrameStack, JavaStack, MountState, SLACK, STACK_MARGIN, native_stack_size};
+use crate::thread::{Carrier, FrameStack, JavaStack, MountState, SLACK, STACK_MARGIN, native_stack_size};
 use crate::{Global, Thread, vm};
 
 /// How much of the shared page goes to the frames.
@@ -84,12 +84,18 @@ impl StackPool {
         Some(stack.0)
     }
 
-    pub(super) fn give_back(&self, thread: &Thread) {
-        thread.mount.state.set(MountState::Idle);
-        thread.mount.continuation.set(0);
-        thread.mount.pins.set(0);
-        thread.stack.reset();
+    fn give_back(&self, thread: &Thread) {
+        make_idle(thread);
         self.pool.lock().warm.push(Stack(thread.into()));
+    }
+
+    /// Makes a stack that is done with, or none, the carrier's spare. Any earlier one returns to the pool.
+    pub(crate) fn keep_as_spare(&self, carrier: &Carrier, thread: Option<&Thread>) {
+        if let Some(earlier) =
+            carrier.spare_stack.replace(thread.inspect(|thread| make_idle(thread)).map(NonNull::from))
+        {
+            self.pool.lock().warm.push(Stack(earlier));
+        }
     }
 
     pub(super) fn note_suspended(&self, thread: &Thread) {
@@ -115,6 +121,13 @@ impl StackPool {
         }
         *unneeded = warm.len();
     }
+}
+
+fn make_idle(thread: &Thread) {
+    thread.mount.state.set(MountState::Idle);
+    thread.mount.continuation.set(0);
+    thread.mount.pins.set(0);
+    thread.stack.reset();
 }
 
 impl Pool {

@@ -8,6 +8,7 @@ use jvm_sys::{Mapping, stack};
 
 use super::threads::end_java_thread;
 use crate::base::can_spare_stack;
+use crate::call::STACK_POOL;
 use crate::thread::{Carrier, FrameStack, JavaStack, SLACK, STACK_MARGIN, Wakeup, native_stack_size};
 use crate::{Thread, flags, vm};
 
@@ -80,6 +81,9 @@ impl std::ops::DerefMut for Attached {
 impl Drop for Attached {
     fn drop(&mut self) {
         end_java_thread(self);
+        if self.carrier().spare_stack.get().is_some() {
+            STACK_POOL.keep_as_spare(self.carrier(), None);
+        }
         // SAFETY: this value owns the thread, which is running.
         unsafe { Carrier::leave(self.0) };
         if let Some(mask) = OWN_SIGNAL_MASK.take() {

@@ -29,6 +29,10 @@ pub struct Carrier {
     pub(crate) daemon: Cell<bool>,
     /// In stress mode: allocations until the next collection, and the allocation buffer's true end.
     pub(crate) stress: Cell<(u32, usize)>,
+    /// The idle stack of the last continuation that has ended here, which the next to start here gets.
+    pub(crate) spare_stack: Cell<Option<NonNull<Thread>>>,
+    /// The next number that it has for a continuation, and how many it has.
+    ids: Cell<(u64, u64)>,
     pub usage: ThreadUsage,
     /// While this is not zero, C code holds the address of an object although the thread is in the VM. No object may move.
     pub raw_addresses: Cell<u32>,
@@ -53,6 +57,8 @@ impl Carrier {
             wakeup,
             daemon: Cell::new(true),
             stress: Cell::default(),
+            spare_stack: Cell::default(),
+            ids: Cell::default(),
             usage: ThreadUsage::of_calling_thread(),
             raw_addresses: Cell::default(),
             foreign: OnceCell::new(),
@@ -87,6 +93,15 @@ impl Carrier {
     #[inline(always)]
     pub fn innermost(&self) -> *mut Thread {
         self.innermost.load(Ordering::SeqCst)
+    }
+
+    /// A number for a continuation's thread. Carriers take them in blocks, so as not to share a counter.
+    pub(crate) fn next_id(&self) -> u64 {
+        const BLOCK: u64 = 256;
+        let (next, left) =
+            Some(self.ids.get()).filter(|&(_, left)| left > 0).unwrap_or_else(|| (Thread::take_ids(BLOCK), BLOCK));
+        self.ids.set((next + 1, left - 1));
+        next
     }
 
     #[inline]

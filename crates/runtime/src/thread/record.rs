@@ -80,7 +80,7 @@ impl Thread {
 impl Thread {
     /// A thread that is not mounted.
     pub(crate) fn new(stack: JavaStack) -> NonNull<Thread> {
-        let id = Thread::next_id();
+        let id = Thread::take_ids(1);
         NonNull::from(Box::leak(Box::new(Thread {
             stack_limit: AtomicUsize::new(stack.native_limit),
             loan: Loan::default(),
@@ -120,9 +120,10 @@ impl Thread {
         self.loan.current.set(address);
     }
 
-    pub(crate) fn next_id() -> u64 {
+    /// The first of `count` unused numbers.
+    pub(super) fn take_ids(count: u64) -> u64 {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        NEXT.fetch_add(1, Ordering::Relaxed)
+        NEXT.fetch_add(count, Ordering::Relaxed)
     }
 
     /// The calling OS thread's `Thread`, if it is attached. For C entry points that receive no `JNIEnv`.
