@@ -102,11 +102,15 @@ impl Thread {
     }
 
     /// # Safety
-    /// The thread has called [`Thread::leave_running`], and this is its own OS thread.
+    /// The thread stands aside, and this is its own OS thread.
     #[inline(always)]
     pub unsafe fn enter_running(&mut self) {
         let carrier = self.carrier();
-        debug_assert_eq!(carrier.state.load(Ordering::Relaxed), IN_C);
+        debug_assert!(!carrier.is_running());
+        // C code that runs in `aside`, such as a library's initialiser, may call in too. No stopper makes a fence for that.
+        if carrier.state.load(Ordering::Relaxed) != IN_C {
+            return carrier.resume_from_c();
+        }
         // Either the stopper sees this thread running, or this thread sees the request. The stopper makes the fence.
         carrier.state.store(RUNNING, Ordering::Relaxed);
         compiler_fence(Ordering::SeqCst);
