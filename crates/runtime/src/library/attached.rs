@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 use std::ptr::NonNull;
-use std::sync::Arc;
 
 use jvm_sys::signal_mask::{self, Mask};
 use jvm_sys::{Mapping, stack};
 
 use super::threads::end_java_thread;
 use crate::base::can_spare_stack;
+use crate::call::STACK_POOL;
 use crate::thread::{Carrier, FrameStack, JavaStack, SLACK, STACK_MARGIN, Wakeup, native_stack_size};
 use crate::{Thread, flags, vm};
 
@@ -44,7 +44,7 @@ impl Attached {
     }
 
     /// `room` is what is left of the native stack, which ends at `end`.
-    fn with(frames: FrameStack, room: usize, end: usize, wakeup: Arc<Wakeup>) -> Option<Attached> {
+    fn with(frames: FrameStack, room: usize, end: usize, wakeup: &'static Wakeup) -> Option<Attached> {
         // A thread that C code made may have less stack than the usual margin.
         let limit = stack::pointer() - room + STACK_MARGIN.min(room / 2);
         Carrier::join(JavaStack::new(frames, limit..end), wakeup).map(Attached)
@@ -81,6 +81,9 @@ impl std::ops::DerefMut for Attached {
 impl Drop for Attached {
     fn drop(&mut self) {
         end_java_thread(self);
+        if self.carrier().spare_stack.get().is_some() {
+            STACK_POOL.keep_as_spare(self.carrier(), None);
+        }
         // SAFETY: this value owns the thread, which is running.
         unsafe { Carrier::leave(self.0) };
         if let Some(mask) = OWN_SIGNAL_MASK.take() {
@@ -101,7 +104,7 @@ fn native_stack(usual: usize, most: usize) -> (usize, usize) {
 pub(super) fn spawn_attached(
     name: &str,
     stack_size: usize,
-    wakeup: Arc<Wakeup>,
+    wakeup: &'static Wakeup,
     body: impl FnOnce(&mut Thread) + Send + 'static,
 ) -> Option<()> {
     let native = native_stack_size(stack_size);

@@ -7,6 +7,7 @@ pub mod c_entries;
 mod context;
 pub mod float_mode;
 pub mod limbs;
+pub mod mode_keepers;
 pub mod processor;
 pub mod stack;
 pub mod transitions;
