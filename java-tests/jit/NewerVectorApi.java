@@ -32,7 +32,7 @@ public class NewerVectorApi extends VectorGenerator {
         unary(WHOLE, "BIT_COUNT", "TRAILING_ZEROS_COUNT", "LEADING_ZEROS_COUNT", "REVERSE", "REVERSE_BYTES");
         binary(WHOLE, "SADD", "SUADD", "SSUB", "SUSUB", "UMIN", "UMAX");
         binary(WHOLE.subList(2, 4), "COMPRESS_BITS", "EXPAND_BITS");
-        scalars(WHOLE, "a.reduceLanes(UMIN)", "a.reduceLanes(UMAX, m)");
+        scalars(WHOLE, "a.reduceLanes(UMIN)", "a.reduceLanes(UMAX, m)", "a.abs().reduceLanes(UMAX)", "a.abs().not().reduceLanes(UMIN, m)");
         vectors(ALL, "a.compress(m)", "a.expand(m)", "a.compress(a.lt(b))");
         vectors(WHOLE, "c.selectFrom(a)", "c.selectFrom(a, b)", "a.rearrange(b.toShuffle())");
         masks(ALL, "m.compress()", "m.xor(n)", "S.indexInRange((1L << 40) + i % 70, (1L << 40) + j % 70)");

@@ -40,7 +40,7 @@ public class VectorApi extends VectorGenerator {
     private void lanewise() {
         unary(ALL, "ABS", "NEG");
         unary(WHOLE, "NOT", "ZOMO");
-        unary(REAL, "SQRT");
+        unary(REAL, "SQRT", "ACOS");
         binary(ALL, "ADD", "SUB", "MUL", "MIN", "MAX", "FIRST_NONZERO");
         binary(REAL, "DIV");
         binary(WHOLE, "AND", "AND_NOT", "OR", "XOR", "LSHL", "ASHR", "LSHR", "ROL", "ROR");

@@ -138,11 +138,12 @@ impl Settings {
         match mode {
             Mode::Default | Mode::Cached => Vec::new(),
             Mode::Int => vec!["-Xint".into()],
-            Mode::Comp => vec!["-Xcomp".into()],
+            Mode::Comp => vec!["-Xcomp".into(), "-XX:MaxVectorSize=16".into()],
             Mode::GcStress => {
                 let mut options = vec![format!("-XX:GCStressInterval={}", self.gc_stress_interval)];
                 options.extend(
-                    ["-XX:HeapBaseMinAddress=64g", "-XX:CompressedClassSpaceBaseAddress=96g"].map(String::from),
+                    ["-XX:HeapBaseMinAddress=64g", "-XX:CompressedClassSpaceBaseAddress=96g", "-XX:MaxVectorSize=32"]
+                        .map(String::from),
                 );
                 options.extend(self.verify_heap.then(|| "-XX:+VerifyHeap".into()));
                 options

@@ -15,6 +15,8 @@ const MAX_NODES: usize = 400_000;
 const MAX_VALUES: usize = 2_000_000;
 /// The values in frame states from which the passes that copy states are left out.
 const HEAVY_STATES: usize = 400_000;
+/// With so few in all its states, a graph is not worth counting.
+const LIGHT_STATES: usize = 10_000;
 /// The most instructions that Cranelift is given, and how many arguments of jumps cost it as much as one.
 const MAX_INSTRUCTIONS: usize = 300_000;
 const ARGUMENTS_PER_INSTRUCTION: usize = 4;
@@ -35,7 +37,7 @@ pub(crate) fn check_merge(paths: usize, locals: usize) -> Result<(), Bailout> {
 }
 
 pub(crate) fn has_heavy_states(graph: &Graph) -> bool {
-    described_values(graph) > HEAVY_STATES
+    graph.state_values > LIGHT_STATES && described_values(graph) > HEAVY_STATES
 }
 
 /// For a graph that is about to be lowered.

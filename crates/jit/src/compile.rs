@@ -47,13 +47,14 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
     let mut graph = front::build(&mut knowledge)?;
     let vectors = knowledge.vectors();
     let mut symbols = knowledge.into_symbols();
+    let verifies = cfg!(debug_assertions) || flags().verify_compilation;
     let can_be_invalidated = symbols.has_assumptions();
     thread.aside(|| {
         if !can_be_invalidated {
             drop_states(&mut graph, |op| matches!(op, Op::Call(on) | Op::Runtime(_, on) if on != OnThrow::Deoptimise));
         }
         opt::optimise(&mut graph, &Hierarchy, vectors, &mut |pass, graph| {
-            if cfg!(debug_assertions) || flags().verify_compilation {
+            if verifies {
                 assert_eq!(verify(graph), Ok(()), "{method:?} after the pass \"{pass}\"");
             }
             if prints && flags().print_passes {
@@ -72,7 +73,11 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
     if prints {
         eprintln!("{method:?}\n{graph}");
     }
-    let code = thread.aside(|| backend.compile(&graph, &symbols, vectors, prints))?;
+    let code = thread.aside(|| backend.compile(&graph, &symbols, vectors, prints));
+    if verifies && let Err(error @ Bailout::Backend(_)) = &code {
+        panic!("{method:?} would stay interpreted: {error}");
+    }
+    let code = code?;
     code.listing.iter().for_each(|listing| eprintln!("{listing}"));
 
     let (constants, classes, assumptions) = symbols.hand_over();

@@ -16,6 +16,8 @@ mod memory;
 mod slots;
 mod vectors;
 
+use std::cell::Cell;
+
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::ExternalName;
@@ -34,6 +36,8 @@ use crate::vectors::Vectors;
 
 /// The runtime keeps a margin below the stack limit, of which one frame may take this much.
 const MAX_FRAME_SIZE: u32 = 32 << 10;
+/// Cranelift's buffers serve the thread's next compilation, unless they have held more instructions than this.
+const MAX_KEPT_INSTRUCTIONS: usize = 10_000;
 
 pub(crate) struct Backend {
     isa: OwnedTargetIsa,
@@ -100,7 +104,24 @@ impl Backend {
         vectors: Vectors,
         listing: bool,
     ) -> Result<MachineCode, Bailout> {
-        let mut context = Context::new();
+        thread_local!(static CONTEXT: Cell<Option<Context>> = const { Cell::new(None) });
+        let mut context = CONTEXT.take().unwrap_or_else(Context::new);
+        let code = self.compile_in(&mut context, graph, symbols, vectors, listing);
+        if context.func.dfg.num_insts() <= MAX_KEPT_INSTRUCTIONS {
+            context.clear();
+            CONTEXT.set(Some(context));
+        }
+        code
+    }
+
+    fn compile_in(
+        &self,
+        context: &mut Context,
+        graph: &Graph,
+        symbols: &Symbols,
+        vectors: Vectors,
+        listing: bool,
+    ) -> Result<MachineCode, Bailout> {
         let lowered = lower::lower(graph, symbols, &*self.isa, &mut context.func, &mut FunctionBuilderContext::new())?;
         context.set_disasm(listing);
         context

@@ -423,6 +423,10 @@ impl Call<'_, '_, '_> {
 
     fn reduce(&mut self, species: Species) -> Attempt {
         let (op, lane, mut vector) = (self.operator()?, species.shape.lane, self.unbox(species, 0)?);
+        // The library starts these from the signed bounds, which a later release may well mend.
+        if matches!(op, Lanewise::UnsignedMin | Lanewise::UnsignedMax) {
+            return Err(Refusal::Unsupported);
+        }
         if let Some(mask) = self.optional_mask(species, 1)? {
             let float =
                 |value: f32| if lane == Lane::F32 { value.to_bits().into() } else { f64::from(value).to_bits() as i64 };
@@ -434,7 +438,7 @@ impl Call<'_, '_, '_> {
                 (Lanewise::Mul, _) => 1,
                 (Lanewise::Min, _) => greatest,
                 (Lanewise::Max, _) => !greatest,
-                (Lanewise::And | Lanewise::UnsignedMin, _) => -1,
+                (Lanewise::And, _) => -1,
                 _ => 0,
             };
             let neutral = self.splat_bits(species.shape, neutral)?;

@@ -114,6 +114,8 @@ pub(crate) struct Graph {
     /// The fields that only the stores of a constructor change, so that they keep their values across a call.
     pub(crate) final_fields: FxHashSet<Place>,
     constants: FxHashMap<(Op, Ty), Value>,
+    /// Whether any use of a replaced value may be left.
+    has_aliases: bool,
 }
 
 impl Graph {
@@ -261,6 +263,7 @@ impl Graph {
     pub(crate) fn replace(&mut self, old: Value, new: Value) {
         debug_assert_ne!(old, self.resolve(new));
         self[old].op = Op::Alias(new);
+        self.has_aliases = true;
     }
 
     pub(crate) fn resolve(&self, value: Value) -> Value {
@@ -269,12 +272,18 @@ impl Graph {
 
     pub(crate) fn resolve_args(&mut self, value: Value) {
         for index in 0..self[value].args.len() {
-            self[value].args[index] = self.resolve(self[value].args[index]);
+            let arg = self[value].args[index];
+            if let Op::Alias(_) = self[arg].op {
+                self[value].args[index] = self.resolve(arg);
+            }
         }
     }
 
     /// Rewrites every use of a replaced value.
     pub(crate) fn resolve_all(&mut self) {
+        if !std::mem::take(&mut self.has_aliases) {
+            return;
+        }
         for index in 0..self.nodes.len() {
             if let Op::Alias(target) = self.nodes[index].op {
                 self.nodes[index].op = Op::Alias(self.resolve(target));

@@ -34,7 +34,11 @@ fn expand(graph: &mut Graph, block: Block, boxed: Value, access: Access) -> Bloc
     let below = Op::Branch(Test { relation: Relation::Below, negated: false });
     graph.terminate(block, Node::new(below, Ty::Void, &[index, length]), &[cached, fresh]);
 
-    let index = graph.append(cached, Node::new(Op::Unary(Unary::Convert), Ty::Int, &[index]));
+    let index = match access.mem.ty() {
+        Ty::Int => index,
+        _ => graph.append(cached, Node::new(Op::Unary(Unary::Convert), Ty::Int, &[index])),
+    };
+
     let load = Node::new(Op::Load(Access::plain(Place::Element, Mem::Ref)), Ty::Ref, &[cache, index]);
     let shared = graph.append(cached, load.with_stamp(node.stamp));
     graph.jump(cached, merge, &[shared]);

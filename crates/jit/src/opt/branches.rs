@@ -8,9 +8,10 @@ const PREDICTABLE: f32 = 0.12;
 /// How many nodes of one arm may be computed when the other arm is taken.
 const MAX_ARM_NODES: usize = 2;
 
-/// Turns a small diamond whose branch is hard to predict, or that only chooses between constants, into selects.
-pub(super) fn convert_diamonds(graph: &mut Graph) {
-    let cfg = Cfg::new(graph);
+/// Turns a small diamond whose branch is hard to predict, or that only chooses between constants, into selects. Returns
+/// whether there was any.
+pub(super) fn convert_diamonds(graph: &mut Graph) -> bool {
+    let (cfg, mut has_changed) = (Cfg::new(graph), false);
     for &block in cfg.order.iter().rev() {
         let Some(&branch) = graph[block].nodes.last() else { continue };
         let Op::Branch(test) = graph[branch].op else { continue };
@@ -47,7 +48,9 @@ pub(super) fn convert_diamonds(graph: &mut Graph) {
         };
         let args: Args = yes.iter().zip(&no).map(choose).collect();
         graph.jump(block, merge, &args);
+        has_changed = true;
     }
+    has_changed
 }
 
 fn is_cheap(graph: &Graph, arm: Block) -> bool {

@@ -54,17 +54,19 @@ impl Writes {
     }
 }
 
+/// The caller resolves the uses of the loads that it replaces.
 pub(super) fn eliminate_loads(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
-    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let has_loops = cfg.order.iter().any(|&block| cfg.is_header(block));
+    let loops = has_loops.then(|| Loops::new(&cfg, &Dominators::new(&cfg)));
     let mut at_end: Vec<Vec<Known>> = vec![Vec::new(); graph.blocks.len()];
     let mut carried = Vec::new();
     for &block in &cfg.order {
         let mut earlier = cfg.predecessors(block).iter().filter(|&&from| !cfg.retreats(from, block));
         let mut known = earlier.next().map_or(Vec::new(), |from| at_end[from.index()].clone());
         earlier.for_each(|from| known.retain(|entry| at_end[from.index()].contains(entry)));
-        if let Some(index) = loops.headed_by(block) {
-            let writes = Writes::of(graph, &loops.all[index]);
+        if let Some(body) = loops.as_ref().and_then(|loops| Some(&loops.all[loops.headed_by(block)?])) {
+            let writes = Writes::of(graph, body);
             // A number in a field that only the loop's own stores change goes round it as a parameter.
             known.retain_mut(|entry| {
                 let is_carried = !writes.everything
@@ -100,7 +102,6 @@ pub(super) fn eliminate_loads(graph: &mut Graph) {
             graph[jump].args.push(value);
         }
     }
-    graph.resolve_all();
 }
 
 /// Returns whether the node stays.

@@ -45,11 +45,13 @@ struct Pipeline<'a> {
     graph: &'a mut Graph,
     types: &'a dyn Types,
     observe: &'a mut dyn FnMut(&str, &Graph),
+    /// Whether the passes that copy states are left out.
+    is_heavy: bool,
 }
 
 /// Optimises `graph`, and shows it to `observe` after each pass.
 pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, vectors: Vectors, observe: &mut dyn FnMut(&str, &Graph)) {
-    let mut pipeline = Pipeline { graph, types, observe };
+    let mut pipeline = Pipeline { graph, types, observe, is_heavy: false };
     pipeline.run("build", |_| {});
     pipeline.tidy("simplify");
     for _ in 0..THREADING_ROUNDS {
@@ -57,27 +59,35 @@ pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, vectors: Vectors, o
             break;
         }
     }
-    for _ in 0..ESCAPE_ROUNDS {
-        if !pipeline.attempt("replace scalars", escape::replace_scalars) {
-            break;
-        }
+    pipeline.replace_scalars();
+    let changes_loops = pipeline.has(|op| matches!(op, Op::Poll(Poll::Loop { .. }))) && !pipeline.is_heavy;
+    // An object often escapes only on a cold path that has now left the loop's hot one.
+    if changes_loops && pipeline.reshape_loops() && pipeline.replace_scalars() {
+        pipeline.hoist();
     }
     if pipeline.has(|op| matches!(op, Op::Box(_) | Op::Checkpoint)) {
         pipeline.run("expand boxes", boxes::expand_boxes);
+        if changes_loops && pipeline.run_if("convert diamonds", branches::convert_diamonds) {
+            pipeline.hoist();
+        }
     }
-    let changes_loops =
-        pipeline.has(|op| matches!(op, Op::Poll(Poll::Loop { .. }))) && !has_heavy_states(pipeline.graph);
     if changes_loops {
-        pipeline.optimise_loops(vectors);
+        pipeline.optimise_counted_loops(vectors);
     }
     if vectors.0.is_some() && pipeline.has(Op::is_on_vectors) {
         pipeline.run("outline", |graph| outline::outline(graph, vectors));
     }
-    pipeline.run("convert diamonds", branches::convert_diamonds);
+    let has_selects = pipeline.run_if("convert diamonds", branches::convert_diamonds);
     if changes_loops {
-        pipeline.run("rotate loops", rotate::rotate_loops);
+        pipeline.run_if("rotate loops", rotate::rotate_loops);
     }
-    pipeline.run("expand", |graph| simplify::expand(graph, types));
+    if has_selects
+        || changes_loops
+        || pipeline.has(|op| matches!(op, Op::Routine(_)))
+        || simplify::divides_by_constant(pipeline.graph)
+    {
+        pipeline.run("expand", |graph| simplify::expand(graph, types));
+    }
 }
 
 impl Pipeline<'_> {
@@ -92,9 +102,14 @@ impl Pipeline<'_> {
         result
     }
 
+    /// Runs a pass that says whether it changed anything.
+    fn run_if(&mut self, name: &str, pass: impl FnOnce(&mut Graph) -> bool) -> bool {
+        pass(self.graph) && self.run(name, |_| true)
+    }
+
     /// Runs a pass that copies states, and says whether it changed anything.
     fn attempt(&mut self, name: &str, pass: impl FnOnce(&mut Graph) -> bool) -> bool {
-        let has_changed = !has_heavy_states(self.graph) && pass(self.graph);
+        let has_changed = !self.is_heavy && pass(self.graph);
         if has_changed {
             self.run(name, |_| {});
             self.tidy("simplify");
@@ -109,27 +124,46 @@ impl Pipeline<'_> {
             loads::eliminate_loads(graph);
             simplify::simplify(graph, types);
         });
+        self.is_heavy = has_heavy_states(self.graph);
     }
 
-    fn optimise_loops(&mut self, vectors: Vectors) {
-        let (types, mut allowance) = (self.types, RESHAPED_NODES);
-        self.run("convert diamonds", branches::convert_diamonds);
+    /// Says whether any object was taken apart.
+    fn replace_scalars(&mut self) -> bool {
+        (0..ESCAPE_ROUNDS).take_while(|_| self.attempt("replace scalars", escape::replace_scalars)).count() > 0
+    }
+
+    fn hoist(&mut self) {
+        hoist::hoist_invariants(self.graph);
+        self.tidy("hoist invariants");
+    }
+
+    /// Says whether any loop was copied.
+    fn reshape_loops(&mut self) -> bool {
+        let mut allowance = RESHAPED_NODES;
+        self.run_if("convert diamonds", branches::convert_diamonds);
         for round in 0..=RESHAPING_ROUNDS {
-            hoist::hoist_invariants(self.graph);
-            self.tidy("hoist invariants");
+            self.hoist();
             if round == RESHAPING_ROUNDS
                 || !self.attempt("reshape loops", |graph| reshape::reshape_loops(graph, &mut allowance))
             {
                 break;
             }
         }
+        allowance < RESHAPED_NODES
+    }
+
+    fn optimise_counted_loops(&mut self, vectors: Vectors) {
+        let types = self.types;
         let headers = self.run("counted loops", counted::optimise_counted_loops);
         if headers.is_empty() {
             return;
         }
-        self.run("replace followers", |graph| simple_loops::replace_followers(graph, &headers));
-        self.run("expand", |graph| simplify::expand(graph, types));
-        self.run("widen loops", |graph| simple_loops::widen_loops(graph, &headers, vectors));
-        self.run("simplify", |graph| simplify::simplify(graph, types));
+        self.run("replace followers", |graph| {
+            simple_loops::replace_followers(graph, &headers);
+            simplify::expand(graph, types);
+        });
+        if self.run_if("widen loops", |graph| simple_loops::widen_loops(graph, &headers, vectors)) {
+            self.run("simplify", |graph| simplify::simplify(graph, types));
+        }
     }
 }

@@ -21,7 +21,8 @@ struct Rotation<'a> {
     is_dropped: bool,
 }
 
-pub(super) fn rotate_loops(graph: &mut Graph) {
+/// Returns whether any loop was suitable.
+pub(super) fn rotate_loops(graph: &mut Graph) -> bool {
     let cfg = Cfg::new(graph);
     let dominators = Dominators::new(&cfg);
     let loops = Loops::new(&cfg, &dominators);
@@ -29,7 +30,7 @@ pub(super) fn rotate_loops(graph: &mut Graph) {
     let mut rotations: Vec<_> =
         suitable.map(|body| Rotation { body, regions: Default::default(), is_dropped: false }).collect();
     if rotations.is_empty() {
-        return;
+        return false;
     }
     // A loop's values are renamed in later loops before those get new blocks.
     rotations.sort_by_key(|rotation| cfg.position(rotation.body.header));
@@ -57,6 +58,7 @@ pub(super) fn rotate_loops(graph: &mut Graph) {
         });
         rotate(graph, rotation, &passed);
     }
+    true
 }
 
 /// A loop's result may live to the end of the method, so that each of many loops has most of it as a region.

@@ -44,12 +44,15 @@ pub(super) fn replace_followers(graph: &mut Graph, headers: &[Block]) {
     for_each(graph, headers, |graph, simple| simple.replace_followers(graph));
 }
 
-pub(super) fn widen_loops(graph: &mut Graph, headers: &[Block], vectors: Vectors) {
+/// Returns whether anything may have changed.
+pub(super) fn widen_loops(graph: &mut Graph, headers: &[Block], vectors: Vectors) -> bool {
+    let nodes = graph.nodes.len();
     for_each(graph, headers, |graph, simple| {
         if !simple.skip_if_empty(graph) && !vectorise(graph, &simple, vectors) {
             unroll(graph, &simple);
         }
     });
+    graph.nodes.len() > nodes
 }
 
 impl<'a> Simple<'a> {
@@ -140,7 +143,7 @@ impl<'a> Simple<'a> {
                     let mut copier = Copier::new([(param, value)]);
                     inner.iter().for_each(|&node| copier.rename(graph, node));
                 } else {
-                    graph[param].op = Op::Alias(value);
+                    graph.replace(param, value);
                 }
             }
         }

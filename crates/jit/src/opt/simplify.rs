@@ -8,6 +8,14 @@ pub(super) fn simplify(graph: &mut Graph, types: &dyn Types) {
     run(graph, types, false);
 }
 
+pub(super) fn divides_by_constant(graph: &Graph) -> bool {
+    graph.placed().any(|node| {
+        matches!(node.op, Op::Binary(Binary::Div | Binary::Rem))
+            && node.ty.is_integer()
+            && graph.as_const(node.args[1]).is_some()
+    })
+}
+
 /// Like [`simplify`], and also turns division by a constant into multiplication.
 pub(super) fn expand(graph: &mut Graph, types: &dyn Types) {
     run(graph, types, true);

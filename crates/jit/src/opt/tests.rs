@@ -49,10 +49,10 @@ fn passes_match_their_snapshots() {
                 simplify::simplify(&mut graph, &Decimal);
             }
             "boxes" => boxes::expand_boxes(&mut graph),
-            "rotate" => rotate::rotate_loops(&mut graph),
+            "rotate" => assert!(rotate::rotate_loops(&mut graph)),
             "thread" => assert!(threading::thread_jumps(&mut graph, &Decimal)),
             "reshape" => assert!(reshape::reshape_loops(&mut graph, &mut 1000)),
-            "diamonds" => branches::convert_diamonds(&mut graph),
+            "diamonds" => assert!(branches::convert_diamonds(&mut graph)),
             other => panic!("no pass is called {other}"),
         }
         clean::clean(&mut graph);

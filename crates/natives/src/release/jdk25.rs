@@ -3,7 +3,9 @@
 use jvm_runtime::meta::Annotation;
 use jvm_runtime::thread::Activation;
 use jvm_runtime::throw::UNSUPPORTED_OPERATION;
-use jvm_runtime::{KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, link, memory, sync, throw};
+use jvm_runtime::{
+    KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, code, link, memory, sync, throw,
+};
 
 use super::{Alias, Changes, jdk21};
 use crate::lang::{frame_names, stack_trace, stack_walk};
@@ -29,8 +31,7 @@ pub(super) const CHANGES: Changes = Changes {
         natives!("jdk/internal/misc/ScopedMemoryAccess" {
             "closeScope0" => |thread: &mut Thread| while !unsafe_access::close_scope(thread) {},
         }),
-        // No vector operation is intrinsic, so the library should count on no feature.
-        natives!("jdk/internal/vm/vector/VectorSupport" { "getCPUFeatures" => |thread: &mut Thread| memory::new_string(thread, "") }),
+        natives!("jdk/internal/vm/vector/VectorSupport" { "getCPUFeatures" => vector_features }),
         natives!("java/lang/StackStreamFactory" { "checkStackWalkModes" => modes_agree }),
         natives!("java/lang/StackStreamFactory$AbstractStackWalker" {
             "callStackWalk" => start_walk,
@@ -173,4 +174,14 @@ const VAR_HANDLE: Table = natives!("java/lang/invoke/VarHandle" {
 
 fn refuse_access<T>(thread: &mut Thread) -> Result<T> {
     Err(throw::new(thread, &UNSUPPORTED_OPERATION, "VarHandle access mode methods cannot be invoked reflectively"))
+}
+
+/// The library checks them against the lane counts, and names its mathematical routines by them.
+fn vector_features(thread: &mut Thread) -> Result<Local> {
+    let features = match code::vector_unit().map(|unit| unit.bytes()) {
+        Some(64) => "avx, avx2, avx512f, avx512dq",
+        Some(_) => "avx, avx2",
+        None => "",
+    };
+    memory::new_string(thread, features)
 }
