@@ -69,7 +69,7 @@ impl Builder<'_, '_> {
             }
             Some(target) => self.call_known(target, passed),
             None => {
-                let path = layout::path_to_method().filter(|_| !dispatches && !self.has_failed());
+                let path = layout::path_to_method().filter(|_| linker != Linker::Interface && !self.has_failed());
                 let Some([references @ .., record]) = path else { return self.call_directly(method, args) };
                 let mut object = chooser;
                 for &offset in &references[if linker == Linker::InvokeBasic { 0 } else { 2 }..] {
@@ -78,8 +78,27 @@ impl Builder<'_, '_> {
                 }
                 self.check_null(object)?;
                 let target = self.editor.load(Access::plain(Place::Vm(record as i32), Mem::Record), &[object]);
-                self.call_record(target, method, passed)
+                if !dispatches {
+                    return self.call_record(target, method, passed);
+                }
+                let index =
+                    self.editor.load(Access::plain(Place::Fixed(layout::VTABLE_INDEX as i32), Mem::I32), &[target]);
+                let zero = self.editor.graph.int(0);
+                self.if_else(
+                    (Relation::Le.of(zero, index), 0.9),
+                    |this| this.call_vtable_slot(index, method, passed),
+                    |this| this.call_directly(method, args),
+                )
             }
         }
+    }
+
+    /// A method handle's type has made sure that the receiver's class has this slot.
+    fn call_vtable_slot(&mut self, index: Value, like: Method, args: &[Value]) -> Step<Option<Value>> {
+        let (class, index) = (self.editor.class_of(args[0]), self.editor.convert(Ty::Long, index));
+        let distance = self.editor.binary_const(Binary::Shl, index, 2);
+        let slot = self.editor.binary(Binary::Add, class, distance);
+        let selected = self.editor.load(Access::plain(Place::Fixed(layout::VTABLE as i32), Mem::Record), &[slot]);
+        self.call_record(selected, like, args)
     }
 }

@@ -101,6 +101,8 @@ impl MethodRef {
 impl Method {
     /// A `usize`: the address to call, with the method as first argument.
     pub const ENTRY_OFFSET: usize = offset_of!(Method, entry);
+    /// Of 32 bits, which are negative if the method has no slot.
+    pub const VTABLE_INDEX_OFFSET: usize = offset_of!(Method, vtable_index);
 
     pub(crate) fn new(class: ClassRef, method: &jvm_loader::Method) -> Method {
         let access = method.access();
