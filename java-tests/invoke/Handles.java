@@ -62,6 +62,15 @@ public class Handles {
             return all((short) get.invokeExact(made), (String) text.invokeExact((Object) made), (String) getStatic.invokeExact(),
                     (int) superHash.invokeExact(made) == System.identityHashCode(made));
         });
+                Object[] receivers = {"text", 7, List.of(1), new StringBuilder("built")};
+        MethodHandle[] virtuals = {text, LOOKUP.findVirtual(Object.class, "getClass", methodType(Class.class))};
+        hot("varying virtual", () -> {
+            StringBuilder results = new StringBuilder();
+            for (int i = 0; i < 8; i++) {
+                results.append((Object) virtuals[i / 4].invoke(receivers[i % 4]));
+            }
+            return results.toString();
+        });
         hot("varargs and interface", () -> (int) size.invokeExact((List<?>) asList.invoke("a", "b", "c")));
         hot("combinators", () -> all((int) guarded.invokeExact(8, 2), (int) guarded.invokeExact(-2, 8), (int) caught.invokeExact(5, 1),
                 (double) bound.invokeExact(1, 4d), (int) spread.invokeExact(new int[] {9, 3}),

@@ -89,7 +89,19 @@ public class Loops {
         System.out.println("  reached " + written);
     }
 
+        static long counts(int from, int to, int step) {
+        int i = from, follower = 11;
+        long wide = 5;
+        for (; i < to; i++) {
+            follower += step;
+            wide -= 3;
+        }
+        return i + 31L * follower + 961 * wide;
+    }
+
     public static void main(String[] args) {
+        hot("only counts", () -> all(counts(-7, 300, 1 << 29), counts(9, 2, 1), counts(Integer.MAX_VALUE - 60, Integer.MAX_VALUE, -3)));
+
         int[] eight = {1, 2, 3, 4, 5, 6, 7, 8};
         Box box = new Box();
         box.value = 12;

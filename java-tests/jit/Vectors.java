@@ -127,7 +127,24 @@ public class Vectors {
         return hash + Arrays.deepHashCode(all(a, b, l, d, f, x, y, c, s));
     }
 
+        static int extremes(float[] from, float other) {
+        float[] least = new float[from.length], greatest = new float[from.length];
+        for (int i = 0; i < from.length; i++) {
+            least[i] = Math.min(from[i], other);
+            greatest[i] = Math.max(other, from[i]);
+        }
+        int hash = 0;
+        for (int i = 0; i < from.length; i++) {
+            hash = hash * 31 + Float.floatToRawIntBits(least[i]) + 7 * Float.floatToRawIntBits(greatest[i]);
+        }
+        return hash;
+    }
+
     public static void main(String[] args) {
+        float[] someNaNs = new float[100];
+        Arrays.fill(someNaNs, 20, 70, Float.intBitsToFloat(0x7fc00123));
+        hot("a NaN keeps its bits", () -> extremes(someNaNs, -15280.5f));
+
         for (int count : new int[] {0, 1, 3, 4, 5, 15, 16, 17, 63, 64, 65, 127, 700, 4099}) {
             hot("length " + count, () -> round(count));
         }

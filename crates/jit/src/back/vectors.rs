@@ -103,7 +103,16 @@ impl Lowering<'_> {
             Some(Op::Unary(op)) => self.plain_unary(op, (kind, kind), ty, args[0]),
             Some(Op::Binary(op)) => {
                 let right = if op.shifts() { self.builder.ins().extractlane(args[1], 0) } else { args[1] };
-                self.plain_binary(op, kind.is_float(), args[0], right)
+                let result = self.plain_binary(op, kind.is_float(), args[0], right);
+                if !(ty.is_vector() && kind.is_float() && matches!(op, Binary::Min | Binary::Max)) {
+                    return result;
+                }
+                // Java gives the first NaN, unchanged.
+                [right, args[0]].into_iter().fold(result, |result, operand| {
+                    let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, operand, operand);
+                    let mask = self.bitcast(ty, is_nan);
+                    self.builder.ins().bitselect(mask, operand, result)
+                })
             }
             _ => unreachable!("only a routine does {op:?}"),
         }

@@ -331,7 +331,7 @@ impl Call<'_, '_, '_> {
 
     fn store(&mut self, species: Species, is_masked: bool) -> Attempt {
         let vector = self.unbox(species, 1)?;
-        let mut args = vec![self.objects[0], self.longs[0], self.builder.to_stored(species, vector)];
+        let mut args = vec![self.objects[0], self.longs[0], self.builder.stored_lanes(species, vector)];
         args.extend(is_masked.then(|| self.mask(species, 2)).transpose()?);
         self.emit(Node::new(Op::VectorStore(Place::Bytes), Ty::Void, &args)).inspect(|_| self.builder.checkpoint = None)
     }

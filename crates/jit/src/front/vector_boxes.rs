@@ -64,7 +64,7 @@ impl Builder<'_, '_> {
     }
 
     /// The lanes as an array of the species holds them.
-    pub(super) fn to_stored(&mut self, species: Species, vector: Value) -> Value {
+    pub(super) fn stored_lanes(&mut self, species: Species, vector: Value) -> Value {
         if !species.is_mask() {
             return vector;
         }
@@ -83,7 +83,7 @@ impl Builder<'_, '_> {
     pub(super) fn box_vector(&mut self, species: Species, vector: Value) -> Step<Value> {
         let (class, length) =
             (self.knowledge.primitive_array(species.element), self.editor.graph.int(species.shape.count.into()));
-        let (stored, array) = (self.to_stored(species, vector), self.new_array(class, length)?);
+        let (stored, array) = (self.stored_lanes(species, vector), self.new_array(class, length)?);
         self.editor.emit(Node::new(Op::VectorStore(LANES), Ty::Void, &[array, stored]));
         let (object, access) = (self.new_object(species.class)?, self.field_access(species.payload));
         self.store(access, &[object, array]);

@@ -54,12 +54,25 @@ pub(super) fn optimise_counted_loops(graph: &mut Graph) -> Vec<Block> {
     }
     let mut without_polls = Vec::new();
     for (body, mut entry, mut counted, indexes) in innermost {
-        if remove_poll(graph, body, &mut entry, &mut counted, indexes) {
+        if only_counts(graph, body, &entry, &counted) {
+            graph[body.header].nodes.remove(0);
+            without_polls.push(body.header);
+        } else if remove_poll(graph, body, &mut entry, &mut counted, indexes) {
             hoist(graph, body, &mut entry);
             without_polls.push(body.header);
         }
     }
     without_polls
+}
+
+/// Whether the loop does nothing but step its parameters, so that it is sure to be replaced by their last values.
+fn only_counts(graph: &Graph, body: &Loop, entry: &LoopEntry, counted: &Counted) -> bool {
+    let header = &graph[body.header];
+    graph.as_const(counted.stride) == Some(1)
+        && body.blocks == [body.header, counted.inside]
+        && graph[graph.terminator(counted.inside)].op == Op::Jump
+        && (header.nodes.len(), graph[counted.inside].nodes.len()) == (2, header.params.len() + 1)
+        && header.params.iter().all(|&param| step_of(graph, entry, counted.latch, param).is_some())
 }
 
 /// Whether every iteration goes to another element of an array, so that there are no more than it has.

@@ -92,7 +92,7 @@ impl Selector<'_> {
                 self.unary(BitCount, trailing)
             }
             ReverseBytes => {
-                let moves = self.pattern(shape, |at| (at % 16 ^ (lane.bytes() - 1)) as u8);
+                let moves = self.pattern(shape, |at| ((at % 16) ^ (lane.bytes() - 1)) as u8);
                 Some(self.apply_to_pair(SHUFFLE_BYTES, a, moves))
             }
             _ => None,
@@ -188,10 +188,13 @@ impl Selector<'_> {
             Mul => self.apply_to_pair(code(0x59), a, b),
             Sub => self.apply_to_pair(code(0x5c), a, b),
             Div => self.apply_to_pair(code(0x5e), a, b),
-            // Of two zeros, or with a NaN, the instruction gives its second operand.
+            // Of two zeros, or with a NaN, the instruction gives its second operand. Java gives the first NaN, unchanged.
             Min => {
                 let (x, y) = (self.apply_to_pair(code(0x5d), a, b), self.apply_to_pair(code(0x5d), b, a));
-                self.or(x, y)
+                let [a_is_number, b_is_number] = [a, b].map(|it| self.compare(Comparison::Eq, false, it, it));
+                let least = self.or(x, y);
+                let least = self.blend(b_is_number, least, b);
+                self.blend(a_is_number, least, a)
             }
             Max => {
                 let (a, b) = (self.flip_sign(a), self.flip_sign(b));
