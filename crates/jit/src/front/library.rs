@@ -13,8 +13,9 @@ const MAX_CHARS: i32 = 1 << 29;
 
 fn kernel_of(method: Method) -> Option<Kernel> {
     let class = method.class();
-    // Where the old `Unsafe` is Java code, it may warn of its use.
-    let is_plain = class.name() != b"sun/misc/Unsafe" || method.kind() == MethodKind::Native;
+    // Where these are Java code, the old `Unsafe` may warn of its use, or an agent has wrapped the native method.
+    let expects_native = matches!(class.name(), b"sun/misc/Unsafe" | b"java/util/zip/Adler32" | b"java/util/zip/CRC32");
+    let is_plain = !expects_native || method.kind() == MethodKind::Native;
     (class.is_boot() && is_plain).then(|| Kernel::of(class.name(), method.name(), method.descriptor()))?
 }
 

@@ -85,7 +85,7 @@ impl Builder<'_, '_> {
                     self.editor.load(Access::plain(Place::Fixed(layout::VTABLE_INDEX as i32), Mem::I32), &[target]);
                 let zero = self.editor.graph.int(0);
                 self.if_else(
-                    (Relation::Le.of(zero, index), 0.9),
+                    (!Relation::Lt.of(index, zero), 0.9),
                     |this| this.call_vtable_slot(index, method, passed),
                     |this| this.call_directly(method, args),
                 )

@@ -165,10 +165,11 @@ fn a_class_is_verified_again_when_one_that_it_relied_on_has_changed() {
     let main = "class Base {} class Part extends Base {} public class Main { static Base make() { return new Part(); } \
         public static void main(String[] a) { System.out.print(make() != null); } }";
     let setup = Setup(compile("Main", main));
-    assert_eq!(run(&mut setup.jvm(&["Main"]), 0)[0], "true");
+    // Compiling makes the run worth saving, however busy the machine is.
+    assert_eq!(run(&mut setup.jvm(&["-Xcomp", "Main"]), 0)[0], "true");
     assert!(setup.info().contains("Files:  2"));
     fs::copy(compile("Part", "class Part {}").path().join("Part.class"), setup.0.path().join("Part.class")).unwrap();
-    assert!(run(&mut setup.jvm(&["Main"]), 1)[1].contains("java.lang.VerifyError: Bad return type"));
+    assert!(run(&mut setup.jvm(&["-Xcomp", "Main"]), 1)[1].contains("java.lang.VerifyError: Bad return type"));
 }
 
 #[test]
