@@ -116,14 +116,16 @@ pub(super) fn hoist(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
         graph[block].frequency > threshold && graph[block].nodes.iter().any(|&value| graph[value].op.is_call())
     };
     let has_calls = body.blocks.iter().any(calls);
-    // Objects that a check still inside the loop has examined. Reading them may be safe only after that check.
-    let mut examined = FxHashSet::default();
+
+    let mut examined = Examined::default();
+
     for &block in &body.blocks {
         let frequent = graph[block].frequency > threshold;
         for value in std::mem::take(&mut graph[block].nodes) {
             let Node { op, ty, args, .. } = graph[value].clone();
             let invariant = frequent && args.iter().all(|arg| !entry.variant.contains(arg));
-            let readable = !has_calls && args.iter().all(|arg| !examined.contains(arg));
+            let is_examined = args.iter().any(|&arg| examined.includes(graph, arg));
+            let readable = !has_calls && !is_examined;
             let moves = invariant
                 && match op {
                     Op::Binary(op) if op.divides() => {
@@ -135,8 +137,9 @@ pub(super) fn hoist(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
                     Op::Length | Op::ClassOf | Op::VectorLoad(Place::Fixed(_)) => readable,
                     Op::Guard(..) => {
                         entry.speculate
-                            && args.iter().all(|&arg| graph[arg].op.is_constant() || !examined.contains(&arg))
+                            && args.iter().all(|&arg| graph[arg].op.is_constant() || !examined.includes(graph, arg))
                     }
+
                     Op::Load(Access { place, mem, order: Order::Plain }) if readable => match place {
                         Place::Field(..) => !writes.includes(graph, (place, mem)),
                         Place::Element => entry.speculate && !writes.includes(graph, (place, mem)),
@@ -160,8 +163,8 @@ pub(super) fn hoist(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
                     let copy = graph.add(graph[value].clone());
                     graph.insert_last(entry.preheader, copy);
                 }
-                if op.test().is_some() && !is_index_or_identity(graph, op, &args) {
-                    examined.extend(args[..2].iter().filter_map(|&arg| subject(graph, arg)));
+                if let Some(test) = op.test().filter(|_| !is_index_or_identity(graph, op, &args)) {
+                    examined.note(graph, test.on(&args));
                 }
                 graph[block].nodes.push(value);
                 continue;
@@ -179,6 +182,40 @@ pub(super) fn hoist(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
             entry.variant.remove(&value);
             graph.insert_last(entry.preheader, value);
         }
+    }
+}
+
+/// The objects that a check still inside the loop has examined. Reading them may be safe only after that check.
+#[derive(Default)]
+struct Examined {
+    objects: FxHashSet<Value>,
+    /// Whether a check was of a class that no longer shows whose it is, as when two copies of a `ClassOf` merge.
+    may_be_any: bool,
+}
+
+impl Examined {
+    fn includes(&self, graph: &Graph, value: Value) -> bool {
+        self.objects.contains(&value) || (self.may_be_any && graph[value].ty == Ty::Ref)
+    }
+
+    fn note(&mut self, graph: &Graph, Condition { test, a, b }: Condition) {
+        let is_of_record = |value: Value| {
+            matches!(graph[value].op, Op::Class(_) | Op::Method(_) | Op::Load(Access { place: Place::Fixed(_), .. }))
+        };
+        let is_about_class = test.relation == Relation::Subtype || is_of_record(a) || is_of_record(b);
+        for operand in [a, b] {
+            match subject(graph, operand) {
+                Some(object) => _ = self.objects.insert(object),
+                None => self.may_be_any |= is_about_class && is_merged_record(graph, operand),
+            }
+        }
+    }
+}
+
+fn is_merged_record(graph: &Graph, value: Value) -> bool {
+    match graph[value].op {
+        Op::Load(Access { place: Place::Fixed(_), .. }) => is_merged_record(graph, graph[value].args[0]),
+        op => graph[value].ty == Ty::Long && matches!(op, Op::Param | Op::Select(_)),
     }
 }
 

@@ -51,6 +51,8 @@ public class Main {
     }
 }"#;
 const USUAL: u32 = 111_116;
+/// Compiling makes even a tiny program's run worth saving, however busy the machine is.
+const WORTH_SAVING: [&str; 2] = ["-Xcomp", "Main"];
 
 struct Setup(TempDir);
 
@@ -165,11 +167,10 @@ fn a_class_is_verified_again_when_one_that_it_relied_on_has_changed() {
     let main = "class Base {} class Part extends Base {} public class Main { static Base make() { return new Part(); } \
         public static void main(String[] a) { System.out.print(make() != null); } }";
     let setup = Setup(compile("Main", main));
-    // Compiling makes the run worth saving, however busy the machine is.
-    assert_eq!(run(&mut setup.jvm(&["-Xcomp", "Main"]), 0)[0], "true");
+    assert_eq!(run(&mut setup.jvm(&WORTH_SAVING), 0)[0], "true");
     assert!(setup.info().contains("Files:  2"));
     fs::copy(compile("Part", "class Part {}").path().join("Part.class"), setup.0.path().join("Part.class")).unwrap();
-    assert!(run(&mut setup.jvm(&["-Xcomp", "Main"]), 1)[1].contains("java.lang.VerifyError: Bad return type"));
+    assert!(run(&mut setup.jvm(&WORTH_SAVING), 1)[1].contains("java.lang.VerifyError: Bad return type"));
 }
 
 #[test]
@@ -218,7 +219,7 @@ fn no_process_is_seen_by_the_program_or_outlives_it() {
         System.out.print(ProcessHandle.current().children().count()); } }";
     let setup = Setup(compile("Main", main));
     let mark = format!("OUTLIVING={}", setup.0.path().display());
-    assert_eq!(run(setup.jvm(&["Main"]).env("OUTLIVING", setup.0.path()), 0)[0], "0");
+    assert_eq!(run(setup.jvm(&WORTH_SAVING).env("OUTLIVING", setup.0.path()), 0)[0], "0");
     let environments = fs::read_dir("/proc").unwrap().flatten().flat_map(|it| fs::read(it.path().join("environ")));
     assert!(!environments.into_iter().any(|environment| contains(&environment, mark.as_bytes())));
     assert_eq!(setup.stores().len(), 2);
