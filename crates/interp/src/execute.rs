@@ -569,7 +569,7 @@ unsafe fn monitor(thread: &mut Thread, object: u64, enter: bool) -> Result<()> {
         let object = unsafe { thread.local_from_word(object) };
         let object = throw::if_null(thread, object)?;
         if enter {
-            sync::monitor_enter(thread, object);
+            sync::monitor_enter_unpinned(thread, object);
             return Ok(());
         }
         sync::monitor_exit(thread, object)

@@ -17,7 +17,7 @@ mod translation;
 mod unwind;
 
 use jvm_heap::Visitor;
-use jvm_runtime::thread::{Frame, FrameState, Locals};
+use jvm_runtime::thread::{Frame, FrameKind, FrameState, Locals};
 use jvm_runtime::{Bci, MethodRef, Result, Thread, throw};
 
 use crate::calls::Entered;
@@ -39,11 +39,33 @@ impl jvm_runtime::thread::Interpreter for Interpreter {
         }
     }
 
-    unsafe fn resume(&self, thread: &mut Thread, frames: &[FrameState]) -> Result<u64> {
+    unsafe fn resume(&self, thread: &mut Thread, frames: Vec<FrameState>) -> Result<u64> {
         // SAFETY: the caller vouches for the states.
         unsafe {
-            let (base, top) = transfer::rebuild(thread, frames)?;
+            let (base, top) = transfer::rebuild(thread, &frames)?;
+            drop(frames);
             let top = if thread.has_exception() { unwind::find_handler(thread, base, top)? } else { top };
+            execute::run(thread, base, top)
+        }
+    }
+
+    unsafe fn go_on(&self, thread: &mut Thread, outcome: Option<Result<u64>>) -> Result<u64> {
+        // SAFETY: the caller's promise. Each stack has a base that is not interpreted.
+        unsafe {
+            let mut top = InterpretedFrame::new(thread.top_frame());
+            let mut base = top;
+            while (*base.caller()).kind == FrameKind::Interpreted {
+                base = InterpretedFrame::new(base.caller());
+            }
+            match outcome {
+                None => top.set_ip(top.ip().add(1)),
+                Some(Ok(result)) => {
+                    let call = top.ip().sub(1);
+                    top.registers().add((*call).a.into()).write(result);
+                    top.set_ip(call.add((*call).c.into()));
+                }
+                Some(Err(_)) => top = unwind::find_handler(thread, base, top)?,
+            }
             execute::run(thread, base, top)
         }
     }

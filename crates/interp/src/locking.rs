@@ -30,7 +30,7 @@ pub(crate) fn execute(thread: &mut Thread, frame: InterpretedFrame, opcode: Opco
             let class = OBJECT.load(thread)?;
             let link = memory::collect_array(thread, class, [Some(object), chain], |_, element| Ok(element))?;
             frame.set(held, thread.obj(link).word());
-            sync::monitor_enter(thread, object);
+            sync::monitor_enter_unpinned(thread, object);
             return Ok(());
         }
         let (mut previous, mut next) = (None, chain);

@@ -1,9 +1,17 @@
 //! Moving a running method between the tiers: on-stack replacement, and frames rebuilt by deoptimisation.
 
+use std::cell::RefCell;
+
 use jvm_runtime::thread::{Frame, FrameState};
 use jvm_runtime::{Pc, Result, Thread, call, code, throw};
 
 use crate::translation::{InterpretedFrame, NONE, Style, Translation};
+
+thread_local! {
+    /// The words for the code of a loop, which reads them before its first safepoint. If the thread is frozen later, a vector
+    /// on its stack would never be dropped.
+    static LOOP_STATE: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) };
+}
 
 /// Reports a hot loop. If there is code for it, pops the frame, runs the rest of the method there, and gives its outcome.
 ///
@@ -16,8 +24,12 @@ pub(crate) unsafe fn replace_frame(thread: &mut Thread, frame: InterpretedFrame,
     thread.scope(|thread| compiler.loop_repeated(thread, method, pc));
     let entry = code::installed_code(method, Some(pc))?.start();
     let registers = translation.locals.iter().copied().chain([translation.lock.unwrap_or(NONE)]);
-    let words: Vec<u64> = registers.map(|register| if register == NONE { 0 } else { frame.get(register) }).collect();
-    let arguments = [words.as_ptr() as u64, 0, 0, 0, 0];
+    let words = LOOP_STATE.with_borrow_mut(|words| {
+        words.clear();
+        words.extend(registers.map(|register| if register == NONE { 0 } else { frame.get(register) }));
+        words.as_ptr()
+    });
+    let arguments = [words as u64, 0, 0, 0, 0];
     // SAFETY: the code takes this one argument, and the thread has not polled since it was looked up. The marker takes the
     // place of a frame that had room.
     unsafe {

@@ -2,6 +2,8 @@
 
 // Allocating may collect, and so may defining a class.
 pub(crate) use crate::gc::{collect_all_garbage, collect_and_retry, collect_garbage, stress_point};
+// A continuation that keeps its stack is a root, even if nothing can resume it.
+pub(crate) use crate::call::freeze_for_room;
 // Throwing makes an object, and usually runs its constructor.
 pub(crate) use crate::{call::construct_exception, memory::unconstructed_error};
 // Allocating and calling need classes that may not be there yet, and one error names the method that a call resolved to.

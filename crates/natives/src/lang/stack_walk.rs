@@ -84,12 +84,18 @@ pub(crate) fn walking(
         let frames = own.activations().skip_while(|frame| is_machinery(frame.method.class())).skip(skip as usize);
         Box::new(frames.map(|frame| (frame, None)).filter(is_shown))
     } else {
-        let stack = stack(thread, continuation);
-        let live = stack.filter(|_| mode & LIVE_FRAMES != 0).map(|stack| live_frames::capture(thread, stack));
-        let mut live = live.into_iter().flatten();
-        let frames = stack.into_iter().flat_map(Thread::activations).map(|frame| (frame, live.next().map(Box::new)));
-        let frames = frames.skip_while(|(frame, _)| is_machinery(frame.method.class())).skip(skip as usize);
-        Box::new(frames.filter(is_shown).collect::<Vec<_>>().into_iter())
+        let see_all = |own: &Thread, stack: &Thread| -> Vec<Walked> {
+            let live = (mode & LIVE_FRAMES != 0).then(|| live_frames::capture(own, stack));
+            let mut live = live.into_iter().flatten();
+            let frames = stack.activations().map(|frame| (frame, live.next().map(Box::new)));
+            let frames = frames.skip_while(|(frame, _)| is_machinery(frame.method.class())).skip(skip as usize);
+            frames.filter(is_shown).collect()
+        };
+        let frames = match continuation {
+            Some(continuation) => call::look_at_suspended(thread, continuation, see_all).unwrap_or_default(),
+            None => see_all(thread, thread),
+        };
+        Box::new(frames.into_iter())
     };
     let anchor = WALKS.with_borrow_mut(|walks| {
         walks.push(frames);
@@ -104,16 +110,12 @@ fn is_machinery(class: ClassRef) -> bool {
     STACK_WALKER.loaded() == Some(class) || WALKER.loaded().is_some_and(|walker| class.is_subtype_of(walker))
 }
 
-/// The library keeps a continuation from being resumed while it is walked.
-fn stack(thread: &Thread, continuation: Option<Local>) -> Option<&Thread> {
-    let Some(continuation) = continuation else { return Some(thread) };
-    call::thread_of_continuation(thread.obj(continuation)).filter(|stack| stack.is_suspended())
-}
-
 /// Has a walk go on with the frames of an enclosing continuation.
-pub(crate) fn go_on_with(thread: &Thread, anchor: i64, continuation: Option<Local>) {
-    let frames = continuation.and_then(|_| stack(thread, continuation)).into_iter().flat_map(Thread::activations);
-    let frames: Vec<_> = frames.filter(|frame| !frame.method.is_hidden()).map(|frame| (frame, None)).collect();
+pub(crate) fn go_on_with(thread: &mut Thread, anchor: i64, continuation: Option<Local>) {
+    let see_all = |_: &Thread, stack: &Thread| -> Vec<Walked> {
+        stack.activations().filter(|frame| !frame.method.is_hidden()).map(|frame| (frame, None)).collect()
+    };
+    let frames = continuation.and_then(|it| call::look_at_suspended(thread, it, see_all)).unwrap_or_default();
     WALKS.with_borrow_mut(|walks| {
         if let Some(walk) = walks.get_mut((anchor as usize).wrapping_sub(1)) {
             *walk = Box::new(frames.into_iter());

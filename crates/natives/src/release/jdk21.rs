@@ -45,7 +45,7 @@ pub(super) const CHANGES: Changes = Changes {
             "enterSpecial" => |thread: &mut Thread, continuation: Local, _: bool, is_virtual: bool| {
                 call::run_continuation(thread, continuation, is_virtual)
             },
-            "doYield" => |thread: &mut Thread| reason(thread.yield_continuation().err()),
+            "doYield" => |thread: &mut Thread| call::yield_continuation(thread).map(reason),
             "isPinned0" => |thread: &mut Thread| reason(thread.continuation().and_then(|_| thread.pinned())),
             "pin" => |thread: &mut Thread| call::change_pins(thread, 1),
             "unpin" => |thread: &mut Thread| call::change_pins(thread, -1),
@@ -112,7 +112,7 @@ fn reason(pinned: Option<Pinned>) -> i32 {
 fn stack_trace_of(thread: &mut Thread, target: Local) -> Result<Option<Local>> {
     let frames = thread_dump::stopped(thread, |own, threads| {
         virtual_threads::stack_of(threads, own.obj(target))
-            .map(|stack| thread_dump::frames_to_show(own, stack, usize::MAX))
+            .map(|stack| thread_dump::frames_to_show(own, &stack, usize::MAX))
     });
     frames.map(|frames| stack_trace_elements(thread, &frames)).transpose()
 }

@@ -5,7 +5,7 @@ pub mod process;
 pub mod thread_dump;
 pub mod threads;
 pub mod unsafe_access;
-pub(crate) mod virtual_threads;
+pub mod virtual_threads;
 
 use crate::table::Table;
 

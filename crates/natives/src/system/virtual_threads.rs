@@ -1,5 +1,6 @@
 //! Looking at a thread that may be a virtual one.
 
+use jvm_runtime::call::Frames;
 use jvm_runtime::inspect::PARK_BLOCKER;
 use jvm_runtime::sync::VIRTUAL_THREAD;
 use jvm_runtime::thread::{NAME, STATUS, Status};
@@ -27,14 +28,12 @@ static STATUSES: [(KnownField<i32>, Status); 9] = [
 static SUSPENDED: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "SUSPENDED");
 
 /// The stack of a `java.lang.Thread` that has begun to run and has not ended. The world is stopped.
-pub(crate) fn stack_of<'t>(threads: &[&'t Thread], target: Obj<'t>) -> Option<&'t Thread> {
-    if !target.is_a(&VIRTUAL_THREAD) {
-        return threads.iter().find(|thread| thread.object() == Some(target)).map(|thread| thread.platform_thread());
+pub fn stack_of<'t>(threads: &[&'t Thread], target: Obj<'t>) -> Option<Frames<'t>> {
+    if target.is_a(&VIRTUAL_THREAD) {
+        return call::frames_of_stopped(threads, target.get_ref(&CONTINUATION)?);
     }
-    let own = call::thread_of_continuation(target.get_ref(&CONTINUATION)?)?;
-    // It may be running a continuation of its own.
-    let runs_in = |thread: &&Thread| thread.with_parents().any(|outer| std::ptr::eq(outer, own));
-    threads.iter().copied().find(runs_in).or(Some(own))
+    let innermost = threads.iter().find(|thread| thread.object() == Some(target))?;
+    Some(Frames::OnStack(innermost.platform_thread()))
 }
 
 fn status_of(own: &Thread, target: Obj<'_>) -> i32 {
@@ -66,6 +65,7 @@ pub(crate) fn snapshot(thread: &mut Thread, target: Local) -> Result<Option<Loca
         if status == Status::Terminated as i32 || !(is_virtual || thread::is_alive(target)) {
             return None;
         }
+        let stack = stack.as_deref();
         let (kind, blocker) = match stack.and_then(Thread::contended_object) {
             Some(lock) if status == Status::Blocked as i32 => (WAITING_TO_LOCK, Some(lock)),
             Some(lock) => (WAITING_ON, Some(lock)),

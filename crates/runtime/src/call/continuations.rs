@@ -1,86 +1,106 @@
 //! Running continuations, on which the library builds virtual threads.
+//!
+//! A continuation starts as a guest on its parent's stacks, which cannot fail, and is frozen when it yields. One that does
+//! so often may get stacks from the [pool](super::stack_pool), and then yields by switching stacks.
 
 use std::ptr::NonNull;
 
 use super::invoke::invoke;
-use super::known::{KnownMethod, Load};
-use super::stack_pool::STACK_POOL;
-use crate::thread::MountState;
-use crate::throw::{ILLEGAL_STATE, OUT_OF_MEMORY};
-use crate::{Global, KnownClass, KnownField, Local, Obj, Reference, Result, Thread, sync, throw};
-
-static CONTINUATION: KnownClass = KnownClass::new("jdk/internal/vm/Continuation");
+use super::known::KnownMethod;
+use super::stack_pool::{STACK_POOL, claim, owner, set_owner};
+use super::thaw::thaw_and_run;
+use crate::memory::{CONTINUATION, Chunk};
+use crate::thread::{Copied, MountState, Pinned, Sequel};
+use crate::throw::ILLEGAL_STATE;
+use crate::{Local, Obj, Result, Thread, memory, sync, throw};
 
 static ENTER: KnownMethod = KnownMethod::new(&CONTINUATION, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
 
-/// The address of its [`Thread`], from its first run until it is done.
-static STACK: KnownField<i64> = KnownField::new(&CONTINUATION, "vmstack");
-
-/// The library takes a continuation to be under way if this holds a chunk that is not empty.
-static TAIL: KnownField<Reference> = KnownField::new(&CONTINUATION, "tail");
-
-static CHUNK: KnownClass = KnownClass::new("jdk/internal/vm/StackChunk");
-
-static CHUNK_BOTTOM: KnownField<i32> = KnownField::new(&CHUNK, "bottom");
-
-/// The `Thread` of a `Continuation` that has started and is not done. It must be suspended and stay so, or else the
-/// world must be stopped.
-pub fn thread_of_continuation<'t>(continuation: Obj<'t>) -> Option<&'t Thread> {
-    // SAFETY: continuations' threads are never freed.
-    unsafe { (continuation.get(&STACK) as *const Thread).as_ref() }
-}
+/// A continuation asks for stacks of its own at one in so many thaws.
+const THAWS_BETWEEN_REQUESTS: u32 = 8;
 
 /// `Continuation.enterSpecial`: starts or resumes a continuation, and returns when it yields or ends.
 pub fn run_continuation(thread: &mut Thread, continuation: Local, is_virtual: bool) -> Result<()> {
-    let chunk = full_chunk(thread)?;
-    let inner = match NonNull::new(thread.obj(continuation).get(&STACK) as *mut Thread) {
-        Some(inner) => inner,
-        None => start_continuation(thread, continuation, is_virtual)?,
+    let suspended = claim(thread, continuation);
+    let (inner, size) = match suspended {
+        Some(inner) => (inner, 0),
+        None => find_stacks(thread, continuation, is_virtual)?,
     };
-    // SAFETY: the library lets one thread at a time mount a continuation.
+    // SAFETY: it has been claimed, or was idle.
     let inner = unsafe { &mut *inner.as_ptr() };
-    thread.set_field(continuation, &TAIL, None);
+    let chunk = Chunk::of(thread.obj(continuation)).inspect(|chunk| chunk.set_suspended(false));
+    let begin = if chunk.is_some() { thaw_and_run } else { begin };
     if !is_virtual {
         // It is the same thread to Java.
         inner.id = thread.id;
+    } else if chunk.is_none() {
+        inner.id = thread.carrier().next_id();
     }
-    // SAFETY: the continuation is new, or has yielded.
-    unsafe { thread.switch_to(inner) };
-    if inner.is_suspended() {
-        thread.set_field(continuation, &TAIL, Some(chunk));
-        STACK_POOL.note_suspended(inner);
-        return Ok(());
+    inner.mount.has_run.set(true);
+    if suspended.is_some() {
+        // SAFETY: it has yielded on these stacks.
+        unsafe { thread.switch_to(inner) };
+    } else {
+        inner.mount.is_virtual.set(is_virtual);
+        inner.mount.continuation.set(thread.obj(continuation).address());
+        set_owner(thread.obj(continuation), Some(inner));
+        // SAFETY: it has no frames, and room for the frozen ones.
+        unsafe { thread.start(inner, size, begin) };
     }
-    let uncaught = inner.exception().map(|exception| thread.throw_obj(exception));
-    thread.obj(continuation).set(&STACK, 0);
-    sync::release_all_monitors(inner);
-    STACK_POOL.keep_as_spare(thread.carrier(), Some(inner));
+
+    let mut uncaught = None;
+    if inner.mount.sequel.get().is_some() {
+        Chunk::of(thread.obj(continuation)).expect("its first yield has frozen it").set_suspended(true);
+        if !inner.mount.is_guest.get() {
+            inner.mount.set(MountState::Suspended);
+            return Ok(());
+        }
+    } else {
+        uncaught = inner.exception().map(|exception| thread.throw_obj(exception));
+        sync::release_all_monitors(inner);
+    }
+    set_owner(thread.obj(continuation), None);
+    STACK_POOL.give_back(thread.carrier(), inner);
     uncaught.map_or(Ok(()), Err)
 }
 
-/// One chunk stands for the frames of every suspended continuation.
-fn full_chunk(thread: &mut Thread) -> Result<Local> {
-    if STACK_POOL.chunk.get().is_none() {
-        let chunk = CHUNK.allocate(thread)?;
-        thread.obj(chunk).set(&CHUNK_BOTTOM, 1);
-        STACK_POOL.chunk.get_or_init(|| Global::strong(Some(thread.obj(chunk))));
+/// An idle thread for a continuation that is new or frozen, and the bytes of its native stack that the frames take.
+fn find_stacks(thread: &mut Thread, continuation: Local, is_virtual: bool) -> Result<(NonNull<Thread>, usize)> {
+    let Some(chunk) = Chunk::of(thread.obj(continuation)) else { return Ok((STACK_POOL.guest_of(thread), 0)) };
+    // SAFETY: it is frozen, and the library lets one thread at a time mount it.
+    let image = unsafe { chunk.image() };
+    let (size, fits_here) = (image.native_size(), image.fits(thread, is_virtual));
+    if (chunk.count_thaw().is_multiple_of(THAWS_BETWEEN_REQUESTS) || !fits_here)
+        && let Some(own) = STACK_POOL.take(thread)
+    {
+        // SAFETY: as above.
+        if Chunk::of(thread.obj(continuation)).is_some_and(|chunk| unsafe { chunk.image() }.fits(own, is_virtual)) {
+            return Ok((own.into(), size));
+        }
+        STACK_POOL.give_back(thread.carrier(), own);
     }
-    Ok(STACK_POOL.chunk.get().and_then(|chunk| thread.local_of(chunk)).expect("the slot is strong"))
+    if fits_here { Ok((STACK_POOL.guest_of(thread), size)) } else { Err(throw::stack_overflow(thread)) }
 }
 
-fn start_continuation(thread: &mut Thread, continuation: Local, is_virtual: bool) -> Result<NonNull<Thread>> {
-    let Some(inner) = thread.carrier().spare_stack.take().or_else(|| STACK_POOL.take()) else {
-        return Err(throw::new(thread, &OUT_OF_MEMORY, "unable to reserve the stack of a virtual thread"));
-    };
-    // SAFETY: nothing else has the thread.
-    let new = unsafe { &mut *inner.as_ptr() };
-    new.id = thread.carrier().next_id();
-    new.mount.is_virtual.set(is_virtual);
-    new.mount.continuation.set(thread.obj(continuation).address());
-    // SAFETY: its native stack ends where its frames begin, and is unused.
-    new.mount.stack_pointer.set(unsafe { jvm_sys::stack::prepare(new.stack.frames.start(), inner, begin) });
-    thread.obj(continuation).set(&STACK, inner.as_ptr() as i64);
-    Ok(inner)
+/// The first function of a new continuation.
+unsafe extern "C" fn begin(thread: &mut Thread, _: usize) -> ! {
+    let _ = thread.pinning(|thread| ENTER.get(thread)).and_then(|enter| {
+        let arguments = [thread.mount.continuation.get() as u64, 0, 0, 0, 0];
+        // SAFETY: it takes the continuation and a `boolean`.
+        unsafe { invoke(thread, enter, arguments.as_ptr()) }
+    });
+    thread.end_continuation()
+}
+
+/// `Continuation.doYield`: returns once the continuation has been resumed, or at once if it is pinned.
+#[inline]
+pub fn yield_continuation(thread: &mut Thread) -> Result<Option<Pinned>> {
+    let pinned = thread.pinned();
+    if pinned.is_none() {
+        memory::prepare_to_yield(thread, Sequel { finish: |_, _| Ok(0), word: 0 })?;
+        thread.leave();
+    }
+    Ok(pinned)
 }
 
 /// `Continuation.pin` and `unpin`, which do nothing outside a continuation.
@@ -93,14 +113,50 @@ pub fn change_pins(thread: &mut Thread, change: i32) -> Result<()> {
     Ok(())
 }
 
-/// The first function on a continuation's stack.
-extern "C" fn begin(thread: &mut Thread) -> ! {
-    // An uncaught exception stays pending, for the parent to take.
-    let _ = ENTER.get(thread).and_then(|enter| {
-        let arguments = [thread.mount.continuation.get() as u64, 0, 0, 0, 0];
-        // SAFETY: it takes the continuation and a `boolean`.
-        unsafe { invoke(thread, enter, arguments.as_ptr()) }
-    });
-    thread.leave(MountState::Idle);
-    unreachable!("a continuation that is done is never resumed")
+/// The frames of a thread or a continuation, to look at.
+pub enum Frames<'t> {
+    OnStack(&'t Thread),
+    Frozen(Copied<'t>),
+}
+
+impl std::ops::Deref for Frames<'_> {
+    type Target = Thread;
+
+    fn deref(&self) -> &Thread {
+        match self {
+            Frames::OnStack(thread) => thread,
+            Frames::Frozen(copied) => copied,
+        }
+    }
+}
+
+/// The frames of a `Continuation` that has started and is not done. `threads` are all the threads, and are stopped.
+pub fn frames_of_stopped<'t>(threads: &[&'t Thread], continuation: Obj<'t>) -> Option<Frames<'t>> {
+    let Some(own) = owner(continuation) else { return frozen_frames(continuation).map(Frames::Frozen) };
+    // It may be running a continuation of its own.
+    let runs_in = |thread: &&Thread| thread.with_parents().any(|outer| std::ptr::eq(outer, own));
+    Some(Frames::OnStack(threads.iter().copied().find(runs_in).unwrap_or(own)))
+}
+
+fn frozen_frames(continuation: Obj<'_>) -> Option<Copied<'_>> {
+    // SAFETY: it is suspended and has no stacks, and the callers keep it from being resumed.
+    Chunk::of(continuation).filter(|chunk| chunk.is_suspended()).map(|chunk| unsafe { chunk.image() }.copy())
+}
+
+/// Runs `look` on this thread and on the frames of a `Continuation`, if that is suspended. The library keeps it from being
+/// resumed meanwhile.
+pub fn look_at_suspended<R>(
+    thread: &mut Thread,
+    continuation: Local,
+    look: impl FnOnce(&Thread, &Thread) -> R,
+) -> Option<R> {
+    Chunk::of(thread.obj(continuation)).filter(|chunk| chunk.is_suspended())?;
+    let Some(suspended) = claim(thread, continuation) else {
+        return frozen_frames(thread.obj(continuation)).map(|frames| look(thread, &frames));
+    };
+    // SAFETY: it has been claimed.
+    let suspended = unsafe { suspended.as_ref() };
+    let result = look(thread, suspended);
+    suspended.mount.set(MountState::Suspended);
+    Some(result)
 }

@@ -20,7 +20,8 @@ pub fn exactly(thread: &mut Thread, method: MethodRef, arguments: &[Value]) -> R
     thread.pinning(|thread| unpinned(thread, method, arguments))
 }
 
-/// Like [`exactly`], but a virtual thread may yield meanwhile, and so return on another OS thread.
+/// Like [`exactly`], but a virtual thread may yield meanwhile, and so return on another OS thread. If it is frozen, this does
+/// not return: the thaw drops the newest privilege, and ends the native method with the outcome. That suits `doPrivileged`.
 pub fn unpinned(thread: &mut Thread, method: MethodRef, arguments: &[Value]) -> Result<Value> {
     if !method.class().is_initialized() {
         upward::link_class(thread, method.class())?;

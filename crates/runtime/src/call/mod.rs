@@ -10,12 +10,15 @@ mod objects;
 mod select;
 mod stack_pool;
 mod substitutes;
+mod thaw;
 mod value;
 
 pub use boxes::{boxed, new_box};
 pub(crate) use compiler::COMPILER;
 pub use compiler::{BACK_EDGES_BETWEEN_REPORTS, CALLS_BETWEEN_REPORTS, Compiler, compiler};
-pub use continuations::{change_pins, run_continuation, thread_of_continuation};
+pub use continuations::{
+    Frames, change_pins, frames_of_stopped, look_at_suspended, run_continuation, yield_continuation,
+};
 pub(crate) use invoke::runtime_entry;
 pub use invoke::{construct, enter_compiled, exactly, invoke, unchecked, unpinned, virtually, wrong_arguments};
 pub use known::{KnownMethod, Load};
@@ -24,5 +27,5 @@ pub use native::{Arguments, Binding, NativeBody, NativeFn, Natives, Stub, bind_n
 pub(crate) use objects::{FINALIZER, construct_exception};
 pub use objects::{clone_object, make_finalizable, new_exception};
 pub use select::{check_special_receiver, linker_target, select};
-pub(crate) use stack_pool::{STACK_POOL, SuspendedRoots};
+pub(crate) use stack_pool::{STACK_POOL, freeze_for_room};
 pub use value::Value;

@@ -156,8 +156,24 @@ pub fn bind_native(method: MethodRef, binding: Option<Binding>) {
     assert_eq!(method.kind(), crate::MethodKind::Native);
     BINDINGS.of(&method).store(binding.map_or(0, |binding| binding.function as usize), Ordering::Release);
     let stub = binding.and_then(|binding| binding.stub.or_else(|| Stub::of::<Bound>(method)));
-    method.set_native_entry(stub.map(|stub| stub.0));
+    let saving = Stub(leave_saving as *const () as usize);
+    method.set_native_entry(stub.map(|stub| if may_yield(method) { saving.0 } else { stub.0 }));
 }
+
+/// Whether a continuation could be frozen in this native method. Any other that runs Java code or blocks pins it. An agent
+/// may have put a prefix before the name.
+fn may_yield(method: MethodRef) -> bool {
+    const YIELDING: [&[u8]; 3] = [b"doYield", b"wait0", b"executePrivileged"];
+    method.class().is_boot() && YIELDING.iter().any(|name| method.name().ends_with(name))
+}
+
+unsafe extern "C" fn call_saved(thread: &mut Thread, method: MethodRef, arguments: *const u64) -> u64 {
+    // SAFETY: compiled code passes the method's arguments.
+    unsafe { call_native(thread, method, arguments) }.unwrap_or(0)
+}
+
+// Unlike the quicker stubs, this leaves the caller's registers where a freeze finds them.
+jvm_sys::method_stub!(Thread, leave_saving => call_saved);
 
 #[inline(always)]
 fn bound_function(method: MethodRef) -> Option<NativeFn> {

@@ -1,243 +1,251 @@
-//! Where continuations' stacks come from, and how the collector finds the suspended ones.
+//! The threads that continuations run in: guests, and a few with stacks of their own.
 //!
-//! Stacks are cut from slabs with no guard pages, as Linux allows a process only some 65,000 mappings. Each has its
-//! native stack growing down and its frames growing up from one page, so a shallow one touches little else.
+//! A continuation that has stacks keeps them while it is suspended, and its frames are roots. It is frozen when it has been
+//! idle for a while and another wants the stacks, or when a collection has to find out whether anything can resume it.
 
 use std::ptr::NonNull;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
-use jvm_heap::{ObjPtr, Visitor};
-use jvm_sys::{Mapping, memory, page_size};
+use jvm_heap::Visitor;
+use jvm_sys::process::address_space_limit;
+use jvm_sys::{Mapping, page_size};
 use parking_lot::Mutex;
 
 use crate::base::can_spare_stack;
-use crate::code::CODE_CACHE;
+use crate::memory::{CONTINUATION, freeze};
 use crate::thread::{Carrier, FrameStack, JavaStack, MountState, SLACK, STACK_MARGIN, native_stack_size};
-use crate::{Global, Thread, vm};
+use crate::{KnownField, Local, Obj, Thread, vm};
 
-/// How much of the shared page goes to the frames.
-const FRAMES_IN_SHARED_PAGE: usize = 1792;
+/// This bounds what a pause does for suspended continuations.
+const MOST_STACKS: usize = 128;
 
-const FIRST_SLAB: usize = 4;
+/// Under `ulimit -v`, the stacks get one part in so many of the addresses.
+const SHARE_OF_ADDRESSES: usize = 64;
 
-const LARGEST_SLAB: usize = 1024;
+/// The bytes below a native stack that fault.
+const GUARD: usize = 64 << 10;
 
-/// Idle stacks that keep their memory, and how many of the others a young collection releases.
-const WARM_STACKS: usize = 256;
+/// The two stacks grow away from each other in one page, so that a shallow continuation touches little else. Where they
+/// meet differs by this much from one thread to the next, or else all would use the same few sets of the processor's cache.
+const STAGGER: usize = 320;
 
-const RELEASED_AT_ONCE: usize = 512;
+/// How long a suspended continuation keeps stacks that another wants.
+const PATIENCE: Duration = Duration::from_millis(50);
 
-/// How often marking looks for continuations that have become reachable, before it keeps them all.
-const MOST_ROUNDS: usize = 64;
+/// The address of a continuation's [`Thread`], unless it is new, frozen or done.
+static OWNER: KnownField<i64> = KnownField::new(&CONTINUATION, "vmstack");
 
 /// A continuation's thread. These are reused and never freed, as a thread that stops the world may still write to one.
 #[derive(Clone, Copy)]
-struct Stack(NonNull<Thread>);
+struct Pooled(NonNull<Thread>);
 
-// SAFETY: a stack is used by the thread that has mounted it, or else with the world stopped.
-unsafe impl Send for Stack {}
+// SAFETY: it is used by the thread that has taken, claimed or mounted it, or else with the world stopped.
+unsafe impl Send for Pooled {}
 
-impl std::ops::Deref for Stack {
-    type Target = Thread;
-
-    fn deref(&self) -> &Thread {
+impl Pooled {
+    fn get(self) -> &'static Thread {
         // SAFETY: it is never freed.
         unsafe { self.0.as_ref() }
     }
 }
 
-#[derive(Default)]
-pub(crate) struct StackPool {
-    pool: Mutex<Pool>,
-    /// Those that may refer to young objects.
-    dirty: Mutex<Vec<Stack>>,
-    pub(super) chunk: OnceLock<Global>,
-}
+pub(crate) struct StackPool(Mutex<Pool>);
 
-pub(crate) static STACK_POOL: LazyLock<StackPool> = LazyLock::new(StackPool::default);
+pub(crate) static STACK_POOL: StackPool =
+    StackPool(Mutex::new(Pool { all: Vec::new(), idle: Vec::new(), guests: Vec::new(), hand: 0 }));
 
-#[derive(Default)]
 struct Pool {
-    all: Vec<Stack>,
-    /// Idle ones that have memory, the last used last.
-    warm: Vec<Stack>,
-    cold: Vec<Stack>,
-    /// The fewest warm ones since the last collection.
-    unneeded: usize,
-}
-
-/// The bytes of a stack's native part, and of the whole.
-fn sizes() -> (usize, usize) {
-    let native = native_stack_size(vm().options.stack_size).next_multiple_of(page_size());
-    (native, 2 * native - STACK_MARGIN + SLACK)
+    /// Those with stacks, each with the time since which it is not known to have run.
+    all: Vec<(Pooled, Instant)>,
+    idle: Vec<Pooled>,
+    /// Idle guests that no carrier has.
+    guests: Vec<Pooled>,
+    /// The one that was last considered for freezing.
+    hand: usize,
 }
 
 impl StackPool {
-    /// `None` means that address space has run out.
-    pub(super) fn take(&self) -> Option<NonNull<Thread>> {
-        let mut pool = self.pool.lock();
-        if pool.warm.is_empty() && pool.cold.is_empty() {
-            pool.grow()?;
+    /// An idle thread on the stacks of `parent`, which is the calling one.
+    #[inline]
+    pub(super) fn guest_of(&self, parent: &Thread) -> NonNull<Thread> {
+        let mut guest = parent.carrier().spare_guest.take().unwrap_or_else(|| self.another_guest());
+        // SAFETY: nothing else has the thread.
+        unsafe { guest.as_mut() }.borrow_stacks(parent);
+        guest
+    }
+
+    #[cold]
+    fn another_guest(&self) -> NonNull<Thread> {
+        let guest =
+            self.0.lock().guests.pop().unwrap_or_else(|| Pooled(Thread::new(JavaStack::new(FrameStack::none(), 0..0))));
+        guest.get().mount.is_guest.set(true);
+        guest.0
+    }
+
+    /// An idle thread with stacks, if one can be had at little cost.
+    pub(super) fn take(&self, thread: &mut Thread) -> Option<&'static Thread> {
+        let mut pool = self.0.lock();
+        if let Some(idle) = pool.idle.pop().or_else(|| pool.grow()) {
+            return Some(idle.get());
         }
-        let stack = pool.warm.pop().or_else(|| pool.cold.pop())?;
-        pool.unneeded = pool.unneeded.min(pool.warm.len());
-        Some(stack.0)
+        let victim = pool.claim_neglected()?;
+        drop(pool);
+        without_collecting(thread, |thread| evict(thread, victim)).then_some(victim)
     }
 
-    fn give_back(&self, thread: &Thread) {
-        make_idle(thread);
-        self.pool.lock().warm.push(Stack(thread.into()));
-    }
-
-    /// Makes a stack that is done with, or none, the carrier's spare. Any earlier one returns to the pool.
-    pub(crate) fn keep_as_spare(&self, carrier: &Carrier, thread: Option<&Thread>) {
-        if let Some(earlier) =
-            carrier.spare_stack.replace(thread.inspect(|thread| make_idle(thread)).map(NonNull::from))
-        {
-            self.pool.lock().warm.push(Stack(earlier));
+    /// Takes back a thread whose continuation has ended or been frozen.
+    #[inline]
+    pub(super) fn give_back(&self, carrier: &Carrier, thread: &Thread) {
+        thread.make_idle();
+        if thread.mount.is_guest.get() {
+            self.keep_as_spare(carrier, Some(thread));
+        } else {
+            self.0.lock().idle.push(Pooled(thread.into()));
         }
     }
 
-    pub(super) fn note_suspended(&self, thread: &Thread) {
-        if !thread.mount.is_dirty.replace(true) {
-            self.dirty.lock().push(Stack(thread.into()));
+    /// Makes an idle guest, or none, the carrier's spare. Any earlier one returns to the pool.
+    #[inline]
+    pub(crate) fn keep_as_spare(&self, carrier: &Carrier, guest: Option<&Thread>) {
+        if let Some(earlier) = carrier.spare_guest.replace(guest.map(NonNull::from)) {
+            self.0.lock().guests.push(Pooled(earlier));
         }
     }
 
-    fn suspended(&self) -> Vec<Stack> {
-        self.pool.lock().all.iter().copied().filter(|stack| stack.is_suspended()).collect()
+    /// Reports the roots of the suspended continuations that have stacks. The world is stopped.
+    pub(crate) fn visit(&self, visitor: &mut dyn Visitor) {
+        for thread in self.0.lock().all.iter().map(|(pooled, _)| pooled.get()) {
+            if thread.mount.is(MountState::Suspended) || thread.mount.is(MountState::Claimed) {
+                thread.visit(visitor);
+            }
+        }
     }
 
-    /// After a collection: returns to the OS the memory of stacks that have been idle since the one before.
-    pub(crate) fn trim(&self, full: bool) {
-        let Pool { warm, cold, unneeded, .. } = &mut *self.pool.lock();
-        let count = if full { warm.len() } else { *unneeded }.saturating_sub(WARM_STACKS);
-        let (native, whole) = sizes();
-        for stack in warm.drain(..if full { count } else { count.min(RELEASED_AT_ONCE) }) {
-            let start = stack.stack.frames.start() + FRAMES_IN_SHARED_PAGE - native;
-            // SAFETY: the range is an idle stack's, and zeroes are an empty frame stack.
-            unsafe { memory::release(start..start + whole) };
-            cold.push(stack);
+    /// Freezes the suspended continuations that have stacks, as far as the heap has room, and returns whether there were
+    /// any. It gives the memory of idle stacks back to the system.
+    pub(crate) fn freeze_all(&self, thread: &mut Thread) -> bool {
+        let (mut has_frozen, count) = (false, self.0.lock().all.len());
+        for index in 0..count {
+            let pooled = self.0.lock().all[index].0;
+            if pooled.get().mount.try_claim() && evict(thread, pooled.get()) {
+                has_frozen = true;
+                self.0.lock().idle.push(pooled);
+            }
         }
-        *unneeded = warm.len();
+        for idle in &self.0.lock().idle {
+            // SAFETY: it is idle, and its stacks are one mapping.
+            unsafe { jvm_sys::memory::release(idle.get().stack.extent()) };
+        }
+        has_frozen
     }
 }
 
-fn make_idle(thread: &Thread) {
-    thread.mount.state.set(MountState::Idle);
-    thread.mount.continuation.set(0);
-    thread.mount.pins.set(0);
-    thread.stack.reset();
+/// The last resort before an `OutOfMemoryError`. Returns whether another collection might find more room.
+pub(crate) fn freeze_for_room(thread: &mut Thread) -> bool {
+    !thread.stack.out_of_memory.get() && without_collecting(thread, |thread| STACK_POOL.freeze_all(thread))
+}
+
+/// Runs `body`, whose allocations fail quietly where they would collect.
+fn without_collecting<R>(thread: &mut Thread, body: impl FnOnce(&mut Thread) -> R) -> R {
+    let before = thread.stack.out_of_memory.replace(true);
+    let result = body(thread);
+    thread.stack.out_of_memory.set(before);
+    result
+}
+
+/// Freezes a continuation that the caller has claimed, and leaves its thread idle. If the heap is full, it gives up the claim
+/// and returns false.
+fn evict(thread: &mut Thread, victim: &Thread) -> bool {
+    let is_frozen = thread.scope(|thread| {
+        let pending = thread.take_exception();
+        // SAFETY: it has been claimed.
+        let outcome = unsafe { freeze(thread, Some(victim)) };
+        thread.clear_exception();
+        pending.map(|exception| thread.throw(exception));
+        outcome.is_ok()
+    });
+    if is_frozen {
+        set_owner(victim.continuation().expect("it was suspended"), None);
+        victim.make_idle();
+    } else {
+        victim.mount.set(MountState::Suspended);
+    }
+    is_frozen
 }
 
 impl Pool {
-    fn grow(&mut self) -> Option<()> {
-        let (native, whole) = sizes();
-        let most = self.all.len().clamp(FIRST_SLAB, LARGEST_SLAB);
-        let counts = std::iter::successors(Some(most), |&count| (count > 1).then_some(count / 2));
-        let slab =
-            counts.filter(|count| can_spare_stack(count * whole)).find_map(|count| Mapping::new(count * whole).ok())?;
+    fn grow(&mut self) -> Option<Pooled> {
+        let native = native_stack_size(vm().options.stack_size).next_multiple_of(page_size());
+        let size = GUARD + page_size() + 2 * native - STACK_MARGIN + SLACK;
+        let most =
+            address_space_limit().map_or(MOST_STACKS, |limit| MOST_STACKS.min(limit / SHARE_OF_ADDRESSES / size));
+        if self.all.len() >= most || !can_spare_stack(size) {
+            return None;
+        }
+        let memory = Mapping::new(size).ok()?;
+        let (bottom, end) = (memory.start() + GUARD, memory.start() + size);
+        // SAFETY: the mapping is new.
+        unsafe { jvm_sys::memory::forbid(memory.start()..bottom) }.then_some(())?;
+        std::mem::forget(memory);
         // A huge page would cost each stack two megabytes.
-        memory::avoid_huge_pages(slab.start()..slab.start() + slab.len());
-        for start in (slab.start()..slab.start() + slab.len()).step_by(whole) {
-            // SAFETY: the range is zeroed, belongs to nothing else, and is never unmapped.
-            let frames = unsafe { FrameStack::within(start + native - FRAMES_IN_SHARED_PAGE..start + whole) };
-            let stack = Stack(Thread::new(JavaStack::new(
-                frames,
-                start + STACK_MARGIN..start + native - FRAMES_IN_SHARED_PAGE,
-            )));
-            self.all.push(stack);
-            self.cold.push(stack);
+        jvm_sys::memory::avoid_huge_pages(bottom..end);
+        let middle = bottom + native + self.all.len() * STAGGER % page_size();
+        // SAFETY: the range is zeroed, belongs to nothing else, and is never unmapped.
+        let frames = unsafe { FrameStack::within(middle..end) };
+        let pooled = Pooled(Thread::new(JavaStack::new(frames, bottom + STACK_MARGIN..middle)));
+        self.all.push((pooled, Instant::now()));
+        Some(pooled)
+    }
+
+    /// Moves the hand on, and claims the continuation there if it has not run for a while.
+    fn claim_neglected(&mut self) -> Option<&'static Thread> {
+        self.hand = (self.hand + 1).checked_rem(self.all.len())?;
+        let (pooled, since) = &mut self.all[self.hand];
+        let (thread, now) = (pooled.get(), Instant::now());
+        if now < *since + PATIENCE || !thread.mount.try_claim() {
+            return None;
         }
-        std::mem::forget(slab);
-        Some(())
+        *since = now;
+        if thread.mount.has_run.replace(false) {
+            thread.mount.set(MountState::Suspended);
+            return None;
+        }
+        Some(thread)
     }
 }
 
-/// The suspended continuations during one collection. A stack's frames are alive only if its `Continuation` is.
-#[derive(Default)]
-pub(crate) struct SuspendedRoots {
-    /// Those whose `Continuation` marking has not reached.
-    unreached: Vec<Stack>,
-    rounds: usize,
+#[inline]
+fn owner_field(continuation: Obj<'_>) -> &AtomicUsize {
+    assert!(continuation.is_a(&CONTINUATION));
+    // SAFETY: it has the field, and stays put while it is borrowed.
+    unsafe { AtomicUsize::from_ptr((continuation.address() + OWNER.offset()) as *mut usize) }
 }
 
-impl SuspendedRoots {
-    pub(crate) fn visit(&mut self, visitor: &mut dyn Visitor) {
-        let stacks = &*STACK_POOL;
-        if visitor.is_marking() {
-            CODE_CACHE.forget_suspended_frames();
-            *self = SuspendedRoots { unreached: stacks.suspended(), rounds: 0 };
-        } else if visitor.is_full() {
-            stacks.suspended().iter().for_each(|stack| stack.visit(visitor));
-        } else {
-            stacks.dirty.lock().retain(|stack| {
-                let mut watcher = YoungWatcher { visitor, saw_young: false };
-                if stack.is_suspended() {
-                    visit_suspended(stack, &mut watcher);
-                }
-                stack.mount.is_dirty.set(watcher.saw_young);
-                watcher.saw_young
-            });
-        }
-    }
+/// The thread that has a continuation's frames. Unless the world is stopped, only its state may be read without a claim.
+#[inline]
+pub(super) fn owner(continuation: Obj<'_>) -> Option<&'static Thread> {
+    // SAFETY: continuations' threads are never freed.
+    unsafe { (owner_field(continuation).load(Ordering::Acquire) as *const Thread).as_ref() }
+}
 
-    /// Reports the frames of the continuations that have been marked since the last call, and whether there were any.
-    pub(crate) fn visit_reached(&mut self, is_live: &dyn Fn(ObjPtr) -> bool, visitor: &mut dyn Visitor) -> bool {
-        self.rounds += 1;
-        let (before, gives_up) = (self.unreached.len(), self.rounds > MOST_ROUNDS);
-        self.unreached.retain(|stack| {
-            let is_reached = gives_up || stack.continuation().is_some_and(|object| is_live(object.ptr()));
-            if is_reached {
-                visit_suspended(stack, visitor);
+#[inline]
+pub(super) fn set_owner(continuation: Obj<'_>, thread: Option<&Thread>) {
+    owner_field(continuation).store(thread.map_or(0, |thread| std::ptr::from_ref(thread) as usize), Ordering::Release);
+}
+
+/// Claims the thread of a continuation that is not running. `None` means that it is new or frozen.
+#[inline]
+pub(super) fn claim(thread: &mut Thread, continuation: Local) -> Option<NonNull<Thread>> {
+    loop {
+        let found = owner(thread.obj(continuation))?;
+        if found.mount.try_claim() {
+            // It may have been frozen just now, and the stacks have gone to another.
+            if owner(thread.obj(continuation)).is_some_and(|owner| std::ptr::eq(owner, found)) {
+                return Some(found.into());
             }
-            !is_reached
-        });
-        self.unreached.len() != before
-    }
-
-    /// Once marking is over: takes back the stacks that nothing can resume. Their `finally` blocks never run.
-    pub(crate) fn drop_unreached(&mut self) {
-        self.unreached.drain(..).for_each(|stack| STACK_POOL.give_back(&stack));
-    }
-}
-
-/// Later young collections may pass this stack over, so its code is held until the next full one.
-fn visit_suspended(thread: &Thread, visitor: &mut dyn Visitor) {
-    thread.visit(visitor);
-    thread.stack.compiled_frames().for_each(|frame| frame.code.note_suspended_frame());
-}
-
-/// Notes whether any slot refers to a young object after it has been updated.
-struct YoungWatcher<'a> {
-    visitor: &'a mut dyn Visitor,
-    saw_young: bool,
-}
-
-impl YoungWatcher<'_> {
-    fn note(&mut self, object: Option<ObjPtr>) {
-        self.saw_young |= object.is_some_and(|object| vm().heap.is_young(object));
-    }
-}
-
-impl Visitor for YoungWatcher<'_> {
-    fn wide(&mut self, slot: *mut usize) {
-        self.visitor.wide(slot);
-        // SAFETY: a reported slot is readable.
-        self.note(ObjPtr::from_address(unsafe { *slot }));
-    }
-
-    fn narrow(&mut self, slot: *mut u32) {
-        self.visitor.narrow(slot);
-        // SAFETY: a reported slot is readable.
-        self.note(ObjPtr::decode(unsafe { *slot }));
-    }
-
-    fn is_full(&self) -> bool {
-        false
-    }
-
-    fn is_marking(&self) -> bool {
-        false
+            found.mount.set(MountState::Suspended);
+        }
+        thread.aside(std::thread::yield_now);
     }
 }

@@ -1,7 +1,7 @@
 //! Compiled code: what the compiler hands over, and its life from installation to being freed.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use jvm_heap::{Slot, Visitor};
 use parking_lot::Mutex;
@@ -10,7 +10,7 @@ use super::deopt_points::DeoptPoints;
 use super::dependencies::{Assumption, HIERARCHY};
 use super::memory::CodeMemory;
 use crate::meta::{PerMethod, Running};
-use crate::{Bci, ClassRef, Global, MethodRef, Pc};
+use crate::{Bci, ClassRef, Global, MethodRef, Obj, Pc};
 
 /// The result of one compilation. From the compiler's last look at the heap until [`install`], it must keep
 /// `constants` and the mirrors of `classes` alive itself.
@@ -68,8 +68,9 @@ pub struct Code {
     /// Its assumptions are false: its frames must deoptimise.
     invalid: AtomicBool,
     on_stack: AtomicBool,
-    /// A suspended continuation has had a frame of it since the last full collection.
-    suspended: AtomicBool,
+    /// A weak slot for an array of its constants and its classes' mirrors. A frozen frame refers to that, and so keeps the
+    /// code and all that it needs.
+    keeper: OnceLock<Global>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -113,8 +114,9 @@ pub unsafe fn install(
         return Err(InstallError::Outdated);
     }
     let start = cache.memory.add(machine_code, relocate).ok_or(InstallError::CodeCacheFull)?;
-    let [retired, invalid, on_stack, suspended] = [false; 4].map(AtomicBool::new);
-    let code = Arc::new(Code { compilation, start, size: machine_code.len(), retired, invalid, on_stack, suspended });
+    let [retired, invalid, on_stack] = [false; 3].map(AtomicBool::new);
+    let keeper = OnceLock::new();
+    let code = Arc::new(Code { compilation, start, size: machine_code.len(), retired, invalid, on_stack, keeper });
     cache.memory.set_owner(start, code.size, Arc::as_ptr(&code));
     cache.all.lock().push(code.clone());
     hierarchy.register(&code);
@@ -193,13 +195,34 @@ impl Code {
     /// A collection found a frame of this code, which therefore keeps its constants and classes alive.
     pub(crate) fn visit_active(&self, visitor: &mut dyn Visitor) {
         if !self.on_stack.swap(true, Ordering::Relaxed) && visitor.is_full() && visitor.is_marking() {
-            self.constants().for_each(|slot| visitor.wide(slot.address() as *mut usize));
+            let keeper = self.keeper.get().map(Global::slot);
+            self.constants().chain(keeper).for_each(|slot| visitor.wide(slot.address() as *mut usize));
             self.classes().for_each(|class| class.visit_mirror(visitor));
         }
     }
 
-    pub(crate) fn note_suspended_frame(&self) {
-        self.suspended.store(true, Ordering::Relaxed);
+    /// The array that frozen frames of this code refer to, if there is one.
+    #[inline]
+    pub(crate) fn keeper<'t>(&self, thread: &'t impl Running) -> Option<Obj<'t>> {
+        self.keeper.get()?.get(thread)
+    }
+
+    /// What a keeper must hold. The code has a frame on a stack.
+    pub(crate) fn kept<'t>(&self, _: &'t impl Running) -> impl Iterator<Item = Option<Obj<'t>>> {
+        let mirrors = self.classes().filter(|class| !class.is_permanent()).map(|class| Some(class.mirror()));
+        // SAFETY: the frame keeps them alive, and the borrow of the thread holds off collections.
+        self.constants().map(Slot::get).chain(mirrors).map(|object| object.map(|object| unsafe { Obj::new(object) }))
+    }
+
+    /// Makes `array` the keeper, unless another thread was first.
+    pub(crate) fn settle_keeper(&self, array: Obj<'_>) {
+        static SETTLING: Mutex<()> = Mutex::new(());
+        let _settling = SETTLING.lock();
+        let keeper = self.keeper.get_or_init(|| Global::weak(None));
+        if keeper.is_cleared() {
+            // SAFETY: the slot is this code's, and nothing collects while there is an `Obj`.
+            unsafe { keeper.slot().set(Some(array.ptr())) };
+        }
     }
 
     fn constants(&self) -> impl Iterator<Item = Slot> {
@@ -217,7 +240,8 @@ impl CodeCache {
     /// After a collection, with the world still stopped: frees the code that can never run again.
     pub(crate) fn sweep(&self, full: bool) {
         self.all.lock().retain(|code| {
-            if code.on_stack.swap(false, Ordering::Relaxed) || code.suspended.load(Ordering::Relaxed) {
+            let is_frozen = code.keeper.get().is_some_and(|keeper| !keeper.is_cleared());
+            if code.on_stack.swap(false, Ordering::Relaxed) || is_frozen {
                 return true;
             }
             if full && (code.constants().any(|slot| slot.get().is_none()) || code.classes().any(|c| c.is_dead())) {
@@ -229,11 +253,6 @@ impl CodeCache {
             }
             !code.is_retired()
         });
-    }
-
-    /// A full collection is about to look at every suspended continuation.
-    pub(crate) fn forget_suspended_frames(&self) {
-        self.all.lock().iter().for_each(|code| code.suspended.store(false, Ordering::Relaxed));
     }
 
     pub(crate) fn select(&self, wanted: impl Fn(&Code) -> bool) -> Vec<Arc<Code>> {

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use crate::code::{Code, DeoptPoint, DeoptReason, Resume, Source, VirtualObject};
-use crate::thread::FrameState;
+use crate::thread::{Frame, FrameState};
 use crate::{BasicType, Local, Result, Thread, Thrown, memory, object, sync, thread};
 
 /// A value that survives the collections that making virtual objects can cause.
@@ -59,14 +59,19 @@ pub(crate) unsafe fn deoptimize(thread: &mut Thread, point: u32, buffer: *const 
         Resume::After if !thread.has_exception() => innermost.pc += 1,
         Resume::Entry if thread.has_exception() => return Err(Thrown::pending()),
         Resume::Entry => {
-            innermost.stack.extend([0; 5]);
-            // SAFETY: the words are the method's arguments, padded as the interpreter asks.
-            return unsafe { thread::interpreter().run(thread, innermost.method, innermost.stack.as_ptr()) };
+            // SAFETY: the frame stack's slack has room for the method's arguments.
+            unsafe {
+                // If the thread is frozen in the call, no vector would be dropped.
+                let (method, arguments) = (innermost.method, Frame::words(Frame::next(thread.top_frame())));
+                arguments.copy_from_nonoverlapping(innermost.stack.as_ptr(), innermost.stack.len());
+                drop(frames);
+                return thread::interpreter().run(thread, method, arguments);
+            }
         }
         Resume::At | Resume::After => {}
     }
     // SAFETY: the compiler's frame states are ones that the bytecode can have.
-    unsafe { thread::interpreter().resume(thread, &frames) }
+    unsafe { thread::interpreter().resume(thread, frames) }
 }
 
 /// `values` has one entry for each of the point's sources, in order.

@@ -96,7 +96,7 @@ helpers! {
     /// `(object)`
     MonitorEnter(thread, object) {
         let object = non_null(thread, object)?;
-        sync::monitor_enter(thread, object);
+        sync::monitor_enter_unpinned(thread, object);
         Ok(0)
     }
     /// `(object)`. A pending exception stays pending, unless this throws another.

@@ -31,11 +31,13 @@ static PRESSURE: LazyLock<Mutex<Pressure>> = LazyLock::new(Mutex::default);
 
 /// A full collection. The cause is for logs and notifications, in HotSpot's words.
 pub fn collect_garbage(thread: &mut Thread, cause: &'static str) {
+    STACK_POOL.freeze_all(thread);
     thread.stop_the_world(|_, threads| collect(threads, Request { full: true, ..Request::default() }, cause));
 }
 
 /// A full collection that also clears soft references: the last resort before an `OutOfMemoryError`.
 pub(crate) fn collect_all_garbage(thread: &mut Thread, cause: &'static str) {
+    STACK_POOL.freeze_all(thread);
     thread.stop_the_world(|_, threads| {
         collect(threads, Request { full: true, clear_soft: true, ..Request::default() }, cause)
     });
@@ -103,12 +105,11 @@ pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str
     let (start, before) = (vm.started.elapsed(), vm.heap.stats());
     let pressure = (!request.full).then(|| PRESSURE.lock().cause(&before)).flatten();
     let (request, cause) = pressure.map_or((request, cause), |cause| (Request { full: true, ..request }, cause));
-    let mut world = Stopped { threads, queues: MovingQueues::take(), suspended: Default::default(), dead: Vec::new() };
+    let mut world = Stopped { threads, queues: MovingQueues::take(), dead: Vec::new() };
     // SAFETY: every thread is stopped, with its buffer retired.
     let collection = unsafe { vm.heap.collect(request, &mut world) };
     drop(world.queues);
     CODE_CACHE.sweep(collection.full);
-    STACK_POOL.trim(collection.full);
     if collection.full {
         PRESSURE.lock().collected_all();
         jvm_sys::allocator::fill_reserve();

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use jvm_heap::{ObjPtr, SoftClock, Visitor, World};
 
 use super::references::{PENDING_REFERENCES, SOFT_CLOCK, SOFT_TIMESTAMP, soft_reference_statics};
-use crate::call::SuspendedRoots;
+use crate::call::STACK_POOL;
 use crate::meta::CLASSES;
 use crate::sync::MovingQueues;
 use crate::{ClassRef, Obj, Thread, flags, link};
@@ -13,14 +13,13 @@ use crate::{ClassRef, Obj, Thread, flags, link};
 pub(super) struct Stopped<'a> {
     pub(super) threads: &'a [&'a Thread],
     pub(super) queues: MovingQueues,
-    pub(super) suspended: SuspendedRoots,
     pub(super) dead: Vec<ClassRef>,
 }
 
 impl World for Stopped<'_> {
     fn roots(&mut self, visitor: &mut dyn Visitor) {
         self.threads.iter().flat_map(|thread| thread.with_parents()).for_each(|thread| thread.visit(visitor));
-        self.suspended.visit(visitor);
+        STACK_POOL.visit(visitor);
         self.queues.visit(visitor);
         if visitor.is_full() && visitor.is_marking() {
             let permanent = CLASSES.lock().permanent.clone();
@@ -41,12 +40,7 @@ impl World for Stopped<'_> {
         }
     }
 
-    fn dependent_roots(&mut self, is_live: &dyn Fn(ObjPtr) -> bool, visitor: &mut dyn Visitor) -> bool {
-        self.suspended.visit_reached(is_live, visitor)
-    }
-
     fn marked(&mut self, is_live: &dyn Fn(ObjPtr) -> bool) {
-        self.suspended.drop_unreached();
         let mut classes = CLASSES.lock();
         self.dead.extend(classes.unloadable.extract_if(.., |class| !is_live(class.mirror())));
         self.dead.iter().for_each(|class| class.dead.store(true, Ordering::Relaxed));

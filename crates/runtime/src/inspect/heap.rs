@@ -2,6 +2,7 @@
 
 use jvm_heap::{ObjPtr, Request, Visitor};
 
+use crate::call::STACK_POOL;
 use crate::{Obj, Thread, gc, vm};
 
 /// Calls `visit` on every live object, with the world stopped.
@@ -28,6 +29,7 @@ pub struct ThreadRoots<'t> {
 pub(crate) struct Gather<'t>(pub(crate) Vec<Obj<'t>>);
 
 pub fn inspect_heap<R>(thread: &mut Thread, inspect: impl FnOnce(&Inspection<'_>) -> R) -> R {
+    STACK_POOL.freeze_all(thread);
     thread.stop_the_world(|own, threads| {
         gc::collect(threads, Request { full: true, ..Request::default() }, "Heap Inspection Initiated GC");
 
@@ -48,15 +50,19 @@ impl<'t> Inspection<'t> {
         gather.0
     }
 
-    pub fn roots_of(&self, thread: &'t Thread) -> ThreadRoots<'t> {
-        let (mut frames, mut gather) = (Vec::new(), Gather(Vec::new()));
-        thread.stack.for_each_frame(|depth, frame| {
-            frame.visit_references(&mut gather);
-            frames.extend(gather.0.drain(..).map(|object| (depth, object)));
-        });
-        thread.stack.handles.visit(&mut gather);
-        gather.0.extend(thread.exception());
-        ThreadRoots { frames, others: gather.0 }
+    /// It covers the continuations that [`Thread::activations`] passes through.
+    pub fn roots_of<'s>(&self, thread: &'s Thread) -> ThreadRoots<'s> {
+        let (mut frames, mut others, mut passed) = (Vec::new(), Gather(Vec::new()), 0);
+        for thread in std::iter::successors(Some(thread), |thread| thread.outer_frames()) {
+            let (mut gather, first) = (Gather(Vec::new()), passed);
+            passed += thread.stack.for_each_frame(|depth, frame| {
+                frame.visit_references(&mut gather);
+                frames.extend(gather.0.drain(..).map(|object| (first + depth, object)));
+            });
+            thread.stack.handles.visit(&mut others);
+            others.0.extend(thread.exception());
+        }
+        ThreadRoots { frames, others: others.0 }
     }
 }
 

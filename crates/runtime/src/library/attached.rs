@@ -81,9 +81,7 @@ impl std::ops::DerefMut for Attached {
 impl Drop for Attached {
     fn drop(&mut self) {
         end_java_thread(self);
-        if self.carrier().spare_stack.get().is_some() {
-            STACK_POOL.keep_as_spare(self.carrier(), None);
-        }
+        STACK_POOL.keep_as_spare(self.carrier(), None);
         // SAFETY: this value owns the thread, which is running.
         unsafe { Carrier::leave(self.0) };
         if let Some(mask) = OWN_SIGNAL_MASK.take() {

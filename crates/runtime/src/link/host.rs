@@ -59,7 +59,7 @@ impl Host for Thread {
         let Some(object) = loader_object(self, loader).map(|object| self.local(object)) else {
             return work(self);
         };
-        self.pinning(|thread| sync::monitor_enter(thread, object));
+        sync::monitor_enter(self, object);
         let outcome = work(self);
         sync::monitor_exit(self, object).and(outcome)
     }

@@ -115,7 +115,10 @@ pub(crate) fn allocate_memory(thread: &mut Thread, size: usize, pinned: bool) ->
         }
     };
     let request = Request { full: false, clear_soft: false, needed: size, pinned };
-    let memory = attempt(thread).or_else(|| upward::collect_and_retry(thread, request, attempt));
+    let mut memory = attempt(thread).or_else(|| upward::collect_and_retry(thread, request, attempt));
+    if memory.is_none() && upward::freeze_for_room(thread) {
+        memory = upward::collect_and_retry(thread, request, attempt);
+    }
     if memory.is_some() {
         thread.carrier().usage.granted.update(|granted| granted.wrapping_add(size));
     }

@@ -9,7 +9,9 @@ mod virtual_threads;
 mod wait;
 
 pub(crate) use monitor::release_all_monitors;
-pub use monitor::{monitor_enter, monitor_exit, try_monitor_enter, try_monitor_exit, wake_contender};
+pub use monitor::{
+    monitor_enter, monitor_enter_unpinned, monitor_exit, try_monitor_enter, try_monitor_exit, wake_contender,
+};
 pub use park::{interrupt, park, sleep, unpark};
 pub(crate) use queues::MovingQueues;
 pub(crate) use requests::serve_after_native;

@@ -42,18 +42,38 @@ pub fn try_monitor_enter(thread: &Thread, object: Obj<'_>) -> bool {
     true
 }
 
+/// A virtual thread keeps its carrier while it waits.
 pub fn monitor_enter(thread: &mut Thread, object: Local) {
-    if !try_monitor_enter(thread, thread.obj(object)) {
-        acquire(thread, object);
-        thread.stack.locks.push(thread.obj(object).address());
-    }
+    thread.pinning(|thread| monitor_enter_unpinned(thread, object));
 }
 
-/// Takes the object's lock, and leaves the lock stack alone.
+/// The instruction `monitorenter`, in which a virtual thread may be frozen. It then does not return: the thaw goes on after
+/// the instruction.
+pub fn monitor_enter_unpinned(thread: &mut Thread, object: Local) {
+    if try_monitor_enter(thread, thread.obj(object)) {
+        return;
+    }
+    if !spin::for_lock(thread.obj(object)) {
+        let sleeper = take_ticket(thread, finish_entering);
+        contend(thread, object, &sleeper.map_or(Sleeper::Blocked(thread.carrier().wakeup), Sleeper::Unmounted));
+    }
+    thread.stack.locks.push(thread.obj(object).address());
+}
+
+fn finish_entering(thread: &mut Thread, object: Local, sleeper: &Sleeper) -> Result<()> {
+    if spin::for_lock(thread.obj(object)) {
+        stop_contending(thread, object, sleeper);
+    } else {
+        contend(thread, object, sleeper);
+    }
+    thread.stack.locks.push(thread.obj(object).address());
+    Ok(())
+}
+
+/// Takes the object's lock without giving up the carrier, and leaves the lock stack alone.
 pub(super) fn acquire(thread: &mut Thread, object: Local) {
     if !spin::for_lock(thread.obj(object)) {
-        let sleeper = take_ticket(thread).map_or(Sleeper::Blocked(thread.carrier().wakeup), Sleeper::Unmounted);
-        contend(thread, object, &sleeper);
+        contend(thread, object, &Sleeper::Blocked(thread.carrier().wakeup));
     }
 }
 
@@ -71,7 +91,7 @@ pub(super) fn contend(thread: &mut Thread, object: Local, sleeper: &Sleeper) {
                 return;
             }
             match sleeper {
-                Sleeper::Unmounted(_) => block_unmounted(thread, has_marked),
+                Sleeper::Unmounted(ticket) => block_unmounted(thread, ticket, has_marked),
                 Sleeper::Blocked(wakeup) => {
                     patience = if has_marked { Some(FIRST_LOOK) } else { patience.map(|it| RAREST_LOOK.min(4 * it)) };
                     thread.aside(|| wakeup.wait(RELEASED, patience.map(|patience| Instant::now() + patience)));
@@ -88,6 +108,10 @@ pub(super) fn contend(thread: &mut Thread, object: Local, sleeper: &Sleeper) {
         Sleeper::Blocked(_) => with_status(thread, Status::Blocked, take_turns),
         Sleeper::Unmounted(_) => take_turns(thread),
     }
+    stop_contending(thread, object, sleeper);
+}
+
+fn stop_contending(thread: &Thread, object: Local, sleeper: &Sleeper) {
     thread.stack.blocked_on.set(None);
     let object = thread.obj(object);
     with_queues(object, |queues| {

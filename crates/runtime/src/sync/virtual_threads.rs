@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::monitor::wake_contender;
-use super::queues::wanted_by_unmounted;
-use crate::thread::MountState;
-use crate::{Global, KnownClass, KnownField, Local, Obj, Reference, Thread, release};
+use super::queues::{Sleeper, wanted_by_unmounted};
+use crate::thread::Sequel;
+use crate::{Global, KnownClass, KnownField, Local, Obj, Reference, Result, Thread, memory, release};
 
 pub static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/VirtualThread");
 
@@ -47,7 +47,13 @@ pub(super) struct Ticket {
     thread: Global,
     pub(super) was_notified: AtomicBool,
     pub(super) is_contending: AtomicBool,
+    /// Whether the thread has yet to see to it that it is no longer among the waiters.
+    pub(super) is_waiting: AtomicBool,
+    finish: Finish,
 }
+
+/// What is left to do with a monitor when a thread that slept on it has been thawed.
+pub(super) type Finish = fn(&mut Thread, Local, &Sleeper) -> Result<()>;
 
 /// Tells a waiter that it has been notified, and is a contender now. The caller owns the monitor.
 pub(super) fn note_notified(thread: &Thread, ticket: &Ticket) {
@@ -96,25 +102,47 @@ fn look_for_free_locks(thread: &Thread) {
     }
 }
 
-/// A ticket, if this is a virtual thread that may give up its carrier to block.
-pub(super) fn take_ticket(thread: &Thread) -> Option<Arc<Ticket>> {
+/// A ticket, if this is a virtual thread that may give up its carrier to block. The caller's frames keep just this one
+/// count of it, which the thaw takes over if they are forgotten.
+pub(super) fn take_ticket(thread: &Thread, finish: Finish) -> Option<Arc<Ticket>> {
     if !thread.is_virtual() || release().monitors_pin || thread.pinned().is_some() {
         return None;
     }
     let object = thread.current_object().filter(|object| object.get(&STATE) == constant(thread, &RUNNING))?;
-    let [was_notified, is_contending] = [false; 2].map(AtomicBool::new);
-    Some(Arc::new(Ticket { thread: Global::strong(Some(object)), was_notified, is_contending }))
+    let [was_notified, is_contending, is_waiting] = [false; 3].map(AtomicBool::new);
+    Some(Arc::new(Ticket { thread: Global::strong(Some(object)), was_notified, is_contending, is_waiting, finish }))
+}
+
+/// Gets ready to unmount, which must follow before the thread polls. It returns false if the heap is too full for that.
+pub(super) fn prepare_to_unmount(thread: &mut Thread, ticket: &Arc<Ticket>) -> bool {
+    let sequel = Sequel { finish: finish_thawed, word: Arc::as_ptr(ticket) as usize };
+    memory::prepare_to_yield(thread, sequel).inspect_err(|_| thread.clear_exception()).is_ok()
+}
+
+/// # Safety
+/// `ticket` is one whose count forgotten frames had.
+unsafe fn finish_thawed(thread: &mut Thread, ticket: usize) -> Result<u64> {
+    // SAFETY: the caller's promise.
+    let ticket = unsafe { Arc::from_raw(ticket as *const Ticket) };
+    let object = thread.stack.blocked_on.get().expect("it has slept on a monitor");
+    let outcome = (ticket.finish)(thread, object, &Sleeper::Unmounted(ticket));
+    thread.release_handles(thread.handles().index_of(object.root()).expect("the thaw has made the handle"));
+    outcome.map(|()| 0)
 }
 
 /// Waits until it is woken as a contender. `has_marked` says that it has just marked the lock as contended.
-pub(super) fn block_unmounted(thread: &mut Thread, has_marked: bool) {
+pub(super) fn block_unmounted(thread: &mut Thread, ticket: &Arc<Ticket>, has_marked: bool) {
     if has_marked {
         look_later();
     }
-    unmount_as(thread, &BLOCKING);
+    if prepare_to_unmount(thread, ticket) {
+        unmount_as(thread, &BLOCKING);
+    } else {
+        thread.aside(|| std::thread::sleep(BETWEEN_LOOKS));
+    }
 }
 
-/// Calls `release`, and waits until it is notified or interrupted, or the time is up.
+/// Calls `release`, and waits until it is notified or interrupted, or the time is up. The thread has prepared to unmount.
 pub(super) fn wait_unmounted(thread: &mut Thread, timeout: Option<Duration>, release: impl FnOnce(&Thread)) {
     let object = thread.current_object().expect("it is a virtual thread");
     object.set(&NOTIFIED, 0);
@@ -126,7 +154,7 @@ pub(super) fn wait_unmounted(thread: &mut Thread, timeout: Option<Duration>, rel
 fn unmount_as(thread: &mut Thread, state: &KnownField<i32>) {
     let object = thread.current_object().expect("it is a virtual thread");
     state_of(object).store(constant(thread, state), Ordering::SeqCst);
-    thread.leave(MountState::Suspended);
+    thread.leave();
 }
 
 /// `VirtualThread.takeVirtualThreadListToUnblock`: waits until there is one, and chains them through `next`.

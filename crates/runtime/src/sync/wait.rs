@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::monitor::{acquire, contend, release, throw_not_owner};
 use super::park::{deadline, wait_interruptibly};
 use super::queues::{Sleeper, may_have_waiters, with_queues};
-use super::virtual_threads::{note_notified, take_ticket, wait_unmounted};
+use super::virtual_threads::{note_notified, prepare_to_unmount, take_ticket, wait_unmounted};
 use crate::thread::{NOTIFIED, Status};
 use crate::throw::INTERRUPTED;
 use crate::{Local, Result, Thread, throw};
@@ -21,28 +21,46 @@ pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Re
     if thread.take_interrupt() {
         return Err(throw::empty(thread, &INTERRUPTED));
     }
-    let sleeper = take_ticket(thread).map_or(Sleeper::Blocked(thread.carrier().wakeup), Sleeper::Unmounted);
-    with_queues(thread.obj(object), |queues| queues.waiters.push_back(sleeper.clone()));
-    let leave_queue = |thread: &Thread| with_queues(thread.obj(object), |queues| queues.remove_waiter(&sleeper));
     thread.stack.blocked_on.set(Some(object));
-    let was_notified = match &sleeper {
+    let ticket = take_ticket(thread, finish_unmounted).filter(|ticket| prepare_to_unmount(thread, ticket));
+    let sleeper = ticket.map_or(Sleeper::Blocked(thread.carrier().wakeup), Sleeper::Unmounted);
+    with_queues(thread.obj(object), |queues| queues.waiters.push_back(sleeper.clone()));
+    match &sleeper {
         Sleeper::Blocked(wakeup) => {
             let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
             wakeup.consume(NOTIFIED);
             thread.set_status(status);
             release(thread.obj(object));
-            let was_notified = wait_interruptibly(thread, status, NOTIFIED, deadline(timeout)) || !leave_queue(thread);
+            let was_notified = wait_interruptibly(thread, status, NOTIFIED, deadline(timeout))
+                || !leave_queue(thread, object, &sleeper);
             acquire(thread, object);
             thread.set_status(Status::Runnable);
-            was_notified
+            finish(thread, was_notified)
         }
         Sleeper::Unmounted(ticket) => {
+            ticket.is_waiting.store(true, Relaxed);
             wait_unmounted(thread, timeout, |thread| release(thread.obj(object)));
-            let was_notified = ticket.was_notified.load(Relaxed) || !leave_queue(thread);
-            contend(thread, object, &sleeper);
-            was_notified
+            finish_unmounted(thread, object, &sleeper)
         }
-    };
+    }
+}
+
+/// Returns whether it was still among the waiters, and so has not been notified.
+fn leave_queue(thread: &Thread, object: Local, sleeper: &Sleeper) -> bool {
+    with_queues(thread.obj(object), |queues| queues.remove_waiter(sleeper))
+}
+
+/// It starts again if the thread is frozen while it contends.
+fn finish_unmounted(thread: &mut Thread, object: Local, sleeper: &Sleeper) -> Result<()> {
+    let Sleeper::Unmounted(ticket) = sleeper else { unreachable!("it has given up its carrier") };
+    if ticket.is_waiting.swap(false, Relaxed) && !ticket.was_notified.load(Relaxed) {
+        leave_queue(thread, object, sleeper);
+    }
+    contend(thread, object, sleeper);
+    finish(thread, ticket.was_notified.load(Relaxed))
+}
+
+fn finish(thread: &mut Thread, was_notified: bool) -> Result<()> {
     thread.stack.blocked_on.set(None);
     // A thread that was notified returns normally, so that the notification is not lost.
     if !was_notified && thread.take_interrupt() { Err(throw::empty(thread, &INTERRUPTED)) } else { Ok(()) }

@@ -29,8 +29,8 @@ pub struct Carrier {
     pub(crate) daemon: Cell<bool>,
     /// In stress mode: allocations until the next collection, and the allocation buffer's true end.
     pub(crate) stress: Cell<(u32, usize)>,
-    /// The idle stack of the last continuation that has ended here, which the next to start here gets.
-    pub(crate) spare_stack: Cell<Option<NonNull<Thread>>>,
+    /// The idle thread of the last guest that has left it, which the next gets.
+    pub(crate) spare_guest: Cell<Option<NonNull<Thread>>>,
     /// The next number that it has for a continuation, and how many it has.
     ids: Cell<(u64, u64)>,
     pub usage: ThreadUsage,
@@ -57,7 +57,7 @@ impl Carrier {
             wakeup,
             daemon: Cell::new(true),
             stress: Cell::default(),
-            spare_stack: Cell::default(),
+            spare_guest: Cell::default(),
             ids: Cell::default(),
             usage: ThreadUsage::of_calling_thread(),
             raw_addresses: Cell::default(),

@@ -76,7 +76,7 @@ pub(crate) struct FrameStack {
     pub(crate) top: Cell<*mut Frame>,
     limit: usize,
     range: Range<usize>,
-    /// A stack may be part of its thread's native stack, or of a slab, instead.
+    /// A stack may be part of its thread's native stack, or of another's frame stack, instead.
     _memory: Option<Mapping>,
 }
 
@@ -89,7 +89,8 @@ impl FrameStack {
     }
 
     /// # Safety
-    /// The range is zeroed, longer than [`SLACK`], and the stack's alone for as long as that exists.
+    /// The range is zeroed, and the stack's alone for as long as that exists. It is longer than [`SLACK`], unless no frame
+    /// is ever pushed.
     pub(crate) unsafe fn within(range: Range<usize>) -> FrameStack {
         // Zeroed memory is a `Base` frame with no words.
         FrameStack { top: Cell::new(range.start as *mut Frame), limit: range.end - SLACK, range, _memory: None }
@@ -105,8 +106,33 @@ impl FrameStack {
         }
     }
 
+    /// A stack with no room, for a thread that is to get another before it runs.
+    pub(crate) fn none() -> FrameStack {
+        FrameStack { top: Cell::new(std::ptr::null_mut()), limit: 0, range: 0..0, _memory: None }
+    }
+
+    /// A stack in the part of this one that lies above its top frame, with the same limit.
+    ///
+    /// # Safety
+    /// This one gets no frame while that one is in use.
+    #[inline]
+    pub(super) unsafe fn rest(&self) -> FrameStack {
+        // SAFETY: the caller's promise, and the slack has room for a base.
+        unsafe { FrameStack::over(Frame::next(self.top.get()).addr()..self.range.end) }
+    }
+
+    /// How many bytes of frames it could take, limit or no limit.
+    pub(super) fn room(&self) -> usize {
+        // SAFETY: the top frame is on this stack.
+        self.range.end - unsafe { Frame::next(self.top.get()) }.addr()
+    }
+
     pub(crate) fn start(&self) -> usize {
         self.range.start
+    }
+
+    pub(super) fn end(&self) -> usize {
+        self.range.end
     }
 
     /// Whether a frame's header could lie at `frame`.
@@ -150,9 +176,7 @@ impl Thread {
 
     /// Whether `bytes` of frames fit above the top frame at all, limit or no limit.
     pub fn can_hold_frames(&self, bytes: usize) -> bool {
-        // SAFETY: the top frame is on this thread's stack.
-        let next = unsafe { Frame::next(self.top_frame()) } as usize;
-        next + bytes + RESERVED_STACK <= self.stack.frames.range.end
+        bytes + RESERVED_STACK <= self.stack.frames.room()
     }
 
     /// Makes `frame` the newest frame, which pushes or pops.

@@ -9,6 +9,7 @@ use super::frames::Frame;
 use super::record::Thread;
 use crate::{Bci, MethodRef, Pc};
 
+/// A continuation may be frozen while it runs Java code, and then no destructor of these calls runs.
 pub trait Interpreter: Send + Sync {
     /// Runs a bytecode method, or enters its compiled code if that turns up. It copies the arguments before it can
     /// collect.
@@ -23,7 +24,14 @@ pub trait Interpreter: Send + Sync {
     ///
     /// # Safety
     /// Each state is one that its method can have at that instruction.
-    unsafe fn resume(&self, thread: &mut Thread, frames: &[FrameState]) -> Result<u64>;
+    unsafe fn resume(&self, thread: &mut Thread, frames: Vec<FrameState>) -> Result<u64>;
+
+    /// Runs the interpreted frames on top of a stack that has been thawed, until the outermost returns. `outcome` is that of
+    /// the call that the innermost has made. `None` means that it has entered a monitor.
+    ///
+    /// # Safety
+    /// The top frame is interpreted, and has stopped at such an instruction.
+    unsafe fn go_on(&self, thread: &mut Thread, outcome: Option<Result<u64>>) -> Result<u64>;
 
     /// `None` means that the frame is at no instruction of its code. A signal handler may call it.
     ///

@@ -47,7 +47,7 @@ impl LockStack {
 
     /// The entries, oldest first. The stack must not grow while they are in use.
     #[inline(always)]
-    fn entries(&self) -> &[Cell<usize>] {
+    pub(super) fn entries(&self) -> &[Cell<usize>] {
         // SAFETY: that many words follow the bottom.
         unsafe { std::slice::from_raw_parts(self.bottom.get().add(1).cast(), self.len()) }
     }

@@ -1,13 +1,16 @@
 //! Mounting one Java stack on another.
 //!
-//! A continuation has a [`Thread`] and stacks of its own, which never move. Running it switches the carrier to those stacks,
-//! and hands over what the carrier lends. Its frames, handles and locks stay where they are while it is suspended, so neither
-//! engine knows of continuations.
+//! A continuation runs in a [`Thread`] of its own, and mounting it hands over what the carrier lends. That thread has stacks
+//! of its own, or is a *guest* on the unused parts of its parent's. Frames stay on their own stacks while they are suspended.
+//! A guest's must be [frozen](super::image) before it yields.
 
 use std::cell::Cell;
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU8, Ordering};
 
+use jvm_sys::stack;
+
+use super::exception::Thrown;
 use super::record::{CURRENT, Thread};
 use crate::code::INVALIDATIONS;
 use crate::{Obj, release};
@@ -20,13 +23,23 @@ pub enum Pinned {
     Monitor = 4,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub(crate) enum MountState {
     /// It belongs to no continuation.
-    #[default]
     Idle,
     Mounted,
     Suspended,
+    /// It is suspended, and one thread has the right to read, mount or freeze it.
+    Claimed,
+}
+
+/// What is left of the call in which a continuation yields. If its frames are frozen, the Rust frames of that call are
+/// forgotten, and `finish` runs in their place. So they may own nothing but what `word` stands for.
+#[derive(Clone, Copy)]
+pub(crate) struct Sequel {
+    pub(crate) finish: unsafe fn(&mut Thread, usize) -> Result<u64, Thrown>,
+    pub(crate) word: usize,
 }
 
 /// How a [`Thread`] stands to its carrier.
@@ -37,17 +50,39 @@ pub(crate) struct Mount {
     /// The `Continuation`.
     pub(crate) continuation: Cell<usize>,
     /// Where it left its native stack.
-    pub(crate) stack_pointer: Cell<usize>,
-    pub(crate) state: Cell<MountState>,
+    stack_pointer: Cell<usize>,
+    state: AtomicU8,
     pub(crate) is_virtual: Cell<bool>,
-    /// Whether young collections have it on their list.
-    pub(crate) is_dirty: Cell<bool>,
+    pub(crate) is_guest: Cell<bool>,
+    /// Whether it has been resumed since the pool of stacks last looked.
+    pub(crate) has_run: Cell<bool>,
     /// Calls of `Continuation.pin` that have not been undone.
     pub(crate) pins: Cell<u32>,
     /// Calls from the VM or from C that are in progress.
     upcalls: Cell<u32>,
     /// [`INVALIDATIONS`] when its return barrier was last right.
-    invalidations: Cell<u64>,
+    pub(super) invalidations: Cell<u64>,
+    /// How it goes on after its last yield. `None` means that it has ended.
+    pub(crate) sequel: Cell<Option<Sequel>>,
+}
+
+impl Mount {
+    #[inline]
+    pub(crate) fn is(&self, state: MountState) -> bool {
+        self.state.load(Ordering::Acquire) == state as u8
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, state: MountState) {
+        self.state.store(state as u8, Ordering::Release);
+    }
+
+    /// Claims it, if it is suspended.
+    #[inline]
+    pub(crate) fn try_claim(&self) -> bool {
+        let [suspended, claimed] = [MountState::Suspended, MountState::Claimed].map(|state| state as u8);
+        self.state.compare_exchange(suspended, claimed, Ordering::Acquire, Ordering::Relaxed).is_ok()
+    }
 }
 
 impl Thread {
@@ -76,24 +111,42 @@ impl Thread {
         self.with_parents().find(|thread| thread.is_virtual()).and_then(Thread::parent).unwrap_or(self)
     }
 
-    pub fn is_suspended(&self) -> bool {
-        self.mount.state.get() == MountState::Suspended
-    }
-
-    /// Runs the continuation `inner` on this thread's carrier, until it yields or ends.
+    /// Runs the continuation `inner` on this thread's carrier from where it yielded, until it yields or ends.
     ///
     /// # Safety
-    /// `inner` is new, with its stack prepared, or has left its stack through [`Thread::leave`].
+    /// `inner` has stacks of its own, which it has left through [`Thread::leave`] to yield.
+    #[inline]
     pub(crate) unsafe fn switch_to(&mut self, inner: &mut Thread) {
+        // SAFETY: the caller's promise.
+        self.mounting(inner, |from, inner| unsafe { stack::switch(from, inner.mount.stack_pointer.get()) });
+    }
+
+    /// Like [`Thread::switch_to`], but it calls `begin` with the address of `size` bytes of `inner`'s native stack.
+    ///
+    /// # Safety
+    /// `inner` has no frames. `size` is a multiple of 16, and there is room for it.
+    #[inline]
+    pub(crate) unsafe fn start(
+        &mut self,
+        inner: &mut Thread,
+        size: usize,
+        begin: unsafe extern "C" fn(&mut Thread, usize) -> !,
+    ) {
+        let top = if inner.mount.is_guest.get() { 0 } else { inner.stack.native_end };
+        // SAFETY: the caller's promise.
+        self.mounting(inner, |from, inner| unsafe { stack::start(from, top, size, inner, begin) });
+    }
+
+    #[inline(always)]
+    fn mounting(&mut self, inner: &mut Thread, switch: impl FnOnce(*mut usize, &mut Thread)) {
         debug_assert!(inner.carrier.get().is_null());
         inner.carrier.set(self.carrier.get());
         inner.set_object(self.object());
         inner.mount.parent.set(Some(NonNull::from(&mut *self)));
-        inner.mount.state.set(MountState::Mounted);
+        inner.mount.set(MountState::Mounted);
 
         self.hand_over(inner);
-        // SAFETY: the caller's promise.
-        unsafe { jvm_sys::stack::switch(self.mount.stack_pointer.as_ptr(), inner.mount.stack_pointer.get()) };
+        switch(self.mount.stack_pointer.as_ptr(), inner);
         inner.hand_over(self);
 
         inner.mount.parent.set(None);
@@ -107,10 +160,7 @@ impl Thread {
         next.loan.current.set(self.loan.current.get());
         next.loan.scoped_values.set(self.loan.scoped_values.take());
 
-        let invalidations = INVALIDATIONS.load(Ordering::Relaxed);
-        if next.mount.invalidations.replace(invalidations) != invalidations {
-            next.stack.update_deopt_barrier();
-        }
+        next.notice_invalidations();
         // Either a thread that stops the carrier sees `next`, or this one sees its request.
         next.stack_limit.store(next.stack.native_limit, Ordering::Relaxed);
         self.carrier().innermost.store(next, Ordering::SeqCst);
@@ -120,18 +170,44 @@ impl Thread {
         CURRENT.set(next);
     }
 
-    /// `Continuation.doYield`: returns once the continuation has been resumed, or at once if it is pinned.
-    pub fn yield_continuation(&mut self) -> Result<(), Pinned> {
-        self.pinned().map_or(Ok(()), Err)?;
-        self.leave(MountState::Suspended);
-        Ok(())
+    #[inline]
+    pub(super) fn notice_invalidations(&self) {
+        let invalidations = INVALIDATIONS.load(Ordering::Relaxed);
+        if self.mount.invalidations.replace(invalidations) != invalidations {
+            self.stack.update_deopt_barrier();
+        }
     }
 
-    pub(crate) fn leave(&mut self, state: MountState) {
-        self.mount.state.set(state);
+    /// Goes back to the parent. It returns only if the continuation is resumed on these stacks, with its frames in place.
+    #[inline]
+    pub(crate) fn leave(&mut self) {
         let parent = self.parent().expect("only a mounted continuation yields");
-        // SAFETY: the parent is waiting in `switch_to`.
-        unsafe { jvm_sys::stack::switch(self.mount.stack_pointer.as_ptr(), parent.mount.stack_pointer.get()) };
+        // SAFETY: the parent is waiting in `mounting`.
+        unsafe { stack::switch(self.mount.stack_pointer.as_ptr(), parent.mount.stack_pointer.get()) };
+    }
+
+    /// Leaves for good. An uncaught exception stays pending, for the parent to take.
+    pub(crate) fn end_continuation(&mut self) -> ! {
+        self.mount.sequel.set(None);
+        self.leave();
+        unreachable!("a continuation that is done is never resumed")
+    }
+
+    /// Gives this idle thread what `parent`, which is the calling one, does not use of its stacks.
+    #[inline]
+    pub(crate) fn borrow_stacks(&mut self, parent: &Thread) {
+        // SAFETY: the parent pushes no frame while it waits for its guest.
+        self.stack.frames = unsafe { parent.stack.frames.rest() };
+        (self.stack.native_limit, self.stack.native_end) = (parent.stack.native_limit, parent.stack.native_end);
+    }
+
+    /// Forgets the continuation, which has ended or been frozen.
+    #[inline]
+    pub(crate) fn make_idle(&self) {
+        self.mount.continuation.set(0);
+        self.mount.pins.set(0);
+        self.stack.reset();
+        self.mount.set(MountState::Idle);
     }
 
     /// What keeps this thread's frames on their OS thread, if anything does.

@@ -13,8 +13,6 @@ use super::record::Thread;
 use crate::ClassRef;
 use crate::meta::Annotation;
 
-impl Thread {}
-
 /// Our frames are larger than HotSpot's, so each stack gets this multiple of the size that was asked for.
 const STACK_FACTOR: usize = 2;
 
@@ -73,7 +71,7 @@ impl JavaStack {
         }
     }
 
-    /// Forgets the frames of a continuation that has ended or been abandoned.
+    /// Forgets the frames of a continuation that has ended or been frozen.
     pub(crate) fn reset(&self) {
         self.frames.top.set(self.frames.start() as *mut Frame);
         self.deopt_barrier.set(usize::MAX);
@@ -82,7 +80,13 @@ impl JavaStack {
         self.handles.clear();
         self.locks.clear();
         self.blocked_on.set(None);
-        self.privileges.take();
+        self.privileges.borrow_mut().clear();
+    }
+
+    /// The addresses of both stacks, if the frames lie right above the native one.
+    pub(crate) fn extent(&self) -> Range<usize> {
+        debug_assert_eq!(self.native_end, self.frames.start());
+        self.native_limit - STACK_MARGIN..self.frames.end()
     }
 
     pub(super) fn visit(&self, visitor: &mut dyn Visitor) {

@@ -48,6 +48,18 @@ pub(crate) struct CompiledFrame<'t> {
     pub(crate) fp: usize,
 }
 
+impl<'t> CompiledFrame<'t> {
+    /// The frame that `anchor` is in, or `None` if that is no compiled code's.
+    ///
+    /// # Safety
+    /// The anchor is one of a stack that is whole, and that stays as it is for `'t`.
+    #[inline]
+    pub(super) unsafe fn at(Anchor { pc, sp, fp }: Anchor) -> Option<CompiledFrame<'t>> {
+        // SAFETY: the frame keeps its code.
+        unsafe { Code::containing(pc) }.map(|code| CompiledFrame { code, site: code.site(pc).expect(WHOLE), sp, fp })
+    }
+}
+
 /// A walk has met something that is not a frame. Only a thread that a signal has interrupted can be in such a state.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct BrokenStack;
@@ -235,8 +247,9 @@ impl JavaStack {
         }
     }
 
-    /// Visits the frames of this stack, each with the index of its innermost activation.
-    pub(crate) fn for_each_frame(&self, mut visit: impl FnMut(usize, &Physical<'_>)) {
+    /// Visits the frames of this stack, each with the index of its innermost activation. Returns how many activations
+    /// they have.
+    pub(crate) fn for_each_frame(&self, mut visit: impl FnMut(usize, &Physical<'_>)) -> usize {
         let mut depth = 0;
         for physical in self.physical_frames() {
             visit(depth, &physical);
@@ -247,6 +260,7 @@ impl JavaStack {
                 Physical::Managed(_) => 1,
             };
         }
+        depth
     }
 }
 

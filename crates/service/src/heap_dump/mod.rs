@@ -7,13 +7,18 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use jvm_classfile::mutf8;
 use jvm_heap::layout;
+use jvm_natives::system::virtual_threads::stack_of;
+use jvm_runtime::call::Frames;
 use jvm_runtime::inspect::Inspection;
+use jvm_runtime::memory::{CHUNK, CHUNK_ARRAYS};
 use jvm_runtime::meta::all_classes;
 use jvm_runtime::object::{PROTECTION_DOMAIN, SIGNERS};
+use jvm_runtime::sync::VIRTUAL_THREAD;
 use jvm_runtime::thread::Activation;
 use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodKind, Obj, Thread, inspect, link};
 use rustc_hash::FxHashMap;
@@ -82,7 +87,7 @@ pub(crate) fn reason(error: &io::Error) -> String {
 fn dump(writer: &mut Writer, heap: &Inspection<'_>) {
     let mut classes = all_classes(heap.own);
     classes.retain(|class| class.primitive().is_none());
-    let threads: Vec<_> = heap.threads.iter().copied().filter(|thread| thread.object().is_some()).collect();
+    let threads = Threads::of(heap);
 
     let serials: FxHashMap<ClassRef, u32> = classes.iter().copied().zip(1..).collect();
     for &class in &classes {
@@ -101,6 +106,28 @@ fn dump(writer: &mut Writer, heap: &Inspection<'_>) {
         class => instance_dump(writer, object, instance_fields.entry(class).or_insert_with(|| all_fields(class))),
     });
     roots(writer, heap, &threads, &classes);
+}
+
+/// The threads that have frames.
+struct Threads<'t> {
+    stopped: &'t [&'t Thread],
+    virtual_threads: Vec<Obj<'t>>,
+}
+
+impl<'t> Threads<'t> {
+    fn of(heap: &Inspection<'t>) -> Threads<'t> {
+        let mut virtual_threads = Vec::new();
+        if let Some(class) = VIRTUAL_THREAD.loaded() {
+            heap.for_each_object(|object| virtual_threads.extend(object.is_instance_of(class).then_some(object)));
+        }
+        Threads { stopped: heap.threads, virtual_threads }
+    }
+
+    /// Each `java.lang.Thread` with its frames. Frozen ones are copied one at a time.
+    fn iter(&self) -> impl Iterator<Item = (Obj<'t>, Frames<'t>)> {
+        let platform = self.stopped.iter().filter_map(|it| Some((it.object()?, Frames::OnStack(it.platform_thread()))));
+        platform.chain(self.virtual_threads.iter().filter_map(|&it| Some((it, stack_of(self.stopped, it)?))))
+    }
 }
 
 fn class_id(class: ClassRef) -> u64 {
@@ -126,12 +153,12 @@ fn encoding(basic_type: BasicType) -> (u8, usize) {
     }
 }
 
-fn traces(writer: &mut Writer, threads: &[&Thread], serials: &FxHashMap<ClassRef, u32>) {
+fn traces(writer: &mut Writer, threads: &Threads<'_>, serials: &FxHashMap<ClassRef, u32>) {
     const UNKNOWN_LINE: i32 = -1;
     const NATIVE_LINE: i32 = -3;
     writer.record(Tag::Trace, |fields| _ = fields.u4(NO_TRACE).u4(0).u4(0));
     let mut next_frame = 1;
-    for (serial, thread) in (1..).zip(threads) {
+    for (serial, (_, thread)) in (1..).zip(threads.iter()) {
         let first_frame = next_frame;
         for Activation { method, bci } in thread.activations() {
             let class = method.class();
@@ -164,13 +191,10 @@ impl Layout {
     fn of(writer: &mut Writer, mirror: Obj<'_>, class: ClassRef) -> Layout {
         // SAFETY: a mirror holds its class's static fields, and the instance fields of `java.lang.Class`.
         let value = |field: FieldRef| unsafe { mirror.load_field(field) };
-        let (mut statics, mut instance) = (Vec::new(), Vec::new());
-        for field in class.fields() {
-            match writer.name(field.name()) {
-                name if field.is_static() => statics.push((name, field.basic_type(), value(field))),
-                name => instance.push((name, field.basic_type())),
-            }
-        }
+        let statics = class.fields().filter(|field| field.is_static());
+        let mut statics: Vec<_> = statics.map(|it| (writer.name(it.name()), it.basic_type(), value(it))).collect();
+        let instance =
+            own_fields(class).into_iter().map(|(name, field)| (writer.name(&name), field.basic_type)).collect();
         // The format has no place for a mirror's own fields, and yet they keep objects alive.
         let own = mirror.class().fields().filter(|field| !field.is_static());
         for field in own.filter(|&field| field.basic_type() == BasicType::Reference && value(field) != 0) {
@@ -202,21 +226,36 @@ fn class_dump(writer: &mut Writer, own: &Thread, class: ClassRef, Layout { stati
     instance.iter().for_each(|&(name, basic_type)| _ = fields.id(name).u1(encoding(basic_type).0));
 }
 
+#[derive(Clone, Copy)]
+struct InstanceField {
+    offset: usize,
+    basic_type: BasicType,
+}
+
+/// A class's own instance fields, with their names. A `StackChunk` also has those that hold frozen frames.
+fn own_fields(class: ClassRef) -> Vec<(Vec<u8>, InstanceField)> {
+    let declared = class.fields().filter(|field| !field.is_static());
+    let declared = declared.map(|field| (field.name().to_vec(), field.offset(), field.basic_type()));
+    let added = CHUNK_ARRAYS.iter().filter(|_| CHUNK.loaded() == Some(class));
+    let added = added.map(|(name, field)| (name.as_bytes().to_vec(), field.offset(), BasicType::Reference));
+    declared.chain(added).map(|(name, offset, basic_type)| (name, InstanceField { offset, basic_type })).collect()
+}
+
 /// The instance fields of a class, and then those of each superclass.
-fn all_fields(class: ClassRef) -> Vec<FieldRef> {
-    class.ancestry().flat_map(ClassRef::fields).filter(|field| !field.is_static()).collect()
+fn all_fields(class: ClassRef) -> Vec<InstanceField> {
+    class.ancestry().flat_map(own_fields).map(|(_, field)| field).collect()
 }
 
-fn values_size(fields: &[FieldRef]) -> u32 {
-    fields.iter().map(|field| encoding(field.basic_type()).1 as u32).sum()
+fn values_size(fields: &[InstanceField]) -> u32 {
+    fields.iter().map(|field| encoding(field.basic_type).1 as u32).sum()
 }
 
-fn instance_dump(writer: &mut Writer, object: Obj<'_>, fields: &[FieldRef]) {
+fn instance_dump(writer: &mut Writer, object: Obj<'_>, fields: &[InstanceField]) {
     let entry = writer.entry(INSTANCE_DUMP);
     entry.id(object.word()).u4(NO_TRACE).id(class_id(object.class())).u4(values_size(fields));
-    for field in fields {
+    for &InstanceField { offset, basic_type } in fields {
         // SAFETY: the field is one of the object's.
-        entry.sized(unsafe { object.load_field(*field) }, encoding(field.basic_type()).1);
+        entry.sized(unsafe { object.load_word(offset, basic_type, Relaxed) }, encoding(basic_type).1);
     }
 }
 
@@ -237,14 +276,14 @@ fn array_dump(writer: &mut Writer, array: Obj<'_>) {
     }
     // SAFETY: each index is below the length.
     writer.elements(length, size, |index| unsafe {
-        array.load_word(layout::ELEMENTS_OFFSET + (index << shift), element, std::sync::atomic::Ordering::Relaxed)
+        array.load_word(layout::ELEMENTS_OFFSET + (index << shift), element, Relaxed)
     });
 }
 
-fn roots<'t>(writer: &mut Writer, heap: &Inspection<'t>, threads: &[&'t Thread], classes: &[ClassRef]) {
-    for (serial, &thread) in (1..).zip(threads) {
-        writer.entry(ROOT_THREAD_OBJECT).id(object_id(thread.object())).u4(serial).u4(NO_TRACE + serial);
-        let roots = heap.roots_of(thread);
+fn roots<'t>(writer: &mut Writer, heap: &Inspection<'t>, threads: &Threads<'t>, classes: &[ClassRef]) {
+    for (serial, (object, thread)) in (1..).zip(threads.iter()) {
+        writer.entry(ROOT_THREAD_OBJECT).id(object.word()).u4(serial).u4(NO_TRACE + serial);
+        let roots = heap.roots_of(&thread);
         // A running method keeps its class loaded.
         let running = thread.activations().map(|frame| frame.method.class()).enumerate();
         let mirrors = running.filter(|(_, class)| !class.is_permanent()).map(|(depth, class)| (depth, class_id(class)));

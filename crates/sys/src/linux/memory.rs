@@ -62,6 +62,15 @@ pub fn avoid_huge_pages(range: Range<usize>) {
     unsafe { advise(range, libc::MADV_NOHUGEPAGE) };
 }
 
+/// Makes every access to the pages of `range` fault, and returns whether that has worked.
+///
+/// # Safety
+/// The caller owns the range, and nothing uses it.
+pub unsafe fn forbid(range: Range<usize>) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { libc::mprotect(range.start as *mut _, range.len(), libc::PROT_NONE) == 0 }
+}
+
 /// How many bytes of `range`, which starts at a page, are in memory. `None` if it is not all mapped.
 pub fn resident_within(range: Range<usize>) -> Option<usize> {
     let mut pages = vec![0_u8; range.len().div_ceil(page_size())];

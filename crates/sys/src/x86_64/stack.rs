@@ -2,7 +2,6 @@
 
 use std::arch::{asm, naked_asm};
 use std::ffi::c_void;
-use std::ptr::NonNull;
 
 #[inline(always)]
 pub fn pointer() -> usize {
@@ -15,7 +14,7 @@ pub fn pointer() -> usize {
 /// Leaves this native stack, noting where in `from`, and returns from the call with which the stack at `to` was left.
 ///
 /// # Safety
-/// `to` came from this function or from [`prepare`], and has not been used since.
+/// `to` came from this function or from [`start`], and has not been used since.
 #[unsafe(naked)]
 pub unsafe extern "C" fn switch(from: *mut usize, to: usize) {
     naked_asm!(
@@ -31,20 +30,37 @@ pub unsafe extern "C" fn switch(from: *mut usize, to: usize) {
     )
 }
 
-/// A stack pointer for [`switch`], with which the stack below `top` starts by calling `begin` with `argument`.
+/// Leaves this native stack as [`switch`] does, and calls `begin` on the stack below `top`, or else further down this one.
+/// It passes `argument`, and the address of `size` bytes that it has set aside above that call.
 ///
 /// # Safety
-/// `top` is aligned to 16 bytes, and the memory below it is unused.
-pub unsafe fn prepare<T>(top: usize, argument: NonNull<T>, begin: extern "C" fn(&mut T) -> !) -> usize {
-    #[unsafe(naked)]
-    unsafe extern "C" fn start() {
-        naked_asm!(".cfi_startproc", ".cfi_undefined rip", "mov rdi, r15", "call r14", "ud2", ".cfi_endproc")
-    }
-    let saved = [argument.as_ptr() as usize, begin as usize, 0, 0, 0, 0, start as *const () as usize];
-    let pointer = top - size_of_val(&saved);
-    // SAFETY: the caller's promise.
-    unsafe { (pointer as *mut [usize; 7]).write(saved) };
-    pointer
+/// `top` is zero, or is aligned to 16 bytes with unused memory below it. `size` is a multiple of 16, and fits the stack.
+#[unsafe(naked)]
+pub unsafe extern "C" fn start<T>(
+    from: *mut usize,
+    top: usize,
+    size: usize,
+    argument: *mut T,
+    begin: unsafe extern "C" fn(&mut T, usize) -> !,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_undefined rip",
+        ".irp r, rbp, rbx, r12, r13, r14, r15",
+        "push \\r",
+        ".endr",
+        "mov [rdi], rsp",
+        "test rsi, rsi",
+        "cmovz rsi, rsp",
+        "and rsi, -16",
+        "sub rsi, rdx",
+        "mov rsp, rsi",
+        "mov rdi, rcx",
+        "xor ebp, ebp",
+        "call r8",
+        "ud2",
+        ".cfi_endproc",
+    )
 }
 
 /// Sets `size` bytes of the stack aside without touching them, and calls `function` with their address and `argument`.

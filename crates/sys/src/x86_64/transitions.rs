@@ -3,8 +3,80 @@
 //! Compiled code keeps its thread in `r15`. On the way out it leaves an anchor there, from which its frames can be
 //! walked. The macros take the thread's type, for its constants `ANCHOR_PC_OFFSET`, `ANCHOR_SP_OFFSET`,
 //! `ANCHOR_FP_OFFSET` and `HELPER_RESULT_OFFSET`.
+//!
+//! The stubs of the three macros also leave the registers that a callee must preserve in a fixed place, within the
+//! [`SAVED_BYTES`] below the anchor's stack pointer. So the compiled frames can be copied elsewhere with those bytes, and
+//! be [returned to](return_to_compiled) without the Rust frames that were above them.
 
 use std::arch::naked_asm;
+
+pub const SAVED_BYTES: usize = 80;
+
+/// The same for all that a [`preserving_stub`](crate::preserving_stub) saves.
+pub const ALL_SAVED_BYTES: usize = 368;
+
+/// Returns `result` to the compiled code that has left the anchor `pc`, `sp` and `fp`.
+///
+/// # Safety
+/// Its frames are in place above this call, with the [`SAVED_BYTES`] of its stub. `thread` is the calling one.
+#[unsafe(naked)]
+pub unsafe extern "C" fn return_to_compiled(pc: usize, sp: usize, fp: usize, thread: usize, result: u64) -> ! {
+    naked_asm!(
+        "lea rsp, [rsi - {saved}]",
+        ".irp r, r14, r13, r12, rbx",
+        "pop \\r",
+        ".endr",
+        "mov rsp, rsi",
+        "mov rbp, rdx",
+        "mov r15, rcx",
+        "mov rax, r8",
+        "jmp rdi",
+        saved = const SAVED_BYTES,
+    )
+}
+
+/// [`return_to_compiled`], for code that has called a [`preserving_stub`](crate::preserving_stub).
+///
+/// # Safety
+/// The same, with the [`ALL_SAVED_BYTES`].
+#[unsafe(naked)]
+pub unsafe extern "C" fn return_preserving(sp: usize, fp: usize, thread: usize) -> ! {
+    naked_asm!(
+        "lea rsp, [rdi - {saved}]",
+        "mov rbp, rsi",
+        "mov r15, rdx",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movaps xmm\\n, [rsp + 16 * \\n]",
+        ".endr",
+        "add rsp, 256",
+        ".irp r, r11, r10, r9, r8, r14, r13, r12, rbx, rdi, rsi, rdx, rcx, rax",
+        "pop \\r",
+        ".endr",
+        "ret",
+        saved = const ALL_SAVED_BYTES,
+    )
+}
+
+/// Defines `$stub`, which stands in for the return address in [`enter_compiled`] once compiled frames have been copied.
+/// It calls the `extern "C"` function `$body`, which never returns, with the thread and the result. That runs on the stack
+/// below the address that the outermost frame has for its caller's frame pointer.
+#[macro_export]
+macro_rules! landing_stub {
+    ($stub:ident => $body:path) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn $stub() {
+            std::arch::naked_asm!(
+                "mov rsp, rbp",
+                "xor ebp, ebp",
+                "mov rdi, r15",
+                "mov rsi, rax",
+                "call {body}",
+                "ud2",
+                body = sym $body,
+            )
+        }
+    };
+}
 
 /// Calls compiled code with `count` argument words. It reads five words even if there are fewer.
 ///
@@ -77,11 +149,14 @@ macro_rules! method_stub {
                 "push rsi",
                 "push rax",
                 "lea rdx, [rsp + 8]",
+                ".irp r, rbx, r12, r13, r14",
+                "push \\r",
+                ".endr",
                 "mov rsi, rdi",
                 "mov rdi, r15",
                 "call {invoke}",
-                "pop rcx",
-                "add rsp, 32",
+                "mov rcx, [rsp + 32]",
+                "add rsp, 72",
                 "mov [rsp], rcx",
                 "ret",
                 pc = const <$thread>::ANCHOR_PC_OFFSET,
@@ -146,7 +221,7 @@ pub fn entry_of<C: Callee>(count: usize) -> Option<usize> {
     entries.get(count).copied()
 }
 
-/// Defines `$stub`, which compiled code calls with up to five words. It leaves the anchor, and continues in the
+/// Defines `$stub`, which compiled code calls with up to five words. It leaves the anchor, and calls the
 /// `extern "C"` function `$body`, which takes the thread and then those words.
 #[macro_export]
 macro_rules! anchored_stub {
@@ -159,13 +234,19 @@ macro_rules! anchored_stub {
                 "lea rax, [rsp + 8]",
                 "mov [r15 + {sp}], rax",
                 "mov [r15 + {fp}], rbp",
+                "sub rsp, 40",
+                ".irp r, rbx, r12, r13, r14",
+                "push \\r",
+                ".endr",
                 "mov r9, r8",
                 "mov r8, rcx",
                 "mov rcx, rdx",
                 "mov rdx, rsi",
                 "mov rsi, rdi",
                 "mov rdi, r15",
-                "jmp {body}",
+                "call {body}",
+                "add rsp, 72",
+                "ret",
                 pc = const <$thread>::ANCHOR_PC_OFFSET,
                 sp = const <$thread>::ANCHOR_SP_OFFSET,
                 fp = const <$thread>::ANCHOR_FP_OFFSET,
@@ -183,12 +264,12 @@ macro_rules! preserving_stub {
         #[unsafe(naked)]
         unsafe extern "C" fn $stub() {
             std::arch::naked_asm!(
-                ".irp r, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11",
+                ".irp r, rax, rcx, rdx, rsi, rdi, rbx, r12, r13, r14, r8, r9, r10, r11",
                 "push \\r",
                 ".endr",
-                "mov rax, [rsp + 72]",
+                "mov rax, [rsp + 104]",
                 "mov [r15 + {pc}], rax",
-                "lea rax, [rsp + 80]",
+                "lea rax, [rsp + 112]",
                 "mov [r15 + {sp}], rax",
                 "mov [r15 + {fp}], rbp",
                 "sub rsp, 256",
@@ -207,7 +288,7 @@ macro_rules! preserving_stub {
                 "movaps xmm\\n, [rsp + 16 * \\n]",
                 ".endr",
                 "add rsp, 256",
-                ".irp r, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax",
+                ".irp r, r11, r10, r9, r8, r14, r13, r12, rbx, rdi, rsi, rdx, rcx, rax",
                 "pop \\r",
                 ".endr",
                 "ret",

@@ -15,6 +15,8 @@ pub(crate) static JDK_21: Release = Release {
         ("java/lang/Class", "signers", Reference),
         ("java/lang/invoke/ResolvedMethodName", "vmholder", Reference),
         ("jdk/internal/vm/Continuation", "vmstack", Long),
+        ("jdk/internal/vm/StackChunk", "vmwords", Reference),
+        ("jdk/internal/vm/StackChunk", "vmreferences", Reference),
     ],
     has_thread_holder: true,
     waits_for_serial_loaders: false,

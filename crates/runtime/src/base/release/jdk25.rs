@@ -23,7 +23,11 @@ pub(crate) static JDK_25: Release = Release {
             property: Some("sun.misc.unsafe.memory.access"),
         },
     ],
-    injected_fields: &[("jdk/internal/vm/Continuation", "vmstack", BasicType::Long)],
+    injected_fields: &[
+        ("jdk/internal/vm/Continuation", "vmstack", BasicType::Long),
+        ("jdk/internal/vm/StackChunk", "vmwords", BasicType::Reference),
+        ("jdk/internal/vm/StackChunk", "vmreferences", BasicType::Reference),
+    ],
     mirrors_hold_modifiers: true,
     ends_commands_at_lines: true,
     has_security_manager: false,
