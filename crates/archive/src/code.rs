@@ -319,10 +319,12 @@ impl Cache {
 }
 
 fn versions_key(method: MethodRef, osr_pc: Option<Pc>) -> Option<u64> {
-    // Code has the bases as immediates, or relies on their being zero.
-    let [heap, shapes, cards] =
-        [encoding::heap_base(), encoding::shape_base(), encoding::card_base()].map(|it| it as u64);
-    Kind::Versions.method_key(method, jvm_cache::mix([osr_pc.map_or(u64::MAX, u64::from), heap, shapes, cards]))
+    // Code has these as immediates, or relies on their being zero.
+    let [heap, shapes, cards, alignment] =
+        [encoding::heap_base(), encoding::shape_base(), encoding::card_base(), encoding::object_alignment()]
+            .map(|it| it as u64);
+    Kind::Versions
+        .method_key(method, jvm_cache::mix([osr_pc.map_or(u64::MAX, u64::from), heap, shapes, cards, alignment]))
 }
 
 /// Decodes what follows the facts, which hold, and installs it.

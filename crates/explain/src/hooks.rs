@@ -54,7 +54,7 @@ fn hear(event: &mut Event<'_>) {
             record().globals.insert(address, origin);
         }
         Event::GlobalDeleted { address } => _ = record().globals.remove(&address),
-        Event::Collected { record, threads } if record.full => collected(threads),
+        Event::Collected { record, threads } if record.marking_time.is_some() => collected(threads),
         Event::Exiting { ref mut thread } => exiting(thread),
         _ => {}
     }
@@ -101,7 +101,7 @@ fn uncaught_handled() {
 }
 
 fn collected(threads: &[&Thread]) {
-    record().full_collections += 1;
+    record().markings += 1;
     if settings().is_thorough() {
         heap::report_leaks(threads);
     }

@@ -12,7 +12,7 @@ use mock::*;
 fn main() {
     let filter = std::env::args().nth(1).unwrap_or_default();
     let patterns =
-        [("trees", trees as fn(&mut Vm)), ("table", table), ("arrays", arrays), ("stress", stress), ("full", full)];
+        [("trees", trees as fn(&mut Vm)), ("table", table), ("arrays", arrays), ("stress", stress), ("full", cycles)];
     for (name, pattern) in patterns.into_iter().filter(|(name, _)| name.contains(&filter)) {
         let started = Instant::now();
         let mut vm = Vm::new(Config { verify: false, ..config(4096 * MB) });
@@ -20,11 +20,11 @@ fn main() {
         pattern(&mut vm);
         let (total, stats) = (started.elapsed(), vm.heap.stats());
         println!(
-            "{name}: {total:.2?} (start {ready:.0?}); {} young {:.0?}; {} full {:.0?}; eden {} MB of {} MB",
-            stats.young_collections,
-            stats.young_time,
-            stats.full_collections,
-            stats.full_time,
+            "{name}: {total:.2?} (start {ready:.0?}); {} young {:.0?}; {} cycles {:.0?}; eden {} MB of {} MB",
+            stats.young.count,
+            stats.young.time,
+            stats.cycles.count,
+            stats.cycles.time,
             stats.eden.committed / MB,
             stats.committed / MB,
         );
@@ -83,7 +83,7 @@ fn stress(vm: &mut Vm) {
 }
 
 /// Full collections that each move a tree of 100 MB.
-fn full(vm: &mut Vm) {
+fn cycles(vm: &mut Vm) {
     for _ in 0..10 {
         vm.prepend(31, 0).expect("the heap is big enough");
     }

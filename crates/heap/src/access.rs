@@ -3,6 +3,7 @@
 //! A place is the address of a reference field, or of an element, of a valid object. The orderings are Java's:
 //! `Relaxed` for a plain access, and `SeqCst` for a volatile one.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 use crate::layout::{HEADER_SIZE, REF_SIZE};
@@ -64,7 +65,7 @@ pub unsafe fn copy(heap: &Heap, from: usize, to: usize, count: usize) {
     fence(Ordering::Release);
     // SAFETY: the caller's promise.
     unsafe { jvm_sys::processor::copy_whole_words(from as *const u32, to as *mut u32, count) };
-    heap.dirty_range(to, count * REF_SIZE);
+    dirty_if_old(heap, to..to + count * REF_SIZE);
 }
 
 /// Copies all of an object but its header.
@@ -89,7 +90,26 @@ pub unsafe fn prepare_for_filling(heap: &Heap, object: ObjPtr) {
     // SAFETY: the caller's promise.
     unsafe {
         if !heap.is_young(object) && object.shape().kind != ShapeKind::PrimitiveArray {
-            heap.dirty_range(object.address(), object.size());
+            dirty_if_old(heap, object.address()..object.address() + object.size());
         }
+    }
+}
+
+/// The barrier for a change in what the class of `mirror` keeps alive. No safepoint may come between the two.
+///
+/// # Safety
+/// It is a valid object.
+#[inline]
+pub unsafe fn class_changed(mirror: ObjPtr) {
+    // SAFETY: an object has a card.
+    unsafe { cards::dirty(mirror.address()) }
+}
+
+/// The barrier for all the places in a range of one object. The cards of young objects are never read.
+#[inline]
+fn dirty_if_old(heap: &Heap, range: Range<usize>) {
+    if !range.is_empty() && heap.geometry.kinds.at(range.start).is_old() {
+        // SAFETY: an old region is in the heap.
+        unsafe { cards::dirty_range(range) }
     }
 }

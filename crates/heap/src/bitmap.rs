@@ -1,7 +1,6 @@
 //! One bit for each 8 bytes of the heap, and the forwarding table that is computed from it.
 //!
-//! Both are used only while the world is stopped, and are all zero between uses. Every address given to this module
-//! must lie in the heap that the bitmap was made for.
+//! Both are all zero between uses. Every address given to this module must lie in the heap that the bitmap was made for.
 
 use std::io;
 use std::ops::Range;
@@ -9,12 +8,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use jvm_sys::{Mapping, memory, processor};
 
-use crate::encoding::{compress, expand};
-use crate::layout::{OBJECT_ALIGNMENT, REF_SHIFT};
+use crate::encoding::{compress, ref_shift};
+use crate::layout::LEAST_ALIGNMENT;
 
+const GRAIN_SHIFT: u32 = LEAST_ALIGNMENT.ilog2();
 /// One word of the bitmap covers a block of `1 << BLOCK_SHIFT` bytes.
-const BLOCK_SHIFT: u32 = REF_SHIFT + u64::BITS.ilog2();
-const BLOCK_SIZE: usize = 1 << BLOCK_SHIFT;
+const BLOCK_SHIFT: u32 = GRAIN_SHIFT + u64::BITS.ilog2();
+pub(crate) const BLOCK_SIZE: usize = 1 << BLOCK_SHIFT;
 
 pub(crate) struct Bitmap {
     /// Indexed by `address >> BLOCK_SHIFT`.
@@ -31,7 +31,7 @@ unsafe impl Sync for Bitmap {}
 
 #[inline(always)]
 fn bit(address: usize) -> u32 {
-    compress(address) % u64::BITS
+    (address >> GRAIN_SHIFT) as u32 % u64::BITS
 }
 
 fn blocks(range: &Range<usize>) -> Range<usize> {
@@ -59,58 +59,26 @@ impl Bitmap {
         unsafe { AtomicU64::from_ptr(self.word(address)) }.load(Ordering::Relaxed) >> bit(address) & 1 != 0
     }
 
-    /// Sets the bit of `address`, and says whether it was clear.
+    /// Sets all the bits of a range that is wholly marked or not at all, and says whether it was not. With `SHARED`, other
+    /// threads may be marking.
     #[inline(always)]
-    pub(crate) unsafe fn claim(&self, address: usize) -> bool {
-        // SAFETY: a heap address has a word.
-        unsafe {
-            let claimed = !self.is_set(address);
-            if claimed {
-                *self.word(address) |= 1 << bit(address);
-            }
-            claimed
-        }
-    }
-
-    /// Undoes [`Self::claim`].
-    pub(crate) unsafe fn unclaim(&self, address: usize) {
-        // SAFETY: a heap address has a word.
-        unsafe { *self.word(address) &= !(1 << bit(address)) }
-    }
-
-    /// Sets all the bits of an object while other threads mark, and says whether this thread was the first to.
-    #[inline(always)]
-    pub(crate) unsafe fn claim_range(&self, address: usize, size: usize) -> bool {
+    pub(crate) unsafe fn claim<const SHARED: bool>(&self, address: usize, size: usize) -> bool {
         let end = address + size - 1;
         let (first, last) = (self.word(address), self.word(end));
         let (head, tail) = (!0 << bit(address), !0 >> (63 - bit(end)));
-        // SAFETY: heap addresses have words. Those between the first and the last belong to this object alone.
+        // SAFETY: heap addresses have words. Those between the first and the last belong to this range alone.
         unsafe {
-            let bits = if first == last { head & tail } else { head };
-            let claimed = AtomicU64::from_ptr(first).fetch_or(bits, Ordering::Relaxed) & bits == 0;
+            let set = |word: *mut u64, bits: u64| match SHARED {
+                true => AtomicU64::from_ptr(word).fetch_or(bits, Ordering::Relaxed),
+                false => word.replace(*word | bits),
+            };
+            let start = 1 << bit(address);
+            let claimed = set(first, if first == last { head & tail } else { head }) & start == 0;
             if claimed && first != last {
                 memory::fill(first.add(1) as usize..last as usize, !0);
-                AtomicU64::from_ptr(last).fetch_or(tail, Ordering::Relaxed);
+                set(last, tail);
             }
             claimed
-        }
-    }
-
-    /// Sets all the bits of an object.
-    #[inline(always)]
-    pub(crate) unsafe fn set_range(&self, address: usize, size: usize) {
-        let end = address + size - 1;
-        let (first, last) = (self.word(address), self.word(end));
-        let (head, tail) = (!0 << bit(address), !0 >> (63 - bit(end)));
-        // SAFETY: heap addresses have words.
-        unsafe {
-            if first == last {
-                *first |= head & tail;
-            } else {
-                *first |= head;
-                memory::fill(first.add(1) as usize..last as usize, !0);
-                *last |= tail;
-            }
         }
     }
 
@@ -123,30 +91,29 @@ impl Bitmap {
             // SAFETY: a heap address has a word.
             let word = (unsafe { *self.word(address) } ^ flip) >> bit(address);
             if word != 0 {
-                return range.end.min(address + word.trailing_zeros() as usize * OBJECT_ALIGNMENT);
+                return range.end.min(address + word.trailing_zeros() as usize * LEAST_ALIGNMENT);
             }
             address = (address | (BLOCK_SIZE - 1)) + 1;
         }
         range.end
     }
 
-    /// Plans to slide the marked bytes of `range` to `target`, and returns where they will end.
-    pub(crate) unsafe fn plan(&self, range: &Range<usize>, target: usize) -> usize {
+    /// Plans to slide the marked bytes of the blocks of `range` to `target`, and returns where they will end.
+    pub(crate) unsafe fn plan(&self, range: &Range<usize>, mut target: usize) -> usize {
         processor::with_popcount(
             #[inline(always)]
             || {
-                let mut target = compress(target);
                 for block in blocks(range) {
                     // SAFETY: a block of the heap has a word and a target.
                     unsafe {
                         let word = *self.words.wrapping_add(block);
                         if word != 0 {
-                            *self.targets.wrapping_add(block) = target;
-                            target += word.count_ones();
+                            *self.targets.wrapping_add(block) = compress(target);
+                            target += word.count_ones() as usize * LEAST_ALIGNMENT;
                         }
                     }
                 }
-                expand(target)
+                target
             },
         )
     }
@@ -157,17 +124,27 @@ impl Bitmap {
         // SAFETY: a heap address has a word and a target.
         unsafe {
             let before = *self.word(address) & ((1 << bit(address)) - 1);
-            *self.targets.wrapping_add(address >> BLOCK_SHIFT) + before.count_ones()
+            *self.targets.wrapping_add(address >> BLOCK_SHIFT) + (before.count_ones() << GRAIN_SHIFT >> ref_shift())
         }
     }
 
-    /// Clears the bits and the plan of `range`.
-    pub(crate) unsafe fn clear(&self, range: &Range<usize>) {
+    /// Clears the bits of the blocks of `range`.
+    pub(crate) unsafe fn clear_marks(&self, range: &Range<usize>) {
         let Range { start, end } = blocks(range);
-        // SAFETY: blocks of the heap have words and targets.
-        unsafe {
-            memory::clear(self.words.wrapping_add(start) as usize..self.words.wrapping_add(end) as usize);
-            memory::clear(self.targets.wrapping_add(start) as usize..self.targets.wrapping_add(end) as usize);
-        }
+        // SAFETY: blocks of the heap have words.
+        unsafe { memory::clear(self.words.wrapping_add(start) as usize..self.words.wrapping_add(end) as usize) };
+    }
+
+    /// Clears the bits of the blocks of `range`, and gives their memory back.
+    pub(crate) unsafe fn release_marks(&self, range: &Range<usize>) {
+        let Range { start, end } = blocks(range);
+        // SAFETY: blocks of the heap have words.
+        unsafe { memory::release(self.words.wrapping_add(start) as usize..self.words.wrapping_add(end) as usize) };
+    }
+
+    pub(crate) unsafe fn clear_plan(&self, range: &Range<usize>) {
+        let Range { start, end } = blocks(range);
+        // SAFETY: blocks of the heap have targets.
+        unsafe { memory::clear(self.targets.wrapping_add(start) as usize..self.targets.wrapping_add(end) as usize) };
     }
 }

@@ -43,7 +43,7 @@ pub(crate) unsafe fn is_dirty(address: usize) -> bool {
     unsafe { *(card(address) as *const u8) != CLEAN }
 }
 
-/// The world must be stopped.
+/// No other thread may be storing into the range.
 pub(crate) unsafe fn clean(range: Range<usize>) {
     // SAFETY: heap addresses have cards.
     unsafe { memory::clear(cards(&range)) }
@@ -51,8 +51,6 @@ pub(crate) unsafe fn clean(range: Range<usize>) {
 
 /// Finds the first run of dirty cards in `rest`, cleans it, and advances `rest` past it. The world must be stopped,
 /// and `rest` must start on a card.
-///
-/// A card that reaches beyond `rest` stays dirty, because objects promoted there may have marked it.
 #[inline]
 pub(crate) unsafe fn take_dirty_run(rest: &mut Range<usize>) -> Option<Range<usize>> {
     const STRIDE: usize = 64;
@@ -60,12 +58,12 @@ pub(crate) unsafe fn take_dirty_run(rest: &mut Range<usize>) -> Option<Range<usi
         return None;
     }
     let all = cards(rest);
-    // SAFETY: heap addresses have cards, and other workers only dirty those that this one has passed, or the last.
+    // SAFETY: heap addresses have cards, and no other worker uses these.
     let table = unsafe { std::slice::from_raw_parts_mut(all.start as *mut u8, all.len()) };
     let first = find_dirty::<STRIDE>(table)?;
     let count = table[first..].iter().take_while(|&&card| card != CLEAN).count();
     let run = rest.start + first * CARD_SIZE..rest.end.min(rest.start + (first + count) * CARD_SIZE);
-    table[first..first + run.len() / CARD_SIZE].fill(CLEAN);
+    table[first..first + count].fill(CLEAN);
     rest.start = run.end;
     Some(run)
 }
@@ -79,7 +77,7 @@ fn find_dirty<const STRIDE: usize>(table: &[u8]) -> Option<usize> {
     Some(index + table[index..].iter().position(|&card| card != CLEAN)?)
 }
 
-/// For each card of old space, the object that covers its first byte.
+/// For each card of an old region, the object or gap that covers its first byte.
 pub(crate) struct Starts {
     biased: *mut u32,
     _mapping: Mapping,
@@ -97,7 +95,7 @@ impl Starts {
         Ok(Self { biased: (mapping.start() as *mut u32).wrapping_sub(old.start >> CARD_SHIFT), _mapping: mapping })
     }
 
-    /// Notes an object that the caller has placed in old space.
+    /// Notes an object or a gap that the caller has placed in old space.
     #[inline(always)]
     pub(crate) unsafe fn record(&self, address: usize, size: usize) {
         let mut index = (address + CARD_SIZE - 1) >> CARD_SHIFT;
@@ -108,10 +106,16 @@ impl Starts {
         }
     }
 
-    /// The object that covers the first byte of the card of `address`, which is in the used part of old space.
+    /// The object that covers the first byte of the card of `address`, which is in an old region.
     #[inline(always)]
     pub(crate) unsafe fn covering(&self, address: usize) -> usize {
         // SAFETY: the card is in old space.
         expand(unsafe { *self.biased.wrapping_add(address >> CARD_SHIFT) })
+    }
+
+    /// Prepares for [`Self::covering`].
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, address: usize) {
+        jvm_sys::processor::prefetch(self.biased.wrapping_add(address >> CARD_SHIFT) as usize);
     }
 }

@@ -1,183 +1,390 @@
-//! Chooses and runs collections, from the cheapest up, until the waiting allocation fits.
+//! What a pause does: from the cheapest collection up, until the waiting allocation fits.
 
 use std::time::{Duration, Instant};
 
-use crate::heap::{State, object_size};
-use crate::policy::{Census, Timing};
-use crate::references::{Discovered, SoftRule};
-use crate::{Heap, MB, World, buffers, compact, mark, verify, young};
+use crate::allocate::object_size;
+use crate::cycle::{MOST_TRIMMED, Phase};
+use crate::heap::State;
+use crate::policy::{Measure, Timing};
+use crate::references::SoftRule;
+use crate::regions::Kind;
+use crate::young::{self, Plan, Young};
+use crate::{Heap, MB, World, compact, mark, verify};
 
-/// A program that has not filled eden for this long is idle.
-const IDLE_TIME: Duration = Duration::from_secs(2);
+/// The most that a young collection sweeps, to find room for what it will promote.
+const LONGEST_SWEEP: Duration = Duration::from_millis(1);
+/// How many young collections read all their cards at once, after putting one off has not shortened that.
+const UNDIVIDED_COLLECTIONS: u32 = 64;
+/// An allocation waits for this many cycles before the heap is compacted: the one under way, and a whole one.
+const CYCLES_WAITED_FOR: u32 = 2;
+/// And for this many, if they do make room but other threads take it.
+const MOST_CYCLES_WAITED_FOR: u32 = 10;
 
-/// What a collection is asked to do.
+/// How much a pause must do.
+#[derive(Copy, Clone, Debug, Default, PartialEq, Eq)]
+pub enum Scope {
+    /// Collect the young regions, and do what the cycle needs.
+    #[default]
+    Young,
+    /// Also have a cycle begin, now or when the one under way has ended.
+    Cycle,
+    /// The same for a program that is idle: give back all the memory that can be.
+    Rest,
+    /// Collect and compact the whole heap.
+    Full,
+    /// The same, and clear all soft references.
+    Everything,
+}
+
+/// What a pause is asked to do.
 #[derive(Copy, Clone, Debug, Default)]
 pub struct Request {
-    /// Collect the whole heap, even if less would do.
-    pub full: bool,
-    /// Clear soft references. This implies `full`.
-    pub clear_soft: bool,
+    pub scope: Scope,
     /// The size of the allocation that failed, or zero.
     pub needed: usize,
     /// Whether that allocation is pinned.
     pub pinned: bool,
+    /// How often it has been told to [wait](Verdict::Wait).
+    pub waits: u32,
+    /// Whether objects are waiting for their finalizers.
+    pub has_backlog: bool,
 }
 
-/// What a collection did.
+impl Request {
+    fn rounded(self) -> Request {
+        Request { needed: if self.needed == 0 { 0 } else { object_size(self.needed).unwrap_or(usize::MAX) }, ..self }
+    }
+}
+
+/// What a pause did.
+#[derive(Copy, Clone, Debug, PartialEq, Eq)]
+pub enum Pause {
+    /// It only read dirty cards, as there were too many for one pause, and has let eden grow a little.
+    Cards,
+    Young,
+    /// A young collection that began a marking.
+    Start,
+    /// A young collection that evacuated old regions too.
+    Mixed,
+    /// A young collection that completed a marking, which it may have begun.
+    Remark,
+    Full,
+}
+
+/// What becomes of the allocation that failed.
+#[derive(Copy, Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Fits,
+    /// The cycle that is under way may make room, or finalizers may. Help it to its end, wait for them, and ask again.
+    Wait,
+    /// An `OutOfMemoryError` is due: either it does not fit, or so little is free that the program would do nothing but
+    /// collect. What is free remains for handling the error.
+    Exhausted,
+}
+
+/// The report of a pause.
 #[derive(Copy, Clone, Debug)]
 pub struct Collection {
-    /// Whether the whole heap was collected.
-    pub full: bool,
-    /// Whether the allocation may go ahead. If not, an `OutOfMemoryError` is due: either it does not fit, or so
-    /// little is free that the program would do nothing but collect. What is free remains for handling the error.
-    pub satisfied: bool,
-    /// Bytes in use before.
-    pub before: usize,
+    pub pause: Pause,
+    pub verdict: Verdict,
+    /// How long a marking took that this pause has completed, from its beginning.
+    pub marking_time: Option<Duration>,
+    /// Whether [`Heap::work`] has something to do.
+    pub has_work: bool,
     /// Bytes in use after.
     pub after: usize,
     /// The size of the heap after.
     pub committed: usize,
-    /// How long it took.
-    pub pause: Duration,
     /// Whether the list of pending references is not empty.
     pub pending: bool,
 }
 
-/// When the last collections ended.
 pub(crate) struct Clock {
-    any: Instant,
-    full: Instant,
+    /// When the heap was made.
+    pub(crate) born: Instant,
+    /// When the last pause ended, and how long it took.
+    pub(crate) ended: Instant,
+    pub(crate) last_pause: Duration,
+    /// When eden was last emptied.
+    emptied: Instant,
+    /// How many young collections are still not to be put off.
+    undivided: u32,
 }
 
 impl Clock {
     pub(crate) fn start() -> Self {
         let now = Instant::now();
-        Self { any: now, full: now }
+        Self { born: now, ended: now, last_pause: Duration::ZERO, emptied: now, undivided: 0 }
     }
 }
 
+/// A pause that is under way.
+struct Stop<'a> {
+    heap: &'a Heap,
+    state: &'a mut State,
+    world: &'a mut dyn World,
+    request: Request,
+    started: Instant,
+    marking_time: Option<Duration>,
+}
+
 impl Heap {
-    /// Collects, escalating from young to full to clearing soft references until `request.needed` bytes fit.
+    /// Collects, and escalates until `request.needed` bytes fit.
     ///
     /// # Safety
     /// The world is stopped, every [`Tlab`](crate::Tlab) is retired, every object is valid, every store of a
     /// reference has had its barrier, and `world` reports every root.
-    pub unsafe fn collect(&self, request: Request, world: &mut impl World) -> Collection {
-        // SAFETY: the caller's promise.
-        unsafe { self.escalate(request, world) }
-    }
-
-    /// Not generic, so that the collector is compiled once, in this crate.
-    unsafe fn escalate(&self, request: Request, world: &mut dyn World) -> Collection {
-        let started = Instant::now();
-        let state = &mut *self.state.lock();
-        let before = state.used();
-        let needed = if request.needed == 0 { 0 } else { object_size(request.needed).unwrap_or(usize::MAX) };
-        let fits = |state: &State| match (needed, request.pinned) {
-            (0, _) => true,
-            (_, true) => state.fits_pinned(needed),
-            (_, false) => state.fits(needed),
-        };
-        let may_go_on = |state: &State| needed == 0 || fits(state) && !state.policy.is_exhausted(state.free());
+    pub unsafe fn collect(&self, request: Request, world: &mut dyn World) -> Collection {
+        let (started, state) = (Instant::now(), &mut *self.state.lock());
+        let (before, was_sweeping) = (state.used(), state.cycle.phase == Phase::Sweeping);
 
         state.soft_rule = world.soft_clock().map_or(SoftRule::None, |clock| {
-            let free_megabytes = (state.policy.max_size - state.policy.kept) / MB;
+            let free_megabytes = state.pacer.capacity.saturating_sub(state.policy.kept) / MB;
             let time = clock.now.saturating_sub(free_megabytes as i64 * i64::from(clock.millis_per_free_megabyte));
             SoftRule::LastUsedBefore { offset: clock.timestamp_offset, time }
         });
 
-        let born_old = if state.policy.is_big(needed) { needed } else { 0 };
-        let mut full = request.full
-            || request.clear_soft
-            || request.pinned && !fits(state)
-            || state.old.used().saturating_add(born_old) > state.policy.old_limit;
-        let mut satisfied = true;
+        let mut stop = Stop { heap: self, state, world, request: request.rounded(), started, marking_time: None };
         // SAFETY: the caller's promise, which each collection keeps true for the next.
-        let pending = unsafe {
-            self.check(state, world, "before a collection");
-            if !full {
-                self.collect_young(state, world);
-                full = !fits(state) || needed != 0 && state.policy.is_cramped(state.free());
-            }
-            if full {
-                let clear_soft = request.clear_soft || state.policy.is_short_of_memory();
-                let kept_soft = self.collect_full(state, world, clear_soft, needed);
-                if kept_soft && !may_go_on(state) {
-                    self.collect_full(state, world, true, needed);
-                }
-                satisfied = may_go_on(state);
-            }
-            *world.pending_list() != 0
+        let (pause, verdict, pending) = unsafe {
+            stop.check("before a collection");
+            let (pause, verdict) = stop.escalate();
+            (pause, verdict, *stop.world.pending_list() != 0)
         };
-        self.shrink(state, full);
+        let marking_time = stop.marking_time;
+        let has_trimmed = self.trim(state, if pause == Pause::Full { usize::MAX } else { MOST_TRIMMED });
+        self.set_pace(state, was_sweeping);
+        let has_work = state.cycle.phase != Phase::Idle
+            || state.cycle.is_wanted
+            || has_trimmed && state.regions.resident_bytes() > state.resident_limit() + 4 * MOST_TRIMMED;
 
         let (after, committed) = (state.used(), self.stats_of(state).committed);
-        // The gaps of a parallel collection can outweigh the garbage.
-        state.counters.reclaimed += before as i64 - after as i64;
-        let pause = started.elapsed();
-        tracing::debug!(full, satisfied, before, after, committed, eden = state.policy.eden_size, ?pause, "collected");
-        Collection { full, satisfied, before, after, committed, pause, pending }
+        (state.clock.last_pause, state.clock.ended) = (started.elapsed(), Instant::now());
+        // A region that is promoted in place counts whole, which can outweigh the garbage.
+        state.counters.note_pause(pause, state.clock.last_pause, before as i64 - after as i64);
+        tracing::debug!(?pause, ?verdict, before, after, eden = state.policy.eden_size, time = ?state.clock.last_pause, "collected");
+        Collection { pause, verdict, marking_time, has_work, after, committed, pending }
     }
 
-    unsafe fn collect_young(&self, state: &mut State, world: &mut dyn World) {
-        let started = Instant::now();
-        let eden_used = state.eden.used();
-        let mut workers = if self.always_parallel { self.workers } else { state.staffing.workers(self.workers) };
-        if buffers::most_waste(eden_used + state.survivor().used(), workers) > state.free() {
-            workers = 1;
+    /// Whether an allocation that was told to [wait](Verdict::Wait) need not any longer.
+    pub fn has_room_for(&self, request: Request) -> bool {
+        self.may_go_on(&self.state.lock(), request.rounded())
+    }
+
+    fn fits_with_room(&self, state: &State, Request { needed, pinned, .. }: Request) -> bool {
+        let fits = || if pinned { state.fits_pinned(needed) } else { self.fits(state, needed) };
+        needed == 0 || fits() && !state.pacer.is_exhausted(state.pacer.capacity.saturating_sub(state.used()))
+    }
+
+    /// Eden can use only the regions that are free, so without a bound on those, young collections would come ever faster.
+    fn may_go_on(&self, state: &State, request: Request) -> bool {
+        request.needed == 0 || self.fits_with_room(state, request) && state.free() >= state.pacer.capacity / 128
+    }
+}
+
+/// The unsafe functions here all rest on the contract of [`Heap::collect`].
+impl Stop<'_> {
+    unsafe fn escalate(&mut self) -> (Pause, Verdict) {
+        let Request { scope, needed, pinned, waits, has_backlog } = self.request;
+        let state = &mut *self.state;
+        let is_at_pinned_limit = pinned && state.pinned.used().saturating_add(needed) > state.pacer.pinned_limit;
+        if is_at_pinned_limit && needed < state.pacer.capacity {
+            state.pacer.raise_pinned_limit(state.pinned.used() + needed);
         }
-        // SAFETY: as for `collect`, and there is room for the gaps.
-        let young::Outcome { ages, speedup } = unsafe { young::collect(self, state, world, workers) };
-        let timing = Timing { pause: started.elapsed(), interval: started - state.clock.any };
-        tracing::debug!(workers, speedup, pause = ?timing.pause, "traced the young spaces");
-        state.staffing.after_young(timing.pause, workers, speedup);
-        state.policy.after_young(timing, eden_used, state.used(), &ages);
-        state.counters.young_collections += 1;
-        state.counters.young_time += timing.pause;
-        state.clock.any = started + timing.pause;
-        // SAFETY: as for `collect`.
-        unsafe { self.check(state, world, "after a young collection") };
+        let asks_for_cycle = matches!(scope, Scope::Cycle | Scope::Rest) || is_at_pinned_limit;
+        state.cycle.is_wanted |= asks_for_cycle && state.cycle.phase != Phase::Marking;
+        state.cycle.is_resting = scope == Scope::Rest || state.cycle.is_resting && needed == 0;
+        if scope == Scope::Rest {
+            state.policy.rest();
+        }
+        // SAFETY: the contract of `collect`.
+        unsafe {
+            if !matches!(scope, Scope::Full | Scope::Everything) && needed <= self.state.pacer.capacity {
+                let mut pause = self.collect_briefly();
+                let is_worth_waiting = self.is_worth_waiting();
+                if !self.may_go_on()
+                    && is_worth_waiting
+                    && self.state.cycle.phase == Phase::Idle
+                    && pause != Pause::Remark
+                {
+                    self.state.cycle.is_wanted = true;
+                    pause = self.collect_briefly();
+                }
+                if self.may_go_on() {
+                    return (pause, Verdict::Fits);
+                }
+                let has_backlog = has_backlog || *self.world.pending_list() != 0;
+                if is_worth_waiting && (self.state.cycle.phase != Phase::Idle || has_backlog) {
+                    tracing::debug!(needed, waits, "an allocation waits for the cycle");
+                    return (pause, Verdict::Wait);
+                }
+            }
+            self.collect_fully(scope == Scope::Everything);
+            if !self.fits_with_room() && self.heap.marking.kept_soft() {
+                self.collect_fully(true);
+            }
+        }
+        (Pause::Full, if self.fits_with_room() { Verdict::Fits } else { Verdict::Exhausted })
     }
 
-    /// Returns whether a soft reference was left uncleared by choice.
-    unsafe fn collect_full(&self, state: &mut State, world: &mut dyn World, clear_soft: bool, needed: usize) -> bool {
-        let started = Instant::now();
-        let before = state.used();
-        let idle = started - state.clock.any > IDLE_TIME && state.eden.used() < state.policy.eden_size / 2;
-        // SAFETY: as for `collect`; compaction follows marking.
-        let kept_soft = unsafe {
-            let soft_rule = if clear_soft { SoftRule::All } else { state.soft_rule };
-            let kept_soft = mark::mark(self, Discovered::new(state.offsets, soft_rule), world);
-            compact::compact(self, state, world);
-            kept_soft
+    fn fits_with_room(&self) -> bool {
+        self.heap.fits_with_room(self.state, self.request)
+    }
+
+    fn may_go_on(&self) -> bool {
+        self.heap.may_go_on(self.state, self.request)
+    }
+
+    fn is_worth_waiting(&self) -> bool {
+        let (waits, state) = (self.request.waits, &*self.state);
+
+        waits < CYCLES_WAITED_FOR
+            || waits < MOST_CYCLES_WAITED_FOR && self.is_small_request() && state.cycle.has_made_room
+    }
+
+    /// A young collection, and the cycle's part of the pause.
+    unsafe fn collect_briefly(&mut self) -> Pause {
+        let (heap, goal) = (self.heap, self.heap.config.pause_goal);
+        // SAFETY: the contract of `collect`. A marking is begun and completed only once nothing is young.
+        unsafe {
+            let (wanted, deadline) = (self.state.young.eden_used, self.started + LONGEST_SWEEP);
+            let room =
+                |state: &State| state.old.hole_bytes() + state.regions.resident_bytes() - state.regions.taken_bytes();
+            heap.sweep_until(self.state, |state| room(state) >= wanted || Instant::now() >= deadline);
+
+            let begins = heap.is_marking_due(self.state);
+            let is_marking = self.state.cycle.phase == Phase::Marking;
+            let attempts = begins || is_marking && heap.marking.is_ripe();
+            let (state, pinned) = (&mut *self.state, self.world.pinned());
+            let evacuated = match state.cycle.phase {
+                Phase::Evacuating if !begins => {
+                    let copies = state.young.regions.len() * heap.geometry.region_size;
+                    let room =
+                        (state.free() + state.old.hole_bytes() / 2).saturating_sub(copies).min(heap.geometry.max_eden);
+                    heap.candidates.lock().take(&heap.geometry, &state.old, &pinned, goal / 4, room)
+                }
+                _ => Vec::new(),
+            };
+            let is_plain = !attempts && evacuated.is_empty() && self.request.needed != 0;
+            let is_roomy = state.free() > 4 * state.policy.eden_size;
+            let plan = Plan {
+                workers: if heap.config.always_parallel {
+                    heap.config.workers
+                } else {
+                    state.staffing.workers(heap.config.workers)
+                },
+                tenuring_age: if attempts || !evacuated.is_empty() { 0 } else { state.policy.tenuring_age },
+                survivor_size: state.policy.survivor_size(),
+                in_place: is_plain
+                    && is_roomy
+                    && heap.candidates.lock().is_empty()
+                    && state.policy.take_turn_in_place(),
+                deadline: None,
+                evacuated,
+                pinned,
+                is_marking,
+            };
+            let may_be_put_off =
+                is_plain && is_roomy && !plan.in_place && state.clock.undivided == 0 && self.is_small_request();
+            let plan = Plan { deadline: self.started.checked_add(goal / 2).filter(|_| may_be_put_off), ..plan };
+            if !self.collect_young(&plan) {
+                return Pause::Cards;
+            }
+            heap.advance_phase(self.state);
+            if begins {
+                heap.begin_marking(self.state);
+            }
+            if attempts {
+                self.marking_time = heap.attempt_completion(self.state, self.world, self.started, self.request.needed);
+            }
+            match self.marking_time {
+                Some(_) => {
+                    let state = &mut *self.state;
+                    state.cycle.has_made_room = state.used() < state.pacer.capacity / 10 * 9;
+                    self.check("after a marking");
+                    Pause::Remark
+                }
+                None if begins => Pause::Start,
+                None if !plan.evacuated.is_empty() => Pause::Mixed,
+                None => Pause::Young,
+            }
+        }
+    }
+
+    fn is_small_request(&self) -> bool {
+        !self.request.pinned && !self.heap.geometry.is_large(self.request.needed)
+    }
+
+    /// Returns false if the collection has been put off.
+    unsafe fn collect_young(&mut self, plan: &Plan) -> bool {
+        let (started, state) = (Instant::now(), &mut *self.state);
+        let Young { eden_used, big_used, large_survivor_used, born_old, survivor_used: earlier_survivors, .. } =
+            state.young;
+        let (was_put_off, before) = (state.young.has_been_put_off(), state.occupancy());
+        // SAFETY: the contract of `collect`.
+        let Some(outcome) = (unsafe { young::collect(self.heap, state, self.world, plan) }) else {
+            let step = (state.policy.eden_size / 16).max(self.heap.geometry.region_size);
+            state.young.extension = eden_used.saturating_sub(state.policy.eden_size) + step;
+            return false;
         };
-        let timing = Timing { pause: started.elapsed(), interval: started - state.clock.full };
-        let (old, pinned) = (state.old.used(), state.pinned.used());
-        state.policy.after_full(timing, &Census { old, pinned, reclaimed: before - old - pinned, needed }, idle);
-        state.counters.full_collections += 1;
-        state.counters.full_time += timing.pause;
-        state.clock = Clock::start();
-        // SAFETY: as for `collect`.
-        unsafe { self.check(state, world, "after a full collection") };
-        kept_soft
+        let timing = Timing { pause: started.elapsed(), interval: started - state.clock.emptied };
+        let young::Outcome { ages, promoted, fixed, reading, speedup } = outcome;
+        tracing::debug!(plan.workers, plan.in_place, speedup, ?fixed, ?reading, pause = ?timing.pause, ?promoted, "traced the young regions");
+        state.clock.emptied = started + timing.pause;
+        let is_futile = was_put_off && reading > self.heap.config.pause_goal / 2;
+        state.clock.undivided = if is_futile { UNDIVIDED_COLLECTIONS } else { state.clock.undivided.saturating_sub(1) };
+        state.policy.recent_big = (big_used + large_survivor_used).max(state.policy.recent_big / 4 * 3);
+        state.cycle.born_old += born_old;
+        if plan.evacuated.is_empty() {
+            let (taken, grown) = (state.old.used - before.old_used, state.old.region_bytes - before.old_regions);
+            state.pacer.note_promotion(taken + born_old, grown + born_old, timing.interval + timing.pause);
+        }
+        if plan.evacuated.is_empty() && !plan.in_place {
+            state.staffing.after_young(timing.pause, plan.workers, speedup);
+            let earlier_survivors = if plan.tenuring_age == 0 { 0 } else { earlier_survivors };
+            state.policy.after_young(&Measure {
+                timing,
+                fixed,
+                eden_used,
+                earlier_survivors,
+                ages,
+                promoted,
+                kept: state.used(),
+            });
+        }
+        // SAFETY: the contract of `collect`.
+        unsafe { self.check("after a young collection") };
+        true
     }
 
-    unsafe fn check(&self, state: &State, world: &mut dyn World, when: &str) {
-        if self.verify {
+    unsafe fn collect_fully(&mut self, clear_soft: bool) {
+        let (heap, state) = (self.heap, &mut *self.state);
+        let used = state.used() - state.pinned.used();
+        // SAFETY: the contract of `collect`. Compaction follows marking.
+        unsafe {
+            heap.abandon_cycle(state);
+            let old_regions: Vec<_> = state.old.regions().collect();
+            state.old.clear();
+            for range in std::mem::take(&mut state.young).ranges(heap.geometry.region_size) {
+                heap.geometry.kinds.set(range, Kind::Old);
+            }
+            mark::begin(heap, state.marking_rules(clear_soft));
+            mark::try_to_complete(heap, self.world, None);
+            let pinned = state.pinned.extent();
+            heap.sweep_pinned(state);
+            compact::compact(heap, state, self.world, &old_regions);
+            heap.bitmap.clear_marks(&pinned);
+        }
+        self.marking_time = Some(heap.note_marking(state, used, self.request.needed));
+        (state.clock.emptied, state.policy.recent_big) = (Instant::now(), 0);
+        // SAFETY: the contract of `collect`.
+        unsafe { self.check("after a full collection") };
+    }
+
+    unsafe fn check(&mut self, when: &str) {
+        if self.heap.config.verify {
             // SAFETY: the world is stopped.
-            unsafe { verify::verify(self, state, world, when) }
-        }
-    }
-
-    /// Gives back the memory that the spaces will not reach before their next collections.
-    fn shrink(&self, state: &mut State, full: bool) {
-        let free = state.free();
-        state.eden.shrink(state.policy.eden_size.min(free));
-        for survivor in &mut state.survivors {
-            survivor.shrink(state.policy.survivor_size().min(free));
-        }
-        if full {
-            state.old.shrink(state.policy.old_limit);
+            unsafe { verify::verify(self.heap, self.state, self.world, when) }
         }
     }
 }

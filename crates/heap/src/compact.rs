@@ -1,50 +1,128 @@
-//! The second half of a full collection: slides all marked objects to the start of old space, in order.
+//! The second half of a full collection: slides all marked objects to the lowest regions, in order.
 //!
 //! An object's new address follows from the number of marked bits before it, so no header is overwritten, and
-//! references can be updated in any order, by several threads. Then whole runs of live objects move at once.
+//! references can be updated in any order, by several threads. Then whole runs of live objects move at once. An array that
+//! must stay where it is starts a new *segment*, whose objects slide down to it.
 //!
 //! The unsafe functions here all rest on the contract of [`Heap::collect`], and on a complete marking.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use jvm_sys::processor;
 use rustc_hash::FxHashSet;
 
-use jvm_sys::processor;
-
+use crate::bitmap::BLOCK_SIZE;
 use crate::encoding::{compress, expand};
 use crate::heap::State;
-use crate::{Heap, MB, ObjPtr, Strength, Visitor, World, cards, crew};
+use crate::walk::{gap_at, size_at, write_gap};
+use crate::{Heap, Hold, MB, ObjPtr, Visitor, World, cards, work};
 
-/// About how much of old space a worker takes at a time.
-const TASK_SIZE: usize = MB;
 /// The live bytes that justify starting one more thread.
 const WORKER_SHARE: usize = 4 * MB;
 
-/// Sweeps the pinned space, empties the young spaces, and leaves the bitmap and all cards clear.
-pub(crate) unsafe fn compact(heap: &Heap, state: &mut State, world: &mut dyn World) {
-    let (bitmap, movable, pinned) = (&heap.bitmap, state.movable(), state.pinned.extent());
+/// Leaves only old regions, and the bitmap and all cards clear. The table of starts is right for the marked objects of the
+/// regions that start at `old_regions`.
+pub(crate) unsafe fn compact(heap: &Heap, state: &mut State, world: &mut dyn World, old_regions: &[usize]) {
+    let (bitmap, extent, pinned) = (&heap.bitmap, state.regions.extent(), state.pinned.extent());
     // SAFETY: the ranges are in the heap, and the steps come in the order that each of them needs.
     unsafe {
-        state.pinned.sweep(|address| bitmap.is_set(address));
-        let top = movable.iter().fold(state.old.start, |target, range| bitmap.plan(range, target));
-        let plan = Plan { heap, first_moved: compress(bitmap.find(state.old.extent(), false)) };
+        // The table of starts is read here, before the tasks rewrite it.
+        let cut_at = |&region: &usize| if bitmap.is_set(region) { heap.starts.covering(region) } else { region };
+        let mut cuts: Vec<_> = old_regions.iter().map(cut_at).collect();
+        let starts = segment_starts(heap, &extent, world.pinned());
+        let ends = starts[1..].iter().chain([&extent.end]);
+        let segments: Vec<_> = starts.iter().zip(ends).map(|(&start, &end)| start..end).collect();
+        let filled: Vec<_> = segments.iter().map(|segment| plan_segment(heap, segment)).collect();
+        let plan = Plan { heap, first_moved: compress(bitmap.find(extent.clone(), false)) };
 
         plan.update_roots(world);
         for object in state.pinned.objects() {
             plan.update_object(ObjPtr::at(object.start));
         }
-        let useful = if heap.always_parallel { usize::MAX } else { (top - state.old.start) / WORKER_SHARE };
-        plan.update_spaces(state, heap.workers.min(useful));
-        movable.iter().for_each(|range| plan.slide(range));
+        cuts.extend(starts.into_iter().chain([extent.end]));
+        cuts.sort_unstable();
+        let live = filled.iter().map(Range::len).sum::<usize>();
+        let useful = if heap.config.always_parallel { usize::MAX } else { live / WORKER_SHARE };
+        plan.update_between(&cuts, heap.config.workers.min(useful));
+        for segment in &segments {
+            plan.slide(segment);
+        }
 
-        movable.iter().chain([&pinned]).for_each(|range| bitmap.clear(range));
+        bitmap.clear_marks(&extent);
+        bitmap.clear_plan(&extent);
         cards::clean(pinned);
-        cards::clean(state.old.extent());
-        state.old.truncate(top, heap.verify);
-        let [first, second] = &mut state.survivors;
-        for space in [first, second, &mut state.eden] {
-            space.truncate(space.start, heap.verify);
+        cards::clean(extent);
+        rebuild_books(heap, state, &segments, &filled);
+    }
+}
+
+/// Nothing moves between the start of a segment and the end of its array. As the plan has one entry for each block of the
+/// bitmap, that start is the first boundary between objects in the array's block, and the gaps after it are marked.
+unsafe fn segment_starts(heap: &Heap, extent: &Range<usize>, mut fixed: Vec<ObjPtr>) -> Vec<usize> {
+    let (bitmap, mut starts) = (&heap.bitmap, vec![extent.start]);
+    fixed.sort_unstable();
+    let mut boundary = extent.start;
+    // SAFETY: a run of marked bits is a sequence of valid objects and gaps, and what is not marked is dead.
+    unsafe {
+        for array in fixed.into_iter().map(ObjPtr::address) {
+            let block = array & !(BLOCK_SIZE - 1);
+            while boundary < block {
+                boundary = if bitmap.is_set(boundary) {
+                    boundary + size_at(boundary)
+                } else {
+                    bitmap.find(boundary..block, true)
+                };
+            }
+            starts.push(boundary);
+            while let start = bitmap.find(boundary..array, false)
+                && start < array
+            {
+                let gap = start..bitmap.find(start..array, true);
+                bitmap.claim::<false>(start, gap.len());
+                write_gap(gap, 0);
+            }
+        }
+    }
+    starts.dedup();
+    starts
+}
+
+/// Returns what the segment's objects will fill.
+unsafe fn plan_segment(heap: &Heap, segment: &Range<usize>) -> Range<usize> {
+    // What lies before a segment in its first block is the end of the previous one's last object.
+    let [first, last] = [segment.start, segment.end].map(|address| address & !(BLOCK_SIZE - 1));
+    // SAFETY: the blocks are in the heap.
+    let top = unsafe { heap.bitmap.plan(&(first..last), first) };
+    segment.start..top + (segment.end - last)
+}
+
+/// Makes the regions that hold anything old, and the others free.
+unsafe fn rebuild_books(heap: &Heap, state: &mut State, segments: &[Range<usize>], filled: &[Range<usize>]) {
+    let (geometry, State { regions, old, .. }) = (&heap.geometry, state);
+    // SAFETY: only the filled ranges are in use.
+    unsafe {
+        regions.keep_only(filled);
+        for region in
+            regions.extent().step_by(geometry.region_size).filter(|&region| geometry.kinds.at(region).is_old())
+        {
+            old.adopt(geometry.region_of(region));
+        }
+        for (segment, filled) in segments.iter().zip(filled) {
+            old.used += filled.len();
+            let mut start = filled.end;
+            while start < segment.end {
+                let gap = start..segment.end.min(geometry.region_of(start).end);
+                start = gap.end;
+                if geometry.kinds.at(gap.start).is_old() {
+                    heap.poison(gap.clone());
+                    write_gap(gap.clone(), 0);
+                    heap.starts.record(gap.start, gap.len());
+                    old.add_gap(gap);
+                } else if regions.is_resident(gap.start) {
+                    heap.poison(gap);
+                }
+            }
         }
     }
 }
@@ -52,7 +130,7 @@ pub(crate) unsafe fn compact(heap: &Heap, state: &mut State, world: &mut dyn Wor
 #[derive(Copy, Clone)]
 struct Plan<'a> {
     heap: &'a Heap,
-    /// Compressed addresses below this stay as they are: null, pinned objects, and old space up to its first gap.
+    /// Compressed addresses below this stay as they are: null, pinned objects, and the regions up to their first gap.
     first_moved: u32,
 }
 
@@ -68,8 +146,8 @@ impl Plan<'_> {
         let mut updater = RootUpdater { plan: self, updated: FxHashSet::default() };
         world.roots(&mut updater);
         updater.narrow(world.pending_list());
-        for strength in [Strength::Strong, Strength::Weak] {
-            self.heap.slots.for_each(strength, |slot| {
+        for hold in Hold::ALL {
+            self.heap.slots.for_each(hold, |slot| {
                 if !updater.updated.contains(&(slot as usize)) {
                     // SAFETY: a root slot holds a marked object by now.
                     unsafe { *slot = expand(self.forward(compress(*slot))) };
@@ -78,32 +156,25 @@ impl Plan<'_> {
         }
     }
 
-    /// Updates the references in all movable objects, and records where those objects will start.
-    unsafe fn update_spaces(self, state: &State, workers: usize) {
-        let [old, young @ ..] = state.movable();
-        // The table of starts is read here, before the tasks rewrite it.
-        // SAFETY: the addresses are in the used part of old space.
-        let cuts = old.clone().step_by(TASK_SIZE).map(|address| unsafe { self.heap.starts.covering(address) });
-        let cuts: Vec<usize> = cuts.chain([old.end]).collect();
-        let tasks: Vec<_> = young.into_iter().chain(cuts.windows(2).map(|pair| pair[0]..pair[1])).collect();
-
+    /// Updates the references in all objects that lie between the cuts, and records where those objects will start.
+    unsafe fn update_between(self, cuts: &[usize], workers: usize) {
         let next = AtomicUsize::new(0);
         let work = || {
-            while let Some(task) = tasks.get(next.fetch_add(1, Ordering::Relaxed)) {
+            while let Some(&[start, end, ..]) = cuts.get(next.fetch_add(1, Ordering::Relaxed)..) {
                 processor::with_popcount(
                     #[inline(always)]
-                    // SAFETY: tasks are disjoint, and start and end between objects.
-                    || unsafe { self.update_range(task) },
+                    // SAFETY: tasks are disjoint, lie in one segment, and start and end between objects.
+                    || unsafe { self.update_range(&(start..end)) },
                 );
             }
         };
-        crew::with_helpers(workers, work, work);
+        work::with_helpers(workers, work, work);
     }
 
     #[inline(always)]
     unsafe fn update_range(self, range: &Range<usize>) {
         let bitmap = &self.heap.bitmap;
-        // SAFETY: a run of marked bits is a sequence of valid objects, whose targets are in old space.
+        // SAFETY: a run of marked bits is a sequence of valid objects and gaps, whose targets are in the regions.
         unsafe {
             let mut address = bitmap.find(range.clone(), true);
             while address < range.end {
@@ -111,7 +182,10 @@ impl Plan<'_> {
                 let mut target = expand(bitmap.target(address));
                 while address < run_end {
                     processor::prefetch(address + 512);
-                    let size = self.update_object(ObjPtr::at(address));
+                    let size = match gap_at(address) {
+                        Some((size, _)) => size,
+                        None => self.update_object(ObjPtr::at(address)),
+                    };
                     self.heap.starts.record(target, size);
                     address += size;
                     target += size;
@@ -140,16 +214,16 @@ impl Plan<'_> {
         }
     }
 
-    /// Moves the marked runs of `range`. All lower ranges must have been moved.
-    unsafe fn slide(self, range: &Range<usize>) {
+    /// Moves the marked runs of a segment.
+    unsafe fn slide(self, segment: &Range<usize>) {
         let bitmap = &self.heap.bitmap;
         // SAFETY: a run moves down, over dead or already moved objects only.
         unsafe {
-            let mut start = bitmap.find(range.start.max(expand(self.first_moved))..range.end, true);
-            while start < range.end {
-                let end = bitmap.find(start..range.end, false);
+            let mut start = bitmap.find(bitmap.find(segment.clone(), false)..segment.end, true);
+            while start < segment.end {
+                let end = bitmap.find(start..segment.end, false);
                 std::ptr::copy(start as *const u8, expand(bitmap.target(start)) as *mut u8, end - start);
-                start = bitmap.find(end..range.end, true);
+                start = bitmap.find(end..segment.end, true);
             }
         }
     }
@@ -185,10 +259,6 @@ impl Visitor for RootUpdater<'_> {
                 *slot = self.plan.forward(*slot);
             }
         }
-    }
-
-    fn is_full(&self) -> bool {
-        true
     }
 
     fn is_marking(&self) -> bool {

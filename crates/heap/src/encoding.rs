@@ -1,15 +1,16 @@
 //! How references and shapes fit 32 bits, wherever in the address space they lie.
 //!
-//! The heap lies within 32 GB of a base that is a multiple of 32 GB, and shapes within 4 GB of one that is a multiple of
-//! 4 GB. So compressing only drops bits, and expanding adds the base. The bases are zero where those addresses are free,
-//! and compiled code then leaves the addition out.
+//! A reference counts steps of the objects' alignment from the heap's base, so it reaches 32 GB with the least alignment.
+//! That base is a multiple of the reach, and shapes lie within 4 GB of one that is a multiple of 4 GB. So compressing only
+//! drops bits, and expanding adds the base. The bases are zero where those addresses are free, and compiled code then leaves
+//! the addition out.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
-use crate::layout::{CARD_SHIFT, REF_SHIFT};
+use crate::layout::{CARD_SHIFT, LEAST_ALIGNMENT};
 
-/// How far above its base a compressed reference reaches.
-pub const HEAP_REACH: usize = 1 << (32 + REF_SHIFT);
+/// How far above its base a compressed reference reaches with the least alignment.
+pub const COMPACT_REACH: usize = reach(LEAST_ALIGNMENT);
 /// How far above its base a compressed shape reaches.
 pub const SHAPE_REACH: usize = 1 << 32;
 
@@ -18,14 +19,45 @@ struct Bases {
     heap: AtomicUsize,
     shapes: AtomicUsize,
     cards: AtomicUsize,
+    shift: AtomicU32,
+    alignment: AtomicUsize,
 }
 
-static BASES: Bases = Bases { heap: AtomicUsize::new(0), shapes: AtomicUsize::new(0), cards: AtomicUsize::new(0) };
+static BASES: Bases = Bases {
+    heap: AtomicUsize::new(0),
+    shapes: AtomicUsize::new(0),
+    cards: AtomicUsize::new(0),
+    shift: AtomicU32::new(LEAST_ALIGNMENT.ilog2()),
+    alignment: AtomicUsize::new(LEAST_ALIGNMENT),
+};
 
 /// What a compressed reference other than null is relative to.
 #[inline(always)]
 pub fn heap_base() -> usize {
     BASES.heap.load(Relaxed)
+}
+
+/// A reference in the heap is the object's distance from the heap's base, shifted right by this.
+#[inline(always)]
+pub fn ref_shift() -> u32 {
+    BASES.shift.load(Relaxed)
+}
+
+/// Every object's address and size is a multiple of this.
+#[inline(always)]
+pub fn object_alignment() -> usize {
+    BASES.alignment.load(Relaxed)
+}
+
+/// Rounds a size up to a multiple of the alignment.
+#[inline(always)]
+pub fn align(size: usize) -> usize {
+    let mask = object_alignment() - 1;
+    (size + mask) & !mask
+}
+
+pub(crate) const fn reach(alignment: usize) -> usize {
+    alignment << u32::BITS
 }
 
 /// What a header's shape is relative to.
@@ -43,7 +75,7 @@ pub fn card_base() -> usize {
 /// The candidates for a base, in the order that they are tried. They are the same in every run, as cached code has them.
 pub fn bases() -> impl Iterator<Item = usize> {
     const CANDIDATES: usize = 64;
-    (0..CANDIDATES).map(|index| index * HEAP_REACH)
+    (0..CANDIDATES).map(|index| index * COMPACT_REACH)
 }
 
 /// # Safety
@@ -54,10 +86,12 @@ pub unsafe fn set_shape_base(base: usize) {
 }
 
 /// For the first heap of the process.
-pub(crate) fn set_heap_bases(heap: usize, cards: usize) {
-    debug_assert!(heap.is_multiple_of(HEAP_REACH));
+pub(crate) fn set_heap_placement(heap: usize, cards: usize, alignment: usize) {
+    debug_assert!(heap.is_multiple_of(reach(alignment)));
     BASES.heap.store(heap, Relaxed);
     BASES.cards.store(cards, Relaxed);
+    BASES.shift.store(alignment.ilog2(), Relaxed);
+    BASES.alignment.store(alignment, Relaxed);
 }
 
 #[inline(always)]
@@ -66,12 +100,12 @@ pub(crate) fn card(address: usize) -> usize {
 }
 
 #[inline(always)]
-pub(crate) const fn compress(address: usize) -> u32 {
-    (address >> REF_SHIFT) as u32
+pub(crate) fn compress(address: usize) -> u32 {
+    (address >> ref_shift()) as u32
 }
 
 /// The address of a reference that is not null.
 #[inline(always)]
 pub(crate) fn expand(narrow: u32) -> usize {
-    heap_base() | (narrow as usize) << REF_SHIFT
+    heap_base() | (narrow as usize) << ref_shift()
 }

@@ -1,12 +1,11 @@
-//! Where the spaces lie in the address space.
+//! Where the heap lies in the address space, and how it is cut up.
 //!
 //! ```text
-//! | pinned | old | survivor 0 | eden | survivor 1 |
+//! | pinned | region | region | ... |
 //! ```
 //!
-//! Old space alone can hold `max_size` bytes, and all spaces together never hold more. So a promotion always finds
-//! room, and a full collection always empties the young spaces. Eden lies between the survivor spaces so that what a
-//! young collection evacuates is one range, whichever survivor space is in use.
+//! There are addresses for more regions than may be in use. So a copy always finds room, and a large object a run of free
+//! regions more often.
 
 use std::io;
 use std::ops::Range;
@@ -14,20 +13,27 @@ use std::ops::Range;
 use jvm_sys::{HUGE_PAGE, Mapping, memory, page_size};
 use parking_lot::Mutex;
 
-use crate::encoding::{self, HEAP_REACH};
-use crate::layout::CARD_SHIFT;
+use crate::encoding::{self, COMPACT_REACH, reach};
+use crate::layout::{CARD_SHIFT, LARGEST_ALIGNMENT, LEAST_ALIGNMENT};
+use crate::regions::Kinds;
 use crate::{Config, GB, KB, MB};
 
-/// A heap starts at least this far above its base. Shapes and cards may lie below.
-const LOWEST: usize = 2 * GB + 64 * MB;
-/// With this base the cards of a heap whose own base is zero lie from 2 GB up to [`LOWEST`]. It fits a signed 32-bit
+/// A heap starts at least this far above its base, if it fits then. Shapes and cards may lie below.
+const USUAL_START: usize = 2 * GB + 64 * MB;
+/// With this base the cards of a heap whose own base is zero lie from 2 GB up to [`USUAL_START`]. It fits a signed 32-bit
 /// displacement, so the barrier is a shift and a store.
 const USUAL_CARD_BASE: usize = 2 * GB - ((2 * GB) >> CARD_SHIFT);
 const SEARCH_STEP: usize = 128 * MB;
 const SMALLEST_HEAP: usize = MB;
 const SMALLEST_EDEN: usize = 64 * KB;
-/// Each space has huge pages from here on. A short program stays below, and pays only for the small pages it touches.
-pub(crate) const SMALL_PAGED: usize = 8 * MB;
+const SMALLEST_REGION: usize = 16 * KB;
+/// For the least alignment. It grows with that, so that the number of regions is bounded.
+const LARGEST_REGION: usize = 256 * KB;
+const LARGEST_PINNED: usize = 256 * MB;
+/// What the reach of references must leave beyond the heap, for the pinned space and for copies.
+const LEAST_SPARE_REACH: usize = GB;
+/// Regions have huge pages from here on. A short program stays below, and pays only for the small pages it touches.
+pub(crate) const SMALL_PAGED: usize = 12 * MB;
 
 /// Why a heap could not be made.
 #[derive(Debug, thiserror::Error)]
@@ -35,97 +41,150 @@ pub enum ReserveError {
     /// The maximum size is below 1 MB.
     #[error("a maximum heap size of {0} bytes is too small: the least is 1 MB")]
     TooSmall(usize),
-    /// The heap and its young spaces need more addresses than compressed references reach.
-    #[error("no room for a heap of {} MB in the 32 GB that compressed references reach", .0 / MB)]
+    /// No range of addresses is large enough.
+    #[error("no room in the address space for a heap of {} MB", .0 / MB)]
     NoRoom(usize),
     /// The system refused the address space.
     #[error("could not reserve address space for the heap: {0}")]
     Os(#[from] io::Error),
 }
 
-/// The reserved range of each space.
 pub(crate) struct Geometry {
+    /// What was asked for.
     pub(crate) max_size: usize,
+    /// The most that objects may take. It is less only where the machine could not hold more.
+    pub(crate) capacity: usize,
     pub(crate) whole: Range<usize>,
     pub(crate) pinned: Range<usize>,
-    pub(crate) old: Range<usize>,
-    pub(crate) young: Range<usize>,
-    pub(crate) eden: Range<usize>,
-    pub(crate) survivors: [Range<usize>; 2],
-    /// The most that eden may hold.
+    pub(crate) regions: Range<usize>,
+    pub(crate) region_size: usize,
     pub(crate) max_eden: usize,
-    /// The most that a survivor space may hold.
-    pub(crate) max_survivor: usize,
-    _mappings: [Mapping; 2],
+    pub(crate) kinds: Kinds,
+    _mappings: [Mapping; 3],
 }
 
 impl Geometry {
     pub(crate) fn reserve(config: &Config) -> Result<Self, ReserveError> {
-        if config.max_size < SMALLEST_HEAP {
-            return Err(ReserveError::TooSmall(config.max_size));
-        }
-        if config.max_size > HEAP_REACH {
-            return Err(ReserveError::NoRoom(config.max_size));
+        const ADDRESS_SPACE: usize = 1 << 47;
+        match config.max_size {
+            ..SMALLEST_HEAP => return Err(ReserveError::TooSmall(config.max_size)),
+            ADDRESS_SPACE.. => return Err(ReserveError::NoRoom(config.max_size)),
+            _ => {}
         }
         let max_size = config.max_size.next_multiple_of(page_size());
+        let mut placement = PLACEMENT.lock();
+        let alignment = placement.map_or_else(|| alignment_for(config), |placement| placement.alignment);
+        let capacity = max_size.min(reach(alignment) - LEAST_SPARE_REACH);
+        let largest_region = LARGEST_REGION * (alignment / LEAST_ALIGNMENT);
+        let region_size = (1_usize << (capacity / 256).ilog2()).clamp(SMALLEST_REGION, largest_region);
+        let unit = region_size.max(HUGE_PAGE);
+
+        let pinned_size = (capacity / 16).min(LARGEST_PINNED).next_multiple_of(unit);
+        // Each worker of a young collection may leave three regions half used.
+        let spare = (capacity / 3 + 3 * config.workers * region_size).max(HUGE_PAGE);
+        let lowest_start =
+            if capacity + LEAST_SPARE_REACH + USUAL_START <= reach(alignment) { USUAL_START } else { unit };
+        // The copying loop reads a little past the end of an object, so the last addresses are in no region.
+        let size = (pinned_size + capacity + spare + unit).next_multiple_of(unit).min(reach(alignment) - lowest_start);
+        let spare = size - unit - pinned_size - capacity;
         let max_eden = match config.young_size {
-            Some(young) => (young.min(max_size / 2) / 3 * 2).max(SMALLEST_EDEN),
-            None => (max_size / 5).min(GB),
-        }
-        .next_multiple_of(page_size());
-        let max_survivor = max_eden / 4;
+            Some(young) => (young.min(capacity / 2) / 3 * 2).max(SMALLEST_EDEN),
+            None => (capacity / 5).min(GB),
+        };
 
-        // The copying loop reads and writes a little past the end of an object, so each space ends in a spare page.
-        let [pinned, old, survivor, eden] = [(max_size / 16).min(256 * MB), max_size, max_survivor, max_eden]
-            .map(|size| (size + page_size()).next_multiple_of(HUGE_PAGE));
-        let size = pinned + old + eden + 2 * survivor;
-        let mappings = find_room(size, config.lowest_address)?.ok_or(ReserveError::NoRoom(max_size))?;
-
-        let start = mappings[0].start();
-        let mut next = start;
-        let [pinned, old, first, eden, second] = [pinned, old, survivor, eden, survivor].map(|size| {
-            next += size;
-            next - size..next
-        });
-        for space in [&old, &first, &eden, &second] {
-            memory::prefer_huge_pages(space.start + SMALL_PAGED..space.end);
-        }
+        let room = Room { size, alignment, lowest_start, lowest_address: config.lowest_address };
+        let [heap, cards] = room.find(&mut placement)?.ok_or(ReserveError::NoRoom(max_size))?;
+        let whole = heap.start()..heap.start() + size;
+        let pinned = whole.start..whole.start + pinned_size;
+        let regions = pinned.end..whole.end - unit;
+        memory::prefer_huge_pages(regions.start + SMALL_PAGED..regions.end);
+        let (kinds, table) = Kinds::new(region_size)?;
         Ok(Self {
             max_size,
-            whole: start..next,
+            capacity,
+            whole,
             pinned,
-            old,
-            young: first.start..second.end,
-            eden,
-            survivors: [first, second],
-            max_eden,
-            max_survivor,
-            _mappings: mappings,
+            regions,
+            region_size,
+            max_eden: max_eden.min(spare).next_multiple_of(page_size()),
+            kinds,
+            _mappings: [heap, cards, table],
         })
+    }
+
+    /// Whether an object gets regions of its own, in which a young collection leaves it.
+    #[inline(always)]
+    pub(crate) fn is_large(&self, size: usize) -> bool {
+        size > self.region_size / 2
+    }
+
+    /// The region that holds `address`.
+    #[inline(always)]
+    pub(crate) fn region_of(&self, address: usize) -> Range<usize> {
+        let start = address & !(self.region_size - 1);
+        start..start + self.region_size
     }
 }
 
-/// Maps `size` bytes and their cards at the lowest free address.
-fn find_room(size: usize, lowest: usize) -> io::Result<Option<[Mapping; 2]>> {
-    static HAS_BASES: Mutex<bool> = Mutex::new(false);
-    let mut has_bases = HAS_BASES.lock();
-    let (bases, card_bases): (Vec<_>, Vec<_>) = match *has_bases {
-        true => (vec![encoding::heap_base()], vec![encoding::card_base()]),
-        false => encoding::bases().map(|base| (base, base + USUAL_CARD_BASE)).unzip(),
-    };
-    let lowest = if *has_bases { 0 } else { lowest };
-    for base in bases {
-        let starts = (base + LOWEST..=base + HEAP_REACH.saturating_sub(size)).step_by(SEARCH_STEP);
-        for start in starts.filter(|&start| start >= lowest) {
-            let Some(heap) = Mapping::if_free(start, size)? else { continue };
-            for &card_base in card_bases.iter().filter(|&&card_base| *has_bases || card_base >= base) {
-                if let Some(cards) = Mapping::if_free(card_base + (start >> CARD_SHIFT), size >> CARD_SHIFT)? {
-                    encoding::set_heap_bases(base, card_base);
-                    *has_bases = true;
+/// The least alignment with which references reach the whole heap, or all the memory that the machine has.
+fn alignment_for(config: &Config) -> usize {
+    let needed = config.max_size.min(config.machine_memory) + LEAST_SPARE_REACH;
+    let alignment = needed.div_ceil(COMPACT_REACH).next_power_of_two() * LEAST_ALIGNMENT;
+    alignment.max(config.least_alignment).min(LARGEST_ALIGNMENT)
+}
+
+/// What the first heap of the process has chosen for all.
+#[derive(Copy, Clone)]
+struct Placement {
+    base: usize,
+    card_base: usize,
+    alignment: usize,
+}
+
+static PLACEMENT: Mutex<Option<Placement>> = Mutex::new(None);
+
+/// The addresses that a heap needs.
+struct Room {
+    size: usize,
+    alignment: usize,
+    /// Relative to the base.
+    lowest_start: usize,
+    lowest_address: usize,
+}
+
+impl Room {
+    /// Maps the heap and its cards at the lowest free address.
+    fn find(&self, chosen: &mut Option<Placement>) -> io::Result<Option<[Mapping; 2]>> {
+        let (placements, lowest) = match *chosen {
+            Some(placement) => (vec![placement], 0),
+            None => (self.placements().collect(), self.lowest_address),
+        };
+        for placement @ Placement { base, card_base, alignment } in placements {
+            let starts = (base + self.lowest_start..=base + reach(alignment) - self.size).step_by(SEARCH_STEP);
+            for start in starts.filter(|&start| start >= lowest) {
+                let Some(heap) = Mapping::if_free(start, self.size)? else { continue };
+                if let Some(cards) = Mapping::if_free(card_base + (start >> CARD_SHIFT), self.size >> CARD_SHIFT)? {
+                    encoding::set_heap_placement(base, card_base, alignment);
+                    *chosen = Some(placement);
                     return Ok(Some([heap, cards]));
                 }
             }
         }
+        Ok(None)
     }
-    Ok(None)
+
+    /// They are the same in every run, as cached code has them.
+    fn placements(&self) -> impl Iterator<Item = Placement> {
+        let (alignment, is_usual) = (self.alignment, self.lowest_start == USUAL_START);
+        // Near address zero there is no room below the usual start.
+        let bases =
+            encoding::bases().skip(usize::from(!is_usual)).map(move |base| base / COMPACT_REACH * reach(alignment));
+        bases.take_while(|&base| base < 1 << 46).map(move |base| {
+            let card_base = match is_usual && alignment == LEAST_ALIGNMENT {
+                true => base + USUAL_CARD_BASE - (base >> CARD_SHIFT),
+                false => base + reach(alignment) - (base >> CARD_SHIFT),
+            };
+            Placement { base, card_base, alignment }
+        })
+    }
 }

@@ -22,8 +22,9 @@ pub const HEADER_SIZE: usize = 8;
 pub const LENGTH_OFFSET: usize = 8;
 /// An array's first element.
 pub const ELEMENTS_OFFSET: usize = 16;
-/// Every object's address and size is a multiple of this.
-pub const OBJECT_ALIGNMENT: usize = 8;
+/// The bounds of [`object_alignment`](crate::encoding::object_alignment).
+pub const LEAST_ALIGNMENT: usize = 8;
+pub const LARGEST_ALIGNMENT: usize = 1 << CARD_SHIFT;
 
 /// A mirror's total size in bytes, as a 32-bit word.
 pub const MIRROR_SIZE_OFFSET: usize = 8;
@@ -34,8 +35,6 @@ pub const MIRROR_FIELDS_OFFSET: usize = 16;
 
 /// The size of a reference in the heap.
 pub const REF_SIZE: usize = 4;
-/// A reference in the heap is the object's distance from the heap's base, shifted right by this.
-pub const REF_SHIFT: u32 = 3;
 
 /// One card covers `1 << CARD_SHIFT` bytes.
 pub const CARD_SHIFT: u32 = 9;
@@ -50,6 +49,8 @@ pub const UNLOCKED: u32 = 0;
 pub const LOCKED: u32 = 1;
 /// A bit of the header: whoever releases the lock must wake a thread that wants it.
 pub const CONTENDED_BIT: u32 = 37;
+/// Lock bits: this is no object, but a gap.
+pub(crate) const GAP: u32 = 2;
 /// Lock bits, during a young collection: the upper half holds the compressed address of the copy.
 pub(crate) const FORWARDED: u32 = 3;
 

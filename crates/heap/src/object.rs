@@ -3,9 +3,9 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use crate::encoding::{compress, expand, shape_base};
+use crate::encoding::{align, compress, expand, shape_base};
 use crate::layout::*;
 use crate::{Shape, ShapeKind};
 
@@ -84,7 +84,7 @@ impl ObjPtr {
         unsafe { self.word(LENGTH_OFFSET) }
     }
 
-    /// The object's size in bytes, a multiple of 8.
+    /// The object's size in bytes, a multiple of the alignment.
     ///
     /// # Safety
     /// The object is valid.
@@ -103,11 +103,11 @@ impl ObjPtr {
     }
 
     /// # Safety
-    /// The object has a word at `offset` that no other thread is writing.
+    /// The object has a word at `offset`.
     #[inline(always)]
     pub(crate) unsafe fn word(self, offset: usize) -> u32 {
         // SAFETY: the caller's promise.
-        unsafe { *self.slot(offset) }
+        unsafe { read(self.slot(offset)) }
     }
 
     #[inline(always)]
@@ -124,7 +124,7 @@ impl ObjPtr {
             match shape.kind {
                 ShapeKind::Instance | ShapeKind::Reference => shape.aligned_size(),
                 ShapeKind::RefArray | ShapeKind::PrimitiveArray => shape.array_size(self.length()),
-                ShapeKind::Mirror => (self.word(MIRROR_SIZE_OFFSET) as usize).next_multiple_of(OBJECT_ALIGNMENT),
+                ShapeKind::Mirror => align(self.word(MIRROR_SIZE_OFFSET) as usize),
             }
         }
     }
@@ -157,6 +157,24 @@ impl ObjPtr {
         // SAFETY: the caller's promise.
         slots_in(unsafe { self.tail(shape) }).for_each(visit);
     }
+
+    /// Visits the reference slots of the object that lie in `range`.
+    ///
+    /// # Safety
+    /// The object is valid, and `shape` is its shape.
+    #[inline(always)]
+    pub(crate) unsafe fn for_each_slot_in(self, shape: &Shape, range: &Range<usize>, mut visit: impl FnMut(*mut u32)) {
+        shape.for_each_field(|offset| {
+            if range.contains(&(self.address() + offset)) {
+                visit(self.slot(offset));
+            }
+        });
+        if shape.kind != ShapeKind::Instance {
+            // SAFETY: the caller's promise.
+            let tail = unsafe { self.tail(shape) };
+            slots_in(tail.start.max(range.start)..tail.end.min(range.end)).for_each(visit);
+        }
+    }
 }
 
 impl fmt::Debug for ObjPtr {
@@ -171,6 +189,16 @@ impl fmt::Debug for ObjPtr {
 pub(crate) unsafe fn shape_in<'a>(header: u64) -> &'a Shape {
     // SAFETY: the caller's promise.
     unsafe { &*((shape_base() | ((header >> 32) as u32 & SHAPE_MASK) as usize) as *const Shape) }
+}
+
+/// Reads a word that the program may be writing.
+///
+/// # Safety
+/// It is a word of a valid object.
+#[inline(always)]
+pub(crate) unsafe fn read(slot: *mut u32) -> u32 {
+    // SAFETY: the caller's promise.
+    unsafe { AtomicU32::from_ptr(slot) }.load(Ordering::Acquire)
 }
 
 /// The reference slots in a range of addresses.

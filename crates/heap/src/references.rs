@@ -1,7 +1,7 @@
-//! The rules of `java.lang.ref`, for both kinds of collection.
+//! The rules of `java.lang.ref`, for young collections and markings.
 //!
 //! Tracing does not follow the referent of an active reference; it *discovers* the reference instead. When all that
-//! is strongly reachable has been traced, [`process`] decides about the referents, from the strongest kind down.
+//! is strongly reachable has been traced, [`settle`] decides about the referents, from the strongest kind down.
 
 use std::mem;
 
@@ -28,7 +28,7 @@ pub(crate) enum SoftRule {
     All,
 }
 
-/// The references whose referents tracing has passed over.
+/// The references whose referents tracing has passed over. A marking may list one twice, and the program may clear it.
 pub(crate) struct Discovered {
     pub(crate) offsets: ReferenceOffsets,
     soft_rule: SoftRule,
@@ -45,7 +45,7 @@ pub(crate) trait Tracer {
     unsafe fn survivor(&self, narrow: u32) -> Option<u32>;
     /// Stores a reference to a survivor, with whatever barrier the collection needs.
     unsafe fn store(&mut self, slot: *mut u32, narrow: u32);
-    /// Traces the object in `slot`, and all that it reaches.
+    /// Keeps the object in `slot`, and queues what it reaches for tracing.
     unsafe fn keep_alive(&mut self, slot: *mut u32);
 }
 
@@ -63,6 +63,24 @@ impl Discovered {
         self.weak.extend(other.weak);
         self.finals.extend(other.finals);
         self.phantom.extend(other.phantom);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.weak.is_empty() && self.finals.is_empty() && self.phantom.is_empty()
+    }
+
+    /// Takes out up to `count` references of each strength.
+    pub(crate) fn take_some(&mut self, count: usize) -> Self {
+        let take = |list: &mut Vec<ObjPtr>| list.split_off(list.len().saturating_sub(count));
+        Self { weak: take(&mut self.weak), finals: take(&mut self.finals), phantom: take(&mut self.phantom), ..*self }
+    }
+
+    /// Forgets the references, which are valid, whose compressed referents need no decision.
+    pub(crate) unsafe fn forget_if(&mut self, is_settled: impl Fn(u32) -> bool) {
+        for list in [&mut self.weak, &mut self.finals, &mut self.phantom] {
+            // SAFETY: a discovered reference has a referent.
+            list.retain(|reference| !is_settled(unsafe { reference.word(self.offsets.referent) }));
+        }
     }
 
     /// Whether a valid `reference` is a soft one that holds on to its referent this time.
@@ -87,7 +105,7 @@ impl Discovered {
         }
     }
 
-    /// Notes an active reference, at the address it will have during [`process`].
+    /// Notes an active reference, at the address it will have during [`settle`].
     pub(crate) fn add(&mut self, reference: ObjPtr, strength: Strength) {
         match strength {
             Strength::Final => self.finals.push(reference),
@@ -97,54 +115,62 @@ impl Discovered {
     }
 }
 
-/// Clears or keeps each discovered referent, and puts the notified references on the list at `pending`.
+/// Clears or keeps each discovered referent, and puts the notified references on the list at `pending`. Returns false if it
+/// has kept objects for their finalizers: those must be traced, and this be called again.
 ///
 /// # Safety
-/// The tracer has traced all that is strongly reachable, `pending` included.
-pub(crate) unsafe fn process(tracer: &mut impl Tracer, pending: *mut u32) {
+/// The tracer has traced all that is strongly reachable, `pending` included, and the world is stopped.
+pub(crate) unsafe fn settle(tracer: &mut impl Tracer, pending: *mut u32) -> bool {
     let offsets = tracer.discovered().offsets;
     // SAFETY: discovered references are live, and have the fields of `Reference`.
     unsafe {
-        // What is kept for finalizers may hold further references.
-        while !(tracer.discovered().weak.is_empty() && tracer.discovered().finals.is_empty()) {
-            let weak = mem::take(&mut tracer.discovered().weak);
-            clear_dead(tracer, weak, pending);
+        let weak = mem::take(&mut tracer.discovered().weak);
+        clear_dead(tracer, &weak, pending);
 
-            // Decide on all before keeping any: objects that reach only each other are finalized together.
-            let mut finals = mem::take(&mut tracer.discovered().finals);
-            finals.retain(|reference| !update_if_live(tracer, reference.slot(offsets.referent)));
-            for reference in finals {
+        // Decide on all before keeping any: objects that reach only each other are finalized together.
+        let mut finals = mem::take(&mut tracer.discovered().finals);
+        finals.retain(|reference| is_dead(tracer, reference.slot(offsets.referent)));
+        for &reference in &finals {
+            if reference.word(offsets.next) == 0 {
                 tracer.keep_alive(reference.slot(offsets.referent));
                 tracer.store(reference.slot(offsets.next), ObjPtr::encode(Some(reference)));
                 make_pending(tracer, reference, pending);
             }
         }
-        let phantom = mem::take(&mut tracer.discovered().phantom);
-        clear_dead(tracer, phantom, pending);
+        if finals.is_empty() {
+            let phantom = mem::take(&mut tracer.discovered().phantom);
+            clear_dead(tracer, &phantom, pending);
+        }
+        finals.is_empty()
     }
 }
 
-unsafe fn clear_dead(tracer: &mut impl Tracer, references: Vec<ObjPtr>, pending: *mut u32) {
-    for reference in references {
-        let referent = reference.slot(tracer.discovered().offsets.referent);
-        // SAFETY: as in `process`.
+unsafe fn clear_dead(tracer: &mut impl Tracer, references: &[ObjPtr], pending: *mut u32) {
+    const PREFETCH_DISTANCE: usize = 16;
+    let offset = tracer.discovered().offsets.referent;
+    for (index, &reference) in references.iter().enumerate() {
+        if let Some(later) = references.get(index + PREFETCH_DISTANCE) {
+            jvm_sys::processor::prefetch(later.address() + offset);
+        }
+        // SAFETY: as in `settle`.
         unsafe {
-            if !update_if_live(tracer, referent) {
-                *referent = 0;
+            if is_dead(tracer, reference.slot(offset)) {
+                *reference.slot(offset) = 0;
                 make_pending(tracer, reference, pending);
             }
         }
     }
 }
 
-unsafe fn update_if_live(tracer: &mut impl Tracer, slot: *mut u32) -> bool {
-    // SAFETY: as in `process`.
-    unsafe { tracer.survivor(*slot).map(|survivor| tracer.store(slot, survivor)).is_some() }
+/// Whether the slot holds an object that has not been traced. Otherwise it is brought up to date.
+unsafe fn is_dead(tracer: &mut impl Tracer, slot: *mut u32) -> bool {
+    // SAFETY: as in `settle`.
+    unsafe { *slot != 0 && tracer.survivor(*slot).map(|survivor| tracer.store(slot, survivor)).is_none() }
 }
 
 unsafe fn make_pending(tracer: &mut impl Tracer, reference: ObjPtr, pending: *mut u32) {
     let link = reference.slot(tracer.discovered().offsets.discovered);
-    // SAFETY: as in `process`.
+    // SAFETY: as in `settle`.
     unsafe {
         match pending.replace(ObjPtr::encode(Some(reference))) {
             0 => *link = 0,

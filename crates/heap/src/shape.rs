@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicU32;
 
+use crate::encoding::align;
 use crate::layout::*;
 
 /// How an object's size and references are found.
@@ -48,7 +49,7 @@ pub struct Shape {
     pub element_shift: u8,
     /// The size given to the constructor, header included. For a mirror, where its static references start.
     pub instance_size: u32,
-    /// The compressed mirror that a full collection marks along with any object of this shape, or zero.
+    /// The compressed mirror that is marked along with any object of this shape, or zero.
     pub owner: AtomicU32,
     aligned_size: u32,
     /// Bit `63 - i` is set when offset `4 * i` holds a reference.
@@ -100,13 +101,13 @@ impl Shape {
         Self { element_shift, ..Self::with_fields(ShapeKind::PrimitiveArray, ELEMENTS_OFFSET as u32, &[], |_| &[]) }
     }
 
-    /// The size of an array of this shape, a multiple of 8.
+    /// The size of an array of this shape, a multiple of the alignment.
     #[inline(always)]
     pub fn array_size(&self, length: u32) -> usize {
-        (ELEMENTS_OFFSET + ((length as usize) << self.element_shift) + OBJECT_ALIGNMENT - 1) & !(OBJECT_ALIGNMENT - 1)
+        align(ELEMENTS_OFFSET + ((length as usize) << self.element_shift))
     }
 
-    /// `instance_size`, rounded up to a multiple of 8: what an instance takes in the heap.
+    /// `instance_size`, rounded up to a multiple of the alignment: what an instance takes in the heap.
     #[inline(always)]
     pub fn aligned_size(&self) -> usize {
         self.aligned_size as usize
@@ -158,7 +159,7 @@ impl Shape {
             element_shift: 0,
             instance_size: size,
             owner: AtomicU32::new(0),
-            aligned_size: size.max(HEADER_SIZE as u32).next_multiple_of(OBJECT_ALIGNMENT as u32),
+            aligned_size: align(HEADER_SIZE.max(size as usize)) as u32,
             near_fields,
             far_fields: kept.map_or(std::ptr::null(), <[u32]>::as_ptr),
         }

@@ -1,20 +1,38 @@
 //! Root slots: references outside the heap, at fixed addresses.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::{ObjPtr, Strength};
+use crate::ObjPtr;
 
 const CHUNK_SIZE: usize = 4096;
 const CHUNK_SLOTS: usize = CHUNK_SIZE / size_of::<usize>() - 1;
 
-/// A heap's root slots. A young collection treats weak slots as strong; a full one clears those whose objects are
-/// dead, after finalizers have had their claim.
+/// How firmly a slot holds its object. One that is not strong is cleared after finalizers have had their claim.
+#[derive(Copy, Clone, Debug, PartialEq, Eq)]
+pub enum Hold {
+    Strong,
+    /// Cleared only by a marking. It suits a slot whose owner, such as a class, reports it then.
+    Weak,
+    /// Cleared by young collections too.
+    Fleeting,
+}
+
+/// A heap's root slots.
 #[derive(Default)]
 pub struct Slots {
-    strong: Mutex<Pool>,
-    weak: Mutex<Pool>,
+    pools: [Mutex<Pool>; Hold::ALL.len()],
+}
+
+/// What a marking makes of a slot.
+#[derive(Copy, Clone)]
+pub(crate) struct Finding {
+    /// The marking need not look again, unless the slot changes.
+    pub(crate) is_settled: bool,
+    /// A young collection may move the object.
+    pub(crate) may_move: bool,
 }
 
 /// One word that holds a plain address, or zero. Once it has been freed, it may hold any other.
@@ -24,82 +42,110 @@ pub struct Slot(std::num::NonZeroUsize);
 
 #[derive(Default)]
 struct Pool {
-    /// Addresses of leaked boxes. They are never freed, so that reading a slot is always safe.
-    chunks: Vec<usize>,
+    /// They are never freed, so that reading a slot is always safe.
+    chunks: Vec<&'static Chunk>,
     free: Vec<Slot>,
 }
 
 /// Aligned to its size, so that a slot finds its chunk by masking.
 #[repr(C, align(4096))]
 struct Chunk {
-    may_hold_young: AtomicBool,
-    weak: bool,
+    /// Young collections look here.
+    is_remembered: AtomicBool,
+    /// The marking has no need to look here.
+    is_settled: AtomicBool,
+    hold: Hold,
     words: [AtomicUsize; CHUNK_SLOTS],
 }
 
 const _: () = assert!(size_of::<Chunk>() == CHUNK_SIZE);
 
+impl Hold {
+    pub(crate) const ALL: [Hold; 3] = [Hold::Strong, Hold::Weak, Hold::Fleeting];
+}
+
 impl Slots {
-    /// A slot that keeps its object alive.
-    ///
     /// # Safety
-    /// The object is valid, and no collection is under way.
-    pub unsafe fn strong(&self, object: Option<ObjPtr>) -> Slot {
-        self.strong.lock().take(false, object)
+    /// The object is valid, and no pause is under way.
+    pub unsafe fn take(&self, hold: Hold, object: Option<ObjPtr>) -> Slot {
+        self.pools[hold as usize].lock().take(hold, object)
     }
 
-    /// A slot that is cleared when its object dies.
-    ///
-    /// # Safety
-    /// The object is valid, and no collection is under way.
-    pub unsafe fn weak(&self, object: Option<ObjPtr>) -> Slot {
-        self.weak.lock().take(true, object)
-    }
-
-    /// Gives a slot back. Unlike the other operations, this is safe to call during a collection.
+    /// Gives a slot back. Unlike the other operations, this is safe to call during a pause.
     ///
     /// # Safety
     /// The slot came from this value, and is not used or freed again.
     pub unsafe fn free(&self, slot: Slot) {
-        let mut pool = if slot.is_weak() { self.weak.lock() } else { self.strong.lock() };
+        let mut pool = self.pools[slot.chunk().hold as usize].lock();
         slot.word().store(0, Ordering::Relaxed);
         pool.free.push(slot);
     }
 
-    /// Visits the strong slots that are not null. They stay as they are only while the world is stopped.
-    pub fn for_each_strong(&self, visit: impl FnMut(*mut usize)) {
-        self.for_each(Strength::Strong, visit);
+    /// Visits the slots of one kind that are not null. They stay as they are only while the world is stopped.
+    pub fn for_each(&self, hold: Hold, mut visit: impl FnMut(*mut usize)) {
+        for word in self.pools[hold as usize].lock().chunks().flat_map(Chunk::occupied) {
+            visit(word.as_ptr());
+        }
     }
 
-    /// Visits the non-null slots of one strength, `Strong` or `Weak`. The world must be stopped.
-    pub(crate) fn for_each(&self, strength: Strength, mut visit: impl FnMut(*mut usize)) {
-        let pool = if strength == Strength::Strong { self.strong.lock() } else { self.weak.lock() };
-        pool.chunks().flat_map(Chunk::occupied).for_each(|word| visit(word.as_ptr()));
+    /// Visits the non-null slots whose objects a young collection may move. `visit` says whether the next one still may.
+    pub(crate) fn for_each_remembered(&self, hold: Hold, mut visit: impl FnMut(*mut usize) -> bool) {
+        let pool = self.pools[hold as usize].lock();
+        for chunk in pool.chunks().filter(|chunk| chunk.is_remembered.load(Ordering::Relaxed)) {
+            let may_move = chunk.occupied().fold(false, |may_move, word| visit(word.as_ptr()) | may_move);
+            chunk.is_remembered.store(may_move, Ordering::Relaxed);
+            chunk.is_settled.store(false, Ordering::Relaxed);
+        }
     }
 
-    /// Visits the non-null slots that may hold young objects. `visit` says whether a slot still does.
-    pub(crate) fn for_each_young(&self, mut visit: impl FnMut(*mut usize) -> bool) {
-        for pool in [&self.strong, &self.weak] {
-            for chunk in pool.lock().chunks().filter(|chunk| chunk.may_hold_young.load(Ordering::Relaxed)) {
-                let young = chunk.occupied().fold(false, |young, word| visit(word.as_ptr()) | young);
-                chunk.may_hold_young.store(young, Ordering::Relaxed);
+    pub(crate) fn chunk_count(&self, hold: Hold) -> usize {
+        self.pools[hold as usize].lock().chunks.len()
+    }
+
+    /// For a new marking.
+    pub(crate) fn unsettle(&self) {
+        for pool in &self.pools {
+            for chunk in pool.lock().chunks() {
+                chunk.is_settled.store(false, Ordering::Relaxed);
             }
+        }
+    }
+
+    /// Visits the non-null slots of these chunks that the marking has to look at. The program may be changing them.
+    pub(crate) fn for_each_unsettled(
+        &self,
+        hold: Hold,
+        chunks: Range<usize>,
+        mut visit: impl FnMut(&AtomicUsize) -> Finding,
+    ) {
+        let pool = self.pools[hold as usize].lock();
+        let chunks = pool.chunks().skip(chunks.start).take(chunks.len());
+        for chunk in chunks.filter(|chunk| !chunk.is_settled.load(Ordering::Relaxed)) {
+            let mut is_settled = true;
+            for finding in chunk.occupied().map(&mut visit) {
+                is_settled &= finding.is_settled;
+                if finding.may_move {
+                    chunk.is_remembered.store(true, Ordering::Relaxed);
+                }
+            }
+            chunk.is_settled.store(is_settled, Ordering::Relaxed);
         }
     }
 }
 
 impl Pool {
-    fn take(&mut self, weak: bool, object: Option<ObjPtr>) -> Slot {
+    fn take(&mut self, hold: Hold, object: Option<ObjPtr>) -> Slot {
         let slot = loop {
             if let Some(slot) = self.free.pop() {
                 break slot;
             }
+            let [is_remembered, is_settled] = [false; 2].map(AtomicBool::new);
             let words = [const { AtomicUsize::new(0) }; CHUNK_SLOTS];
-            let chunk = Box::into_raw(Box::new(Chunk { may_hold_young: AtomicBool::new(false), weak, words })) as usize;
+            let chunk = Box::leak(Box::new(Chunk { is_remembered, is_settled, hold, words }));
             self.chunks.push(chunk);
-            let words = (chunk + std::mem::offset_of!(Chunk, words)..chunk + CHUNK_SIZE).step_by(size_of::<usize>());
-            // SAFETY: each address is a word of the new chunk.
-            self.free.extend(words.rev().map(|address| unsafe { Slot::from_address(address) }));
+            // SAFETY: each is a word of the new chunk.
+            self.free
+                .extend(chunk.words.iter().rev().map(|word| unsafe { Slot::from_address(word.as_ptr() as usize) }));
         };
         if object.is_some() {
             slot.store(object);
@@ -108,8 +154,7 @@ impl Pool {
     }
 
     fn chunks(&self) -> impl Iterator<Item = &Chunk> {
-        // SAFETY: the pool owns its chunks.
-        self.chunks.iter().map(|&chunk| unsafe { &*(chunk as *const Chunk) })
+        self.chunks.iter().copied()
     }
 }
 
@@ -145,7 +190,7 @@ impl Slot {
     /// Stores an object, and tells the next young collection to look here.
     ///
     /// # Safety
-    /// The slot has not been freed, the object is valid, and no collection is under way.
+    /// The slot has not been freed, the object is valid, and no pause is under way.
     #[inline]
     pub unsafe fn set(self, object: Option<ObjPtr>) {
         self.store(object);
@@ -154,18 +199,18 @@ impl Slot {
     #[inline]
     fn store(self, object: Option<ObjPtr>) {
         self.word().store(object.map_or(0, ObjPtr::address), Ordering::Release);
-        self.chunk().may_hold_young.store(true, Ordering::Relaxed);
+        self.chunk().is_remembered.store(true, Ordering::Relaxed);
     }
 
-    /// Whether the slot came from [`Slots::weak`].
+    /// Whether the slot is cleared when its object dies.
     #[inline]
     pub fn is_weak(self) -> bool {
-        self.chunk().weak
+        self.chunk().hold != Hold::Strong
     }
 
     /// Whether the next young collection will visit the slot.
     pub(crate) fn is_remembered(self) -> bool {
-        self.chunk().may_hold_young.load(Ordering::Relaxed)
+        self.chunk().is_remembered.load(Ordering::Relaxed)
     }
 
     #[inline]

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::Heap;
 use crate::heap::State;
+use crate::{Heap, Pause};
 
 /// The sizes of one space, or of all together, in bytes. `used <= committed <= max`.
 #[derive(Copy, Clone, Debug, Default, PartialEq, Eq)]
@@ -14,6 +14,13 @@ pub struct SpaceStats {
     pub committed: usize,
     /// What the space may grow to.
     pub max: usize,
+}
+
+/// How many pauses of one kind there have been, and how long they took together.
+#[derive(Copy, Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub count: u64,
+    pub time: Duration,
 }
 
 /// A snapshot of sizes and counters.
@@ -27,20 +34,20 @@ pub struct Stats {
     pub max: usize,
     /// Where objects are born.
     pub eden: SpaceStats,
-    /// The survivor space that is in use.
+    /// Young objects that have survived a collection.
     pub survivor: SpaceStats,
-    /// Promoted and big objects.
+    /// Promoted objects, and big arrays of references.
     pub old: SpaceStats,
     /// Objects that never move.
     pub pinned: SpaceStats,
-    /// How many young collections have run.
-    pub young_collections: u64,
-    /// How long they took together.
-    pub young_time: Duration,
-    /// How many full collections have run.
-    pub full_collections: u64,
-    /// How long they took together.
-    pub full_time: Duration,
+    /// The pauses that neither of the next two count.
+    pub young: Tally,
+    /// The pauses that completed a cycle's marking.
+    pub cycles: Tally,
+    /// The pauses that compacted the whole heap.
+    pub full: Tally,
+    /// The bytes of regions that may be in memory.
+    pub resident: usize,
     /// Bytes allocated since the heap was made.
     pub total_allocated: u64,
 }
@@ -48,11 +55,23 @@ pub struct Stats {
 /// The running totals behind [`Stats`].
 #[derive(Default)]
 pub(crate) struct Counters {
-    pub(crate) young_collections: u64,
-    pub(crate) young_time: Duration,
-    pub(crate) full_collections: u64,
-    pub(crate) full_time: Duration,
-    pub(crate) reclaimed: i64,
+    young: Tally,
+    cycles: Tally,
+    full: Tally,
+    reclaimed: i64,
+}
+
+impl Counters {
+    pub(crate) fn note_pause(&mut self, pause: Pause, time: Duration, reclaimed: i64) {
+        let tally = match pause {
+            Pause::Full => &mut self.full,
+            Pause::Remark => &mut self.cycles,
+            _ => &mut self.young,
+        };
+        tally.count += 1;
+        tally.time += time;
+        self.reclaimed += reclaimed;
+    }
 }
 
 impl Heap {
@@ -63,23 +82,31 @@ impl Heap {
 
     pub(crate) fn stats_of(&self, state: &State) -> Stats {
         let (geometry, policy, counters) = (&self.geometry, &state.policy, &state.counters);
-        let space = |used, size: usize, max: usize| SpaceStats { used, committed: size.min(max).max(used), max };
-        let eden = space(state.eden.used(), policy.eden_size, geometry.max_eden);
-        let survivor = space(state.survivor().used(), policy.survivor_size(), geometry.max_survivor);
-        let old = space(state.old.used(), policy.old_limit, geometry.max_size);
+        let space = |used: usize, size: usize, max: usize| SpaceStats {
+            used,
+            committed: size.min(max).max(used),
+            max: max.max(used),
+        };
+        let [eden_used, survivor_used] = state.young.used();
+        let eden = space(eden_used, policy.eden_size, geometry.max_eden);
+        let survivor = space(survivor_used, policy.survivor_size(), policy.most_survivors());
+        let old_size = if state.cycle.is_resting { state.pacer.min_old } else { state.pacer.old_limit };
+        let old = space(state.old.used, old_size.max(state.old.region_bytes), geometry.max_size);
         let pinned = space(state.pinned.used(), state.pinned.extent().len(), geometry.pinned.len());
         Stats {
             used: state.used(),
-            committed: (eden.committed + survivor.committed + old.committed + pinned.committed).min(geometry.max_size),
+            committed: (eden.committed + survivor.committed + old.committed + pinned.committed)
+                .min(geometry.max_size)
+                .max(state.used()),
             max: geometry.max_size,
             eden,
             survivor,
             old,
             pinned,
-            young_collections: counters.young_collections,
-            young_time: counters.young_time,
-            full_collections: counters.full_collections,
-            full_time: counters.full_time,
+            young: counters.young,
+            cycles: counters.cycles,
+            full: counters.full,
+            resident: state.regions.resident_bytes(),
             total_allocated: (counters.reclaimed + state.used() as i64) as u64,
         }
     }

@@ -2,52 +2,79 @@
 
 use std::fmt::Arguments;
 use std::mem::offset_of;
-use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use jvm_sys::page_size;
 
+use crate::bitmap::Bitmap;
 use crate::cards::{self, CARD_SIZE};
-use crate::encoding::shape_base;
-use crate::heap::{State, walk};
-use crate::layout::{FORWARDED, LOCK_MASK, MARK_OFFSET, OBJECT_ALIGNMENT, SHAPE_MASK, SHAPE_OFFSET};
-use crate::{Heap, ObjPtr, Shape, ShapeKind, Slot, Strength, Visitor, World};
+use crate::cycle::Phase;
+use crate::encoding::{object_alignment, shape_base};
+use crate::heap::State;
+use crate::layout::{FORWARDED, HEADER_SIZE, LOCK_MASK, MARK_OFFSET, SHAPE_MASK, SHAPE_OFFSET};
+use crate::regions::Kind;
+use crate::{Heap, Hold, ObjPtr, Shape, ShapeKind, Slot, Visitor, World};
 
+/// Checks the heap in any phase of a cycle.
+///
 /// # Safety
 /// The world is stopped, and no collection is under way. A shape word that looks plausible must be readable.
-pub(crate) unsafe fn verify(heap: &Heap, state: &State, world: &mut dyn World, when: &str) {
-    let mut verifier = Verifier { heap, when };
-    let ranges = state.occupied();
+pub(crate) unsafe fn verify(heap: &Heap, state: &mut State, world: &mut dyn World, when: &str) {
+    let starts = &Bitmap::new(&heap.geometry.whole).expect("the verifier needs addresses for a bitmap");
+    let remembers = matches!(state.cycle.phase, Phase::Sweeping | Phase::Evacuating);
+    let (mut verifier, census) =
+        (Verifier { heap, when, objects: starts, is_marking: false, remembers }, state.census());
     // SAFETY: each header is checked before the walk relies on it, and each reference before it is followed.
     unsafe {
-        for range in &ranges {
-            walk(range.clone(), |object| verifier.check_header(object, range));
-        }
-        for range in &ranges {
-            walk(range.clone(), |object| verifier.check_references(object));
-        }
-        for strength in [Strength::Strong, Strength::Weak] {
-            heap.slots.for_each(strength, |slot| {
-                verifier.wide(slot);
-                if heap.geometry.young.contains(&*slot) && !Slot::from_address(slot as usize).is_remembered() {
-                    verifier.fail(format_args!("root slot {slot:p} got a young object without `Slot::set`"));
-                }
-            });
-        }
-        world.roots(&mut verifier);
-        verifier.narrow(world.pending_list());
-        state.movable().iter().chain([&state.pinned.extent()]).for_each(|range| heap.bitmap.clear(range));
+        heap.walk_all(&census, &mut |object| verifier.check_header(object));
+        heap.walk_all(&census, &mut |object| verifier.check_references(object));
+        verifier.check_roots(world);
+    }
+    let old_bytes = state.old.regions().count() * heap.geometry.region_size;
+    let young_bytes = state
+        .young
+        .ranges(heap.geometry.region_size)
+        .map(|range| range.len().next_multiple_of(heap.geometry.region_size));
+    if old_bytes != state.old.region_bytes || old_bytes + young_bytes.sum::<usize>() != state.regions.taken_bytes() {
+        verifier.fail(format_args!("the regions do not add up"));
     }
 }
 
-/// Borrows the mark bitmap, to note where objects start.
+/// Checks that a complete marking has missed nothing.
+///
+/// # Safety
+/// As for [`verify`], which has passed, and nothing has been swept.
+pub(crate) unsafe fn verify_marking(heap: &Heap, state: &mut State, world: &mut dyn World) {
+    let mut verifier =
+        Verifier { heap, when: "at the end of a marking", objects: &heap.bitmap, is_marking: true, remembers: true };
+    // SAFETY: the caller's promise.
+    unsafe {
+        let mut mirrors = Vec::new();
+        heap.walk_all(&state.census(), &mut |object| {
+            if heap.bitmap.is_set(object.address()) {
+                verifier.check_references(object);
+                mirrors.extend((object.shape().kind == ShapeKind::Mirror).then_some(object));
+            }
+        });
+        for mirror in mirrors {
+            world.classes().mirror_marked(mirror, &mut verifier);
+        }
+        verifier.check_roots(world);
+    }
+}
+
 struct Verifier<'a> {
     heap: &'a Heap,
     when: &'a str,
+    /// Has the first bit of every object that may be referred to.
+    objects: &'a Bitmap,
+    is_marking: bool,
+    /// Whether every reference into a candidate must be known by now.
+    remembers: bool,
 }
 
 impl Verifier<'_> {
-    unsafe fn check_header(&self, object: ObjPtr, range: &Range<usize>) {
+    unsafe fn check_header(&self, object: ObjPtr) {
         let (heap, address) = (self.heap, object.address());
         // SAFETY: the header is in the heap, and each check guards the reads that follow it.
         unsafe {
@@ -62,16 +89,17 @@ impl Verifier<'_> {
                 self.fail(format_args!("{object:?} is marked as forwarded"));
             }
             let (shape, size) = (object.shape(), object.size());
-            if size < shape.aligned_size() || address + size > range.end || object.tail(shape).end > address + size {
+            if size < shape.aligned_size() || !heap.contains(address + size) || object.tail(shape).end > address + size
+            {
                 self.fail(format_args!("{object:?} has the bad size {size} for {shape:?}"));
             }
-            if heap.geometry.old.contains(&address) {
+            if !heap.is_young(object) && !heap.is_pinned(object) {
                 let mut cards = (address.next_multiple_of(CARD_SIZE)..address + size).step_by(CARD_SIZE);
                 if cards.any(|card| heap.starts.covering(card) != address) {
                     self.fail(format_args!("{object:?} is missing from the table of starts"));
                 }
             }
-            heap.bitmap.claim(address);
+            self.objects.claim::<false>(address, HEADER_SIZE);
         }
     }
 
@@ -89,6 +117,8 @@ impl Verifier<'_> {
                     "is not an object"
                 } else if self.heap.is_young(target) && !self.heap.is_young(object) && !cards::is_dirty(slot as usize) {
                     "is young, but the card is clean"
+                } else if self.remembers && !self.is_remembered(slot as usize, target) {
+                    "is to be evacuated, but the card is not remembered"
                 } else {
                     return;
                 };
@@ -98,6 +128,34 @@ impl Verifier<'_> {
         }
     }
 
+    /// Whether the slot will be updated if the target is evacuated.
+    unsafe fn is_remembered(&self, slot: usize, target: ObjPtr) -> bool {
+        let (geometry, region) = (&self.heap.geometry, self.heap.geometry.region_of(target.address()));
+        geometry.kinds.at(region.start) != Kind::Candidate
+            || region.contains(&slot)
+            || geometry.kinds.at(slot) == Kind::Young
+            // SAFETY: the slot is in the heap.
+            || unsafe { cards::is_dirty(slot) }
+            || self.heap.candidates.lock().remembers(region.start, slot)
+    }
+
+    unsafe fn check_roots(&mut self, world: &mut dyn World) {
+        let heap = self.heap;
+        for hold in Hold::ALL {
+            heap.slots.for_each(hold, |slot| {
+                self.wide(slot);
+                // SAFETY: it is a slot.
+                let (kind, is_remembered) =
+                    unsafe { (heap.geometry.kinds.at(*slot), Slot::from_address(slot as usize).is_remembered()) };
+                if !is_remembered && (kind == Kind::Young || kind == Kind::Candidate && self.remembers) {
+                    self.fail(format_args!("root slot {slot:p} got an object that may move without `Slot::set`"));
+                }
+            });
+        }
+        world.roots(self);
+        self.narrow(world.pending_list());
+    }
+
     fn check_root(&self, slot: usize, address: usize) {
         if address != 0 && !self.is_object(address) {
             self.fail(format_args!("{address:#x}, in the root at {slot:#x}, is not an object"));
@@ -105,9 +163,9 @@ impl Verifier<'_> {
     }
 
     fn is_object(&self, address: usize) -> bool {
-        let plausible = self.heap.contains(address) && address.is_multiple_of(OBJECT_ALIGNMENT);
+        let plausible = self.heap.contains(address) && address.is_multiple_of(object_alignment());
         // SAFETY: the address is in the heap.
-        plausible && unsafe { self.heap.bitmap.is_set(address) }
+        plausible && unsafe { self.objects.is_set(address) }
     }
 
     #[cold]
@@ -127,12 +185,8 @@ impl Visitor for Verifier<'_> {
         self.check_root(slot as usize, address_of(unsafe { *slot }));
     }
 
-    fn is_full(&self) -> bool {
-        false
-    }
-
     fn is_marking(&self) -> bool {
-        false
+        self.is_marking
     }
 }
 

@@ -12,9 +12,8 @@ pub trait Visitor {
     fn wide(&mut self, slot: *mut usize);
     /// Reports a slot that holds a compressed reference.
     fn narrow(&mut self, slot: *mut u32);
-    /// Whether this pass belongs to a full collection.
-    fn is_full(&self) -> bool;
-    /// Whether this is the marking pass of a full collection, in which nothing moves.
+
+    /// Whether this pass marks. It moves nothing, and what it is not told of may die.
     fn is_marking(&self) -> bool;
 }
 
@@ -33,22 +32,16 @@ pub struct SoftClock {
 /// The stopped VM. Its methods may use [`Slots`](crate::Slots) and the barrier, but must not allocate or ask for
 /// statistics.
 pub trait World {
-    /// Reports stacks, handles and monitors. A young collection calls this once, and a full one twice: to mark and to
-    /// update. The heap verifier makes further calls, with a visitor that changes nothing.
+    /// Reports stacks, handles and monitors. A pause may call this several times: to copy, to mark, to update and to verify.
     fn roots(&mut self, v: &mut dyn Visitor);
 
-    /// A full collection has marked `mirror`: reports what its class keeps alive. This only marks, so what is
-    /// reported here must be pinned, or else sit in a root slot, which the heap updates by itself.
-    fn mirror_marked(&mut self, mirror: ObjPtr, v: &mut dyn Visitor);
+    /// The primitive arrays that must stay where they are in this pause. They are among the roots.
+    fn pinned(&self) -> Vec<ObjPtr>;
 
-    /// Marking has run out of work: reports the roots that count only once some object is live, such as a suspended
-    /// continuation's frames. Returns whether it reported any, and then is called again.
-    fn dependent_roots(&mut self, _is_live: &dyn Fn(ObjPtr) -> bool, _v: &mut dyn Visitor) -> bool {
-        false
-    }
+    fn classes(&self) -> &dyn Classes;
 
-    /// A full collection has marked, processed references and cleared weak slots, and has not yet moved or swept
-    /// anything. The shapes of dead classes must stay readable until `collect` returns.
+    /// A marking is complete: references have been processed and weak slots cleared, and nothing has yet been moved or
+    /// swept. The shapes of dead classes must stay readable until `collect` returns.
     fn marked(&mut self, is_live: &dyn Fn(ObjPtr) -> bool);
 
     /// A strong narrow slot: the head of the list of pending `Reference`s, chained through `discovered`.
@@ -56,4 +49,12 @@ pub trait World {
 
     /// Without a clock, soft references are cleared only when memory is short.
     fn soft_clock(&self) -> Option<SoftClock>;
+}
+
+/// What classes keep alive. Any thread that marks may ask, also while the program runs.
+pub trait Classes: Sync {
+    /// `mirror` has been marked: reports what its class keeps alive. This only marks, so what is reported must be pinned, or
+    /// else sit in a root slot, which the heap updates by itself. It is asked again after
+    /// [`class_changed`](crate::access::class_changed).
+    fn mirror_marked(&self, mirror: ObjPtr, v: &mut dyn Visitor);
 }

@@ -61,7 +61,7 @@ fn a_list_in_a_local_variable_survives_collections() {
         &[IINC, 0, 1, ALOAD_1, ICONST_0, AALOAD, CHECKCAST, c, d, DUP, ASTORE_1, IFNONNULL, 255, 245, ILOAD_0, IRETURN],
     ];
     assert_eq!(run(class, code(&bytecode.concat()), [200_000]), [Ok(200_000)]);
-    assert!(vm().heap.stats().young_collections > 2);
+    assert!(vm().heap.stats().young.count > 2);
 }
 
 #[test]

@@ -71,7 +71,7 @@ pub(crate) use export;
 pub(crate) unsafe fn running<R>(env: Env, body: impl FnOnce(&mut Thread) -> R) -> R {
     // SAFETY: the caller's promise.
     let entered = unsafe { Entered::from_c(env) };
-    let result = serving(entered.thread, entered.environment, body);
+    let result = serving(entered.thread, body);
     entered.return_to_c();
     result
 }
@@ -89,10 +89,9 @@ pub(crate) unsafe fn running_leaf<R>(env: Env, body: impl FnOnce(&Thread) -> R) 
     result
 }
 
-/// A thread that runs for a call from C. Inside a critical section it was running already, and stays so.
+/// A thread that runs for a call from C.
 pub(crate) struct Entered<'t> {
     pub(crate) thread: &'t mut Thread,
-    pub(crate) environment: &'t Environment,
 }
 
 impl<'t> Entered<'t> {
@@ -101,42 +100,31 @@ impl<'t> Entered<'t> {
     #[inline(always)]
     pub(crate) unsafe fn from_c(env: Env) -> Entered<'t> {
         // SAFETY: the caller's promise.
-        unsafe { Entered::new(Environment::at(env).thread(), Environment::at(env)) }
+        unsafe { Entered::new(Environment::at(env).thread()) }
     }
 
     /// # Safety
-    /// These belong to the calling OS thread, which is in C code.
+    /// It belongs to the calling OS thread, which is in C code.
     #[inline(always)]
-    pub(crate) unsafe fn new(thread: &'t mut Thread, environment: &'t Environment) -> Entered<'t> {
-        if environment.critical_depth.get() == 0 {
-            // SAFETY: outside a critical section, a thread in C stands aside.
-            unsafe { thread.enter_running() };
-        }
-        Entered { thread, environment }
+    pub(crate) unsafe fn new(thread: &'t mut Thread) -> Entered<'t> {
+        // SAFETY: a thread in C stands aside.
+        unsafe { thread.enter_running() };
+        Entered { thread }
     }
 
     #[inline(always)]
     pub(crate) fn return_to_c(self) {
-        if self.environment.critical_depth.get() == 0 {
-            // SAFETY: nothing has the thread any more.
-            unsafe { self.thread.leave_running() };
-        }
+        // SAFETY: nothing has the thread any more.
+        unsafe { self.thread.leave_running() };
     }
 }
 
-/// What [`running`] adds to [`running_leaf`]. If the thread steps aside inside a critical section, collections are put off.
+/// What [`running`] adds to [`running_leaf`].
 #[inline(always)]
-pub(crate) fn serving<R>(thread: &mut Thread, environment: &Environment, body: impl FnOnce(&mut Thread) -> R) -> R {
-    let is_critical = environment.critical_depth.get() != 0;
-    if is_critical {
-        thread.carrier().raw_addresses.update(|calls| calls + 1);
-    }
+pub(crate) fn serving<R>(thread: &mut Thread, body: impl FnOnce(&mut Thread) -> R) -> R {
     let callers_mode = FloatMode::enter_standard();
     let result = thread.pinning(body);
     callers_mode.resume();
-    if is_critical {
-        thread.carrier().raw_addresses.update(|calls| calls - 1);
-    }
     result
 }
 

@@ -15,7 +15,7 @@ use jvm_runtime::throw::ILLEGAL_ARGUMENT;
 use jvm_runtime::{ClassRef, KnownClass, Obj, Thread, Thrown, throw};
 
 use crate::entry::{Entered, JObject, ToC, serving};
-use crate::environment::{self, Environment};
+use crate::environment;
 
 macro_rules! leaf {
     ($($(#[$attribute:meta])* $visibility:vis fn $name:ident $(<$generic:ident: $bound:path>)?
@@ -43,7 +43,7 @@ pub(crate) use leaf;
 #[inline(always)]
 pub(crate) fn finish<R: ToC<C = R>>(entered: Entered<'_>, result: Result<R, Refusal>) -> R {
     let result = result.unwrap_or_else(|refusal| {
-        refuse(entered.thread, entered.environment, refusal);
+        refuse(entered.thread, refusal);
         R::FAILED
     });
     entered.return_to_c();
@@ -51,8 +51,8 @@ pub(crate) fn finish<R: ToC<C = R>>(entered: Entered<'_>, result: Result<R, Refu
 }
 
 #[cold]
-fn refuse(thread: &mut Thread, environment: &Environment, refusal: Refusal) {
-    serving(thread, environment, |thread| refusal.throw(thread));
+fn refuse(thread: &mut Thread, refusal: Refusal) {
+    serving(thread, |thread| refusal.throw(thread));
 }
 
 /// An exception that is yet to be thrown.

@@ -1,7 +1,9 @@
 //! The calls that a room makes to one above it. No other file of a room may name a higher one.
 
 // Allocating may collect, and so may defining a class.
-pub(crate) use crate::gc::{collect_all_garbage, collect_and_retry, collect_garbage, stress_point};
+pub(crate) use crate::gc::{
+    ask_for_cycle, collect_all_garbage, collect_and_retry, collect_garbage, help_cycle, stress_point,
+};
 // A continuation that keeps its stack is a root, even if nothing can resume it.
 pub(crate) use crate::call::freeze_for_room;
 // Throwing makes an object, and usually runs its constructor.
@@ -12,3 +14,6 @@ pub(crate) use crate::link::{
 };
 // A method with no compiled code has this for its entry.
 pub(crate) use crate::call::runtime_entry;
+
+// The collector starts threads of its own.
+pub(crate) use crate::library::spawn_vm_thread;

@@ -1,6 +1,7 @@
 //! From options to the parts of a VM.
 
 use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
 
 use jvm_heap::{Heap, ReserveError};
 use jvm_loader::Source;
@@ -21,8 +22,10 @@ pub(crate) const VM_NAME: &str = "jvm 64-Bit Server VM";
 /// Where OpenJDK's builds look for JNI libraries, Debian's included.
 const LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
     /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
-/// The heap's spaces must all fit in the 32 GB that compressed references reach.
-const LARGEST_DEFAULT_HEAP: usize = 24 << 30;
+/// Up to this size, objects have the least alignment and the heap fits near address zero.
+const LARGEST_DEFAULT_HEAP: usize = 28 << 30;
+/// In milliseconds. A longer goal makes no difference.
+const LONGEST_PAUSE_GOAL: u64 = 3_600_000;
 const MOST_DEFAULT_GC_WORKERS: usize = 8;
 
 pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
@@ -68,9 +71,18 @@ fn heap(flags: &mut Flags) -> Result<Heap, Failure> {
             workers => workers as usize,
         },
         always_parallel: !flags.use_dynamic_number_of_gc_threads,
+        always_cycling: flags.stress_gc_cycles,
+        pause_goal: Duration::from_millis(flags.max_gc_pause_millis.min(LONGEST_PAUSE_GOAL)),
+        machine_memory: jvm_sys::machine::memory_and_swap(),
+        least_alignment: flags.object_alignment_in_bytes as usize,
         lowest_address: flags.heap_base_min_address,
     };
-    Heap::new(config).map_err(|error| {
+    let heap = Heap::new(config);
+    if jvm_heap::encoding::object_alignment() != flags.object_alignment_in_bytes as usize {
+        flags.object_alignment_in_bytes = jvm_heap::encoding::object_alignment() as i64;
+        flags.note("ObjectAlignmentInBytes", Origin::Ergonomic);
+    }
+    heap.map_err(|error| {
         Failure::Initialization(match error {
             ReserveError::TooSmall(_) => "Too small maximum heap".into(),
             _ => format!("Could not reserve enough space for object heap: {error}; try a smaller -Xmx"),

@@ -1,7 +1,9 @@
 //! The events that options ask the launcher to act on: logs of classes and collections, and patches of boot modules.
 
 use std::sync::Once;
+use std::time::Duration;
 
+use jvm_heap::Pause;
 use jvm_loader::Source;
 use jvm_runtime::events::{self, CollectionRecord, Event, EventKind};
 use jvm_runtime::{flags, vm};
@@ -22,10 +24,27 @@ pub(crate) fn install(logs: Logs, patches: Vec<(String, Vec<u8>)>) {
     });
 }
 
-fn log_collection(logs: &Logs, &CollectionRecord { full, cause, start, end, before, after }: &CollectionRecord) {
-    let (kind, pause) = (if full { "Full" } else { "Young" }, (end - start).as_secs_f64() * 1e3);
+fn log_collection(
+    logs: &Logs,
+    &CollectionRecord { pause, marking_time, cause, start, end, before, after }: &CollectionRecord,
+) {
+    let kind = match pause {
+        Pause::Cards => "Cards",
+        Pause::Young => "Young",
+        Pause::Start => "Young (Concurrent Start)",
+        Pause::Mixed => "Young (Mixed)",
+        Pause::Remark => "Remark",
+        Pause::Full => "Full",
+    };
     let [before, after, committed] = [before.used, after.used, after.committed].map(|size| size >> 20);
-    logs.collections.line("gc", format_args!("Pause {kind} ({cause}) {before}M->{after}M({committed}M) {pause:.3}ms"));
+    let millis = |time: Duration| time.as_secs_f64() * 1e3;
+    logs.collections.line(
+        "gc",
+        format_args!("Pause {kind} ({cause}) {before}M->{after}M({committed}M) {:.3}ms", millis(end - start)),
+    );
+    if let Some(time) = marking_time.filter(|_| pause == Pause::Remark) {
+        logs.collections.line("gc", format_args!("Concurrent Mark Cycle {:.3}ms", millis(time)));
+    }
 }
 
 fn log_class(logs: &Logs, step: &jvm_loader::Event<'_>) {

@@ -40,7 +40,7 @@ pub(crate) fn holder_of_instance(threads: &[&Thread], class: &Class) -> Option<H
     Some(Holder { path: story.steps.join(" -> "), field: story.field, is_only: found.targets == 1 })
 }
 
-/// After a full collection. A loader that only soft references or finalizers keep is looked at again ever more seldom.
+/// After a marking. A loader that only soft references or finalizers keep is looked at again ever more seldom.
 pub(crate) fn report_leaks(threads: &[&Thread]) {
     let is_due = |story: &LoaderStory, age: u32| {
         story.closed.as_ref().is_some_and(|closed| !closed.is_reported) && age >= GRACE && age.is_power_of_two()
@@ -57,12 +57,12 @@ pub(crate) fn closed_but_held(threads: &[&Thread]) -> Vec<Finding> {
     leaks(threads, |_, _| true).into_iter().map(|(_, finding)| finding).collect()
 }
 
-/// `is_wanted` is given each closed loader, and how many full collections it has survived.
+/// `is_wanted` is given each closed loader, and how many markings it has survived.
 fn leaks(threads: &[&Thread], is_wanted: impl Fn(&LoaderStory, u32) -> bool) -> Vec<(u64, Finding)> {
     let suspects: Vec<(u64, Obj<'_>, u32)> = {
         let record = record();
         let suspects = record.loaders.iter().filter_map(|(&id, story)| {
-            let age = record.full_collections - story.closed.as_ref()?.collections;
+            let age = record.markings - story.closed.as_ref()?.collections;
             let object = link::loader_object(threads.first()?, story.loader.as_ref()?)?;
             is_wanted(story, age).then_some((id, object, age))
         });

@@ -123,7 +123,7 @@ pub(crate) fn loader_tied(thread: &Thread, object: Obj<'_>, loader: &Loader) {
 pub(crate) fn loader_closing(thread: &Thread, object: Obj<'_>) {
     let (id, origin) = (link::loader_of(thread, Some(object)).id(), Origin::of(thread.activations()));
     let mut record = record();
-    let collections = record.full_collections;
+    let collections = record.markings;
     if let Some(story) = record.loaders.get_mut(&id) {
         story.closed.get_or_insert(Closed { origin, collections, is_reported: false });
     }

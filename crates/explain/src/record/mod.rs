@@ -49,7 +49,7 @@ pub(crate) struct Record {
     known: FxHashSet<u64>,
     /// Where JNI made each global reference, by its slot. Kept only when leaks are looked for.
     pub(crate) globals: FxHashMap<usize, Origin>,
-    pub(crate) full_collections: u32,
+    pub(crate) markings: u32,
     pub(crate) defined: u64,
 }
 

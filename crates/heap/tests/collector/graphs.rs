@@ -43,7 +43,7 @@ impl Mutator {
         });
 
         let slots: Vec<_> =
-            (0..16).map(|i| vm.slot(if i % 2 == 0 { Strength::Strong } else { Strength::Weak }, None)).collect();
+            (0..16).map(|i| vm.slot(if i % 2 == 0 { Hold::Strong } else { Hold::Weak }, None)).collect();
         vm.roots.reported = slots.iter().copied().filter(|slot| slot.is_weak()).collect();
         let (in_slots, in_registers) = (vec![None; slots.len()], vec![None; vm.roots.registers.len()]);
         Self {
@@ -81,9 +81,16 @@ impl Mutator {
                     self.in_registers[a] = self.in_slots[slot];
                 }
             }
+            if self.rng.usize(..collect_every) < 3 {
+                self.vm.work();
+            }
             if self.rng.usize(..collect_every) == 0 {
-                let full = self.rng.u32(..8) == 0;
-                self.vm.collect(Request { full, ..Request::default() });
+                let scope = match self.rng.u32(..16) {
+                    0 => Scope::Full,
+                    1 | 2 => Scope::Cycle,
+                    _ => Scope::Young,
+                };
+                self.vm.collect(Request { scope, ..Request::default() });
                 self.compare();
             }
         }
@@ -219,6 +226,15 @@ fn graphs_survive_parallel_collections() {
     }
 }
 
+#[test]
+fn graphs_survive_constant_marking_and_evacuation() {
+    for seed in seeds(40..44) {
+        let cycling = |size| Config { always_cycling: true, ..config(size) };
+        Mutator::new(seed, cycling(8 * MB)).run(6_000, 20);
+        Mutator::new(seed, parallel(cycling(MB))).run(30_000, 300);
+    }
+}
+
 /// Two arrays list the same objects, so that workers meet at each. The result is then reached through cards, over gaps.
 #[test]
 fn workers_that_race_for_an_object_agree_on_its_copy() {
@@ -241,7 +257,7 @@ fn workers_that_race_for_an_object_agree_on_its_copy() {
                 }
             }
         }
-        vm.collect(Request { full: round == 6, ..Request::default() });
+        vm.collect(Request { scope: if round == 6 { Scope::Full } else { Scope::Young }, ..Request::default() });
     }
     for index in 0..COUNT {
         let node = load(vm.get(0), element(index)).unwrap();
@@ -307,10 +323,10 @@ fn threads_allocate_and_take_slots_side_by_side() {
     let (heap, node) = (&vm.heap, vm.node);
     let fill = |thread: u32| {
         let tlab = Tlab::default();
-        let objects = std::iter::from_fn(|| heap.allocate(&tlab, node.aligned_size())).take(30_000);
+        let objects = std::iter::from_fn(|| heap.allocate(&tlab, node.aligned_size(), true)).take(30_000);
         let objects = objects.inspect(|&object| set_shape(object, node)).inspect(|&it| write(it, VALUE, thread));
         // SAFETY: the objects are valid, and nothing collects.
-        let slots: Vec<_> = objects.map(|object| unsafe { heap.slots().strong(Some(object)) }).collect();
+        let slots: Vec<_> = objects.map(|object| unsafe { heap.slots().take(Hold::Strong, Some(object)) }).collect();
         heap.retire(&tlab);
         slots
     };

@@ -17,8 +17,8 @@ fn a_growing_program_fills_the_heap_fails_promptly_and_can_go_on() {
             while vm.prepend(0, 0).and_then(|()| vm.new_node(0)).is_some() {}
             let stats = vm.heap.stats();
             assert!(stats.used > max_size / 100 * 95 && stats.used <= stats.committed && stats.committed <= max_size);
-            assert!(stats.full_collections - before.full_collections < 10, "{stats:?}");
-            assert!(stats.young_collections - before.young_collections < 60, "{stats:?}");
+            assert!(stats.full.count - before.full.count < 10, "{stats:?}");
+            assert!(stats.young.count - before.young.count < 60, "{stats:?}");
             vm.set(0, None);
         }
     }
@@ -54,8 +54,8 @@ fn impossible_sizes_fail_and_do_no_harm() {
     vm.set_node(0, 7);
     for size in [8 * MB, 16 << 30, usize::MAX - 8, usize::MAX] {
         assert!(vm.allocate(vm.bytes, size.max(8), true).is_none());
-        assert!(vm.heap.allocate(&vm.tlab, size).is_none());
-        assert!(!vm.collect(Request { needed: size, ..Request::default() }).satisfied);
+        assert!(vm.heap.allocate(&vm.tlab, size, false).is_none());
+        assert_eq!(vm.collect(Request { needed: size, ..Request::default() }).verdict, Verdict::Exhausted);
     }
     assert!(vm.new_node(0).is_some());
     assert_eq!(read(vm.get(0), VALUE), 7);
@@ -64,7 +64,7 @@ fn impossible_sizes_fail_and_do_no_harm() {
 #[test]
 fn impossible_heaps_are_refused() {
     assert!(matches!(Heap::new(config(1000)), Err(ReserveError::TooSmall(_))));
-    for size in [31 << 30, usize::MAX] {
+    for size in [1 << 47, usize::MAX] {
         assert!(matches!(Heap::new(config(size)), Err(ReserveError::NoRoom(_))));
     }
 }
@@ -88,6 +88,6 @@ fn statistics_count_what_was_allocated() {
     vm.collect_full();
     let stats = vm.heap.stats();
     assert!((12_000_000..12_100_000).contains(&stats.total_allocated));
-    assert_eq!((stats.young_collections, stats.full_collections), (5, 1));
+    assert_eq!((stats.young.count, stats.full.count), (5, 1));
     assert_eq!((stats.used, stats.old.used, stats.eden.committed), (24, 24, 2 * MB));
 }

@@ -38,6 +38,8 @@ pub struct Roots {
     pub reported: Vec<Slot>,
     /// What each mirror keeps alive.
     pub classes: HashMap<ObjPtr, Slot>,
+    /// Arrays that must not move.
+    pub pinned: Vec<ObjPtr>,
     pub unloaded: Vec<ObjPtr>,
     pub pending: u32,
     pub soft_clock: Option<SoftClock>,
@@ -50,15 +52,17 @@ impl World for Roots {
             self.registers.iter_mut().for_each(|register| v.wide((&raw mut *register).cast()));
             self.narrow.iter_mut().for_each(|slot| v.narrow(slot));
             self.reported.iter().for_each(|slot| v.wide(slot.address() as *mut usize));
+            self.pinned.iter_mut().for_each(|array| v.wide((&raw mut *array).cast()));
             v.narrow(&mut self.pending);
         }
     }
 
-    fn mirror_marked(&mut self, mirror: ObjPtr, v: &mut dyn Visitor) {
-        assert!(v.is_full() && v.is_marking());
-        if let Some(slot) = self.classes.get(&mirror) {
-            v.wide(slot.address() as *mut usize);
-        }
+    fn pinned(&self) -> Vec<ObjPtr> {
+        self.pinned.clone()
+    }
+
+    fn classes(&self) -> &dyn Classes {
+        self
     }
 
     fn marked(&mut self, is_live: &dyn Fn(ObjPtr) -> bool) {
@@ -74,16 +78,17 @@ impl World for Roots {
     }
 }
 
-pub fn config(max_size: usize) -> Config {
-    Config {
-        max_size,
-        initial_size: None,
-        young_size: None,
-        verify: true,
-        workers: 2,
-        always_parallel: false,
-        lowest_address: base(),
+impl Classes for Roots {
+    fn mirror_marked(&self, mirror: ObjPtr, v: &mut dyn Visitor) {
+        assert!(v.is_marking());
+        if let Some(slot) = self.classes.get(&mirror) {
+            v.wide(slot.address() as *mut usize);
+        }
     }
+}
+
+pub fn config(max_size: usize) -> Config {
+    Config { verify: true, workers: 2, lowest_address: base(), ..Config::new(max_size) }
 }
 
 /// Every collection is shared between four threads.
@@ -93,7 +98,7 @@ pub fn parallel(config: Config) -> Config {
 
 /// The tests run far from address zero, where forgetting a base is a fault. Timing asks for the usual place.
 fn base() -> usize {
-    if cfg!(test) { 3 * encoding::HEAP_REACH } else { 0 }
+    if cfg!(test) { 3 * encoding::COMPACT_REACH } else { 0 }
 }
 
 /// Moves a shape to where a header can name it.
@@ -171,10 +176,9 @@ impl Vm {
         unsafe { access::store(object.address() + offset, value.into(), Ordering::Relaxed) }
     }
 
-    pub fn slot(&self, strength: Strength, object: Option<ObjPtr>) -> Slot {
-        let slots = self.heap.slots();
+    pub fn slot(&self, hold: Hold, object: Option<ObjPtr>) -> Slot {
         // SAFETY: the tests pass valid objects.
-        unsafe { if strength == Strength::Strong { slots.strong(object) } else { slots.weak(object) } }
+        unsafe { self.heap.slots().take(hold, object) }
     }
 
     pub fn collect(&mut self, request: Request) -> Collection {
@@ -188,7 +192,22 @@ impl Vm {
     }
 
     pub fn collect_full(&mut self) -> Collection {
-        self.collect(Request { full: true, ..Request::default() })
+        self.collect(Request { scope: Scope::Full, ..Request::default() })
+    }
+
+    /// Does a slice of the cycle's work, or makes the pause that it wants. False means that there is no cycle.
+    pub fn work(&mut self) -> bool {
+        // SAFETY: this is the only thread that makes pauses.
+        let progress = unsafe { self.heap.work(&self.roots) };
+        if let Progress::WantsPause(_) = progress {
+            self.collect_young();
+        }
+        progress != Progress::Idle
+    }
+
+    pub fn finish_cycle(&mut self) {
+        let cycles = self.heap.finished_cycles();
+        while self.heap.finished_cycles() == cycles && self.work() {}
     }
 
     /// `None` stands for `OutOfMemoryError`.
@@ -196,12 +215,23 @@ impl Vm {
     pub fn allocate(&mut self, shape: &Shape, size: usize, pinned: bool) -> Option<ObjPtr> {
         let attempt = |vm: &Self| match pinned {
             true => vm.heap.allocate_pinned(size),
-            false => vm.tlab.bump(size.next_multiple_of(8)).or_else(|| vm.heap.allocate(&vm.tlab, size)),
+            false => vm
+                .tlab
+                .bump(encoding::align(size))
+                .or_else(|| vm.heap.allocate(&vm.tlab, size, shape.kind != ShapeKind::PrimitiveArray)),
         };
-        let object = attempt(self).or_else(|| {
-            let collection = self.collect(Request { needed: size, pinned, ..Request::default() });
-            collection.satisfied.then(|| attempt(self).expect("the collection made room"))
-        })?;
+        let mut request = Request { needed: size, pinned, ..Request::default() };
+        let object = match attempt(self) {
+            Some(object) => object,
+            None => loop {
+                match self.collect(request).verdict {
+                    Verdict::Fits => break attempt(self).expect("the collection made room"),
+                    Verdict::Wait => self.finish_cycle(),
+                    Verdict::Exhausted => return None,
+                }
+                request.waits += 1;
+            },
+        };
         set_shape(object, shape);
         Some(object)
     }

@@ -152,7 +152,7 @@ fn soft_references_stay_until_asked_for() {
     vm.collect_young();
     vm.collect_full();
     assert_eq!([referent(&vm, 0), referent(&vm, 1)], [Some(7), Some(7)]);
-    vm.collect(Request { clear_soft: true, ..Request::default() });
+    vm.collect(Request { scope: Scope::Everything, ..Request::default() });
     assert_eq!([referent(&vm, 0), referent(&vm, 1)], [None, None]);
     assert_eq!(take_pending(&mut vm), [0, 1]);
 }
@@ -192,7 +192,7 @@ fn soft_references_go_before_memory_runs_out() {
 fn weak_slots_are_cleared_by_full_collections_after_finalizers() {
     let mut vm = Vm::new(config(8 * MB));
     vm.set_node(TARGET, 7);
-    let slot = vm.slot(Strength::Weak, Some(vm.get(TARGET)));
+    let slot = vm.slot(Hold::Weak, Some(vm.get(TARGET)));
     new_reference(&mut vm, 0, Strength::Final);
     vm.set(TARGET, None);
     vm.collect_young();

@@ -73,7 +73,7 @@ impl Lowering<'_> {
             Mem::I16 | Mem::U16 => self.builder.ins().ireduce(I16, value),
             Mem::Ref if self.graph.as_const(source).is_some() => self.int(0),
             Mem::Ref => {
-                let shifted = self.builder.ins().ushr_imm_u(value, i64::from(REF_SHIFT));
+                let shifted = self.builder.ins().ushr_imm_u(value, i64::from(encoding::ref_shift()));
                 self.builder.ins().ireduce(I32, shifted)
             }
             _ => value,
@@ -175,7 +175,7 @@ impl Lowering<'_> {
 
     /// `narrow` has been widened to a word.
     fn expand(&mut self, narrow: clif::Value) -> clif::Value {
-        let distance = self.builder.ins().ishl_imm_u(narrow, i64::from(REF_SHIFT));
+        let distance = self.builder.ins().ishl_imm_u(narrow, i64::from(encoding::ref_shift()));
         self.add_base_unless_null(distance, encoding::heap_base())
     }
 

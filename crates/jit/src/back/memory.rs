@@ -3,6 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
+use jvm_heap::encoding::object_alignment;
 use jvm_heap::layout::*;
 use jvm_runtime::{Thread, thread};
 
@@ -37,8 +38,8 @@ impl Lowering<'_> {
             (_, Some(length)) => self.builder.ins().iadd_imm_s(object, class.shape().array_size(length as u32) as i64),
             (Some((mem, length)), None) => {
                 let end = self.indexed(object, length, mem.log2_size());
-                let padded = self.builder.ins().iadd_imm_s(end, (ELEMENTS_OFFSET + OBJECT_ALIGNMENT - 1) as i64);
-                self.builder.ins().band_imm_s(padded, -(OBJECT_ALIGNMENT as i64))
+                let padded = self.builder.ins().iadd_imm_s(end, (ELEMENTS_OFFSET + object_alignment() - 1) as i64);
+                self.builder.ins().band_imm_s(padded, -(object_alignment() as i64))
             }
         };
         let limit = self.load_thread(Thread::TLAB_END_OFFSET);

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use jvm_heap::ObjPtr;
 use jvm_runtime::throw::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, ILLEGAL_ARGUMENT};
 use jvm_runtime::{
     ClassRef, KnownClass, KnownField, KnownMethod, Local, Obj, Primitive, Result, Thread, memory, throw,
@@ -9,7 +10,7 @@ use jvm_runtime::{
 
 use super::{copy_raw_for_c, report_copy};
 use crate::entry::{Env, JObject, entry, running_leaf};
-use crate::environment::Environment;
+
 use crate::leaf::{Reference, Refusal, leaf, new_local};
 
 pub(super) const COMMIT_AND_FREE: i32 = 0;
@@ -99,13 +100,13 @@ leaf! {
         Ok(())
     }
 
-    /// The thread stays running until the release, which holds off collections.
+    /// The array stays where it is until the release.
     pub(super) fn get_critical(thread, array: Reference, is_copy: *mut u8) -> *mut u8 {
         let array = array.non_null(thread)?;
         require(array, |class| class.is_array() && !class.is_reference_array())?;
         // SAFETY: C passes null or a flag.
         unsafe { report_copy(is_copy, false) };
-        Environment::of(thread).critical_depth.update(|depth| depth + 1);
+        thread.carrier().pinned_arrays.borrow_mut().push(array.ptr());
         Ok(array.elements())
     }
 
@@ -120,11 +121,20 @@ leaf! {
     }
 }
 
-pub(super) unsafe extern "C" fn release_critical(env: Env, _array: JObject, _elements: *mut u8, _mode: i32) {
+pub(super) unsafe extern "C" fn release_critical(env: Env, _array: JObject, elements: *mut u8, _mode: i32) {
+    let release = |thread: &Thread| {
+        let pinned = &mut *thread.carrier().pinned_arrays.borrow_mut();
+        // Some code passes an address that it has advanced.
+        // SAFETY: a pinned array is valid.
+        let holds = |array: &ObjPtr| {
+            (array.address() + 1..=array.address() + unsafe { array.size() }).contains(&elements.addr())
+        };
+        if let Some(index) = pinned.iter().rposition(holds).or(pinned.len().checked_sub(1)) {
+            pinned.remove(index);
+        }
+    };
     // SAFETY: C passes the calling thread's environment.
-    unsafe {
-        running_leaf(env, |thread| Environment::of(thread).critical_depth.update(|depth| depth.saturating_sub(1)))
-    }
+    unsafe { running_leaf(env, release) }
 }
 
 pub fn new_direct_byte_buffer(thread: &mut Thread, address: *mut c_void, capacity: i64) -> Result<Local> {

@@ -160,7 +160,7 @@ extern "C" fn detach(_: &JavaVm) -> i32 {
     // SAFETY: it is the calling thread's environment. A thread that has no Java frames was attached by `attach`.
     unsafe {
         if running(env, |thread| {
-            thread.activations().next().is_some() || Environment::of(thread).critical_depth.get() != 0
+            thread.activations().next().is_some() || !thread.carrier().pinned_arrays.borrow().is_empty()
         }) {
             return ERROR;
         }

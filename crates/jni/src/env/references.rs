@@ -1,6 +1,6 @@
 //! Local, global and weak references, and monitors.
 
-use jvm_heap::Slot;
+use jvm_heap::{Hold, Slot};
 use jvm_runtime::{Local, Thread, emit, sync, throw, vm};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -29,14 +29,14 @@ entry! {
     pub(super) fn new_global(thread, object: Option<Local>) -> usize {
         let Some(object) = object else { return Ok(0) };
         // SAFETY: the thread is running, so the object stays put.
-        let address = hand_out(unsafe { vm().heap.slots().strong(Some(thread.obj(object).ptr())) });
+        let address = hand_out(unsafe { vm().heap.slots().take(Hold::Strong, Some(thread.obj(object).ptr())) });
         emit!(GlobalMade { thread, address });
         Ok(address)
     }
 
     pub(super) fn new_weak(thread, object: Option<Local>) -> usize {
         // SAFETY: the thread is running, so the object stays put.
-        Ok(object.map_or(0, |object| hand_out(unsafe { vm().heap.slots().weak(Some(thread.obj(object).ptr())) })))
+        Ok(object.map_or(0, |object| hand_out(unsafe { vm().heap.slots().take(Hold::Fleeting, Some(thread.obj(object).ptr())) })))
     }
 
     pub(super) fn delete_global(_thread, reference: usize) {

@@ -22,8 +22,7 @@ pub(crate) static FUNCTION_TABLE: OnceLock<fn() -> usize> = OnceLock::new();
 pub(crate) struct Environment {
     functions: Cell<usize>,
     carrier: *const Carrier,
-    /// Critical sections that are open.
-    pub(crate) critical_depth: Cell<u32>,
+
     /// The floating-point mode that a program's C code last left the thread in, unless that is Java's.
     float_mode: Cell<Option<FloatMode>>,
     pub(crate) frames: LocalFrames,
@@ -35,13 +34,7 @@ impl Environment {
         let carrier = thread.carrier();
         let own = carrier.foreign.get_or_init(|| {
             let functions = Cell::new(FUNCTION_TABLE.get().expect("it is set before the VM is created")());
-            Box::new(Environment {
-                functions,
-                carrier,
-                critical_depth: Cell::default(),
-                float_mode: Cell::default(),
-                frames: LocalFrames::default(),
-            })
+            Box::new(Environment { functions, carrier, float_mode: Cell::default(), frames: LocalFrames::default() })
         });
         debug_assert!(own.is::<Environment>());
         // SAFETY: nothing else sets that field.
@@ -111,7 +104,7 @@ pub(crate) struct Callee {
 pub(crate) struct InC<'t> {
     thread: &'t mut Thread,
     environment: &'t Environment,
-    outer_critical_depth: u32,
+
     may_change_mode: bool,
 }
 
@@ -122,10 +115,10 @@ impl<'t> InC<'t> {
     pub(crate) unsafe fn begin(thread: &'t mut Thread, callee: Callee) -> InC<'t> {
         // SAFETY: a thread that is in C stays on its carrier.
         let environment = unsafe { Environment::at(env_of(thread)) };
-        let outer_critical_depth = environment.critical_depth.take();
+
         // SAFETY: C reaches the heap only through JNI, which makes the thread run first.
         unsafe { thread.leave_running() };
-        InC { thread, environment, outer_critical_depth, may_change_mode: environment.resume_float_mode(callee) }
+        InC { thread, environment, may_change_mode: environment.resume_float_mode(callee) }
     }
 
     #[inline(always)]
@@ -138,10 +131,8 @@ impl<'t> InC<'t> {
         if self.may_change_mode {
             self.environment.suspend_float_mode();
         }
-        if self.environment.critical_depth.replace(self.outer_critical_depth) == 0 {
-            // SAFETY: it stands aside, as C left no critical section open.
-            unsafe { self.thread.enter_running() };
-        }
+        // SAFETY: it stands aside.
+        unsafe { self.thread.enter_running() };
         self.environment.frames.close(self.thread);
     }
 }

@@ -90,11 +90,11 @@ extern "C" fn JVM_CurrentTimeMillis(_: Env, _class: usize) -> i64 {
     milliseconds_since_epoch()
 }
 
-/// For RMI's distributed collector: the milliseconds since this function first saw the latest full collection.
+/// For RMI's distributed collector: the milliseconds since this function first saw the latest marking.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
     static SEEN: parking_lot::Mutex<(u64, i64)> = parking_lot::Mutex::new((0, 0));
-    let (count, now) = (vm().heap.stats().full_collections, vm().started.elapsed().as_millis() as i64);
+    let (count, now) = (vm().heap.markings(), vm().started.elapsed().as_millis() as i64);
     let mut seen = SEEN.lock();
     if count != seen.0 {
         *seen = (count, now);

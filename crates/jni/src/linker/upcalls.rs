@@ -17,7 +17,6 @@ use parking_lot::Mutex;
 use super::{Place, Results, places};
 use crate::entry::{Entered, serving};
 use crate::env::invoke_with;
-use crate::environment::Environment;
 
 pub(crate) const LINKER: Table = natives!("jdk/internal/foreign/abi/UpcallLinker" {
     "registerNatives" => nothing,
@@ -107,8 +106,8 @@ unsafe extern "C" fn serve(
     };
     let mut thread = Thread::current().unwrap_or_else(|| float_mode::in_standard(attach));
     // SAFETY: the thread is the calling one, which is in C code.
-    let entered = unsafe { Entered::new(thread.as_mut(), Environment::of(thread.as_ref())) };
-    let result = serving(entered.thread, entered.environment, call);
+    let entered = unsafe { Entered::new(thread.as_mut()) };
+    let result = serving(entered.thread, call);
     entered.return_to_c();
 
     // SAFETY: `enter` has made room.

@@ -105,7 +105,7 @@ fn identity_hash_code(thread: &mut Thread, object: Option<Local>) -> i32 {
 
 pub fn collect_garbage(thread: &mut Thread) {
     if !flags().disable_explicit_gc {
-        gc::collect_garbage(thread, "System.gc()");
+        gc::collect_explicitly(thread, "System.gc()");
     }
 }
 

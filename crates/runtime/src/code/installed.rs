@@ -1,6 +1,6 @@
 //! Compiled code: what the compiler hands over, and its life from installation to being freed.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use jvm_heap::{Slot, Visitor};
@@ -67,7 +67,8 @@ pub struct Code {
     retired: AtomicBool,
     /// Its assumptions are false: its frames must deoptimise.
     invalid: AtomicBool,
-    on_stack: AtomicBool,
+    /// The last of the [`VISITS`] that found a frame of it.
+    last_visit: AtomicU64,
     /// A weak slot for an array of its constants and its classes' mirrors. A frozen frame refers to that, and so keeps the
     /// code and all that it needs.
     keeper: OnceLock<Global>,
@@ -84,6 +85,8 @@ pub enum InstallError {
 pub(crate) struct CodeCache {
     memory: CodeMemory,
     all: Mutex<Vec<Arc<Code>>>,
+    /// How much has been retired since the last sweep.
+    newly_retired: AtomicUsize,
 }
 
 pub(crate) static CODE_CACHE: LazyLock<CodeCache> = LazyLock::new(CodeCache::default);
@@ -114,9 +117,9 @@ pub unsafe fn install(
         return Err(InstallError::Outdated);
     }
     let start = cache.memory.add(machine_code, relocate).ok_or(InstallError::CodeCacheFull)?;
-    let [retired, invalid, on_stack] = [false; 3].map(AtomicBool::new);
+    let ([retired, invalid], last_visit) = ([false; 2].map(AtomicBool::new), AtomicU64::new(0));
     let keeper = OnceLock::new();
-    let code = Arc::new(Code { compilation, start, size: machine_code.len(), retired, invalid, on_stack, keeper });
+    let code = Arc::new(Code { compilation, start, size: machine_code.len(), retired, invalid, last_visit, keeper });
     cache.memory.set_owner(start, code.size, Arc::as_ptr(&code));
     cache.all.lock().push(code.clone());
     hierarchy.register(&code);
@@ -172,6 +175,7 @@ impl Code {
         if self.retired.swap(true, Ordering::Relaxed) {
             return false;
         }
+        CODE_CACHE.newly_retired.fetch_add(1, Ordering::Relaxed);
         compiled.retain(|code| !std::ptr::eq(&**code, self));
         if self.compilation.osr_pc.is_none() {
             method.set_compiled_entry(None);
@@ -194,7 +198,8 @@ impl Code {
 
     /// A collection found a frame of this code, which therefore keeps its constants and classes alive.
     pub(crate) fn visit_active(&self, visitor: &mut dyn Visitor) {
-        if !self.on_stack.swap(true, Ordering::Relaxed) && visitor.is_full() && visitor.is_marking() {
+        let visit = VISITS.load(Ordering::Relaxed);
+        if self.last_visit.swap(visit, Ordering::Relaxed) != visit && visitor.is_marking() {
             let keeper = self.keeper.get().map(Global::slot);
             self.constants().chain(keeper).for_each(|slot| visitor.wide(slot.address() as *mut usize));
             self.classes().for_each(|class| class.visit_mirror(visitor));
@@ -237,14 +242,23 @@ impl Code {
 }
 
 impl CodeCache {
-    /// After a collection, with the world still stopped: frees the code that can never run again.
-    pub(crate) fn sweep(&self, full: bool) {
-        self.all.lock().retain(|code| {
+    /// After a collection, with the world still stopped: frees the code that can never run again. After a marking that is also
+    /// the code whose constants or classes have died. Otherwise it looks only once there is enough to find.
+    pub(crate) fn sweep(&self, after_marking: bool) {
+        const LEAST_RETIRED_SHARE: usize = 64;
+        let mut all = self.all.lock();
+        if !after_marking && self.newly_retired.load(Ordering::Relaxed) <= all.len() / LEAST_RETIRED_SHARE {
+            return;
+        }
+        self.newly_retired.store(0, Ordering::Relaxed);
+        all.retain(|code| {
             let is_frozen = code.keeper.get().is_some_and(|keeper| !keeper.is_cleared());
-            if code.on_stack.swap(false, Ordering::Relaxed) || is_frozen {
+            if code.last_visit.load(Ordering::Relaxed) == VISITS.load(Ordering::Relaxed) || is_frozen {
                 return true;
             }
-            if full && (code.constants().any(|slot| slot.get().is_none()) || code.classes().any(|c| c.is_dead())) {
+            if after_marking
+                && (code.constants().any(|slot| slot.get().is_none()) || code.classes().any(|c| c.is_dead()))
+            {
                 code.retire();
             }
             if code.is_retired() {
@@ -258,6 +272,14 @@ impl CodeCache {
     pub(crate) fn select(&self, wanted: impl Fn(&Code) -> bool) -> Vec<Arc<Code>> {
         self.all.lock().iter().filter(|code| wanted(code)).cloned().collect()
     }
+}
+
+/// Counts the times that the collector has gone through all stacks.
+static VISITS: AtomicU64 = AtomicU64::new(0);
+
+/// The collector is about to go through all stacks.
+pub(crate) fn begin_visit() {
+    VISITS.fetch_add(1, Ordering::Relaxed);
 }
 
 /// Counts the times that code was invalidated, so that a stack which was not running can tell that it missed one.

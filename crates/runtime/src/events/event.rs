@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jvm_heap::Stats;
+use jvm_heap::{Pause, Stats};
 use jvm_loader::{Loader, Rewritten};
 
 use crate::{ClassRef, FieldRef, Local, MethodRef, Obj, Thread};
@@ -87,10 +87,12 @@ pub enum Why<'a> {
     Unbound { method: MethodRef, symbols: &'a [String] },
 }
 
-/// One garbage collection.
+/// One of the collector's pauses.
 #[derive(Clone, Copy)]
 pub struct CollectionRecord {
-    pub full: bool,
+    pub pause: Pause,
+    /// How long a marking took that the pause has completed, from its beginning.
+    pub marking_time: Option<Duration>,
     pub cause: &'static str,
     /// Since the VM started.
     pub start: Duration,

@@ -1,83 +1,100 @@
-//! When the VM collects, and what it does around a collection.
+//! When the VM collects.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{Duration, Instant};
 
-use jvm_heap::{Collection, ObjPtr, Request};
-use parking_lot::Mutex;
+use jvm_heap::{ObjPtr, Request, Scope, Verdict};
 
-use super::pressure::Pressure;
-use super::references::{SOFT_CLOCK, announce_pending_references, soft_reference_statics};
-use super::roots::Stopped;
-use super::unload::unload;
+use super::background::{self, work_while};
+use super::backlog::{self, Backlog};
+use super::pause::collect;
 use crate::call::STACK_POOL;
-use crate::code::CODE_CACHE;
-use crate::events::CollectionRecord;
-use crate::memory::INTERNED;
-use crate::sync::MovingQueues;
-use crate::{Thread, emit, flags, vm};
+use crate::{Thread, flags, vm};
 
 /// In stress mode, every this many collections one is full.
-const STRESS_FULL_INTERVAL: u32 = 32;
-
-/// How long a thread that finds the heap full waits for the end of another's critical section, which may be waiting for it.
-const PATIENCE_WITH_CRITICAL_SECTIONS: Duration = Duration::from_secs(10);
+const STRESS_FULL_INTERVAL: u32 = 64;
 
 const ALLOCATION: &str = "Allocation Failure";
 
 static STRESS_COLLECTIONS: AtomicU32 = AtomicU32::new(0);
-static PRESSURE: LazyLock<Mutex<Pressure>> = LazyLock::new(Mutex::default);
 
 /// A full collection. The cause is for logs and notifications, in HotSpot's words.
 pub fn collect_garbage(thread: &mut Thread, cause: &'static str) {
     STACK_POOL.freeze_all(thread);
-    thread.stop_the_world(|_, threads| collect(threads, Request { full: true, ..Request::default() }, cause));
+    pause_for(thread, Scope::Full, cause);
 }
 
 /// A full collection that also clears soft references: the last resort before an `OutOfMemoryError`.
 pub(crate) fn collect_all_garbage(thread: &mut Thread, cause: &'static str) {
     STACK_POOL.freeze_all(thread);
-    thread.stop_the_world(|_, threads| {
-        collect(threads, Request { full: true, clear_soft: true, ..Request::default() }, cause)
-    });
+    pause_for(thread, Scope::Everything, cause);
 }
 
-/// Collects, and makes the `attempt` before any other thread can take the room.
+/// What `System.gc` does: a full collection, or a whole cycle if the options say so.
+pub fn collect_explicitly(thread: &mut Thread, cause: &'static str) {
+    if !flags().explicit_gc_invokes_concurrent {
+        return collect_garbage(thread, cause);
+    }
+    STACK_POOL.freeze_all(thread);
+    // A marking that has begun may have found alive what is dead by now.
+    let earlier = vm().heap.markings();
+    work_while(thread, || vm().heap.is_marking() && vm().heap.markings() == earlier);
+    let earlier = vm().heap.markings();
+    pause_for(thread, Scope::Cycle, cause);
+    work_while(thread, || vm().heap.markings() == earlier);
+}
+
+/// Has a cycle begin, unless one is about to mark anyway.
+pub(crate) fn ask_for_cycle(thread: &mut Thread, cause: &'static str) {
+    if !vm().heap.expects_marking() {
+        pause_for(thread, Scope::Cycle, cause);
+    }
+    if !background::has_thread() {
+        work_while(thread, || vm().heap.expects_marking());
+    }
+}
+
+pub(super) fn pause_for(thread: &mut Thread, scope: Scope, cause: &'static str) {
+    thread.stop_the_world(|_, threads| collect(threads, Request { scope, ..Request::default() }, cause));
+}
+
+/// Collects, and makes the `attempt` before any other thread can take the room. While a cycle or the program's finalizers
+/// may make room, only this thread waits for that.
 pub(crate) fn collect_and_retry(
     thread: &mut Thread,
-    request: Request,
+    mut request: Request,
     attempt: impl Fn(&Thread) -> Option<ObjPtr>,
 ) -> Option<ObjPtr> {
     if thread.stack.out_of_memory.get() {
         return None;
     }
-    let overdue = || vm().heap.allocate_overdue(request.needed, request.pinned);
-    if forbids_moving(thread) {
-        return overdue();
-    }
-    let start = Instant::now();
+    let mut backlog = Backlog::default();
     loop {
-        let (memory, is_put_off) = thread.stop_the_world(|own, threads| {
+        request.has_backlog = backlog::awaits_finalizers();
+        let outcome = thread.stop_the_world(|own, threads| {
             // Another thread may have collected while this one waited its turn.
             if let Some(memory) = attempt(own) {
-                return (Some(memory), false);
+                return Ok(memory);
             }
-            match collect(threads, request, ALLOCATION) {
-                Some(collection) => (collection.satisfied.then(|| attempt(own)).flatten(), false),
-                None => (overdue(), true),
-            }
+            let collection = collect(threads, request, ALLOCATION);
+            (collection.verdict == Verdict::Fits).then(|| attempt(own)).flatten().ok_or(collection)
         });
-        if memory.is_some() || !is_put_off || start.elapsed() > PATIENCE_WITH_CRITICAL_SECTIONS {
-            return memory;
+        let collection = match outcome {
+            Ok(memory) => return Some(memory),
+            Err(collection) => collection,
+        };
+        if collection.verdict == Verdict::Wait {
+            let cycles = vm().heap.finished_cycles();
+            work_while(thread, || vm().heap.finished_cycles() == cycles && !vm().heap.has_room_for(request));
+            if !vm().heap.has_room_for(request) {
+                backlog::wait_for_finalizers(thread);
+            } else if let Some(memory) = attempt(thread) {
+                return Some(memory);
+            }
+            request.waits += 1;
+        } else if !backlog.wait_if_it_shrinks(thread, collection.after) {
+            return None;
         }
-        thread.aside(|| std::thread::sleep(Duration::from_millis(1)));
     }
-}
-
-/// Whether the thread is in the VM while its C code holds the address of an array, which JNI forbids.
-fn forbids_moving(thread: &Thread) -> bool {
-    thread.carrier().raw_addresses.get() != 0
 }
 
 /// In stress mode, counts an allocation and collects if it is time.
@@ -90,40 +107,7 @@ pub(crate) fn stress_point(thread: &mut Thread) {
     let (count, end) = thread.carrier().stress.get();
     thread.carrier().stress.set(((count + 1) % interval, end));
     if count + 1 == interval {
-        let full = STRESS_COLLECTIONS.fetch_add(1, Ordering::Relaxed) % STRESS_FULL_INTERVAL == 1;
-        thread.stop_the_world(|_, threads| collect(threads, Request { full, ..Request::default() }, ALLOCATION));
+        let is_full = STRESS_COLLECTIONS.fetch_add(1, Ordering::Relaxed) % STRESS_FULL_INTERVAL == 1;
+        pause_for(thread, if is_full { Scope::Full } else { Scope::Young }, ALLOCATION);
     }
-}
-
-/// `None` means that a critical section has put the collection off.
-pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str) -> Option<Collection> {
-    let vm = vm();
-    threads.iter().for_each(|thread| thread.with_open_tlab(|tlab| vm.heap.retire(tlab)));
-    if threads.iter().any(|thread| forbids_moving(thread)) {
-        return None;
-    }
-    let (start, before) = (vm.started.elapsed(), vm.heap.stats());
-    let pressure = (!request.full).then(|| PRESSURE.lock().cause(&before)).flatten();
-    let (request, cause) = pressure.map_or((request, cause), |cause| (Request { full: true, ..request }, cause));
-    let mut world = Stopped { threads, queues: MovingQueues::take(), dead: Vec::new() };
-    // SAFETY: every thread is stopped, with its buffer retired.
-    let collection = unsafe { vm.heap.collect(request, &mut world) };
-    drop(world.queues);
-    CODE_CACHE.sweep(collection.full);
-    if collection.full {
-        PRESSURE.lock().collected_all();
-        jvm_sys::allocator::fill_reserve();
-        INTERNED.sweep();
-        unload(&world.dead);
-    }
-    if collection.pending {
-        announce_pending_references();
-    }
-    let (full, end, after) = (collection.full, vm.started.elapsed(), vm.heap.stats());
-    if let Some(statics) = soft_reference_statics() {
-        statics.set(&SOFT_CLOCK, end.as_millis() as i64);
-    }
-    tracing::debug!(full, before = before.used, after = after.used, pause = ?collection.pause, "collected");
-    emit!(Collected { record: &CollectionRecord { full, cause, start, end, before, after }, threads });
-    Some(collection)
 }

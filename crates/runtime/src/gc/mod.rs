@@ -1,12 +1,18 @@
 //! The VM's side of garbage collection.
 
+mod background;
+mod backlog;
 mod collect;
+mod idle;
+mod pause;
 mod pressure;
 mod references;
 mod roots;
 mod unload;
 
-pub use collect::collect_garbage;
-pub(crate) use collect::{collect, collect_all_garbage, collect_and_retry, stress_point};
+pub(crate) use background::help_cycle;
+pub(crate) use collect::{ask_for_cycle, collect_all_garbage, collect_and_retry, stress_point};
+pub use collect::{collect_explicitly, collect_garbage};
+pub(crate) use pause::collect;
 pub(crate) use references::SOFT_REFERENCE;
 pub use references::{has_pending_references, take_pending_references, wait_for_pending_references};

@@ -1,8 +1,8 @@
 //! Collecting for the sake of what lies outside the heap.
 //!
 //! A small object can hold a descriptor or much native memory, which its cleaner releases once a collection finds it
-//! dead. If it has been promoted that takes a full collection, and a calm program may not fill old space for days. So
-//! both are measured as young collections go by, and a collection is made a full one when either has doubled.
+//! dead. If it has been promoted that takes a cycle, and a calm program may not fill old space for days. So
+//! both are measured as young collections go by, and a cycle begins when either has doubled.
 
 use std::time::{Duration, Instant};
 
@@ -14,23 +14,26 @@ const SAMPLING_PERIOD: Duration = Duration::from_millis(10);
 /// How long cleaners are given to release what a collection has found.
 const CLEANING_TIME: Duration = Duration::from_millis(100);
 
-/// The least growth that is worth a full collection.
+/// The least growth that is worth a cycle.
 const LEAST_MEMORY: usize = 128 << 20;
+
+/// The heap's own tables take about this part of its size.
+const TABLE_SHARE: usize = 32;
 
 const LEAST_DESCRIPTORS: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct Pressure {
     next_sample: Option<Instant>,
-    /// Whether the last full collection was for native memory, which `malloc` may not have given back since.
+    /// Whether the last cycle was for native memory, which `malloc` may not have given back since.
     awaits_trimming: bool,
-    /// The least of each that has been seen since the last full collection.
+    /// The least of each that has been seen since the last marking.
     least_memory: Option<usize>,
     least_descriptors: Option<usize>,
 }
 
 impl Pressure {
-    /// Before a young collection: the cause for making it a full one, if there is any.
+    /// Before a young collection: the cause for beginning a cycle, if there is any.
     pub(crate) fn cause(&mut self, heap: &Stats) -> Option<&'static str> {
         let now = Instant::now();
         if self.next_sample.is_some_and(|due| now < due) {
@@ -43,7 +46,7 @@ impl Pressure {
         if std::mem::take(&mut self.awaits_trimming) {
             allocator::trim();
         }
-        let in_heap = heap.eden.committed + 2 * heap.survivor.committed + heap.old.used + heap.pinned.used;
+        let in_heap = heap.resident + heap.resident / TABLE_SHARE + heap.pinned.used;
         let native = allocator::resident_size()?.saturating_sub(in_heap);
         let least = lower(&mut self.least_memory, native);
         self.awaits_trimming = native > least + least.max(LEAST_MEMORY);
@@ -69,7 +72,7 @@ fn lower(least: &mut Option<usize>, value: usize) -> usize {
     *least.insert(least.map_or(value, |least| least.min(value)))
 }
 
-/// How many descriptors may be open before a full collection, if `least` were. The mark is at most half way to the
+/// How many descriptors may be open before a cycle, if `least` were. The mark is at most half way to the
 /// limit, but not so close that a program which really needs nearly all would do nothing but collect.
 fn descriptor_mark(least: usize, limit: usize) -> usize {
     least + least.max(LEAST_DESCRIPTORS).min(limit.saturating_sub(least) / 2).max(limit.min(least) / 32)

@@ -1,10 +1,12 @@
 //! The VM's side of `java.lang.ref`.
 
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Instant;
 
 use jvm_heap::ObjPtr;
 use parking_lot::{Condvar, Mutex};
 
+use super::idle;
 use crate::{KnownClass, KnownField, Local, Obj, Thread, vm};
 
 pub(crate) static SOFT_REFERENCE: KnownClass = KnownClass::new("java/lang/ref/SoftReference");
@@ -16,7 +18,7 @@ pub(super) static SOFT_TIMESTAMP: KnownField<i64> = KnownField::new(&SOFT_REFERE
 
 /// The `Reference`s that wait for the library's handler thread.
 pub(super) static PENDING_REFERENCES: AtomicU32 = AtomicU32::new(0);
-static PENDING_LOCK: Mutex<()> = Mutex::new(());
+static LAST_NOTIFICATION: Mutex<Option<Instant>> = Mutex::new(None);
 static PENDING_GREW: Condvar = Condvar::new();
 
 pub fn has_pending_references(_: &Thread) -> bool {
@@ -29,9 +31,22 @@ pub fn take_pending_references(thread: &Thread) -> Option<Local> {
     Some(thread.local(unsafe { Obj::new(head) }))
 }
 
+/// Meanwhile the thread watches whether the program is idle.
 pub fn wait_for_pending_references(thread: &mut Thread) {
-    let is_empty = |(): &mut ()| PENDING_REFERENCES.load(Ordering::Relaxed) == 0;
-    thread.aside(|| PENDING_GREW.wait_while(&mut PENDING_LOCK.lock(), is_empty));
+    let is_empty = |_: &mut Option<Instant>| PENDING_REFERENCES.load(Ordering::Relaxed) == 0;
+    loop {
+        idle::look(thread);
+        if !thread.aside(|| {
+            PENDING_GREW.wait_while_for(&mut LAST_NOTIFICATION.lock(), is_empty, idle::WATCH_PERIOD).timed_out()
+        }) {
+            return;
+        }
+    }
+}
+
+/// When a collection last left references for the library.
+pub(super) fn last_notification() -> Option<Instant> {
+    *LAST_NOTIFICATION.lock()
 }
 
 /// Before the library is up, the class may be missing or half made.
@@ -42,6 +57,6 @@ pub(super) fn soft_reference_statics() -> Option<Obj<'static>> {
 }
 
 pub(super) fn announce_pending_references() {
-    let _lock = PENDING_LOCK.lock();
+    *LAST_NOTIFICATION.lock() = Some(Instant::now());
     PENDING_GREW.notify_all();
 }

@@ -1,13 +1,32 @@
-//! Freeing the classes and loaders that a collection has found dead.
+//! Freeing the classes and loaders that a marking has found dead.
+//!
+//! The pause only makes them impossible to find. Taking them out of every profile, and then freeing their records, can be
+//! done beside the program.
 
 use std::sync::atomic::Ordering;
 
-use crate::link::{LOADERS, archive};
-use crate::meta::{CLASSES, free_record};
-use crate::{ClassRef, code, vm};
+use parking_lot::Mutex;
 
-/// After a full collection, with the world stopped and dead code freed: frees the classes and loaders that it found dead.
-pub(crate) fn unload(dead: &[ClassRef]) {
+use crate::link::{LOADERS, archive};
+use crate::meta::{CLASSES, free_record, revoke_ids};
+use crate::{ClassRef, Thread, code, vm};
+
+/// How many classes a slice of work deals with.
+const SLICE: usize = 32;
+
+struct Graveyard {
+    dead: Vec<ClassRef>,
+    /// The living classes whose profiles may still name a dead one.
+    uncleaned: Vec<ClassRef>,
+    /// Whether every thread has stopped since the profiles were clean, and so has forgotten what it read there.
+    is_forgotten: bool,
+}
+
+static GRAVEYARD: Mutex<Graveyard> =
+    Mutex::new(Graveyard { dead: Vec::new(), uncleaned: Vec::new(), is_forgotten: false });
+
+/// After a marking, with the world stopped and dead code freed.
+pub(super) fn unlink(dead: &[ClassRef]) {
     if let Some(archive) = archive() {
         archive.classes_unloaded(dead);
     }
@@ -22,14 +41,56 @@ pub(crate) fn unload(dead: &[ClassRef]) {
         return;
     }
     code::leave_hierarchy(dead);
-    let living = classes.permanent.iter().chain(&classes.unloadable);
-    for method in
-        living.flat_map(|&class| class.later_versions().into_iter().chain([class])).flat_map(ClassRef::methods)
-    {
-        method.profile().inspect(|profile| profile.forget_dead_classes());
+    for class in dead.iter().copied().flat_map(all_versions) {
+        revoke_ids(class);
     }
-    for &class in dead {
-        // SAFETY: no object, frame, code, profile or live class refers to the class any more.
-        class.later_versions().into_iter().chain([class]).for_each(|version| unsafe { free_record(version) });
+    let graveyard = &mut *GRAVEYARD.lock();
+    graveyard.dead.extend(dead);
+    graveyard.uncleaned = classes.permanent.iter().chain(&classes.unloadable).copied().collect();
+    graveyard.is_forgotten = false;
+}
+
+/// Takes note of a pause, and does all that is left in it if it `must_finish`.
+pub(super) fn at_pause(must_finish: bool) {
+    let graveyard = &mut *GRAVEYARD.lock();
+    while must_finish && graveyard.clean_some() {}
+    graveyard.is_forgotten = graveyard.uncleaned.is_empty();
+    while must_finish && graveyard.free_some() {}
+}
+
+/// Does a slice of the work, and says whether there was any.
+pub(super) fn advance(thread: &mut Thread) -> bool {
+    let mut graveyard = GRAVEYARD.lock();
+    if graveyard.dead.is_empty() {
+        return false;
     }
+    if !graveyard.clean_some() && !graveyard.free_some() {
+        drop(graveyard);
+        thread.stop_the_world(|_, _| at_pause(false));
+    }
+    true
+}
+
+impl Graveyard {
+    fn clean_some(&mut self) -> bool {
+        let classes = self.uncleaned.split_off(self.uncleaned.len().saturating_sub(SLICE));
+        for method in classes.iter().copied().flat_map(all_versions).flat_map(ClassRef::methods) {
+            method.profile().inspect(|profile| profile.forget_dead_classes());
+        }
+        !classes.is_empty()
+    }
+
+    fn free_some(&mut self) -> bool {
+        let count = if self.is_forgotten { SLICE } else { 0 };
+        let classes = self.dead.split_off(self.dead.len().saturating_sub(count));
+        for version in classes.iter().copied().flat_map(all_versions) {
+            // SAFETY: no object, frame, code, profile, id or live class refers to the class any more.
+            unsafe { free_record(version) };
+        }
+        !classes.is_empty()
+    }
+}
+
+fn all_versions(class: ClassRef) -> impl Iterator<Item = ClassRef> {
+    class.later_versions().into_iter().chain([class])
 }

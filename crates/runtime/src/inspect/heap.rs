@@ -1,6 +1,6 @@
 //! Looking at the whole heap, for heap dumps and histograms.
 
-use jvm_heap::{ObjPtr, Request, Visitor};
+use jvm_heap::{Hold, ObjPtr, Request, Scope, Visitor};
 
 use crate::call::STACK_POOL;
 use crate::{Obj, Thread, gc, vm};
@@ -31,7 +31,7 @@ pub(crate) struct Gather<'t>(pub(crate) Vec<Obj<'t>>);
 pub fn inspect_heap<R>(thread: &mut Thread, inspect: impl FnOnce(&Inspection<'_>) -> R) -> R {
     STACK_POOL.freeze_all(thread);
     thread.stop_the_world(|own, threads| {
-        gc::collect(threads, Request { full: true, ..Request::default() }, "Heap Inspection Initiated GC");
+        gc::collect(threads, Request { scope: Scope::Full, ..Request::default() }, "Heap Inspection Initiated GC");
 
         inspect(&Inspection { own, threads })
     })
@@ -46,7 +46,7 @@ impl<'t> Inspection<'t> {
     /// The objects that JNI's global references and the VM's own keep alive.
     pub fn global_roots(&self) -> Vec<Obj<'t>> {
         let mut gather = Gather(Vec::new());
-        vm().heap.slots().for_each_strong(|slot| gather.wide(slot));
+        vm().heap.slots().for_each(Hold::Strong, |slot| gather.wide(slot));
         gather.0
     }
 
@@ -75,10 +75,6 @@ impl Visitor for Gather<'_> {
     fn narrow(&mut self, slot: *mut u32) {
         // SAFETY: as above.
         self.0.extend(unsafe { ObjPtr::decode(*slot).map(|object| Obj::new(object)) });
-    }
-
-    fn is_full(&self) -> bool {
-        false
     }
 
     fn is_marking(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Reading objects of any class, with no knowledge of their layout and without running Java code.
 
-use jvm_heap::{Strength, Visitor};
+use jvm_heap::{Hold, Strength, Visitor};
 
 use super::heap::Gather;
 use crate::meta::CLASSES;
@@ -32,7 +32,7 @@ pub fn for_each_root<'t>(threads: &[&'t Thread], mut visit: impl FnMut(Root<'t>,
     let permanent = CLASSES.lock().permanent.clone();
     permanent.into_iter().for_each(|class| visit(Root::Class, any.mirror_obj(class)));
     let (mut gather, mut globals) = (Gather(Vec::new()), Vec::new());
-    vm().heap.slots().for_each_strong(|slot| {
+    vm().heap.slots().for_each(Hold::Strong, |slot| {
         gather.wide(slot);
         globals.extend(gather.0.pop().map(|object| (slot as usize, object)));
     });

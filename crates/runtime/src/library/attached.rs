@@ -98,6 +98,17 @@ fn native_stack(usual: usize, most: usize) -> (usize, usize) {
         .map_or((usual, here), |range| ((here - range.start).min(most), range.end))
 }
 
+/// Starts a thread that runs no Java code and has no `java.lang.Thread`, and says whether that worked.
+pub(crate) fn spawn_vm_thread(name: &str, body: fn(&mut Thread)) -> bool {
+    const STACK_SIZE: usize = 256 << 10;
+    let wakeup = Wakeup::take();
+    let has_started = spawn_attached(name, STACK_SIZE, wakeup, body).is_some();
+    if !has_started {
+        Wakeup::give_back(wakeup);
+    }
+    has_started
+}
+
 /// Starts an OS thread with the stacks for this `-Xss`, and runs `body` on it once it is attached.
 pub(super) fn spawn_attached(
     name: &str,

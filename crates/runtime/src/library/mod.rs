@@ -9,6 +9,7 @@ mod main_method;
 mod threads;
 
 pub use attached::Attached;
+pub(crate) use attached::spawn_vm_thread;
 pub use boot::{Parts, create, create_bare};
 pub use census::{Census, Counts, census};
 pub use exit::{prepare_to_halt, shut_down};

@@ -89,7 +89,8 @@ struct Constants {
 
 static CONSTANTS: PerClass<Constants> = PerClass::new();
 
-pub(super) fn linkage(class: &Class) -> MutexGuard<'_, Linkage> {
+pub(super) fn linkage(class: &ClassRef) -> MutexGuard<'_, Linkage> {
+    class.note_change();
     CONSTANTS.of(class).linkage.lock()
 }
 
@@ -180,7 +181,13 @@ pub fn peek_constant(from: ClassRef, index: u16) -> Option<Slot> {
 
 /// What this method's `invokedynamic` at `pc` has been linked to.
 pub fn peek_dynamic(caller: MethodRef, pc: Pc) -> Option<Linked> {
-    linkage(caller.origin()).calls.get(&LinkSite::Instruction { method: caller.index() as u16, pc }).copied()
+    CONSTANTS
+        .get(caller.origin())?
+        .linkage
+        .lock()
+        .calls
+        .get(&LinkSite::Instruction { method: caller.index() as u16, pc })
+        .copied()
 }
 
 /// The type of the value that `ldc` pushes for a constant.

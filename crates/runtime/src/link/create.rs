@@ -81,12 +81,12 @@ fn allocate_mirror(
 /// Zeroed memory, where the last run had the mirror if that can be. The caller formats it before it next polls.
 fn allocate_mirror_memory(thread: &mut Thread, fingerprint: Option<Fingerprint>, size: usize) -> Result<ObjPtr> {
     let Some((archive, fingerprint)) = archive().zip(fingerprint) else {
-        return memory::allocate_memory(thread, size, true);
+        return memory::allocate_pinned(thread, size);
     };
     let wanted = archive.earlier_place(Space::Mirrors, fingerprint, size);
     let placed = wanted.and_then(|place| vm().heap.allocate_reserved(Space::Mirrors.base() + place, size));
     placed.inspect(|_| thread.carrier().usage.granted.update(|granted| granted.wrapping_add(size)));
-    let memory = placed.map_or_else(|| memory::allocate_memory(thread, size, true), Ok)?;
+    let memory = placed.map_or_else(|| memory::allocate_pinned(thread, size), Ok)?;
     archive.placed(Space::Mirrors, fingerprint, memory.address() - Space::Mirrors.base(), size);
     Ok(memory)
 }
@@ -100,8 +100,10 @@ fn attach_mirror(thread: &Thread, class: ClassRef, mirror: Local, fields: Option
     object.set(&VM_CLASS, class.compact() as i32);
     object.set_ref(&MIRROR_LOADER, loader_object(thread, class.definition().loader()));
     object.set_ref(&MIRROR_MODULE, module_object(thread, class.definition().module()));
+
     if let Some(component) = class.component().map(|component| thread.mirror_obj(component)) {
         object.set_ref(&COMPONENT_TYPE, Some(component));
+
         object.set_ref(&PROTECTION_DOMAIN, component.get_ref(&PROTECTION_DOMAIN));
     }
     if release().mirrors_hold_modifiers {

@@ -64,7 +64,7 @@ pub fn class_for_descriptor(
 /// Defines a class. A handle in the current scope keeps it loaded.
 pub fn define_class(thread: &mut Thread, loader: &Loader, definition: Definition<'_>) -> Result<ClassRef> {
     if CLASSES.lock().wants_unloading() {
-        upward::collect_garbage(thread, "Metadata GC Threshold");
+        upward::ask_for_cycle(thread, "Metadata GC Threshold");
     }
     make_room_for_class(thread, definition.bytes.len())?;
     let Definition { name, bytes, source, protection_domain, hidden, author } = definition;

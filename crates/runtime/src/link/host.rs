@@ -115,6 +115,7 @@ impl Host for Thread {
         class.published.store(true, Ordering::Relaxed);
         if let Some(component) = class.component() {
             component.array.store(class.compact(), Ordering::Release);
+            component.note_change();
         } else if definition.hidden().is_none_or(|hidden| hidden.strong) {
             self.class_initiated(definition.loader(), definition)?;
         }

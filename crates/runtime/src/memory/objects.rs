@@ -1,6 +1,6 @@
 //! Allocating objects and arrays.
 
-use jvm_heap::{ObjPtr, Request, layout};
+use jvm_heap::{ObjPtr, Request, ShapeKind, layout};
 
 use crate::throw::NEGATIVE_ARRAY_SIZE;
 use crate::{BasicType, ClassRef, Local, Obj, Result, Thread, emit, flags, meta, throw, upward, vm};
@@ -10,7 +10,7 @@ const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
 
 /// Allocates a zeroed instance of a class that is initialised, or being initialised.
 pub fn new_object(thread: &mut Thread, class: ClassRef) -> Result<Local> {
-    assert!(!class.is_array() && class.shape().kind != jvm_heap::ShapeKind::Mirror, "{class:?} needs a size");
+    assert!(!class.is_array() && class.shape().kind != ShapeKind::Mirror, "{class:?} needs a size");
     let object = allocate_object(thread, class, class.instance_size(), 0)?;
     if class.is_loader {
         emit!(LoaderAllocated { thread, object: thread.obj(object) });
@@ -96,31 +96,36 @@ fn allocate_object(thread: &mut Thread, class: ClassRef, size: usize, length: u3
     }
     // Until the object exists, nothing else may be keeping its class loaded.
     thread.mirror(class);
-    let memory = allocate_memory(thread, size, false)?;
+    let has_references = class.shape().kind != ShapeKind::PrimitiveArray;
+    let attempt = |thread: &Thread| thread.with_open_tlab(|tlab| vm().heap.allocate(tlab, size, has_references));
+    let memory = allocate_memory(thread, Request { needed: size, ..Request::default() }, &attempt)?;
     // SAFETY: the heap has just handed the memory out.
     Ok(thread.local(unsafe { format_object(memory, class, length) }))
 }
 
-/// Zeroed memory, which the caller formats before it next polls.
+/// Zeroed memory that never moves, which the caller formats before it next polls.
+pub(crate) fn allocate_pinned(thread: &mut Thread, size: usize) -> Result<ObjPtr> {
+    allocate_memory(thread, Request { needed: size, pinned: true, ..Request::default() }, &|_| {
+        vm().heap.allocate_pinned(size)
+    })
+}
+
 #[cold]
-pub(crate) fn allocate_memory(thread: &mut Thread, size: usize, pinned: bool) -> Result<ObjPtr> {
+fn allocate_memory(
+    thread: &mut Thread,
+    request: Request,
+    attempt: &dyn Fn(&Thread) -> Option<ObjPtr>,
+) -> Result<ObjPtr> {
     if flags().gc_stress_interval != 0 {
         upward::stress_point(thread);
     }
-    let attempt = |thread: &Thread| {
-        if pinned {
-            vm().heap.allocate_pinned(size)
-        } else {
-            thread.with_open_tlab(|tlab| vm().heap.allocate(tlab, size))
-        }
-    };
-    let request = Request { full: false, clear_soft: false, needed: size, pinned };
+    upward::help_cycle(thread);
     let mut memory = attempt(thread).or_else(|| upward::collect_and_retry(thread, request, attempt));
     if memory.is_none() && upward::freeze_for_room(thread) {
         memory = upward::collect_and_retry(thread, request, attempt);
     }
     if memory.is_some() {
-        thread.carrier().usage.granted.update(|granted| granted.wrapping_add(size));
+        thread.carrier().usage.granted.update(|granted| granted.wrapping_add(request.needed));
     }
     memory.ok_or_else(|| throw::out_of_memory(thread, "Java heap space"))
 }

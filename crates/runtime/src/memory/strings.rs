@@ -14,29 +14,67 @@ use crate::meta::STRING;
 use crate::object::{CODER, Contents, LATIN1, UTF16, VALUE};
 use crate::{Global, Local, Obj, Result, Thread, release};
 
-/// Weak references to interned strings, by the hash of their contents.
-#[derive(Default)]
-pub(crate) struct InternTable(Mutex<FxHashMap<u64, SmallVec<[Global; 1]>>>);
+/// The table is cut up, so that no thread is long in growing or sweeping it.
+const SHARDS: usize = 64;
+/// A shard is swept when it has grown to twice what the last sweep left, and this.
+const LEAST_GROWTH: usize = 256;
 
-pub(crate) static INTERNED: LazyLock<InternTable> = LazyLock::new(InternTable::default);
+/// Weak references to interned strings.
+pub(crate) struct InternTable([Mutex<Shard>; SHARDS]);
+
+#[derive(Default)]
+struct Shard {
+    /// By the hash of their contents.
+    strings: FxHashMap<u64, SmallVec<[Global; 1]>>,
+    left_by_sweep: usize,
+}
+
+pub(crate) static INTERNED: LazyLock<InternTable> =
+    LazyLock::new(|| InternTable(std::array::from_fn(|_| Mutex::default())));
 
 impl InternTable {
     /// The interned string with these contents. If there is none, `candidate` becomes it.
     fn intern<'t>(&self, thread: &'t Thread, contents: Contents, candidate: Option<Obj<'t>>) -> Option<Obj<'t>> {
         let hash = FxBuildHasher.hash_one(contents);
-        let mut table = self.0.lock();
-        let mut alike = table.get(&hash).into_iter().flatten().filter_map(|string| string.get(thread));
+        let mut shard = self.0[(hash >> 32) as usize % SHARDS].lock();
+        let mut alike = shard.strings.get(&hash).into_iter().flatten().filter_map(|string| string.get(thread));
         if let Some(found) = alike.find(|string| string.contents() == contents) {
             return Some(found);
         }
-        candidate.inspect(|_| table.entry(hash).or_default().push(Global::weak(candidate)))
+        if candidate.is_some() {
+            if shard.strings.len() >= 2 * shard.left_by_sweep + LEAST_GROWTH {
+                shard.sweep();
+            }
+            let alike = shard.strings.entry(hash).or_default();
+            alike.retain(|string| !string.is_cleared());
+            alike.push(Global::fleeting(candidate));
+        }
+        candidate
     }
 
     pub(crate) fn sweep(&self) {
-        self.0.lock().retain(|_, alike| {
+        for shard in &self.0 {
+            shard.lock().sweep();
+        }
+    }
+
+    /// The same, with safepoints in between.
+    pub(crate) fn sweep_politely(&self, thread: &mut Thread) {
+        for shard in &self.0 {
+            shard.lock().sweep();
+            thread.poll();
+        }
+    }
+}
+
+impl Shard {
+    fn sweep(&mut self) {
+        self.strings.retain(|_, alike| {
             alike.retain(|string| !string.is_cleared());
             !alike.is_empty()
         });
+        self.left_by_sweep = self.strings.len();
+        self.strings.shrink_to(4 * self.left_by_sweep + LEAST_GROWTH);
     }
 }
 

@@ -388,6 +388,14 @@ impl Class {
 }
 
 impl ClassRef {
+    /// The barrier for a change in what the class keeps alive. No safepoint may come between the two.
+    pub(crate) fn note_change(self) {
+        if let Some(mirror) = ObjPtr::from_address(self.mirror.load(Ordering::Relaxed)) {
+            // SAFETY: a class keeps its mirror.
+            unsafe { jvm_heap::access::class_changed(mirror) };
+        }
+    }
+
     /// Keeps the class alive. Only for the marking pass.
     pub(crate) fn visit_mirror(self, visitor: &mut dyn Visitor) {
         if !self.is_permanent() {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::class::{CLASS_DETAILS, Class, ClassDetails, ClassRef};
 use super::dispatch::InterfaceTable;
 use super::field::Field;
-use super::ids::revoke_ids;
+
 use super::method::{Method, MethodRef};
 use super::side_tables::forget_record;
 use super::space::{allocate_record, release_record};
@@ -199,10 +199,10 @@ fn shape_of(
 }
 
 /// # Safety
-/// Nothing refers to the record or its methods.
+/// Nothing refers to the record or its methods, and its ids have been revoked.
 pub(crate) unsafe fn free_record(class: ClassRef) {
     let size = class.size as usize;
-    revoke_ids(class);
+
     // SAFETY: the caller's promise.
     unsafe {
         for method in class.methods() {

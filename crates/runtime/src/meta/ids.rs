@@ -76,7 +76,7 @@ fn generation_of(holder: u64) -> u64 {
 }
 
 /// The class is about to be freed.
-pub(super) fn revoke_ids(class: ClassRef) {
+pub(crate) fn revoke_ids(class: ClassRef) {
     if let Some(holder) = HOLDERS.get(number_of(&*class)) {
         holder.fetch_and(u64::MAX << 32, Ordering::AcqRel);
     }

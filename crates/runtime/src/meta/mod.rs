@@ -22,6 +22,7 @@ pub(crate) use create::{RecordPlan, free_record};
 pub use dispatch::INTERFACE_TABLE_OFFSET;
 pub use field::{Field, FieldRef};
 pub use ids::MemberId;
+pub(crate) use ids::revoke_ids;
 pub use known::{CLASS, CLASS_LOADER, KnownClass, MODULE, OBJECT, REFERENCE, STRING, SYSTEM, THREAD, THROWABLE};
 pub(crate) use known::{CLONEABLE, LAUNCHER_HELPER, THREAD_GROUP};
 pub(crate) use loaded::{CLASSES, MIRROR_CLASS, statics_offset};

@@ -192,7 +192,8 @@ impl Site {
 
     /// The first two classes that a dispatched call or a cast saw, with their counts.
     pub fn classes(&self) -> impl Iterator<Item = (ClassRef, u32)> {
-        (0..2).filter_map(|row| Some((self.class(row)?, self.counts[row].load(Relaxed))))
+        (0..2)
+            .filter_map(|row| Some((self.class(row).filter(|class| !class.is_dead())?, self.counts[row].load(Relaxed))))
     }
 
     /// How often it saw any other class.

@@ -1,6 +1,6 @@
 //! References that belong to no thread.
 
-use jvm_heap::Slot;
+use jvm_heap::{Hold, Slot};
 
 use super::obj::Obj;
 use crate::meta::Running;
@@ -19,14 +19,22 @@ pub struct Global(Slot);
 
 impl Global {
     pub fn strong(object: Option<Obj<'_>>) -> Global {
-        // SAFETY: nothing collects while there is an `Obj`.
-        Global(unsafe { vm().heap.slots().strong(object.map(Obj::ptr)) })
+        Global::new(Hold::Strong, object)
     }
 
-    /// A reference that a full collection clears when nothing else keeps the object.
+    /// A reference that a marking clears when nothing else keeps the object.
     pub fn weak(object: Option<Obj<'_>>) -> Global {
+        Global::new(Hold::Weak, object)
+    }
+
+    /// The same, but young collections clear it too.
+    pub fn fleeting(object: Option<Obj<'_>>) -> Global {
+        Global::new(Hold::Fleeting, object)
+    }
+
+    fn new(hold: Hold, object: Option<Obj<'_>>) -> Global {
         // SAFETY: nothing collects while there is an `Obj`.
-        Global(unsafe { vm().heap.slots().weak(object.map(Obj::ptr)) })
+        Global(unsafe { vm().heap.slots().take(hold, object.map(Obj::ptr)) })
     }
 
     #[inline]

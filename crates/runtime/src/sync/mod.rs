@@ -13,7 +13,7 @@ pub use monitor::{
     monitor_enter, monitor_enter_unpinned, monitor_exit, try_monitor_enter, try_monitor_exit, wake_contender,
 };
 pub use park::{interrupt, park, sleep, unpark};
-pub(crate) use queues::MovingQueues;
+
 pub(crate) use requests::serve_after_native;
 pub use requests::{poll_and_serve, resume_thread, stop_thread, suspend_thread};
 pub use virtual_threads::{VIRTUAL_THREAD, take_unblocked};

@@ -1,27 +1,39 @@
 //! The threads that sleep on monitors. An object has queues only while some thread is in one.
 
 use std::collections::VecDeque;
+use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, LazyLock};
 
 use dashmap::{DashMap, Entry};
-use jvm_heap::Visitor;
-use jvm_heap::layout::OBJECT_ALIGNMENT;
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use super::virtual_threads::{Ticket, unblock};
 use crate::thread::{RELEASED, Wakeup};
-use crate::{Obj, Thread};
+use crate::{Global, Obj, Thread};
 
-/// By their object's address.
-static QUEUES: LazyLock<DashMap<usize, Queues, FxBuildHasher>> = LazyLock::new(DashMap::default);
+/// The objects that have one identity hash, and their queues.
+type Alike = SmallVec<[(Global, Queues); 1]>;
 
-/// How many objects have queues, by a few bits of their address. It spares most calls of `notify` the search.
+/// By identity hash, so that the table is the same wherever objects move.
+static QUEUES: LazyLock<DashMap<u32, Alike, FxBuildHasher>> = LazyLock::new(DashMap::default);
+
+/// How many objects have queues, by a few bits of their hash. It spares most calls of `notify` the search.
 static CENSUS: [AtomicU32; 1021] = [const { AtomicU32::new(0) }; _];
 
-fn census_of(address: usize) -> &'static AtomicU32 {
-    &CENSUS[address / OBJECT_ALIGNMENT % CENSUS.len()]
+fn census_of(hash: u32) -> &'static AtomicU32 {
+    &CENSUS[hash as usize % CENSUS.len()]
+}
+
+/// The object's identity hash. One that is new does not come from the thread's own sequence, which would then depend on timing.
+fn hash_of(object: Obj<'_>) -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    match object.existing_hash() {
+        0 => object.settle_hash((FxBuildHasher.hash_one(NEXT.fetch_add(1, Relaxed)) as u32 >> 1).max(1)),
+        hash => hash,
+    }
 }
 
 #[derive(Clone)]
@@ -105,65 +117,48 @@ fn remove(queue: &mut VecDeque<Sleeper>, sleeper: &Sleeper) -> bool {
 
 /// Runs `body` on the object's queues, holding their lock.
 pub(super) fn with_queues<R>(object: Obj<'_>, body: impl FnOnce(&mut Queues) -> R) -> R {
-    match QUEUES.entry(object.address()) {
-        Entry::Occupied(mut entry) => {
-            let result = body(entry.get_mut());
-            if entry.get().is_empty() {
-                census_of(object.address()).fetch_sub(1, Relaxed);
-                entry.remove();
-            }
-            result
+    let hash = hash_of(object);
+    let mut entry = QUEUES.entry(hash);
+    if let Entry::Occupied(alike) = &mut entry
+        && let Some(index) = alike.get().iter().position(|(known, _)| known.slot().get() == Some(object.ptr()))
+    {
+        let queues = &mut alike.get_mut()[index].1;
+        let result = body(queues);
+        if queues.is_empty() {
+            census_of(hash).fetch_sub(1, Relaxed);
+            alike.get_mut().swap_remove(index);
         }
-        Entry::Vacant(vacancy) => {
-            let mut queues = Queues::default();
-            let result = body(&mut queues);
-            if !queues.is_empty() {
-                census_of(object.address()).fetch_add(1, Relaxed);
-                vacancy.insert(queues);
-            }
-            result
+        if let Entry::Occupied(alike) = entry
+            && alike.get().is_empty()
+        {
+            alike.remove();
         }
+        return result;
     }
+    let mut queues = Queues::default();
+    let result = body(&mut queues);
+    if !queues.is_empty() {
+        census_of(hash).fetch_add(1, Relaxed);
+        entry.or_default().push((Global::strong(Some(object)), queues));
+    }
+    result
 }
 
 /// If this is false, no thread waits on an object whose lock the caller holds.
 pub(super) fn may_have_waiters(object: Obj<'_>) -> bool {
-    census_of(object.address()).load(Relaxed) != 0
+    object.existing_hash() != 0 && census_of(object.existing_hash()).load(Relaxed) != 0
 }
 
 /// The objects whose locks unmounted virtual threads want.
-pub(super) fn wanted_by_unmounted(_: &Thread) -> Vec<Obj<'_>> {
-    let wanted = QUEUES.iter().filter(|queues| !queues.unmounted.is_empty());
-    // SAFETY: the keys are roots.
-    wanted.filter_map(|queues| unsafe { Obj::from_word(*queues.key() as u64) }).collect()
-}
-
-/// All queues, taken out of their table for a collection. Dropping this puts them back under their objects' new addresses.
-pub(crate) struct MovingQueues(Vec<(usize, Queues)>);
-
-impl MovingQueues {
-    pub(crate) fn take() -> MovingQueues {
-        let mut all = Vec::new();
-        QUEUES.retain(|&address, queues| {
-            census_of(address).store(0, Relaxed);
-            all.push((address, std::mem::take(queues)));
-            false
-        });
-        MovingQueues(all)
+pub(super) fn wanted_by_unmounted(thread: &Thread) -> Vec<Obj<'_>> {
+    let mut wanted = Vec::new();
+    for alike in QUEUES.iter() {
+        wanted.extend(
+            alike
+                .iter()
+                .filter(|(_, queues)| !queues.unmounted.is_empty())
+                .filter_map(|(object, _)| object.get(thread)),
+        );
     }
-
-    pub(crate) fn visit(&mut self, visitor: &mut dyn Visitor) {
-        for (address, _) in &mut self.0 {
-            visitor.wide(address);
-        }
-    }
-}
-
-impl Drop for MovingQueues {
-    fn drop(&mut self) {
-        for (address, queues) in self.0.drain(..) {
-            census_of(address).fetch_add(1, Relaxed);
-            QUEUES.insert(address, queues);
-        }
-    }
+    wanted
 }

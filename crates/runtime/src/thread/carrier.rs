@@ -1,9 +1,11 @@
 //! An OS thread that has joined the VM.
 
 use std::any::Any;
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering};
+
+use jvm_heap::ObjPtr;
 
 use super::record::{CURRENT, Thread};
 use super::safepoint::{ASIDE, CARRIERS, Listed, MUST_FENCE, RUNNING, has_ended};
@@ -34,8 +36,8 @@ pub struct Carrier {
     /// The next number that it has for a continuation, and how many it has.
     ids: Cell<(u64, u64)>,
     pub usage: ThreadUsage,
-    /// While this is not zero, C code holds the address of an object although the thread is in the VM. No object may move.
-    pub raw_addresses: Cell<u32>,
+    /// The primitive arrays whose elements C code has the address of. They do not move. Only a running thread changes this.
+    pub pinned_arrays: RefCell<Vec<ObjPtr>>,
     /// What the crate that calls C keeps for the OS thread.
     pub foreign: OnceCell<Box<dyn Any>>,
 }
@@ -60,7 +62,7 @@ impl Carrier {
             spare_guest: Cell::default(),
             ids: Cell::default(),
             usage: ThreadUsage::of_calling_thread(),
-            raw_addresses: Cell::default(),
+            pinned_arrays: RefCell::default(),
             foreign: OnceCell::new(),
         })));
         // SAFETY: nothing else has the thread yet.

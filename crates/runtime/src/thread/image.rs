@@ -259,10 +259,6 @@ impl Visitor for Survey {
         unreachable!("frames hold plain addresses")
     }
 
-    fn is_full(&self) -> bool {
-        false
-    }
-
     fn is_marking(&self) -> bool {
         false
     }

@@ -27,7 +27,7 @@ pub(super) const MUST_FENCE: u8 = 2;
 /// A thread that has come from C this often leaves its fences to those that stop it.
 const MOST_FENCES: u32 = 20_000;
 
-/// How long the end of the VM waits for a thread that does not stop, such as one in a JNI critical section.
+/// How long the end of the VM waits for a thread that does not stop, such as one in a critical foreign call.
 const PATIENCE_AT_THE_END: Duration = Duration::from_millis(300);
 
 /// Held for the whole of a stop. Wait for it only while standing aside.

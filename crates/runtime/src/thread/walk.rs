@@ -233,7 +233,7 @@ impl JavaStack {
 
     /// Reports the references in the frames of this stack, and the classes whose code they run.
     pub(crate) fn visit_frames(&self, visitor: &mut dyn Visitor) {
-        let keeps_classes = visitor.is_full() && visitor.is_marking();
+        let keeps_classes = visitor.is_marking();
         for physical in self.physical_frames() {
             match &physical {
                 Physical::Compiled(frame) => frame.code.visit_active(visitor),

@@ -99,13 +99,10 @@ pub fn attach(interpreter: impl Interpreter + 'static) -> Attached {
             std::fs::write(path, class.to_bytes().unwrap()).unwrap();
         }
         let heap = jvm_heap::Config {
-            max_size: 64 << 20,
-            initial_size: None,
             young_size: Some(1 << 20),
             verify: true,
-            workers: 1,
-            always_parallel: false,
             lowest_address: 64 << 30,
+            ..jvm_heap::Config::new(64 << 20)
         };
         let mut options = Options { stack_size: 256 << 10, ..Options::default() };
         options.flags.compressed_class_space_base_address = 96 << 30;

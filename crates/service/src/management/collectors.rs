@@ -1,20 +1,19 @@
 //! The collectors' counts, their last collections, and notifications of new ones.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use jvm_heap::Stats;
+use jvm_heap::{Pause, Tally};
 use jvm_natives::table::{Table, natives};
 use jvm_runtime::events::CollectionRecord;
 use jvm_runtime::meta::OBJECT;
 use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, vm};
 
 use super::history::HISTORY;
-use super::memory::{self, FULL, MANAGERS, YOUNG};
+use super::memory::{self, MANAGERS, collector_of, tallies};
 
 pub(super) const COLLECTOR: Table = natives!("sun/management/GarbageCollectorImpl" {
-    "getCollectionCount" => |thread: &mut Thread, this: Local| totals(thread, this).map(|(count, _)| count as i64),
-    "getCollectionTime" => |thread: &mut Thread, this: Local| totals(thread, this).map(|(_, time)| time.as_millis() as i64),
+    "getCollectionCount" => |thread: &mut Thread, this: Local| totals(thread, this).map(|tally| tally.count as i64),
+    "getCollectionTime" => |thread: &mut Thread, this: Local| totals(thread, this).map(|tally| tally.time.as_millis() as i64),
 });
 
 pub(super) const EXTENDED_COLLECTOR: Table = natives!("com/sun/management/internal/GarbageCollectorExtImpl" {
@@ -30,12 +29,8 @@ pub(super) const INFO_BUILDER: Table = natives!("com/sun/management/internal/GcI
 
 pub(super) static EXTENDED: KnownClass = KnownClass::new("com/sun/management/internal/GarbageCollectorExtImpl");
 
-fn totals_in(stats: &Stats, full: bool) -> (u64, Duration) {
-    if full { (stats.full_collections, stats.full_time) } else { (stats.young_collections, stats.young_time) }
-}
-
-fn totals(thread: &mut Thread, collector: Local) -> Result<(u64, Duration)> {
-    memory::manager_index(thread, collector).map(|index| totals_in(&vm().heap.stats(), index == FULL))
+fn totals(thread: &mut Thread, collector: Local) -> Result<Tally> {
+    memory::manager_index(thread, collector).map(|index| tallies(&vm().heap.stats())[index])
 }
 
 fn describe_thread_count(
@@ -56,8 +51,8 @@ fn describe_thread_count(
 }
 
 fn last_info(thread: &mut Thread, builder: Local, collector: Local) -> Result<Option<Local>> {
-    let full = memory::manager_index(thread, collector)? == FULL;
-    let record = if full { HISTORY.lock().last_full } else { HISTORY.lock().last_young };
+    let index = memory::manager_index(thread, collector)?;
+    let record = HISTORY.lock().last[index];
     record.map(|record| new_info(thread, Some(builder), &record)).transpose()
 }
 
@@ -74,7 +69,7 @@ fn new_info(thread: &mut Thread, builder: Option<Local>, record: &CollectionReco
     static BOX: KnownMethod = KnownMethod::new(&INTEGER, "valueOf", "(I)Ljava/lang/Integer;");
     let thread_count = BOX.call(thread, &[(vm().heap.workers() as i32).into()])?.object();
     let extras = super::array_of(thread, &OBJECT, vec![thread_count])?;
-    let id = totals_in(&record.after, record.full).0 as i64;
+    let id = tallies(&record.after)[collector_of(record.pause)].count as i64;
     let [start, end] = [record.start, record.end].map(|time| time.as_millis() as i64);
     NEW.construct(
         thread,
@@ -101,7 +96,12 @@ pub(super) fn notify(thread: &mut Thread, record: &CollectionRecord) -> Result<(
     if !IS_HEARD.load(Ordering::Relaxed) {
         return Ok(());
     }
-    let (index, action) = if record.full { (FULL, "end of major GC") } else { (YOUNG, "end of minor GC") };
+    let index = collector_of(record.pause);
+    let action = match record.pause {
+        Pause::Full => "end of major GC",
+        Pause::Remark => "end of concurrent GC pause",
+        _ => "end of minor GC",
+    };
     let collector = memory::manager(thread, index)?;
     let builder = BUILDER.call(thread, &[collector.into()])?.object();
     let info = new_info(thread, builder, record)?;

@@ -7,12 +7,14 @@ use jvm_heap::{SpaceStats, Stats};
 use jvm_runtime::events::CollectionRecord;
 use parking_lot::Mutex;
 
+use super::memory::{COLLECTORS, collector_of};
+
 pub(super) static HISTORY: LazyLock<Mutex<CollectionHistory>> = LazyLock::new(Mutex::default);
 
 #[derive(Default)]
 pub(super) struct CollectionHistory {
-    pub(super) last_young: Option<CollectionRecord>,
-    pub(super) last_full: Option<CollectionRecord>,
+    /// Each collector's last pause.
+    pub(super) last: [Option<CollectionRecord>; COLLECTORS],
     /// The greatest sizes seen around a collection, in the order of [`spaces`].
     pub(super) peaks: [SpaceStats; 3],
     /// It is sent every collection. `None` only wakes it.
@@ -27,7 +29,7 @@ pub(super) fn spaces(&Stats { eden, survivor, old, pinned, .. }: &Stats) -> [Spa
 
 impl CollectionHistory {
     fn add(&mut self, record: CollectionRecord) {
-        *(if record.full { &mut self.last_full } else { &mut self.last_young }) = Some(record);
+        self.last[collector_of(record.pause)] = Some(record);
         self.raise_peaks(&record.before);
         self.raise_peaks(&record.after);
         self.observer.take_if(|observer| observer.send(Some(record)).is_err());

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use jvm_heap::{SpaceStats, Stats};
+use jvm_heap::{Pause, SpaceStats, Stats, Tally};
 use jvm_natives::table::{Table, natives};
 use jvm_runtime::code::CODE_CAPACITY;
 use jvm_runtime::throw::ILLEGAL_ARGUMENT;
@@ -36,10 +36,30 @@ pub(super) const MANAGER: Table = natives!("sun/management/MemoryManagerImpl" {
 pub(super) const POOLS: [&str; 5] = ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace", "CodeCache"];
 const HEAP_POOLS: usize = 3;
 /// Each manager's name, and the pools that it manages.
-pub(super) const MANAGERS: [(&str, std::ops::Range<usize>); 4] =
-    [("Young Collector", 0..2), ("Full Collector", 0..3), ("Metaspace Manager", 3..4), ("CodeCacheManager", 4..5)];
-pub(super) const YOUNG: usize = 0;
-pub(super) const FULL: usize = 1;
+pub(super) const MANAGERS: [(&str, std::ops::Range<usize>); 5] = [
+    ("Young Collector", 0..2),
+    ("Full Collector", 0..3),
+    ("Concurrent Collector", 0..3),
+    ("Metaspace Manager", 3..4),
+    ("CodeCacheManager", 4..5),
+];
+/// The collectors come first.
+pub(super) const COLLECTORS: usize = 3;
+const YOUNG: usize = 0;
+
+/// The collector that a pause counts for.
+pub(super) fn collector_of(pause: Pause) -> usize {
+    match pause {
+        Pause::Full => 1,
+        Pause::Remark => 2,
+        _ => YOUNG,
+    }
+}
+
+/// In the order of the collectors.
+pub(super) fn tallies(stats: &Stats) -> [Tally; COLLECTORS] {
+    [stats.young, stats.full, stats.cycles]
+}
 
 static POOL_BEANS: [OnceLock<Global>; POOLS.len()] = [const { OnceLock::new() }; _];
 static MANAGER_BEANS: [OnceLock<Global>; MANAGERS.len()] = [const { OnceLock::new() }; _];
@@ -81,7 +101,7 @@ pub(super) fn manager(thread: &mut Thread, index: usize) -> Result<Option<Local>
     );
     bean(thread, &MANAGER_BEANS[index], |thread| {
         let name = memory::new_string(thread, MANAGERS[index].0)?;
-        if index > FULL {
+        if index >= COLLECTORS {
             return CREATE.call(thread, &[name.into()]);
         }
         // The module jdk.management, which has the extended bean, may be absent.
@@ -210,8 +230,8 @@ fn collection_usage(thread: &mut Thread, this: Local) -> Result<Option<Local>> {
         return Ok(None);
     }
     let history = HISTORY.lock();
-    let young = history.last_young.filter(|_| MANAGERS[YOUNG].1.contains(&pool));
-    let last = young.into_iter().chain(history.last_full).max_by_key(|record| record.end);
+    let records = history.last.into_iter().zip(&MANAGERS).filter(|(_, (_, pools))| pools.contains(&pool));
+    let last = records.filter_map(|(record, _)| record).max_by_key(|record| record.end);
     drop(history);
     let never = || SpaceStats { used: 0, committed: 0, ..pool_stats(&vm().heap.stats(), pool) };
     new_usage(thread, last.map_or_else(never, |record| pool_stats(&record.after, pool))).map(Some)

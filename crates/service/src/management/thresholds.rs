@@ -7,7 +7,7 @@ use jvm_runtime::throw::ILLEGAL_ARGUMENT;
 use jvm_runtime::{Global, KnownClass, KnownMethod, Local, Result, Thread, throw, vm};
 use parking_lot::Mutex;
 
-use super::memory::{self, FULL, MANAGERS, POOLS, YOUNG};
+use super::memory::{self, MANAGERS, POOLS};
 
 pub(super) const TABLE: Table = natives!("sun/management/MemoryPoolImpl" {
     "setPoolUsageSensor" => set_sensor::<USAGE>,
@@ -63,12 +63,12 @@ pub(super) fn check(thread: &mut Thread, record: Option<&CollectionRecord>) -> R
     let Some(record) = record else { return usage(&now) };
     usage(&record.before)?;
     usage(&record.after)?;
-    let mut collected = MANAGERS[if record.full { FULL } else { YOUNG }].1.clone();
+    let mut collected = MANAGERS[memory::collector_of(record.pause)].1.clone();
     collected.try_for_each(|pool| compare(thread, COLLECTION, pool, &record.after, number))
 }
 
 fn collections(stats: &Stats) -> u64 {
-    stats.young_collections + stats.full_collections
+    memory::tallies(stats).iter().map(|tally| tally.count).sum()
 }
 
 /// `number` counts the collection that `stats` belong to, from one.

@@ -8,6 +8,17 @@ pub fn physical_memory() -> usize {
     (unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as usize).saturating_mul(crate::page_size())
 }
 
+/// The most bytes that any process can have touched.
+pub fn memory_and_swap() -> usize {
+    let mut info = std::mem::MaybeUninit::uninit();
+    // SAFETY: the call fills in the record, and fails only for a bad address.
+    let info: libc::sysinfo = unsafe {
+        libc::sysinfo(info.as_mut_ptr());
+        info.assume_init()
+    };
+    (info.totalram + info.totalswap).saturating_mul(info.mem_unit.into()) as usize
+}
+
 /// How many processors the process may run on.
 pub(crate) fn allowed_processors() -> usize {
     // The C library's own set is too small for the largest machines.

@@ -35,7 +35,7 @@ flags! {
     // Memory.
     /// The largest size of the heap, also set by `-Xmx`. Zero leaves it to the machine's memory.
     MaxHeapSize => max_heap_size: usize = 0;
-    /// How far the heap fills before its first full collection, also set by `-Xms`.
+    /// How far the heap fills before old space is first collected, also set by `-Xms`.
     InitialHeapSize => initial_heap_size: usize = 0;
     /// A fixed size for the young spaces, also set by `-Xmn`.
     MaxNewSize => max_new_size: usize = 0;
@@ -61,6 +61,8 @@ flags! {
     MaxDirectMemorySize => max_direct_memory_size: usize = 0;
     /// A thread's stack in kilobytes, also set by `-Xss`.
     ThreadStackSize => thread_stack_size: i64 = 1024;
+    /// The least alignment of objects. A heap of more than 31 GB has a larger one.
+    ObjectAlignmentInBytes => object_alignment_in_bytes: i64 = 8, if is_alignment;
     /// The lowest address that the heap may take.
     HeapBaseMinAddress => heap_base_min_address: usize = 0;
     /// The lowest address that class records may take.
@@ -79,10 +81,16 @@ flags! {
     ReduceSignalUsage => reduce_signal_usage: bool = false;
 
     // The collector.
-    /// How many threads may share a collection. Zero leaves it to the number of processors.
+    /// How many threads may share a pause. Zero leaves it to the number of processors.
     ParallelGCThreads => parallel_gc_threads: u64 = 0;
     /// Without it, every collection uses all of them.
     UseDynamicNumberOfGCThreads => use_dynamic_number_of_gc_threads: bool = true;
+    /// How many threads mark beside the program. Zero leaves it to the number of processors.
+    ConcGCThreads => conc_gc_threads: u32 = 0;
+    /// How long a pause should take at most.
+    MaxGCPauseMillis => max_gc_pause_millis: u64 = 10, if is_positive;
+    /// Makes `System.gc` wait for a cycle, and not stop the world for a compaction.
+    ExplicitGCInvokesConcurrent => explicit_gc_invokes_concurrent: bool = false;
     /// Makes `System.gc` do nothing.
     DisableExplicitGC => disable_explicit_gc: bool = false;
     /// How long a soft reference may go unused, for each free megabyte.
@@ -95,6 +103,8 @@ flags! {
     VerifyHeap => verify_heap: bool = false;
     /// Collects at every this many allocations.
     GCStressInterval => gc_stress_interval: u32 = 0;
+    /// Is always marking or evacuating.
+    StressGCCycles => stress_gc_cycles: bool = false;
 
     // Classes.
     /// Verifies the classes of loaders other than the boot loader.
@@ -197,8 +207,7 @@ flags! {
     CompactStrings => compact_strings: Always<bool> = Always(true), in [17, 21, 25];
     /// Two is the mode in which a thread keeps a stack of its locks, and holding one pins no virtual thread.
     LockingMode => locking_mode: Always<i64> = Always(2), in [25];
-    ObjectAlignmentInBytes => object_alignment_in_bytes: Always<i64> =
-        Always(jvm_heap::layout::OBJECT_ALIGNMENT as i64);
+
     UseCompressedClassPointers => use_compressed_class_pointers: Always<bool> = Always(true);
     UseCompressedOops => use_compressed_oops: Always<bool> = Always(true);
     UseG1GC => use_g1_gc: Always<bool> = Always(false);
@@ -214,6 +223,10 @@ fn is_percentage(value: f64) -> bool {
 
 fn is_positive(value: u64) -> bool {
     value > 0
+}
+
+fn is_alignment(value: i64) -> bool {
+    (8..=256).contains(&value) && value.count_ones() == 1
 }
 
 fn is_gzip_level(value: u32) -> bool {

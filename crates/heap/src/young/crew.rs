@@ -1,29 +1,18 @@
-//! Shares the tracing of one collection between threads.
+//! Shares the tracing of one young collection between threads.
 //!
 //! Each worker traces from a private [`Work`]. One that runs dry says so, and the next busy one to notice hands over
 //! half of what it has, through a queue that all share. A deque that others could steal from would cost a fence for each
 //! object. Helpers live for one pause only, so a VM that does not need them has none.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use crossbeam::deque::Injector;
 use crossbeam::utils::Backoff;
 
-use crate::object::PIECE_SIZE;
+use crate::work::{NAP, Work, with_helpers};
 
 /// How many steps a worker takes between offers. It bounds what sharing can cost on a graph that has no breadth.
 pub(crate) const STEPS_BETWEEN_OFFERS: usize = 256;
-/// How long a worker sleeps between looks at the queue, once spinning has brought nothing.
-const NAP: Duration = Duration::from_micros(20);
-
-/// What is left to trace.
-pub(crate) struct Work<T> {
-    pub(crate) stack: Vec<T>,
-    /// Parts of arrays that have not been looked at.
-    pub(crate) arrays: Vec<Range<usize>>,
-}
 
 pub(crate) struct Crew<T> {
     offers: Injector<Work<T>>,
@@ -31,28 +20,6 @@ pub(crate) struct Crew<T> {
     unfinished: AtomicUsize,
     /// The workers that wait for an offer.
     hungry: AtomicUsize,
-}
-
-impl<T> Work<T> {
-    pub(crate) fn new() -> Self {
-        Self { stack: Vec::new(), arrays: Vec::new() }
-    }
-
-    /// Takes out the oldest work, which in a depth-first trace leads furthest.
-    fn split(&mut self) -> Option<Self> {
-        let mut part = Self::new();
-        if self.arrays.len() > 1 {
-            part.arrays.extend(self.arrays.drain(..self.arrays.len() / 2));
-        } else if let Some(array) = self.arrays.first_mut().filter(|array| array.len() >= 2 * PIECE_SIZE) {
-            let middle = array.start + (array.len() / 2).next_multiple_of(PIECE_SIZE);
-            part.arrays.push(middle..std::mem::replace(&mut array.end, middle));
-        } else if self.stack.len() > 1 {
-            part.stack.extend(self.stack.drain(..self.stack.len() / 2));
-        } else {
-            return None;
-        }
-        Some(part)
-    }
 }
 
 impl<T: Send> Crew<T> {
@@ -108,12 +75,6 @@ impl<T: Send> Crew<T> {
         work.arrays.extend(part.arrays);
         true
     }
-}
-
-/// Runs `lead` here and `help` on `workers - 1` new threads. One that cannot start leaves its share to the others.
-pub(crate) fn with_helpers<R: Send>(workers: usize, lead: impl FnOnce(), help: impl Fn() -> R + Sync) -> Vec<R> {
-    const STACK_SIZE: usize = 256 * crate::KB;
-    jvm_sys::thread::with_helpers("gc-worker", STACK_SIZE, workers.saturating_sub(1), lead, help)
 }
 
 #[cfg(test)]
