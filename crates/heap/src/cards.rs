@@ -8,15 +8,34 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use jvm_sys::{Mapping, memory};
 
-use crate::encoding::{card, compress, expand};
-use crate::layout::{CARD_DIRTY, CARD_SHIFT};
+use crate::encoding::{card, compress, expand, summary_base};
+use crate::layout::{CARD_DIRTY, CARD_SHIFT, SUMMARY_SHIFT};
 
 pub(crate) const CARD_SIZE: usize = 1 << CARD_SHIFT;
+pub(crate) const LINE_SIZE: usize = 64;
 const CLEAN: u8 = 0;
 
 /// The cards that overlap `range`.
 fn cards(range: &Range<usize>) -> Range<usize> {
     card(range.start)..card(range.end + CARD_SIZE - 1)
+}
+
+/// The bytes of the summary that overlap `range`, if there is one.
+fn summary_of(range: &Range<usize>) -> Option<Range<usize>> {
+    summary_base().map(|base| base + (range.start >> SUMMARY_SHIFT)..base + range.end.div_ceil(1 << SUMMARY_SHIFT))
+}
+
+/// Whether a card of `range` may be dirty. The world must be stopped.
+pub(crate) unsafe fn may_be_dirty(range: &Range<usize>) -> bool {
+    // SAFETY: heap addresses have bytes in the summary.
+    summary_of(range).is_none_or(|mut bytes| bytes.any(|byte| unsafe { *(byte as *const u8) } != CLEAN))
+}
+
+/// Notes that the cards of the old regions of `range` are about to be cleaned. It starts on a byte of the summary, and
+/// nothing else of its last byte is in use. The world must be stopped.
+pub(crate) unsafe fn clean_summary(range: &Range<usize>) {
+    // SAFETY: heap addresses have bytes in the summary.
+    unsafe { memory::fill(summary_of(range).unwrap_or_default(), CLEAN) }
 }
 
 #[inline(always)]
@@ -28,19 +47,24 @@ unsafe fn dirty_card(card: usize) {
 #[inline(always)]
 pub(crate) unsafe fn dirty(address: usize) {
     // SAFETY: a heap address has a card.
-    unsafe { dirty_card(card(address)) }
+    unsafe {
+ dirty_card(card(address));
+ if let Some(summary) = summary_base() { dirty_card(summary + (address >> SUMMARY_SHIFT)); }
+}
 }
 
 #[inline]
 pub(crate) unsafe fn dirty_range(range: Range<usize>) {
     // SAFETY: heap addresses have cards.
-    cards(&range).for_each(|card| unsafe { dirty_card(card) });
+    unsafe {
+ for card in cards(&range).chain(summary_of(&range).unwrap_or_default()) { dirty_card(card); }
+}
 }
 
 /// The world must be stopped.
 pub(crate) unsafe fn is_dirty(address: usize) -> bool {
     // SAFETY: a heap address has a card.
-    unsafe { *(card(address) as *const u8) != CLEAN }
+    unsafe { *(card(address) as *const u8) != CLEAN && may_be_dirty(&(address..address + 1)) }
 }
 
 /// No other thread may be storing into the range.
@@ -66,6 +90,14 @@ pub(crate) unsafe fn take_dirty_run(rest: &mut Range<usize>) -> Option<Range<usi
     table[first..first + count].fill(CLEAN);
     rest.start = run.end;
     Some(run)
+}
+
+/// Prefetches the memory that a card covers.
+#[inline(always)]
+pub(crate) fn prefetch_card(card: usize) {
+  for line in 0..CARD_SIZE / LINE_SIZE {
+     jvm_sys::processor::prefetch(card + line * LINE_SIZE);
+  }
 }
 
 /// The index of the first dirty card. Clean stretches are skipped `STRIDE` cards at a time.

@@ -5,6 +5,7 @@
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
+use std::ops::Range;
 
 use crate::candidates::{Demand, sparse_regions};
 use crate::collect::Clock;
@@ -22,6 +23,8 @@ const SMALL_OLD_SPACE: usize = 5 * MB;
 const ATTEMPTS_IN_TIME: u32 = 5;
 /// How much memory a slice gives back to the system.
 pub(crate) const MOST_TRIMMED: usize = 8 * MB;
+/// A smaller heap is not worth a thread that touches its pages.
+const LEAST_TOUCHED_AHEAD: usize = 192 * MB;
 /// The most that a thread helps for each buffer that it takes.
 const LONGEST_HELP: Duration = Duration::from_micros(500);
 /// Pauses that only evacuate leave the program this many times their length.
@@ -56,16 +59,21 @@ pub(crate) struct Cycle {
     due_bytes: usize,
     /// Whether the last marking left a tenth of the heap unused.
     pub(crate) has_made_room: bool,
-    /// Bytes born old since the last marking.
+    /// How many more bytes of regions should be resident by the next pause.
+pub(crate) untouched: usize,
+/// Bytes born old since the last marking.
     pub(crate) born_old: usize,
 }
 
 /// What [`Heap::work`] has to say.
-#[derive(Copy, Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
     /// It has done a slice, and there may be more.
     Worked,
-    /// Other threads have all the work that there is just now.
+    /// The heap is growing into these addresses. Their first touch is slow, and should not fall into a pause. The caller may
+/// populate them at any time.
+Touch(Range<usize>),
+/// Other threads have all the work that there is just now.
     Waiting,
     /// It can go on after a pause, which should not come before this time has passed.
     WantsPause(Duration),
@@ -88,10 +96,8 @@ impl State {
     pub(crate) fn resident_limit(&self) -> usize {
         let old = if self.cycle.is_resting { self.pacer.min_old } else { self.pacer.old_limit };
 
-        old.max(self.old.region_bytes)
-            + self.policy.eden_size
-            + 2 * self.policy.survivor_size()
-            + self.policy.recent_big
+        let spare = if self.cycle.is_resting { 0 } else { self.pacer.expected_growth() };
+old.max(self.old.region_bytes + spare) + self.policy.eden_size + 2 * self.policy.survivor_size() + self.policy.recent_big
     }
 
     pub(crate) fn marking_rules(&self, clear_soft: bool) -> Discovered {
@@ -109,8 +115,13 @@ impl Heap {
         let mut state = self.state.lock();
         let Clock { last_pause, ended, .. } = state.clock;
         let after = move |spacing: u32| Progress::WantsPause((last_pause * spacing).saturating_sub(ended.elapsed()));
-        let phase = state.cycle.phase;
-        match phase {
+        if state.cycle.untouched > 0 {
+  let range = state.regions.take_for_touching();
+  state.cycle.untouched = range.as_ref().map_or(0, |range| state.cycle.untouched.saturating_sub(range.len()));
+  return range.map_or(Progress::Worked, Progress::Touch);
+}
+let phase = state.cycle.phase;
+match phase {
             Phase::Marking => {
                 drop(state);
                 // SAFETY: only a pause ends the marking.
@@ -348,6 +359,10 @@ impl Heap {
             Phase::Idle | Phase::Evacuating => false,
         };
         self.wants_help.store(wants_help, Ordering::Relaxed);
+let (taken, resident) = (state.regions.taken_bytes(), state.regions.resident_bytes());
+let is_growing = resident >= LEAST_TOUCHED_AHEAD && !state.cycle.is_resting && state.pacer.expected_growth() > 0;
+let wanted = if is_growing { taken + state.policy.eden_size + state.pacer.expected_growth() } else { 0 };
+state.cycle.untouched = wanted.saturating_sub(resident);
     }
 
     /// Drops the cycle that is under way, for a full collection that begins now.

@@ -19,7 +19,8 @@ struct Bases {
     heap: AtomicUsize,
     shapes: AtomicUsize,
     cards: AtomicUsize,
-    shift: AtomicU32,
+    summary: AtomicUsize,
+shift: AtomicU32,
     alignment: AtomicUsize,
 }
 
@@ -27,7 +28,8 @@ static BASES: Bases = Bases {
     heap: AtomicUsize::new(0),
     shapes: AtomicUsize::new(0),
     cards: AtomicUsize::new(0),
-    shift: AtomicU32::new(LEAST_ALIGNMENT.ilog2()),
+    summary: AtomicUsize::new(0),
+shift: AtomicU32::new(LEAST_ALIGNMENT.ilog2()),
     alignment: AtomicUsize::new(LEAST_ALIGNMENT),
 };
 
@@ -72,6 +74,13 @@ pub fn card_base() -> usize {
     BASES.cards.load(Relaxed)
 }
 
+/// A heap of more than the least alignment is too large to search all its cards in each pause. So its barrier also dirties the
+/// byte at `summary_base() + (address >> SUMMARY_SHIFT)`.
+#[inline(always)]
+pub fn summary_base() -> Option<usize> {
+    Some(BASES.summary.load(Relaxed)).filter(|&base| base != 0)
+}
+
 /// The candidates for a base, in the order that they are tried. They are the same in every run, as cached code has them.
 pub fn bases() -> impl Iterator<Item = usize> {
     const CANDIDATES: usize = 64;
@@ -86,7 +95,8 @@ pub unsafe fn set_shape_base(base: usize) {
 }
 
 /// For the first heap of the process.
-pub(crate) fn set_heap_placement(heap: usize, cards: usize, alignment: usize) {
+pub(crate) fn set_heap_placement(heap: usize, cards: usize, summary: Option<usize>, alignment: usize) {
+BASES.summary.store(summary.unwrap_or(0), Relaxed);
     debug_assert!(heap.is_multiple_of(reach(alignment)));
     BASES.heap.store(heap, Relaxed);
     BASES.cards.store(cards, Relaxed);

@@ -14,7 +14,7 @@ use jvm_sys::{HUGE_PAGE, Mapping, memory, page_size};
 use parking_lot::Mutex;
 
 use crate::encoding::{self, COMPACT_REACH, reach};
-use crate::layout::{CARD_SHIFT, LARGEST_ALIGNMENT, LEAST_ALIGNMENT};
+use crate::layout::{CARD_SHIFT, LARGEST_ALIGNMENT, LEAST_ALIGNMENT, SUMMARY_SHIFT};
 use crate::regions::Kinds;
 use crate::{Config, GB, KB, MB};
 
@@ -164,7 +164,15 @@ impl Room {
             for start in starts.filter(|&start| start >= lowest) {
                 let Some(heap) = Mapping::if_free(start, self.size)? else { continue };
                 if let Some(cards) = Mapping::if_free(card_base + (start >> CARD_SHIFT), self.size >> CARD_SHIFT)? {
-                    encoding::set_heap_placement(base, card_base, alignment);
+                    if chosen.is_none() {
+  // It follows the cards, and serves every heap of the process.
+  let summary = (alignment > LEAST_ALIGNMENT).then(|| card_base + ((base + reach(alignment)) >> CARD_SHIFT));
+  if let Some(summary) = summary {
+    let Some(mapping) = Mapping::if_free(summary, reach(alignment) >> SUMMARY_SHIFT)? else { break };
+    std::mem::forget(mapping);
+  }
+  encoding::set_heap_placement(base, card_base, summary.map(|summary| summary - (base >> SUMMARY_SHIFT)), alignment);
+}
                     *chosen = Some(placement);
                     return Ok(Some([heap, cards]));
                 }

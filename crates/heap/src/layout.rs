@@ -38,6 +38,8 @@ pub const REF_SIZE: usize = 4;
 
 /// One card covers `1 << CARD_SHIFT` bytes.
 pub const CARD_SHIFT: u32 = 9;
+/// One byte of the summary of the cards covers `1 << SUMMARY_SHIFT` bytes.
+pub const SUMMARY_SHIFT: u32 = 21;
 /// What the write barrier stores.
 pub const CARD_DIRTY: u8 = 1;
 

@@ -23,7 +23,7 @@ use crate::work::Work;
 use crate::{Classes, Heap, Hold, MB, ObjPtr, Shape, ShapeKind, Visitor};
 
 /// How many objects wait between their prefetch and their scan.
-const PREFETCH_DEPTH: usize = 8;
+const PREFETCH_DEPTH: usize = 16;
 /// A piece of an array counts as this many steps.
 const STEPS_OF_A_PIECE: usize = 16;
 /// The bits of a larger object are set later, for this many of its bytes at a time.
@@ -90,7 +90,21 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
         }
     }
 
-    #[inline(always)]
+    /// Leaves the look at the bitmap until that has been prefetched.
+#[inline(always)]
+unsafe fn follow_blindly(&mut self, slot: *mut u32) {
+  // SAFETY: the slot is in a valid object.
+  let narrow = unsafe { read(slot) };
+  let kind = self.kinds.of(narrow);
+  if kind >= Kind::Old {
+     self.work.stack.push(narrow);
+  }
+  if kind == Kind::Candidate {
+     self.referrers.note(self.kinds, slot, narrow);
+  }
+}
+
+#[inline(always)]
     unsafe fn follow_all(&mut self, range: Range<usize>) {
         for slot in slots_in(range).rev() {
             // SAFETY: the range holds the slots of a valid object.
@@ -107,7 +121,9 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
                 && let Some(narrow) = self.work.stack.pop()
             {
                 processor::prefetch(expand(narrow));
-                waiting[tail % PREFETCH_DEPTH] = narrow;
+processor::prefetch(expand(narrow) + 3 * HEADER_SIZE);
+self.bitmap.prefetch(expand(narrow));
+waiting[tail % PREFETCH_DEPTH] = narrow;
                 tail += 1;
             }
             // SAFETY: queued objects and ranges are valid.
@@ -130,7 +146,9 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
     unsafe fn mark(&mut self, object: ObjPtr) {
         // SAFETY: the object is valid, and so is the owner of its shape.
         unsafe {
-            let (shape, address) = (object.shape(), object.address());
+            if self.bitmap.is_set(object.address()) { return; }
+let (shape, address) = (object.shape(), object.address());
+processor::prefetch(address + 512);
             let size = object.size_as(shape);
             let at_once = if size > LARGEST_MARKED_AT_ONCE { HEADER_SIZE } else { size };
             if !self.bitmap.claim::<SHARED>(address, at_once) {
@@ -145,7 +163,7 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
                 self.add(owner);
             }
             match shape.kind {
-                ShapeKind::Instance => shape.for_each_field(|offset| self.follow(object.slot(offset))),
+                ShapeKind::Instance => shape.for_each_field(#[inline(always)] |offset| self.follow_blindly(object.slot(offset))),
                 ShapeKind::PrimitiveArray => {}
                 _ => self.scan_special(object, shape),
             }
@@ -183,16 +201,20 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
         }
     }
 
-    /// Scans again what is marked on a card of an old region.
-    pub(super) unsafe fn revisit(&mut self, card: usize) {
-        let (heap, range) = (self.heap, card..card + CARD_SIZE);
-        // SAFETY: during a marking every old region has been swept, and only pauses allocate in one that holds anything.
-        unsafe {
-            heap.walk_old(range.clone(), |object| match object.shape() {
-                _ if !heap.bitmap.is_set(object.address()) => {}
-                shape if shape.kind == ShapeKind::Reference => self.scan_special(object, shape),
-                shape => object.for_each_slot_in(shape, &range, |slot| self.follow(slot)),
-            });
+/// Scans again what is marked on these cards of old regions.
+    pub(super) unsafe fn revisit(&mut self, cards: &[usize]) {
+        let heap = self.heap;
+        for (index, &card) in cards.iter().enumerate() {
+            let range = card..card + CARD_SIZE;
+            // SAFETY: during a marking every old region has been swept, and only pauses allocate in one that holds anything.
+            unsafe {
+                heap.prefetch_cards(|ahead| cards.get(index + ahead).copied());
+                heap.walk_old(range.clone(), #[inline(always)] |object| match object.shape() {
+                    shape if shape.kind == ShapeKind::PrimitiveArray || !heap.bitmap.is_set(object.address()) => {}
+                    shape if shape.kind == ShapeKind::Reference => self.scan_special(object, shape),
+                    shape => object.for_each_slot_in(shape, &range, #[inline(always)] |slot| self.follow(slot)),
+                });
+            }
         }
     }
 

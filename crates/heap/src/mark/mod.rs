@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 
 use self::card_set::CardSet;
 use self::marker::{LARGEST_MARKED_AT_ONCE, Marker};
-use crate::cards::CARD_SIZE;
+
 use crate::encoding::compress;
 use crate::references::{self, Discovered, ReferenceOffsets, SoftRule};
 use crate::slots::Finding;
@@ -28,10 +28,12 @@ use crate::{Classes, Heap, Hold, ObjPtr, World};
 
 /// The sizes of a slice. Each takes tens of microseconds, or a few hundred if every access misses the cache.
 const STEPS: usize = 4096;
-const CARDS: usize = 128;
+const CARDS: usize = 256;
 const MIRRORS: usize = 32;
 const CHUNKS: usize = 8;
 const REFERENCES: usize = 1024;
+/// How many slices use atomic operations after two threads have met.
+const SLICES_SHARED: u32 = 8;
 /// Only a pause whose marking outlasts this gets helpers.
 const TIME_ALONE: Duration = Duration::from_millis(1);
 
@@ -54,6 +56,9 @@ struct Pool {
     kept_soft: bool,
     /// How many slices are being worked on.
     busy: usize,
+/// Whether the one that is uses no atomic operations, and how many more will use them.
+is_exclusive: bool,
+shared_for: u32,
     /// Whether a thread has found nothing to do meanwhile.
     is_wanted: bool,
     /// Whether the work has run out since the last pause that tried to complete it.
@@ -90,6 +95,8 @@ impl Marking {
             doubtful: nothing(),
             kept_soft: false,
             busy: 0,
+is_exclusive: false,
+shared_for: 0,
             is_wanted: false,
             has_run_dry: false,
         };
@@ -111,11 +118,7 @@ impl Marking {
     }
 
     /// A young collection has found these dirty.
-    pub(crate) fn note_changes(&self, cards: Vec<Range<usize>>, mirrors: Vec<ObjPtr>) {
-        let pool = &mut *self.pool.lock();
-        for range in cards {
-            pool.changed_cards.add(range);
-        }
+    pub(crate) fn note_changes(&self, cards: Vec<Range<usize>>, mirrors: Vec<ObjPtr>) { let pool = &mut *self.pool.lock(); for range in cards { pool.changed_cards.add(range); }
         pool.changed_mirrors.extend(mirrors);
     }
 }
@@ -137,7 +140,7 @@ pub(crate) fn begin(heap: &Heap, rules: Discovered) {
 /// A marking is under way, and no pause begins before this returns.
 pub(crate) unsafe fn advance(heap: &Heap, classes: &dyn Classes) -> Slice {
     // SAFETY: the caller's promise.
-    unsafe { slice::<true>(heap, classes, false) }
+    unsafe { slice(heap, classes, false) }
 }
 
 /// Marks from the threads until the deadline, and says whether that completed the marking. If so, it has processed
@@ -200,8 +203,8 @@ unsafe fn drain(heap: &Heap, classes: &dyn Classes, deadline: Option<Instant>) -
     let time_alone = if heap.config.always_parallel { Duration::ZERO } else { TIME_ALONE };
     let help_comes = (heap.config.workers > 1).then(|| Instant::now() + time_alone);
     while !has_passed(deadline) && !has_passed(help_comes) {
-        // SAFETY: no other thread marks.
-        if unsafe { slice::<false>(heap, classes, true) } == Slice::NoneLeft {
+        // SAFETY: the caller's promise.
+        if unsafe { slice(heap, classes, true) } == Slice::NoneLeft {
             return true;
         }
     }
@@ -209,7 +212,7 @@ unsafe fn drain(heap: &Heap, classes: &dyn Classes, deadline: Option<Instant>) -
         let backoff = Backoff::new();
         while !has_passed(deadline) {
             // SAFETY: the pause lasts until the helpers have ended.
-            match unsafe { slice::<true>(heap, classes, true) } {
+            match unsafe { slice(heap, classes, true) } {
                 Slice::Done => backoff.reset(),
                 Slice::NoneFree if backoff.is_completed() => std::thread::sleep(crate::work::NAP),
                 Slice::NoneFree => backoff.snooze(),
@@ -223,33 +226,41 @@ unsafe fn drain(heap: &Heap, classes: &dyn Classes, deadline: Option<Instant>) -
         && (with_helpers(heap.config.workers, || has_run_out = work(), work).contains(&true) || has_run_out)
 }
 
-unsafe fn slice<const SHARED: bool>(heap: &Heap, classes: &dyn Classes, in_pause: bool) -> Slice {
+/// Sharing the bitmap costs an atomic operation for each object, so a thread has it to itself unless others have lately come.
+unsafe fn slice(heap: &Heap, classes: &dyn Classes, in_pause: bool) -> Slice {
     let mut pool = heap.marking.pool.lock();
-    let Some(task) = pool.take(heap, in_pause) else {
+    if pool.busy > 0 {
+        pool.shared_for = SLICES_SHARED;
+    }
+    let Some(task) = (!pool.is_exclusive).then(|| pool.take(heap, in_pause)).flatten() else {
         pool.is_wanted |= pool.busy > 0;
         pool.has_run_dry |= pool.busy == 0 && !in_pause;
         return if pool.busy > 0 { Slice::NoneFree } else { Slice::NoneLeft };
     };
     pool.busy += 1;
-    let mut marker = Marker::<SHARED>::new(heap, pool.discovered.emptied());
+    pool.is_exclusive = pool.shared_for == 0;
+    pool.shared_for = pool.shared_for.saturating_sub(1);
+    let (is_exclusive, discovered) = (pool.is_exclusive, pool.discovered.emptied());
     drop(pool);
+    // SAFETY: the caller's promise. No other slice begins during an exclusive one.
+    unsafe {
+        match is_exclusive {
+            true => perform(Marker::<false>::new(heap, discovered), task, heap, classes),
+            false => perform(Marker::<true>::new(heap, discovered), task, heap, classes),
+        }
+    }
+    Slice::Done
+}
 
-    let mut doubtful = None;
+unsafe fn perform<const SHARED: bool>(mut marker: Marker<'_, SHARED>, task: Task, heap: &Heap, classes: &dyn Classes) {
+let mut doubtful = None;
     // SAFETY: what the pool lists is valid, and marked unless it is in a packet.
     unsafe {
         match task {
             Task::Trace(work) => marker.work = work,
             Task::Finish(range) => _ = heap.bitmap.claim::<SHARED>(range.start, range.len()),
-            Task::Cards(cards) => {
-                for (index, &card) in cards.iter().enumerate() {
-                    for line in cards.get(index + 2).into_iter().flat_map(|&card| (card..card + CARD_SIZE).step_by(64))
-                    {
-                        jvm_sys::processor::prefetch(line);
-                    }
-                    marker.revisit(card);
-                }
-            }
-            Task::Mirrors(mirrors) => {
+            Task::Cards(cards) => marker.revisit(&cards),
+Task::Mirrors(mirrors) => {
                 for mirror in mirrors {
                     marker.scan_special(mirror, mirror.shape());
                 }
@@ -267,12 +278,11 @@ unsafe fn slice<const SHARED: bool>(heap: &Heap, classes: &dyn Classes, in_pause
     marker.report_mirrors(classes);
 
     let pool = &mut *heap.marking.pool.lock();
-    pool.busy -= 1;
+    (pool.busy, pool.is_exclusive) = (pool.busy - 1, false);
     if let Some(references) = doubtful {
         pool.doubtful.merge(references);
     }
     pool.put_back(heap, marker);
-    Slice::Done
 }
 
 impl Pool {

@@ -12,10 +12,10 @@ use parking_lot::Mutex;
 
 use super::Plan;
 use crate::candidates::Referrers;
-use crate::cards::{self, CARD_SIZE};
+use crate::cards::{self, CARD_SIZE, LINE_SIZE};
 use crate::layout::REF_SIZE;
 use crate::pinned::PinnedSpace;
-use crate::regions::Kind;
+use crate::regions::{Kind, Kinds};
 use crate::{Heap, MB, ObjPtr};
 
 /// How much of the heap a worker takes at a time, unless a region is larger.
@@ -37,10 +37,9 @@ pub(super) struct SlotGroup {
 pub(super) struct DirtyCards<'a> {
     heap: &'a Heap,
     pinned: &'a PinnedSpace,
-    extent: Range<usize>,
-    stripe_size: usize,
-    /// The regions' stripes, and one for the pinned space.
-    stripes: usize,
+    /// The parts of the regions that may have a dirty card. The pinned space counts as one more stripe.
+ranges: Vec<Range<usize>>,
+stripes: usize,
     first_stripe: usize,
     is_marking: bool,
     deadline: Option<Instant>,
@@ -64,7 +63,8 @@ struct Reader<'a> {
     heap: &'a Heap,
     is_marking: bool,
     found: Vec<SlotGroup>,
-    findings: Findings,
+suspects: Vec<Range<usize>>,
+findings: Findings,
     referrers: Referrers,
     /// What the marking must look at again.
     changed_cards: Vec<Range<usize>>,
@@ -85,7 +85,10 @@ impl SlotGroup {
 
 impl<'a> DirtyCards<'a> {
     /// It goes on after the `stripes_read` of earlier attempts, and has no deadline once those have been all round.
-    pub(super) fn new(
+    ///
+/// # Safety
+/// The world is stopped.
+pub(super) unsafe fn new(
         heap: &'a Heap,
         pinned: &'a PinnedSpace,
         extent: Range<usize>,
@@ -93,13 +96,13 @@ impl<'a> DirtyCards<'a> {
         plan: &Plan,
     ) -> Self {
         let stripe_size = STRIPE_SIZE.max(heap.geometry.region_size);
-        let stripes = extent.len().div_ceil(stripe_size) + 1;
+        let all = extent.clone().step_by(stripe_size).map(|start| start..extent.end.min(start + stripe_size));
+// SAFETY: the caller's promise.
+let ranges: Vec<_> = all.filter(|stripe| unsafe { cards::may_be_dirty(stripe) }).collect();
+let stripes = ranges.len() + 1;
         DirtyCards {
             heap,
-            pinned,
-            extent,
-            stripe_size,
-            stripes,
+            pinned, ranges, stripes,
             first_stripe: stripes_read,
             is_marking: plan.is_marking,
             deadline: plan.deadline.filter(|_| stripes_read < stripes),
@@ -126,7 +129,7 @@ impl<'a> DirtyCards<'a> {
             unsafe {
                 match ((self.first_stripe + number) % self.stripes).checked_sub(1) {
                     None => reader.read_pinned(self.pinned),
-                    Some(stripe) => self.take_runs(self.extent.start + stripe * self.stripe_size, &mut runs),
+                    Some(stripe) => self.take_runs(&self.ranges[stripe], &mut runs),
                 }
                 reader.read_runs(&runs);
             }
@@ -167,14 +170,16 @@ impl<'a> DirtyCards<'a> {
     }
 
     /// Cleans the dirty cards of the old regions of a stripe, and lists them.
-    unsafe fn take_runs(&self, stripe: usize, runs: &mut Vec<Range<usize>>) {
+    unsafe fn take_runs(&self, stripe: &Range<usize>, runs: &mut Vec<Range<usize>>) {
         let geometry = &self.heap.geometry;
-        let regions = (stripe..self.extent.end.min(stripe + self.stripe_size)).step_by(geometry.region_size);
+        // SAFETY: the caller's promise.
+unsafe { cards::clean_summary(stripe) };
+let regions = stripe.clone().step_by(geometry.region_size);
         for region in regions.filter(|&region| geometry.kinds.at(region).is_old()) {
             let mut rest = geometry.region_of(region);
             // SAFETY: the caller's promise.
             while let Some(run) = unsafe { cards::take_dirty_run(&mut rest) } {
-                self.heap.starts.prefetch(run.start);
+                
                 runs.push(run);
             }
         }
@@ -187,6 +192,7 @@ impl<'a> Reader<'a> {
             heap,
             is_marking,
             found: Vec::new(),
+suspects: Vec::new(),
             findings: Findings::default(),
             referrers: Referrers::default(),
             changed_cards: Vec::new(),
@@ -194,30 +200,35 @@ impl<'a> Reader<'a> {
         }
     }
 
-    unsafe fn read_runs(&mut self, runs: &[Range<usize>]) {
+unsafe fn read_runs(&mut self, runs: &[Range<usize>]) {
         let heap = self.heap;
+        let mut suspects = std::mem::take(&mut self.suspects);
         for (index, run) in runs.iter().enumerate() {
             if let Some(later) = runs.get(index + PREFETCH_DISTANCE) {
-                for line in (later.start - 64..later.start + CARD_SIZE).step_by(64) {
-                    processor::prefetch(line);
-                }
+                cards::prefetch_card(later.start);
             }
             self.findings.cards += run.len() / CARD_SIZE;
-            let mut is_marked = false;
-            // SAFETY: the run is in an old region, and the walk gives valid objects.
+            for card in run.clone().step_by(CARD_SIZE) {
+                // SAFETY: the card is in an old region.
+                if let Some(lines) = unsafe { suspect_lines(heap.geometry.kinds, card) } {
+                    heap.starts.prefetch(card);
+                    suspects.push(lines);
+                }
+            }
+        }
+        for (index, lines) in suspects.iter().enumerate() {
+            // SAFETY: the lines are on one card of an old region, and the walk gives valid objects.
             unsafe {
-                heap.walk_old(
-                    run.clone(),
-                    #[inline(always)]
-                    |object| {
-                        is_marked |= self.is_marking && heap.bitmap.is_set(object.address());
-                        self.read_object(object, run);
-                    },
-                );
+                if let Some(later) = suspects.get(index + PREFETCH_DISTANCE / 2) {
+                    processor::prefetch(heap.starts.covering(later.start));
+                }
+                heap.walk_old(lines.start & !(CARD_SIZE - 1)..lines.end, #[inline(always)] |object| self.read_object(object, lines));
             }
-            if is_marked {
-                self.changed_cards.push(run.clone());
-            }
+        }
+        suspects.clear();
+        self.suspects = suspects;
+        if self.is_marking {
+            self.changed_cards.extend_from_slice(runs);
         }
     }
 
@@ -242,8 +253,9 @@ impl<'a> Reader<'a> {
         let kinds = self.heap.geometry.kinds;
         // SAFETY: the object is valid.
         unsafe {
-            object.for_each_slot_in(
-                object.shape(),
+            let shape = object.shape();
+if object.address() + object.size_as(shape) <= run.start { return; }
+object.for_each_slot_in(shape,
                 run,
                 #[inline(always)]
                 |slot| match kinds.of(*slot) {
@@ -282,4 +294,18 @@ impl<'a> Reader<'a> {
         all.cards += own.cards;
         all.fruitful += own.fruitful;
     }
+}
+
+/// The cache lines of a card, from the first to the last, that have a word which would matter if it were a reference. Most
+/// cards have none, and this finds that out far sooner than a walk over their objects.
+#[inline(always)]
+unsafe fn suspect_lines(kinds: Kinds, card: usize) -> Option<Range<usize>> {
+    // SAFETY: the caller's promise that the card is in the heap, whose threads are stopped.
+    let lines = unsafe { &*(card as *const [[u32; LINE_SIZE / REF_SIZE]; CARD_SIZE / LINE_SIZE]) };
+    let mut suspects = 0_u32;
+    for (index, line) in lines.iter().enumerate() {
+        suspects |= u32::from(kinds.any_moves(line)) << index;
+    }
+    let [first, last] = [suspects.trailing_zeros(), suspects.checked_ilog2()?].map(|index| card + index as usize * LINE_SIZE);
+    Some(first..last + LINE_SIZE)
 }

@@ -4,12 +4,13 @@ use jvm_heap::layout::ELEMENTS_OFFSET;
 use jvm_runtime::Obj;
 use jvm_sys::avx512::Unit;
 use jvm_sys::processor::with_wide_vectors;
+use jvm_runtime::object::{LONGEST_COPY, try_copy_array};
 
 use super::Wide;
 use super::arguments::{Array, Element};
 
 pub(super) fn copy(from: Obj, start: i32, to: Obj, at: i32, count: i32) -> Option<()> {
-    jvm_runtime::object::try_copy_array(from, start, to, at, count).then_some(())
+    (count <= LONGEST_COPY && try_copy_array(from, start, to, at, count)).then_some(())
 }
 
 #[inline(always)]

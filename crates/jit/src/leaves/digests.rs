@@ -19,6 +19,9 @@ static SHA512_STATE: KnownField<Reference> = KnownField::new(&SHA512, "state");
 /// It is a `long[]`, or before JDK 25 a `byte[]` with the same bytes.
 static SHA3_STATE: KnownField<Reference> = KnownField::new(&SHA3, "state");
 
+/// A safepoint would wait too long for more. The library then offers one block at a time.
+const LONGEST_INPUT: usize = 2 << 20;
+
 pub(super) fn add_block(digest: Obj, input: Array<u8>, start: usize) -> Option<()> {
     add_blocks(digest, input, start, start).map(drop)
 }
@@ -27,7 +30,7 @@ pub(super) fn add_block(digest: Obj, input: Array<u8>, start: usize) -> Option<(
 pub(super) fn add_blocks(digest: Obj, input: Array<u8>, start: usize, last: usize) -> Option<i32> {
     let size = u32::try_from(digest.get(&BLOCK_SIZE)).ok()?;
     let count = (last.checked_sub(start)? as u32).checked_div(size)? + 1;
-    let blocks = input.part(start, count as usize * size as usize)?;
+    let blocks = input.part(start, count as usize * size as usize).filter(|blocks| blocks.len() <= LONGEST_INPUT)?;
     // Asking whether it is of a class that has not been loaded would search for that each time.
     let mut class = digest.class();
     loop {

@@ -14,7 +14,7 @@ const SHORT_STRIPS: i64 = 4;
 /// Iterations for each entry, from which setting up a strip costs less than polling.
 const MIN_TRIPS: f32 = 48.0;
 
-/// Returns whether the loop is left without a poll. `indexes` says that an array's length bounds its counter.
+/// Returns whether the loop is left without a poll. `indexes` says that it walks an array, and so may be worth vectorising.
 pub(super) fn remove_poll(
     graph: &mut Graph,
     body: &Loop,
@@ -33,7 +33,7 @@ pub(super) fn remove_poll(
     let strip = (STRIP_NODES / entry.variant.len() as i64).max(MIN_STRIP);
     let is_long = entry.trips(graph) >= MIN_TRIPS;
     let is_short = matches!(graph[graph[body.header].nodes[0]].op, Op::Poll(Poll::Loop { is_short: true, .. }));
-    if span <= strip || (indexes && !is_long) {
+    if span <= strip {
         // It is short enough as it is.
     } else if is_short && let Some(stride) = graph.as_const(counted.stride) {
         let ends = [counted.first, counted.limit].map(|end| entry.wide_sum(graph, &[end]));
@@ -41,7 +41,7 @@ pub(super) fn remove_poll(
         let (distance, most) =
             (entry.long(graph, Binary::Sub, high, low), graph.long(SHORT_STRIPS * strip * stride.abs()));
         entry.guard_for(graph, Relation::Lt.of(distance, most), Reason::LongLoop);
-    } else if is_long && can_repeat_header(graph, body.header, counted) {
+    } else if (is_long || indexes) && can_repeat_header(graph, body.header, counted) {
         mine_strips(graph, entry, counted, strip);
     } else {
         return false;

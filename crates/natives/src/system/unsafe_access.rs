@@ -233,34 +233,50 @@ fn free(_: &mut Thread, _: Unsafe, address: i64) {
 }
 
 pub(crate) fn set_memory(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, size: i64, value: i8) {
-    let to = place::<u8>(thread, base, offset);
-    // SAFETY: see the module's comment.
-    in_pieces(thread, size as usize, false, |at, size| unsafe { to.add(at).write_bytes(value as u8, size) });
+    in_pieces(thread, size as usize, false, |thread, done, size| {
+        // SAFETY: see the module's comment.
+        unsafe { place::<u8>(thread, base, offset).add(done).write_bytes(value as u8, size) }
+    });
 }
 
 pub(crate) fn copy_memory(thread: &mut Thread, _: Unsafe, from: Base, start: i64, to: Base, at: i64, size: i64) {
-    let (from, to) = (place::<u8>(thread, from, start), place::<u8>(thread, to, at));
-    // SAFETY: see the module's comment.
-    in_pieces(thread, size as usize, to > from, |at, size| unsafe { std::ptr::copy(from.add(at), to.add(at), size) });
+    copy_then(thread, (from, start), (to, at), size, |_| ());
 }
 
-/// Each access to a missing part of a mapped file costs a signal, so a long operation ends soon after the first.
+/// Copies, and calls `finish` on each piece of the copy. No piece ends within an element.
 #[inline(always)]
-fn in_pieces(thread: &Thread, size: usize, backwards: bool, work: impl Fn(usize, usize)) {
+fn copy_then(thread: &mut Thread, (from, start): (Base, i64), (to, at): (Base, i64), size: i64, finish: impl Fn(*mut [u8])) {
+    let backwards = place::<u8>(thread, to, at) > place(thread, from, start);
+    in_pieces(thread, size as usize, backwards, |thread, done, size| {
+        let [from, to] = [(from, start), (to, at)].map(|(base, offset)| place::<u8>(thread, base, offset).wrapping_add(done));
+        // SAFETY: see the module's comment.
+        unsafe { std::ptr::copy(from, to, size) };
+        if !thread.has_memory_fault() {
+            finish(std::ptr::slice_from_raw_parts_mut(to, size));
+        }
+    });
+}
+
+/// Polls between pieces, so `work` must find its objects anew. Each access to a missing part of a mapped file costs a signal,
+/// so a long operation ends soon after the first.
+#[inline(always)]
+fn in_pieces(thread: &mut Thread, size: usize, backwards: bool, work: impl Fn(&Thread, usize, usize)) {
     const PIECE: usize = 1 << 20;
     if size <= PIECE {
-        return work(0, size);
+        return work(thread, 0, size);
     }
-    for done in (0..size).step_by(PIECE).take_while(|_| !thread.has_memory_fault()) {
+    for done in (0..size).step_by(PIECE) {
         let length = PIECE.min(size - done);
-        work(if backwards { size - done - length } else { done }, length);
+        work(thread, if backwards { size - done - length } else { done }, length);
+        if thread.has_memory_fault() {
+            return;
+        }
+        thread.poll();
     }
 }
 
 #[expect(clippy::too_many_arguments)]
-pub fn copy_swap_memory(
-    thread: &mut Thread,
-    this: Unsafe,
+pub fn copy_swap_memory(thread: &mut Thread, _: Unsafe,
     from: Base,
     start: i64,
     to: Base,
@@ -271,17 +287,15 @@ pub fn copy_swap_memory(
     fn swap<const WIDTH: usize>(bytes: &mut [u8]) {
         bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|element| element.reverse());
     }
-    copy_memory(thread, this, from, start, to, at, size);
-    if thread.has_memory_fault() {
-        return;
-    }
+    copy_then(thread, (from, start), (to, at), size, |piece| {
     // SAFETY: see the module's comment.
-    let bytes = unsafe { std::slice::from_raw_parts_mut(place(thread, to, at), size as usize) };
+    let bytes = unsafe { &mut *piece };
     match width {
         2 => swap::<2>(bytes),
         4 => swap::<4>(bytes),
         _ => swap::<8>(bytes),
     }
+    });
 }
 
 fn reflected_field(thread: &mut Thread, field: Local, is_static: bool) -> Result<jvm_runtime::FieldRef> {

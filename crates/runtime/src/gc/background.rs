@@ -60,7 +60,8 @@ pub(super) fn work_while(thread: &mut Thread, condition: impl Fn() -> bool) {
         // SAFETY: the thread is running.
         match unsafe { vm().heap.work(&LoadedClasses) } {
             Progress::Worked => {}
-            Progress::Waiting => thread.aside(|| std::thread::sleep(NAP)),
+            Progress::Touch(range) => thread.aside(|| jvm_sys::memory::populate(range)),
+Progress::Waiting => thread.aside(|| std::thread::sleep(NAP)),
             Progress::WantsPause(delay) if !delay.is_zero() => thread.aside(|| std::thread::sleep(delay)),
             Progress::WantsPause(_) => thread.stop_the_world(|_, threads| {
                 // Another thread may have made the pause while this one waited its turn.

@@ -1,7 +1,7 @@
 //! Making arrays from Rust values, and `System.arraycopy`.
 
 use super::objects::{new_array_of, new_primitive_array};
-use crate::object::try_copy_array;
+use crate::object::{LONGEST_COPY, try_copy_array};
 use crate::throw::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE};
 use crate::{BasicType, ClassRef, Local, Obj, Primitive, Result, Thread, throw};
 
@@ -43,7 +43,7 @@ pub fn copy_array(
     count: i32,
 ) -> Result<()> {
     let (from, to) = (throw::if_null(thread, from)?, throw::if_null(thread, to)?);
-    if try_copy_array(thread.obj(from), start, thread.obj(to), at, count) {
+    if copy_in_pieces(thread, from, start, to, at, count) {
         return Ok(());
     }
     let (from_class, to_class) = (thread.class_of(from), thread.class_of(to));
@@ -63,6 +63,23 @@ pub fn copy_array(
         format!("arraycopy: type mismatch: can not copy {from:?}[] into {to:?}[]")
     };
     Err(throw::new(thread, &ARRAY_STORE, &message))
+}
+
+/// [`try_copy_array`], with polls.
+#[inline]
+fn copy_in_pieces(thread: &mut Thread, from: Local, start: i32, to: Local, at: i32, count: i32) -> bool {
+    let copy = |thread: &Thread, done, count| try_copy_array(thread.obj(from), start + done, thread.obj(to), at + done, count);
+    if count <= LONGEST_COPY {
+        return copy(thread, 0, count);
+    }
+    let is_backwards = thread.obj(from) == thread.obj(to) && at > start;
+    copy(thread, 0, 0)
+        && out_of_range(thread.obj(from), start, thread.obj(to), at, count).is_none()
+        && (0..count).step_by(LONGEST_COPY as usize).all(|done| {
+            let length = LONGEST_COPY.min(count - done);
+            thread.poll();
+            copy(thread, if is_backwards { count - done - length } else { done }, length)
+        })
 }
 
 fn element_name(class: ClassRef) -> &'static str {

@@ -99,6 +99,9 @@ impl<'t> Obj<'t> {
     }
 }
 
+/// The most elements that are copied between two polls. It takes under a millisecond.
+pub const LONGEST_COPY: i32 = 1 << 20;
+
 /// `System.arraycopy`, which returns false where that throws. It never collects, so compiled code may call it as a leaf.
 #[inline]
 pub fn try_copy_array(from: Obj, from_index: i32, to: Obj, to_index: i32, count: i32) -> bool {

@@ -10,7 +10,7 @@ mod mirrors;
 mod obj;
 mod strings;
 
-pub use arrays::try_copy_array;
+pub use arrays::{LONGEST_COPY, try_copy_array};
 pub use boxes::{LOWEST_CACHED, box_cache};
 pub(crate) use boxes::{WRAPPERS, cached_box};
 pub use global::Global;
