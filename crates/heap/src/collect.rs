@@ -369,6 +369,7 @@ impl Stop<'_> {
             }
             mark::begin(heap, state.marking_rules(clear_soft));
             mark::try_to_complete(heap, self.world, None);
+            mark::conclude(heap, self.world);
             let pinned = state.pinned.extent();
             heap.sweep_pinned(state);
             compact::compact(heap, state, self.world, &old_regions);

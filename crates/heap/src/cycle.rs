@@ -223,7 +223,7 @@ match phase {
 
     /// Gives back up to `most` bytes of memory that will not be needed soon, and says whether there was any.
     pub(crate) fn trim(&self, state: &mut State, most: usize) -> bool {
-        let keep = state.resident_limit();
+        let keep = state.resident_limit().min(state.pacer.capacity);
         let has_trimmed = state.regions.trim(keep, most);
         if !has_trimmed && state.cycle.phase == Phase::Idle && state.cycle.is_resting {
             // SAFETY: no marking is under way.
@@ -287,6 +287,7 @@ match phase {
             if self.config.verify {
                 crate::verify::verify_marking(self, state, world);
             }
+            mark::conclude(self, world);
             let (used, pinned, live) = (state.old.used, state.pinned.extent(), self.sweep_pinned(state));
             self.bitmap.clear_marks(&pinned);
             state.old.begin_sweeping(live);

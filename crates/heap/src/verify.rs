@@ -140,8 +140,9 @@ impl Verifier<'_> {
     }
 
     unsafe fn check_roots(&mut self, world: &mut dyn World) {
-        let heap = self.heap;
-        for hold in Hold::ALL {
+        let (heap, is_marking) = (self.heap, self.is_marking);
+        // A marking is checked before it clears weak slots, which would hide that it has missed one that is reported.
+        for hold in Hold::ALL.into_iter().filter(|&hold| hold == Hold::Strong || !is_marking) {
             heap.slots.for_each(hold, |slot| {
                 self.wide(slot);
                 // SAFETY: it is a slot.

@@ -144,7 +144,7 @@ pub(crate) unsafe fn advance(heap: &Heap, classes: &dyn Classes) -> Slice {
 }
 
 /// Marks from the threads until the deadline, and says whether that completed the marking. If so, it has processed
-/// references, cleared weak slots and told the world.
+/// references, and [`conclude`] must follow.
 ///
 /// # Safety
 /// The contract of [`Heap::collect`]. A marking is under way, nothing is young, and no card is dirty that it has not been
@@ -173,20 +173,17 @@ pub(crate) unsafe fn try_to_complete(heap: &Heap, world: &mut dyn World, deadlin
                 marker.discovered.merge(std::mem::replace(discovered, discovered.emptied()));
             }
             let is_settled = references::settle(&mut marker, world.pending_list());
-            if is_settled {
-                clear_weak_slots(heap, &mut marker);
-            }
             pool.lock().put_back(heap, marker);
             if is_settled {
-                break;
+                return true;
             }
         }
-        world.marked(&|object| heap.contains(object.address()) && heap.bitmap.is_set(object.address()));
     }
-    true
 }
 
-fn clear_weak_slots(heap: &Heap, marker: &mut Marker<'_, false>) {
+/// After a complete marking: clears weak slots, and tells the world.
+pub(crate) fn conclude(heap: &Heap, world: &mut dyn World) {
+    let mut marker = Marker::<false>::new(heap, heap.marking.pool.lock().discovered.emptied());
     for hold in [Hold::Weak, Hold::Fleeting] {
         heap.slots.for_each_unsettled(hold, 0..usize::MAX, |slot| {
             if !marker.is_marked_or_null(compress(slot.load(Ordering::Relaxed))) {
@@ -195,6 +192,8 @@ fn clear_weak_slots(heap: &Heap, marker: &mut Marker<'_, false>) {
             Finding { is_settled: true, ..marker.visit_slot(hold, slot) }
         });
     }
+    // SAFETY: the address is in the heap.
+    world.marked(&|object| heap.contains(object.address()) && unsafe { heap.bitmap.is_set(object.address()) });
 }
 
 /// In a pause: works until the deadline, and says whether the work ran out.
