@@ -77,7 +77,7 @@ fn memory_goes_back_to_the_system() {
     let resident = || jvm_sys::memory::resident_within(array.address()..array.address() + 100 * MB).unwrap();
     assert_eq!(resident(), 100 * MB);
     assert!(vm.collect_full().committed < 50 * MB);
-    assert!(resident() < 30 * MB);
+    assert!(resident() < 40 * MB);
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn an_instance_keeps_its_class_and_the_class_keeps_its_constants() {
     shape.owner.store(ObjPtr::encode(Some(mirror)), Ordering::Relaxed);
     let (constant, in_static) = (vm.new_node(1), vm.new_node(2));
     let constant = vm.slot(Hold::Weak, constant);
-    vm.roots.classes.insert(mirror, constant);
+    vm.roots.classes.0.lock().insert(mirror, constant);
     vm.store(mirror, STATICS, in_static);
     let instance = vm.allocate(shape, 8, false);
     vm.set(0, instance);

@@ -1,13 +1,14 @@
-//! A VM with one thread, a few classes, and an array of registers for its roots.
+//! A VM with one mutator thread, a few classes, and an array of registers for its roots.
 //!
 //! An `ObjPtr` is stale after anything that allocates; the tests keep objects in registers across that.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use jvm_heap::layout::*;
 use jvm_heap::*;
+use parking_lot::{Mutex, RwLock};
 
 pub const MB: usize = 1 << 20;
 pub const REFERENT: usize = 8;
@@ -21,7 +22,11 @@ pub const VALUE: usize = 16;
 pub const STATICS: usize = 20;
 
 pub struct Vm {
-    pub heap: Heap,
+    pub heap: Arc<Heap>,
+    /// Other threads hold it for reading while they use the heap.
+    pub safepoint: Arc<RwLock<()>>,
+    /// All that there have been.
+    pub pauses: Vec<Pause>,
     pub tlab: Tlab,
     pub roots: Roots,
     pub node: &'static Shape,
@@ -36,14 +41,17 @@ pub struct Roots {
     pub narrow: Vec<u32>,
     /// Root slots that are reported as well, as the constants of running code are.
     pub reported: Vec<Slot>,
-    /// What each mirror keeps alive.
-    pub classes: HashMap<ObjPtr, Slot>,
+    pub classes: Arc<Constants>,
     /// Arrays that must not move.
     pub pinned: Vec<ObjPtr>,
     pub unloaded: Vec<ObjPtr>,
     pub pending: u32,
     pub soft_clock: Option<SoftClock>,
 }
+
+/// What each mirror keeps alive.
+#[derive(Default)]
+pub struct Constants(pub Mutex<HashMap<ObjPtr, Slot>>);
 
 impl World for Roots {
     fn roots(&mut self, v: &mut dyn Visitor) {
@@ -62,11 +70,12 @@ impl World for Roots {
     }
 
     fn classes(&self) -> &dyn Classes {
-        self
+        &*self.classes
     }
 
     fn marked(&mut self, is_live: &dyn Fn(ObjPtr) -> bool) {
-        self.unloaded.extend(self.classes.extract_if(|&mirror, _| !is_live(mirror)).map(|(mirror, _)| mirror));
+        let mut classes = self.classes.0.lock();
+        self.unloaded.extend(classes.extract_if(|&mirror, _| !is_live(mirror)).map(|(mirror, _)| mirror));
     }
 
     fn pending_list(&mut self) -> *mut u32 {
@@ -78,17 +87,32 @@ impl World for Roots {
     }
 }
 
-impl Classes for Roots {
+impl Classes for Constants {
     fn mirror_marked(&self, mirror: ObjPtr, v: &mut dyn Visitor) {
         assert!(v.is_marking());
-        if let Some(slot) = self.classes.get(&mirror) {
+        if let Some(slot) = self.0.lock().get(&mirror) {
             v.wide(slot.address() as *mut usize);
         }
     }
 }
 
+/// A process has one alignment, so a test that wants another sets this for a child.
+pub const ALIGNMENT_VARIABLE: &str = "JVM_HEAP_ALIGNMENT";
+
+/// The tests run far from address zero, where forgetting a base is a fault. Timing asks for the usual place.
+const STEP: usize = if cfg!(test) { encoding::COMPACT_REACH } else { 0 };
+
+/// Where the next shape goes.
+static NEXT_SHAPE: LazyLock<AtomicUsize> = LazyLock::new(|| {
+    let space = std::mem::ManuallyDrop::new(jvm_sys::Mapping::if_free(3 * STEP + 256 * MB, 64 * MB).unwrap().unwrap());
+    // SAFETY: an object needs a shape, and this is the first.
+    unsafe { encoding::set_shape_base(3 * STEP) };
+    space.start().into()
+});
+
 pub fn config(max_size: usize) -> Config {
-    Config { verify: true, workers: 2, lowest_address: base(), ..Config::new(max_size) }
+    let least_alignment = std::env::var(ALIGNMENT_VARIABLE).map_or(LEAST_ALIGNMENT, |value| value.parse().unwrap());
+    Config { verify: true, workers: 2, least_alignment, lowest_address: 4 * STEP, ..Config::new(max_size) }
 }
 
 /// Every collection is shared between four threads.
@@ -96,21 +120,14 @@ pub fn parallel(config: Config) -> Config {
     Config { workers: 4, always_parallel: true, ..config }
 }
 
-/// The tests run far from address zero, where forgetting a base is a fault. Timing asks for the usual place.
-fn base() -> usize {
-    if cfg!(test) { 3 * encoding::COMPACT_REACH } else { 0 }
+/// No marking ends in the pause that begins it, and every old region is evacuated.
+pub fn cycling(config: Config) -> Config {
+    Config { always_cycling: true, ..config }
 }
 
 /// Moves a shape to where a header can name it.
 pub fn define(shape: Shape) -> &'static Shape {
-    static NEXT: LazyLock<AtomicUsize> = LazyLock::new(|| {
-        let space =
-            std::mem::ManuallyDrop::new(jvm_sys::Mapping::if_free(base() + 256 * MB, 64 * MB).unwrap().unwrap());
-        // SAFETY: an object needs a shape, and this is the first.
-        unsafe { encoding::set_shape_base(base()) };
-        space.start().into()
-    });
-    let place = NEXT.fetch_add(SHAPE_ALIGNMENT, Ordering::Relaxed) as *mut Shape;
+    let place = NEXT_SHAPE.fetch_add(SHAPE_ALIGNMENT, Ordering::Relaxed) as *mut Shape;
     // SAFETY: the place is unused, and never unmapped.
     unsafe {
         place.write(shape);
@@ -153,7 +170,9 @@ impl Vm {
         heap.set_reference_offsets(REFERENT as u32, DISCOVERED as u32);
         heap.set_reference_next_offset(NEXT as u32);
         Self {
-            heap,
+            heap: Arc::new(heap),
+            safepoint: Arc::default(),
+            pauses: Vec::new(),
             tlab: Tlab::default(),
             roots: Roots { registers: vec![None; 32], ..Roots::default() },
             node: define(Shape::instance(20, &[LEFT as u32, RIGHT as u32], leak)),
@@ -183,8 +202,15 @@ impl Vm {
 
     pub fn collect(&mut self, request: Request) -> Collection {
         self.heap.retire(&self.tlab);
-        // SAFETY: this is the only thread, and it keeps its objects in `roots`.
-        unsafe { self.heap.collect(request, &mut self.roots) }
+        let _stopped = self.safepoint.write();
+        // SAFETY: other threads are kept out, and this one keeps its objects in `roots`.
+        let collection = unsafe { self.heap.collect(request, &mut self.roots) };
+        self.pauses.push(collection.pause);
+        collection
+    }
+
+    pub fn collect_scope(&mut self, scope: Scope) -> Collection {
+        self.collect(Request { scope, ..Request::default() })
     }
 
     pub fn collect_young(&mut self) -> Collection {
@@ -192,17 +218,30 @@ impl Vm {
     }
 
     pub fn collect_full(&mut self) -> Collection {
-        self.collect(Request { scope: Scope::Full, ..Request::default() })
+        self.collect_scope(Scope::Full)
     }
 
     /// Does a slice of the cycle's work, or makes the pause that it wants. False means that there is no cycle.
     pub fn work(&mut self) -> bool {
-        // SAFETY: this is the only thread that makes pauses.
-        let progress = unsafe { self.heap.work(&self.roots) };
-        if let Progress::WantsPause(_) = progress {
-            self.collect_young();
+        let progress = self.slice();
+        match progress {
+            Progress::WantsPause(_) => _ = self.collect_young(),
+            Progress::Waiting => std::thread::yield_now(),
+            Progress::Worked | Progress::Idle => {}
         }
         progress != Progress::Idle
+    }
+
+    pub fn slice(&self) -> Progress {
+        // SAFETY: this is the only thread that makes pauses.
+        unsafe { self.heap.work(self.roots.classes()) }
+    }
+
+    /// Ends the cycle that is under way, and runs a whole one.
+    pub fn run_cycle(&mut self, scope: Scope) {
+        while self.work() {}
+        self.collect_scope(scope);
+        while self.work() {}
     }
 
     pub fn finish_cycle(&mut self) {
@@ -273,7 +312,8 @@ impl Vm {
 
     pub fn count_objects(&self) -> usize {
         let mut count = 0;
-        // SAFETY: this is the only thread.
+        let _stopped = self.safepoint.write();
+        // SAFETY: other threads are kept out.
         unsafe { self.heap.for_each_object(|_| count += 1) };
         count
     }
