@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::project::Jdk;
 
-/// Folders that hold code for fixtures rather than fixtures. The groups of `steady` are a level further down.
-const NOT_GROUPS: [&str; 3] = ["support", "tools", "steady"];
+/// Folders that hold code for fixtures rather than fixtures. The programs of the last two are a level further down.
+const NOT_GROUPS: [&str; 4] = ["support", "tools", "steady", "latency"];
 
 pub(crate) const SCRIPT: &str = "case.sh";
 
@@ -140,7 +140,8 @@ impl Settings {
             Mode::Int => vec!["-Xint".into()],
             Mode::Comp => vec!["-Xcomp".into(), "-XX:MaxVectorSize=16".into()],
             Mode::GcStress => {
-                let mut options = vec![format!("-XX:GCStressInterval={}", self.gc_stress_interval)];
+                let interval = format!("-XX:GCStressInterval={}", self.gc_stress_interval);
+                let mut options = vec![interval, "-XX:+StressGCCycles".into()];
                 options.extend(
                     ["-XX:HeapBaseMinAddress=64g", "-XX:CompressedClassSpaceBaseAddress=96g", "-XX:MaxVectorSize=32"]
                         .map(String::from),

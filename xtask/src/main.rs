@@ -6,10 +6,10 @@ mod conformance;
 mod dist;
 mod fixture;
 mod javac;
+mod latency;
 mod options;
 #[cfg(test)]
 mod order;
-mod pauses;
 mod process;
 mod project;
 mod steady;
@@ -28,8 +28,8 @@ usage: cargo xtask COMMAND [OPTION...]
   conformance [FILTER...]   compare the VM with the JDK's own on the fixtures in java-tests/
   bench [FILTER...]         time the programs in benches/ on a release build, beside the JDK's own VM
   bench steady [FILTER...]  likewise time the kernels in benches/steady/, once both VMs are warm
+  bench latency [FILTER...] compare the latency, speed and memory of the servers in benches/latency/ with G1's
   dist                      pack a release build of jvm and libjvm.so, with docs and licences, into target/dist/
-  pauses [MEGABYTES...]     compare collector pauses with Serial's and G1's, with this much live (default: 100 1000)
 
 A filter selects the names that contain it, in any case: `opcodes/`, `monitors`.
 
@@ -44,14 +44,19 @@ test and conformance:
   --release                 build with the release profile
   --jobs N                  runs at a time (default: 2)
 
-bench and pauses:
+bench:
   --scale N                 size of the work (default: 100)
-  --runs N                  bench: keep the best of this many runs (default: 3)
+  --runs N                  keep the best of this many runs (default: 3)
 
 bench steady:
   --max-ratio R             fail if the geometric mean is above this
   --max-worst R             fail if any kernel's ratio is above this
   --cpu-time                time single-threaded kernels by their thread's CPU time, for a busy machine
+
+bench latency:
+  --live MEGABYTES          the live data (default: 1000); each adds half a second to the timeout
+  --heap X                  -Xmx as a multiple of that (default: 2.5)
+  --also COLLECTOR          run ZGC, Shenandoah, Parallel or Serial too; repeatable
 ";
 
 fn main() -> ExitCode {
@@ -71,7 +76,6 @@ fn run() -> Result<ExitCode> {
         "test" => test(&Options::parse(args)?)?,
         "conformance" => conformance::run(&Options::parse(args)?)?,
         "bench" => bench(&Options::parse(args)?)?,
-        "pauses" => pauses::run(&Options::parse(args)?)?,
         "dist" => dist::run(&Options::parse(args)?)?,
         cache::MEMOISE_COMMAND => cache::memoise_tool(&args.collect::<Vec<_>>())?,
         compile_server::COMMAND => compile_server::compile(&args.collect::<Vec<_>>())?,
@@ -87,6 +91,7 @@ fn run() -> Result<ExitCode> {
 fn bench(options: &Options) -> Result<bool> {
     match options.filters.split_first() {
         Some((first, filters)) if first.trim_end_matches('/') == steady::SUITE => steady::run(options, filters),
+        Some((first, filters)) if first.trim_end_matches('/') == latency::SUITE => latency::run(options, filters),
         _ => bench::run(options),
     }
 }

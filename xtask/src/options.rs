@@ -9,6 +9,7 @@ use anyhow::{Result, bail, ensure};
 use lexopt::prelude::*;
 
 use crate::fixture::Mode;
+use crate::latency::OTHER_COLLECTORS;
 
 pub(crate) struct Options {
     pub(crate) filters: Vec<String>,
@@ -25,6 +26,9 @@ pub(crate) struct Options {
     pub(crate) max_ratio: f64,
     pub(crate) max_worst: f64,
     pub(crate) cpu_time: bool,
+    pub(crate) live: usize,
+    pub(crate) heap: f64,
+    pub(crate) also: Vec<String>,
 }
 
 impl Options {
@@ -44,6 +48,9 @@ impl Options {
             max_ratio: f64::INFINITY,
             max_worst: f64::INFINITY,
             cpu_time: false,
+            live: 1000,
+            heap: 2.5,
+            also: Vec::new(),
         };
         let mut parser = lexopt::Parser::from_args(args);
         while let Some(arg) = parser.next()? {
@@ -62,6 +69,9 @@ impl Options {
                 Long("max-ratio") => options.max_ratio = ratio(&mut parser)?,
                 Long("max-worst") => options.max_worst = ratio(&mut parser)?,
                 Long("cpu-time") => options.cpu_time = true,
+                Long("live") => options.live = positive(&mut parser)?,
+                Long("heap") => options.heap = ratio(&mut parser)?,
+                Long("also") => options.also.push(collector(&mut parser)?),
                 _ => bail!("{}; see `cargo xtask help`", arg.unexpected()),
             }
         }
@@ -82,6 +92,12 @@ fn ratio(parser: &mut lexopt::Parser) -> Result<f64> {
     Ok(ratio)
 }
 
+fn collector(parser: &mut lexopt::Parser) -> Result<String> {
+    let name = parser.value()?.string()?;
+    ensure!(OTHER_COLLECTORS.contains(&&*name), "no collector `{name}`; there are {}", OTHER_COLLECTORS.join(", "));
+    Ok(name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -100,7 +116,7 @@ mod tests {
 
     #[test]
     fn bad_values_are_refused() {
-        for line in ["--jobs 0", "--mode fast", "--vm", "--unknown", "--max-ratio NaN"] {
+        for line in ["--jobs 0", "--mode fast", "--vm", "--unknown", "--max-ratio NaN", "--heap 0", "--also CMS"] {
             assert!(parse(line).is_err(), "{line}");
         }
     }
