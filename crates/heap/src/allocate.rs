@@ -152,7 +152,7 @@ impl Heap {
                 memory::fill(stale, 0)
             }
             write_gap(object.end..range.end, 0);
-            self.starts.record(object.start, size);
+            self.starts.record_large(object.start, size);
             self.starts.record(object.end, range.end - object.end);
             cards::clean(range);
             ObjPtr::at(object.start)

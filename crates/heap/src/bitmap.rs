@@ -60,11 +60,11 @@ impl Bitmap {
     }
 
     #[inline(always)]
-pub(crate) fn prefetch(&self, address: usize) {
- processor::prefetch(self.word(address) as usize);
-}
+    pub(crate) fn prefetch(&self, address: usize) {
+        processor::prefetch(self.word(address) as usize);
+    }
 
-/// Sets all the bits of a range that is wholly marked or not at all, and says whether it was not. With `SHARED`, other
+    /// Sets all the bits of a range that is wholly marked or not at all, and says whether it was not. With `SHARED`, other
     /// threads may be marking.
     #[inline(always)]
     pub(crate) unsafe fn claim<const SHARED: bool>(&self, address: usize, size: usize) -> bool {
@@ -76,10 +76,10 @@ pub(crate) fn prefetch(&self, address: usize) {
             let set = |word: *mut u64, bits: u64| match SHARED {
                 true => AtomicU64::from_ptr(word).fetch_or(bits, Ordering::Relaxed),
                 false => {
- let (word, before) = (AtomicU64::from_ptr(word), *word);
- word.store(before | bits, Ordering::Relaxed);
- before
-}
+                    let (word, before) = (AtomicU64::from_ptr(word), *word);
+                    word.store(before | bits, Ordering::Relaxed);
+                    before
+                }
             };
             let start = 1 << bit(address);
             let claimed = set(first, if first == last { head & tail } else { head }) & start == 0;

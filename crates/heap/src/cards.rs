@@ -13,6 +13,7 @@ use crate::layout::{CARD_DIRTY, CARD_SHIFT, SUMMARY_SHIFT};
 
 pub(crate) const CARD_SIZE: usize = 1 << CARD_SHIFT;
 pub(crate) const LINE_SIZE: usize = 64;
+const STRETCH_SHIFT: u32 = 18;
 const CLEAN: u8 = 0;
 
 /// The cards that overlap `range`.
@@ -48,17 +49,21 @@ unsafe fn dirty_card(card: usize) {
 pub(crate) unsafe fn dirty(address: usize) {
     // SAFETY: a heap address has a card.
     unsafe {
- dirty_card(card(address));
- if let Some(summary) = summary_base() { dirty_card(summary + (address >> SUMMARY_SHIFT)); }
-}
+        dirty_card(card(address));
+        if let Some(summary) = summary_base() {
+            dirty_card(summary + (address >> SUMMARY_SHIFT));
+        }
+    }
 }
 
 #[inline]
 pub(crate) unsafe fn dirty_range(range: Range<usize>) {
     // SAFETY: heap addresses have cards.
     unsafe {
- for card in cards(&range).chain(summary_of(&range).unwrap_or_default()) { dirty_card(card); }
-}
+        for card in cards(&range).chain(summary_of(&range).unwrap_or_default()) {
+            dirty_card(card);
+        }
+    }
 }
 
 /// The world must be stopped.
@@ -95,9 +100,9 @@ pub(crate) unsafe fn take_dirty_run(rest: &mut Range<usize>) -> Option<Range<usi
 /// Prefetches the memory that a card covers.
 #[inline(always)]
 pub(crate) fn prefetch_card(card: usize) {
-  for line in 0..CARD_SIZE / LINE_SIZE {
-     jvm_sys::processor::prefetch(card + line * LINE_SIZE);
-  }
+    for line in 0..CARD_SIZE / LINE_SIZE {
+        jvm_sys::processor::prefetch(card + line * LINE_SIZE);
+    }
 }
 
 /// The index of the first dirty card. Clean stretches are skipped `STRIDE` cards at a time.
@@ -112,6 +117,8 @@ fn find_dirty<const STRIDE: usize>(table: &[u8]) -> Option<usize> {
 /// For each card of an old region, the object or gap that covers its first byte.
 pub(crate) struct Starts {
     biased: *mut u32,
+    /// Where a card's entry is zero: the large object that covers its whole stretch. That spares the pages of the first table.
+    by_stretch: *mut u32,
     _mapping: Mapping,
 }
 
@@ -123,8 +130,31 @@ unsafe impl Sync for Starts {}
 
 impl Starts {
     pub(crate) fn new(old: &Range<usize>) -> io::Result<Self> {
-        let mapping = Mapping::new((old.len() >> CARD_SHIFT) * size_of::<u32>())?;
-        Ok(Self { biased: (mapping.start() as *mut u32).wrapping_sub(old.start >> CARD_SHIFT), _mapping: mapping })
+        let [cards, stretches] = [CARD_SHIFT, STRETCH_SHIFT].map(|shift| (old.len() >> shift) + 1);
+        let mapping = Mapping::new((cards + stretches) * size_of::<u32>())?;
+        let table = mapping.start() as *mut u32;
+        let by_stretch = table.wrapping_add(cards).wrapping_sub(old.start >> STRETCH_SHIFT);
+        Ok(Self { biased: table.wrapping_sub(old.start >> CARD_SHIFT), by_stretch, _mapping: mapping })
+    }
+
+    /// The same as [`Self::record`], in less time and memory.
+    pub(crate) unsafe fn record_large(&self, address: usize, size: usize) {
+        let stretches = address.div_ceil(1 << STRETCH_SHIFT)..(address + size) >> STRETCH_SHIFT;
+        let [first, last] = [stretches.start, stretches.end].map(|stretch| stretch << (STRETCH_SHIFT - CARD_SHIFT));
+        let cards = address.div_ceil(CARD_SIZE)..(address + size).div_ceil(CARD_SIZE);
+        // SAFETY: the cards and the stretches are in old space.
+        unsafe {
+            if stretches.is_empty() {
+                return self.record(address, size);
+            }
+            memory::clear(self.biased.wrapping_add(first) as usize..self.biased.wrapping_add(last) as usize);
+            for stretch in stretches {
+                *self.by_stretch.wrapping_add(stretch) = compress(address);
+            }
+            for card in (cards.start..first).chain(last..cards.end) {
+                *self.biased.wrapping_add(card) = compress(address);
+            }
+        }
     }
 
     /// Notes an object or a gap that the caller has placed in old space.
@@ -142,7 +172,11 @@ impl Starts {
     #[inline(always)]
     pub(crate) unsafe fn covering(&self, address: usize) -> usize {
         // SAFETY: the card is in old space.
-        expand(unsafe { *self.biased.wrapping_add(address >> CARD_SHIFT) })
+        expand(match unsafe { *self.biased.wrapping_add(address >> CARD_SHIFT) } {
+            // SAFETY: and so is its stretch.
+            0 => unsafe { *self.by_stretch.wrapping_add(address >> STRETCH_SHIFT) },
+            start => start,
+        })
     }
 
     /// Prepares for [`Self::covering`].

@@ -155,7 +155,9 @@ impl Heap {
         let has_trimmed = self.trim(state, if pause == Pause::Full { usize::MAX } else { MOST_TRIMMED });
         self.set_pace(state, was_sweeping);
         let has_work = state.cycle.phase != Phase::Idle
-            || state.cycle.is_wanted || state.cycle.untouched > 0 || has_trimmed && state.regions.resident_bytes() > state.resident_limit() + 4 * MOST_TRIMMED;
+            || state.cycle.is_wanted
+            || state.cycle.untouched > 0
+            || has_trimmed && state.regions.resident_bytes() > state.resident_limit() + 4 * MOST_TRIMMED;
 
         let (after, committed) = (state.used(), self.stats_of(state).committed);
         (state.clock.last_pause, state.clock.ended) = (started.elapsed(), Instant::now());

@@ -9,7 +9,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use jvm_sys::processor;
+use jvm_sys::{memory, processor};
 use rustc_hash::FxHashSet;
 
 use crate::bitmap::BLOCK_SIZE;
@@ -45,8 +45,11 @@ pub(crate) unsafe fn compact(heap: &Heap, state: &mut State, world: &mut dyn Wor
         let live = filled.iter().map(Range::len).sum::<usize>();
         let useful = if heap.config.always_parallel { usize::MAX } else { live / WORKER_SHARE };
         plan.update_between(&cuts, heap.config.workers.min(useful));
+        // The regions that it fills may have no pages yet.
+        let is_tight =
+            extent.len() > state.pacer.capacity && state.regions.resident_bytes() + live > state.pacer.capacity;
         for segment in &segments {
-            plan.slide(segment);
+            plan.slide(segment, is_tight);
         }
 
         bitmap.clear_marks(&extent);
@@ -214,15 +217,23 @@ impl Plan<'_> {
         }
     }
 
-    /// Moves the marked runs of a segment.
-    unsafe fn slide(self, segment: &Range<usize>) {
+    /// Moves the marked runs of a segment. If memory `is_tight`, it gives back the pages that it has emptied as it goes.
+    unsafe fn slide(self, segment: &Range<usize>, is_tight: bool) {
+        const PIECE: usize = 8 * MB;
+        let mut released = segment.start;
         let bitmap = &self.heap.bitmap;
         // SAFETY: a run moves down, over dead or already moved objects only.
         unsafe {
             let mut start = bitmap.find(bitmap.find(segment.clone(), false)..segment.end, true);
             while start < segment.end {
-                let end = bitmap.find(start..segment.end, false);
-                std::ptr::copy(start as *const u8, expand(bitmap.target(start)) as *mut u8, end - start);
+                let (end, distance) = (bitmap.find(start..segment.end, false), start - expand(bitmap.target(start)));
+                for piece in (start..end).step_by(PIECE).map(|start| start..end.min(start + PIECE)) {
+                    std::ptr::copy(piece.start as *const u8, (piece.start - distance) as *mut u8, piece.len());
+                    if is_tight && piece.end - released >= PIECE {
+                        memory::release(released.max(piece.end - distance)..piece.end);
+                        released = piece.end;
+                    }
+                }
                 start = bitmap.find(end..segment.end, true);
             }
         }

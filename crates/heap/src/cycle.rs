@@ -3,9 +3,9 @@
 //! The heap has no thread of its own. Whichever of the VM's is running may do a slice of the work, and asks for a pause when
 //! the cycle needs one.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
-use std::ops::Range;
 
 use crate::candidates::{Demand, sparse_regions};
 use crate::collect::Clock;
@@ -60,8 +60,8 @@ pub(crate) struct Cycle {
     /// Whether the last marking left a tenth of the heap unused.
     pub(crate) has_made_room: bool,
     /// How many more bytes of regions should be resident by the next pause.
-pub(crate) untouched: usize,
-/// Bytes born old since the last marking.
+    pub(crate) untouched: usize,
+    /// Bytes born old since the last marking.
     pub(crate) born_old: usize,
 }
 
@@ -71,9 +71,9 @@ pub enum Progress {
     /// It has done a slice, and there may be more.
     Worked,
     /// The heap is growing into these addresses. Their first touch is slow, and should not fall into a pause. The caller may
-/// populate them at any time.
-Touch(Range<usize>),
-/// Other threads have all the work that there is just now.
+    /// populate them at any time.
+    Touch(Range<usize>),
+    /// Other threads have all the work that there is just now.
     Waiting,
     /// It can go on after a pause, which should not come before this time has passed.
     WantsPause(Duration),
@@ -97,7 +97,10 @@ impl State {
         let old = if self.cycle.is_resting { self.pacer.min_old } else { self.pacer.old_limit };
 
         let spare = if self.cycle.is_resting { 0 } else { self.pacer.expected_growth() };
-old.max(self.old.region_bytes + spare) + self.policy.eden_size + 2 * self.policy.survivor_size() + self.policy.recent_big
+        old.max(self.old.region_bytes + spare)
+            + self.policy.eden_size
+            + 2 * self.policy.survivor_size()
+            + self.policy.recent_big
     }
 
     pub(crate) fn marking_rules(&self, clear_soft: bool) -> Discovered {
@@ -116,12 +119,12 @@ impl Heap {
         let Clock { last_pause, ended, .. } = state.clock;
         let after = move |spacing: u32| Progress::WantsPause((last_pause * spacing).saturating_sub(ended.elapsed()));
         if state.cycle.untouched > 0 {
-  let range = state.regions.take_for_touching();
-  state.cycle.untouched = range.as_ref().map_or(0, |range| state.cycle.untouched.saturating_sub(range.len()));
-  return range.map_or(Progress::Worked, Progress::Touch);
-}
-let phase = state.cycle.phase;
-match phase {
+            let range = state.regions.take_for_touching();
+            state.cycle.untouched = range.as_ref().map_or(0, |range| state.cycle.untouched.saturating_sub(range.len()));
+            return range.map_or(Progress::Worked, Progress::Touch);
+        }
+        let phase = state.cycle.phase;
+        match phase {
             Phase::Marking => {
                 drop(state);
                 // SAFETY: only a pause ends the marking.
@@ -360,10 +363,11 @@ match phase {
             Phase::Idle | Phase::Evacuating => false,
         };
         self.wants_help.store(wants_help, Ordering::Relaxed);
-let (taken, resident) = (state.regions.taken_bytes(), state.regions.resident_bytes());
-let is_growing = resident >= LEAST_TOUCHED_AHEAD && !state.cycle.is_resting && state.pacer.expected_growth() > 0;
-let wanted = if is_growing { taken + state.policy.eden_size + state.pacer.expected_growth() } else { 0 };
-state.cycle.untouched = wanted.saturating_sub(resident);
+        let (taken, resident) = (state.regions.taken_bytes(), state.regions.resident_bytes());
+        let is_growing =
+            resident >= LEAST_TOUCHED_AHEAD && !state.cycle.is_resting && state.pacer.expected_growth() > 0;
+        let wanted = if is_growing { taken + state.policy.eden_size + state.pacer.expected_growth() } else { 0 };
+        state.cycle.untouched = wanted.saturating_sub(resident);
     }
 
     /// Drops the cycle that is under way, for a full collection that begins now.

@@ -20,7 +20,7 @@ struct Bases {
     shapes: AtomicUsize,
     cards: AtomicUsize,
     summary: AtomicUsize,
-shift: AtomicU32,
+    shift: AtomicU32,
     alignment: AtomicUsize,
 }
 
@@ -29,7 +29,7 @@ static BASES: Bases = Bases {
     shapes: AtomicUsize::new(0),
     cards: AtomicUsize::new(0),
     summary: AtomicUsize::new(0),
-shift: AtomicU32::new(LEAST_ALIGNMENT.ilog2()),
+    shift: AtomicU32::new(LEAST_ALIGNMENT.ilog2()),
     alignment: AtomicUsize::new(LEAST_ALIGNMENT),
 };
 
@@ -96,7 +96,7 @@ pub unsafe fn set_shape_base(base: usize) {
 
 /// For the first heap of the process.
 pub(crate) fn set_heap_placement(heap: usize, cards: usize, summary: Option<usize>, alignment: usize) {
-BASES.summary.store(summary.unwrap_or(0), Relaxed);
+    BASES.summary.store(summary.unwrap_or(0), Relaxed);
     debug_assert!(heap.is_multiple_of(reach(alignment)));
     BASES.heap.store(heap, Relaxed);
     BASES.cards.store(cards, Relaxed);

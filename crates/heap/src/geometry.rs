@@ -165,14 +165,22 @@ impl Room {
                 let Some(heap) = Mapping::if_free(start, self.size)? else { continue };
                 if let Some(cards) = Mapping::if_free(card_base + (start >> CARD_SHIFT), self.size >> CARD_SHIFT)? {
                     if chosen.is_none() {
-  // It follows the cards, and serves every heap of the process.
-  let summary = (alignment > LEAST_ALIGNMENT).then(|| card_base + ((base + reach(alignment)) >> CARD_SHIFT));
-  if let Some(summary) = summary {
-    let Some(mapping) = Mapping::if_free(summary, reach(alignment) >> SUMMARY_SHIFT)? else { break };
-    std::mem::forget(mapping);
-  }
-  encoding::set_heap_placement(base, card_base, summary.map(|summary| summary - (base >> SUMMARY_SHIFT)), alignment);
-}
+                        // It follows the cards, and serves every heap of the process.
+                        let summary = (alignment > LEAST_ALIGNMENT)
+                            .then(|| card_base + ((base + reach(alignment)) >> CARD_SHIFT));
+                        if let Some(summary) = summary {
+                            let Some(mapping) = Mapping::if_free(summary, reach(alignment) >> SUMMARY_SHIFT)? else {
+                                break;
+                            };
+                            std::mem::forget(mapping);
+                        }
+                        encoding::set_heap_placement(
+                            base,
+                            card_base,
+                            summary.map(|summary| summary - (base >> SUMMARY_SHIFT)),
+                            alignment,
+                        );
+                    }
                     *chosen = Some(placement);
                     return Ok(Some([heap, cards]));
                 }

@@ -164,14 +164,20 @@ impl ObjPtr {
     /// The object is valid, and `shape` is its shape.
     #[inline(always)]
     pub(crate) unsafe fn for_each_slot_in(self, shape: &Shape, range: &Range<usize>, mut visit: impl FnMut(*mut u32)) {
-        shape.for_each_field(#[inline(always)] |offset| { if range.contains(&(self.address() + offset)) {
-                visit(self.slot(offset));
-            }
-        });
+        shape.for_each_field(
+            #[inline(always)]
+            |offset| {
+                if range.contains(&(self.address() + offset)) {
+                    visit(self.slot(offset));
+                }
+            },
+        );
         if shape.kind != ShapeKind::Instance {
             // SAFETY: the caller's promise.
             let tail = unsafe { self.tail(shape) };
-            for slot in slots_in(tail.start.max(range.start)..tail.end.min(range.end)) { visit(slot); }
+            for slot in slots_in(tail.start.max(range.start)..tail.end.min(range.end)) {
+                visit(slot);
+            }
         }
     }
 }

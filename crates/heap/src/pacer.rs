@@ -40,8 +40,8 @@ pub(crate) struct Pacer {
     /// Bytes that have become old in a second lately, and with the last young collection.
     promotion_rate: f64,
     last_promoted: usize,
-/// The most bytes of regions that a recent young collection has taken for old space.
-recent_growth: usize,
+    /// The most bytes of regions that a recent young collection has taken for old space.
+    recent_growth: usize,
     /// The part of them that needed new regions, since the last marking.
     growth_share: f64,
     /// Of the marking that is under way: the size of old space at its start, and by how much that may grow until its end.
@@ -62,7 +62,7 @@ impl Pacer {
             speed: FIRST_SPEED,
             promotion_rate: 0.0,
             last_promoted: 0,
-recent_growth: 0,
+            recent_growth: 0,
             growth_share: 0.0,
             used_at_start: 0,
             allowance: 0,
@@ -71,8 +71,8 @@ recent_growth: 0,
 
     /// In `interval`, old space has taken `promoted` bytes and `grown` bytes of regions.
     pub(crate) fn note_promotion(&mut self, promoted: usize, grown: usize, interval: Duration) {
-self.recent_growth = grown.max(self.recent_growth / 2);
-let rate = promoted as f64 / interval.as_secs_f64().max(1e-4);
+        self.recent_growth = grown.max(self.recent_growth / 2);
+        let rate = promoted as f64 / interval.as_secs_f64().max(1e-4);
         self.promotion_rate += (rate - self.promotion_rate) / if rate > self.promotion_rate { 2.0 } else { 8.0 };
         self.last_promoted = promoted;
         if promoted > 0 {
@@ -81,11 +81,11 @@ let rate = promoted as f64 / interval.as_secs_f64().max(1e-4);
     }
 
     /// The bytes of regions that the next two young collections may take.
-pub(crate) fn expected_growth(&self) -> usize {
-  2 * self.recent_growth.min(LEAST_HEADROOM)
-}
+    pub(crate) fn expected_growth(&self) -> usize {
+        2 * self.recent_growth.min(LEAST_HEADROOM)
+    }
 
-/// The regions that are kept for eden and for its copies.
+    /// The regions that are kept for eden and for its copies.
     fn young_reserve(&self, now: &Occupancy) -> usize {
         (2 * now.eden_size).min(self.capacity.saturating_sub(self.live) / 4)
     }

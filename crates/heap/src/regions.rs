@@ -20,7 +20,7 @@ pub(crate) enum Kind {
     Old,
     /// Old, and to be evacuated after the marking. References into it are remembered.
     Candidate = Kind::MOVING,
-/// The young collection that is under way empties it.
+    /// The young collection that is under way empties it.
     Evacuated,
 }
 
@@ -38,9 +38,8 @@ unsafe impl Send for Kinds {}
 unsafe impl Sync for Kinds {}
 
 impl Kind {
-/// The bit that the last two have in common.
-const MOVING: u8 = 4;
-
+    /// The bit that the last two have in common.
+    const MOVING: u8 = 4;
 
     #[inline(always)]
     pub(crate) fn is_old(self) -> bool {
@@ -63,12 +62,12 @@ impl Kinds {
     }
 
     /// Whether any of these words, read as a reference, leads into a region that is being evacuated or is to be.
-#[inline(always)]
-pub(crate) fn any_moves(self, words: &[u32]) -> bool {
-  words.iter().fold(0, |all, &word| all | self.of(word) as u8) & Kind::MOVING != 0
-}
+    #[inline(always)]
+    pub(crate) fn any_moves(self, words: &[u32]) -> bool {
+        words.iter().fold(0, |all, &word| all | self.of(word) as u8) & Kind::MOVING != 0
+    }
 
-/// `address` is zero or in the heap.
+    /// `address` is zero or in the heap.
     #[inline(always)]
     pub(crate) fn at(self, address: usize) -> Kind {
         self.of(compress(address))
@@ -233,23 +232,24 @@ impl Regions {
     }
 
     /// Counts the lowest free regions without pages as resident, up to the end of a huge page. The caller makes them so.
-pub(crate) fn take_for_touching(&mut self) -> Option<Range<usize>> {
-   let first = memchr::memchr(CLEAN, &self.states[self.lowest_clean..]).map_or(self.states.len(), |found| self.lowest_clean + found);
-   let start = self.range_of(first..first).start;
-   let end = self.index((start + self.size).next_multiple_of(HUGE_PAGE).min(self.addresses.end));
-   if end <= first || self.taken + self.stale + (end - first) > self.limit {
-      return None;
-   }
-   self.states.resize(end.max(self.states.len()), CLEAN);
-   for state in self.states[first..end].iter_mut().filter(|state| **state == CLEAN) {
-      *state = STALE;
-      self.stale += 1;
-   }
-   (self.lowest_clean, self.lowest_stale) = (end, self.lowest_stale.min(first));
-   Some(self.range_of(first..end))
-}
+    pub(crate) fn take_for_touching(&mut self) -> Option<Range<usize>> {
+        let first = memchr::memchr(CLEAN, &self.states[self.lowest_clean..])
+            .map_or(self.states.len(), |found| self.lowest_clean + found);
+        let start = self.range_of(first..first).start;
+        let end = self.index((start + self.size).next_multiple_of(HUGE_PAGE).min(self.addresses.end));
+        if end <= first || self.taken + self.stale + (end - first) > self.limit {
+            return None;
+        }
+        self.states.resize(end.max(self.states.len()), CLEAN);
+        for state in self.states[first..end].iter_mut().filter(|state| **state == CLEAN) {
+            *state = STALE;
+            self.stale += 1;
+        }
+        (self.lowest_clean, self.lowest_stale) = (end, self.lowest_stale.min(first));
+        Some(self.range_of(first..end))
+    }
 
-/// Gives back the regions that overlap `range`.
+    /// Gives back the regions that overlap `range`.
     ///
     /// # Safety
     /// Nothing in them is in use.

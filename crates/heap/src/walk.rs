@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use jvm_sys::{memory, processor};
 
+use crate::cards::prefetch_card;
 use crate::layout::{GAP, LOCK_MASK};
 use crate::{Heap, ObjPtr};
-use crate::cards::prefetch_card;
 
 /// What the verifier leaves in freed memory. It makes no valid shape word, and no reference into a small heap.
 const POISON: u8 = 0xdb;
@@ -99,23 +99,23 @@ impl Heap {
     }
 
     /// For a loop that walks one card after another: prefetches for the cards that lie so far `ahead`.
-///
-/// # Safety
-/// They are in old regions.
-#[inline(always)]
-pub(crate) unsafe fn prefetch_cards(&self, ahead: impl Fn(usize) -> Option<usize>) {
-  if let Some(card) = ahead(8) {
-     self.starts.prefetch(card);
-     self.bitmap.prefetch(card);
-     prefetch_card(card);
-  }
-  if let Some(card) = ahead(4) {
-     // SAFETY: the caller's promise.
-     processor::prefetch(unsafe { self.starts.covering(card) });
-  }
-}
+    ///
+    /// # Safety
+    /// They are in old regions.
+    #[inline(always)]
+    pub(crate) unsafe fn prefetch_cards(&self, ahead: impl Fn(usize) -> Option<usize>) {
+        if let Some(card) = ahead(8) {
+            self.starts.prefetch(card);
+            self.bitmap.prefetch(card);
+            prefetch_card(card);
+        }
+        if let Some(card) = ahead(4) {
+            // SAFETY: the caller's promise.
+            processor::prefetch(unsafe { self.starts.covering(card) });
+        }
+    }
 
-/// Makes a use of freed memory fail, if the heap is being verified.
+    /// Makes a use of freed memory fail, if the heap is being verified.
     ///
     /// # Safety
     /// Nothing in the range is in use.

@@ -91,20 +91,20 @@ impl<'a, const SHARED: bool> Marker<'a, SHARED> {
     }
 
     /// Leaves the look at the bitmap until that has been prefetched.
-#[inline(always)]
-unsafe fn follow_blindly(&mut self, slot: *mut u32) {
-  // SAFETY: the slot is in a valid object.
-  let narrow = unsafe { read(slot) };
-  let kind = self.kinds.of(narrow);
-  if kind >= Kind::Old {
-     self.work.stack.push(narrow);
-  }
-  if kind == Kind::Candidate {
-     self.referrers.note(self.kinds, slot, narrow);
-  }
-}
+    #[inline(always)]
+    unsafe fn follow_blindly(&mut self, slot: *mut u32) {
+        // SAFETY: the slot is in a valid object.
+        let narrow = unsafe { read(slot) };
+        let kind = self.kinds.of(narrow);
+        if kind >= Kind::Old {
+            self.work.stack.push(narrow);
+        }
+        if kind == Kind::Candidate {
+            self.referrers.note(self.kinds, slot, narrow);
+        }
+    }
 
-#[inline(always)]
+    #[inline(always)]
     unsafe fn follow_all(&mut self, range: Range<usize>) {
         for slot in slots_in(range).rev() {
             // SAFETY: the range holds the slots of a valid object.
@@ -121,9 +121,9 @@ unsafe fn follow_blindly(&mut self, slot: *mut u32) {
                 && let Some(narrow) = self.work.stack.pop()
             {
                 processor::prefetch(expand(narrow));
-processor::prefetch(expand(narrow) + 3 * HEADER_SIZE);
-self.bitmap.prefetch(expand(narrow));
-waiting[tail % PREFETCH_DEPTH] = narrow;
+                processor::prefetch(expand(narrow) + 3 * HEADER_SIZE);
+                self.bitmap.prefetch(expand(narrow));
+                waiting[tail % PREFETCH_DEPTH] = narrow;
                 tail += 1;
             }
             // SAFETY: queued objects and ranges are valid.
@@ -146,9 +146,11 @@ waiting[tail % PREFETCH_DEPTH] = narrow;
     unsafe fn mark(&mut self, object: ObjPtr) {
         // SAFETY: the object is valid, and so is the owner of its shape.
         unsafe {
-            if self.bitmap.is_set(object.address()) { return; }
-let (shape, address) = (object.shape(), object.address());
-processor::prefetch(address + 512);
+            if self.bitmap.is_set(object.address()) {
+                return;
+            }
+            let (shape, address) = (object.shape(), object.address());
+            processor::prefetch(address + 512);
             let size = object.size_as(shape);
             let at_once = if size > LARGEST_MARKED_AT_ONCE { HEADER_SIZE } else { size };
             if !self.bitmap.claim::<SHARED>(address, at_once) {
@@ -163,7 +165,10 @@ processor::prefetch(address + 512);
                 self.add(owner);
             }
             match shape.kind {
-                ShapeKind::Instance => shape.for_each_field(#[inline(always)] |offset| self.follow_blindly(object.slot(offset))),
+                ShapeKind::Instance => shape.for_each_field(
+                    #[inline(always)]
+                    |offset| self.follow_blindly(object.slot(offset)),
+                ),
                 ShapeKind::PrimitiveArray => {}
                 _ => self.scan_special(object, shape),
             }
@@ -201,7 +206,7 @@ processor::prefetch(address + 512);
         }
     }
 
-/// Scans again what is marked on these cards of old regions.
+    /// Scans again what is marked on these cards of old regions.
     pub(super) unsafe fn revisit(&mut self, cards: &[usize]) {
         let heap = self.heap;
         for (index, &card) in cards.iter().enumerate() {
@@ -209,11 +214,20 @@ processor::prefetch(address + 512);
             // SAFETY: during a marking every old region has been swept, and only pauses allocate in one that holds anything.
             unsafe {
                 heap.prefetch_cards(|ahead| cards.get(index + ahead).copied());
-                heap.walk_old(range.clone(), #[inline(always)] |object| match object.shape() {
-                    shape if shape.kind == ShapeKind::PrimitiveArray || !heap.bitmap.is_set(object.address()) => {}
-                    shape if shape.kind == ShapeKind::Reference => self.scan_special(object, shape),
-                    shape => object.for_each_slot_in(shape, &range, #[inline(always)] |slot| self.follow(slot)),
-                });
+                heap.walk_old(
+                    range.clone(),
+                    #[inline(always)]
+                    |object| match object.shape() {
+                        shape if shape.kind == ShapeKind::PrimitiveArray || !heap.bitmap.is_set(object.address()) => {}
+                        shape if shape.kind == ShapeKind::Reference => self.scan_special(object, shape),
+                        shape => object.for_each_slot_in(
+                            shape,
+                            &range,
+                            #[inline(always)]
+                            |slot| self.follow(slot),
+                        ),
+                    },
+                );
             }
         }
     }

@@ -56,9 +56,9 @@ struct Pool {
     kept_soft: bool,
     /// How many slices are being worked on.
     busy: usize,
-/// Whether the one that is uses no atomic operations, and how many more will use them.
-is_exclusive: bool,
-shared_for: u32,
+    /// Whether the one that is uses no atomic operations, and how many more will use them.
+    is_exclusive: bool,
+    shared_for: u32,
     /// Whether a thread has found nothing to do meanwhile.
     is_wanted: bool,
     /// Whether the work has run out since the last pause that tried to complete it.
@@ -95,8 +95,8 @@ impl Marking {
             doubtful: nothing(),
             kept_soft: false,
             busy: 0,
-is_exclusive: false,
-shared_for: 0,
+            is_exclusive: false,
+            shared_for: 0,
             is_wanted: false,
             has_run_dry: false,
         };
@@ -118,7 +118,11 @@ shared_for: 0,
     }
 
     /// A young collection has found these dirty.
-    pub(crate) fn note_changes(&self, cards: Vec<Range<usize>>, mirrors: Vec<ObjPtr>) { let pool = &mut *self.pool.lock(); for range in cards { pool.changed_cards.add(range); }
+    pub(crate) fn note_changes(&self, cards: Vec<Range<usize>>, mirrors: Vec<ObjPtr>) {
+        let pool = &mut *self.pool.lock();
+        for range in cards {
+            pool.changed_cards.add(range);
+        }
         pool.changed_mirrors.extend(mirrors);
     }
 }
@@ -252,14 +256,14 @@ unsafe fn slice(heap: &Heap, classes: &dyn Classes, in_pause: bool) -> Slice {
 }
 
 unsafe fn perform<const SHARED: bool>(mut marker: Marker<'_, SHARED>, task: Task, heap: &Heap, classes: &dyn Classes) {
-let mut doubtful = None;
+    let mut doubtful = None;
     // SAFETY: what the pool lists is valid, and marked unless it is in a packet.
     unsafe {
         match task {
             Task::Trace(work) => marker.work = work,
             Task::Finish(range) => _ = heap.bitmap.claim::<SHARED>(range.start, range.len()),
             Task::Cards(cards) => marker.revisit(&cards),
-Task::Mirrors(mirrors) => {
+            Task::Mirrors(mirrors) => {
                 for mirror in mirrors {
                     marker.scan_special(mirror, mirror.shape());
                 }

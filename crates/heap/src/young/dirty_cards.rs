@@ -38,8 +38,8 @@ pub(super) struct DirtyCards<'a> {
     heap: &'a Heap,
     pinned: &'a PinnedSpace,
     /// The parts of the regions that may have a dirty card. The pinned space counts as one more stripe.
-ranges: Vec<Range<usize>>,
-stripes: usize,
+    ranges: Vec<Range<usize>>,
+    stripes: usize,
     first_stripe: usize,
     is_marking: bool,
     deadline: Option<Instant>,
@@ -63,8 +63,8 @@ struct Reader<'a> {
     heap: &'a Heap,
     is_marking: bool,
     found: Vec<SlotGroup>,
-suspects: Vec<Range<usize>>,
-findings: Findings,
+    suspects: Vec<Range<usize>>,
+    findings: Findings,
     referrers: Referrers,
     /// What the marking must look at again.
     changed_cards: Vec<Range<usize>>,
@@ -86,9 +86,9 @@ impl SlotGroup {
 impl<'a> DirtyCards<'a> {
     /// It goes on after the `stripes_read` of earlier attempts, and has no deadline once those have been all round.
     ///
-/// # Safety
-/// The world is stopped.
-pub(super) unsafe fn new(
+    /// # Safety
+    /// The world is stopped.
+    pub(super) unsafe fn new(
         heap: &'a Heap,
         pinned: &'a PinnedSpace,
         extent: Range<usize>,
@@ -97,12 +97,14 @@ pub(super) unsafe fn new(
     ) -> Self {
         let stripe_size = STRIPE_SIZE.max(heap.geometry.region_size);
         let all = extent.clone().step_by(stripe_size).map(|start| start..extent.end.min(start + stripe_size));
-// SAFETY: the caller's promise.
-let ranges: Vec<_> = all.filter(|stripe| unsafe { cards::may_be_dirty(stripe) }).collect();
-let stripes = ranges.len() + 1;
+        // SAFETY: the caller's promise.
+        let ranges: Vec<_> = all.filter(|stripe| unsafe { cards::may_be_dirty(stripe) }).collect();
+        let stripes = ranges.len() + 1;
         DirtyCards {
             heap,
-            pinned, ranges, stripes,
+            pinned,
+            ranges,
+            stripes,
             first_stripe: stripes_read,
             is_marking: plan.is_marking,
             deadline: plan.deadline.filter(|_| stripes_read < stripes),
@@ -173,13 +175,12 @@ let stripes = ranges.len() + 1;
     unsafe fn take_runs(&self, stripe: &Range<usize>, runs: &mut Vec<Range<usize>>) {
         let geometry = &self.heap.geometry;
         // SAFETY: the caller's promise.
-unsafe { cards::clean_summary(stripe) };
-let regions = stripe.clone().step_by(geometry.region_size);
+        unsafe { cards::clean_summary(stripe) };
+        let regions = stripe.clone().step_by(geometry.region_size);
         for region in regions.filter(|&region| geometry.kinds.at(region).is_old()) {
             let mut rest = geometry.region_of(region);
             // SAFETY: the caller's promise.
             while let Some(run) = unsafe { cards::take_dirty_run(&mut rest) } {
-                
                 runs.push(run);
             }
         }
@@ -192,7 +193,7 @@ impl<'a> Reader<'a> {
             heap,
             is_marking,
             found: Vec::new(),
-suspects: Vec::new(),
+            suspects: Vec::new(),
             findings: Findings::default(),
             referrers: Referrers::default(),
             changed_cards: Vec::new(),
@@ -200,7 +201,7 @@ suspects: Vec::new(),
         }
     }
 
-unsafe fn read_runs(&mut self, runs: &[Range<usize>]) {
+    unsafe fn read_runs(&mut self, runs: &[Range<usize>]) {
         let heap = self.heap;
         let mut suspects = std::mem::take(&mut self.suspects);
         for (index, run) in runs.iter().enumerate() {
@@ -222,7 +223,11 @@ unsafe fn read_runs(&mut self, runs: &[Range<usize>]) {
                 if let Some(later) = suspects.get(index + PREFETCH_DISTANCE / 2) {
                     processor::prefetch(heap.starts.covering(later.start));
                 }
-                heap.walk_old(lines.start & !(CARD_SIZE - 1)..lines.end, #[inline(always)] |object| self.read_object(object, lines));
+                heap.walk_old(
+                    lines.start & !(CARD_SIZE - 1)..lines.end,
+                    #[inline(always)]
+                    |object| self.read_object(object, lines),
+                );
             }
         }
         suspects.clear();
@@ -254,8 +259,11 @@ unsafe fn read_runs(&mut self, runs: &[Range<usize>]) {
         // SAFETY: the object is valid.
         unsafe {
             let shape = object.shape();
-if object.address() + object.size_as(shape) <= run.start { return; }
-object.for_each_slot_in(shape,
+            if object.address() + object.size_as(shape) <= run.start {
+                return;
+            }
+            object.for_each_slot_in(
+                shape,
                 run,
                 #[inline(always)]
                 |slot| match kinds.of(*slot) {
@@ -306,6 +314,7 @@ unsafe fn suspect_lines(kinds: Kinds, card: usize) -> Option<Range<usize>> {
     for (index, line) in lines.iter().enumerate() {
         suspects |= u32::from(kinds.any_moves(line)) << index;
     }
-    let [first, last] = [suspects.trailing_zeros(), suspects.checked_ilog2()?].map(|index| card + index as usize * LINE_SIZE);
+    let [first, last] =
+        [suspects.trailing_zeros(), suspects.checked_ilog2()?].map(|index| card + index as usize * LINE_SIZE);
     Some(first..last + LINE_SIZE)
 }

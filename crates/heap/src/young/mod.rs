@@ -122,7 +122,7 @@ pub(crate) unsafe fn collect(heap: &Heap, state: &mut State, world: &mut dyn Wor
         heap,
         large: &young.large,
         // SAFETY: the contract of `collect`.
-cards: unsafe { DirtyCards::new(heap, pinned, regions.extent(), young.stripes_read, plan) },
+        cards: unsafe { DirtyCards::new(heap, pinned, regions.extent(), young.stripes_read, plan) },
         supply: Mutex::new(Supply::new(regions, old, plan.survivor_size / geometry.region_size)),
         crew: Crew::new(),
         tenuring_age: plan.tenuring_age,

@@ -120,7 +120,9 @@ unsafe fn header_of<'a>(object: usize) -> &'a AtomicU64 {
 #[inline(always)]
 unsafe fn copy_quickly(object: usize, copy: usize, size: usize) {
     // What was allocated along with an object tends to survive with it.
-for address in [copy + 512, object + 384, object - 384] { processor::prefetch(address); }
+    for address in [copy + 512, object + 384, object - 384] {
+        processor::prefetch(address);
+    }
     let mut offset = 0;
     loop {
         // SAFETY: the caller's promise. The heap's last addresses hold no object.
@@ -216,18 +218,18 @@ impl<'a, 'b, const SHARED: bool> Scavenger<'a, 'b, SHARED> {
                 return copy;
             }
             if SHARED {
-Self::claim(object, header, buffer.top)?;
-}
-if stays {
+                Self::claim(object, header, buffer.top)?;
+            }
+            if stays {
                 copier.survivor.top += size
             } else {
                 copier.old.top += size
             }
             copy_quickly(object, buffer.top, size);
-if !SHARED {
-  // Before the copy, this store would hold up the wider load.
-  Self::claim(object, header, buffer.top)?;
-}
+            if !SHARED {
+                // Before the copy, this store would hold up the wider load.
+                Self::claim(object, header, buffer.top)?;
+            }
             self.note_copy(buffer.top, header, size, stays);
             Ok(buffer.top)
         }

@@ -151,18 +151,18 @@ impl Lowering<'_> {
         }
         let slot = self.builder.ins().iadd_imm_s(base, i64::from(offset));
         let dirty = self.builder.ins().iconst(I8, i64::from(CARD_DIRTY));
-let summary = encoding::summary_base().map(|base| (base, SUMMARY_SHIFT));
-for (table, shift) in [(encoding::card_base(), CARD_SHIFT)].into_iter().chain(summary) {
-        let card = self.builder.ins().ushr_imm_u(slot, i64::from(shift));
-        let (card, displacement) = match i32::try_from(table) {
-            Ok(table) => (card, table),
-            Err(_) => (self.add_base(card, table), 0),
-        };
-        self.builder.ins().store(TRUSTED, dirty, card, displacement);
-}
-}
+        let summary = encoding::summary_base().map(|base| (base, SUMMARY_SHIFT));
+        for (table, shift) in [(encoding::card_base(), CARD_SHIFT)].into_iter().chain(summary) {
+            let card = self.builder.ins().ushr_imm_u(slot, i64::from(shift));
+            let (card, displacement) = match i32::try_from(table) {
+                Ok(table) => (card, table),
+                Err(_) => (self.add_base(card, table), 0),
+            };
+            self.builder.ins().store(TRUSTED, dirty, card, displacement);
+        }
+    }
 
-/// The record of a non-null object's class.
+    /// The record of a non-null object's class.
     pub(super) fn class_of(&mut self, object: clif::Value) -> clif::Value {
         let half = self.builder.ins().load(I32, TRUSTED, object, SHAPE_OFFSET as i32);
         let compact = self.builder.ins().band_imm_u(half, i64::from(SHAPE_MASK));

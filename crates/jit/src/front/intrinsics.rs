@@ -257,10 +257,10 @@ impl Builder<'_, '_> {
         if let Some(class) = self.exact_class(object).filter(|class| class.is_array()) {
             let (length, zero) = (self.array_length(object)?, self.editor.graph.int(0));
             return self.unless_long(length, method, &[object], |this| {
- let copy = this.new_array(class, length)?;
- this.copy_elements([object, zero, copy, zero, length]);
- Ok(Some(copy))
-});
+                let copy = this.new_array(class, length)?;
+                this.copy_elements([object, zero, copy, zero, length]);
+                Ok(Some(copy))
+            });
         }
         let copy = self.call_runtime(Helper::TryClone, Ty::Ref, &[object], Resume::At)?;
         let refused = (self.editor.is_zero(copy), 1.0 - USUAL);

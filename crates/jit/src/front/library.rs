@@ -1,8 +1,8 @@
 //! Calls of the kernels that stand in for library methods, and the cases that need no call.
 
 use jvm_heap::layout::ELEMENTS_OFFSET;
-use jvm_runtime::object::LONGEST_COPY;
 use jvm_runtime::meta::Trap;
+use jvm_runtime::object::LONGEST_COPY;
 
 use super::intrinsics::{Outcome, USUAL};
 use super::{Builder, MALFORMED, Step, mem_of};
@@ -47,12 +47,12 @@ impl Builder<'_, '_> {
                 self.check_range(from, start, count)?;
                 self.check_range(to, at, count)?;
                 let copy = |this: &mut Self| {
-  this.checkpoint = None;
-  this.copy_elements([from, start, to, at, count]);
-  Ok(None)
-};
-self.unless_long(count, method, args, copy)?;
-Ok(Some(count))
+                    this.checkpoint = None;
+                    this.copy_elements([from, start, to, at, count]);
+                    Ok(None)
+                };
+                self.unless_long(count, method, args, copy)?;
+                Ok(Some(count))
             }
             (b"jdk/internal/misc/Unsafe", b"copyMemory", &[_, from, _, to, ..], Some(_))
                 if self.is_plain_memory(from) && self.is_plain_memory(to) =>
@@ -161,16 +161,22 @@ Ok(Some(count))
     }
 
     /// Makes a `copy` of `count` elements, unless a safepoint would wait too long for it. The native `method` polls.
-pub(super) fn unless_long(&mut self, count: Value, method: Method, args: &[Value], copy: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
-   let is_long = Relation::Lt.of(self.editor.graph.int(LONGEST_COPY), count);
-   if !self.may_speculate(Trap::Other) {
-       return self.if_else((is_long, 1.0 - USUAL), |this| this.call_directly(method, args), copy);
-   }
-   self.guard(!is_long, Reason::LongLoop)?;
-   copy(self)
-}
+    pub(super) fn unless_long(
+        &mut self,
+        count: Value,
+        method: Method,
+        args: &[Value],
+        copy: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let is_long = Relation::Lt.of(self.editor.graph.int(LONGEST_COPY), count);
+        if !self.may_speculate(Trap::Other) {
+            return self.if_else((is_long, 1.0 - USUAL), |this| this.call_directly(method, args), copy);
+        }
+        self.guard(!is_long, Reason::LongLoop)?;
+        copy(self)
+    }
 
-/// `System.arraycopy` with arguments that it is known to accept.
+    /// `System.arraycopy` with arguments that it is known to accept.
     pub(super) fn copy_elements(&mut self, args @ [from, start, to, at, count]: [Value; 5]) -> Value {
         let Some(element) = self.primitive_element(to) else {
             return self.editor.emit(Node::new(Op::Leaf(Leaf::Kernel(Kernel::COPY_ARRAY)), Ty::Long, &args));

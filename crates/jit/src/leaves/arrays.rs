@@ -2,9 +2,9 @@
 
 use jvm_heap::layout::ELEMENTS_OFFSET;
 use jvm_runtime::Obj;
+use jvm_runtime::object::{LONGEST_COPY, try_copy_array};
 use jvm_sys::avx512::Unit;
 use jvm_sys::processor::with_wide_vectors;
-use jvm_runtime::object::{LONGEST_COPY, try_copy_array};
 
 use super::Wide;
 use super::arguments::{Array, Element};

@@ -245,10 +245,17 @@ pub(crate) fn copy_memory(thread: &mut Thread, _: Unsafe, from: Base, start: i64
 
 /// Copies, and calls `finish` on each piece of the copy. No piece ends within an element.
 #[inline(always)]
-fn copy_then(thread: &mut Thread, (from, start): (Base, i64), (to, at): (Base, i64), size: i64, finish: impl Fn(*mut [u8])) {
+fn copy_then(
+    thread: &mut Thread,
+    (from, start): (Base, i64),
+    (to, at): (Base, i64),
+    size: i64,
+    finish: impl Fn(*mut [u8]),
+) {
     let backwards = place::<u8>(thread, to, at) > place(thread, from, start);
     in_pieces(thread, size as usize, backwards, |thread, done, size| {
-        let [from, to] = [(from, start), (to, at)].map(|(base, offset)| place::<u8>(thread, base, offset).wrapping_add(done));
+        let [from, to] =
+            [(from, start), (to, at)].map(|(base, offset)| place::<u8>(thread, base, offset).wrapping_add(done));
         // SAFETY: see the module's comment.
         unsafe { std::ptr::copy(from, to, size) };
         if !thread.has_memory_fault() {
@@ -276,7 +283,9 @@ fn in_pieces(thread: &mut Thread, size: usize, backwards: bool, work: impl Fn(&T
 }
 
 #[expect(clippy::too_many_arguments)]
-pub fn copy_swap_memory(thread: &mut Thread, _: Unsafe,
+pub fn copy_swap_memory(
+    thread: &mut Thread,
+    _: Unsafe,
     from: Base,
     start: i64,
     to: Base,
@@ -288,13 +297,13 @@ pub fn copy_swap_memory(thread: &mut Thread, _: Unsafe,
         bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|element| element.reverse());
     }
     copy_then(thread, (from, start), (to, at), size, |piece| {
-    // SAFETY: see the module's comment.
-    let bytes = unsafe { &mut *piece };
-    match width {
-        2 => swap::<2>(bytes),
-        4 => swap::<4>(bytes),
-        _ => swap::<8>(bytes),
-    }
+        // SAFETY: see the module's comment.
+        let bytes = unsafe { &mut *piece };
+        match width {
+            2 => swap::<2>(bytes),
+            4 => swap::<4>(bytes),
+            _ => swap::<8>(bytes),
+        }
     });
 }
 

@@ -6,9 +6,9 @@ use super::invoke::unchecked;
 use super::known::{KnownMethod, Load};
 use super::value::Value;
 use crate::meta::{CLONEABLE, PerClass, STRING, THROWABLE};
+use crate::object::LONGEST_COPY;
 use crate::throw::{CLONE_NOT_SUPPORTED, NO_SUCH_METHOD_ERROR};
 use crate::{Cause, ClassRef, KnownClass, Local, MethodRef, Result, Thread, memory, throw, upward, vm};
-use crate::object::LONGEST_COPY;
 
 pub(crate) static FINALIZER: KnownClass = KnownClass::new("java/lang/ref/Finalizer");
 
@@ -27,12 +27,12 @@ pub fn clone_object(thread: &mut Thread, original: Local) -> Result<Local> {
     let class = thread.class_of(original);
     let copy = if class.is_array() {
         let length = thread.obj(original).length() as i32;
-let copy = memory::new_array(thread, class, length)?;
-if length > LONGEST_COPY {
-  return memory::copy_array(thread, Some(original), 0, Some(copy), 0, length).map(|()| copy);
-}
-copy
-} else if thread.obj(original).is_a(&CLONEABLE) && !thread.obj(original).is_a(&crate::meta::REFERENCE) {
+        let copy = memory::new_array(thread, class, length)?;
+        if length > LONGEST_COPY {
+            return memory::copy_array(thread, Some(original), 0, Some(copy), 0, length).map(|()| copy);
+        }
+        copy
+    } else if thread.obj(original).is_a(&CLONEABLE) && !thread.obj(original).is_a(&crate::meta::REFERENCE) {
         memory::new_object(thread, class)?
     } else {
         return Err(throw::new(thread, &CLONE_NOT_SUPPORTED, &class.external_name()));

@@ -57,11 +57,14 @@ fn serve(thread: &mut Thread) {
 pub(super) fn work_while(thread: &mut Thread, condition: impl Fn() -> bool) {
     while condition() {
         thread.poll();
+        if unload::advance(thread) {
+            continue;
+        }
         // SAFETY: the thread is running.
         match unsafe { vm().heap.work(&LoadedClasses) } {
             Progress::Worked => {}
             Progress::Touch(range) => thread.aside(|| jvm_sys::memory::populate(range)),
-Progress::Waiting => thread.aside(|| std::thread::sleep(NAP)),
+            Progress::Waiting => thread.aside(|| std::thread::sleep(NAP)),
             Progress::WantsPause(delay) if !delay.is_zero() => thread.aside(|| std::thread::sleep(delay)),
             Progress::WantsPause(_) => thread.stop_the_world(|_, threads| {
                 // Another thread may have made the pause while this one waited its turn.
@@ -69,7 +72,7 @@ Progress::Waiting => thread.aside(|| std::thread::sleep(NAP)),
                     collect(threads, Request::default(), "Concurrent Cycle");
                 }
             }),
-            Progress::Idle if unload::advance(thread) => {}
+
             Progress::Idle => return,
         }
     }

@@ -85,12 +85,14 @@ pub(crate) fn collect_and_retry(
         if collection.verdict == Verdict::Wait {
             let cycles = vm().heap.finished_cycles();
             work_while(thread, || vm().heap.finished_cycles() == cycles && !vm().heap.has_room_for(request));
-            if !vm().heap.has_room_for(request) {
+            let has_room = vm().heap.has_room_for(request);
+            // Losing a race for the room does not count.
+            request.waits += u32::from(!has_room || vm().heap.finished_cycles() != cycles);
+            if !has_room {
                 backlog::wait_for_finalizers(thread);
             } else if let Some(memory) = attempt(thread) {
                 return Some(memory);
             }
-            request.waits += 1;
         } else if !backlog.wait_if_it_shrinks(thread, collection.after) {
             return None;
         }

@@ -43,7 +43,7 @@ pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str
     if pause == Pause::Full {
         INTERNED.sweep();
     }
-    let has_thread = has_work && background::wake();
+    let has_thread = (has_work || pause != Pause::Full && unload::is_long()) && background::wake();
     unload::at_pause(pause == Pause::Full || !has_thread && marking_time.is_some());
     if pending {
         announce_pending_references();

@@ -50,6 +50,15 @@ pub(super) fn unlink(dead: &[ClassRef]) {
     graveyard.is_forgotten = false;
 }
 
+/// Whether what is left is worth a thread.
+pub(super) fn is_long() -> bool {
+    const MOST_IN_A_PAUSE: usize = 8192;
+    /// Freeing a class takes about as long as cleaning this many.
+    const COST_OF_FREEING: usize = 8;
+    let graveyard = GRAVEYARD.lock();
+    graveyard.uncleaned.len() + COST_OF_FREEING * graveyard.dead.len() > MOST_IN_A_PAUSE
+}
+
 /// Takes note of a pause, and does all that is left in it if it `must_finish`.
 pub(super) fn at_pause(must_finish: bool) {
     let graveyard = &mut *GRAVEYARD.lock();

@@ -68,7 +68,8 @@ pub fn copy_array(
 /// [`try_copy_array`], with polls.
 #[inline]
 fn copy_in_pieces(thread: &mut Thread, from: Local, start: i32, to: Local, at: i32, count: i32) -> bool {
-    let copy = |thread: &Thread, done, count| try_copy_array(thread.obj(from), start + done, thread.obj(to), at + done, count);
+    let copy =
+        |thread: &Thread, done, count| try_copy_array(thread.obj(from), start + done, thread.obj(to), at + done, count);
     if count <= LONGEST_COPY {
         return copy(thread, 0, count);
     }
