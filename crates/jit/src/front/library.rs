@@ -12,11 +12,9 @@ use crate::leaves::Kernel;
 const MAX_CHARS: i32 = 1 << 29;
 
 fn kernel_of(method: Method) -> Option<Kernel> {
-    let class = method.class();
-    // Where these are Java code, the old `Unsafe` may warn of its use, or an agent has wrapped the native method.
-    let expects_native = matches!(class.name(), b"sun/misc/Unsafe" | b"java/util/zip/Adler32" | b"java/util/zip/CRC32");
-    let is_plain = !expects_native || method.kind() == MethodKind::Native;
-    (class.is_boot() && is_plain).then(|| Kernel::of(class.name(), method.name(), method.descriptor()))?
+    let class = Some(method.class()).filter(|class| class.is_boot())?;
+    let kernel = Kernel::of(class.name(), method.name(), method.descriptor())?;
+    (!kernel.is_native() || method.kind() == MethodKind::Native).then_some(kernel)
 }
 
 impl Builder<'_, '_> {

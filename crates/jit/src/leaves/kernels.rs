@@ -23,6 +23,9 @@ struct Row {
     class: &'static str,
     name: &'static str,
     descriptor: &'static str,
+    /// Whether it only stands in for a native method. One that is Java code has been wrapped by an agent, or may warn of
+    /// its use.
+    is_native: bool,
     effect: Effect,
     /// For any processor, and for one with AVX-512.
     entries: [Option<*const ()>; 2],
@@ -135,12 +138,22 @@ macro_rules! entries {
     };
 }
 
+macro_rules! is_native {
+    () => {
+        false
+    };
+    (native) => {
+        true
+    };
+}
+
 macro_rules! table {
-    ($($class:literal { $($name:literal $descriptor:literal => $effect:ident $function:path [$($word:tt)*],)* })*) => {
+    ($($class:literal { $($name:literal $descriptor:literal $($native:ident)? => $effect:ident $function:path [$($word:tt)*],)* })*) => {
         &[$($(Row {
             class: $class,
             name: $name,
             descriptor: $descriptor,
+            is_native: is_native!($($native)?),
             effect: Effect::$effect,
             entries: entries!($function, $descriptor, [$($word)*]),
         },)*)*]
@@ -160,8 +173,8 @@ const TABLE: &[Row] = table! {
         "setMemory" "(Ljava/lang/Object;JJB)V" => Any memory::set [a b c d e],
     }
     "sun/misc/Unsafe" {
-        "copyMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" => Any memory::copy [wide; a b c d e f],
-        "setMemory" "(Ljava/lang/Object;JJB)V" => Any memory::set [a b c d e],
+        "copyMemory" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V" native => Any memory::copy [wide; a b c d e f],
+        "setMemory" "(Ljava/lang/Object;JJB)V" native => Any memory::set [a b c d e],
     }
     "java/util/Arrays" {
         "hashCode" "([B)I" => Vm arrays::hash_from_one::<i8> [wide; a],
@@ -237,17 +250,17 @@ const TABLE: &[Row] = table! {
         "decodeBlock" "([BII[BIZZ)I" => Elements base64::decode [wide; a b c d e f g h],
     }
     "java/util/zip/Adler32" {
-        "update" "(II)I" => Vm checksums::adler32_byte [a b],
-        "updateBytes" "(I[BII)I" => Vm checksums::adler32 [a b c d],
-        "updateByteBuffer" "(IJII)I" => Vm checksums::adler32_at [a b c d],
+        "update" "(II)I" native => Vm checksums::adler32_byte [a b],
+        "updateBytes" "(I[BII)I" native => Vm checksums::adler32 [a b c d],
+        "updateByteBuffer" "(IJII)I" native => Vm checksums::adler32_at [a b c d],
     }
     "java/util/zip/CRC32" {
-        "update" "(II)I" => Vm checksums::crc32_byte [a b],
-        "updateBytes0" "(I[BII)I" => Vm checksums::crc32 [a b c d],
-        "updateByteBuffer0" "(IJII)I" => Vm checksums::crc32_at [a b c d],
+        "update" "(II)I" native => Vm checksums::crc32_byte [a b],
+        "updateBytes0" "(I[BII)I" native => Vm checksums::crc32 [a b c d],
+        "updateByteBuffer0" "(IJII)I" native => Vm checksums::crc32_at [a b c d],
         // JDK 8's.
-        "updateBytes" "(I[BII)I" => Vm checksums::crc32 [a b c d],
-        "updateByteBuffer" "(IJII)I" => Vm checksums::crc32_at [a b c d],
+        "updateBytes" "(I[BII)I" native => Vm checksums::crc32 [a b c d],
+        "updateByteBuffer" "(IJII)I" native => Vm checksums::crc32_at [a b c d],
     }
     "java/util/zip/CRC32C" {
         "updateBytes" "(I[BII)I" => Vm checksums::crc32c [wide; a b c d],
@@ -349,6 +362,10 @@ impl Kernel {
 
     pub(super) fn entry(self) -> Option<*const ()> {
         TABLE[usize::from(self.0)].entries[usize::from(Avx512::detect().is_some())]
+    }
+
+    pub(crate) fn is_native(self) -> bool {
+        TABLE[usize::from(self.0)].is_native
     }
 
     pub(crate) fn effect(self) -> Effect {
