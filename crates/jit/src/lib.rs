@@ -50,8 +50,30 @@ struct Shared {
     backend: OnceLock<Result<Backend, Bailout>>,
     attempts: AtomicU32,
     log: Log,
-    /// The second is for large methods, so that those hold up no small one.
-    queues: [Queue; 2],
+    /// One for each [`Work`].
+    queues: [Queue; 3],
+}
+
+/// The kinds of job that have threads of their own, so that a long one holds up no short one.
+#[derive(Clone, Copy, PartialEq)]
+enum Work {
+    Restore,
+    Compile,
+    CompileLarge,
+}
+
+impl Work {
+    fn of(job: Job) -> Work {
+        match job.may_compile {
+            false => Work::Restore,
+            true if budget::is_large(job.request.method) => Work::CompileLarge,
+            true => Work::Compile,
+        }
+    }
+
+    fn most_threads(self) -> usize {
+        if self == Work::Compile { (flags().processor_count() / 2).min(MAX_THREADS) } else { 1 }
+    }
 }
 
 impl Jit {
@@ -75,21 +97,20 @@ impl Jit {
         let Some(job) = policy::request(method, osr_pc, threshold) else { return };
         // SAFETY: the method is running, so its mirror is alive, and a mirror never moves.
         let task = Task { job, _mirror: Global::strong(Some(unsafe { Obj::new(method.class().mirror()) })) };
-        let is_large = job.may_compile && budget::is_large(method);
-        let (queue, most) = (&self.shared.queues[usize::from(is_large)], || {
-            if is_large { 1 } else { (flags().processor_count() / 2).min(MAX_THREADS) }
-        });
-        let left = if in_place { Some(task) } else { queue.push(task, most, || self.start_thread(is_large)) };
+        let work = Work::of(job);
+        let queue = &self.shared.queues[work as usize];
+        let left =
+            if in_place { Some(task) } else { queue.push(task, || work.most_threads(), || self.start_thread(work)) };
         if let Some(task) = left {
             self.shared.run(thread, task);
         }
     }
 
-    fn start_thread(&self, is_large: bool) -> bool {
+    fn start_thread(&self, work: Work) -> bool {
         let shared = self.shared.clone();
         let serve = move || {
             let Some(mut thread) = Attached::new() else { return };
-            while let Some(task) = thread.aside(|| shared.queues[usize::from(is_large)].take()) {
+            while let Some(task) = thread.aside(|| shared.queues[work as usize].take()) {
                 shared.run(&mut thread, task);
             }
         };

@@ -35,6 +35,8 @@ struct History {
     size: usize,
     /// What the cache has for each entry.
     versions: Vec<(Option<Pc>, Versions)>,
+    /// The number of calls at a loop's last report, and that of backward branches at the first report since the last call.
+    stretch: (u32, u32),
     /// The heat of the profile that earlier runs left, once that has been added to the method's.
     recalled_heat: Option<u64>,
     /// The heat, and the number of traps, when the profile was last saved.
@@ -111,11 +113,27 @@ pub(crate) fn compiled_size(method: MethodRef) -> usize {
     if method.compiled_entry().is_some() { history(&method).size } else { 0 }
 }
 
+/// Whether a loop that reports has run for long since the interpreter last entered its method. If not, the frame is
+/// likely to return before the loop has code, and the next call needs the method's own.
+fn stays_in_loop(method: MethodRef, threshold: u32) -> bool {
+    let (calls, back_edges) = (method.invocations.load(Relaxed), method.back_edges.load(Relaxed));
+    if calls <= 1 {
+        return true;
+    }
+    let stretch = &mut history(&method).stretch;
+    if stretch.0 != calls {
+        *stretch = (calls, back_edges);
+    }
+    u64::from(back_edges.wrapping_sub(stretch.1)) >= BACK_EDGES_PER_CALL * u64::from(threshold)
+}
+
 /// Decides whether to look for code now. A `threshold` of zero compiles at the first call, and believes no profile.
 /// Every job must be answered with [`finish`].
 pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> Option<Job> {
+    if osr_pc.is_some() && !stays_in_loop(method, threshold) {
+        return request(method, None, threshold);
+    }
     let (heat, threshold) = (heat(method), u64::from(threshold));
-    // A method that is also called often is left the time to return, and be entered the usual way.
     let ripe = threshold * if osr_pc.is_some() { 2 } else { 1 };
     // Before its first call has resolved anything, a method's saved code is seldom valid.
     let may_be_saved = || heat > 1 && cache().is_some_and(|cache| cache.has_versions(method, osr_pc));

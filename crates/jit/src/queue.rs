@@ -1,6 +1,6 @@
 //! The methods that wait to be compiled, and the threads that take them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jvm_runtime::Global;
 use parking_lot::{Condvar, Mutex};
@@ -11,6 +11,8 @@ use crate::policy::{self, Job};
 const BACKLOG: usize = 8;
 /// All threads but one end when they have been idle for so long.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// The time in which heat loses half of its weight.
+const HALF_LIFE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Task {
     pub(crate) job: Job,
@@ -26,8 +28,34 @@ pub(crate) struct Queue {
 
 #[derive(Default)]
 struct State {
-    waiting: Vec<Task>,
+    waiting: Vec<Waiting>,
     threads: usize,
+    /// When the methods' heat was last read.
+    read_at: Option<Instant>,
+}
+
+struct Waiting {
+    task: Task,
+    heat: u64,
+    /// The heat, of which each part counts the less the older it is.
+    urgency: f32,
+}
+
+impl State {
+    /// The interpreter goes on counting while a method waits, so the one that has gained most lately is needed most.
+    /// Another's phase may be over, or its callers may have inlined it.
+    fn take_most_urgent(&mut self) -> Option<Task> {
+        let now = Instant::now();
+        let elapsed = self.read_at.replace(now).map_or(Duration::ZERO, |then| now - then);
+        let fading = (-elapsed.div_duration_f32(HALF_LIFE)).exp2();
+        for waiting in &mut self.waiting {
+            let heat = policy::heat(waiting.task.job.request.method);
+            waiting.urgency = waiting.urgency * fading + heat.saturating_sub(waiting.heat) as f32;
+            waiting.heat = heat;
+        }
+        let (index, _) = self.waiting.iter().enumerate().max_by(|(_, a), (_, b)| a.urgency.total_cmp(&b.urgency))?;
+        Some(self.waiting.swap_remove(index).task)
+    }
 }
 
 impl Queue {
@@ -41,21 +69,17 @@ impl Queue {
         if state.threads == 0 {
             return Some(task);
         }
-        state.waiting.push(task);
+        state.waiting.push(Waiting { task, heat: 0, urgency: 0.0 });
         self.grew.notify_one();
         None
     }
 
     /// Waits for a task. `None` tells the thread to end.
-    ///
-    /// The interpreter goes on counting while a method waits, so the hottest is the one that is needed most. Code from the
-    /// cache goes first, as it costs little.
     pub(crate) fn take(&self) -> Option<Task> {
-        let urgency = |task: &Task| (!task.job.may_compile, policy::heat(task.job.request.method));
         let mut state = self.state.lock();
         loop {
-            if let Some(hottest) = (0..state.waiting.len()).max_by_key(|&index| urgency(&state.waiting[index])) {
-                return Some(state.waiting.swap_remove(hottest));
+            if let Some(task) = state.take_most_urgent() {
+                return Some(task);
             }
             if state.threads == 1 {
                 self.grew.wait(&mut state);
