@@ -7,6 +7,8 @@ use crate::ir::{Block, Graph};
 #[derive(Clone, Default)]
 pub(crate) struct Dominators {
     entries: Vec<Entry>,
+    /// For a tree that has not grown, each block's number in preorder, and how many blocks it dominates.
+    spans: Vec<(u32, u32)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -19,7 +21,7 @@ struct Entry {
 impl Dominators {
     /// Cooper, Harvey and Kennedy's iteration. One round settles a reducible graph.
     pub(crate) fn new(cfg: &Cfg) -> Dominators {
-        let mut tree = Dominators { entries: vec![Entry::default(); cfg.block_count()] };
+        let mut tree = Dominators { entries: vec![Entry::default(); cfg.block_count()], spans: Vec::new() };
         for &block in &cfg.order[1..] {
             let forward = cfg.predecessors(block).iter().copied().filter(|&from| !cfg.retreats(from, block));
             let parent = forward.reduce(|a, b| tree.common(a, b));
@@ -31,7 +33,25 @@ impl Dominators {
         if !cfg.order.iter().all(reducible) {
             tree.settle(cfg);
         }
+        tree.number(cfg);
         tree
+    }
+
+    fn number(&mut self, cfg: &Cfg) {
+        let mut spans = vec![(0, 1); cfg.block_count()];
+        // A block first gets its distance from its parent.
+        for &block in cfg.order[1..].iter().rev() {
+            let parent = self.parent(block).index();
+            spans[block.index()].0 = spans[parent].1;
+            spans[parent].1 += spans[block.index()].1;
+        }
+        for &block in &cfg.order[1..] {
+            spans[block.index()].0 += spans[self.parent(block).index()].0;
+        }
+        for (index, span) in spans.iter_mut().enumerate() {
+            span.1 *= u32::from(cfg.is_reachable(Block(index as u32)));
+        }
+        self.spans = spans;
     }
 
     fn settle(&mut self, cfg: &Cfg) {
@@ -55,6 +75,7 @@ impl Dominators {
     /// Makes `block` a leaf under `parent`.
     pub(crate) fn add(&mut self, block: Block, parent: Block) {
         debug_assert_ne!(block, Graph::ENTRY);
+        self.spans.clear();
         if self.entries.len() <= block.index() {
             self.entries.resize(block.index() + 1, Entry::default());
         }
@@ -70,7 +91,11 @@ impl Dominators {
     }
 
     pub(crate) fn dominates(&self, above: Block, below: Block) -> bool {
-        above == below || self.ancestor(below, self.entry(above).depth) == above
+        above == below
+            || match (self.spans.get(above.index()), self.spans.get(below.index())) {
+                (Some(&(start, count)), Some(&(number, _))) => number.wrapping_sub(start) < count,
+                _ => self.ancestor(below, self.entry(above).depth) == above,
+            }
     }
 
     /// The nearest block that dominates both.

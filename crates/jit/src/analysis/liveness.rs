@@ -12,6 +12,7 @@ impl Liveness {
     /// the size of the result.
     pub(crate) fn new(graph: &Graph, cfg: &Cfg, tracked: impl Fn(Value) -> bool) -> Liveness {
         let mut defined_in = vec![None; graph.nodes.len()];
+        let mut last_used_in = vec![Graph::ENTRY; graph.nodes.len()];
         let mut state_seen_in = vec![None; graph.states.len()];
         let mut uses = Vec::new();
         for &block in &cfg.order {
@@ -20,7 +21,9 @@ impl Liveness {
                     defined_in[value.index()] = Some(block);
                 }
                 let mut record = |used: Value| {
-                    if defined_in[used.index()].is_some_and(|home| home != block) {
+                    if defined_in[used.index()].is_some_and(|home| home != block)
+                        && std::mem::replace(&mut last_used_in[used.index()], block) != block
+                    {
                         uses.push((used, block));
                     }
                 };
@@ -33,7 +36,7 @@ impl Liveness {
                 }
             }
         }
-        uses.sort_unstable();
+        uses.sort_unstable_by_key(|&(value, _)| value);
         let mut live_in = vec![Vec::new(); graph.blocks.len()];
         let mut work = Vec::new();
         for (value, block) in uses {

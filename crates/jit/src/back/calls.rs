@@ -8,6 +8,7 @@ use jvm_runtime::code::{DeoptReason as Cause, Scope};
 use jvm_runtime::meta::Trap;
 use jvm_runtime::{Method, Thread};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Target;
 use super::lower::{Lowering, Operands, TRUSTED, block_args, word_type};
@@ -19,7 +20,7 @@ pub(super) struct Calls {
     pub(super) sites: Vec<LoweredSite>,
     pub(super) scopes: Vec<Scope>,
     scope_of: FxHashMap<SiteId, u32>,
-    signatures: FxHashMap<Signature, clif::SigRef>,
+    signatures: FxHashMap<(CallConv, SmallVec<[clif::Type; 8]>, Option<clif::Type>), clif::SigRef>,
     functions: FxHashMap<(Target, clif::SigRef), clif::FuncRef>,
 }
 
@@ -208,9 +209,12 @@ impl Lowering<'_> {
     }
 
     fn signature(&mut self, call_conv: CallConv, args: &[clif::Value], returns: Option<clif::Type>) -> clif::SigRef {
-        let params = args.iter().map(|&arg| AbiParam::new(self.type_of(arg))).collect();
-        let signature = Signature { params, returns: returns.map(AbiParam::new).into_iter().collect(), call_conv };
-        *self.calls.signatures.entry(signature).or_insert_with_key(|key| self.builder.import_signature(key.clone()))
+        let key = (call_conv, args.iter().map(|&arg| self.type_of(arg)).collect(), returns);
+        *self.calls.signatures.entry(key).or_insert_with_key(|(_, params, _)| {
+            let params = params.iter().copied().map(AbiParam::new).collect();
+            let returns = returns.map(AbiParam::new).into_iter().collect();
+            self.builder.import_signature(Signature { params, returns, call_conv })
+        })
     }
 
     pub(super) fn record_site(&mut self, call: clif::Inst, site: Option<SiteId>, slots: Vec<u32>) {

@@ -118,10 +118,8 @@ impl Lowering<'_> {
 
     /// The check against a class that is only known when the code runs.
     fn check_subtype(&mut self, class: clif::Value, wanted: clif::Value, targets: Targets) {
-        let (secondary, slow) = (self.new_block(), self.cold_block());
+        let (secondary, slow) = (self.cold_block(), self.cold_block());
         let compact = self.builder.ins().ireduce(I32, wanted);
-        let same = self.builder.ins().icmp(IntCC::Equal, class, wanted);
-        self.leave_if(same, targets[0]);
         let depth = self.builder.ins().uload32(TRUSTED, wanted, meta::DEPTH_OFFSET as i32);
         let deep = self.builder.ins().icmp_imm_u(IntCC::Equal, depth, meta::DISPLAY_DEPTH as i64);
         self.leave_if(deep, secondary);
@@ -131,7 +129,8 @@ impl Lowering<'_> {
         self.branch_on(differs, targets, true);
 
         self.builder.switch_to_block(secondary);
-
+        let same = self.builder.ins().icmp(IntCC::Equal, class, wanted);
+        self.leave_if(same, targets[0]);
         let product = self.builder.ins().imul_imm_u(compact, i64::from(meta::PROBE_MULTIPLIER));
         let hash = self.builder.ins().ushr_imm_u(product, i64::from(meta::PROBE_SHIFT));
         let component = self.builder.ins().load(I64, TRUSTED, wanted, Class::COMPONENT_OFFSET as i32);
@@ -147,7 +146,7 @@ impl Lowering<'_> {
         let previous = self.builder.append_block_param(collided, I32);
         for is_first in [true, false] {
             let (hash, missed) = if is_first {
-                (hash, self.new_block())
+                (hash, self.following_block())
             } else {
                 self.builder.switch_to_block(collided);
                 (self.builder.ins().iadd_imm_u(previous, 1), self.cold_block())

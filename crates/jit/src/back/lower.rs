@@ -12,14 +12,11 @@ use super::deopt::Pads;
 use super::homes::Homes;
 use super::locations::{Demand, Location};
 use super::slots::{SlotPlan, clobbers_registers};
-use super::{Target, align};
+use super::{Target, layout};
 use crate::analysis::{Cfg, Dominators, Loops};
 use crate::ir::*;
 use crate::symbols::Symbols;
 use crate::{Bailout, budget};
-
-/// A block is laid out apart if it runs in less than this share of its loop's iterations, or of the method's calls.
-const COLD: f32 = 0.004;
 
 pub(super) const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 
@@ -62,6 +59,7 @@ pub(super) struct Lowering<'a> {
     /// The block being translated, and whether it is cold.
     pub(super) block: Block,
     cold: bool,
+    cold_blocks: Vec<bool>,
     /// The node being translated.
     pub(super) node: Value,
     /// How many arguments the jumps so far have.
@@ -122,9 +120,10 @@ pub(super) fn lower(
         result_type,
         block: Graph::ENTRY,
         cold: false,
+        cold_blocks: layout::cold_blocks(graph, &cfg, &loops),
         node: Value(0),
         passed: 0,
-        hottest_header: align::hottest_header(graph, &loops),
+        hottest_header: layout::hottest_header(graph, &loops),
         cfg: &cfg,
         values: vec![None; graph.nodes.len()],
         edges: graph.blocks.iter().map(|_| Vec::new()).collect(),
@@ -163,10 +162,9 @@ pub(super) fn block_args(values: &[clif::Value]) -> SmallVec<[BlockArg; 8]> {
 impl Lowering<'_> {
     fn lower_block(&mut self, block: Block) -> Result<(), Bailout> {
         let graph = self.graph;
-        (self.block, self.fresh_object, self.widened, self.checked) = (block, None, Vec::new(), None);
-        let scale =
-            self.loops.enclosing(block).next().map_or(1.0, |index| graph[self.loops.all[index].header].frequency);
-        self.cold = block != Graph::ENTRY && graph[block].frequency <= COLD * scale;
+        (self.block, self.fresh_object, self.checked) = (block, None, None);
+        self.widened.clear();
+        self.cold = self.cold_blocks[block.index()];
         let mut edges = std::mem::take(&mut self.edges[block.index()]);
         if block == Graph::ENTRY {
             self.enter_function();
@@ -189,7 +187,7 @@ impl Lowering<'_> {
             self.locations = edge.locations;
         }
         if self.hottest_header == Some(block) {
-            self.builder.set_srcloc(align::hot_loop_mark());
+            self.builder.set_srcloc(layout::hot_loop_mark());
         }
         for &value in &graph[block].nodes {
             budget::check_instructions(self.builder.func.dfg.num_insts() + self.pads.stores, self.passed)?;
@@ -264,9 +262,8 @@ impl Lowering<'_> {
             return;
         }
         self.relieve_registers();
-        let deaths = self.plan.deaths(value);
         let args = self.operands(&node.args);
-        deaths.inspect(|deaths| self.forget(&deaths.operands));
+        self.forget(self.plan.dead_operands(value));
         if clobbers_registers(node.op) {
             self.spill(|_| true);
         }
@@ -296,7 +293,7 @@ impl Lowering<'_> {
         };
         match result {
             Some(result) => self.define(value, result),
-            None => drop(deaths.inspect(|deaths| self.forget(&deaths.after))),
+            None => self.forget(self.plan.dead_after(value)),
         }
     }
 
@@ -362,7 +359,7 @@ impl Lowering<'_> {
             self.store_at_home(value, result);
             self.values[value.index()] = Some(result);
         }
-        self.plan.deaths(value).inspect(|deaths| self.forget(&deaths.after));
+        self.forget(self.plan.dead_after(value));
     }
 
     /// A value that is not a constant and has no location.
@@ -431,12 +428,16 @@ impl Lowering<'_> {
         block
     }
 
+    /// A block as hot or cold as the one being filled.
+    pub(super) fn following_block(&mut self) -> clif::Block {
+        let current = self.builder.current_block().expect("a block is being filled");
+        if self.builder.func.layout.is_cold(current) { self.cold_block() } else { self.builder.create_block() }
+    }
+
     /// Branches to `target` if `flag` is set, and goes on in a new block otherwise. Cranelift lays the second
     /// successor out first.
     pub(super) fn leave_if(&mut self, flag: clif::Value, target: clif::Block) {
-        let current = self.builder.current_block().expect("a block is being filled");
-        let next =
-            if self.builder.func.layout.is_cold(current) { self.cold_block() } else { self.builder.create_block() };
+        let next = self.following_block();
         self.builder.ins().brif(flag, target, &[], next, &[]);
         self.builder.switch_to_block(next);
     }

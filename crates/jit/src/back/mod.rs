@@ -3,12 +3,12 @@
 //! Cranelift's own optimiser stays off. It would repeat our work, and it moves address arithmetic across safepoints.
 
 mod access;
-mod align;
 mod arithmetic;
 mod calls;
 mod conditions;
 mod deopt;
 mod homes;
+mod layout;
 mod locations;
 mod lower;
 mod memory;
@@ -134,8 +134,8 @@ impl Backend {
         }
 
         let locations = code.buffer.get_srclocs_sorted();
-        let hot_loop = locations.iter().find(|range| range.loc == align::hot_loop_mark());
-        let mut bytes = hot_loop.map_or_else(Vec::new, |range| align::padding(range.start, code.buffer.alignment));
+        let hot_loop = locations.iter().find(|range| range.loc == layout::hot_loop_mark());
+        let mut bytes = hot_loop.map_or_else(Vec::new, |range| layout::padding(range.start, code.buffer.alignment));
         let shift = bytes.len() as u32;
         bytes.extend(code.buffer.data());
 

@@ -157,6 +157,9 @@ impl Builder<'_, '_> {
         if matches!(op, BinaryOp::Div | BinaryOp::Rem) && ty.is_integer() {
             let zero = self.editor.is_zero(b);
             self.check(!zero, Failure::DivisionByZero)?;
+            if op == BinaryOp::Rem && self.may_prune() && self.editor.graph.as_const(b).is_none() {
+                return self.natural_remainder(a, b);
+            }
         }
         let op = match op {
             BinaryOp::Add => Binary::Add,
@@ -172,6 +175,14 @@ impl Builder<'_, '_> {
             BinaryOp::Xor => Binary::Xor,
         };
         Ok(self.editor.binary(op, a, b))
+    }
+
+    /// Guesses that neither operand is negative. The division is then quicker, and its result a valid index.
+    fn natural_remainder(&mut self, a: Value, b: Value) -> Step<Value> {
+        let zero = self.editor.graph.constant(self.editor.graph[a].ty, 0);
+        self.guard(!Relation::Lt.of(a, zero), Reason::Untaken)?;
+        self.guard(!Relation::Lt.of(b, zero), Reason::Untaken)?;
+        Ok(self.editor.binary(Binary::UnsignedRem, a, b))
     }
 
     /// An `int` as a `boolean`, `byte`, `char` or `short` holds it.

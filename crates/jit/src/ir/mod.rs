@@ -114,8 +114,6 @@ pub(crate) struct Graph {
     /// The fields that only the stores of a constructor change, so that they keep their values across a call.
     pub(crate) final_fields: FxHashSet<Place>,
     constants: FxHashMap<(Op, Ty), Value>,
-    /// Whether any use of a replaced value may be left.
-    has_aliases: bool,
 }
 
 impl Graph {
@@ -166,6 +164,12 @@ impl Graph {
 
     pub(crate) fn terminator(&self, block: Block) -> Value {
         *self[block].nodes.last().expect("every block has a terminator")
+    }
+
+    /// What the jump that ends `from` passes to `param`, if that is a parameter of its target.
+    pub(crate) fn passed(&self, from: Block, param: Value) -> Option<Value> {
+        let position = self[self[from].successors[0]].params.iter().position(|&other| other == param)?;
+        Some(self[self.terminator(from)].args[position])
     }
 
     /// The nodes of all blocks.
@@ -259,11 +263,10 @@ impl Graph {
         }
     }
 
-    /// Makes `old` stand for `new`. The caller takes `old` out of its block, and ends with [`Graph::resolve_all`].
+    /// Makes `old` stand for `new`. The caller takes `old` out of its block, and ends with [`Graph::resolve_all`] or by cleaning.
     pub(crate) fn replace(&mut self, old: Value, new: Value) {
         debug_assert_ne!(old, self.resolve(new));
         self[old].op = Op::Alias(new);
-        self.has_aliases = true;
     }
 
     pub(crate) fn resolve(&self, value: Value) -> Value {
@@ -274,28 +277,29 @@ impl Graph {
         for index in 0..self[value].args.len() {
             let arg = self[value].args[index];
             if let Op::Alias(_) = self[arg].op {
-                self[value].args[index] = self.resolve(arg);
+                self[value].args[index] = Graph::shorten(&mut self.nodes, arg);
             }
         }
     }
 
+    /// Like [`Graph::resolve`], and shortens the way for the next time.
+    pub(crate) fn shorten(nodes: &mut [Node], mut value: Value) -> Value {
+        let end = resolve(nodes, value);
+        while let Op::Alias(next) = &mut nodes[value.index()].op {
+            value = std::mem::replace(next, end);
+        }
+        end
+    }
+
     /// Rewrites every use of a replaced value.
     pub(crate) fn resolve_all(&mut self) {
-        if !std::mem::take(&mut self.has_aliases) {
-            return;
-        }
-        for index in 0..self.nodes.len() {
-            if let Op::Alias(target) = self.nodes[index].op {
-                self.nodes[index].op = Op::Alias(self.resolve(target));
-            }
-        }
         for block in 0..self.blocks.len() {
             for index in 0..self.blocks[block].nodes.len() {
                 self.resolve_args(self.blocks[block].nodes[index]);
             }
         }
         for state in &mut self.states {
-            state.map_values(|value| resolve(&self.nodes, value));
+            state.map_values(|value| Graph::shorten(&mut self.nodes, value));
         }
     }
 

@@ -219,6 +219,11 @@ impl Op {
         self.is_call() || matches!(self, Op::New(_) | Op::NewArray(..) | Op::Lock | Op::Poll(_))
     }
 
+    /// Whether the VM's own code may run during the node.
+    pub(crate) fn enters_vm(self) -> bool {
+        self.is_safepoint() || matches!(self, Op::Leaf(_))
+    }
+
     /// The test on the first two operands, for the operations that have one.
     pub(crate) fn test(self) -> Option<Test> {
         match self {

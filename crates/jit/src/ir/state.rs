@@ -57,9 +57,14 @@ impl FrameState {
     }
 
     pub(crate) fn map_values(&mut self, mut map: impl FnMut(Value) -> Value) {
-        let fields = self.objects.iter_mut().flat_map(|object| &mut object.fields).map(|field| &mut field.2);
-        let locals = self.locals.iter_mut().map(|local| &mut local.1);
-        for value in locals.chain(&mut self.stack).chain(&mut self.lock).chain(fields) {
+        for (_, value) in &mut self.locals {
+            *value = map(*value);
+        }
+        for value in &mut self.stack {
+            *value = map(*value);
+        }
+        self.lock = self.lock.map(&mut map);
+        for (_, _, value) in self.objects.iter_mut().flat_map(|object| &mut object.fields) {
             *value = map(*value);
         }
     }

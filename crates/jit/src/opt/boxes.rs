@@ -8,7 +8,9 @@ use crate::ir::*;
 /// The share of boxes that are expected to be in the cache.
 const CACHED: f32 = 0.4;
 
-pub(super) fn expand_boxes(graph: &mut Graph) {
+/// Returns whether there was a box.
+pub(super) fn expand_boxes(graph: &mut Graph) -> bool {
+    let blocks = graph.blocks.len();
     for mut block in (0..graph.blocks.len() as u32).map(Block) {
         let successors = std::mem::take(&mut graph[block].successors);
         for value in std::mem::take(&mut graph[block].nodes) {
@@ -20,6 +22,7 @@ pub(super) fn expand_boxes(graph: &mut Graph) {
         }
         graph[block].successors = successors;
     }
+    graph.blocks.len() > blocks
 }
 
 /// Ends `block` with a diamond, and gives the block after it, whose parameter the box has become.

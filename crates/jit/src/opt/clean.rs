@@ -11,13 +11,12 @@ pub(super) fn clean(graph: &mut Graph) {
         }
     }
     replace_redundant_params(graph, &cfg);
-    graph.resolve_all();
     remove_unused(graph, &cfg);
     join_blocks(graph, &cfg);
 }
 
 /// A parameter that only ever receives itself and one other value is that value.
-fn replace_redundant_params(graph: &mut Graph, cfg: &Cfg) {
+pub(super) fn replace_redundant_params(graph: &mut Graph, cfg: &Cfg) {
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in &cfg.order[1..] {
@@ -37,38 +36,81 @@ fn replace_redundant_params(graph: &mut Graph, cfg: &Cfg) {
     }
 }
 
+/// The values that are known to be used, and those among them whose operands have yet to be marked.
+struct Marks {
+    used: Vec<bool>,
+    work: Vec<Value>,
+}
+
+impl Marks {
+    /// Marks what `value` stands for, and gives that.
+    #[inline]
+    fn mark(&mut self, nodes: &mut [Node], value: Value) -> Value {
+        if self.used[value.index()] {
+            return value;
+        }
+        let value = Graph::shorten(nodes, value);
+        if !std::mem::replace(&mut self.used[value.index()], true) {
+            self.work.push(value);
+        }
+        value
+    }
+
+    fn mark_operand(&mut self, nodes: &mut [Node], user: Value, index: usize) {
+        let operand = nodes[user.index()].args[index];
+        let resolved = self.mark(nodes, operand);
+        if resolved != operand {
+            nodes[user.index()].args[index] = resolved;
+        }
+    }
+}
+
+/// Also rewrites the remaining uses of replaced values.
 fn remove_unused(graph: &mut Graph, cfg: &Cfg) {
     let mut origin = vec![(Graph::ENTRY, 0); graph.nodes.len()];
-    let mut work = graph[Graph::ENTRY].params.clone();
+    let mut marks = Marks { used: vec![false; graph.nodes.len()], work: Vec::with_capacity(graph.nodes.len()) };
     for &block in &cfg.order {
-        for (index, &param) in graph[block].params.iter().enumerate() {
+        let BlockData { params, nodes, .. } = &graph.blocks[block.index()];
+        for (index, &param) in (0u32..).zip(params) {
             origin[param.index()] = (block, index);
+            if block == Graph::ENTRY {
+                marks.mark(&mut graph.nodes, param);
+            }
         }
-        work.extend(graph[block].nodes.iter().filter(|&&value| !graph[value].op.is_removable()));
+        for &value in nodes {
+            if !graph.nodes[value.index()].op.is_removable() {
+                marks.mark(&mut graph.nodes, value);
+            }
+        }
     }
-    let mut used = vec![false; graph.nodes.len()];
     let mut state_used = vec![false; graph.states.len()];
-    while let Some(value) = work.pop() {
-        if std::mem::replace(&mut used[value.index()], true) {
-            continue;
-        }
+    while let Some(value) = marks.work.pop() {
         match graph[value].op {
             Op::Jump | Op::Virtual | Op::Home(_) => continue,
             Op::Param => {
                 let (block, index) = origin[value.index()];
-                work.extend(cfg.predecessors(block).iter().map(|&from| graph[graph.terminator(from)].args[index]));
+                for &from in cfg.predecessors(block) {
+                    let jump = graph.terminator(from);
+                    marks.mark_operand(&mut graph.nodes, jump, index as usize);
+                }
             }
-            _ => work.extend(&graph[value].args),
+            _ => {
+                for index in 0..graph[value].args.len() {
+                    marks.mark_operand(&mut graph.nodes, value, index);
+                }
+            }
         }
-        for state in graph.frames(graph[value].state) {
-            if std::mem::replace(&mut state_used[state.index()], true) {
-                break;
-            }
-            work.extend(graph[state].values());
+        let mut next = graph[value].state;
+        while let Some(state) = next.filter(|state| !std::mem::replace(&mut state_used[state.index()], true)) {
+            graph.states[state.index()].map_values(|value| marks.mark(&mut graph.nodes, value));
+            next = graph[state].parent;
         }
     }
+    let used = marks.used;
     for (state, _) in graph.states.iter_mut().zip(state_used).filter(|&(_, used)| !used) {
-        (state.locals, state.stack, state.objects) = Default::default();
+        state.locals.clear();
+        state.stack.clear();
+        state.objects = Vec::new();
     }
     for &block in &cfg.order {
         graph[block].nodes.retain(|value| used[value.index()]);

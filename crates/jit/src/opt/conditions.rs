@@ -12,7 +12,12 @@ pub(crate) enum Decision {
 impl Editor<'_> {
     /// What is known about `value` in the current block.
     pub(crate) fn stamp(&self, value: Value) -> Stamp {
-        self.recall(self.stamps.get(&value)).unwrap_or(self.graph[value].stamp)
+        self.stamps.recall(&value, self.block, &self.dominators).unwrap_or(self.graph[value].stamp)
+    }
+
+    fn range(&self, value: Value) -> (i64, i64) {
+        let node = &self.graph[value];
+        if node.ty.is_integer() && !node.op.is_constant() { self.stamp(value) } else { node.stamp }.range()
     }
 
     /// Records that `value` has `stamp` from here on.
@@ -20,7 +25,7 @@ impl Editor<'_> {
         let old = self.stamp(value);
         let new = old.and(stamp, self.types);
         if new != old && !self.graph[value].op.is_constant() {
-            self.stamps.entry(value).or_default().push((self.block, new));
+            self.stamps.add(value, self.block, new);
         }
     }
 
@@ -38,11 +43,11 @@ impl Editor<'_> {
     /// Records that a condition from [`Editor::decide`] holds from here on.
     pub(crate) fn assume(&mut self, Condition { test, a, b }: Condition) {
         let holds = !test.negated;
-        self.outcomes.entry((test.relation, a, b)).or_default().push((self.block, holds));
+        self.outcomes.add((test.relation, a, b), self.block, holds);
         if self.graph[a].ty.is_float() {
             return;
         }
-        let ((a_low, a_high), (b_low, b_high)) = (self.stamp(a).range(), self.stamp(b).range());
+        let ((a_low, a_high), (b_low, b_high)) = (self.range(a), self.range(b));
         let class = self.graph.as_class(b);
         let object = (self.graph[a].op == Op::ClassOf).then(|| self.graph[a].args[0]);
         match (test.relation, holds, object, class) {
@@ -70,14 +75,14 @@ impl Editor<'_> {
             (Relation::Below, true, ..) if b_low >= 0 => {
                 self.refine(a, Stamp::Range(0, b_high - 1));
                 self.refine(b, Stamp::Range(a_low.max(0).saturating_add(1), b_high));
-                self.outcomes.entry((Relation::Lt, a, b)).or_default().push((self.block, true));
+                self.outcomes.add((Relation::Lt, a, b), self.block, true);
             }
             _ => {}
         }
     }
 
     fn outcome(&self, relation: Relation, a: Value, b: Value) -> Option<bool> {
-        self.recall(self.outcomes.get(&(relation, a, b)))
+        self.outcomes.recall(&(relation, a, b), self.block, &self.dominators)
     }
 
     /// One step towards the simplest form.
@@ -147,7 +152,7 @@ impl Editor<'_> {
                 _ => x <= y,
             });
         }
-        let ((a_low, a_high), (b_low, b_high)) = (self.stamp(a).range(), self.stamp(b).range());
+        let ((a_low, a_high), (b_low, b_high)) = (self.range(a), self.range(b));
         match (relation, left.op, right.op) {
             (Relation::Overflows(op), ..) => {
                 let ((low, high), (min, max)) = (
@@ -172,6 +177,7 @@ impl Editor<'_> {
             (Relation::Below, ..) if a_low >= 0 && b_low >= 0 && a_low >= b_high => Some(false),
             (Relation::Below, ..) if a_low >= 0 && a_high < b_low => Some(true),
             (Relation::Below, ..) if a_low >= 0 && self.outcome(Relation::Lt, a, b) == Some(true) => Some(true),
+            (Relation::Below, Op::Binary(Binary::UnsignedRem), _) if left.args[1] == b => Some(true),
             (Relation::Below, ..) => (b_low > 0 && self.is_masked_by(a, b)).then_some(true),
             (Relation::InstanceOf | Relation::Castable, Op::Const(_), _) => Some(relation == Relation::Castable),
             (Relation::InstanceOf | Relation::Castable, _, Op::Class(class)) => {

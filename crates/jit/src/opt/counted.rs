@@ -93,8 +93,7 @@ fn indexes_array(graph: &Graph, dominators: &Dominators, body: &Loop, entry: &Lo
 
 /// What a loop with one latch adds to this parameter of its header in each iteration, if that is invariant.
 pub(super) fn step_of(graph: &Graph, entry: &LoopEntry, latch: Block, param: Value) -> Option<Value> {
-    let position = graph[entry.header].params.iter().position(|&other| other == param)?;
-    let next = &graph[graph[graph.terminator(latch)].args[position]];
+    let next = &graph[graph.passed(latch, param)?];
     let own = next.args.iter().position(|&arg| arg == param).filter(|_| next.op == Op::Binary(Binary::Add))?;
     Some(next.args[1 - own]).filter(|step| next.ty.is_integer() && !entry.variant.contains(step))
 }

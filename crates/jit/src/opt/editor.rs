@@ -3,16 +3,12 @@
 //! The graph builder and the `simplify` pass both work through an [`Editor`]. Each visits a block after its
 //! dominators, so whatever was computed or checked in a dominator can be used again.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
+use super::learnt::Learnt;
 use crate::analysis::Dominators;
 use crate::ir::*;
 
-/// How many of the places where something was learnt are searched for one that dominates.
-const SEARCH_LIMIT: usize = 12;
-
-pub(super) type Learnt<T> = SmallVec<[(Block, T); 1]>;
+/// A graph that is still to be built gets room for so many nodes.
+const USUAL_NODES: usize = 128;
 
 pub(crate) struct Editor<'a> {
     pub(crate) graph: Graph,
@@ -22,14 +18,16 @@ pub(crate) struct Editor<'a> {
     pub(crate) block: Block,
     /// Whether to expand operations that later passes would no longer recognise.
     pub(super) expand: bool,
-    computed: FxHashMap<(Op, Ty, Args), Learnt<Value>>,
-    pub(super) outcomes: FxHashMap<(Relation, Value, Value), Learnt<bool>>,
-    pub(super) stamps: FxHashMap<Value, Learnt<Stamp>>,
+    computed: Learnt<(Op, Ty, Args), Value>,
+    pub(super) outcomes: Learnt<(Relation, Value, Value), bool>,
+    pub(super) stamps: Learnt<Value, Stamp>,
 }
 
 impl<'a> Editor<'a> {
     pub(crate) fn new(graph: Graph, dominators: Dominators, types: &'a dyn Types) -> Editor<'a> {
-        let (computed, outcomes, stamps) = Default::default();
+        let room = graph.blocks.iter().map(|block| block.nodes.len()).sum::<usize>().max(USUAL_NODES) / 3;
+        let (computed, outcomes, stamps) =
+            (Learnt::with_capacity(room), Learnt::with_capacity(room), Learnt::with_capacity(room));
         Editor { graph, types, dominators, block: Graph::ENTRY, expand: false, computed, outcomes, stamps }
     }
 
@@ -50,8 +48,8 @@ impl<'a> Editor<'a> {
                 return simpler;
             }
             let node = &self.graph[value];
-            let key = (node.op, node.ty, node.args.clone());
-            if let Some(earlier) = self.recall(self.computed.get(&key)) {
+            let key = (node.op, node.ty, Args::from_slice(&node.args));
+            if let Some(earlier) = self.computed.recall(&key, self.block, &self.dominators) {
                 return earlier;
             }
             let stamp = node.stamp.and(self.infer_stamp(node), self.types);
@@ -61,17 +59,10 @@ impl<'a> Editor<'a> {
                 return self.graph.constant(key.1, low);
             }
             self.graph[value].stamp = stamp;
-            self.computed.entry(key).or_default().push((self.block, value));
+            self.computed.add(key, self.block, value);
         }
         self.graph[self.block].nodes.push(value);
         value
-    }
-
-    /// The latest entry that was made in a dominator of the current block.
-    pub(super) fn recall<T: Copy>(&self, learnt: Option<&Learnt<T>>) -> Option<T> {
-        let learnt = learnt?;
-        let mut candidates = learnt.iter().rev().take(SEARCH_LIMIT).chain(learnt.first());
-        candidates.find(|entry| self.dominators.dominates(entry.0, self.block)).map(|entry| entry.1)
     }
 
     pub(crate) fn unary(&mut self, op: Unary, ty: Ty, a: Value) -> Value {

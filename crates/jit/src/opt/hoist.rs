@@ -13,13 +13,17 @@ use crate::ir::*;
 /// Code that runs in fewer of the iterations than this stays where it is.
 pub(super) const FREQUENT: f32 = 0.2;
 
-pub(super) fn hoist_invariants(graph: &mut Graph) {
-    let cfg = Cfg::new(graph);
+/// Returns whether anything changed.
+pub(super) fn hoist_invariants(graph: &mut Graph) -> bool {
+    let (cfg, mut has_changed) = (Cfg::new(graph), false);
     for body in &Loops::new(&cfg, &Dominators::new(&cfg)).all {
         if let Some(mut entry) = LoopEntry::new(graph, body) {
+            let before = graph[entry.preheader].nodes.len();
             hoist(graph, body, &mut entry);
+            has_changed |= graph[entry.preheader].nodes.len() > before;
         }
     }
+    has_changed
 }
 
 /// The place in front of a loop, and the means to deoptimise there.
@@ -43,8 +47,10 @@ impl LoopEntry {
 
     /// For a loop that may have lost its poll.
     pub(super) fn without_checks(graph: &Graph, body: &Loop) -> Option<LoopEntry> {
-        let defined = body.blocks.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].nodes));
-        let (poll, variant) = (graph[body.header].nodes[0], defined.copied().collect());
+        let defined = body.blocks.iter().flat_map(|&block| [&graph[block].params, &graph[block].nodes]);
+        let (poll, mut variant) = (graph[body.header].nodes[0], FxHashSet::default());
+        variant.reserve(defined.clone().map(Vec::len).sum());
+        variant.extend(defined.flatten());
         Some(LoopEntry {
             preheader: body.preheader?,
             header: body.header,
@@ -66,8 +72,7 @@ impl LoopEntry {
     }
 
     pub(super) fn first_value(&self, graph: &Graph, param: Value) -> Value {
-        let position = graph[self.header].params.iter().position(|&other| other == param);
-        graph[graph.terminator(self.preheader)].args[position.expect("it is a parameter of the header")]
+        graph.passed(self.preheader, param).expect("it is a parameter of the header")
     }
 
     pub(super) fn add(&self, graph: &mut Graph, op: Op, ty: Ty, args: &[Value]) -> Value {
@@ -108,8 +113,8 @@ impl LoopEntry {
 pub(super) fn hoist(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
     let writes = Writes::of(graph, body);
     // What the VM changes, it changes at a safepoint or in a call.
-    let enters_vm = |&value: &Value| graph[value].op.is_safepoint() || matches!(graph[value].op, Op::Leaf(_));
-    let is_undisturbed = !body.blocks.iter().flat_map(|&block| &graph[block].nodes).any(enters_vm);
+    let is_undisturbed =
+        !body.blocks.iter().flat_map(|&block| &graph[block].nodes).any(|&value| graph[value].op.enters_vm());
     let threshold = FREQUENT * graph[body.header].frequency;
     // Across a call a value would be spilled and reloaded, which costs as much as computing a cheap one again.
     let calls = |&block: &Block| {
@@ -122,10 +127,9 @@ pub(super) fn hoist(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
     for &block in &body.blocks {
         let frequent = graph[block].frequency > threshold;
         for value in std::mem::take(&mut graph[block].nodes) {
-            let Node { op, ty, args, .. } = graph[value].clone();
+            let (op, ty, args) = (graph[value].op, graph[value].ty, Args::from_slice(&graph[value].args));
             let invariant = frequent && args.iter().all(|arg| !entry.variant.contains(arg));
-            let is_examined = args.iter().any(|&arg| examined.includes(graph, arg));
-            let readable = !has_calls && !is_examined;
+            let readable = invariant && !has_calls && !args.iter().any(|&arg| examined.includes(graph, arg));
             let moves = invariant
                 && match op {
                     Op::Binary(op) if op.divides() => {
@@ -155,8 +159,7 @@ pub(super) fn hoist(graph: &mut Graph, body: &Loop, entry: &mut LoopEntry) {
                 };
             if !moves {
                 // With its value on entry at hand, the elimination of loads can carry it round the loop.
-                if invariant
-                    && readable
+                if readable
                     && !writes.everything
                     && matches!(op, Op::Load(Access { place: Place::Field(..), order: Order::Plain, .. }))
                 {

@@ -55,15 +55,19 @@ impl Writes {
 }
 
 /// The caller resolves the uses of the loads that it replaces.
-pub(super) fn eliminate_loads(graph: &mut Graph) {
-    let cfg = Cfg::new(graph);
+pub(super) fn eliminate_loads(graph: &mut Graph, cfg: &Cfg, dominators: &Dominators) {
     let has_loops = cfg.order.iter().any(|&block| cfg.is_header(block));
-    let loops = has_loops.then(|| Loops::new(&cfg, &Dominators::new(&cfg)));
+    let loops = has_loops.then(|| Loops::new(cfg, dominators));
     let mut at_end: Vec<Vec<Known>> = vec![Vec::new(); graph.blocks.len()];
     let mut carried = Vec::new();
     for &block in &cfg.order {
         let mut earlier = cfg.predecessors(block).iter().filter(|&&from| !cfg.retreats(from, block));
-        let mut known = earlier.next().map_or(Vec::new(), |from| at_end[from.index()].clone());
+        let mut known = earlier.next().map_or(Vec::new(), |&from| {
+            // Only the last successor of a branch can do without a copy: what ends in a jump may be asked again.
+            let sides = &graph[from].successors;
+            let is_last = sides.len() == 2 && sides.iter().all(|&side| cfg.position(side) <= cfg.position(block));
+            if is_last { std::mem::take(&mut at_end[from.index()]) } else { at_end[from.index()].clone() }
+        });
         earlier.for_each(|from| known.retain(|entry| at_end[from.index()].contains(entry)));
         if let Some(body) = loops.as_ref().and_then(|loops| Some(&loops.all[loops.headed_by(block)?])) {
             let writes = Writes::of(graph, body);
@@ -82,12 +86,9 @@ pub(super) fn eliminate_loads(graph: &mut Graph) {
         } else if cfg.is_header(block) {
             known.clear();
         }
-        for value in std::mem::take(&mut graph[block].nodes) {
-            graph.resolve_args(value);
-            if visit(graph, &mut known, value) {
-                graph[block].nodes.push(value);
-            }
-        }
+        let mut nodes = std::mem::take(&mut graph[block].nodes);
+        nodes.retain(|&value| visit(graph, &mut known, value));
+        graph[block].nodes = nodes;
         at_end[block.index()] = known;
     }
     for (header, Known { alias: alias @ (place, mem), object, .. }) in carried {
@@ -106,7 +107,8 @@ pub(super) fn eliminate_loads(graph: &mut Graph) {
 
 /// Returns whether the node stays.
 fn visit(graph: &mut Graph, known: &mut Vec<Known>, value: Value) -> bool {
-    let Node { op, args, .. } = graph[value].clone();
+    graph.resolve_args(value);
+    let op = graph[value].op;
     if op.clobbers_memory() || op.clobbers_elements() || op.clobbers_numbers() {
         let mut writes = Writes::default();
         writes.add_clobbers(op);
@@ -114,6 +116,7 @@ fn visit(graph: &mut Graph, known: &mut Vec<Known>, value: Value) -> bool {
         return true;
     }
     let (Op::Load(access) | Op::Store(access)) = op else { return true };
+    let args = &graph[value].args;
     if !matches!(access.place, Place::Field(..) | Place::Element) && graph[args[0]].op != Op::Thread {
         return true;
     }

@@ -11,7 +11,7 @@ mod editor;
 mod escape;
 mod fold;
 mod hoist;
-
+mod learnt;
 mod linear;
 mod loads;
 mod outline;
@@ -47,13 +47,14 @@ struct Pipeline<'a> {
     observe: &'a mut dyn FnMut(&str, &Graph),
     /// Whether the passes that copy states are left out.
     is_heavy: bool,
+    /// Whether no pass has changed the graph since it was simplified.
+    is_simplified: bool,
 }
 
 /// Optimises `graph`, and shows it to `observe` after each pass.
 pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, vectors: Vectors, observe: &mut dyn FnMut(&str, &Graph)) {
-    let mut pipeline = Pipeline { graph, types, observe, is_heavy: false };
-    pipeline.run("build", |_| {});
-    pipeline.tidy("simplify");
+    let mut pipeline = Pipeline { graph, types, observe, is_heavy: false, is_simplified: false };
+    pipeline.tidy("build");
     for _ in 0..THREADING_ROUNDS {
         if !pipeline.attempt("thread jumps", |graph| threading::thread_jumps(graph, types)) {
             break;
@@ -66,7 +67,8 @@ pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, vectors: Vectors, o
         pipeline.hoist();
     }
     if pipeline.has(|op| matches!(op, Op::Box(_) | Op::Checkpoint)) {
-        pipeline.run("expand boxes", boxes::expand_boxes);
+        let has_boxes = boxes::expand_boxes(pipeline.graph);
+        pipeline.finish("expand boxes", pipeline.is_simplified && !has_boxes);
         if changes_loops && pipeline.run_if("convert diamonds", branches::convert_diamonds) {
             pipeline.hoist();
         }
@@ -77,15 +79,11 @@ pub(crate) fn optimise(graph: &mut Graph, types: &dyn Types, vectors: Vectors, o
     if vectors.0.is_some() && pipeline.has(Op::is_on_vectors) {
         pipeline.run("outline", |graph| outline::outline(graph, vectors));
     }
-    let has_selects = pipeline.run_if("convert diamonds", branches::convert_diamonds);
+    pipeline.run_if("convert diamonds", branches::convert_diamonds);
     if changes_loops {
         pipeline.run_if("rotate loops", rotate::rotate_loops);
     }
-    if has_selects
-        || changes_loops
-        || pipeline.has(|op| matches!(op, Op::Routine(_)))
-        || simplify::divides_by_constant(pipeline.graph)
-    {
+    if !pipeline.is_simplified || simplify::divides_by_constant(pipeline.graph) {
         pipeline.run("expand", |graph| simplify::expand(graph, types));
     }
 }
@@ -95,10 +93,23 @@ impl Pipeline<'_> {
         self.graph.placed().any(|node| wanted(node.op))
     }
 
-    fn run<R>(&mut self, name: &str, pass: impl FnOnce(&mut Graph) -> R) -> R {
-        let result = pass(self.graph);
+    /// Ends the pass of this name.
+    fn finish(&mut self, name: &str, is_simplified: bool) {
         clean::clean(self.graph);
         (self.observe)(name, self.graph);
+        self.is_simplified = is_simplified;
+    }
+
+    /// Ends the pass of this name by simplifying what it has left.
+    fn tidy(&mut self, name: &str) {
+        simplify::simplify_with_loads(self.graph, self.types);
+        self.finish(name, true);
+        self.is_heavy = has_heavy_states(self.graph);
+    }
+
+    fn run<R>(&mut self, name: &str, pass: impl FnOnce(&mut Graph) -> R) -> R {
+        let result = pass(self.graph);
+        self.finish(name, false);
         result
     }
 
@@ -111,20 +122,9 @@ impl Pipeline<'_> {
     fn attempt(&mut self, name: &str, pass: impl FnOnce(&mut Graph) -> bool) -> bool {
         let has_changed = !self.is_heavy && pass(self.graph);
         if has_changed {
-            self.run(name, |_| {});
-            self.tidy("simplify");
+            self.tidy(name);
         }
         has_changed
-    }
-
-    /// Ends the pass of this name.
-    fn tidy(&mut self, name: &str) {
-        let types = self.types;
-        self.run(name, |graph| {
-            loads::eliminate_loads(graph);
-            simplify::simplify(graph, types);
-        });
-        self.is_heavy = has_heavy_states(self.graph);
     }
 
     /// Says whether any object was taken apart.
@@ -133,8 +133,9 @@ impl Pipeline<'_> {
     }
 
     fn hoist(&mut self) {
-        hoist::hoist_invariants(self.graph);
-        self.tidy("hoist invariants");
+        if hoist::hoist_invariants(self.graph) || !self.is_simplified {
+            self.tidy("hoist invariants");
+        }
     }
 
     /// Says whether any loop was copied.

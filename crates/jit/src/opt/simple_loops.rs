@@ -59,8 +59,7 @@ impl<'a> Simple<'a> {
     fn of(graph: &Graph, cfg: &'a Cfg, dominators: &'a Dominators, body: &'a Loop) -> Option<Self> {
         let entry = LoopEntry::without_checks(graph, body)?;
         let counted = Counted::of(graph, dominators, body, &entry)?;
-        let calls =
-            entry.variant.iter().any(|&value| graph[value].op.is_safepoint() || matches!(graph[value].op, Op::Leaf(_)));
+        let calls = entry.variant.iter().any(|&value| graph[value].op.enters_vm());
         let stays = |&block: &Block| graph[block].successors.iter().all(|next| body.blocks.contains(next));
         let (stride, trips) = (graph.as_const(counted.stride)?, entry.trips(graph));
         let suits =

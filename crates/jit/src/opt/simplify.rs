@@ -1,11 +1,24 @@
 //! Value numbering, folding, and the removal of checks and branches whose outcome is known.
 
+use super::clean::replace_redundant_params;
+use super::loads::eliminate_loads;
 use super::{Decision, Editor};
 use crate::analysis::{Cfg, Dominators};
 use crate::ir::*;
 
+/// The caller cleans up.
 pub(super) fn simplify(graph: &mut Graph, types: &dyn Types) {
-    run(graph, types, false);
+    let cfg = Cfg::new(graph);
+    run(graph, &cfg, Dominators::new(&cfg), types, false);
+}
+
+/// Like [`simplify`], after removing needless parameters and loads. The graph need not be clean.
+pub(super) fn simplify_with_loads(graph: &mut Graph, types: &dyn Types) {
+    let cfg = Cfg::new(graph);
+    let dominators = Dominators::new(&cfg);
+    replace_redundant_params(graph, &cfg);
+    eliminate_loads(graph, &cfg, &dominators);
+    run(graph, &cfg, dominators, types, false);
 }
 
 pub(super) fn divides_by_constant(graph: &Graph) -> bool {
@@ -18,13 +31,14 @@ pub(super) fn divides_by_constant(graph: &Graph) -> bool {
 
 /// Like [`simplify`], and also turns division by a constant into multiplication.
 pub(super) fn expand(graph: &mut Graph, types: &dyn Types) {
-    run(graph, types, true);
+    let cfg = Cfg::new(graph);
+    run(graph, &cfg, Dominators::new(&cfg), types, true);
 }
 
-fn run(graph: &mut Graph, types: &dyn Types, expand: bool) {
-    let cfg = Cfg::new(graph);
-    let mut editor = Editor::new(std::mem::take(graph), Dominators::new(&cfg), types);
+fn run(graph: &mut Graph, cfg: &Cfg, dominators: Dominators, types: &dyn Types, expand: bool) {
+    let mut editor = Editor::new(std::mem::take(graph), dominators, types);
     editor.expand = expand;
+    let mut nodes = Vec::new();
     for &block in &cfg.order {
         if !cfg.is_header(block) {
             refine_params(&mut editor, block, cfg.predecessors(block));
@@ -36,7 +50,9 @@ fn run(graph: &mut Graph, types: &dyn Types, expand: bool) {
                 editor.assume(test.on(&branch.args).negated_if(editor.graph[from].successors[0] != block));
             }
         }
-        for value in std::mem::take(&mut editor.graph[block].nodes) {
+        nodes.clear();
+        nodes.append(&mut editor.graph[block].nodes);
+        for &value in &nodes {
             editor.graph.resolve_args(value);
             revisit(&mut editor, value);
             if matches!(editor.graph[value].op, Op::Deoptimise(_)) {
@@ -45,7 +61,6 @@ fn run(graph: &mut Graph, types: &dyn Types, expand: bool) {
         }
     }
     *graph = editor.graph;
-    graph.resolve_all();
 }
 
 fn revisit(editor: &mut Editor<'_>, value: Value) {
@@ -86,14 +101,18 @@ fn revisit(editor: &mut Editor<'_>, value: Value) {
 
 /// A parameter of a merge has what holds for each of its arguments.
 fn refine_params(editor: &mut Editor<'_>, block: Block, predecessors: &[Block]) {
-    for (index, param) in editor.graph[block].params.clone().into_iter().enumerate() {
-        let mut arriving = |from: Block| {
+    let types = editor.types;
+    for index in 0..editor.graph[block].params.len() {
+        let param = editor.graph[block].params[index];
+        if editor.graph[param].op != Op::Param {
+            continue;
+        }
+        let arriving = |&from: &Block| {
             editor.block = from;
             let jump = &editor.graph[editor.graph.terminator(from)];
             (jump.op == Op::Jump).then(|| editor.stamp(jump.args[index]))
         };
-        let stamps: Vec<Stamp> = predecessors.iter().filter_map(|&from| arriving(from)).collect();
-        if let Some(stamp) = stamps.into_iter().reduce(|a, b| a.or(b, editor.types)) {
+        if let Some(stamp) = predecessors.iter().filter_map(arriving).reduce(|a, b| a.or(b, types)) {
             editor.graph[param].stamp = editor.graph[param].stamp.and(stamp, editor.types);
         }
     }

@@ -8,6 +8,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::*;
+use crate::analysis::{Cfg, Dominators};
 use crate::ir::*;
 
 struct Decimal;
@@ -37,9 +38,12 @@ fn passes_match_their_snapshots() {
         match path.file_name().unwrap().to_str().unwrap().split('-').next().unwrap() {
             "simplify" => simplify::simplify(&mut graph, &Decimal),
             "expand" => simplify::expand(&mut graph, &Decimal),
-            "loads" => loads::eliminate_loads(&mut graph),
+            "loads" => {
+                let cfg = Cfg::new(&graph);
+                loads::eliminate_loads(&mut graph, &cfg, &Dominators::new(&cfg));
+            }
             "escape" => assert!(escape::replace_scalars(&mut graph)),
-            "hoist" => hoist::hoist_invariants(&mut graph),
+            "hoist" => assert!(hoist::hoist_invariants(&mut graph)),
             "counted" => {
                 let headers = counted::optimise_counted_loops(&mut graph);
                 simple_loops::replace_followers(&mut graph, &headers);
@@ -48,7 +52,7 @@ fn passes_match_their_snapshots() {
                 simple_loops::widen_loops(&mut graph, &headers, Vectors(None));
                 simplify::simplify(&mut graph, &Decimal);
             }
-            "boxes" => boxes::expand_boxes(&mut graph),
+            "boxes" => assert!(boxes::expand_boxes(&mut graph)),
             "rotate" => assert!(rotate::rotate_loops(&mut graph)),
             "thread" => assert!(threading::thread_jumps(&mut graph, &Decimal)),
             "reshape" => assert!(reshape::reshape_loops(&mut graph, &mut 1000)),

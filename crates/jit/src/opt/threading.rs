@@ -20,6 +20,9 @@ struct Thread {
 
 /// Returns whether anything changed.
 pub(super) fn thread_jumps(graph: &mut Graph, types: &dyn Types) -> bool {
+    if graph.blocks[1..].iter().all(|block| block.params.is_empty()) {
+        return false;
+    }
     let cfg = Cfg::new(graph);
     let mut editor = Editor::new(std::mem::take(graph), Dominators::default(), types);
     // What deciding adds goes to a block that nothing leads to.

@@ -27,6 +27,9 @@ struct Merge {
 
 /// Returns whether anything changed. An object held only by a replaced one is found by the next round.
 pub(super) fn replace_scalars(graph: &mut Graph) -> bool {
+    if !graph.placed().any(|node| node.op.is_new() || matches!(node.op, Op::Box(_))) {
+        return false;
+    }
     let cfg = Cfg::new(graph);
     let Some((mut candidates, liveness)) = candidates::find(graph, &cfg) else { return false };
     let mut held = held_on_entry(graph, &cfg, |object| candidates.contains_key(&object)).unwrap_or_else(|locked| {
@@ -87,7 +90,6 @@ pub(super) fn replace_scalars(graph: &mut Graph) -> bool {
     for &object in candidates.keys() {
         graph[object] = Node::new(Op::Virtual, Ty::Ref, &[]);
     }
-    graph.resolve_all();
     true
 }
 
