@@ -144,11 +144,28 @@ public class Speculation {
         };
     }
 
+    static final int[][] OPERANDS = {{17, 5}, {-17, 5}, {17, -5}, {Integer.MIN_VALUE, -1}, {17, 0}};
+
+    /** Each remainder meets its own surprise first. */
+    static Object remainders(int path) {
+        int[] dividend = OPERANDS[path == 1 ? 1 : 0], divisor = OPERANDS[path == 2 ? 2 : 0], any = OPERANDS[path];
+        effects++;
+        return all(dividend[0] % dividend[1], (long) divisor[0] % divisor[1], any[0] % any[1]);
+    }
+
+    /** The remainder is the index, which needs no check until the dividend is negative. */
+    static Object wrappedIndex(int path) {
+        effects++;
+        return OPERANDS[OPERANDS[path][0] % OPERANDS.length][1];
+    }
+
     public static void main(String[] args) {
         train("operands in callers", Speculation::operandsInCallers, 1);
         train("temporaries", Speculation::temporaries, 1);
         train("exception in locked frames", Speculation::middle, 4);
         train("new subclass", Speculation::hierarchy, 2);
         train("cold case", Speculation::coldCase, 2);
+        train("remainders", Speculation::remainders, 4);
+        train("wrapped index", Speculation::wrappedIndex, 1);
     }
 }

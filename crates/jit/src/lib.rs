@@ -110,7 +110,11 @@ impl Jit {
         let shared = self.shared.clone();
         let serve = move || {
             let Some(mut thread) = Attached::new() else { return };
-            while let Some(task) = thread.aside(|| shared.queues[work as usize].take()) {
+            let queue = &shared.queues[work as usize];
+            while let Some(mut task) = thread.aside(|| queue.take()) {
+                if task.job.may_compile && queue.has_backlog() {
+                    policy::hurry(&mut task.job.request, flags().compile_threshold);
+                }
                 shared.run(&mut thread, task);
             }
         };

@@ -18,6 +18,10 @@ const PROFILED: u64 = 40;
 const MAX_PRUNING_COMPILATIONS: u32 = 12;
 /// For how many times the threshold a method waits longer if it has code in the cache that may yet become valid.
 const PATIENCE: u64 = 3;
+/// For how many times the threshold a draft serves.
+const DRAFT_LIFE: u32 = 300;
+/// The most backward branches for each call of a method that gets a draft, which counts only its calls.
+const MAX_DRAFT_BACK_EDGES: u32 = 24;
 
 /// What the compiler remembers about a method.
 #[derive(Default)]
@@ -50,6 +54,8 @@ pub(crate) struct Request {
     pub(crate) osr_pc: Option<Pc>,
     /// Whether paths that the profile never saw may be left out.
     pub(crate) prune: bool,
+    /// If the code may be a *draft*, which inlines less, the number of calls at which that gives way.
+    pub(crate) draft_until: Option<u32>,
 }
 
 /// What is to be done about a method.
@@ -165,7 +171,17 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     }
     history.pending.push(osr_pc);
     let prune = threshold > 0 && history.compilations < MAX_PRUNING_COMPILATIONS;
-    Some(Job { request: Request { method, osr_pc, prune }, may_compile })
+    Some(Job { request: Request { method, osr_pc, prune, draft_until: None }, may_compile })
+}
+
+/// Lets a job that others wait for make a draft, unless the method is on its way to outliving one.
+pub(crate) fn hurry(request: &mut Request, threshold: u32) {
+    let (method, life) = (request.method, threshold.saturating_mul(DRAFT_LIFE));
+    let (calls, back_edges) = (method.invocations.load(Relaxed), method.back_edges.load(Relaxed));
+    let is_lukewarm = heat(method) + recall_profile(method) < u64::from(life / 2);
+    if request.osr_pc.is_none() && is_lukewarm && back_edges / MAX_DRAFT_BACK_EDGES < calls {
+        request.draft_until = Some(life);
+    }
 }
 
 pub(crate) enum Outcome {

@@ -7,7 +7,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::policy::{self, Job};
 
-/// Another thread starts when so many methods wait for each one that there is.
+/// The threads are behind when so many methods wait for each. Another starts then, if it may.
 const BACKLOG: usize = 8;
 /// All threads but one end when they have been idle for so long.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -42,6 +42,10 @@ struct Waiting {
 }
 
 impl State {
+    fn has_backlog(&self) -> bool {
+        self.waiting.len() >= BACKLOG * self.threads
+    }
+
     /// The interpreter goes on counting while a method waits, so the one that has gained most lately is needed most.
     /// Another's phase may be over, or its callers may have inlined it.
     fn take_most_urgent(&mut self) -> Option<Task> {
@@ -63,7 +67,7 @@ impl Queue {
     /// there is none.
     pub(crate) fn push(&self, task: Task, most: impl FnOnce() -> usize, start: impl FnOnce() -> bool) -> Option<Task> {
         let mut state = self.state.lock();
-        if state.threads == 0 || (state.waiting.len() >= BACKLOG * state.threads && state.threads < most()) {
+        if state.threads == 0 || (state.has_backlog() && state.threads < most()) {
             state.threads += usize::from(start());
         }
         if state.threads == 0 {
@@ -72,6 +76,11 @@ impl Queue {
         state.waiting.push(Waiting { task, heat: 0, urgency: 0.0 });
         self.grew.notify_one();
         None
+    }
+
+    /// Whether the threads are falling behind.
+    pub(crate) fn has_backlog(&self) -> bool {
+        self.state.lock().has_backlog()
     }
 
     /// Waits for a task. `None` tells the thread to end.

@@ -61,7 +61,8 @@ impl Lowering<'_> {
             Reason::Class => trap(Trap::Class),
             Reason::Loop => trap(Trap::Hoisted),
             Reason::LongLoop => trap(Trap::Other),
-            Reason::Unresolved => Cause::Unresolved,
+            // Neither is a wrong guess that the profile must remember.
+            Reason::Unresolved | Reason::Hot => Cause::Unresolved,
         };
         self.pad(node.state.expect("a node that deoptimises has a state"), cause, None, false)
     }

@@ -238,7 +238,7 @@ impl Builder<'_, '_> {
         Ok(Some(self.call_node(node, Resume::After)?).filter(|_| ty != Ty::Void))
     }
 
-    fn method(&mut self, method: Method) -> Value {
+    pub(super) fn method(&mut self, method: Method) -> Value {
         let id = self.knowledge.method_id(method);
         self.editor.graph.intern(Op::Method(id), Ty::Long, Stamp::Range(1, i32::MAX.into()))
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::flow::Flow;
 use super::{Builder, Step, survive};
 use crate::ir::*;
-use crate::knowledge::{Annotation, Method, MethodKind};
+use crate::knowledge::{Annotation, Method, MethodKind, layout};
 
 /// Bytecode sizes up to which a method is inlined anywhere, where it runs at all, and where it is hot.
 const TRIVIAL_SIZE: usize = 10;
@@ -20,6 +20,9 @@ const BIG_CALLEE: usize = 500;
 const HOT_BUDGET: usize = 2500;
 const SMALL_BUDGET: usize = 5000;
 const FORCED_BUDGET: usize = 20_000;
+/// The first two for a draft.
+const DRAFT_HOT_BUDGET: usize = 120;
+const DRAFT_SMALL_BUDGET: usize = 400;
 /// Depths, without and with the methods whose inlining is forced.
 const MAX_DEPTH: usize = 14;
 const MAX_FORCED_DEPTH: usize = 48;
@@ -76,7 +79,29 @@ impl Builder<'_, '_> {
         if frequency < WARM || method.compiled_size() > limit || (makes_exception(method) && !is_hot) {
             return false;
         }
-        (size <= SMALL_SIZE && nodes < SMALL_BUDGET) || (is_hot && size <= hot_size && nodes < HOT_BUDGET)
+        let fits = |small, hot| (size <= SMALL_SIZE && nodes < small) || (is_hot && size <= hot_size && nodes < hot);
+        let is_worth_it = fits(SMALL_BUDGET, HOT_BUDGET);
+        if is_worth_it && self.knowledge.draft_until().is_some() && !fits(DRAFT_SMALL_BUDGET, DRAFT_HOT_BUDGET) {
+            self.is_draft.set(true);
+            return false;
+        }
+        is_worth_it
+    }
+
+    /// Makes a draft count its calls as the interpreter does, and deoptimise when it has had enough of them.
+    pub(super) fn count_calls_of_draft(&mut self) {
+        let Some(limit) = self.knowledge.draft_until().filter(|_| self.is_draft.get()) else { return };
+        let record = self.method(self.knowledge.entry().0);
+        let graph = &mut self.editor.graph;
+        let Node { state, site, .. } = graph[graph[Graph::ENTRY].nodes[0]];
+        let (one, limit) = (graph.int(1), graph.int(limit as i32));
+        let counter = Access::plain(Place::Vm(layout::INVOCATIONS as i32), Mem::I32);
+        let calls = graph.add(Node::new(Op::Load(counter), Ty::Int, &[record]));
+        let below = Op::Guard(Test { relation: Relation::Below, negated: false }, Reason::Hot);
+        let guard = graph.add(Node { state, site, ..Node::new(below, Ty::Void, &[calls, limit]) });
+        let more = graph.add(Node::new(Op::Binary(Binary::Add), Ty::Int, &[calls, one]));
+        let store = graph.add(Node::new(Op::Store(counter), Ty::Void, &[record, more]));
+        graph[Graph::ENTRY].nodes.splice(1..1, [calls, guard, more, store]);
     }
 
     pub(super) fn flow_to_inline(&mut self, method: Method, args: &[Value]) -> Option<Rc<Flow>> {

@@ -21,6 +21,7 @@ mod unsafe_access;
 mod vector_api;
 mod vector_boxes;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -65,6 +66,8 @@ struct Builder<'a, 't> {
     unboxed: FxHashMap<Value, Value>,
     /// Whether there is anything yet that escape analysis could remove.
     has_allocated: bool,
+    /// Whether a call has been left that only a draft does not inline.
+    is_draft: Cell<bool>,
     /// For constant arrays from `@Stable` fields, how many dimensions are stable.
     stable_arrays: FxHashMap<Value, usize>,
     /// The values of `MethodHandleImpl.profileBoolean`, with how often each was false and true.
@@ -122,12 +125,14 @@ pub(crate) fn build(knowledge: &mut Knowledge<'_>) -> Result<Graph, Bailout> {
         likely_fields: FxHashMap::default(),
         unboxed: FxHashMap::default(),
         has_allocated: false,
+        is_draft: Cell::new(false),
         stable_arrays: FxHashMap::default(),
         profiled_booleans: FxHashMap::default(),
     };
     match builder.build_root() {
         Err(Stop::Bailout(bailout)) => Err(bailout),
         _ => {
+            builder.count_calls_of_draft();
             for method in builder.flows.keys().chain([&method]) {
                 method.save_profile();
             }

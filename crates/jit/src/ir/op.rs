@@ -519,4 +519,6 @@ pub(crate) enum Reason {
     LongLoop,
     /// A constant was not resolved when the code was compiled.
     Unresolved,
+    /// A draft has been called so often that the method deserves better code.
+    Hot,
 }

@@ -234,6 +234,11 @@ impl Knowledge<'_> {
         self.request.prune
     }
 
+    /// If the code may be a draft, the number of calls at which that gives way.
+    pub(crate) fn draft_until(&self) -> Option<u32> {
+        self.request.draft_until
+    }
+
     /// Whether the compiler's own stack has room for another level of inlining.
     pub(crate) fn has_stack(&self) -> bool {
         self.thread.has_stack()

@@ -136,6 +136,7 @@ pub(crate) mod layout {
     pub(crate) const SUPERCLASS: usize = Class::SUPERCLASS_OFFSET;
     pub(crate) const VTABLE: usize = Class::VTABLE_OFFSET;
     pub(crate) const VTABLE_INDEX: usize = jvm_runtime::meta::Method::VTABLE_INDEX_OFFSET;
+    pub(crate) const INVOCATIONS: usize = std::mem::offset_of!(jvm_runtime::meta::Method, invocations);
     pub(crate) const UNKNOWN_MODIFIERS: u16 = Class::UNKNOWN_MODIFIERS;
 
     pub(crate) const CURRENT_THREAD: usize = Thread::CURRENT_OFFSET;
