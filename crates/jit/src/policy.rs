@@ -18,6 +18,10 @@ const PROFILED: u64 = 40;
 const MAX_PRUNING_COMPILATIONS: u32 = 12;
 /// For how many times the threshold a method waits longer if it has code in the cache that may yet become valid.
 const PATIENCE: u64 = 3;
+/// For how many times the threshold a draft serves.
+const DRAFT_LIFE: u32 = 300;
+/// The most backward branches for each call of a method that gets a draft, which counts only its calls.
+const MAX_DRAFT_BACK_EDGES: u32 = 24;
 
 /// What the compiler remembers about a method.
 #[derive(Default)]
@@ -35,6 +39,8 @@ struct History {
     size: usize,
     /// What the cache has for each entry.
     versions: Vec<(Option<Pc>, Versions)>,
+    /// The number of calls at a loop's last report, and that of backward branches at the first report since the last call.
+    stretch: (u32, u32),
     /// The heat of the profile that earlier runs left, once that has been added to the method's.
     recalled_heat: Option<u64>,
     /// The heat, and the number of traps, when the profile was last saved.
@@ -48,6 +54,8 @@ pub(crate) struct Request {
     pub(crate) osr_pc: Option<Pc>,
     /// Whether paths that the profile never saw may be left out.
     pub(crate) prune: bool,
+    /// If the code may be a *draft*, which inlines less, the number of calls at which that gives way.
+    pub(crate) draft_until: Option<u32>,
 }
 
 /// What is to be done about a method.
@@ -111,11 +119,27 @@ pub(crate) fn compiled_size(method: MethodRef) -> usize {
     if method.compiled_entry().is_some() { history(&method).size } else { 0 }
 }
 
+/// Whether a loop that reports has run for long since the interpreter last entered its method. If not, the frame is
+/// likely to return before the loop has code, and the next call needs the method's own.
+fn stays_in_loop(method: MethodRef, threshold: u32) -> bool {
+    let (calls, back_edges) = (method.invocations.load(Relaxed), method.back_edges.load(Relaxed));
+    if calls <= 1 {
+        return true;
+    }
+    let stretch = &mut history(&method).stretch;
+    if stretch.0 != calls {
+        *stretch = (calls, back_edges);
+    }
+    u64::from(back_edges.wrapping_sub(stretch.1)) >= BACK_EDGES_PER_CALL * u64::from(threshold)
+}
+
 /// Decides whether to look for code now. A `threshold` of zero compiles at the first call, and believes no profile.
 /// Every job must be answered with [`finish`].
 pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> Option<Job> {
+    if osr_pc.is_some() && !stays_in_loop(method, threshold) {
+        return request(method, None, threshold);
+    }
     let (heat, threshold) = (heat(method), u64::from(threshold));
-    // A method that is also called often is left the time to return, and be entered the usual way.
     let ripe = threshold * if osr_pc.is_some() { 2 } else { 1 };
     // Before its first call has resolved anything, a method's saved code is seldom valid.
     let may_be_saved = || heat > 1 && cache().is_some_and(|cache| cache.has_versions(method, osr_pc));
@@ -147,7 +171,17 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     }
     history.pending.push(osr_pc);
     let prune = threshold > 0 && history.compilations < MAX_PRUNING_COMPILATIONS;
-    Some(Job { request: Request { method, osr_pc, prune }, may_compile })
+    Some(Job { request: Request { method, osr_pc, prune, draft_until: None }, may_compile })
+}
+
+/// Lets a job that others wait for make a draft, unless the method is on its way to outliving one.
+pub(crate) fn hurry(request: &mut Request, threshold: u32) {
+    let (method, life) = (request.method, threshold.saturating_mul(DRAFT_LIFE));
+    let (calls, back_edges) = (method.invocations.load(Relaxed), method.back_edges.load(Relaxed));
+    let is_lukewarm = heat(method) + recall_profile(method) < u64::from(life / 2);
+    if request.osr_pc.is_none() && is_lukewarm && back_edges / MAX_DRAFT_BACK_EDGES < calls {
+        request.draft_until = Some(life);
+    }
 }
 
 pub(crate) enum Outcome {
