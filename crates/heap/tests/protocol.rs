@@ -333,7 +333,7 @@ fn nor_with_a_weak_reference() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "searches 18 million states"]
 fn nor_with_all_three() {
     assert_eq!(search(&[Kind::Root, Kind::WeakReference, Kind::Object, Kind::Object], None), Ok(()));
 }
