@@ -12,7 +12,7 @@ use crate::heap::State;
 use crate::layout::HEADER_SIZE;
 use crate::regions::{Kind, Run};
 use crate::walk::write_gap;
-use crate::{Heap, KB, MB, ObjPtr, cards};
+use crate::{Heap, KB, MB, ObjPtr, cards, mark};
 
 /// A thread's first buffer is small, so that many idle threads do not fill eden. Each refill doubles it.
 const SMALLEST_TLAB: usize = 2 * KB;
@@ -168,8 +168,7 @@ impl Heap {
         }
         let address = state.pinned.allocate(size)?;
         // SAFETY: the range has just been allocated.
-        unsafe { memory::fill(address..address + size, 0) };
-        ObjPtr::from_address(address)
+        Some(unsafe { self.prepare_pinned(address..address + size) })
     }
 
     /// Before any pinned object is allocated: keeps the pinned addresses below `end` for [`Heap::allocate_reserved`].
@@ -185,8 +184,16 @@ impl Heap {
             return None;
         }
         // SAFETY: the range has just been allocated.
-        unsafe { memory::fill(range, 0) };
-        ObjPtr::from_address(address)
+        Some(unsafe { self.prepare_pinned(range) })
+    }
+
+    unsafe fn prepare_pinned(&self, object: Range<usize>) -> ObjPtr {
+        // SAFETY: the caller's promise that it has just allocated the range.
+        unsafe {
+            memory::fill(object.clone(), 0);
+            mark::note_pinned(self, object.clone());
+            ObjPtr::at(object.start)
+        }
     }
 
     /// Empties a buffer. Due when its thread ends, and for every thread before a collection.

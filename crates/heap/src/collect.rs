@@ -253,6 +253,7 @@ impl Stop<'_> {
                 |state: &State| state.old.hole_bytes() + state.regions.resident_bytes() - state.regions.taken_bytes();
             heap.sweep_until(self.state, |state| room(state) >= wanted || Instant::now() >= deadline);
 
+            heap.deliver_cleared(self.state, self.world, false);
             let begins = heap.is_marking_due(self.state);
             let is_marking = self.state.cycle.phase == Phase::Marking;
             let attempts = begins || is_marking && heap.marking.is_ripe();
@@ -363,6 +364,7 @@ impl Stop<'_> {
         let used = state.used() - state.pinned.used();
         // SAFETY: the contract of `collect`. Compaction follows marking.
         unsafe {
+            heap.deliver_cleared(state, self.world, true);
             heap.abandon_cycle(state);
             let old_regions: Vec<_> = state.old.regions().collect();
             state.old.clear();

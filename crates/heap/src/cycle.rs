@@ -14,6 +14,7 @@ use crate::mark::{self, Slice};
 use crate::pacer::Occupancy;
 use crate::policy::Timing;
 use crate::references::{Discovered, SoftRule};
+use crate::regions::Status;
 use crate::sweep::sweep;
 use crate::{Classes, Heap, MB, World};
 
@@ -285,6 +286,9 @@ impl Heap {
         unsafe {
             if !mark::try_to_complete(self, world, deadline) {
                 state.cycle.failed_attempts += 1;
+                if self.is_clearing() {
+                    self.set_judged(state, true);
+                }
                 return None;
             }
             if self.config.verify {
@@ -301,6 +305,22 @@ impl Heap {
             self.sweep_until(state, |_| deadline.is_some_and(|deadline| Instant::now() >= deadline));
             Some(time)
         }
+    }
+
+    /// At the start of a pause: passes on the references that have been cleared beside the program.
+    pub(crate) unsafe fn deliver_cleared(&self, state: &mut State, world: &mut dyn World, must_finish: bool) {
+        // SAFETY: the caller's promise that this is a pause.
+        if self.is_clearing() && unsafe { mark::deliver_cleared(self, world, must_finish) } {
+            self.set_judged(state, false);
+        }
+    }
+
+    fn set_judged(&self, state: &mut State, is_judged: bool) {
+        let pinned = self.geometry.pinned.clone().step_by(self.geometry.region_size);
+        for region in pinned.chain(state.old.regions()) {
+            self.geometry.kinds.set_status(region, if is_judged { Status::Judged } else { Status::Plain });
+        }
+        state.old.are_holes_closed = is_judged;
     }
 
     /// After a complete marking: frees the dead mirrors, and returns the bytes that are alive in the regions.

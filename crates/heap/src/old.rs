@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::cards;
 use crate::geometry::Geometry;
 use crate::holes::{Chain, Holes, SMALLEST_HOLE};
-use crate::regions::{Kind, Kinds, Regions};
+use crate::regions::{Kind, Kinds, Regions, Status};
 
 pub(crate) struct Old {
     /// What the last marking found, and all that has been placed since.
@@ -14,6 +14,8 @@ pub(crate) struct Old {
     pub(crate) region_bytes: usize,
     /// The regions that await sweeping.
     pub(crate) unswept: Vec<usize>,
+    /// Whether all that is promoted must go to new regions.
+    pub(crate) are_holes_closed: bool,
     holes: Holes,
     /// For each region, the bytes that are known to be unused.
     vacant: Vec<u32>,
@@ -28,6 +30,7 @@ impl Old {
             used: 0,
             region_bytes: 0,
             unswept: Vec::new(),
+            are_holes_closed: false,
             holes: Holes::default(),
             vacant: Vec::new(),
             first_region: geometry.regions.start,
@@ -102,6 +105,7 @@ impl Old {
 
     /// A hole of at least `size` bytes. Those in regions that are to be evacuated are passed over.
     pub(crate) fn take_hole(&mut self, size: usize) -> Option<Range<usize>> {
+        (!self.are_holes_closed).then_some(())?;
         let kinds = self.kinds;
         let hole = std::iter::from_fn(|| self.holes.take(size)).find(|hole| kinds.at(hole.start) == Kind::Old)?;
         let index = self.index(hole.start);
@@ -110,6 +114,7 @@ impl Old {
     }
 
     pub(crate) fn take_chain(&mut self) -> Option<Chain> {
+        (!self.are_holes_closed).then_some(())?;
         let kinds = self.kinds;
         let chain = std::iter::from_fn(|| self.holes.take_chain()).find(|chain| kinds.at(chain.first) == Kind::Old)?;
         let index = self.index(chain.first);
@@ -124,14 +129,14 @@ impl Old {
         self.vacant.fill(0);
         self.unswept = self.regions().rev().collect();
         for &region in &self.unswept {
-            self.kinds.set_unswept(region, true);
+            self.kinds.set_status(region, Status::Unswept);
         }
     }
 
     /// Forgets everything, for a compaction.
     pub(crate) fn clear(&mut self) {
         for region in self.unswept.drain(..) {
-            self.kinds.set_unswept(region, false);
+            self.kinds.set_status(region, Status::Plain);
         }
         (self.used, self.region_bytes, self.holes) = (0, 0, Holes::default());
     }

@@ -38,6 +38,15 @@ pub(crate) struct Discovered {
     phantom: Vec<ObjPtr>,
 }
 
+#[derive(PartialEq, Eq)]
+pub(crate) enum Settlement {
+    Complete,
+    /// What has been kept must be traced, and the rest be settled then.
+    KeptForFinalizers,
+    /// These must be cleared first, if their referents have not been traced.
+    TooMany(Strength, Vec<ObjPtr>),
+}
+
 /// What reference processing needs from a collection. All slots are in live objects, and all references non-null.
 pub(crate) trait Tracer {
     fn discovered(&mut self) -> &mut Discovered;
@@ -115,16 +124,19 @@ impl Discovered {
     }
 }
 
-/// Clears or keeps each discovered referent, and puts the notified references on the list at `pending`. Returns false if it
-/// has kept objects for their finalizers: those must be traced, and this be called again.
+/// Clears or keeps each discovered referent, and puts the notified references on the list at `pending`. It stops at a list
+/// of more than `most` references that would be cleared next.
 ///
 /// # Safety
 /// The tracer has traced all that is strongly reachable, `pending` included, and the world is stopped.
-pub(crate) unsafe fn settle(tracer: &mut impl Tracer, pending: *mut u32) -> bool {
+pub(crate) unsafe fn settle(tracer: &mut impl Tracer, pending: *mut u32, most: usize) -> Settlement {
     let offsets = tracer.discovered().offsets;
     // SAFETY: discovered references are live, and have the fields of `Reference`.
     unsafe {
         let weak = mem::take(&mut tracer.discovered().weak);
+        if weak.len() > most {
+            return Settlement::TooMany(Strength::Weak, weak);
+        }
         clear_dead(tracer, &weak, pending);
 
         // Decide on all before keeping any: objects that reach only each other are finalized together.
@@ -137,12 +149,17 @@ pub(crate) unsafe fn settle(tracer: &mut impl Tracer, pending: *mut u32) -> bool
                 make_pending(tracer, reference, pending);
             }
         }
-        if finals.is_empty() {
-            let phantom = mem::take(&mut tracer.discovered().phantom);
-            clear_dead(tracer, &phantom, pending);
+        if !finals.is_empty() {
+            return Settlement::KeptForFinalizers;
         }
-        finals.is_empty()
+
+        let phantom = mem::take(&mut tracer.discovered().phantom);
+        if phantom.len() > most {
+            return Settlement::TooMany(Strength::Phantom, phantom);
+        }
+        clear_dead(tracer, &phantom, pending);
     }
+    Settlement::Complete
 }
 
 unsafe fn clear_dead(tracer: &mut impl Tracer, references: &[ObjPtr], pending: *mut u32) {

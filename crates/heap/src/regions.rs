@@ -24,7 +24,19 @@ pub(crate) enum Kind {
     Evacuated,
 }
 
-/// Two bytes for each region that a reference can reach: its kind, and whether it awaits sweeping.
+/// What the mark bitmap says about an old region.
+#[repr(u8)]
+#[derive(Copy, Clone, PartialEq, Eq)]
+pub(crate) enum Status {
+    /// Nothing final.
+    Plain,
+    /// It holds dead objects, which only the bitmap tells from the others.
+    Unswept,
+    /// References to its unmarked objects are being cleared.
+    Judged,
+}
+
+/// Two bytes for each region that a reference can reach: its kind and its status.
 #[derive(Copy, Clone)]
 pub(crate) struct Kinds {
     table: *mut u8,
@@ -80,14 +92,15 @@ impl Kinds {
         }
     }
 
-    /// Whether the region holds dead objects, which only the mark bitmap tells from the others.
+    /// Of the region that holds `address`.
     #[inline]
-    pub(crate) fn is_unswept(self, address: usize) -> bool {
-        self.sweep_flag(address).load(Relaxed) != 0
+    pub(crate) fn status(self, address: usize) -> Status {
+        // SAFETY: only `set_status` writes these bytes.
+        unsafe { std::mem::transmute::<u8, Status>(self.status_byte(address).load(Relaxed)) }
     }
 
-    pub(crate) fn set_unswept(self, address: usize, is_unswept: bool) {
-        self.sweep_flag(address).store(is_unswept.into(), Relaxed);
+    pub(crate) fn set_status(self, address: usize, status: Status) {
+        self.status_byte(address).store(status as u8, Relaxed);
     }
 
     #[inline(always)]
@@ -101,7 +114,7 @@ impl Kinds {
     }
 
     #[inline(always)]
-    fn sweep_flag<'a>(self, address: usize) -> &'a AtomicU8 {
+    fn status_byte<'a>(self, address: usize) -> &'a AtomicU8 {
         self.byte((1 << (u32::BITS - self.shift)) + self.index(address))
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::Heap;
 use crate::heap::State;
 use crate::holes::{Chain, SMALLEST_HOLE};
-use crate::regions::Kind;
+use crate::regions::{Kind, Status};
 use crate::walk::write_gap;
 
 /// Promotion into crumbs is slow and scatters objects, so they are used only where they are this part of their region.
@@ -61,7 +61,7 @@ impl Swept {
     pub(crate) fn publish(self, heap: &Heap, state: &mut State) {
         let Swept { region, mut unused, holes, crumbs } = self;
         let kinds = heap.geometry.kinds;
-        kinds.set_unswept(region.start, false);
+        kinds.set_status(region.start, Status::Plain);
         if unused == region.len() {
             if kinds.at(region.start) == Kind::Candidate {
                 heap.candidates.lock().forget(region.start);

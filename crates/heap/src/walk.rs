@@ -10,6 +10,7 @@ use jvm_sys::{memory, processor};
 
 use crate::cards::prefetch_card;
 use crate::layout::{GAP, LOCK_MASK};
+use crate::regions::Status;
 use crate::{Heap, ObjPtr};
 
 /// What the verifier leaves in freed memory. It makes no valid shape word, and no reference into a small heap.
@@ -81,7 +82,7 @@ impl Heap {
     pub(crate) unsafe fn walk_old(&self, range: Range<usize>, mut visit: impl FnMut(ObjPtr)) {
         // SAFETY: the table of starts is right for every card of a swept region, and for the marked ones of another.
         unsafe {
-            let is_unswept = self.geometry.kinds.is_unswept(range.start);
+            let is_unswept = self.geometry.kinds.status(range.start) == Status::Unswept;
             let mut rest = range.clone();
             while !rest.is_empty() {
                 let mut run = rest.clone();

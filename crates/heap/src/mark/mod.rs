@@ -6,11 +6,12 @@
 //! is listed here. The marking is complete if that pause gets through both.
 
 mod card_set;
+mod clearing;
 mod marker;
 
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use crossbeam::utils::Backoff;
@@ -20,11 +21,12 @@ use rustc_hash::FxHashSet;
 use self::card_set::CardSet;
 use self::marker::{LARGEST_MARKED_AT_ONCE, Marker};
 
+use self::clearing::Cleared;
 use crate::encoding::compress;
-use crate::references::{self, Discovered, ReferenceOffsets, SoftRule};
+use crate::references::{self, Discovered, ReferenceOffsets, Settlement, SoftRule};
 use crate::slots::Finding;
 use crate::work::{Work, with_helpers};
-use crate::{Classes, Heap, Hold, ObjPtr, World};
+use crate::{Classes, Heap, Hold, ObjPtr, Strength, World};
 
 /// The sizes of a slice. Each takes tens of microseconds, or a few hundred if every access misses the cache.
 const STEPS: usize = 4096;
@@ -32,6 +34,10 @@ const CARDS: usize = 256;
 const MIRRORS: usize = 32;
 const CHUNKS: usize = 8;
 const REFERENCES: usize = 1024;
+/// A pause clears no more references than this. It takes about half a millisecond.
+const MOST_CLEARED_IN_A_PAUSE: usize = 16_384;
+/// After this many rounds of clearing beside the program, a pause does the rest, so that the marking ends.
+const MOST_CLEARINGS: u32 = 4;
 /// How many slices use atomic operations after two threads have met.
 const SLICES_SHARED: u32 = 8;
 /// Only a pause whose marking outlasts this gets helpers.
@@ -40,6 +46,7 @@ const TIME_ALONE: Duration = Duration::from_millis(1);
 pub(crate) struct Marking {
     pool: Mutex<Pool>,
     marked_bytes: AtomicUsize,
+    is_clearing: AtomicBool,
 }
 
 /// All that is left to do, and all that has been found, while no slice is being worked on.
@@ -53,6 +60,11 @@ struct Pool {
     /// References whose referents may have been marked since, and those for which that has been looked into.
     discovered: Discovered,
     doubtful: Discovered,
+    /// References that are to be cleared beside the program, and those that have been.
+    to_clear: Vec<ObjPtr>,
+    cleared: Option<Cleared>,
+    /// How often this marking has done that.
+    clearings: u32,
     kept_soft: bool,
     /// How many slices are being worked on.
     busy: usize,
@@ -72,6 +84,7 @@ enum Task {
     Mirrors(Vec<ObjPtr>),
     Slots(Hold, Range<usize>),
     References(Discovered),
+    Clear(Vec<ObjPtr>),
 }
 
 #[derive(Copy, Clone, PartialEq, Eq)]
@@ -93,6 +106,9 @@ impl Marking {
             next_chunks: [0; _],
             discovered: nothing(),
             doubtful: nothing(),
+            to_clear: Vec::new(),
+            cleared: None,
+            clearings: 0,
             kept_soft: false,
             busy: 0,
             is_exclusive: false,
@@ -100,7 +116,7 @@ impl Marking {
             is_wanted: false,
             has_run_dry: false,
         };
-        Ok(Marking { pool: Mutex::new(pool), marked_bytes: AtomicUsize::new(0) })
+        Ok(Marking { pool: Mutex::new(pool), marked_bytes: AtomicUsize::new(0), is_clearing: AtomicBool::new(false) })
     }
 
     pub(crate) fn marked_bytes(&self) -> usize {
@@ -132,6 +148,7 @@ pub(crate) fn begin(heap: &Heap, rules: Discovered) {
     let pool = &mut *heap.marking.pool.lock();
     pool.changed_cards.take(usize::MAX);
     pool.changed_mirrors.clear();
+    pool.clearings = 0;
     (pool.packets, pool.unfinished) = (Vec::new(), Vec::new());
     (pool.doubtful, pool.discovered, pool.kept_soft) = (rules.emptied(), rules, false);
     heap.marking.marked_bytes.store(0, Ordering::Relaxed);
@@ -176,12 +193,68 @@ pub(crate) unsafe fn try_to_complete(heap: &Heap, world: &mut dyn World, deadlin
                 marker.discovered = std::mem::replace(doubtful, doubtful.emptied());
                 marker.discovered.merge(std::mem::replace(discovered, discovered.emptied()));
             }
-            let is_settled = references::settle(&mut marker, world.pending_list());
-            pool.lock().put_back(heap, marker);
-            if is_settled {
-                return true;
+            let most = match deadline {
+                Some(_) if pool.lock().clearings < MOST_CLEARINGS => {
+                    if heap.config.always_cycling {
+                        2
+                    } else {
+                        MOST_CLEARED_IN_A_PAUSE
+                    }
+                }
+                _ => usize::MAX,
+            };
+            let settlement = references::settle(&mut marker, world.pending_list(), most);
+            if matches!(settlement, Settlement::TooMany(Strength::Phantom, _)) {
+                // Or else C code could take an object back while its cleaner runs.
+                clear_slots(heap, Hold::Fleeting, &mut marker);
+            }
+            let pool = &mut *pool.lock();
+            pool.doubtful = std::mem::replace(&mut marker.discovered, pool.doubtful.emptied());
+            pool.put_back(heap, marker);
+            match settlement {
+                Settlement::Complete => return true,
+                Settlement::KeptForFinalizers => {}
+                Settlement::TooMany(_, references) => {
+                    (pool.to_clear, pool.clearings) = (references, pool.clearings + 1);
+                    heap.marking.is_clearing.store(true, Ordering::Relaxed);
+                    return false;
+                }
             }
         }
+    }
+}
+
+/// At the start of a pause: puts the references that have been cleared beside the program on the pending list, and says whether
+/// that was all. With `must_finish`, it clears the rest first.
+///
+/// # Safety
+/// The contract of [`Heap::collect`], and references are being cleared.
+pub(crate) unsafe fn deliver_cleared(heap: &Heap, world: &mut dyn World, must_finish: bool) -> bool {
+    // SAFETY: the caller's promise.
+    while must_finish && unsafe { slice(heap, world.classes(), true) } == Slice::Done {}
+    let pool = &mut *heap.marking.pool.lock();
+    if let Some(cleared) = pool.cleared.take() {
+        // SAFETY: the caller's promise.
+        unsafe { clearing::make_pending(cleared, pool.discovered.offsets, world.pending_list()) };
+    }
+    let is_done = pool.to_clear.is_empty();
+    heap.marking.is_clearing.store(!is_done, Ordering::Relaxed);
+    pool.has_run_dry |= is_done;
+    is_done
+}
+
+/// While references are being cleared, a new pinned object is marked at once. Its region is judged, and it must not be condemned.
+///
+/// # Safety
+/// The range has just been allocated, and no pause begins before it is an object.
+pub(crate) unsafe fn note_pinned(heap: &Heap, object: Range<usize>) {
+    if heap.is_clearing() {
+        // SAFETY: the range is in the heap. Its card has it scanned.
+        unsafe {
+            heap.bitmap.claim::<true>(object.start, object.len());
+            crate::cards::dirty(object.start);
+        }
+        heap.marking.marked_bytes.fetch_add(object.len(), Ordering::Relaxed);
     }
 }
 
@@ -189,15 +262,19 @@ pub(crate) unsafe fn try_to_complete(heap: &Heap, world: &mut dyn World, deadlin
 pub(crate) fn conclude(heap: &Heap, world: &mut dyn World) {
     let mut marker = Marker::<false>::new(heap, heap.marking.pool.lock().discovered.emptied());
     for hold in [Hold::Weak, Hold::Fleeting] {
-        heap.slots.for_each_unsettled(hold, 0..usize::MAX, |slot| {
-            if !marker.is_marked_or_null(compress(slot.load(Ordering::Relaxed))) {
-                slot.store(0, Ordering::Relaxed);
-            }
-            Finding { is_settled: true, ..marker.visit_slot(hold, slot) }
-        });
+        clear_slots(heap, hold, &mut marker);
     }
     // SAFETY: the address is in the heap.
     world.marked(&|object| heap.contains(object.address()) && unsafe { heap.bitmap.is_set(object.address()) });
+}
+
+fn clear_slots(heap: &Heap, hold: Hold, marker: &mut Marker<'_, false>) {
+    heap.slots.for_each_unsettled(hold, 0..usize::MAX, |slot| {
+        if !marker.is_marked_or_null(compress(slot.load(Ordering::Relaxed))) {
+            slot.store(0, Ordering::Relaxed);
+        }
+        Finding { is_settled: true, ..marker.visit_slot(hold, slot) }
+    });
 }
 
 /// In a pause: works until the deadline, and says whether the work ran out.
@@ -256,7 +333,7 @@ unsafe fn slice(heap: &Heap, classes: &dyn Classes, in_pause: bool) -> Slice {
 }
 
 unsafe fn perform<const SHARED: bool>(mut marker: Marker<'_, SHARED>, task: Task, heap: &Heap, classes: &dyn Classes) {
-    let mut doubtful = None;
+    let (mut doubtful, mut cleared, offsets) = (None, None, marker.discovered.offsets);
     // SAFETY: what the pool lists is valid, and marked unless it is in a packet.
     unsafe {
         match task {
@@ -271,6 +348,7 @@ unsafe fn perform<const SHARED: bool>(mut marker: Marker<'_, SHARED>, task: Task
             Task::Slots(hold, chunks) => {
                 heap.slots.for_each_unsettled(hold, chunks, |slot| marker.visit_slot(hold, slot))
             }
+            Task::Clear(references) => cleared = clearing::clear(heap, &references, offsets, &mut marker.referrers),
             Task::References(mut references) => {
                 references.forget_if(|referent| marker.is_marked_or_null(referent));
                 doubtful = Some(references);
@@ -282,6 +360,8 @@ unsafe fn perform<const SHARED: bool>(mut marker: Marker<'_, SHARED>, task: Task
 
     let pool = &mut *heap.marking.pool.lock();
     (pool.busy, pool.is_exclusive) = (pool.busy - 1, false);
+    // SAFETY: both are chains of cleared references.
+    pool.cleared = unsafe { clearing::join(heap, cleared, pool.cleared, offsets, &mut marker.referrers) };
     if let Some(references) = doubtful {
         pool.doubtful.merge(references);
     }
@@ -292,6 +372,10 @@ impl Pool {
     /// What changes often comes late, so that it is done less often. Beside the program, references and weak slots are looked
     /// at last, which leaves to the pause only those that are likely to be cleared.
     fn take(&mut self, heap: &Heap, in_pause: bool) -> Option<Task> {
+        if heap.is_clearing() {
+            let some = self.to_clear.split_off(self.to_clear.len().saturating_sub(REFERENCES));
+            return (!some.is_empty()).then_some(Task::Clear(some));
+        }
         if let Some(work) = self.packets.pop() {
             return Some(Task::Trace(work));
         }

@@ -23,7 +23,7 @@ use crate::cards::{self, Starts};
 use crate::encoding::{compress, expand};
 use crate::layout::{AGE_SHIFT, FORWARDED, LOCK_MASK};
 use crate::object::{PIECE_SIZE, shape_in, slots_in, take_piece};
-use crate::references::{self, Discovered, Tracer};
+use crate::references::{self, Discovered, Settlement, Tracer};
 use crate::regions::{Kind, Kinds};
 use crate::work::Work;
 use crate::{Heap, Hold, ObjPtr, Shape, ShapeKind, Strength, Visitor, World};
@@ -189,7 +189,7 @@ impl<'a, 'b, const SHARED: bool> Scavenger<'a, 'b, SHARED> {
             if !has_read {
                 return None;
             }
-            while !references::settle(&mut lead, world.pending_list()) {
+            while references::settle(&mut lead, world.pending_list(), usize::MAX) != Settlement::Complete {
                 lead.drain();
             }
             lead.settle_fleeting_slots();

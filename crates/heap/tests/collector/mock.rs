@@ -209,6 +209,15 @@ impl Vm {
         collection
     }
 
+    /// The referent as the program sees it.
+    pub fn referent(&self, reference: ObjPtr, strength: Strength) -> Option<ObjPtr> {
+        // Unlike a program, the tests reach references that are themselves condemned.
+        let has_barrier = self.heap.is_clearing()
+            && !self.heap.is_condemned(reference)
+            && matches!(strength, Strength::Soft | Strength::Weak);
+        load(reference, REFERENT).filter(|&referent| !has_barrier || !self.heap.is_condemned(referent))
+    }
+
     pub fn collect_scope(&mut self, scope: Scope) -> Collection {
         self.collect(Request { scope, ..Request::default() })
     }

@@ -428,12 +428,14 @@ impl Mutator {
         else {
             unreachable!()
         };
-        if self.rng.u32(..8) == 0 {
+        // The oracle could not tell who has won a race to clear it.
+        let strength = *strength;
+        if self.rng.u32(..8) == 0 && !self.vm.heap.is_clearing() {
             *referent = None;
             self.vm.store(reference, REFERENT, None);
         } else if *is_notified || matches!(strength, Strength::Soft | Strength::Weak) {
             let place = self.pick_place();
-            self.put(place, load(reference, REFERENT).or(self.get(place)));
+            self.put(place, self.vm.referent(reference, strength).or(self.get(place)));
         }
     }
 

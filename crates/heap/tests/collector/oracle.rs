@@ -57,6 +57,9 @@ pub struct Oracle {
     pub pins: Vec<(ObjPtr, Id)>,
     /// The head is last.
     pub pending: Vec<Id>,
+    /// References that count as cleared and are not yet pending, and whether that has been seen to happen.
+    pub owed: Vec<(Id, bool)>,
+    pub was_clearing: bool,
     pub checks: u32,
 }
 
@@ -83,7 +86,11 @@ impl Oracle {
     pub fn check(&mut self, vm: &Vm) -> Vec<ObjPtr> {
         let reach = self.reach();
         let may_clear = |id: Option<Id>, kept: Reach| id.is_none_or(|id| reach[id] > kept);
-        let notified = self.adopt_pending(vm);
+        let (mut notified, is_clearing) = (self.adopt_pending(vm), vm.heap.is_clearing());
+        self.owed
+            .retain(|&(id, _)| notified.iter().position(|&it| it == id).map(|index| notified.remove(index)).is_none());
+        assert!(is_clearing || self.owed.drain(..).all(|(_, is_sure)| !is_sure), "a cleared reference is notified");
+        let was_clearing = std::mem::replace(&mut self.was_clearing, is_clearing);
         let mut work: Vec<_> = vm.roots.registers.iter().copied().zip(self.registers.iter().copied()).collect();
         work.extend(pending_list(vm).map(|reference| (Some(reference), Some(id_of(reference)))));
         for (&array, &(address, id)) in vm.roots.pinned.iter().zip(&self.pins) {
@@ -123,18 +130,24 @@ impl Oracle {
                 }
                 Role::Reference { strength, referent, is_notified } => {
                     let is_final = *strength == Strength::Final;
+                    let seen = vm.referent(object, *strength);
                     let has_changed = match is_final {
                         true => load(object, NEXT).is_some() && !*is_notified,
-                        false => load(object, REFERENT).is_none() && referent.is_some(),
+                        false => seen.is_none() && referent.is_some(),
                     };
-                    if expected.last_check == self.checks {
+                    let is_watched = expected.last_check == self.checks;
+                    if is_watched && !(*strength == Strength::Phantom && was_clearing) {
                         let kept = if *strength == Strength::Phantom { Reach::Final } else { Reach::Strong };
                         assert!(!has_changed || may_clear(*referent, kept), "a {strength:?} referent was alive");
+                    }
+                    if is_clearing && has_changed && !notified.contains(&id) {
+                        self.owed.push((id, is_watched));
+                    } else if is_watched {
                         assert_eq!(has_changed, notified.contains(&id), "a {strength:?} reference is notified once");
                     }
                     *is_notified |= has_changed;
                     *referent = referent.filter(|_| is_final || !has_changed);
-                    work.push((load(object, REFERENT), *referent));
+                    work.push((seen, *referent));
                 }
             }
             expected.last_check = self.checks + 1;

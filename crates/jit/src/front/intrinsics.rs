@@ -89,13 +89,16 @@ impl Builder<'_, '_> {
             (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {
                 return self.reflective_array(method, component, length);
             }
-            (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0", &[reference, object]) => {
-                let field = self
-                    .knowledge
-                    .core(Core::Reference)
-                    .and_then(|class| class.declared_field(b"referent"))
-                    .ok_or(MALFORMED)?;
-                let referent = self.load_field(reference, field);
+            (b"java/lang/ref/Reference", b"get", &[reference]) => self.referent(reference, true)?,
+            (
+                name @ (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference"),
+                b"refersTo0",
+                &[reference, object],
+            ) => {
+                // An object that the program has is not condemned.
+                let needs_barrier =
+                    name == b"java/lang/ref/Reference" && !self.editor.stamp(object).reference().non_null;
+                let referent = self.referent(reference, needs_barrier)?;
                 self.editor.test(Relation::Eq.of(referent, object))
             }
             (b"java/lang/ref/Reference", b"reachabilityFence", _) => {
@@ -241,6 +244,24 @@ impl Builder<'_, '_> {
             Ok(Some(this.editor.emit(Node::new(Op::Leaf(Leaf::IdentityHash), Ty::Int, &[thread, object]))))
         };
         self.if_else(unassigned, assign, |_| Ok(Some(hash)))
+    }
+
+    /// The barrier gives null for a referent that is about to be cleared.
+    fn referent(&mut self, reference: Value, needs_barrier: bool) -> Step<Value> {
+        let class = self.knowledge.core(Core::Reference).ok_or(MALFORMED)?;
+        let referent = self.load_field(reference, class.declared_field(b"referent").ok_or(MALFORMED)?);
+        if !needs_barrier {
+            return Ok(referent);
+        }
+        let record = self.class(class);
+        let flag = self.editor.load(Access::plain(Place::Vm(layout::IS_CLEARING as i32), Mem::U8), &[record]);
+        let ask = |this: &mut Self| {
+            let is_condemned = this.editor.emit(Node::new(Op::Leaf(Leaf::IsCondemned), Ty::Int, &[referent]));
+            let (is_spared, null) = (this.editor.is_zero(is_condemned), this.editor.graph.null());
+            Ok(Some(this.editor.select(is_spared, referent, null)))
+        };
+        let is_clearing = !self.editor.is_zero(flag);
+        self.if_else((is_clearing, 1.0 - USUAL), ask, |_| Ok(Some(referent)))?.ok_or(MALFORMED)
     }
 
     fn clone_object(&mut self, method: Method, object: Value) -> Outcome {

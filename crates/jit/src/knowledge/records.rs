@@ -130,6 +130,7 @@ pub(crate) mod layout {
     pub(crate) const COMPONENT: usize = Class::COMPONENT_OFFSET;
     pub(crate) const HAS_FINALIZER: usize = Class::HAS_FINALIZER_OFFSET;
     pub(crate) const INITIALIZED: usize = Class::INITIALIZED_OFFSET;
+    pub(crate) const IS_CLEARING: usize = Class::IS_CLEARING_OFFSET;
     pub(crate) const IS_PRIMITIVE: usize = Class::IS_PRIMITIVE_OFFSET;
     pub(crate) const MIRROR: usize = Class::MIRROR_OFFSET;
     pub(crate) const MODIFIERS: usize = Class::MODIFIERS_OFFSET;

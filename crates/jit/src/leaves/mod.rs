@@ -33,6 +33,7 @@ type Wide = Option<Avx512>;
 pub(crate) enum Leaf {
     Remainder,
     IdentityHash,
+    IsCondemned,
     NanoTime,
     Math(Function),
     /// Gives a `long`: negative if the kernel refuses its arguments, and otherwise with any result in the low half.
@@ -44,6 +45,7 @@ impl Leaf {
         let function = match self {
             Leaf::Remainder => remainder as *const (),
             Leaf::IdentityHash => identity_hash as *const (),
+            Leaf::IsCondemned => is_condemned as *const (),
             Leaf::NanoTime => nano_time as *const (),
             Leaf::Math(function) => function.entry() as *const (),
             Leaf::Kernel(kernel) => kernel.entry().expect("only kernels that can run are chosen"),
@@ -54,7 +56,7 @@ impl Leaf {
     pub(crate) fn effect(self) -> Effect {
         match self {
             Leaf::Remainder | Leaf::Math(_) => Effect::None,
-            Leaf::IdentityHash => Effect::Vm,
+            Leaf::IdentityHash | Leaf::IsCondemned => Effect::Vm,
             Leaf::NanoTime => Effect::Any,
             Leaf::Kernel(kernel) => kernel.effect(),
         }
@@ -73,6 +75,10 @@ extern "C" fn remainder(x: f64, y: f64) -> f64 {
 
 extern "C" fn identity_hash(thread: &Thread, object: Obj) -> i32 {
     thread.identity_hash(object)
+}
+
+extern "C" fn is_condemned(referent: Option<Obj>) -> i32 {
+    referent.is_some_and(jvm_runtime::gc::is_condemned).into()
 }
 
 extern "C" fn nano_time() -> i64 {

@@ -2,7 +2,7 @@
 
 use jvm_runtime::base::math::Function;
 use jvm_runtime::{
-    BasicType, ClassRef, KnownField, Local, Reference, Result, Thread, call, code, gc, memory, meta, sync,
+    BasicType, ClassRef, KnownField, Local, Obj, Reference, Result, Thread, call, code, gc, memory, meta, sync,
 };
 use jvm_sys::vectors::Unit;
 
@@ -57,7 +57,10 @@ pub(super) const ATOMIC_LONG: Table = natives!("java/util/concurrent/atomic/Atom
 });
 
 pub(super) const REFERENCE: Table = natives!("java/lang/ref/Reference" {
-    "refersTo0" => refers_to,
+    "get" => |thread: &mut Thread, this: Local| referent(thread, this).map(|referent| thread.local(referent)),
+    "refersTo0" => |thread: &mut Thread, this: Local, object: Option<Local>| {
+        referent(thread, this) == object.map(|object| thread.obj(object))
+    },
     "clear0" => |thread: &mut Thread, this: Local| thread.set_field(this, &REFERENT, None),
     "hasReferencePendingList" => |thread: &mut Thread| gc::has_pending_references(thread),
     "getAndClearReferencePendingList" => |thread: &mut Thread| gc::take_pending_references(thread),
@@ -89,6 +92,11 @@ fn max_lane_count(_: &mut Thread, element: ClassRef) -> i32 {
 fn wait(thread: &mut Thread, this: Local, milliseconds: i64) -> Result<()> {
     let timeout = timeout(thread, milliseconds)?;
     sync::wait(thread, this, Some(timeout).filter(|timeout| !timeout.is_zero()))
+}
+
+/// Of a weak or soft reference.
+fn referent(thread: &Thread, reference: Local) -> Option<Obj<'_>> {
+    thread.obj(reference).get_ref(&REFERENT).filter(|&referent| !gc::is_condemned(referent))
 }
 
 fn refers_to(thread: &mut Thread, this: Local, object: Option<Local>) -> bool {

@@ -15,4 +15,4 @@ pub(crate) use collect::{ask_for_cycle, collect_all_garbage, collect_and_retry, 
 pub use collect::{collect_explicitly, collect_garbage};
 pub(crate) use pause::collect;
 pub(crate) use references::SOFT_REFERENCE;
-pub use references::{has_pending_references, take_pending_references, wait_for_pending_references};
+pub use references::{has_pending_references, is_condemned, take_pending_references, wait_for_pending_references};

@@ -1,6 +1,7 @@
 //! What the VM does around the heap's part of a pause.
 
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering;
 
 use jvm_heap::{Collection, Pause, Request, Scope};
 use parking_lot::Mutex;
@@ -12,6 +13,7 @@ use super::{background, unload};
 use crate::code::CODE_CACHE;
 use crate::events::CollectionRecord;
 use crate::memory::INTERNED;
+use crate::meta::REFERENCE;
 use crate::{Thread, emit, vm};
 
 static PRESSURE: LazyLock<Mutex<Pressure>> = LazyLock::new(Mutex::default);
@@ -32,6 +34,9 @@ pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str
     let collection = unsafe { vm.heap.collect(request, &mut world) };
     let Collection { pause, marking_time, has_work, pending, .. } = collection;
 
+    if let Some(class) = vm.is_booted().then(|| REFERENCE.loaded()).flatten() {
+        class.is_clearing.store(vm.heap.is_clearing(), Ordering::Relaxed);
+    }
     if pause != Pause::Cards {
         CODE_CACHE.sweep(marking_time.is_some());
     }

@@ -21,6 +21,12 @@ pub(super) static PENDING_REFERENCES: AtomicU32 = AtomicU32::new(0);
 static LAST_NOTIFICATION: Mutex<Option<Instant>> = Mutex::new(None);
 static PENDING_GREW: Condvar = Condvar::new();
 
+/// Whether a weak or soft reference to this object counts as cleared already.
+#[inline]
+pub fn is_condemned(referent: Obj<'_>) -> bool {
+    vm().heap.is_clearing() && vm().heap.is_condemned(referent.ptr())
+}
+
 pub fn has_pending_references(_: &Thread) -> bool {
     PENDING_REFERENCES.load(Ordering::Relaxed) != 0
 }

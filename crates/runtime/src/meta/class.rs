@@ -65,6 +65,8 @@ pub struct Class {
     /// False for a class that lost a race with another definition.
     pub(crate) published: AtomicBool,
     pub(crate) dead: AtomicBool,
+    /// Only in `java.lang.ref.Reference`: a copy of [`jvm_heap::Heap::is_clearing`], at an address that cached code can have.
+    pub(crate) is_clearing: AtomicBool,
     /// See [`Class::fingerprint`].
     pub(crate) fingerprint: std::sync::atomic::AtomicU64,
 }
@@ -123,6 +125,8 @@ impl Class {
 
     /// A `u8`: one once initialisation has succeeded.
     pub const INITIALIZED_OFFSET: usize = offset_of!(Class, initialized);
+
+    pub const IS_CLEARING_OFFSET: usize = offset_of!(Class, is_clearing);
 
     /// The start of the vtable, whose entries are compact methods.
     pub const VTABLE_OFFSET: usize = size_of::<Class>();

@@ -143,6 +143,7 @@ impl<'a> RecordPlan<'a> {
             permanent: component.map_or(has_permanent_loader && !is_weak, |component| component.permanent),
             published: AtomicBool::new(false),
             dead: AtomicBool::new(false),
+            is_clearing: AtomicBool::new(false),
             fingerprint: Default::default(),
         }
     }

@@ -109,6 +109,8 @@ impl Method {
         // Access control reads this method's arguments from the stack, which only a native frame offers.
         let is_replaced = match method.class().name() {
             b"java/security/AccessController" => method.name() == b"executePrivileged",
+            // It needs a barrier while references are being cleared.
+            b"java/lang/ref/Reference" => method.name() == b"get",
             class => math::Function::of(class, method.name()).is_some(),
         };
         let kind = match access {
