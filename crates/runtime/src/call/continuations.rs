@@ -140,7 +140,7 @@ pub fn frames_of_stopped<'t>(threads: &[&'t Thread], continuation: Obj<'t>) -> O
 
 fn frozen_frames(continuation: Obj<'_>) -> Option<Copied<'_>> {
     // SAFETY: it is suspended and has no stacks, and the callers keep it from being resumed.
-    Chunk::of(continuation).filter(|chunk| chunk.is_suspended()).map(|chunk| unsafe { chunk.image() }.copy())
+    Chunk::of(continuation).filter(|chunk| chunk.is_suspended()).map(|chunk| unsafe { chunk.copy() })
 }
 
 /// Runs `look` on this thread and on the frames of a `Continuation`, if that is suspended. The library keeps it from being

@@ -5,10 +5,12 @@
 
 use std::cell::Cell;
 
+use jvm_heap::layout::{ELEMENTS_OFFSET, REF_SIZE};
+
 use super::objects::{new_array_of, new_object, new_primitive_array};
 use crate::code::Code;
 use crate::meta::OBJECT;
-use crate::thread::{Image, Sequel, Survey};
+use crate::thread::{Copied, Image, Sequel, Survey};
 use crate::{BasicType, KnownClass, KnownField, Local, Obj, Reference, Result, Thread, throw};
 
 pub(crate) static CONTINUATION: KnownClass = KnownClass::new("jdk/internal/vm/Continuation");
@@ -71,28 +73,41 @@ impl<'t> Chunk<'t> {
     }
 
     /// # Safety
-    /// The continuation is frozen, and stays so for `'t`.
+    /// The continuation is frozen, and stays so and in place while the result is used.
     #[inline]
-    pub(crate) unsafe fn image(self) -> Image<'t> {
-        let (words, references) = self.arrays().expect("it is frozen");
-        // SAFETY: only `freeze` writes the arrays, which Java code cannot reach.
-        unsafe { Image::new(&*(words.raw_elements::<i64>() as *const [u64]), references) }
+    pub(crate) unsafe fn image(self) -> Image {
+        // SAFETY: only `freeze` writes the array, which Java code cannot reach.
+        unsafe { Image::new(self.0.get_ref(&WORDS).expect("it is frozen").elements().cast()) }
+    }
+
+    /// # Safety
+    /// The continuation is frozen, and nothing resumes it meanwhile.
+    pub(crate) unsafe fn copy(self) -> Copied<'t> {
+        // SAFETY: the caller's promise.
+        unsafe { self.image() }.copy(self.0.get_ref(&REFERENCES).expect("it is frozen"))
     }
 
     /// Moves the frames to `thread`. The arguments are those of [`Image::restore`].
     ///
     /// # Safety
     /// As for that, and the continuation is frozen.
+    #[inline]
     pub(crate) unsafe fn thaw(self, thread: &mut Thread, native: usize, landing: usize) {
-        // SAFETY: the caller's promise.
-        let image = unsafe { self.image() };
-        // SAFETY: as above.
-        unsafe { image.restore(thread, native, landing) };
         let references = self.0.get_ref(&REFERENCES).expect("it is frozen");
-        for index in 0..image.reference_count() {
-            references.set_element(index, None);
+        // SAFETY: the caller's promise, and the array has all that the image counts.
+        unsafe {
+            let (image, mut offsets) = (self.image(), element_offsets());
+            image.restore(thread, native, landing, || references.load_ref(offsets.next()?));
+            for offset in element_offsets().take(image.reference_count()) {
+                references.store_ref(offset, None);
+            }
         }
     }
+}
+
+#[inline(always)]
+fn element_offsets() -> impl Iterator<Item = usize> {
+    (0..).map(|index| ELEMENTS_OFFSET + index * REF_SIZE)
 }
 
 /// Gets a continuation ready to [leave](Thread::leave), which it must do before it polls. It fails if the heap is full.
@@ -143,14 +158,19 @@ unsafe fn freeze_surveyed(thread: &mut Thread, other: Option<&Thread>, survey: &
 
     let chunk = Chunk::of(thread.obj(continuation));
     let (words, references) = chunk.and_then(Chunk::arrays).expect("it has been equipped");
-    let keepers = codes().map(|code| Some(code.keeper(thread).expect("nothing has collected")));
-    let mirrors = survey.classes.iter().map(|&class| Some(thread.mirror_obj(class)));
+    let mut offsets = element_offsets();
+    // SAFETY: the array has room for all of these.
+    let mut list = |object: Obj<'_>| unsafe { references.store_ref(offsets.next().unwrap_unchecked(), Some(object)) };
     // SAFETY: the caller's promise. Java code cannot reach the arrays.
     unsafe {
-        survey.write(other.unwrap_or(thread), reference_count, &mut *(words.raw_elements::<i64>() as *mut [u64]));
-        for (index, object) in survey.references().chain(keepers).chain(mirrors).enumerate() {
-            references.set_element(index, object);
-        }
+        let image = &mut *(words.raw_elements::<i64>() as *mut [usize]);
+        survey.write(other.unwrap_or(thread), reference_count, image, &mut list);
+    }
+    for code in codes() {
+        list(code.keeper(thread).expect("nothing has collected"));
+    }
+    for &class in &survey.classes {
+        list(thread.mirror_obj(class));
     }
     Ok(())
 }

@@ -58,6 +58,13 @@ impl<'t> CompiledFrame<'t> {
         // SAFETY: the frame keeps its code.
         unsafe { Code::containing(pc) }.map(|code| CompiledFrame { code, site: code.site(pc).expect(WHOLE), sp, fp })
     }
+
+    /// The words of the frame that hold references.
+    #[inline]
+    pub(super) fn references(&self) -> impl Iterator<Item = *mut usize> {
+        let range = self.site.references.start as usize..self.site.references.end as usize;
+        self.code.compilation.reference_offsets[range].iter().map(|&offset| (self.sp + offset as usize) as *mut usize)
+    }
 }
 
 /// A walk has met something that is not a frame. Only a thread that a signal has interrupted can be in such a state.
@@ -269,10 +276,9 @@ impl Physical<'_> {
     #[inline]
     pub(crate) fn visit_references(&self, visitor: &mut dyn Visitor) {
         match *self {
-            Physical::Compiled(CompiledFrame { code, site, sp, .. }) => {
-                let range = site.references.start as usize..site.references.end as usize;
-                for &offset in &code.compilation.reference_offsets[range] {
-                    visitor.wide((sp + offset as usize) as *mut usize);
+            Physical::Compiled(ref frame) => {
+                for slot in frame.references() {
+                    visitor.wide(slot);
                 }
             }
             // SAFETY: the frame is on the stack of a stopped thread.

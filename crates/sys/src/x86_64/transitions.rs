@@ -12,6 +12,9 @@ use std::arch::naked_asm;
 
 pub const SAVED_BYTES: usize = 80;
 
+/// The words at the start of those bytes that matter.
+pub const SAVED_REGISTERS: usize = 4;
+
 /// The same for all that a [`preserving_stub`](crate::preserving_stub) saves.
 pub const ALL_SAVED_BYTES: usize = 368;
 
