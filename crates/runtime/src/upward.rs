@@ -10,5 +10,5 @@ pub(crate) use crate::{call::construct_exception, memory::unconstructed_error};
 pub(crate) use crate::link::{
     array_class, class_for_descriptor, initialize, link_class, require_class, resolved_callee,
 };
-// A method with no compiled code has this for its entry.
-pub(crate) use crate::call::runtime_entry;
+// A method with no compiled code has the one for its entry, and thawed frames return to the other.
+pub(crate) use crate::call::{landing, runtime_entry};

@@ -16,8 +16,10 @@ use crate::{Local, Obj, Result, Thread, memory, sync, throw};
 
 static ENTER: KnownMethod = KnownMethod::new(&CONTINUATION, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
 
-/// A continuation asks for stacks of its own at one in so many thaws.
-const THAWS_BETWEEN_REQUESTS: u32 = 8;
+/// Whether a continuation asks for stacks of its own at this thaw. One that has been refused asks less often.
+fn asks_for_stacks(thaws: u32) -> bool {
+    matches!(thaws, 8 | 24) || thaws.is_multiple_of(64)
+}
 
 /// `Continuation.enterSpecial`: starts or resumes a continuation, and returns when it yields or ends.
 pub fn run_continuation(thread: &mut Thread, continuation: Local, is_virtual: bool) -> Result<()> {
@@ -70,7 +72,7 @@ fn find_stacks(thread: &mut Thread, continuation: Local, is_virtual: bool) -> Re
     // SAFETY: it is frozen, and the library lets one thread at a time mount it.
     let image = unsafe { chunk.image() };
     let (size, fits_here) = (image.native_size(), image.fits(thread, is_virtual));
-    if (chunk.count_thaw().is_multiple_of(THAWS_BETWEEN_REQUESTS) || !fits_here)
+    if (asks_for_stacks(chunk.count_thaw()) || !fits_here)
         && let Some(own) = STACK_POOL.take(thread)
     {
         // SAFETY: as above.

@@ -28,4 +28,5 @@ pub(crate) use objects::{FINALIZER, construct_exception};
 pub use objects::{clone_object, make_finalizable, new_exception};
 pub use select::{check_special_receiver, linker_target, select};
 pub(crate) use stack_pool::{STACK_POOL, freeze_for_room};
+pub(crate) use thaw::landing;
 pub use value::Value;

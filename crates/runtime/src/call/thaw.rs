@@ -18,7 +18,7 @@ pub(super) unsafe extern "C" fn thaw_and_run(thread: &mut Thread, native: usize)
     unsafe {
         let continuation = Obj::from_word(thread.mount.continuation.get() as u64);
         let id = thread.id;
-        continuation.and_then(Chunk::of).expect("it is frozen").thaw(thread, native, landing as *const () as usize);
+        continuation.and_then(Chunk::of).expect("it is frozen").thaw(thread, native);
         if !thread.is_virtual() {
             thread.id = id;
         }
@@ -40,7 +40,13 @@ pub(super) unsafe extern "C" fn thaw_and_run(thread: &mut Thread, native: usize)
     }
 }
 
-jvm_sys::landing_stub!(landing => landed);
+jvm_sys::landing_stub!(landing_stub => landed);
+
+/// The address that a thawed run returns to.
+#[inline(always)]
+pub(crate) fn landing() -> usize {
+    landing_stub as *const () as usize
+}
 
 /// Does what [`enter_compiled`](super::enter_compiled) does once the code has returned.
 unsafe extern "C" fn landed(thread: &mut Thread, result: u64) -> ! {

@@ -10,8 +10,8 @@ use jvm_heap::layout::{ELEMENTS_OFFSET, REF_SIZE};
 use super::objects::{new_array_of, new_object, new_primitive_array};
 use crate::code::Code;
 use crate::meta::OBJECT;
-use crate::thread::{Copied, Image, Sequel, Survey};
-use crate::{BasicType, KnownClass, KnownField, Local, Obj, Reference, Result, Thread, throw};
+use crate::thread::{Anchor, Copied, HEADER_WORDS, Image, PIECE_REFERENCES, PIECE_WORDS, Sequel, Survey};
+use crate::{BasicType, KnownClass, KnownField, Local, Obj, Reference, Result, Thread};
 
 pub(crate) static CONTINUATION: KnownClass = KnownClass::new("jdk/internal/vm/Continuation");
 
@@ -36,6 +36,9 @@ pub static CHUNK_ARRAYS: [(&str, &KnownField<Reference>); 2] = [("<words>", &WOR
 
 /// A survey of more words than this does not keep its memory for the next.
 const LARGE_SURVEY: usize = 1 << 14;
+
+/// An image counts its words in 32 bits, and so does an array.
+const MOST_WORDS: usize = 1 << 30;
 
 thread_local! {
     static SURVEY: Cell<Option<Box<Survey>>> = const { Cell::new(None) };
@@ -92,12 +95,12 @@ impl<'t> Chunk<'t> {
     /// # Safety
     /// As for that, and the continuation is frozen.
     #[inline]
-    pub(crate) unsafe fn thaw(self, thread: &mut Thread, native: usize, landing: usize) {
+    pub(crate) unsafe fn thaw(self, thread: &mut Thread, native: usize) {
         let references = self.0.get_ref(&REFERENCES).expect("it is frozen");
         // SAFETY: the caller's promise, and the array has all that the image counts.
         unsafe {
             let (image, mut offsets) = (self.image(), element_offsets());
-            image.restore(thread, native, landing, || references.load_ref(offsets.next()?));
+            image.restore(thread, native, || references.load_ref(offsets.next()?));
             for offset in element_offsets().take(image.reference_count()) {
                 references.store_ref(offset, None);
             }
@@ -124,55 +127,108 @@ pub(crate) fn prepare_to_yield(thread: &mut Thread, sequel: Sequel) -> Result<()
 /// The caller has claimed `other`. Otherwise `thread` is about to yield.
 pub(crate) unsafe fn freeze(thread: &mut Thread, other: Option<&Thread>) -> Result<()> {
     let mut survey = SURVEY.take().unwrap_or_default();
-    survey.take(other.unwrap_or(thread));
-    // SAFETY: the frames stay as they are.
-    let outcome = thread.scope(|thread| unsafe { freeze_surveyed(thread, other, &survey) });
-    SURVEY.set(Some(survey).filter(|survey| survey.word_count().is_some_and(|words| words < LARGE_SURVEY)));
+    // SAFETY: the caller's promise.
+    let outcome = thread.scope(|thread| unsafe { freeze_with(thread, other, &mut survey) });
+    SURVEY.set(Some(survey).filter(|survey| survey.word_count() < LARGE_SURVEY));
     outcome
 }
 
-unsafe fn freeze_surveyed(thread: &mut Thread, other: Option<&Thread>, survey: &Survey) -> Result<()> {
-    let Some(word_count) = survey.word_count() else {
-        return Err(throw::out_of_memory(thread, "Requested array size exceeds VM limit"));
-    };
-    let reference_count = survey.reference_count() + survey.codes.len() + survey.classes.len();
-    let continuation = thread.local(other.unwrap_or(thread).continuation().expect("it runs a continuation"));
-    let has_room = |array: Obj<'_>, needed: usize| (needed..=2 * needed + 64).contains(&array.length());
-    let arrays = Chunk::of(thread.obj(continuation)).and_then(Chunk::arrays);
-    if !arrays.is_some_and(|(words, references)| has_room(words, word_count) && has_room(references, reference_count)) {
-        // Arrays that have been outgrown once get some room to spare.
-        let length = |needed: usize| if arrays.is_some() { needed + needed / 8 } else { needed };
-        let lengths = [word_count, reference_count].map(length);
-        equip(thread, continuation, lengths)?;
+unsafe fn freeze_with(thread: &mut Thread, other: Option<&Thread>, survey: &mut Survey) -> Result<()> {
+    survey.take(other.unwrap_or(thread));
+    if other.is_none() && !survey.long_runs.is_empty() {
+        for run in std::mem::take(&mut survey.long_runs).into_iter().rev() {
+            // SAFETY: the runs stay where they are.
+            unsafe { cut_up(thread, run, survey) }?;
+        }
+        survey.take(thread);
     }
-    // SAFETY: the frames keep their code.
-    let codes = || survey.codes.iter().map(|code| unsafe { code.as_ref() });
-    // Making one may collect, and a handle keeps only those that have been made here.
-    while codes().any(|code| code.keeper(thread).is_none()) {
-        for code in codes() {
-            if code.keeper(thread).is_none() {
-                make_keeper(thread, code)?;
+    let (words, references, count) = loop {
+        let frozen = other.unwrap_or(thread);
+        let thawed = frozen.stack.pieces_thawed.get();
+        let count = survey.reference_count() + survey.codes.len() + survey.classes.len();
+        let lengths = [HEADER_WORDS + survey.word_count(), count];
+        let has_room = |array: Obj<'_>, needed: usize| (needed..=2 * needed + 64).contains(&array.length());
+        let arrays = frozen.continuation().and_then(Chunk::of).and_then(Chunk::arrays);
+        match arrays {
+            Some((words, references)) if has_room(words, lengths[0]) && has_room(references, count) => {
+                if has_keepers(thread, survey) {
+                    break (words, references, count);
+                }
+            }
+            _ => {
+                // Arrays that have been outgrown once get some room to spare.
+                let lengths = lengths.map(|needed| if arrays.is_some() { needed + needed / 8 } else { needed });
+                let continuation = thread.local(frozen.continuation().expect("it runs a continuation"));
+                equip(thread, continuation, lengths)?;
             }
         }
-    }
-
-    let chunk = Chunk::of(thread.obj(continuation));
-    let (words, references) = chunk.and_then(Chunk::arrays).expect("it has been equipped");
-    let mut offsets = element_offsets();
-    // SAFETY: the array has room for all of these.
-    let mut list = |object: Obj<'_>| unsafe { references.store_ref(offsets.next().unwrap_unchecked(), Some(object)) };
-    // SAFETY: the caller's promise. Java code cannot reach the arrays.
+        make_keepers(thread, survey)?;
+        // Allocating is a safepoint, at which a stack trace may have been taken.
+        if other.unwrap_or(thread).stack.pieces_thawed.get() != thawed {
+            survey.take(other.unwrap_or(thread));
+        }
+    };
+    // SAFETY: the caller's promise. The arrays have room, and Java code cannot reach them.
     unsafe {
-        let image = &mut *(words.raw_elements::<i64>() as *mut [usize]);
-        survey.write(other.unwrap_or(thread), reference_count, image, &mut list);
+        let mut list = lister(references, 0);
+        survey.write(other.unwrap_or(thread), count, &mut *as_words(words), &mut list);
+        list_what_is_needed(thread, survey, list);
     }
-    for code in codes() {
+    Ok(())
+}
+
+/// Freezes the outer frames of a long run as pieces, the outermost first.
+///
+/// # Safety
+/// `run` is an anchor of the calling thread, and no frozen piece lies further in.
+#[cold]
+unsafe fn cut_up(thread: &mut Thread, run: Anchor, survey: &mut Survey) -> Result<()> {
+    // SAFETY: the caller's promise.
+    let (mut cuts, end) = unsafe { run.cuts() };
+    while let Some(cut) = cuts.last() {
+        let (mark, thawed) = (thread.handle_mark(), thread.stack.pieces_thawed.get());
+        // SAFETY: as above.
+        unsafe { survey.take_piece(cut) };
+        let piece = new_objects(thread, PIECE_REFERENCES + survey.reference_count() + survey.codes.len())?;
+        let words = new_words(thread, survey.word_count())?;
+        make_keepers(thread, survey)?;
+        if thread.stack.pieces_thawed.get() == thawed {
+            let (piece, words) = (thread.obj(piece), thread.obj(words));
+            piece.set_element(PIECE_WORDS, Some(words));
+            // SAFETY: the stack is as it was surveyed, and the arrays have room.
+            unsafe {
+                let mut list = lister(piece, PIECE_REFERENCES);
+                survey.write_records(&mut *as_words(words), &mut list);
+                list_what_is_needed(thread, survey, list);
+                thread.stack.cut_off(*cut, end, piece);
+            }
+            cuts.pop();
+        }
+        thread.release_handles(mark);
+    }
+    Ok(())
+}
+
+/// Stores one object after another in an `Object[]`, from index `first`.
+///
+/// # Safety
+/// It has room for all that it gets.
+#[inline(always)]
+unsafe fn lister(array: Obj<'_>, first: usize) -> impl FnMut(Obj<'_>) {
+    let mut offsets = element_offsets().skip(first);
+    // SAFETY: the caller's promise.
+    move |object| unsafe { array.store_ref(offsets.next().unwrap_unchecked(), Some(object)) }
+}
+
+/// Lists what keeps the code and the classes of the frames alive.
+#[inline]
+fn list_what_is_needed(thread: &Thread, survey: &Survey, mut list: impl FnMut(Obj<'_>)) {
+    for code in codes(survey) {
         list(code.keeper(thread).expect("nothing has collected"));
     }
     for &class in &survey.classes {
         list(thread.mirror_obj(class));
     }
-    Ok(())
 }
 
 /// Gives the continuation a chunk with arrays of these lengths, or leaves it as it is.
@@ -181,11 +237,34 @@ fn equip(thread: &mut Thread, continuation: Local, [words, references]: [usize; 
         Some(chunk) => chunk,
         None => new_object(thread, CHUNK.loaded().expect("Continuation initialises it"))?,
     };
+    let words = new_words(thread, words)?;
     let references = new_objects(thread, references)?;
-    let words = new_primitive_array(thread, BasicType::Long, words as i32)?;
     thread.set_field(chunk, &WORDS, Some(words));
     thread.set_field(chunk, &REFERENCES, Some(references));
     thread.set_field(continuation, &TAIL, Some(chunk));
+    Ok(())
+}
+
+#[inline]
+fn codes(survey: &Survey) -> impl Iterator<Item = &Code> {
+    // SAFETY: the surveyed frames keep their code.
+    survey.codes.iter().map(|code| unsafe { code.as_ref() })
+}
+
+#[inline]
+fn has_keepers(thread: &Thread, survey: &Survey) -> bool {
+    codes(survey).all(|code| code.keeper(thread).is_some())
+}
+
+/// Making one may collect, and handles keep only those that have been made here.
+fn make_keepers(thread: &mut Thread, survey: &Survey) -> Result<()> {
+    while !has_keepers(thread, survey) {
+        for code in codes(survey) {
+            if code.keeper(thread).is_none() {
+                make_keeper(thread, code)?;
+            }
+        }
+    }
     Ok(())
 }
 
@@ -202,4 +281,13 @@ fn make_keeper(thread: &mut Thread, code: &Code) -> Result<()> {
 
 fn new_objects(thread: &mut Thread, length: usize) -> Result<Local> {
     new_array_of(thread, OBJECT.loaded().expect("the VM has booted"), length as i32)
+}
+
+fn new_words(thread: &mut Thread, length: usize) -> Result<Local> {
+    new_primitive_array(thread, BasicType::Long, if length < MOST_WORDS { length as i32 } else { i32::MAX })
+}
+
+#[inline]
+fn as_words(array: Obj<'_>) -> *mut [usize] {
+    array.raw_elements::<i64>() as *mut [usize]
 }

@@ -7,61 +7,61 @@
 //! An image is words, and a list of references beside them. The words are a [`Header`], then [`Record`]s with the frames from
 //! the innermost on, and then a bit for each word of those, which is set where a reference belongs.
 
-use std::ops::Range;
-use std::ptr::NonNull;
-
-use jvm_heap::Visitor;
 use jvm_sys::stack;
 use jvm_sys::transitions::{ALL_SAVED_BYTES, SAVED_BYTES, SAVED_REGISTERS};
 
 use super::frames::{Anchor, Frame, FrameKind, FrameStack};
 use super::locks::RECURSIVE;
 use super::mount::Sequel;
+use super::pieces::barrier;
 use super::record::Thread;
 use super::stack::{JavaStack, RESERVED_STACK};
-use super::walk::{CompiledFrame, Physical};
-use crate::code::Code;
-use crate::{ClassRef, Obj};
+use crate::{Obj, upward};
 
-const WORD: usize = size_of::<usize>();
+pub(super) const WORD: usize = size_of::<usize>();
 
-const BITS: usize = usize::BITS as usize;
+pub(super) const BITS: usize = usize::BITS as usize;
 
-const HEADER_WORDS: usize = size_of::<Header>() / WORD;
+pub(crate) const HEADER_WORDS: usize = size_of::<Header>() / WORD;
 
-const ANCHOR_WORDS: usize = size_of::<Anchor>() / WORD;
+pub(super) const ANCHOR_WORDS: usize = size_of::<Anchor>() / WORD;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Header {
-    sequel: Sequel,
-    id: u64,
-    invalidations: u64,
-    record_words: u32,
+pub(super) struct Header {
+    pub(super) sequel: Sequel,
+    pub(super) id: u64,
+    pub(super) invalidations: u64,
+    pub(super) record_words: u32,
     /// What it takes of the two stacks.
-    frame_words: u32,
-    native_words: u32,
-    references: u32,
+    pub(super) frame_words: u32,
+    pub(super) native_words: u32,
+    pub(super) references: u32,
 }
 
 /// The first word of a record.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
-struct Record {
-    kind: Kind,
+pub(super) struct Record {
+    pub(super) kind: Kind,
     /// The words that follow.
-    length: u32,
+    pub(super) length: u32,
 }
 
 #[derive(Clone, Copy)]
 #[repr(u32)]
-enum Kind {
+pub(super) enum Kind {
     /// An interpreted or native frame, without its first word, which leads to its caller.
     Frame,
-    /// An anchor, the registers that its stub has saved, and the native stack from there to the adapter that was entered.
+    /// An anchor, the registers that its stub has saved, and the native stack from there to the adapter that was entered,
+    /// or to its first frozen piece.
     Run,
     /// The same, from a stub that saves every register.
     PreservingRun,
+    /// The same with no registers. It is the one record of a [piece](super::pieces).
+    Piece,
+    /// The first of the frozen pieces.
+    Pieces,
     /// The entries of the lock stack.
     Locks,
     /// The context and the caller of a `doPrivileged`.
@@ -75,223 +75,22 @@ const _: () = assert!(std::mem::offset_of!(Frame, caller) == 0);
 impl Kind {
     /// For a run: how far below the anchor's stack pointer the saved registers start, and how many words they are.
     #[inline(always)]
-    fn saved(self) -> (usize, usize) {
+    pub(super) fn saved(self) -> (usize, usize) {
         match self {
             Kind::PreservingRun => (ALL_SAVED_BYTES, ALL_SAVED_BYTES / WORD),
+            Kind::Piece => (0, 0),
             _ => (SAVED_BYTES, SAVED_REGISTERS),
         }
     }
 }
 
-/// All that goes into the image of a stack. It holds no reference, only places, so collections may follow it.
-#[derive(Default)]
-pub(crate) struct Survey {
-    /// The position of each record, and its first word.
-    records: Vec<(usize, Record)>,
-    /// Positions, and the memory that is to be copied there.
-    pieces: Vec<(usize, Range<usize>)>,
-    record_words: usize,
-    frame_words: usize,
-    native_words: usize,
-    /// What to add to an address in the newest piece, to get its offset among the records.
-    shift: usize,
-    bits: Vec<usize>,
-    /// What must stay alive for the frames to go on. There may be repeats.
-    pub(crate) codes: Vec<NonNull<Code>>,
-    pub(crate) classes: Vec<ClassRef>,
-}
-
-impl Survey {
-    /// Forgets the last survey, and makes one of `thread`, which is suspended or about to yield.
-    pub(crate) fn take(&mut self, thread: &Thread) {
-        self.records.clear();
-        self.pieces.clear();
-        self.bits.clear();
-        self.codes.clear();
-        self.classes.clear();
-        (self.record_words, self.frame_words, self.native_words) = (0, size_of::<Frame>() / WORD, 0);
-        let stack = &thread.stack;
-        // SAFETY: the thread's stack is whole, and is not changing.
-        unsafe { self.take_frames(stack) };
-        if thread.owns_monitors() {
-            self.record(Kind::Locks, |this| {
-                for entry in stack.locks.entries() {
-                    this.take_root(entry.as_ptr());
-                }
-            });
-        }
-        for &(context, caller) in stack.privileges.borrow().iter() {
-            static NULL: usize = 0;
-            self.record(Kind::Privilege, |this| {
-                this.take_root(context.map_or(&NULL, |context| context.root()));
-                this.take_root(caller.map_or(&NULL, |caller| caller.mirror.as_ptr()));
-            });
-        }
-        if let Some(monitor) = stack.blocked_on.get() {
-            self.record(Kind::BlockedOn, |this| this.take_root(monitor.root()));
-        }
-        self.bits.resize(self.record_words.div_ceil(BITS), 0);
-    }
-
-    #[inline(always)]
-    fn record(&mut self, kind: Kind, fill: impl FnOnce(&mut Survey)) {
-        let position = self.record_words;
-        self.record_words += 1;
-        fill(self);
-        self.records.push((position, Record { kind, length: (self.record_words - position - 1) as u32 }));
-    }
-
-    /// Makes the memory from `start` on the newest piece, whose end is not known yet.
-    #[inline(always)]
-    fn begin_piece(&mut self, start: usize) {
-        self.shift = (self.record_words * WORD).wrapping_sub(start);
-    }
-
-    #[inline(always)]
-    fn add_piece(&mut self, piece: Range<usize>) {
-        self.begin_piece(piece.start);
-        self.pieces.push((self.record_words, piece.clone()));
-        self.record_words += piece.len() / WORD;
-    }
-
-    fn take_root(&mut self, root: *const usize) {
-        self.add_piece(root.addr()..root.addr() + WORD);
-        self.wide(root.cast_mut());
-    }
-
-    unsafe fn take_frames(&mut self, stack: &JavaStack) {
-        let top = stack.frames.top.get();
-        let (mut frame, mut anchor) = (top, stack.anchor.as_ptr());
-        // SAFETY: frames are linked down to the base, and a marker's words are the anchor of the run before.
-        unsafe {
-            while (*frame).kind != FrameKind::Base {
-                if (*frame).kind == FrameKind::Compiled {
-                    // Compiled code has the top frame only while it enters a monitor.
-                    let kind = if frame == top { Kind::PreservingRun } else { Kind::Run };
-                    self.record(kind, |this| this.take_run(kind, anchor));
-                    anchor = Frame::words(frame).cast();
-                } else {
-                    self.record(Kind::Frame, |this| this.add_piece(frame.addr() + WORD..Frame::next(frame).addr()));
-                    Physical::Managed(frame).visit_references(self);
-                    let class = (*frame).method.expect("a Java frame has a method").class();
-                    if !class.is_permanent() && self.classes.last() != Some(&class) {
-                        self.classes.push(class);
-                    }
-                }
-                self.frame_words += (Frame::next(frame).addr() - frame.addr()) / WORD;
-                frame = (*frame).caller;
-            }
-        }
-    }
-
-    unsafe fn take_run(&mut self, kind: Kind, place: *const Anchor) {
-        // SAFETY: compiled frames keep frame pointers, until one leads to the adapter that has entered them.
-        unsafe {
-            let ((below, saved), mut anchor, start) = (kind.saved(), *place, (*place).sp);
-            self.add_piece(place.addr()..place.add(1).addr());
-            self.add_piece(start - below..start - below + saved * WORD);
-            self.begin_piece(start);
-            while let Some(frame) = CompiledFrame::at(anchor) {
-                if self.codes.last() != Some(&frame.code.into()) {
-                    self.codes.push(frame.code.into());
-                }
-                for slot in frame.references() {
-                    self.wide(slot);
-                }
-                let [fp, pc] = *(anchor.fp as *const [usize; 2]);
-                anchor = Anchor { pc, sp: anchor.fp + 2 * WORD, fp };
-            }
-            // The arguments that the adapter has pushed lie below its frame pointer.
-            self.add_piece(start..anchor.fp);
-            self.native_words += (anchor.fp - start + below) / WORD;
-        }
-    }
-
-    /// The length of the image, unless that is more than an array can have.
-    pub(crate) fn word_count(&self) -> Option<usize> {
-        Some(HEADER_WORDS + self.record_words + self.bits.len()).filter(|&count| count < 1 << 30)
-    }
-
-    pub(crate) fn reference_count(&self) -> usize {
-        self.bits.iter().map(|bits| bits.count_ones() as usize).sum()
-    }
-
-    /// Writes the image, and passes `list` each of its references. `references` is the length that the list will have.
-    ///
-    /// # Safety
-    /// This is a survey of `thread`, whose stack has not changed but by collections.
-    #[inline]
-    pub(crate) unsafe fn write(
-        &self,
-        thread: &Thread,
-        references: usize,
-        image: &mut [usize],
-        mut list: impl FnMut(Obj<'_>),
-    ) {
-        let has_barrier = thread.stack.deopt_barrier.get() != usize::MAX;
-        let header = Header {
-            sequel: thread.mount.sequel.get().expect("it yields"),
-            id: thread.id,
-            // A count that is out of date has the barrier looked for again.
-            invalidations: if has_barrier { u64::MAX } else { thread.mount.invalidations.get() },
-            record_words: self.record_words as u32,
-            frame_words: self.frame_words as u32,
-            native_words: self.native_words as u32,
-            references: references as u32,
-        };
-        let (start, rest) = image.split_at_mut(HEADER_WORDS);
-        let (records, bits) = rest.split_at_mut(self.record_words);
-        bits[..self.bits.len()].copy_from_slice(&self.bits);
-        // SAFETY: the positions are among the records, the pieces are the thread's, and the bits are those of its references.
-        unsafe {
-            start.as_mut_ptr().cast::<Header>().write(header);
-            let records = records.as_mut_ptr();
-            for &(position, record) in &self.records {
-                records.add(position).cast::<Record>().write(record);
-            }
-            for (position, piece) in &self.pieces {
-                records.add(*position).copy_from_nonoverlapping(piece.start as *const usize, piece.len() / WORD);
-            }
-            for_each_bit(&self.bits, |position| {
-                list(Obj::from_word((*records.add(position) & !RECURSIVE) as u64).unwrap_unchecked());
-            });
-        }
-    }
-}
-
 #[inline(always)]
-fn for_each_bit(bits: &[usize], mut visit: impl FnMut(usize)) {
+pub(super) fn for_each_bit(bits: &[usize], mut visit: impl FnMut(usize)) {
     for (index, &(mut word)) in bits.iter().enumerate() {
         while word != 0 {
             visit(index * BITS + word.trailing_zeros() as usize);
             word &= word - 1;
         }
-    }
-}
-
-impl Visitor for Survey {
-    #[inline(always)]
-    fn wide(&mut self, slot: *mut usize) {
-        // SAFETY: a reported slot is readable.
-        if unsafe { *slot } != 0 {
-            let position = slot.addr().wrapping_add(self.shift) / WORD;
-            while position / BITS >= self.bits.len() {
-                self.bits.push(0);
-            }
-            self.bits[position / BITS] |= 1 << (position % BITS);
-        }
-    }
-
-    fn narrow(&mut self, _: *mut u32) {
-        unreachable!("frames hold plain addresses")
-    }
-
-    fn is_full(&self) -> bool {
-        false
-    }
-
-    fn is_marking(&self) -> bool {
-        false
     }
 }
 
@@ -333,7 +132,7 @@ impl Image {
             && self.header().frame_words as usize * WORD + RESERVED_STACK / 2 <= frames.room()
     }
 
-    /// Puts the frames back, with their locks and handles, and makes each run return to `landing`. `next` gives each reference
+    /// Puts the frames back, with their locks and handles. `next` gives each reference
     /// of the list. The last of the handles is that of the monitor that the thread waits for, if there is one.
     ///
     /// # Safety
@@ -344,7 +143,6 @@ impl Image {
         self,
         thread: &mut Thread,
         mut native: usize,
-        landing: usize,
         mut next: impl FnMut() -> Option<Obj<'t>>,
     ) {
         let Header { sequel, id, invalidations, record_words, frame_words, .. } = self.header();
@@ -375,12 +173,13 @@ impl Image {
                     Kind::Frame => {
                         place_frame(1 + record.len()).add(1).copy_from_nonoverlapping(record.as_ptr(), record.len());
                     }
-                    Kind::Run | Kind::PreservingRun => {
-                        (*anchor, native) = restore_run(kind, record, native, landing);
+                    Kind::Run | Kind::PreservingRun | Kind::Piece => {
+                        (*anchor, native) = restore_run(kind, record, native);
                         let marker = place_frame(size_of::<Frame>() / WORD + ANCHOR_WORDS).cast::<Frame>();
                         ((*marker).kind, (*marker).word_count) = (FrameKind::Compiled, ANCHOR_WORDS as u32);
                         anchor = Frame::words(marker).cast();
                     }
+                    Kind::Pieces => stack.pieces.set(record[0]),
                     Kind::Locks => {
                         for &entry in record {
                             stack.locks.push(entry);
@@ -416,19 +215,20 @@ impl Image {
             let mut image = std::slice::from_raw_parts(self.0, length).to_vec();
             let frames = FrameStack::within(all.start.addr()..native);
             let mut thread = Box::from_raw(Thread::new(JavaStack::new(frames, native..all.end.addr())).as_ptr());
-            Image(image.as_mut_ptr()).restore(&mut thread, native, 0, || references.element(indices.next()?));
+            Image(image.as_mut_ptr()).restore(&mut thread, native, || references.element(indices.next()?));
             thread
         };
         Copied { thread, _memory: memory, _references: references }
     }
 }
 
-/// Copies a run to the native stack from `start` up, and returns its anchor and its end.
+/// Copies a run to the native stack from `start` up, and returns its anchor and its end. It leaves room for the
+/// pieces that stay frozen.
 ///
 /// # Safety
 /// `record` is a run of this kind, and there is room for it.
 #[inline]
-unsafe fn restore_run(kind: Kind, record: &[usize], start: usize, landing: usize) -> (Anchor, usize) {
+pub(super) unsafe fn restore_run(kind: Kind, record: &[usize], start: usize) -> (Anchor, usize) {
     let (below, saved) = kind.saved();
     let (registers, frames) = record[ANCHOR_WORDS..].split_at(saved);
     let (sp, end) = (start + below, start + below + size_of_val(frames));
@@ -442,8 +242,10 @@ unsafe fn restore_run(kind: Kind, record: &[usize], start: usize, landing: usize
         loop {
             (*link)[0] = moved((*link)[0]);
             if (*link)[0] == end {
-                (*link)[1] = landing;
-                return (Anchor { pc: old.pc, sp, fp: moved(old.fp) }, end);
+                (*link)[1] = upward::landing();
+            }
+            if (*link)[0] == end || (*link)[1] == barrier() {
+                return (Anchor { pc: old.pc, sp, fp: moved(old.fp) }, (*link)[0]);
             }
             link = (*link)[0] as *mut [usize; 2];
         }

@@ -161,9 +161,9 @@ impl Thread {
         next.loan.scoped_values.set(self.loan.scoped_values.take());
 
         next.notice_invalidations();
-        // Either a thread that stops the carrier sees `next`, or this one sees its request.
+        // With no fence here, a thread that stops the carrier may miss `next` while this one misses its request. It asks again.
         next.stack_limit.store(next.stack.native_limit, Ordering::Relaxed);
-        self.carrier().innermost.store(next, Ordering::SeqCst);
+        self.carrier().innermost.store(next, Ordering::Release);
         if self.carrier().must_stop() {
             next.stack_limit.store(usize::MAX, Ordering::Relaxed);
         }

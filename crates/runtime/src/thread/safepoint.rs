@@ -315,6 +315,8 @@ impl Carrier {
             if state != RUNNING || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return state;
             }
+            // It may have switched stacks just as the request arrived.
+            self.executing().stack_limit.store(usize::MAX, Ordering::SeqCst);
             // Stepping aside has no fence, so a thread that does it just as the request arrives may not announce it.
             ARRIVED.wait_for(&mut gate, Duration::from_micros(200));
         }

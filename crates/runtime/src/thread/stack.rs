@@ -40,6 +40,9 @@ pub struct JavaStack {
     pub(super) native_limit: usize,
     pub(super) native_end: usize,
     pub(crate) handles: HandleStack,
+    /// The innermost of the [pieces](super::pieces) that are still frozen, or zero.
+    pub(super) pieces: Cell<usize>,
+    pub(crate) pieces_thawed: Cell<u32>,
     /// How deeply the VM is nested in building exceptions.
     pub(crate) throw_depth: Cell<u8>,
     /// Whether it is building an `OutOfMemoryError`, for which it does not collect again.
@@ -64,6 +67,8 @@ impl JavaStack {
             native_limit: native.start,
             native_end: native.end,
             handles: HandleStack::default(),
+            pieces: Cell::default(),
+            pieces_thawed: Cell::default(),
             throw_depth: Cell::default(),
             out_of_memory: Cell::default(),
             blocked_on: Cell::default(),
@@ -77,6 +82,7 @@ impl JavaStack {
         self.deopt_barrier.set(usize::MAX);
         self.return_barrier.set(usize::MAX);
         self.exception.set(0);
+        self.pieces.set(0);
         self.handles.clear();
         self.locks.clear();
         self.blocked_on.set(None);
@@ -91,6 +97,7 @@ impl JavaStack {
 
     pub(super) fn visit(&self, visitor: &mut dyn Visitor) {
         visitor.wide(self.exception.as_ptr());
+        visitor.wide(self.pieces.as_ptr());
         self.handles.visit(visitor);
         self.locks.visit(visitor);
         self.visit_frames(visitor);

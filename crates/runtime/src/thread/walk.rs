@@ -8,6 +8,7 @@ use jvm_heap::Visitor;
 
 use super::frames::{Anchor, Frame, FrameKind};
 use super::interpreter::interpreter;
+use super::pieces::barrier;
 use super::record::Thread;
 use super::stack::{JavaStack, RESERVED_STACK};
 use crate::code::{CallSite, Code, Scope};
@@ -59,6 +60,13 @@ impl<'t> CompiledFrame<'t> {
         unsafe { Code::containing(pc) }.map(|code| CompiledFrame { code, site: code.site(pc).expect(WHOLE), sp, fp })
     }
 
+    #[inline]
+    pub(super) fn caller(&self) -> Anchor {
+        // SAFETY: compiled code keeps frame pointers.
+        let [fp, pc] = unsafe { *(self.fp as *const [usize; 2]) };
+        Anchor { pc, sp: self.fp + size_of::<[usize; 2]>(), fp }
+    }
+
     /// The words of the frame that hold references.
     #[inline]
     pub(super) fn references(&self) -> impl Iterator<Item = *mut usize> {
@@ -83,12 +91,12 @@ impl Thread {
     /// The Java calls in progress, innermost first. The thread is the calling one, or is stopped.
     #[inline]
     pub fn activations(&self) -> impl Iterator<Item = Activation> {
-        self.walk(self.stack.frames(), bci_of).map(|activation| activation.expect(WHOLE))
+        self.walk(self.stack.all_frames(), bci_of).map(|activation| activation.expect(WHOLE))
     }
 
     /// The methods of [`Thread::activations`], which are quicker to find.
     pub fn methods(&self) -> impl Iterator<Item = MethodRef> {
-        self.walk(self.stack.frames(), |_| Some(0)).map(|activation| activation.expect(WHOLE).method)
+        self.walk(self.stack.all_frames(), |_| Some(0)).map(|activation| activation.expect(WHOLE).method)
     }
 
     /// [`Thread::activations`] for a handler of a signal that has interrupted this thread. It takes no lock, allocates
@@ -134,7 +142,7 @@ impl Thread {
                     match frames.next() {
                         None => {
                             thread = thread.outer_frames()?;
-                            frames = thread.stack.frames();
+                            frames = Frames { thaws: frames.thaws, ..thread.stack.frames() };
                         }
                         Some(Ok(Physical::Compiled(frame))) => {
                             inlined = frame.site.scope.map(|scope| (&frame.code.compilation.scopes[..], scope));
@@ -167,6 +175,8 @@ struct Frames<'t> {
     anchor: Anchor,
     /// Where a compiled frame may lie.
     readable: Range<usize>,
+    /// Whether it goes into frozen pieces, or passes them over.
+    thaws: bool,
 }
 
 impl Frames<'_> {
@@ -215,6 +225,8 @@ impl<'t> Iterator for Frames<'t> {
                             self.step_out_of(fp).map(|()| Physical::Compiled(CompiledFrame { code, site, sp, fp })),
                         );
                     }
+                    // SAFETY: the walk has come here from the top.
+                    None if pc == barrier() && self.thaws => self.anchor = unsafe { self.stack.walk_into_piece(sp) },
                     // SAFETY: a marker's words are an anchor.
                     None => (self.frame, self.anchor) = (caller, unsafe { *Frame::words(frame).cast::<Anchor>() }),
                 },
@@ -226,7 +238,18 @@ impl<'t> Iterator for Frames<'t> {
 impl JavaStack {
     #[inline]
     fn frames(&self) -> Frames<'_> {
-        Frames { stack: self, frame: self.frames.top.get(), anchor: self.anchor.get(), readable: 0..usize::MAX }
+        Frames {
+            stack: self,
+            frame: self.frames.top.get(),
+            anchor: self.anchor.get(),
+            readable: 0..usize::MAX,
+            thaws: false,
+        }
+    }
+
+    #[inline]
+    fn all_frames(&self) -> Frames<'_> {
+        Frames { thaws: true, ..self.frames() }
     }
 
     fn physical_frames(&self) -> impl Iterator<Item = Physical<'_>> {
@@ -258,7 +281,7 @@ impl JavaStack {
     /// they have.
     pub(crate) fn for_each_frame(&self, mut visit: impl FnMut(usize, &Physical<'_>)) -> usize {
         let mut depth = 0;
-        for physical in self.physical_frames() {
+        for physical in self.all_frames().map(|frame| frame.expect(WHOLE)) {
             visit(depth, &physical);
             depth += match physical {
                 Physical::Compiled(CompiledFrame { code, site, .. }) => {

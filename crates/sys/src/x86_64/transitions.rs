@@ -81,6 +81,37 @@ macro_rules! landing_stub {
     };
 }
 
+/// Where a [`barrier_stub`](crate::barrier_stub) goes on.
+#[repr(C)]
+pub struct Return {
+    pub pc: usize,
+    pub fp: usize,
+}
+
+/// Defines `$stub`, which stands in for the address at which one compiled method returns to another. It calls the
+/// `extern "C"` function `$body` with the thread and the stack pointer, and passes the result on to the [`Return`] from that.
+#[macro_export]
+macro_rules! barrier_stub {
+    ($stub:ident => $body:path) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn $stub() {
+            std::arch::naked_asm!(
+                "mov rsi, rsp",
+                "push rax",
+                "push rax",
+                "mov rdi, r15",
+                "call {body}",
+                "mov rcx, rax",
+                "mov rbp, rdx",
+                "pop rax",
+                "pop rax",
+                "jmp rcx",
+                body = sym $body,
+            )
+        }
+    };
+}
+
 /// Calls compiled code with `count` argument words. It reads five words even if there are fewer.
 ///
 /// # Safety
