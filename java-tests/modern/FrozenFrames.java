@@ -103,7 +103,8 @@ public class FrozenFrames {
             case 0: throw new Unwind(true);
             case 1: throw new Unwind(false);
             case 2: return StackWalker.getInstance().walk(frames -> frames.filter(frame -> frame.getMethodName().equals("step")).count());
-            case 3, 4: return contend(random);
+            case 3: return contend(random);
+            case 4: return hold(LOCKS[random.nextInt(LOCKS.length)]);
             case 5: return waitBriefly(LOCKS[random.nextInt(LOCKS.length)]);
             default: return 1;
         }
@@ -111,17 +112,23 @@ public class FrozenFrames {
 
     /** Numbers stay in registers while compiled code waits for a monitor. */
     static long contend(SplittableRandom random) {
-        long a = random.nextLong(), b = a * 3, c = b ^ 5, d = c + a;
+        long a = random.nextLong(), b = a * 3, c = b ^ 5, d = c + a, e = d * d, f = e - b, g = f ^ a;
         double x = a / 7.0, y = x * x;
-        for (int i = 0; i < 3; i++) {
-            synchronized (LOCKS[i]) {
-                a += b; b ^= c; c -= d; d *= 3; x += y; y /= 3;
-                if (i == 0 && MONITORS_UNMOUNT) {
-                    Thread.yield();
-                }
+        for (Object lock : LOCKS) {
+            synchronized (lock) {
+                a += b; b ^= c; c -= d; d *= e; e += f; f ^= g; g -= a; x += y; y /= 3;
             }
         }
-        return a + b + c + d + Double.doubleToLongBits(x + y);
+        return a + b + c + d + e + f + g + Double.doubleToLongBits(x + y);
+    }
+
+    static long hold(Object lock) {
+        synchronized (lock) {
+            if (MONITORS_UNMOUNT) {
+                Thread.yield();
+            }
+            return 1;
+        }
     }
 
     static long waitBriefly(Object lock) {
@@ -158,6 +165,27 @@ public class FrozenFrames {
             }
         }
         System.out.println("mixed: " + sum);
+    }
+
+    /** New threads, which have no stacks of their own, meet monitors that are held. */
+    static void contended() throws InterruptedException {
+        AtomicLong sum = new AtomicLong();
+        SplittableRandom seeds = new SplittableRandom(1);
+        for (int i = 0; i < 20_000; i++) {
+            contend(seeds);
+        }
+        Check.letCompilerFinish();
+        for (Object lock : LOCKS) {
+            SplittableRandom random = seeds.split();
+            Thread thread;
+            synchronized (lock) {
+                thread = Thread.startVirtualThread(() -> sum.addAndGet(contend(random)));
+                Wait.state(thread, Thread.State.BLOCKED);
+                System.gc();
+            }
+            thread.join();
+        }
+        System.out.println("contended: " + sum);
     }
 
     static long spin(int rounds) {
@@ -234,6 +262,7 @@ public class FrozenFrames {
     }
 
     public static void main(String[] args) throws Throwable {
+        contended();
         mixed();
         start("loop", () -> System.out.println(spin(1_000_000))).join();
         invalidated();

@@ -1,6 +1,8 @@
 //! Which registers of a stopped frame hold references.
 //!
-//! Few instructions are ever found under a collection, so each one's map is worked out when that first happens.
+//! Few instructions are ever found under a collection or a yield, so each one's map is worked out when that first happens.
+
+use std::sync::OnceLock;
 
 use jvm_classfile::bytecode::{Instruction, Kind};
 use jvm_classfile::flat::FlatCode;
@@ -14,10 +16,9 @@ use crate::translate::{for_each_target, stack_references};
 use crate::translation::{InterpretedFrame, NONE, Translation};
 
 pub(crate) fn visit(frame: InterpretedFrame, visitor: &mut dyn Visitor) {
-    let mut maps = frame.translation().maps.lock();
-    let map = maps
-        .entry(frame.slot() as u32)
-        .or_insert_with(|| references(frame).expect("the method has been translated before"));
+    let translation = frame.translation();
+    let maps = translation.maps.get_or_init(|| translation.ops.iter().map(|_| OnceLock::new()).collect());
+    let map = maps[frame.slot()].get_or_init(|| references(frame).expect("the method has been translated before"));
     map.iter().for_each(|&register| visitor.wide(frame.register(register).cast()));
 }
 

@@ -46,9 +46,11 @@ pub(crate) struct Translation {
     /// What instructions point to.
     pub(crate) switches: Box<[SwitchTable]>,
     pub(crate) linked: Mutex<FxHashMap<Pc, Box<Linked>>>,
-    /// The reference registers at each slot where a collection has found a frame.
-    pub(crate) maps: Mutex<FxHashMap<u32, Box<[Register]>>>,
+    /// The reference registers at each slot where a frame has been found. Carriers that freeze frames read them at once.
+    pub(crate) maps: OnceLock<Box<[ReferenceMap]>>,
 }
+
+type ReferenceMap = OnceLock<Box<[Register]>>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Source {

@@ -69,6 +69,7 @@ pub fn run_continuation(thread: &mut Thread, continuation: Local, is_virtual: bo
 /// An idle thread for a continuation that is new or frozen, and the bytes of its native stack that the frames take.
 fn find_stacks(thread: &mut Thread, continuation: Local, is_virtual: bool) -> Result<(NonNull<Thread>, usize)> {
     let Some(chunk) = Chunk::of(thread.obj(continuation)) else { return Ok((STACK_POOL.guest_of(thread), 0)) };
+    chunk.prefetch();
     // SAFETY: it is frozen, and the library lets one thread at a time mount it.
     let image = unsafe { chunk.image() };
     let (size, fits_here) = (image.native_size(), image.fits(thread, is_virtual));

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 use jvm_heap::layout::{ELEMENTS_OFFSET, REF_SIZE};
+use jvm_sys::processor::prefetch;
 
 use super::objects::{new_array_of, new_object, new_primitive_array};
 use crate::code::Code;
@@ -62,6 +63,19 @@ impl<'t> Chunk<'t> {
     #[inline]
     pub(crate) fn set_suspended(self, is_suspended: bool) {
         self.0.set(&BOTTOM, is_suspended.into());
+    }
+
+    /// Starts loading the image, which another processor may have written, or none for a long time.
+    #[inline]
+    pub(crate) fn prefetch(self) {
+        const LINE: usize = 64;
+        if let Some((words, references)) = self.arrays() {
+            for (array, lines) in [(words, 12), (references, 2)] {
+                for line in 0..lines {
+                    prefetch(array.address() + line * LINE);
+                }
+            }
+        }
     }
 
     /// Counts a thaw, and returns how many there have been.

@@ -19,7 +19,11 @@ impl Interpreter for EmptyMethods {
         Ok(0)
     }
 
-    unsafe fn resume(&self, _: &mut Thread, _: &[FrameState]) -> Result<u64> {
+    unsafe fn resume(&self, _: &mut Thread, _: Vec<FrameState>) -> Result<u64> {
+        unreachable!()
+    }
+
+    unsafe fn go_on(&self, _: &mut Thread, _: Option<Result<u64>>) -> Result<u64> {
         unreachable!()
     }
 
