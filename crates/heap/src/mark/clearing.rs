@@ -1,7 +1,7 @@
 //! Clearing many references beside the program.
 //!
-//! A pause that has completed the marking leaves it standing, and flags the regions that it holds for. An unmarked object in
-//! one of those is *condemned*: `Reference.get` asks about that, and answers null already. So to the program all are cleared
+//! A pause that has completed the marking leaves it standing, and flags the regions that it holds for. A marked reference
+//! to an unmarked object in those is *condemned*: `Reference.get` asks about that, and answers null already. So to the program all are cleared
 //! at once. Nothing is marked or promoted into those regions meanwhile.
 //!
 //! Safety does not rest on that barrier. The marking then goes on, and a later pause completes it again. That finds whatever
@@ -23,12 +23,16 @@ pub(super) struct Cleared {
 }
 
 impl Heap {
-    /// Whether references to this object are being cleared. It is asked only while [`Heap::is_clearing`].
+    /// Whether the reference is one of those that are being cleared. It is asked only while [`Heap::is_clearing`].
     #[inline]
-    pub fn is_condemned(&self, object: ObjPtr) -> bool {
-        // SAFETY: a region that has a status is in the heap.
-        self.geometry.kinds.status(object.address()) == Status::Judged
-            && unsafe { !self.bitmap.is_set(object.address()) }
+    pub fn is_condemned(&self, reference: ObjPtr, referent: ObjPtr) -> bool {
+        let mark_of = |object: ObjPtr| {
+            // SAFETY: a region that has a status is in the heap.
+            (self.geometry.kinds.status(object.address()) == Status::Judged)
+                .then(|| unsafe { self.bitmap.is_set(object.address()) })
+        };
+        // A newer reference may hold an object that the program has taken back from a weak table.
+        mark_of(referent) == Some(false) && mark_of(reference) == Some(true)
     }
 
     /// Whether `Reference.get` must ask [`Heap::is_condemned`]. It changes only in a pause.
@@ -38,7 +42,7 @@ impl Heap {
     }
 }
 
-/// Clears those of the marked `references` whose referents are condemned.
+/// Clears those of the marked `references` that are condemned.
 pub(super) unsafe fn clear(
     heap: &Heap,
     references: &[ObjPtr],
@@ -54,8 +58,9 @@ pub(super) unsafe fn clear(
         // SAFETY: a reference has a referent.
         let word = unsafe { AtomicU32::from_ptr(reference.slot(offsets.referent)) };
         // The program may clear it first, and it may be listed twice.
-        let clear =
-            |referent| ObjPtr::decode(referent).is_some_and(|referent| heap.is_condemned(referent)).then_some(0);
+        let clear = |referent| {
+            ObjPtr::decode(referent).is_some_and(|referent| heap.is_condemned(reference, referent)).then_some(0)
+        };
         if word.fetch_update(Ordering::Relaxed, Ordering::Acquire, clear).is_ok() {
             // SAFETY: the caller's promise.
             cleared =

@@ -95,7 +95,7 @@ impl Builder<'_, '_> {
                 b"refersTo0",
                 &[reference, object],
             ) => {
-                // An object that the program has is not condemned.
+                // If it is the referent, the program has it anyway.
                 let needs_barrier =
                     name == b"java/lang/ref/Reference" && !self.editor.stamp(object).reference().non_null;
                 let referent = self.referent(reference, needs_barrier)?;
@@ -256,7 +256,8 @@ impl Builder<'_, '_> {
         let record = self.class(class);
         let flag = self.editor.load(Access::plain(Place::Vm(layout::IS_CLEARING as i32), Mem::U8), &[record]);
         let ask = |this: &mut Self| {
-            let is_condemned = this.editor.emit(Node::new(Op::Leaf(Leaf::IsCondemned), Ty::Int, &[referent]));
+            let is_condemned =
+                this.editor.emit(Node::new(Op::Leaf(Leaf::IsCondemned), Ty::Int, &[reference, referent]));
             let (is_spared, null) = (this.editor.is_zero(is_condemned), this.editor.graph.null());
             Ok(Some(this.editor.select(is_spared, referent, null)))
         };

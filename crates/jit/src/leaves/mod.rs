@@ -77,8 +77,8 @@ extern "C" fn identity_hash(thread: &Thread, object: Obj) -> i32 {
     thread.identity_hash(object)
 }
 
-extern "C" fn is_condemned(referent: Option<Obj>) -> i32 {
-    referent.is_some_and(jvm_runtime::gc::is_condemned).into()
+extern "C" fn is_condemned(reference: Obj, referent: Option<Obj>) -> i32 {
+    referent.is_some_and(|referent| jvm_runtime::gc::is_condemned(reference, referent)).into()
 }
 
 extern "C" fn nano_time() -> i64 {

@@ -96,7 +96,7 @@ fn wait(thread: &mut Thread, this: Local, milliseconds: i64) -> Result<()> {
 
 /// Of a weak or soft reference.
 fn referent(thread: &Thread, reference: Local) -> Option<Obj<'_>> {
-    thread.obj(reference).get_ref(&REFERENT).filter(|&referent| !gc::is_condemned(referent))
+    thread.obj(reference).get_ref(&REFERENT).filter(|&referent| !gc::is_condemned(thread.obj(reference), referent))
 }
 
 fn refers_to(thread: &mut Thread, this: Local, object: Option<Local>) -> bool {

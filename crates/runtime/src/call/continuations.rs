@@ -16,8 +16,10 @@ use crate::{Local, Obj, Result, Thread, memory, sync, throw};
 
 static ENTER: KnownMethod = KnownMethod::new(&CONTINUATION, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
 
-/// A continuation asks for stacks of its own at one in so many thaws.
-const THAWS_BETWEEN_REQUESTS: u32 = 8;
+/// Whether a continuation asks for stacks of its own at this thaw. One that has been refused asks less often.
+fn asks_for_stacks(thaws: u32) -> bool {
+    matches!(thaws, 8 | 24) || thaws.is_multiple_of(64)
+}
 
 /// `Continuation.enterSpecial`: starts or resumes a continuation, and returns when it yields or ends.
 pub fn run_continuation(thread: &mut Thread, continuation: Local, is_virtual: bool) -> Result<()> {
@@ -67,10 +69,11 @@ pub fn run_continuation(thread: &mut Thread, continuation: Local, is_virtual: bo
 /// An idle thread for a continuation that is new or frozen, and the bytes of its native stack that the frames take.
 fn find_stacks(thread: &mut Thread, continuation: Local, is_virtual: bool) -> Result<(NonNull<Thread>, usize)> {
     let Some(chunk) = Chunk::of(thread.obj(continuation)) else { return Ok((STACK_POOL.guest_of(thread), 0)) };
+    chunk.prefetch();
     // SAFETY: it is frozen, and the library lets one thread at a time mount it.
     let image = unsafe { chunk.image() };
     let (size, fits_here) = (image.native_size(), image.fits(thread, is_virtual));
-    if (chunk.count_thaw().is_multiple_of(THAWS_BETWEEN_REQUESTS) || !fits_here)
+    if (asks_for_stacks(chunk.count_thaw()) || !fits_here)
         && let Some(own) = STACK_POOL.take(thread)
     {
         // SAFETY: as above.
@@ -140,7 +143,7 @@ pub fn frames_of_stopped<'t>(threads: &[&'t Thread], continuation: Obj<'t>) -> O
 
 fn frozen_frames(continuation: Obj<'_>) -> Option<Copied<'_>> {
     // SAFETY: it is suspended and has no stacks, and the callers keep it from being resumed.
-    Chunk::of(continuation).filter(|chunk| chunk.is_suspended()).map(|chunk| unsafe { chunk.image() }.copy())
+    Chunk::of(continuation).filter(|chunk| chunk.is_suspended()).map(|chunk| unsafe { chunk.copy() })
 }
 
 /// Runs `look` on this thread and on the frames of a `Continuation`, if that is suspended. The library keeps it from being

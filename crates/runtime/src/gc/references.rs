@@ -21,10 +21,10 @@ pub(super) static PENDING_REFERENCES: AtomicU32 = AtomicU32::new(0);
 static LAST_NOTIFICATION: Mutex<Option<Instant>> = Mutex::new(None);
 static PENDING_GREW: Condvar = Condvar::new();
 
-/// Whether a weak or soft reference to this object counts as cleared already.
+/// Whether a weak or soft reference counts as cleared already.
 #[inline]
-pub fn is_condemned(referent: Obj<'_>) -> bool {
-    vm().heap.is_clearing() && vm().heap.is_condemned(referent.ptr())
+pub fn is_condemned(reference: Obj<'_>, referent: Obj<'_>) -> bool {
+    vm().heap.is_clearing() && vm().heap.is_condemned(reference.ptr(), referent.ptr())
 }
 
 pub fn has_pending_references(_: &Thread) -> bool {

@@ -3,7 +3,7 @@
 use crate::Mapping;
 
 /// Enough for the kernel's signal frame. The crash handler moves to a stack of its own.
-pub(crate) const SIZE: usize = 64 << 10;
+pub(crate) const SIZE: usize = 128 << 10;
 const DISABLED: libc::stack_t = libc::stack_t { ss_sp: std::ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
 
 /// The calling thread has a signal stack until this is dropped.

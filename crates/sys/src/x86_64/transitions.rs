@@ -12,6 +12,9 @@ use std::arch::naked_asm;
 
 pub const SAVED_BYTES: usize = 80;
 
+/// The words at the start of those bytes that matter.
+pub const SAVED_REGISTERS: usize = 4;
+
 /// The same for all that a [`preserving_stub`](crate::preserving_stub) saves.
 pub const ALL_SAVED_BYTES: usize = 368;
 
@@ -72,6 +75,37 @@ macro_rules! landing_stub {
                 "mov rsi, rax",
                 "call {body}",
                 "ud2",
+                body = sym $body,
+            )
+        }
+    };
+}
+
+/// Where a [`barrier_stub`](crate::barrier_stub) goes on.
+#[repr(C)]
+pub struct Return {
+    pub pc: usize,
+    pub fp: usize,
+}
+
+/// Defines `$stub`, which stands in for the address at which one compiled method returns to another. It calls the
+/// `extern "C"` function `$body` with the thread and the stack pointer, and passes the result on to the [`Return`] from that.
+#[macro_export]
+macro_rules! barrier_stub {
+    ($stub:ident => $body:path) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn $stub() {
+            std::arch::naked_asm!(
+                "mov rsi, rsp",
+                "push rax",
+                "push rax",
+                "mov rdi, r15",
+                "call {body}",
+                "mov rcx, rax",
+                "mov rbp, rdx",
+                "pop rax",
+                "pop rax",
+                "jmp rcx",
                 body = sym $body,
             )
         }
