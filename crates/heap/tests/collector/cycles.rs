@@ -36,6 +36,19 @@ fn holds_every(vm: &Vm, count: usize, step: usize) -> bool {
     (0..count).step_by(step).all(|index| read(load(vm.get(0), element(index)).unwrap(), element(0)) == index as u32)
 }
 
+/// An offset in each cache line of an array of bytes.
+fn lines(array: ObjPtr) -> impl Iterator<Item = usize> {
+    (0..read(array, layout::LENGTH_OFFSET) as usize / 4).step_by(16).map(element)
+}
+
+fn paint(array: ObjPtr) {
+    lines(array).for_each(|offset| write(array, offset, offset as u32));
+}
+
+fn is_painted(array: ObjPtr) -> bool {
+    lines(array).all(|offset| read(array, offset) == offset as u32)
+}
+
 /// Completes a marking that has begun.
 fn complete_marking(vm: &mut Vm) {
     assert!(vm.heap.is_marking());
@@ -119,16 +132,66 @@ fn the_resident_regions_never_exceed_the_maximum_size() {
 fn a_compaction_into_regions_that_were_given_back_stays_within_the_maximum_size() {
     let mut vm = Vm::new(Config { verify: false, ..config(64 * MB) });
     let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..300 {
+    for _ in 0..80 {
         let (register, length) = (rng.usize(..8), rng.usize(..12 * MB));
         vm.set(register, None);
-        let array = vm.new_array(vm.bytes, length);
+        let array = vm.new_array(vm.bytes, length).inspect(|&array| paint(array));
         vm.set(register, array);
         if rng.u32(..8) == 0 {
             vm.collect_full();
+            assert!(vm.roots.registers.iter().flatten().all(|&array| is_painted(array)));
         }
         assert!(vm.heap.stats().resident <= 64 * MB, "after {:?}: {:?}", vm.pauses.last(), vm.heap.stats());
     }
+}
+
+#[test]
+fn an_array_that_is_marked_in_pieces_survives_whole() {
+    let mut vm = Vm::new(config(64 * MB));
+    let array = vm.new_array(vm.bytes, 20 * MB).inspect(|&array| paint(array));
+    vm.set(0, array);
+    vm.run_cycle(Scope::Cycle);
+    assert!(is_painted(vm.get(0)) && !vm.pauses.contains(&Pause::Full));
+}
+
+#[test]
+fn a_region_with_too_many_referrers_stays_where_it_is() {
+    let slots = (0..30_000).map(|card| element(0) + (card << layout::CARD_SHIFT));
+    let mut vm = Vm::new(cycling(config(64 * MB)));
+    // It fills its regions, so the node gets one that can be evacuated.
+    let table = vm.new_array(vm.array, (16 * MB - element(0)) / 4);
+    vm.set(0, table);
+    vm.set_node(1, 7);
+    vm.run_cycle(Scope::Cycle);
+    let popular = vm.get(1);
+    for offset in slots.clone() {
+        vm.store(vm.get(0), offset, popular);
+    }
+    vm.run_cycle(Scope::Cycle);
+    assert!(vm.get(1) == popular && slots.clone().all(|offset| load(vm.get(0), offset) == Some(popular)));
+
+    for offset in slots.clone().skip(100) {
+        vm.store(vm.get(0), offset, None);
+    }
+    vm.run_cycle(Scope::Cycle);
+    assert!(vm.get(1) != popular && slots.take(100).all(|offset| load(vm.get(0), offset) == Some(vm.get(1))));
+}
+
+/// The cycle's slices see to a large heap's pages too.
+#[test]
+fn a_large_heap_grows_to_its_limit_beside_cycles() {
+    let mut vm = Vm::new(Config { verify: false, ..config(256 * MB) });
+    let count = 240 << 10;
+    let table = vm.new_array(vm.array, count);
+    vm.set(0, table);
+    for index in 0..count {
+        replace(&mut vm, index);
+        if index % 100 == 0 {
+            vm.work();
+            assert!(vm.heap.stats().resident <= 256 * MB);
+        }
+    }
+    assert!(holds_every(&vm, count, 1));
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn run_apart(alignment: usize, filters: &[&str]) {
 
 #[test]
 fn random_programs_run_with_an_alignment_of_32() {
-    run_apart(32, &["graphs::", "mirrors::", "references::"]);
+    run_apart(32, &["graphs::", "mirrors::", "references::", "barrier"]);
 }
 
 #[test]

@@ -68,24 +68,39 @@ fn narrow_roots_follow_their_objects() {
 
 #[test]
 fn a_range_barrier_covers_a_bulk_copy() {
-    let mut vm = Vm::new(config(8 * MB));
-    let array = vm.new_array(vm.array, 400_000).unwrap();
+    let mut vm = Vm::new(config(64 * MB));
+    let array = vm.new_array(vm.array, 4 * MB).unwrap();
     assert!(!vm.heap.is_young(array));
-    let copied = 127..1000;
+    // The target is far from any other store.
+    let (copied, target) = (127..1000, |index| element(2 * MB + index));
     let source = vm.new_array(vm.array, 1000).unwrap();
     for index in copied.clone() {
         let node = vm.new_node(index as u32);
         vm.store(source, element(index), node);
     }
-    let [from, to] = [source, array].map(|array| array.address() + element(copied.start));
+    let (from, to) = (source.address() + element(copied.start), array.address() + target(copied.start));
     // SAFETY: both are arrays of references, of at least that length.
     unsafe { access::copy(&vm.heap, from, to, copied.len()) };
     vm.set(0, array);
     for _ in 0..8 {
         vm.collect_young();
-        assert!(copied.clone().all(|index| read(load(array, element(index)).unwrap(), VALUE) == index as u32));
+        assert!(copied.clone().all(|index| read(load(array, target(index)).unwrap(), VALUE) == index as u32));
     }
-    assert!(!vm.heap.is_young(load(array, element(500)).unwrap()), "survivors are promoted in the end");
+    assert!(!vm.heap.is_young(load(array, target(500)).unwrap()), "survivors are promoted in the end");
+}
+
+#[test]
+fn a_clone_that_is_born_old_has_its_barrier() {
+    let mut vm = Vm::new(config(8 * MB));
+    let [source, clone] = [(); 2].map(|()| vm.new_array(vm.array, 400_000).unwrap());
+    let node = vm.new_node(7);
+    vm.store(source, element(300_000), node);
+    assert!(vm.pauses.is_empty() && !vm.heap.is_young(clone));
+    // SAFETY: they are of one shape and size.
+    unsafe { access::clone(&vm.heap, source, clone) };
+    vm.set(0, clone);
+    vm.collect_young();
+    assert_eq!(read(load(clone, element(300_000)).unwrap(), VALUE), 7);
 }
 
 #[test]
