@@ -203,3 +203,24 @@ fn weak_slots_are_cleared_by_full_collections_after_finalizers() {
     vm.collect_full();
     assert_eq!(slot.get(), None);
 }
+
+#[test]
+fn while_references_are_being_cleared_a_new_one_keeps_an_object_that_a_weak_slot_has_given_back() {
+    let mut vm = Vm::new(cycling(config(8 * MB)));
+    vm.set_node(TARGET, 7);
+    let slot = vm.slot(Hold::Fleeting, Some(vm.get(TARGET)));
+    (0..4).for_each(|register| new_reference(&mut vm, register, Strength::Weak));
+    vm.collect_full();
+    vm.set(TARGET, None);
+    vm.collect_young();
+    while !vm.heap.is_clearing() {
+        assert!(vm.work());
+    }
+    vm.set(TARGET, slot.get());
+    new_reference(&mut vm, 4, Strength::Weak);
+    let seen = |vm: &Vm| [0, 4].map(|register| vm.referent(vm.get(register), Strength::Weak));
+    assert_eq!(seen(&vm), [None, Some(vm.get(TARGET))]);
+    vm.finish_cycle();
+    assert_eq!(seen(&vm), [None, Some(vm.get(TARGET))]);
+    assert_eq!(take_pending(&mut vm), [0, 1, 2, 3]);
+}

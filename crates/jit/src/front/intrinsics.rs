@@ -95,10 +95,7 @@ impl Builder<'_, '_> {
                 b"refersTo0",
                 &[reference, object],
             ) => {
-                // If it is the referent, the program has it anyway.
-                let needs_barrier =
-                    name == b"java/lang/ref/Reference" && !self.editor.stamp(object).reference().non_null;
-                let referent = self.referent(reference, needs_barrier)?;
+                let referent = self.referent(reference, name == b"java/lang/ref/Reference")?;
                 self.editor.test(Relation::Eq.of(referent, object))
             }
             (b"java/lang/ref/Reference", b"reachabilityFence", _) => {
