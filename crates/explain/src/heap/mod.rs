@@ -17,7 +17,7 @@ use crate::settings::Mode;
 use crate::words;
 
 pub(crate) const LEAK: &str = "loader-leak";
-/// How many full collections a closed loader may survive.
+/// How many markings a closed loader may survive.
 const GRACE: u32 = 2;
 const MOST_PATHS: usize = 3;
 

@@ -43,7 +43,7 @@ pub(crate) struct Birth {
 #[derive(Clone)]
 pub(crate) struct Closed {
     pub(crate) origin: Origin,
-    /// The count of full collections at that time.
+    /// The count of markings at that time.
     pub(crate) collections: u32,
     pub(crate) is_reported: bool,
 }
