@@ -136,11 +136,11 @@ fn stays_in_loop(method: MethodRef, threshold: u32) -> bool {
 /// Decides whether to look for code now. A `threshold` of zero compiles at the first call, and believes no profile.
 /// Every job must be answered with [`finish`].
 pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> Option<Job> {
-    if osr_pc.is_some() && !stays_in_loop(method, threshold) {
-        return request(method, None, threshold);
-    }
+    // A loop's report may come after few calls, whose profile is unlike that of the later ones.
+    let factor = if osr_pc.is_some() { 2 } else { 1 };
+    let osr_pc = osr_pc.filter(|_| stays_in_loop(method, threshold));
     let (heat, threshold) = (heat(method), u64::from(threshold));
-    let ripe = threshold * if osr_pc.is_some() { 2 } else { 1 };
+    let ripe = threshold * factor;
     // Before its first call has resolved anything, a method's saved code is seldom valid.
     let may_be_saved = || heat > 1 && cache().is_some_and(|cache| cache.has_versions(method, osr_pc));
     if (heat < ripe && !may_be_saved()) || code::installed_code(method, osr_pc).is_some() {

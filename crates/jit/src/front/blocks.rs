@@ -10,6 +10,8 @@ use crate::opt::Decision;
 
 /// Keeps the frequencies of deeply nested loops finite.
 const MAX_FREQUENCY: f32 = 1e20;
+/// Iterations for each call of the compiled method from which a draft, which counts only calls, would last too long.
+const LONG_LOOP: f32 = 24.0;
 /// A case that takes this share of a switch gets a test of its own, in front.
 const USUAL_CASE: f32 = 0.6;
 
@@ -191,6 +193,7 @@ impl Builder<'_, '_> {
             flow.live.at(pc).filter(|&index| changes(index) && self.frame.locals[index].is_some()).collect();
 
         let frequency = self.frequency() * natural.map_or(1.0, |index| flow.trips[index]);
+        self.has_long_loop |= frequency > LONG_LOOP;
         let vectors = if natural.is_some() { self.renew_vectors(&locals)? } else { Vec::new() };
         let (graph, from) = (&mut self.editor.graph, self.editor.block);
         let block = graph.add_block(frequency.min(MAX_FREQUENCY));

@@ -79,18 +79,22 @@ impl Builder<'_, '_> {
         if frequency < WARM || method.compiled_size() > limit || (makes_exception(method) && !is_hot) {
             return false;
         }
-        let fits = |small, hot| (size <= SMALL_SIZE && nodes < small) || (is_hot && size <= hot_size && nodes < hot);
-        let is_worth_it = fits(SMALL_BUDGET, HOT_BUDGET);
-        if is_worth_it && self.knowledge.draft_until().is_some() && !fits(DRAFT_SMALL_BUDGET, DRAFT_HOT_BUDGET) {
-            self.is_draft.set(true);
-            return false;
-        }
-        is_worth_it
+        (size <= SMALL_SIZE && nodes < SMALL_BUDGET) || (is_hot && size <= hot_size && nodes < HOT_BUDGET)
+    }
+
+    /// Whether a draft has no room for a method that is worth inlining.
+    fn exceeds_draft(&self, method: Method) -> bool {
+        let budget = if method.code_size() <= SMALL_SIZE { DRAFT_SMALL_BUDGET } else { DRAFT_HOT_BUDGET };
+        self.knowledge.draft_until().is_some()
+            && !self.has_long_loop
+            && self.editor.graph.nodes.len() >= budget
+            && method.code_size() > TRIVIAL_SIZE
+            && !is_forced(method)
     }
 
     /// Makes a draft count its calls as the interpreter does, and deoptimise when it has had enough of them.
     pub(super) fn count_calls_of_draft(&mut self) {
-        let Some(limit) = self.knowledge.draft_until().filter(|_| self.is_draft.get()) else { return };
+        let Some(limit) = self.knowledge.draft_until().filter(|_| self.is_draft) else { return };
         let record = self.method(self.knowledge.entry().0);
         let graph = &mut self.editor.graph;
         let Node { state, site, .. } = graph[graph[Graph::ENTRY].nodes[0]];
@@ -106,6 +110,10 @@ impl Builder<'_, '_> {
 
     pub(super) fn flow_to_inline(&mut self, method: Method, args: &[Value]) -> Option<Rc<Flow>> {
         if !self.is_worth_inlining(method, args, 1.0) {
+            return None;
+        }
+        if self.exceeds_draft(method) {
+            self.is_draft = true;
             return None;
         }
         self.flows.entry(method).or_insert_with(|| Flow::new(method, None).ok().map(Rc::new)).clone()

@@ -21,7 +21,6 @@ mod unsafe_access;
 mod vector_api;
 mod vector_boxes;
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -67,7 +66,9 @@ struct Builder<'a, 't> {
     /// Whether there is anything yet that escape analysis could remove.
     has_allocated: bool,
     /// Whether a call has been left that only a draft does not inline.
-    is_draft: Cell<bool>,
+    is_draft: bool,
+    /// Whether a loop has been met that runs too often for a draft.
+    has_long_loop: bool,
     /// For constant arrays from `@Stable` fields, how many dimensions are stable.
     stable_arrays: FxHashMap<Value, usize>,
     /// The values of `MethodHandleImpl.profileBoolean`, with how often each was false and true.
@@ -125,7 +126,8 @@ pub(crate) fn build(knowledge: &mut Knowledge<'_>) -> Result<Graph, Bailout> {
         likely_fields: FxHashMap::default(),
         unboxed: FxHashMap::default(),
         has_allocated: false,
-        is_draft: Cell::new(false),
+        is_draft: false,
+        has_long_loop: false,
         stable_arrays: FxHashMap::default(),
         profiled_booleans: FxHashMap::default(),
     };

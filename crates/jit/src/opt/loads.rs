@@ -20,6 +20,17 @@ struct Known {
     value: Value,
 }
 
+impl Known {
+    fn is_number_in_field(&self) -> bool {
+        self.index.is_none() && self.alias.1 != Mem::Ref
+    }
+
+    /// The value that `others` have for the same field.
+    fn among(&self, others: &[Known]) -> Option<Value> {
+        others.iter().find(|other| (other.alias, other.object) == (self.alias, self.object)).map(|other| other.value)
+    }
+}
+
 /// What a loop may write.
 #[derive(Default)]
 pub(super) struct Writes {
@@ -68,15 +79,21 @@ pub(super) fn eliminate_loads(graph: &mut Graph, cfg: &Cfg, dominators: &Dominat
             let is_last = sides.len() == 2 && sides.iter().all(|&side| cfg.position(side) <= cfg.position(block));
             if is_last { std::mem::take(&mut at_end[from.index()]) } else { at_end[from.index()].clone() }
         });
-        earlier.for_each(|from| known.retain(|entry| at_end[from.index()].contains(entry)));
+        let is_in_loop = loops.as_ref().is_some_and(|loops| loops.enclosing(block).next().is_some());
+        if cfg.predecessors(block).len() > 1 {
+            known.retain_mut(|entry| {
+                earlier.clone().all(|from| at_end[from.index()].contains(entry))
+                    || (is_in_loop
+                        && !cfg.is_header(block)
+                        && merge(graph, (block, cfg.predecessors(block)), &at_end, entry))
+            });
+        }
         if let Some(body) = loops.as_ref().and_then(|loops| Some(&loops.all[loops.headed_by(block)?])) {
             let writes = Writes::of(graph, body);
             // A number in a field that only the loop's own stores change goes round it as a parameter.
             known.retain_mut(|entry| {
-                let is_carried = !writes.everything
-                    && entry.index.is_none()
-                    && entry.alias.1 != Mem::Ref
-                    && writes.aliases.contains(&entry.alias);
+                let is_carried =
+                    !writes.everything && entry.is_number_in_field() && writes.aliases.contains(&entry.alias);
                 if is_carried {
                     entry.value = graph.add_param(block, entry.alias.1.ty(), Stamp::loaded(entry.alias.1));
                     carried.push((block, *entry));
@@ -91,10 +108,9 @@ pub(super) fn eliminate_loads(graph: &mut Graph, cfg: &Cfg, dominators: &Dominat
         graph[block].nodes = nodes;
         at_end[block.index()] = known;
     }
-    for (header, Known { alias: alias @ (place, mem), object, .. }) in carried {
+    for (header, entry @ Known { alias: (place, mem), object, .. }) in carried {
         for &from in cfg.predecessors(header) {
-            let known = at_end[from.index()].iter().find(|entry| (entry.alias, entry.object) == (alias, object));
-            let value = known.map(|entry| entry.value).unwrap_or_else(|| {
+            let value = entry.among(&at_end[from.index()]).unwrap_or_else(|| {
                 let load = graph.add(Node::new(Op::Load(Access::plain(place, mem)), mem.ty(), &[object]));
                 graph.insert_last(from, load);
                 load
@@ -103,6 +119,25 @@ pub(super) fn eliminate_loads(graph: &mut Graph, cfg: &Cfg, dominators: &Dominat
             graph[jump].args.push(value);
         }
     }
+}
+
+/// Gives a merge a parameter for a number in a field, if each predecessor knows one, and returns whether it did.
+fn merge(
+    graph: &mut Graph,
+    (block, predecessors): (Block, &[Block]),
+    at_end: &[Vec<Known>],
+    entry: &mut Known,
+) -> bool {
+    let values = predecessors.iter().map(|from| entry.among(&at_end[from.index()]));
+    let Some(values) = entry.is_number_in_field().then(|| values.collect::<Option<Args>>()).flatten() else {
+        return false;
+    };
+    for (&from, value) in predecessors.iter().zip(values) {
+        let jump = graph.terminator(from);
+        graph[jump].args.push(value);
+    }
+    entry.value = graph.add_param(block, entry.alias.1.ty(), Stamp::loaded(entry.alias.1));
+    true
 }
 
 /// Returns whether the node stays.
