@@ -14,13 +14,16 @@ use super::Target;
 use super::lower::{Lowering, Operands, TRUSTED, block_args, word_type};
 use crate::ir::*;
 
+/// A convention, and the types of the arguments and of the result.
+type CallType = (CallConv, SmallVec<[clif::Type; 8]>, Option<clif::Type>);
+
 #[derive(Default)]
 pub(super) struct Calls {
     pub(super) targets: Vec<Target>,
     pub(super) sites: Vec<LoweredSite>,
     pub(super) scopes: Vec<Scope>,
     scope_of: FxHashMap<SiteId, u32>,
-    signatures: FxHashMap<(CallConv, SmallVec<[clif::Type; 8]>, Option<clif::Type>), clif::SigRef>,
+    signatures: FxHashMap<CallType, clif::SigRef>,
     functions: FxHashMap<(Target, clif::SigRef), clif::FuncRef>,
 }
 
