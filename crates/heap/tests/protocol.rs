@@ -288,10 +288,9 @@ impl Machine<'_> {
         let dead = state.all(|cell| cell.age == Age::Old && cell.mark == Mark::None);
         let strongly_reachable = state.closure(roots, !self.of_kind(Kind::WeakReference));
         for cell in state.cells.iter_mut().filter(|cell| cell.is_discovered) {
-            if cell.field & dead != 0 || !self.has(Rule::ReferentsAreSettledLast) {
-                if std::mem::take(&mut cell.field) & strongly_reachable != 0 {
-                    return Err(before);
-                }
+            let is_cleared = cell.field & dead != 0 || !self.has(Rule::ReferentsAreSettledLast);
+            if is_cleared && std::mem::take(&mut cell.field) & strongly_reachable != 0 {
+                return Err(before);
             }
         }
         self.completions += 1;
