@@ -163,7 +163,7 @@ impl Heap {
         (state.clock.last_pause, state.clock.ended) = (started.elapsed(), Instant::now());
         // A region that is promoted in place counts whole, which can outweigh the garbage.
         state.counters.note_pause(pause, state.clock.last_pause, before as i64 - after as i64);
-        tracing::debug!(?pause, ?verdict, before, after, eden = state.policy.eden_size, time = ?state.clock.last_pause, "collected");
+        tracing::debug!(?pause, ?verdict, before, after, old = ?state.occupancy(), time = ?state.clock.last_pause, "collected");
         Collection { pause, verdict, marking_time, has_work, after, committed, pending }
     }
 
@@ -177,9 +177,8 @@ impl Heap {
         needed == 0 || fits() && !state.pacer.is_exhausted(state.pacer.capacity.saturating_sub(state.used()))
     }
 
-    /// Eden can use only the regions that are free, so without a bound on those, young collections would come ever faster.
     fn may_go_on(&self, state: &State, request: Request) -> bool {
-        request.needed == 0 || self.fits_with_room(state, request) && state.free() >= state.pacer.capacity / 128
+        request.needed == 0 || self.fits_with_room(state, request) && state.free() >= state.pacer.least_free()
     }
 }
 
@@ -248,9 +247,9 @@ impl Stop<'_> {
         let (heap, goal) = (self.heap, self.heap.config.pause_goal);
         // SAFETY: the contract of `collect`. A marking is begun and completed only once nothing is young.
         unsafe {
-            let (wanted, deadline) = (self.state.young.eden_used, self.started + LONGEST_SWEEP);
-            let room =
-                |state: &State| state.old.hole_bytes() + state.regions.resident_bytes() - state.regions.taken_bytes();
+            let (wanted, deadline) = (2 * self.state.pacer.last_promoted, self.started + LONGEST_SWEEP);
+            let region_bytes = self.state.old.region_bytes;
+            let room = |state: &State| state.old.hole_bytes() + (region_bytes - state.old.region_bytes);
             heap.sweep_until(self.state, |state| room(state) >= wanted || Instant::now() >= deadline);
 
             heap.deliver_cleared(self.state, self.world, false);
@@ -339,7 +338,7 @@ impl Stop<'_> {
         state.cycle.born_old += born_old;
         if plan.evacuated.is_empty() {
             let (taken, grown) = (state.old.used - before.old_used, state.old.region_bytes - before.old_regions);
-            state.pacer.note_promotion(taken + born_old, grown + born_old, timing.interval + timing.pause);
+            state.pacer.note_promotion(taken + born_old, grown + born_old, state.old.hole_bytes(), timing.interval + timing.pause);
         }
         if plan.evacuated.is_empty() && !plan.in_place {
             state.staffing.after_young(timing.pause, plan.workers, speedup);

@@ -17,7 +17,7 @@ const MARGIN: f64 = 1.5;
 const LEAST_EVACUATED_SHARE: usize = 64;
 
 /// How full the heap is, in bytes.
-#[derive(Copy, Clone, Default)]
+#[derive(Copy, Clone, Debug, Default)]
 pub(crate) struct Occupancy {
     pub(crate) old_used: usize,
     pub(crate) old_regions: usize,
@@ -39,11 +39,13 @@ pub(crate) struct Pacer {
     speed: f64,
     /// Bytes that have become old in a second lately, and with the last young collection.
     promotion_rate: f64,
-    last_promoted: usize,
+    pub(crate) last_promoted: usize,
     /// The most bytes of regions that a recent young collection has taken for old space.
     recent_growth: usize,
     /// The part of them that needed new regions, since the last marking.
     growth_share: f64,
+/// The bytes of holes that were left when most of them last did.
+useless_holes: usize,
     /// Of the marking that is under way: the size of old space at its start, and by how much that may grow until its end.
     used_at_start: usize,
     allowance: usize,
@@ -64,20 +66,22 @@ impl Pacer {
             last_promoted: 0,
             recent_growth: 0,
             growth_share: 0.0,
+useless_holes: 0,
             used_at_start: 0,
             allowance: 0,
         }
     }
 
-    /// In `interval`, old space has taken `promoted` bytes and `grown` bytes of regions.
-    pub(crate) fn note_promotion(&mut self, promoted: usize, grown: usize, interval: Duration) {
+    /// In `interval`, old space has taken `promoted` bytes and `grown` bytes of regions, and `holes` are left.
+pub(crate) fn note_promotion(&mut self, promoted: usize, grown: usize, holes: usize, interval: Duration) {
         self.recent_growth = grown.max(self.recent_growth / 2);
         let rate = promoted as f64 / interval.as_secs_f64().max(1e-4);
         self.promotion_rate += (rate - self.promotion_rate) / if rate > self.promotion_rate { 2.0 } else { 8.0 };
         self.last_promoted = promoted;
         if promoted > 0 {
             self.growth_share += ((grown as f64 / promoted as f64).min(1.0) - self.growth_share) / 8.0;
-        }
+}
+if self.growth_share > 0.25 { self.useless_holes = holes; }
     }
 
     /// The bytes of regions that the next two young collections may take.
@@ -93,8 +97,10 @@ impl Pacer {
     /// How much more old space can take. Holes count only as far as they have lately been of use.
     fn room(&self, now: &Occupancy) -> usize {
         let (unused, reserve) = (self.capacity.saturating_sub(now.pinned + now.old_regions), self.young_reserve(now));
-        let until_regions_run_out = unused.saturating_sub(reserve / 2) as f64 / self.growth_share.max(0.01);
-        (unused + now.holes).saturating_sub(reserve).min(until_regions_run_out as usize)
+        // Where eden's regions have been cut into already, a part of the rest may go.
+        let growth = unused.saturating_sub(reserve / 2).max(unused.saturating_sub(self.least_free()) / 4);
+        let until_regions_run_out = growth as f64 / self.growth_share.max(0.001);
+        (unused + now.holes.saturating_sub(self.useless_holes)).saturating_sub(reserve).min(until_regions_run_out as usize)
     }
 
     /// About how long marking this much old space takes.
@@ -134,7 +140,7 @@ impl Pacer {
     pub(crate) fn after_marking(&mut self, now: &Occupancy, used: usize, time: Duration, share: f64, needed: usize) {
         self.live = now.old_used;
         self.live_share = (self.live as f64 / used.max(1) as f64).min(1.0);
-        self.growth_share = 0.0;
+        (self.growth_share, self.useless_holes) = (0.0, self.useless_holes / 8 * 7);
         if self.live > MB {
             self.speed = self.live as f64 / time.as_secs_f64().max(1e-6);
         }
@@ -158,12 +164,17 @@ impl Pacer {
         let surplus = now.old_regions.saturating_sub(wanted + (wanted / 4).max(LEAST_HEADROOM / 4));
         let shortage = (now.old_regions + now.pinned + self.young_reserve(now)).saturating_sub(self.capacity);
         match shortage > self.young_reserve(now) / 4 {
-            true => Demand { bytes: 2 * shortage.max(surplus), least_vacant: region_size / 4 },
+            true => Demand { bytes: shortage.max(2 * surplus), least_vacant: region_size / 8 },
             false if surplus > now.old_regions / LEAST_EVACUATED_SHARE => {
                 Demand { bytes: 2 * surplus, least_vacant: region_size / 2 }
             }
             false => Demand { bytes: 0, least_vacant: region_size },
         }
+    }
+
+    /// Eden can use only the regions that are free, so without a bound on those, young collections would come ever faster.
+    pub(crate) fn least_free(&self) -> usize {
+        self.capacity / 512
     }
 
     /// Whether a collection that leaves `free` bytes has done too little for the program to go on.
@@ -205,7 +216,7 @@ mod tests {
     fn quicker_promotion_begins_a_cycle_sooner() {
         let first_due = |rate: usize| {
             let mut pacer = after_marking(3 * GB);
-            (0..50).for_each(|_| pacer.note_promotion(rate / 100, rate / 100, SECOND / 100));
+            (0..50).for_each(|_| pacer.note_promotion(rate / 100, rate / 100, 0, SECOND / 100));
             (3 * GB..4 * GB).step_by(MB).find(|&used| pacer.is_cycle_due(&dense(used))).unwrap()
         };
         assert!(4 * GB - first_due(MB) >= GB / 5 - MB);
