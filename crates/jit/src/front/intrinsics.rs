@@ -75,6 +75,12 @@ impl Builder<'_, '_> {
             (b"java/lang/Thread", b"currentThread", []) => self.thread_root(layout::CURRENT_THREAD),
             (b"java/lang/Thread", b"currentCarrierThread", []) => self.thread_root(layout::CARRIER_THREAD),
             (b"java/lang/Thread", b"scopedValueCache", []) => self.thread_root(layout::SCOPED_VALUES),
+            (b"java/lang/Thread", b"setCurrentThread", &[_, object]) => {
+                self.set_thread_root(layout::CURRENT_THREAD, object)
+            }
+            (b"java/lang/Thread", b"setScopedValueCache", &[cache]) => {
+                self.set_thread_root(layout::SCOPED_VALUES, cache)
+            }
             // Programs count on it to make a loop read its plain fields again, as it does on HotSpot.
             (b"java/lang/Thread", b"onSpinWait", []) => {
                 self.editor.emit(Node::new(Op::Fence(Order::Plain), Ty::Void, &[]))
@@ -142,6 +148,12 @@ impl Builder<'_, '_> {
     fn thread_root(&mut self, offset: usize) -> Value {
         let thread = self.editor.emit(Node::new(Op::Thread, Ty::Long, &[]));
         self.editor.load(Access::plain(Place::Vm(offset as i32), Mem::Root), &[thread])
+    }
+
+    fn set_thread_root(&mut self, offset: usize, object: Value) -> Value {
+        let thread = self.editor.emit(Node::new(Op::Thread, Ty::Long, &[]));
+        self.store(Access::plain(Place::Vm(offset as i32), Mem::Root), &[thread, object]);
+        object
     }
 
     fn class_query(&mut self, method: Method, args: &[Value]) -> Outcome {

@@ -120,8 +120,17 @@ impl HandleStack {
     }
 
     pub(super) fn clear(&self) {
+        // A continuation's thread is cleared at each yield. Its few roots stay touched, so that using them again is quick.
+        const FEW: usize = 16;
         self.len.set(0);
-        self.clear_released();
+        match self.quick.get() {
+            quick if quick.len() == self.touched.get() && quick.len() <= FEW => {
+                for root in quick {
+                    root.store(0, Ordering::Relaxed);
+                }
+            }
+            _ => self.clear_released(),
+        }
     }
 
     fn clear_released(&self) {
