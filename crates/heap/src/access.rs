@@ -36,7 +36,7 @@ pub unsafe fn store(place: usize, value: Option<ObjPtr>, order: Ordering) {
     // SAFETY: the caller's promise. A place has a card.
     unsafe {
         word(place).store(ObjPtr::encode(value), order);
-        cards::dirty(place);
+        cards::dirty_if_clean(place);
     }
 }
 
@@ -51,7 +51,7 @@ pub unsafe fn compare_exchange(place: usize, expected: Option<ObjPtr>, value: Op
     let (Ok(found) | Err(found)) = unsafe {
         word(place)
             .compare_exchange(expected, value, Ordering::SeqCst, Ordering::SeqCst)
-            .inspect(|_| cards::dirty(place))
+            .inspect(|_| cards::dirty_if_clean(place))
     };
     ObjPtr::decode(found)
 }

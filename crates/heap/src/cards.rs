@@ -56,6 +56,17 @@ pub(crate) unsafe fn dirty(address: usize) {
     }
 }
 
+/// The same for threads that run at once: a store that changes nothing would still take the cache line from the others.
+#[inline(always)]
+pub(crate) unsafe fn dirty_if_clean(address: usize) {
+    // SAFETY: a heap address has a card.
+    unsafe {
+        if AtomicU8::from_ptr(card(address) as *mut u8).load(Ordering::Relaxed) == CLEAN || summary_base().is_some() {
+            dirty(address);
+        }
+    }
+}
+
 #[inline]
 pub(crate) unsafe fn dirty_range(range: Range<usize>) {
     // SAFETY: heap addresses have cards.

@@ -338,7 +338,12 @@ impl Stop<'_> {
         state.cycle.born_old += born_old;
         if plan.evacuated.is_empty() {
             let (taken, grown) = (state.old.used - before.old_used, state.old.region_bytes - before.old_regions);
-            state.pacer.note_promotion(taken + born_old, grown + born_old, state.old.hole_bytes(), timing.interval + timing.pause);
+            state.pacer.note_promotion(
+                taken + born_old,
+                grown + born_old,
+                state.old.hole_bytes(),
+                timing.interval + timing.pause,
+            );
         }
         if plan.evacuated.is_empty() && !plan.in_place {
             state.staffing.after_young(timing.pause, plan.workers, speedup);

@@ -44,8 +44,8 @@ pub(crate) struct Pacer {
     recent_growth: usize,
     /// The part of them that needed new regions, since the last marking.
     growth_share: f64,
-/// The bytes of holes that were left when most of them last did.
-useless_holes: usize,
+    /// The bytes of holes that were left when most of them last did.
+    useless_holes: usize,
     /// Of the marking that is under way: the size of old space at its start, and by how much that may grow until its end.
     used_at_start: usize,
     allowance: usize,
@@ -66,22 +66,24 @@ impl Pacer {
             last_promoted: 0,
             recent_growth: 0,
             growth_share: 0.0,
-useless_holes: 0,
+            useless_holes: 0,
             used_at_start: 0,
             allowance: 0,
         }
     }
 
     /// In `interval`, old space has taken `promoted` bytes and `grown` bytes of regions, and `holes` are left.
-pub(crate) fn note_promotion(&mut self, promoted: usize, grown: usize, holes: usize, interval: Duration) {
+    pub(crate) fn note_promotion(&mut self, promoted: usize, grown: usize, holes: usize, interval: Duration) {
         self.recent_growth = grown.max(self.recent_growth / 2);
         let rate = promoted as f64 / interval.as_secs_f64().max(1e-4);
         self.promotion_rate += (rate - self.promotion_rate) / if rate > self.promotion_rate { 2.0 } else { 8.0 };
         self.last_promoted = promoted;
         if promoted > 0 {
             self.growth_share += ((grown as f64 / promoted as f64).min(1.0) - self.growth_share) / 8.0;
-}
-if self.growth_share > 0.25 { self.useless_holes = holes; }
+        }
+        if self.growth_share > 0.25 {
+            self.useless_holes = holes;
+        }
     }
 
     /// The bytes of regions that the next two young collections may take.
@@ -100,7 +102,9 @@ if self.growth_share > 0.25 { self.useless_holes = holes; }
         // Where eden's regions have been cut into already, a part of the rest may go.
         let growth = unused.saturating_sub(reserve / 2).max(unused.saturating_sub(self.least_free()) / 4);
         let until_regions_run_out = growth as f64 / self.growth_share.max(0.001);
-        (unused + now.holes.saturating_sub(self.useless_holes)).saturating_sub(reserve).min(until_regions_run_out as usize)
+        (unused + now.holes.saturating_sub(self.useless_holes))
+            .saturating_sub(reserve)
+            .min(until_regions_run_out as usize)
     }
 
     /// About how long marking this much old space takes.

@@ -158,7 +158,18 @@ impl Lowering<'_> {
                 Ok(table) => (card, table),
                 Err(_) => (self.add_base(card, table), 0),
             };
+            if !self.is_concurrent {
+                self.builder.ins().store(TRUSTED, dirty, card, displacement);
+                continue;
+            }
+            // One cache line has the cards of 32 KB, and threads that keep storing into it take it from each other.
+            let (is_clean, done) = (self.cold_block(), self.following_block());
+            let state = self.builder.ins().load(I8, TRUSTED, card, displacement);
+            self.builder.ins().brif(state, done, &[], is_clean, &[]);
+            self.builder.switch_to_block(is_clean);
             self.builder.ins().store(TRUSTED, dirty, card, displacement);
+            self.builder.ins().jump(done, &[]);
+            self.builder.switch_to_block(done);
         }
     }
 

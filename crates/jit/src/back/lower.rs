@@ -49,6 +49,8 @@ pub(super) struct Lowering<'a> {
     pub(super) locations: Vec<Location>,
     /// An object allocated since the last safepoint, into which stores need no card mark.
     pub(super) fresh_object: Option<Value>,
+    /// Whether the code has an atomic update, and so probably runs in several threads at once.
+    pub(super) is_concurrent: bool,
     /// The last array indices of this block, and their 64-bit forms.
     pub(super) widened: Vec<(clif::Value, clif::Value)>,
     /// The last operation of this block whose overflow was tested, and its result.
@@ -113,6 +115,11 @@ pub(super) fn lower(
         area_words: buffer_start,
         locations: Vec::new(),
         fresh_object: None,
+        is_concurrent: cfg
+            .order
+            .iter()
+            .flat_map(|&block| &graph[block].nodes)
+            .any(|&value| matches!(graph[value].op, Op::Atomic(..))),
         widened: Vec::new(),
         checked: None,
         calls: Calls::default(),

@@ -83,7 +83,7 @@ impl Builder<'_, '_> {
             }
             // Programs count on it to make a loop read its plain fields again, as it does on HotSpot.
             (b"java/lang/Thread", b"onSpinWait", []) => {
-                self.editor.emit(Node::new(Op::Fence(Order::Plain), Ty::Void, &[]))
+                self.editor.emit(Node::new(Op::Leaf(Leaf::SpinWait), Ty::Void, &[]))
             }
             (b"java/lang/Thread", b"ensureMaterializedForStackWalk", _) => self.editor.graph.int(0),
             (b"java/lang/VirtualThread", name, _) if name.starts_with(b"notifyJvmti") => self.editor.graph.int(0),

@@ -35,6 +35,7 @@ pub(crate) enum Leaf {
     IdentityHash,
     IsCondemned,
     NanoTime,
+    SpinWait,
     Math(Function),
     /// Gives a `long`: negative if the kernel refuses its arguments, and otherwise with any result in the low half.
     Kernel(Kernel),
@@ -47,6 +48,7 @@ impl Leaf {
             Leaf::IdentityHash => identity_hash as *const (),
             Leaf::IsCondemned => is_condemned as *const (),
             Leaf::NanoTime => nano_time as *const (),
+            Leaf::SpinWait => spin_wait as *const (),
             Leaf::Math(function) => function.entry() as *const (),
             Leaf::Kernel(kernel) => kernel.entry().expect("only kernels that can run are chosen"),
         };
@@ -57,7 +59,7 @@ impl Leaf {
         match self {
             Leaf::Remainder | Leaf::Math(_) => Effect::None,
             Leaf::IdentityHash | Leaf::IsCondemned => Effect::Vm,
-            Leaf::NanoTime => Effect::Any,
+            Leaf::NanoTime | Leaf::SpinWait => Effect::Any,
             Leaf::Kernel(kernel) => kernel.effect(),
         }
     }
@@ -79,6 +81,11 @@ extern "C" fn identity_hash(thread: &Thread, object: Obj) -> i32 {
 
 extern "C" fn is_condemned(reference: Obj, referent: Option<Obj>) -> i32 {
     referent.is_some_and(|referent| jvm_runtime::gc::is_condemned(reference, referent)).into()
+}
+
+/// The library counts these before it parks, so they must take as long as on HotSpot. Cranelift has no such instruction.
+extern "C" fn spin_wait() {
+    std::hint::spin_loop();
 }
 
 extern "C" fn nano_time() -> i64 {
