@@ -18,8 +18,9 @@ use crate::regions::Status;
 use crate::sweep::sweep;
 use crate::{Classes, Heap, MB, World};
 
-/// An old space of this size is marked and swept in one pause, for each millisecond of the goal. That needs no thread.
-const SMALL_OLD_SPACE: usize = 5 * MB;
+/// A heap of this size for each millisecond of the goal is marked and swept in one pause, which needs no thread. That is tried
+/// for an old space of this size, too.
+const SMALL_HEAP: usize = 7 * MB;
 /// After this many pauses have failed to complete a marking, each gets twice the time of the last.
 const ATTEMPTS_IN_TIME: u32 = 5;
 /// How much memory a slice gives back to the system.
@@ -250,8 +251,9 @@ impl Heap {
     pub(crate) unsafe fn begin_marking(&self, state: &mut State) {
         let occupancy = state.occupancy();
         let demand = match self.config.always_cycling {
-            true => Demand { bytes: usize::MAX, least_vacant: 0 },
-            false => state.pacer.demand(&occupancy, self.geometry.region_size, state.cycle.is_resting),
+            // The holes of candidates are never filled, so only every other cycle takes them all.
+            true if state.cycle.markings.is_multiple_of(2) => Demand { bytes: usize::MAX, least_vacant: 0 },
+            _ => state.pacer.demand(&occupancy, self.geometry.region_size, state.cycle.is_resting),
         };
         self.candidates.lock().choose(&self.geometry, sparse_regions(self, &state.old, demand));
         state.pacer.begin_marking(&occupancy);
@@ -274,10 +276,11 @@ impl Heap {
         needed: usize,
     ) -> Option<Duration> {
         let (goal, attempts) = (self.config.pause_goal, state.cycle.failed_attempts);
-        let is_small = state.old.used as f64 <= SMALL_OLD_SPACE as f64 * goal.as_secs_f64() * 1e3;
+        let is_small = |bytes: usize| bytes as f64 <= SMALL_HEAP as f64 * goal.as_secs_f64() * 1e3;
         let deadline = match attempts {
             0 if self.config.always_cycling => Some(started),
-            0 if is_small => None,
+            0 if is_small(state.pacer.capacity) => None,
+            0 if is_small(state.old.used) => started.checked_add(goal),
             0 if state.pacer.marking_time(state.old.used) > goal => Some(started),
             _ => started
                 .checked_add(goal.mul_f64(0.75 * f64::from(1 << attempts.saturating_sub(ATTEMPTS_IN_TIME).min(20)))),

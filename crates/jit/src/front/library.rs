@@ -1,13 +1,11 @@
 //! Calls of the kernels that stand in for library methods, and the cases that need no call.
 
 use jvm_heap::layout::ELEMENTS_OFFSET;
-use jvm_runtime::meta::Trap;
-use jvm_runtime::object::LONGEST_COPY;
 
 use super::intrinsics::{Outcome, USUAL};
 use super::{Builder, MALFORMED, Step, mem_of};
 use crate::ir::*;
-use crate::knowledge::{BasicType, Class, Method, MethodKind};
+use crate::knowledge::{BasicType, Class, LONGEST_COPY, Method, MethodKind, Trap};
 use crate::leaves::Kernel;
 
 /// The longest array of characters that is copied to a string by a kernel. Its bytes are sure to fit in an array.

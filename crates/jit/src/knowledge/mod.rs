@@ -25,7 +25,7 @@ pub(crate) use jvm_runtime::link::FieldAccess;
 pub(crate) use jvm_runtime::meta::Annotation;
 pub(crate) use jvm_runtime::meta::Linker;
 pub(crate) use jvm_runtime::meta::{Profile, Site, Trap};
-pub(crate) use jvm_runtime::object::LOWEST_CACHED;
+pub(crate) use jvm_runtime::object::{LONGEST_COPY, LOWEST_CACHED};
 pub(crate) use jvm_runtime::{BasicType, MethodKind, Pc};
 use jvm_runtime::{ClassRef, Thread, code, link, meta, throw};
 pub(crate) use objects::{Known, Literal};

@@ -125,9 +125,10 @@ pub(super) unsafe extern "C" fn release_critical(env: Env, _array: JObject, elem
     let release = |thread: &Thread| {
         let pinned = &mut *thread.carrier().pinned_arrays.borrow_mut();
         // Some code passes an address that it has advanced.
-        // SAFETY: a pinned array is valid.
         let holds = |array: &ObjPtr| {
-            (array.address() + 1..=array.address() + unsafe { array.size() }).contains(&elements.addr())
+            // SAFETY: a pinned array is valid.
+            let end = array.address() + unsafe { array.size() };
+            (array.address() + 1..=end).contains(&elements.addr())
         };
         if let Some(index) = pinned.iter().rposition(holds).or(pinned.len().checked_sub(1)) {
             pinned.remove(index);
