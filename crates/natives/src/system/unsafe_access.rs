@@ -221,7 +221,7 @@ pub(crate) fn reallocate(_: &mut Thread, _: Unsafe, address: i64, size: i64) -> 
     // SAFETY: see the module's comment.
     unsafe {
         match address {
-            0 => jvm_sys::allocator::malloc(size as usize) as i64,
+            0 => jvm_sys::allocator::malloc_buffer(size as usize) as i64,
             _ => jvm_sys::allocator::realloc(address as *mut _, size as usize) as i64,
         }
     }

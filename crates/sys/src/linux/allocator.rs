@@ -12,6 +12,15 @@ pub use libc::{free, malloc, realloc};
 /// Each is zero, or the address of a page that is a mapping of its own.
 static RESERVE: [AtomicUsize; 16] = [const { AtomicUsize::new(0) }; 16];
 
+/// `malloc` for a program's buffer. A large one starts at a page: its first bytes are used most, and a vector that straddles
+/// two pages takes many times as long to store.
+pub fn malloc_buffer(size: usize) -> *mut u8 {
+    const FEWEST_PAGES: usize = 4;
+    let page = crate::page_size();
+    // SAFETY: neither has preconditions, as a page's size is a power of two.
+    unsafe { if size >= FEWEST_PAGES * page { libc::memalign(page, size) } else { malloc(size) } }.cast()
+}
+
 /// The system's allocator, which tries again for as long as there is a reserve.
 pub struct Allocator;
 
