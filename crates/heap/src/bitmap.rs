@@ -137,18 +137,22 @@ impl Bitmap {
         }
     }
 
+    /// The addresses of the words for the blocks of `range`.
+    pub(crate) fn words(&self, range: &Range<usize>) -> Range<usize> {
+        let Range { start, end } = blocks(range);
+        self.words.wrapping_add(start) as usize..self.words.wrapping_add(end) as usize
+    }
+
     /// Clears the bits of the blocks of `range`.
     pub(crate) unsafe fn clear_marks(&self, range: &Range<usize>) {
-        let Range { start, end } = blocks(range);
         // SAFETY: blocks of the heap have words.
-        unsafe { memory::clear(self.words.wrapping_add(start) as usize..self.words.wrapping_add(end) as usize) };
+        unsafe { memory::clear(self.words(range)) };
     }
 
     /// Clears the bits of the blocks of `range`, and gives their memory back.
     pub(crate) unsafe fn release_marks(&self, range: &Range<usize>) {
-        let Range { start, end } = blocks(range);
         // SAFETY: blocks of the heap have words.
-        unsafe { memory::release(self.words.wrapping_add(start) as usize..self.words.wrapping_add(end) as usize) };
+        unsafe { memory::release(self.words(range)) };
     }
 
     pub(crate) unsafe fn clear_plan(&self, range: &Range<usize>) {

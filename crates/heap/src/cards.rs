@@ -17,7 +17,7 @@ const STRETCH_SHIFT: u32 = 18;
 const CLEAN: u8 = 0;
 
 /// The cards that overlap `range`.
-fn cards(range: &Range<usize>) -> Range<usize> {
+pub(crate) fn cards(range: &Range<usize>) -> Range<usize> {
     card(range.start)..card(range.end + CARD_SIZE - 1)
 }
 
@@ -93,14 +93,13 @@ pub(crate) unsafe fn clean(range: Range<usize>) {
 /// and `rest` must start on a card.
 #[inline]
 pub(crate) unsafe fn take_dirty_run(rest: &mut Range<usize>) -> Option<Range<usize>> {
-    const STRIDE: usize = 64;
     if rest.start >= rest.end {
         return None;
     }
     let all = cards(rest);
     // SAFETY: heap addresses have cards, and no other worker uses these.
     let table = unsafe { std::slice::from_raw_parts_mut(all.start as *mut u8, all.len()) };
-    let first = find_dirty::<STRIDE>(table)?;
+    let first = memchr::memchr(CARD_DIRTY, table)?;
     let count = table[first..].iter().take_while(|&&card| card != CLEAN).count();
     let run = rest.start + first * CARD_SIZE..rest.end.min(rest.start + (first + count) * CARD_SIZE);
     table[first..first + count].fill(CLEAN);
@@ -114,15 +113,6 @@ pub(crate) fn prefetch_card(card: usize) {
     for line in 0..CARD_SIZE / LINE_SIZE {
         jvm_sys::processor::prefetch(card + line * LINE_SIZE);
     }
-}
-
-/// The index of the first dirty card. Clean stretches are skipped `STRIDE` cards at a time.
-#[inline]
-fn find_dirty<const STRIDE: usize>(table: &[u8]) -> Option<usize> {
-    let words = |cards: &[u8; STRIDE]| cards.as_chunks().0.iter().fold(0, |all, &word| all | u64::from_le_bytes(word));
-    let mut index = table.as_chunks::<STRIDE>().0.iter().take_while(|cards| words(cards) == 0).count() * STRIDE;
-    index += table[index..].as_chunks().0.iter().take_while(|&&word| u64::from_le_bytes(word) == 0).count() * 8;
-    Some(index + table[index..].iter().position(|&card| card != CLEAN)?)
 }
 
 /// For each card of an old region, the object or gap that covers its first byte.
@@ -188,6 +178,12 @@ impl Starts {
             0 => unsafe { *self.by_stretch.wrapping_add(address >> STRETCH_SHIFT) },
             start => start,
         })
+    }
+
+    /// The addresses of the entries for `range`.
+    pub(crate) fn entries(&self, range: &Range<usize>) -> Range<usize> {
+        self.biased.wrapping_add(range.start >> CARD_SHIFT) as usize
+            ..self.biased.wrapping_add(range.end >> CARD_SHIFT) as usize
     }
 
     /// Prepares for [`Self::covering`].

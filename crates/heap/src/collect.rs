@@ -109,12 +109,14 @@ pub(crate) struct Clock {
     emptied: Instant,
     /// How many young collections are still not to be put off.
     undivided: u32,
+    /// The time of the attempts at this young collection that were put off.
+    put_off: Duration,
 }
 
 impl Clock {
     pub(crate) fn start() -> Self {
         let now = Instant::now();
-        Self { born: now, ended: now, last_pause: Duration::ZERO, emptied: now, undivided: 0 }
+        Self { born: now, ended: now, last_pause: Duration::ZERO, emptied: now, undivided: 0, put_off: Duration::ZERO }
     }
 }
 
@@ -326,6 +328,7 @@ impl Stop<'_> {
         let Some(outcome) = (unsafe { young::collect(self.heap, state, self.world, plan) }) else {
             let step = (state.policy.eden_size / 16).max(self.heap.geometry.region_size);
             state.young.extension = eden_used.saturating_sub(state.policy.eden_size) + step;
+            state.clock.put_off += started.elapsed();
             return false;
         };
         let timing = Timing { pause: started.elapsed(), interval: started - state.clock.emptied };
@@ -345,6 +348,8 @@ impl Stop<'_> {
                 timing.interval + timing.pause,
             );
         }
+        // The attempts that were put off have done a part of its work.
+        let timing = Timing { pause: timing.pause + std::mem::take(&mut state.clock.put_off), ..timing };
         if plan.evacuated.is_empty() && !plan.in_place {
             state.staffing.after_young(timing.pause, plan.workers, speedup);
             let earlier_survivors = if plan.tenuring_age == 0 { 0 } else { earlier_survivors };

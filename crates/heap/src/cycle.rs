@@ -72,8 +72,8 @@ pub(crate) struct Cycle {
 pub enum Progress {
     /// It has done a slice, and there may be more.
     Worked,
-    /// The heap is growing into these addresses. Their first touch is slow, and should not fall into a pause. The caller may
-    /// populate them at any time.
+    /// The heap is growing into these addresses. Their first touch is slow, and should not fall into a pause. The caller
+    /// passes them to [`Heap::touch`].
     Touch(Range<usize>),
     /// Other threads have all the work that there is just now.
     Waiting,

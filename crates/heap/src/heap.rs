@@ -1,13 +1,15 @@
 //! The heap and its state.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use jvm_sys::{HUGE_PAGE, memory};
 use parking_lot::Mutex;
 
 use crate::bitmap::Bitmap;
 use crate::candidates::Candidates;
-use crate::cards::Starts;
+use crate::cards::{self, Starts};
 use crate::collect::Clock;
 use crate::cycle::Cycle;
 use crate::geometry::Geometry;
@@ -22,7 +24,10 @@ use crate::regions::{Kind, Regions};
 use crate::stats::Counters;
 use crate::walk::walk;
 use crate::young::Young;
-use crate::{ObjPtr, ReserveError, Slots};
+use crate::{MB, ObjPtr, ReserveError, Slots};
+
+/// The tables of the regions beyond this have huge pages.
+const SMALL_PAGED_TABLES: usize = 256 * MB;
 
 /// The sizes and modes of a heap.
 #[derive(Clone, Debug)]
@@ -124,7 +129,7 @@ impl Heap {
             counters: Counters::default(),
             clock: Clock::start(),
         };
-        Ok(Heap {
+        let heap = Heap {
             starts: Starts::new(&geometry.regions)?,
             bitmap: Bitmap::new(&geometry.whole)?,
             marking: Marking::new(&geometry.whole)?,
@@ -134,7 +139,25 @@ impl Heap {
             slots: Slots::default(),
             candidates: Mutex::default(),
             wants_help: AtomicBool::new(false),
-        })
+        };
+        // They are read at random.
+        let regions = &heap.geometry.regions;
+        for table in heap.tables(&(regions.end.min(regions.start + SMALL_PAGED_TABLES)..regions.end)) {
+            memory::prefer_huge_pages(table.start.next_multiple_of(HUGE_PAGE)..table.end);
+        }
+        Ok(heap)
+    }
+
+    /// Faults in the pages of a [`Progress::Touch`](crate::Progress::Touch), and those of their tables. It may run during a pause.
+    pub fn touch(&self, regions: Range<usize>) {
+        for range in self.tables(&regions).into_iter().chain([regions]) {
+            memory::populate(range);
+        }
+    }
+
+    /// Where these regions have their cards, starts and marks.
+    fn tables(&self, regions: &Range<usize>) -> [Range<usize>; 3] {
+        [cards::cards(regions), self.starts.entries(regions), self.bitmap.words(regions)]
     }
 
     /// Whether `address` lies in the heap's reservation.

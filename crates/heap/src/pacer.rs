@@ -40,8 +40,8 @@ pub(crate) struct Pacer {
     /// Bytes that have become old in a second lately, and with the last young collection.
     promotion_rate: f64,
     pub(crate) last_promoted: usize,
-    /// The most bytes of regions that a recent young collection has taken for old space.
-    recent_growth: usize,
+    /// The most that a recent young collection has promoted.
+    recent_peak: usize,
     /// The part of them that needed new regions, since the last marking.
     growth_share: f64,
     /// The bytes of holes that were left when most of them last did.
@@ -64,7 +64,7 @@ impl Pacer {
             speed: FIRST_SPEED,
             promotion_rate: 0.0,
             last_promoted: 0,
-            recent_growth: 0,
+            recent_peak: 0,
             growth_share: 0.0,
             useless_holes: 0,
             used_at_start: 0,
@@ -74,7 +74,7 @@ impl Pacer {
 
     /// In `interval`, old space has taken `promoted` bytes and `grown` bytes of regions, and `holes` are left.
     pub(crate) fn note_promotion(&mut self, promoted: usize, grown: usize, holes: usize, interval: Duration) {
-        self.recent_growth = grown.max(self.recent_growth / 2);
+        self.recent_peak = promoted.max(self.recent_peak / 4 * 3);
         let rate = promoted as f64 / interval.as_secs_f64().max(1e-4);
         self.promotion_rate += (rate - self.promotion_rate) / if rate > self.promotion_rate { 2.0 } else { 8.0 };
         self.last_promoted = promoted;
@@ -86,9 +86,9 @@ impl Pacer {
         }
     }
 
-    /// The bytes of regions that the next two young collections may take.
+    /// The bytes of regions that the next two young collections may take, as the holes may run out at any time.
     pub(crate) fn expected_growth(&self) -> usize {
-        2 * self.recent_growth.min(LEAST_HEADROOM)
+        2 * self.recent_peak.min(LEAST_HEADROOM)
     }
 
     /// The regions that are kept for eden and for its copies.

@@ -24,6 +24,8 @@ const STRIPE_SIZE: usize = 4 * MB;
 const PREFETCH_DISTANCE: usize = 8;
 /// How many groups of slots a worker takes at a time in the second step.
 const BATCH: usize = 256;
+/// One card in so many is watched, to tell whether the same ones are dirty again.
+const SAMPLE_SPACING: usize = 251;
 /// Passing over a clean stripe costs about as much as reading this many cards.
 const COST_OF_A_STRIPE: usize = 4;
 
@@ -54,6 +56,8 @@ struct Findings {
     batches: Vec<Vec<SlotGroup>>,
     stripes: usize,
     cards: usize,
+    /// A few of the cards.
+    sample: Vec<usize>,
     /// The cards that had a slot to find, roughly.
     fruitful: usize,
 }
@@ -152,10 +156,16 @@ impl<'a> DirtyCards<'a> {
         self.findings.lock().batches.pop()
     }
 
-    /// The part of the time that reading took which found nothing.
-    pub(super) fn time_in_vain(&self, time: Duration) -> Duration {
+    /// The part of the time that reading took which a smaller eden would not save: passing over clean cards, and reading in vain
+    /// the `recurring` part of the dirty ones.
+    pub(super) fn fixed_part(&self, time: Duration, recurring: f64) -> Duration {
         let Findings { stripes, cards, fruitful, .. } = *self.findings.lock();
-        time.mul_f64(1.0 - fruitful.min(cards) as f64 / (cards + stripes * COST_OF_A_STRIPE) as f64)
+        let fixed = cards.saturating_sub(fruitful) as f64 * recurring + (stripes * COST_OF_A_STRIPE) as f64;
+        time.mul_f64(fixed / (cards + stripes * COST_OF_A_STRIPE) as f64)
+    }
+
+    pub(super) fn take_sample(&self) -> Vec<usize> {
+        std::mem::take(&mut self.findings.lock().sample)
     }
 
     /// Dirties again the cards of the slots that were found, and returns how many stripes were read.
@@ -210,6 +220,9 @@ impl<'a> Reader<'a> {
             }
             self.findings.cards += run.len() / CARD_SIZE;
             for card in run.clone().step_by(CARD_SIZE) {
+                if (card / CARD_SIZE).is_multiple_of(SAMPLE_SPACING) {
+                    self.findings.sample.push(card);
+                }
                 // SAFETY: the card is in an old region.
                 if let Some(lines) = unsafe { suspect_lines(heap.geometry.kinds, card) } {
                     heap.starts.prefetch(card);
@@ -298,6 +311,7 @@ impl<'a> Reader<'a> {
         }
         let (all, own) = (&mut *all.lock(), self.findings);
         all.batches.extend(own.batches.into_iter().chain((!self.found.is_empty()).then_some(self.found)));
+        all.sample.extend(own.sample);
         all.stripes += own.stripes;
         all.cards += own.cards;
         all.fruitful += own.fruitful;

@@ -48,6 +48,8 @@ pub(crate) struct Young {
     pub(crate) extension: usize,
     /// How many stripes of cards the attempts that were put off have read.
     stripes_read: usize,
+    /// A few of the cards that the last collection read.
+    sample: Vec<usize>,
 }
 
 /// How to collect.
@@ -118,8 +120,11 @@ pub(crate) unsafe fn collect(heap: &Heap, state: &mut State, world: &mut dyn Wor
     }
 
     let State { regions, young, old, pinned, .. } = state;
+    // SAFETY: the cards are in the heap.
+    let recurring = young.sample.iter().filter(|&&card| unsafe { cards::is_dirty(card) }).count();
     let shared = Shared {
         heap,
+        recurring: recurring as f64 / young.sample.len().max(1) as f64,
         large: &young.large,
         // SAFETY: the contract of `collect`.
         cards: unsafe { DirtyCards::new(heap, pinned, regions.extent(), young.stripes_read, plan) },
@@ -143,8 +148,8 @@ pub(crate) unsafe fn collect(heap: &Heap, state: &mut State, world: &mut dyn Wor
         return None;
     };
 
-    let survivors = shared.supply.into_inner().survivors;
-    let emptied = std::mem::replace(young, Young { regions: survivors, ..Young::default() });
+    let (sample, survivors) = (shared.cards.take_sample(), shared.supply.into_inner().survivors);
+    let emptied = std::mem::replace(young, Young { regions: survivors, sample, ..Young::default() });
     young.survivor_used = outcome.ages.iter().sum();
     old.used += outcome.promoted.iter().sum::<usize>();
     // SAFETY: nothing refers to an evacuated region any more, but to the large objects that have been kept.

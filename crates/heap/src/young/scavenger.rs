@@ -44,6 +44,8 @@ pub(super) struct Shared<'a> {
     pub(super) supply: Mutex<Supply<'a>>,
     pub(super) crew: Crew<usize>,
     pub(super) tenuring_age: u32,
+    /// The part of the cards that the last collection read which are dirty again.
+    pub(super) recurring: f64,
     /// Empty lists, under this collection's rules.
     pub(super) discovered: Discovered,
 }
@@ -167,7 +169,7 @@ impl<'a, 'b, const SHARED: bool> Scavenger<'a, 'b, SHARED> {
                 if has_read {
                     let reading = started.elapsed();
                     lead.scan_roots(world);
-                    let fixed = started.elapsed() - reading + shared.cards.time_in_vain(reading);
+                    let fixed = started.elapsed() - reading + shared.cards.fixed_part(reading, shared.recurring);
                     lead.harvest.outcome = Outcome { fixed, reading, ..std::mem::take(&mut lead.harvest.outcome) };
                 }
                 lead.take_part(has_read);

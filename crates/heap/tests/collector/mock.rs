@@ -233,7 +233,7 @@ impl Vm {
         match progress {
             Progress::WantsPause(_) => _ = self.collect_young(),
             Progress::Waiting => std::thread::yield_now(),
-            Progress::Touch(ref range) => jvm_sys::memory::populate(range.clone()),
+            Progress::Touch(ref range) => self.heap.touch(range.clone()),
             Progress::Worked | Progress::Idle => {}
         }
         progress != Progress::Idle

@@ -63,7 +63,7 @@ pub(super) fn work_while(thread: &mut Thread, condition: impl Fn() -> bool) {
         // SAFETY: the thread is running.
         match unsafe { vm().heap.work(&LoadedClasses) } {
             Progress::Worked => {}
-            Progress::Touch(range) => thread.aside(|| jvm_sys::memory::populate(range)),
+            Progress::Touch(range) => thread.aside(|| vm().heap.touch(range)),
             Progress::Waiting => thread.aside(|| std::thread::sleep(NAP)),
             Progress::WantsPause(delay) if !delay.is_zero() => thread.aside(|| std::thread::sleep(delay)),
             Progress::WantsPause(_) => thread.stop_the_world(|_, threads| {
