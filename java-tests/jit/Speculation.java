@@ -159,12 +159,27 @@ public class Speculation {
         return OPERANDS[OPERANDS[path][0] % OPERANDS.length][1];
     }
 
+    static final long[] BIASES = {0, Long.MAX_VALUE - 20};
+
+    /** Both sides of the first comparison have the bias, and the second sum looks as if it could not be negative. */
+    static Object wrappingSums(int path) {
+        long bias = BIASES[path], sum = 0, positive = bias & Long.MAX_VALUE;
+        for (int i = 0; i < 40; i++) {
+            sum += i + bias + 2 < i + bias ? 1000 : 1;
+        }
+        for (int i = 0; i < 40; i++) {
+            sum += positive + i < 0 ? 1_000_000 : 1;
+        }
+        return sum;
+    }
+
     public static void main(String[] args) {
         train("operands in callers", Speculation::operandsInCallers, 1);
         train("temporaries", Speculation::temporaries, 1);
         train("exception in locked frames", Speculation::middle, 4);
         train("new subclass", Speculation::hierarchy, 2);
         train("cold case", Speculation::coldCase, 2);
+        train("wrapping sums", Speculation::wrappingSums, 2);
         train("remainders", Speculation::remainders, 4);
         train("wrapped index", Speculation::wrappedIndex, 1);
     }

@@ -91,7 +91,15 @@ fn demands_of(
             let computed = [(a, x), (b, y)]
                 .into_iter()
                 .filter(|&(value, _)| entry.variant.contains(&value) && value != counted.counter);
-            difference.widened.extend(computed.filter(|_| left.ty == Ty::Int).map(|side| side.1));
+            for (_, side) in computed {
+                let has_term = |&(term, _): &(Value, i64)| difference.terms.iter().any(|other| other.0 == term);
+                if left.ty == Ty::Int {
+                    difference.widened.push(side);
+                } else if !side.terms.iter().all(has_term) || side.scale != 0 && difference.scale == 0 {
+                    // What cancels out may be so large that the side wraps. Checking any demand on it bounds that.
+                    demands.push(Demand::NotNegative(side.plus(Linear::constant(4 * MAX_MAGNITUDE))));
+                }
+            }
             difference
         }
         _ => return None,
@@ -156,7 +164,9 @@ impl Failures<'_> {
 
     fn if_negative(&mut self, graph: &mut Graph, linear: Linear) {
         let least = linear.at(&self.ends[usize::from((linear.scale < 0) == self.ascending)]);
-        if least.range(graph).0 >= 0 {
+        let (low, high) = least.range(graph);
+        // A larger one may wrap.
+        if low >= 0 && high <= (i64::MAX / 2).into() {
             return;
         }
         let value = self.evaluate(graph, &least);
