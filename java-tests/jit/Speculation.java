@@ -179,7 +179,7 @@ public class Speculation {
         train("exception in locked frames", Speculation::middle, 4);
         train("new subclass", Speculation::hierarchy, 2);
         train("cold case", Speculation::coldCase, 2);
-        train("wrapping sums", Speculation::wrappingSums, 2);
+        train("wrapping sums", Speculation::wrappingSums, 1);
         train("remainders", Speculation::remainders, 4);
         train("wrapped index", Speculation::wrappedIndex, 1);
     }
