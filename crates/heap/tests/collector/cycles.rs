@@ -269,8 +269,12 @@ fn a_pinned_array_stays_while_its_neighbours_are_evacuated_and_compacted() {
     vm.roots.pinned = vec![array(&vm, 0), array(&vm, count / 2)];
     let (pinned, other) = (vm.roots.pinned.clone(), array(&vm, count / 4));
     keep_every(&vm, count, 4);
-    vm.run_cycle(Scope::Cycle);
-    assert_ne!(array(&vm, count / 4), other);
+    // Every other cycle evacuates all.
+    let has_moved = (0..2).any(|_| {
+        vm.run_cycle(Scope::Cycle);
+        array(&vm, count / 4) != other
+    });
+    assert!(has_moved);
     vm.collect_full();
     assert!(pinned == [array(&vm, 0), array(&vm, count / 2)] && holds_every(&vm, count, 4));
 }

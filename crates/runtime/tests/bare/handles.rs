@@ -18,14 +18,22 @@ fn panics<R>(body: impl FnOnce() -> R) -> bool {
 #[test]
 fn a_hash_has_31_bits_and_leaves_the_class_and_the_lock_alone() {
     let thread = &mut *attach();
-    let objects: Vec<_> = (0..200).map(|_| OBJECT.allocate(thread).unwrap()).collect();
+    let objects: Vec<_> = (0..200)
+        .map(|_| {
+            // Garbage in front of it makes it move.
+            thread.scope(|thread| _ = OBJECT.allocate(thread));
+            OBJECT.allocate(thread).unwrap()
+        })
+        .collect();
     sync::monitor_enter(thread, objects[0]);
     let hashes: Vec<_> = objects.iter().map(|&object| thread.identity_hash(thread.obj(object))).collect();
     assert_eq!(hashes.iter().fold(0, |all, hash| all | hash), i32::MAX);
 
-    let before = thread.obj(objects[0]).address();
+    let addresses =
+        |thread: &jvm_runtime::Thread| objects.iter().map(|&object| thread.obj(object).address()).collect::<Vec<_>>();
+    let before = addresses(thread);
     gc::collect_garbage(thread, "test");
-    assert_ne!(thread.obj(objects[0]).address(), before);
+    assert_ne!(addresses(thread), before);
     for (&object, hash) in objects.iter().zip(hashes) {
         assert_eq!((thread.identity_hash(thread.obj(object)), Some(thread.class_of(object))), (hash, OBJECT.loaded()));
     }

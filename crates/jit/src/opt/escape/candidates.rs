@@ -101,6 +101,8 @@ impl Candidate {
         let overlaps = |other: &Field| other.key == field.key || other.ty.is_vector() || field.ty.is_vector();
         match self.fields.iter().find(|other| overlaps(other)) {
             Some(other) => *other == field,
+            // It is read as another class, on a path that a test of its class will rule out.
+            None if self.is_box() => false,
             None => {
                 self.fields.push(field);
                 true
