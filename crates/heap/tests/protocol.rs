@@ -332,7 +332,6 @@ fn nor_with_a_weak_reference() {
 }
 
 #[test]
-#[ignore = "searches 18 million states"]
 fn nor_with_all_three() {
     assert_eq!(search(&[Kind::Root, Kind::WeakReference, Kind::Object, Kind::Object], None), Ok(()));
 }
