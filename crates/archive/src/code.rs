@@ -228,6 +228,7 @@ impl Cache {
             assumptions,
             inlined,
             can_be_invalidated,
+            debugging: _,
         } = compilation;
         let assumed = assumptions.iter().filter_map(|assumption| match *assumption {
             Assumption::Leaf(class) => Some(Assumed::Leaf(class)),
@@ -368,6 +369,7 @@ fn finish(
         assumptions,
         inlined,
         can_be_invalidated,
+        debugging: None,
     };
     // SAFETY: this build compiled the code, the store is the user's own and checksummed, and the code's facts hold.
     let installed = unsafe { Unplaced { bytes, relocations: &relocations }.install(thread, compilation) };

@@ -48,11 +48,14 @@ pub enum Setting {
     WideVectors,
     /// They have 512.
     WidestVectors,
+    /// An agent follows virtual threads.
+    MountReports,
 }
 
 impl Setting {
     pub fn is_on(self) -> bool {
         match self {
+            Setting::MountReports => jvm_runtime::base::interests::reports_mounts(),
             Setting::Finalization => !vm().options.no_finalization,
             Setting::Modules => vm().options.release.has_modules,
             Setting::Rounding => processor::has_rounding(),
@@ -87,7 +90,7 @@ wire_enum!(Fact {
     4 Object(origin, object), 5 Primitive(object, offset, type_, bits), 6 Length(object, length),
     7 Target { object, is_handle, method }, 8 Setting(setting, is_on)
 });
-wire_enum!(Setting { 0 Finalization, 1 Modules, 2 Rounding, 3 FusedMultiplyAdd, 4 WideVectors, 5 WidestVectors });
+wire_enum!(Setting { 0 Finalization, 1 Modules, 2 Rounding, 3 FusedMultiplyAdd, 4 WideVectors, 5 WidestVectors, 6 MountReports });
 wire_enum!(Call { 0 Constant(from, kind, index), 1 Dynamic(method, pc) });
 wire_enum!(Origin { 0 Mirror(class), 1 Constant(from, index), 2 Appendix(call), 3 Inside(object, offset), 4 Boxes(class) });
 wire_enum!(FieldAccess { 0 GetField, 1 PutField, 2 GetStatic, 3 PutStatic });

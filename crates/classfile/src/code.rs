@@ -95,4 +95,9 @@ impl<'a> Code<'a> {
     pub fn local_variables(&self) -> impl Iterator<Item = LocalVariable> + use<'a> {
         self.attributes().tables(b"LocalVariableTable")
     }
+
+    /// The entries of every `LocalVariableTypeTable` (JVMS §4.7.14).
+    pub fn local_variable_types(&self) -> impl Iterator<Item = LocalVariable> + use<'a> {
+        self.attributes().tables(b"LocalVariableTypeTable")
+    }
 }

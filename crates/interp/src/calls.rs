@@ -2,10 +2,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use jvm_runtime::base::interests::{self, EXCEPTIONS, TRACING};
 use jvm_runtime::call::CALLS_BETWEEN_REPORTS;
 use jvm_runtime::thread::Frame;
 use jvm_runtime::throw::VERIFY_ERROR;
-use jvm_runtime::{MethodKind, MethodRef, Mode, Obj, Result, Thread, call, emit, sync, throw, vm};
+use jvm_runtime::{MethodKind, MethodRef, Mode, Obj, Result, Thread, call, debug, emit, sync, throw, vm};
 
 use crate::translation::{InterpretedFrame, Style, Translation};
 
@@ -21,16 +22,25 @@ pub(crate) enum Entered {
 /// # Safety
 /// `registers` is where the registers of the frame after the top one go, and holds the method's arguments.
 #[inline]
-pub(crate) unsafe fn enter(thread: &mut Thread, mut method: MethodRef, registers: *mut u64) -> Result<Entered> {
+pub(crate) unsafe fn enter<const DEBUG: bool>(
+    thread: &mut Thread,
+    mut method: MethodRef,
+    registers: *mut u64,
+) -> Result<Entered> {
     // SAFETY: the caller's promise, which also covers the method that a linker finds.
     unsafe {
         loop {
             method = method.current();
             match method.kind() {
                 MethodKind::Linker(linker) => method = call::linker_target(thread, method, linker, registers)?,
-                MethodKind::Bytecode if method.compiled_entry().is_none() => {
-                    let frame = push(thread, method, registers)?;
-                    if method.compiled_entry().is_none() {
+                MethodKind::Native if DEBUG && interests::any(TRACING | EXCEPTIONS) => {
+                    return call::call_native_with(thread, method, registers, debug::around_native)
+                        .map(Entered::Returned);
+                }
+                MethodKind::Bytecode if method.compiled_entry().is_none() || DEBUG && thread.is_traced() => {
+                    let frame = push::<DEBUG>(thread, method, registers)?;
+                    // A debugger may have stopped the thread in that frame.
+                    if method.compiled_entry().is_none() || DEBUG && thread.interests() != 0 {
                         return Ok(Entered::Frame(frame));
                     }
                     thread.set_top_frame(frame.caller());
@@ -46,7 +56,11 @@ pub(crate) unsafe fn enter(thread: &mut Thread, mut method: MethodRef, registers
 /// # Safety
 /// As for [`enter`].
 #[inline]
-unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> Result<InterpretedFrame> {
+unsafe fn push<const DEBUG: bool>(
+    thread: &mut Thread,
+    method: MethodRef,
+    registers: *mut u64,
+) -> Result<InterpretedFrame> {
     if !thread.has_room_for(Frame::of_words(registers)) {
         return Err(throw::stack_overflow(thread));
     }
@@ -60,9 +74,9 @@ unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> R
             if let Some(loader) = unsafe { Obj::from_word(*registers) } {
                 emit!(LoaderClosing { thread, object: loader });
             }
-            translated(thread, method, false)?
+            translated(thread, method, Style::for_calls(DEBUG), false)?
         }
-        None => translated(thread, method, !compiles_first)?,
+        None => translated(thread, method, Style::for_calls(DEBUG), !compiles_first)?,
     };
     // SAFETY: any one frame fits above the limit.
     let frame = unsafe {
@@ -94,8 +108,8 @@ fn closes_loader(method: MethodRef) -> bool {
 }
 
 #[cold]
-fn translated<'a>(thread: &mut Thread, method: MethodRef, make_quick: bool) -> Result<&'a Translation> {
-    let translation = Translation::of(method, Style::Folded)
+fn translated<'a>(thread: &mut Thread, method: MethodRef, style: Style, make_quick: bool) -> Result<&'a Translation> {
+    let translation = Translation::of(method, style)
         .map_err(|problem| throw::new(thread, &VERIFY_ERROR, &format!("{problem} in {}", method.external_name())))?;
     if make_quick {
         translation.make_quick(method);

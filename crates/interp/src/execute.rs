@@ -10,15 +10,19 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use jvm_heap::layout::{ELEMENTS_OFFSET, LENGTH_OFFSET};
 use jvm_heap::{ObjPtr, access};
+use jvm_runtime::base::interests;
 use jvm_runtime::call::{BACK_EDGES_BETWEEN_REPORTS, CALLS_BETWEEN_REPORTS};
 use jvm_runtime::link::Linked;
 use jvm_runtime::meta::{Site, Trap};
 use jvm_runtime::thread::Frame;
-use jvm_runtime::{BasicType, ClassRef, FieldRef, MethodRef, Obj, Result, Thread, Thrown, call, memory, sync, throw};
+use jvm_runtime::{
+    BasicType, ClassRef, FieldRef, MethodRef, Obj, Result, Thread, Thrown, call, debug, memory, sync, throw,
+};
 
 use crate::calls::{self, Entered};
 use crate::link::{self, Outcome};
 use crate::op::{self, Op, Opcode, TYPES};
+use crate::probes::{self, Next};
 use crate::translation::{InterpretedFrame, SwitchTable, Translation};
 use crate::{locking, transfer, unwind};
 
@@ -27,20 +31,24 @@ use crate::{locking, transfer, unwind};
 /// # Safety
 /// `top` is the thread's top frame, and those from there down to `base` are interpreted.
 #[inline]
-pub(crate) unsafe fn run(thread: &mut Thread, base: InterpretedFrame, top: InterpretedFrame) -> Result<u64> {
+pub(crate) unsafe fn run<const DEBUG: bool>(
+    thread: &mut Thread,
+    base: InterpretedFrame,
+    top: InterpretedFrame,
+) -> Result<u64> {
     // SAFETY: the caller's promise. Code is translated with sites exactly when there is a compiler.
     unsafe {
         if call::compiler().is_some() {
-            dispatch::<true>(thread, base, top)
+            dispatch::<true, DEBUG>(thread, base, top)
         } else {
-            dispatch::<false>(thread, base, top)
+            dispatch::<false, DEBUG>(thread, base, top)
         }
     }
 }
 
 #[inline(never)]
 #[rustfmt::skip]
-unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFrame, top: InterpretedFrame) -> Result<u64> {
+unsafe fn dispatch<const PROFILE: bool, const DEBUG: bool>(thread: &mut Thread, base: InterpretedFrame, top: InterpretedFrame) -> Result<u64> {
     let (mut ip, mut registers) = (top.ip(), top.registers());
     // SAFETY: translation keeps register numbers inside the frame and jumps inside the code, and linking stores addresses
     // that live as long as the code. Verified code gives each instruction operands of the right types.
@@ -196,7 +204,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                             (ip, registers) = (translation.ops.as_ptr(), arguments);
                             continue 'dispatch;
                         }
-                        match enter(thread, callee, arguments) {
+                        match enter::<DEBUG>(thread, callee, arguments) {
                             Ok(Entered::Frame(frame)) => switch_to!(frame),
                             Ok(Entered::Returned(result)) => {
                                 word!(a) = result;
@@ -463,6 +471,20 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                         call!(adapter, |end: *mut u64| *end = appendix.and_then(|slot| slot.get()).map_or(0, ObjPtr::address) as u64)
                     }
 
+                    Probe if !DEBUG => std::hint::unreachable_unchecked(),
+                    Probe => {
+                        if op.x() == 0 && !interests::any(op.a) { next!() }
+                        match attempt!(probes::probe(thread, frame!())) {
+                            Next::Go => next!(),
+                            Next::Jumped => switch_to!(frame!()),
+                            Next::Return(result) => {
+                                let caller = frame!().caller();
+                                thread.set_top_frame(caller);
+                                return_to!(caller, frame!() == base, result)
+                            }
+                        }
+                    }
+
                     // JVMS §6.5: testing null resolves nothing.
                     opcode @ (LinkCheckCast | LinkInstanceOf) => {
                         if word!(b) != 0 {
@@ -490,7 +512,7 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
                     },
                 }
             };
-            switch_to!(unwind::find_handler(thread, base, frame!())?)
+            switch_to!(unwind::find_handler::<DEBUG>(thread, base, frame!())?)
         }
     }
 }
@@ -498,9 +520,9 @@ unsafe fn dispatch<const PROFILE: bool>(thread: &mut Thread, base: InterpretedFr
 // The rest is kept out of line, so that the loop's state stays in machine registers.
 
 #[inline(never)]
-unsafe fn enter(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> Result<Entered> {
+unsafe fn enter<const DEBUG: bool>(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> Result<Entered> {
     // SAFETY: the loop has put the arguments in place.
-    unsafe { calls::enter(thread, method, registers) }
+    unsafe { calls::enter::<DEBUG>(thread, method, registers) }
 }
 
 #[inline(never)]
@@ -514,7 +536,12 @@ unsafe fn copy_further_arguments(call: *const Op, from: *const u64, to: *mut u64
 #[cold]
 #[inline(never)]
 fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode) -> Result<Outcome> {
-    thread.scope(|thread| link::link(thread, frame, opcode))
+    use Opcode::*;
+    let link = |thread: &mut Thread| thread.scope(|thread| link::link(thread, frame, opcode));
+    // As on HotSpot, a debugger steps into the loading of a class, but not into the resolution of a member.
+    let names_class =
+        matches!(opcode, LinkConstant | LinkNew | LinkNewArray | LinkNewMultiArray | LinkCheckCast | LinkInstanceOf);
+    if interests::is_debuggable() && !names_class { debug::hiding_steps(thread, link) } else { link(thread) }
 }
 
 #[cold]

@@ -10,7 +10,9 @@ mod link;
 mod locking;
 mod maps;
 mod op;
+mod probes;
 mod saved;
+mod selection;
 mod transfer;
 mod translate;
 mod translation;
@@ -21,20 +23,30 @@ use jvm_runtime::thread::{Frame, FrameKind, FrameState, Locals};
 use jvm_runtime::{Bci, MethodRef, Result, Thread, throw};
 
 use crate::calls::Entered;
-use crate::translation::InterpretedFrame;
+use crate::translation::{InterpretedFrame, Style};
 
-pub struct Interpreter;
+/// The one with `DEBUG` is for a debuggable VM. It is a type of its own so that the other does no work for debuggers.
+pub struct Interpreter<const DEBUG: bool = false>;
 
-impl jvm_runtime::thread::Interpreter for Interpreter {
+/// Call it once it is settled whether the VM is debuggable.
+pub fn for_this_vm() -> Box<dyn jvm_runtime::thread::Interpreter> {
+    if jvm_runtime::base::interests::is_debuggable() {
+        Box::new(Interpreter::<true>)
+    } else {
+        Box::new(Interpreter::<false>)
+    }
+}
+
+impl<const DEBUG: bool> jvm_runtime::thread::Interpreter for Interpreter<DEBUG> {
     unsafe fn run(&self, thread: &mut Thread, method: MethodRef, arguments: *const u64) -> Result<u64> {
         throw::check_stack(thread)?;
         // SAFETY: the stack's slack has room for the arguments, and the caller vouches for them.
         unsafe {
             let registers = Frame::words(Frame::next(thread.top_frame()));
             (0..method.argument_count()).for_each(|index| *registers.add(index) = *arguments.add(index));
-            match calls::enter(thread, method, registers)? {
+            match calls::enter::<DEBUG>(thread, method, registers)? {
                 Entered::Returned(result) => Ok(result),
-                Entered::Frame(frame) => execute::run(thread, frame, frame),
+                Entered::Frame(frame) => execute::run::<DEBUG>(thread, frame, frame),
             }
         }
     }
@@ -42,10 +54,10 @@ impl jvm_runtime::thread::Interpreter for Interpreter {
     unsafe fn resume(&self, thread: &mut Thread, frames: Vec<FrameState>) -> Result<u64> {
         // SAFETY: the caller vouches for the states.
         unsafe {
-            let (base, top) = transfer::rebuild(thread, &frames)?;
+            let (base, top) = transfer::rebuild(thread, &frames, if DEBUG { Style::Probed } else { Style::Plain })?;
             drop(frames);
-            let top = if thread.has_exception() { unwind::find_handler(thread, base, top)? } else { top };
-            execute::run(thread, base, top)
+            let top = if thread.has_exception() { unwind::find_handler::<DEBUG>(thread, base, top)? } else { top };
+            execute::run::<DEBUG>(thread, base, top)
         }
     }
 
@@ -64,9 +76,9 @@ impl jvm_runtime::thread::Interpreter for Interpreter {
                     top.registers().add((*call).a.into()).write(result);
                     top.set_ip(call.add((*call).c.into()));
                 }
-                Some(Err(_)) => top = unwind::find_handler(thread, base, top)?,
+                Some(Err(_)) => top = unwind::find_handler::<DEBUG>(thread, base, top)?,
             }
-            execute::run(thread, base, top)
+            execute::run::<DEBUG>(thread, base, top)
         }
     }
 
@@ -84,5 +96,16 @@ impl jvm_runtime::thread::Interpreter for Interpreter {
     unsafe fn locals(&self, frame: *mut Frame) -> Locals {
         // SAFETY: it is an interpreted frame.
         maps::locals(unsafe { InterpretedFrame::new(frame) })
+    }
+
+    unsafe fn set_local(&self, frame: *mut Frame, index: u16, word: u64) {
+        // SAFETY: by the caller's promise.
+        let frame = unsafe { InterpretedFrame::new(frame) };
+        frame.set(frame.translation().locals[usize::from(index)], word);
+    }
+
+    fn set_breakpoint(&self, method: MethodRef, bci: Bci, is_set: bool) {
+        assert!(DEBUG);
+        probes::set_breakpoint(method, bci, is_set);
     }
 }

@@ -77,7 +77,11 @@ pub(crate) enum Opcode {
     /// `k` is the address of a `Linked`.
     CallLinked,
 
-    // These resolve their constant, and rewrite themselves as one of the above.
+    /// Precedes each instruction of [probed](crate::probes) code. `a` has the interests that it serves, `b` is the register
+/// above the operand stack, and `x` is not zero at a breakpoint.
+Probe,
+
+// These resolve their constant, and rewrite themselves as one of the above.
     LinkConstant, LinkGetField, LinkPutField, LinkGetStatic, LinkPutStatic, LinkNew, LinkNewArray, LinkNewMultiArray,
     LinkCheckCast, LinkInstanceOf, LinkStatic, LinkSpecial, LinkVirtual, LinkInterface, LinkDynamic,
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use jvm_runtime::thread::{Frame, FrameState};
-use jvm_runtime::{Pc, Result, Thread, call, code, throw};
+use jvm_runtime::{Pc, Result, Thread, call, code, debug, throw};
 
 use crate::translation::{InterpretedFrame, NONE, Style, Translation};
 
@@ -20,7 +20,8 @@ thread_local! {
 #[cold]
 pub(crate) unsafe fn replace_frame(thread: &mut Thread, frame: InterpretedFrame, pc: Pc) -> Option<Result<u64>> {
     let (method, translation) = (frame.method(), frame.translation());
-    let compiler = call::compiler()?;
+    let compiler =
+        call::compiler().filter(|_| translation.style != Style::Probed || debug::may_replace_frame(thread, method))?;
     thread.scope(|thread| compiler.loop_repeated(thread, method, pc));
     let entry = code::installed_code(method, Some(pc))?.start();
     let registers = translation.locals.iter().copied().chain([translation.lock.unwrap_or(NONE)]);
@@ -45,9 +46,9 @@ pub(crate) unsafe fn replace_frame(thread: &mut Thread, frame: InterpretedFrame,
 pub(crate) unsafe fn rebuild(
     thread: &mut Thread,
     states: &[FrameState],
+    style: Style,
 ) -> Result<(InterpretedFrame, InterpretedFrame)> {
-    let plain =
-        |state: &FrameState| Translation::of(state.method, Style::Plain).expect("compiled methods can be translated");
+    let plain = |state: &FrameState| Translation::of(state.method, style).expect("compiled methods can be translated");
     let size = |state| size_of::<Frame>() + plain(state).register_count as usize * size_of::<u64>();
     if !thread.can_hold_frames(states.iter().map(size).sum()) {
         return Err(throw::stack_overflow(thread));
@@ -67,7 +68,9 @@ pub(crate) unsafe fn rebuild(
             (translation.stack..).zip(&state.stack).filter(|_| index + 1 < states.len() || !thread.has_exception());
         let lock = translation.lock.map(|register| (register, &state.lock));
         locals.chain(stack).chain(lock).for_each(|(register, &word)| frame.set(register, word));
-        frame.jump_to(translation.starts[state.pc as usize] + u32::from(index + 1 < states.len()));
+        // A caller stops at the second slot of its call.
+        let in_call = if index + 1 < states.len() { 1 + u32::from(style == Style::Probed) } else { 0 };
+        frame.jump_to(translation.starts[state.pc as usize] + in_call);
         frame
     };
     let base = push(0);

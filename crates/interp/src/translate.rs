@@ -13,7 +13,9 @@ use jvm_runtime::{BasicType, MethodRef, Pc, call, meta};
 
 use crate::emit::{Emitter, Place, Result, Value};
 use crate::op::{Op, Opcode, Register};
+use crate::probes;
 use crate::saved::{Address, Addresses};
+use crate::selection::{array_opcodes, with_constant, with_registers};
 use crate::translation::{NONE, Source, Style, SwitchTable, Translation};
 
 const UNPLACED: u32 = u32::MAX;
@@ -150,6 +152,9 @@ impl<'a> Translator<'a> {
         if let Some(lock) = self.lock {
             self.out.emit(Opcode::MonitorEnter, [0, lock, 0], 0);
         }
+        if self.style == Style::Probed {
+            probes::emit_entry(&mut self.out);
+        }
         self.reach(0)?;
         while !self.pending.is_empty() {
             while let Some(Reverse(pc)) = self.pending.pop() {
@@ -190,13 +195,16 @@ impl<'a> Translator<'a> {
         loop {
             let instruction = self.code.instructions[pc as usize];
             self.begin(pc);
+            if self.style == Style::Probed {
+                probes::emit(&mut self.out, instruction);
+            }
             let consumed = self.instruction(pc, instruction)?;
             if !self.code.instructions[(pc + consumed - 1) as usize].falls_through() {
                 return Ok(());
             }
             pc += consumed;
             let next = *self.positions.get(pc as usize).ok_or("Falling off the end of the code")?;
-            if next.is_label || self.style == Style::Plain {
+            if next.is_label || self.style != Style::Folded {
                 self.out.settle(0);
                 self.out.open = None;
             } else if self.out.stack.len() > DEEPEST_LAZY_STACK {
@@ -635,7 +643,7 @@ impl<'a> Translator<'a> {
             stack: out.base,
             lock: self.lock,
             held: self.held,
-            starts: positions.iter().map(|position| position.slot).filter(|_| self.style == Style::Plain).collect(),
+            starts: positions.iter().map(|position| position.slot).filter(|_| self.style != Style::Folded).collect(),
             ops: out.ops.into(),
             sources: out.sources.into(),
             switches,
@@ -644,62 +652,4 @@ impl<'a> Translator<'a> {
         };
         (translation, addresses)
     }
-}
-
-fn array_opcodes(element: BasicType) -> (Opcode, Opcode) {
-    match element {
-        BasicType::Boolean | BasicType::Byte => (Opcode::LoadByte, Opcode::StoreByte),
-        BasicType::Char => (Opcode::LoadChar, Opcode::Store16),
-        BasicType::Short => (Opcode::LoadShort, Opcode::Store16),
-        BasicType::Int | BasicType::Float => (Opcode::Load32, Opcode::Store32),
-        BasicType::Long | BasicType::Double => (Opcode::Load64, Opcode::Store64),
-        BasicType::Reference | BasicType::Void => (Opcode::LoadReference, Opcode::StoreReference),
-    }
-}
-
-/// The low half of a sum, difference, product or bitwise result depends only on the low halves of the operands. So these
-/// operations are the same instruction for `int` and `long`.
-fn with_registers(kind: Kind, operation: BinaryOp) -> Opcode {
-    use {BinaryOp as B, Opcode::*};
-    let [int, long, float, double] = match operation {
-        B::Add => [Add, Add, AddFloat, AddDouble],
-        B::Sub => [Sub, Sub, SubFloat, SubDouble],
-        B::Mul => [Mul, Mul, MulFloat, MulDouble],
-        B::Div => [DivInt, DivLong, DivFloat, DivDouble],
-        B::Rem => [RemInt, RemLong, RemFloat, RemDouble],
-        B::Shl => [ShlInt, ShlLong, ShlInt, ShlLong],
-        B::Shr => [ShrInt, ShrLong, ShrInt, ShrLong],
-        B::Ushr => [UshrInt, UshrLong, UshrInt, UshrLong],
-        B::And => [And; 4],
-        B::Or => [Or; 4],
-        B::Xor => [Xor; 4],
-    };
-    match kind {
-        Kind::Long => long,
-        Kind::Float => float,
-        Kind::Double => double,
-        Kind::Int | Kind::Ref => int,
-    }
-}
-
-/// The instruction for an operation whose right operand is `constant`, if there is one.
-fn with_constant(kind: Kind, operation: BinaryOp, constant: u64) -> Option<(Opcode, u64)> {
-    use {BinaryOp as B, Opcode::*};
-    let is_int = kind == Kind::Int;
-    let distance = constant & if is_int { 31 } else { 63 };
-    Some(match operation {
-        _ if !is_int && kind != Kind::Long => return None,
-        B::Add => (AddK, constant),
-        B::Sub => (AddK, constant.wrapping_neg()),
-        B::Mul => (MulK, constant),
-        B::Shl => (MulK, 1 << distance),
-        B::Shr => (if is_int { ShrIntK } else { ShrLongK }, distance),
-        B::Ushr => (if is_int { UshrIntK } else { UshrLongK }, distance),
-        B::And => (AndK, constant),
-        B::Or => (OrK, constant),
-        B::Xor => (XorK, constant),
-        B::Div | B::Rem if !is_int || matches!(constant as i32, 0 | -1) => return None,
-        B::Div => (DivIntK, constant),
-        B::Rem => (RemIntK, constant),
-    })
 }

@@ -23,6 +23,15 @@ pub(crate) enum Style {
     Folded,
     /// Every value is in its own register between instructions, so that a frame can resume anywhere.
     Plain,
+    /// The same, with a probe before each instruction. A debuggable VM uses no other.
+    Probed,
+}
+
+impl Style {
+    /// The style of a frame that a call makes.
+    pub(crate) const fn for_calls(is_debuggable: bool) -> Style {
+        if is_debuggable { Style::Probed } else { Style::Folded }
+    }
 }
 
 pub(crate) struct Translation {
@@ -41,7 +50,7 @@ pub(crate) struct Translation {
     pub(crate) lock: Option<Register>,
     /// For [`crate::locking`]: the register of the monitors that the frame has entered.
     pub(crate) held: Option<Register>,
-    /// In the plain style, the slot that each pc starts at.
+    /// Unless the style is the folded one, the slot that each pc starts at.
     pub(crate) starts: Box<[u32]>,
     /// What instructions point to.
     pub(crate) switches: Box<[SwitchTable]>,
@@ -92,7 +101,7 @@ impl Translation {
     /// The method's translation, which lives as long as the method. The error says why its code cannot run.
     pub(crate) fn of<'a>(method: MethodRef, style: Style) -> Result<&'a Translation, &'a str> {
         // SAFETY: the table keeps the translations as long as the record, which whoever holds a `MethodRef` keeps alive.
-        let own = unsafe { &*std::ptr::from_ref(&TRANSLATIONS.of(&method).0[style as usize]) };
+        let own = unsafe { &*std::ptr::from_ref(&TRANSLATIONS.of(&method).0[usize::from(style != Style::Folded)]) };
         own.get_or_init(|| saved::load_or_translate(method, style).map(Box::new)).as_deref().map_err(String::as_str)
     }
 
@@ -103,9 +112,9 @@ impl Translation {
         unsafe { QUICK.get_unchecked(method.quick_number() as usize).load(Ordering::Acquire).as_ref() }
     }
 
-    /// This is the folded translation of `method`.
+    /// This is the translation that calls of `method` run.
     pub(crate) fn make_quick(&self, method: MethodRef) {
-        debug_assert!(Translation::of(method, Style::Folded).is_ok_and(|own| std::ptr::eq(own, self)));
+        debug_assert!(Translation::of(method, self.style).is_ok_and(|own| std::ptr::eq(own, self)));
         if let Some(entry) = QUICK.get(method.number() as usize) {
             entry.store(std::ptr::from_ref(self).cast_mut(), Ordering::Release);
             // SAFETY: the entry has just been stored.

@@ -4,15 +4,15 @@ use jvm_classfile::flat::Handler;
 use jvm_runtime::meta::Trap;
 use jvm_runtime::{Cause, Result, Thread, Thrown, emit, link};
 
-use crate::locking;
 use crate::translation::InterpretedFrame;
+use crate::{locking, probes};
 
 /// Pops frames, from `frame` down to `base`, until one catches the exception. That one is left at its handler.
 ///
 /// # Safety
 /// `frame` is the top frame, and those from there down to `base` are interpreted.
 #[cold]
-pub(crate) unsafe fn find_handler(
+pub(crate) unsafe fn find_handler<const DEBUG: bool>(
     thread: &mut Thread,
     base: InterpretedFrame,
     mut frame: InterpretedFrame,
@@ -20,6 +20,9 @@ pub(crate) unsafe fn find_handler(
     loop {
         // A handler may cover its own `athrow`, which makes a loop with no backward branch.
         thread.poll();
+        if DEBUG && probes::is_unwinding_ended(thread, frame) {
+            return Ok(frame);
+        }
         let (method, translation, pc) = (frame.method(), frame.translation(), frame.source().pc);
         method.profile().inspect(|profile| profile.record(pc, Trap::Exception));
         for (handler, slot) in translation.handlers.iter().filter(|(handler, _)| handler.covers(pc)) {
@@ -31,8 +34,14 @@ pub(crate) unsafe fn find_handler(
                 frame.set(translation.stack, thread.exception().map_or(0, |exception| exception.word()));
                 frame.jump_to(*slot);
                 thread.clear_exception();
+                if DEBUG {
+                    probes::report_catch(thread, frame);
+                }
                 return Ok(frame);
             }
+        }
+        if DEBUG && probes::is_exit_refused(thread, frame) {
+            return Ok(frame);
         }
         locking::release(thread, frame);
         // SAFETY: it is the frame below the top one.

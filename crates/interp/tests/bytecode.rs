@@ -12,7 +12,7 @@ use support::{OBJECT, code, define, new_class};
 
 /// Calls a static method `(I)I` of `class` with each argument. An error is the exception's description.
 fn run<const N: usize>(mut class: Class, code: Code, arguments: [i32; N]) -> [Result<i32, String>; N] {
-    let thread = &mut *support::attach(jvm_interp::Interpreter);
+    let thread = &mut *support::attach(jvm_interp::Interpreter::<false>);
     class.add_method(access::STATIC, "run", "(I)I", Some(code)).unwrap();
     let method = define(thread, &class).declared_method(b"run", b"(I)I").unwrap();
     arguments.map(|argument| {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jvm_archive::code::Unplaced;
-use jvm_runtime::code::{Code, Compilation, InstallError};
-use jvm_runtime::{Thread, flags};
+use jvm_runtime::base::interests;
+use jvm_runtime::code::{Code, Compilation, Debugging, InstallError};
+use jvm_runtime::{Thread, debug, flags};
 
 use crate::analysis::verify;
 use crate::back::Backend;
@@ -44,6 +45,9 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
     let Request { method, osr_pc, .. } = request;
     let (prints, started) = (crate::selection::prints(method), Instant::now());
     let mut knowledge = Knowledge::new(thread, request);
+    if debug::has_breakpoint(method) {
+        return Err(Bailout::Outdated);
+    }
     let mut graph = front::build(&mut knowledge)?;
     let vectors = knowledge.vectors();
     let mut symbols = knowledge.into_symbols();
@@ -93,6 +97,10 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
         assumptions,
         inlined: std::mem::take(&mut symbols.inlined),
         can_be_invalidated,
+        debugging: symbols
+            .debugging
+            .take()
+            .map(|it| Box::new(Debugging { views: code.views, buffer: code.buffer, ..*it })),
     };
     let unplaced = Unplaced { bytes: &code.bytes, relocations: &code.relocations };
     // SAFETY: the back end has just made both from the method.
@@ -101,7 +109,7 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
         InstallError::CodeCacheFull => Bailout::CodeCacheFull,
     })?;
     let nodes = graph.blocks.iter().map(|block| block.nodes.len()).sum();
-    if let Some(cache) = jvm_archive::cache() {
+    if let Some(cache) = jvm_archive::cache().filter(|_| !interests::is_debuggable()) {
         let (evidence, time) = (symbols.take_evidence(), started.elapsed());
         crate::policy::with_versions(request, |versions| {
             versions.add(cache, &installed.compilation, &unplaced, evidence, nodes, time)

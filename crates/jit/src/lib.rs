@@ -28,7 +28,7 @@ use jvm_runtime::base::Flags;
 use jvm_runtime::call::Compiler;
 use jvm_runtime::library::Attached;
 use jvm_runtime::thread::native_stack_size;
-use jvm_runtime::{Global, MethodRef, Mode, Obj, Pc, Thread, flags, vm};
+use jvm_runtime::{Global, MethodRef, Mode, Obj, Pc, Thread, emit, flags, vm};
 
 use back::Backend;
 use compile::Bailout;
@@ -140,6 +140,7 @@ impl Shared {
             && let Some((code, nodes)) = policy::with_versions(request, |versions| versions.restore(thread, request))
         {
             self.log.record(None, request, started, Ok(&code));
+            emit!(CodeInstalled { code: &code });
             return policy::finish(request, Outcome::Restored { nodes });
         }
         if !may_compile {
@@ -156,7 +157,10 @@ impl Shared {
         jvm_runtime::code::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
         self.log.record(Some(number + 1), request, started, result.as_ref().map(|result| &*result.0));
         let outcome = match result {
-            Ok((_, nodes)) => Outcome::Installed { nodes },
+            Ok((code, nodes)) => {
+                emit!(CodeInstalled { code: &code });
+                Outcome::Installed { nodes }
+            }
             Err(Bailout::Outdated | Bailout::CodeCacheFull) => Outcome::Outdated,
             Err(_) => Outcome::Refused,
         };

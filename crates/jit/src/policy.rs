@@ -3,8 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use jvm_archive::cache;
+use jvm_runtime::base::interests;
 use jvm_runtime::meta::PerMethod;
-use jvm_runtime::{MethodRef, Pc, code};
+use jvm_runtime::{MethodRef, Pc, code, debug};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::budget;
@@ -45,6 +46,8 @@ struct History {
     recalled_heat: Option<u64>,
     /// The heat, and the number of traps, when the profile was last saved.
     saved_at: (u64, u32),
+    /// The debugger's [epoch](interests::epoch) at the last request.
+    epoch: u64,
 }
 
 /// What to compile, and how boldly.
@@ -147,7 +150,7 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
         return None;
     }
     // Compiled callers do its work themselves, as it has no instruction after which to resume.
-    if method.is_root_constructor() {
+    if method.is_root_constructor() || debug::has_breakpoint(method) {
         return None;
     }
     let mut history = history(&method);
@@ -157,6 +160,11 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     // Each loop's entry compiles the rest of the method, and by the time that one is done the others may be over.
     if osr_pc.is_some() && budget::is_large(method) && history.pending.iter().any(Option::is_some) {
         return None;
+    }
+    if std::mem::replace(&mut history.epoch, interests::epoch()) != interests::epoch() {
+        // A debugger may have dropped the code, which says nothing about the method.
+        history.compilations = history.compilations.saturating_sub(history.installed.len() as u32);
+        history.installed.clear();
     }
     if let Some(index) = history.installed.iter().position(|&entry| entry == osr_pc) {
         // The code has deoptimised. Waiting twice as long each time bounds the cost of one that keeps doing so.

@@ -2,7 +2,8 @@
 
 use jvm_archive::code::Evidence;
 use jvm_archive::facts::{Fact, Origin};
-use jvm_runtime::code::{Assumption, Source};
+use jvm_runtime::base::interests;
+use jvm_runtime::code::{Assumption, Debugging, Source};
 use jvm_runtime::{ClassRef, Global, MethodRef, Obj, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,6 +23,8 @@ pub(crate) struct Symbols {
     assumptions: Vec<Assumption>,
     /// The inlined methods that an agent could redefine.
     pub(crate) inlined: Vec<MethodRef>,
+    /// It is there if the VM is debuggable.
+    pub(crate) debugging: Option<Box<Debugging>>,
     evidence: Evidence,
     noted: FxHashSet<Fact>,
 }
@@ -48,6 +51,12 @@ impl MethodId {
 }
 
 impl Symbols {
+    pub(crate) fn for_this_vm() -> Symbols {
+        let debugging = interests::is_debuggable()
+            .then(|| Box::new(Debugging { epoch: interests::epoch(), ..Debugging::default() }));
+        Symbols { debugging, ..Symbols::default() }
+    }
+
     pub(crate) fn class(&mut self, class: ClassRef) -> ClassId {
         if self.classes.insert(class) {
             self.evidence.is_private |= class.fingerprint().is_none();
@@ -126,7 +135,9 @@ impl Symbols {
 
     /// Whether the code can become wrong while it runs.
     pub(crate) fn has_assumptions(&self) -> bool {
-        !self.assumptions.is_empty() || (!self.inlined.is_empty() && jvm_runtime::link::is_redefinition_expected())
+        self.debugging.is_some()
+            || !self.assumptions.is_empty()
+            || (!self.inlined.is_empty() && jvm_runtime::link::is_redefinition_expected())
     }
 
     /// Gives a slot to each object that the finished graph still names.

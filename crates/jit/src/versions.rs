@@ -29,7 +29,11 @@ pub(crate) struct Versions {
 
 impl Versions {
     pub(crate) fn read(method: MethodRef, osr_pc: Option<Pc>) -> Versions {
-        let kept = cache().and_then(|cache| cache.versions(method, osr_pc)).unwrap_or_default();
+        // Saved code keeps too little for a debugger.
+        let kept = cache()
+            .filter(|_| !jvm_runtime::base::interests::is_debuggable())
+            .and_then(|cache| cache.versions(method, osr_pc))
+            .unwrap_or_default();
         Versions { waiting: kept.clone(), kept, ..Versions::default() }
     }
 

@@ -51,9 +51,13 @@ impl Natives {
             return Ok(Some(function));
         }
         let loader = link::loader_object(thread, class.definition().loader()).map(|loader| thread.local(loader));
-        let name = memory::new_string(thread, name)?;
-        let address = FIND_NATIVE.call(thread, &[loader.into(), name.into()])?;
-        Ok(address.long().filter(|&address| address != 0).map(|address| address as usize))
+        let text = memory::new_string(thread, name)?;
+        let address = FIND_NATIVE.call(thread, &[loader.into(), text.into()])?;
+        Ok(address
+            .long()
+            .filter(|&address| address != 0)
+            .map(|address| address as usize)
+            .or_else(|| services::services().agent_symbol(name)))
     }
 }
 
@@ -75,7 +79,7 @@ impl jvm_runtime::call::Natives for Natives {
             (found, _) => found,
         };
         tracing::debug!(?method, found = function.is_some(), "linking a C native");
-        let function = function.map(|function| native_methods::implement(method, function));
+        let function = function.map(|function| native_methods::implement(thread, method, function));
         function.ok_or_else(|| {
             let short = short_name(method.class().name(), method.name());
             let symbols = &[short.clone(), long_name(short, method.descriptor())];

@@ -13,6 +13,7 @@ mod linker;
 mod prefixes;
 mod services;
 mod shuffle;
+pub mod tools;
 
 pub use binding::Natives;
 pub use entry::Env;

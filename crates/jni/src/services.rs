@@ -13,6 +13,12 @@ pub trait Services: Sync {
     /// The prefixes that agents put before the names of native methods, the outermost last.
     fn native_prefixes(&self) -> Vec<Vec<u8>>;
 
+    /// `GetEnv` for a version of the tool interface: the address of a new environment, or JNI's error.
+    fn tool_environment(&self, version: i32) -> Result<usize, i32>;
+
+    /// The address of a function in a native agent's library.
+    fn agent_symbol(&self, name: &str) -> Option<usize>;
+
     /// The calling thread's native frames, one on each line.
     fn native_stack(&self) -> String;
 

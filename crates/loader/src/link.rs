@@ -33,10 +33,12 @@ impl Registry {
         self.emit(Event::LinkStarted { thread, class });
         let verified = if class.0.needs_verification { host.verify(class) } else { Ok(()) };
         let result = verified.and_then(|()| self.constrain_overriding(class).map_err(|error| host.raise(error)));
-        if result.is_ok() {
-            class.0.life.state.fetch_max(State::Linked as u8, Ordering::AcqRel);
-        }
+        let is_first = result.is_ok()
+            && class.0.life.state.fetch_max(State::Linked as u8, Ordering::AcqRel) == State::Loaded as u8;
         self.emit(Event::LinkEnded { thread, class, succeeded: result.is_ok() });
+        if is_first {
+            host.class_linked(class);
+        }
         result
     }
 

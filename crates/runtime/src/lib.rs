@@ -7,6 +7,7 @@ pub mod base;
 pub mod call;
 pub mod code;
 pub mod compiled;
+pub mod debug;
 pub mod events;
 pub mod gc;
 pub mod inspect;
@@ -21,12 +22,12 @@ pub mod throw;
 mod upward;
 
 pub use base::{Mode, Options, Vm, flags, release, vm};
-pub use call::{KnownMethod, Load, Value};
+pub use call::{KnownMethod, Load};
 pub use jvm_classfile::descriptor::BasicType;
 pub use jvm_loader::Cause;
 pub use meta::{Class, ClassRef, Field, FieldRef, KnownClass, Method, MethodKind, MethodRef};
 pub use object::{Global, KnownField, Obj, Primitive, Reference};
-pub use thread::{Local, Result, Thread, Thrown};
+pub use thread::{Local, Result, Thread, Thrown, Value};
 
 /// The number of an instruction in a method's `FlatCode`.
 pub type Pc = u32;

@@ -24,16 +24,9 @@ pub use instrument::{AgentJar, start_agents};
 
 pub struct Services;
 
-/// Listens to the events that agents, management and the flags for errors need. Call it before the VM is created.
+/// Listens to the events that management and the flags for errors need. Call it before the VM is created.
 pub fn listen() {
-    events::listen(&[EventKind::ClassFile, EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
-        Event::ClassFile { ref mut thread, loader, name, protection_domain, ref mut file } => {
-            **file = instrument::transform_loading(
-                thread,
-                instrument::Loading { loader, name, protection_domain },
-                file.bytes.clone(),
-            );
-        }
+    events::listen(&[EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
         Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
         Event::Collected { record, .. } => management::note_collection(record),
         _ => {}
@@ -69,7 +62,15 @@ impl jvm_jni::Services for Services {
     }
 
     fn native_prefixes(&self) -> Vec<Vec<u8>> {
-        instrument::native_prefixes()
+        jvm_jvmti::class_files::native_prefixes()
+    }
+
+    fn tool_environment(&self, version: i32) -> Result<usize, i32> {
+        jvm_jvmti::agents::new_environment(version)
+    }
+
+    fn agent_symbol(&self, name: &str) -> Option<usize> {
+        jvm_jvmti::agents::symbol(name)
     }
 
     fn native_stack(&self) -> String {

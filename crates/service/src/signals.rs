@@ -125,7 +125,10 @@ fn dispatch(signal: i32) -> Option<()> {
             return Some(());
         }
         // With no `java.lang.Thread` to allocate, this works when the heap is full.
-        return Attached::new().map(|mut thread| thread_dump::print(&mut thread));
+        return Attached::new().map(|mut thread| {
+            thread_dump::print(&mut thread);
+            jvm_runtime::emit!(DumpRequested { thread: &mut thread });
+        });
     }
     jvm_jni::as_daemon("Signal Dispatcher", |thread| {
         if let Some(exception) = DISPATCH.call(thread, &[signal.into()]).err().and_then(|_| thread.take_exception()) {

@@ -1,11 +1,15 @@
-//! `-javaagent`, and the JMX agent.
+//! Native agents, `-javaagent`, and the JMX agent.
 
 use std::os::unix::ffi::OsStringExt;
 
+use jvm_jvmti::agents::NativeAgent;
+use jvm_jvmti::search::Settings;
+use jvm_loader::Source;
 use jvm_runtime::Thread;
 use jvm_service::AgentJar;
 
 use crate::failure::{Failure, Stream};
+use crate::jdk::Jdk;
 use crate::options::Options;
 
 /// What a shell reports for `java`, which aborts when an agent fails.
@@ -27,8 +31,24 @@ pub(crate) fn prepare(options: &mut Options) -> Result<Vec<AgentJar>, Failure> {
     Ok(jars)
 }
 
-/// Runs each agent's `premain`. If one fails, the process ends at once, without shutdown hooks.
+/// Loads the native agents, which may change the properties and the boot class path. `libjvm.so` must mean this VM.
+pub(crate) fn load_native(
+    agents: &[NativeAgent],
+    jdk: &Jdk,
+    properties: &mut Vec<(String, String)>,
+    boot_sources: &mut Vec<Source>,
+) -> Result<(), Failure> {
+    let mut settings = Settings { properties: std::mem::take(properties), boot_paths: Vec::new() };
+    let libraries = jdk.libraries().to_string_lossy().into_owned();
+    jvm_jvmti::agents::load(agents, jdk.release.feature, &libraries, &mut settings).map_err(Failure::Initialization)?;
+    *properties = settings.properties;
+    boot_sources.extend(settings.boot_paths.iter().flat_map(|entry| Source::open(crate::platform::path(entry))));
+    Ok(())
+}
+
+/// Tells the native agents that the VM is live, and runs each Java agent's `premain`. If one fails, the process ends at once, without shutdown hooks.
 pub(crate) fn start(thread: &mut Thread, jars: &[AgentJar]) {
+    jvm_jvmti::agents::start(thread);
     if let Err(reason) = jvm_service::start_agents(thread, jars) {
         Stream::Out.line(&format!("FATAL ERROR in native method: {reason}"));
         std::process::exit(ABORTED);

@@ -30,8 +30,8 @@ const MOST_DEFAULT_GC_WORKERS: usize = 8;
 
 pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
     let heap = heap(&mut options.runtime.flags)?;
-    let boot_sources = boot_sources(&mut options, jdk)?;
-    let Options { mut runtime, mut classes, logs, explain, launch, .. } = options;
+    let mut boot_sources = boot_sources(&mut options, jdk)?;
+    let Options { mut runtime, mut classes, logs, explain, launch, native_agents, .. } = options;
     listeners::install(logs, std::mem::take(&mut classes.patches));
     jvm_service::listen();
     jvm_explain::install(explain, crate::explain::on_jdk(launch, jdk));
@@ -40,13 +40,15 @@ pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure
         (mode != Mode::Interpreted).then(|| Box::new(jvm_jit::Jit::new(&runtime.flags)) as Box<dyn Compiler>);
     runtime.properties = properties(runtime.properties, &classes, mode, jdk);
     (runtime.java_home, runtime.release, runtime.preview) = (jdk.home.clone(), jdk.release, classes.preview);
+    let natives = Box::new(jvm_jni::Natives::new(jdk.libraries(), &Services).map_err(Failure::Initialization)?);
+    crate::agents::load_native(&native_agents, jdk, &mut runtime.properties, &mut boot_sources)?;
     Ok(Parts {
         options: runtime,
         heap,
         registry: registry(classes, boot_sources),
-        interpreter: Box::new(jvm_interp::Interpreter),
+        interpreter: jvm_interp::for_this_vm(),
         compiler,
-        natives: Box::new(jvm_jni::Natives::new(jdk.libraries(), &Services).map_err(Failure::Initialization)?),
+        natives,
     })
 }
 

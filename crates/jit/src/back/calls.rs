@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, Signature, SourceLoc};
 use cranelift_codegen::isa::CallConv;
-use jvm_runtime::code::{DeoptReason as Cause, Scope};
+use jvm_runtime::code::{DeoptPoint, DeoptReason as Cause, Scope};
 use jvm_runtime::meta::Trap;
 use jvm_runtime::{Method, Thread};
 use rustc_hash::FxHashMap;
@@ -31,6 +31,7 @@ pub(super) struct Calls {
 pub(super) struct LoweredSite {
     pub(super) scope: Option<u32>,
     pub(super) slots: Vec<u32>,
+    pub(super) view: Option<DeoptPoint>,
 }
 
 impl Lowering<'_> {
@@ -38,6 +39,8 @@ impl Lowering<'_> {
         let args: Operands = args.iter().map(|&arg| self.as_word(arg)).collect();
         let returns = (node.ty != Ty::Void).then(|| word_type(node.ty));
         let slots = self.spill_references();
+        // The lengths of a multi-array are in the buffer.
+        let view = if matches!(node.op, Op::Runtime(Helper::NewMultiArray, _)) { None } else { self.view(node) };
         let (call, on_throw) = match node.op {
             Op::Runtime(helper, on_throw) => (self.call_target(Target::Helper(helper), &args, returns), on_throw),
             Op::Call(on_throw) => {
@@ -47,7 +50,7 @@ impl Lowering<'_> {
             }
             op => unreachable!("{op:?} is not a call"),
         };
-        self.record_site(call, Some(node.site), slots);
+        self.record_site(call, Some(node.site), slots, view);
         let word = self.builder.inst_results(call).first().copied();
         self.check_return_barrier(node, on_throw, word);
         word.map(|word| self.word_as(node.ty, word))
@@ -131,9 +134,10 @@ impl Lowering<'_> {
 
         self.builder.switch_to_block(slow);
         let slots = self.spill_references();
+        let view = self.view(node);
         let (helper, args) = helper(self);
         let call = self.call_target(Target::ColdHelper(helper), &args, None);
-        self.record_site(call, Some(node.site), slots);
+        self.record_site(call, Some(node.site), slots, view);
         let throws = matches!(node.op, Op::Poll(Poll::Entry | Poll::Loop { covered: false, .. }));
         let result = result.map(|_| self.load_thread(Thread::HELPER_RESULT_OFFSET));
         if node.state.is_some() || throws {
@@ -220,10 +224,16 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn record_site(&mut self, call: clif::Inst, site: Option<SiteId>, slots: Vec<u32>) {
+    pub(super) fn record_site(
+        &mut self,
+        call: clif::Inst,
+        site: Option<SiteId>,
+        slots: Vec<u32>,
+        view: Option<DeoptPoint>,
+    ) {
         self.builder.func.set_srcloc(call, SourceLoc::new(self.calls.sites.len() as u32));
         let scope = site.map(|site| self.scope(site));
-        self.calls.sites.push(LoweredSite { scope, slots });
+        self.calls.sites.push(LoweredSite { scope, slots, view });
     }
 
     fn scope(&mut self, id: SiteId) -> u32 {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use jvm_heap::layout::ELEMENTS_OFFSET;
+use jvm_runtime::base::interests;
 use jvm_runtime::code::{DeoptPoint, DeoptReason as Cause, FrameLayout, Source};
 use jvm_runtime::meta::Trap;
 use jvm_runtime::{BasicType, Thread, code};
@@ -63,6 +64,7 @@ impl Lowering<'_> {
             Reason::LongLoop => trap(Trap::Other),
             // Neither is a wrong guess that the profile must remember.
             Reason::Unresolved | Reason::Hot => Cause::Unresolved,
+            Reason::Watched => Cause::Barrier,
         };
         self.pad(node.state.expect("a node that deoptimises has a state"), cause, None, false)
     }
@@ -76,33 +78,8 @@ impl Lowering<'_> {
         result: Option<(Ty, clif::Value)>,
         unwinds: bool,
     ) -> clif::Block {
-        let graph = self.graph;
-        let mut buffer = Buffer { values: Vec::new(), linked: 0, link: None, objects: &graph[state].objects };
-        let chain: Vec<StateId> = graph.frames(Some(state)).collect();
-        let mut frames = Vec::with_capacity(chain.len());
-        for &id in chain.iter().rev() {
-            self.close_link(&mut buffer);
-            let (frame, site) = (&graph[id], graph[graph[id].site]);
-            let mut layout = FrameLayout {
-                method: site.method.get(),
-                pc: site.pc,
-                locals: frame.locals.iter().map(|&(index, value)| (index, self.source(&mut buffer, value))).collect(),
-                stack: frame.stack.iter().map(|&value| self.source(&mut buffer, value)).collect(),
-                lock: frame.lock.map(|value| self.source(&mut buffer, value)),
-            };
-            if let Some((ty, word)) = result.filter(|_| id == state && frame.resume == Resume::After) {
-                layout.stack.push(self.buffered(&mut buffer, ty, word));
-            }
-            frames.push(self.pads.layouts.get(&layout).cloned().unwrap_or_else(|| {
-                let layout = Arc::new(layout);
-                self.pads.layouts.insert(layout.clone());
-                layout
-            }));
-        }
-        let objects = graph[state].objects.iter().map(|object| self.describe(&mut buffer, object)).collect();
-        self.close_link(&mut buffer);
-
-        let point = DeoptPoint { reason, resume: graph[state].resume, frames, objects };
+        let mut buffer = Buffer { values: Vec::new(), linked: 0, link: None, objects: &self.graph[state].objects };
+        let point = self.point(&mut buffer, state, reason, result);
         if let (Some(last), Some(&(block, number, link))) = (self.pads.points.last(), self.pads.entries.last())
             && (last, link, number & 1 == 1) == (&point, buffer.link, unwinds)
         {
@@ -112,6 +89,55 @@ impl Lowering<'_> {
         self.pads.entries.push((block, (self.pads.points.len() as u32) << 1 | u32::from(unwinds), buffer.link));
         self.pads.points.push(point);
         block
+    }
+
+    /// Stores all of the node's state in the frame, where a debugger finds it during the call that follows.
+    pub(super) fn view(&mut self, node: &Node) -> Option<DeoptPoint> {
+        let state = node.state.filter(|_| interests::is_debuggable())?;
+        // With all values counted as linked, no link is made.
+        let mut buffer =
+            Buffer { values: Vec::new(), linked: usize::MAX, link: None, objects: &self.graph[state].objects };
+        let point = self.point(&mut buffer, state, Cause::Barrier, None);
+        for (word, &value) in (self.buffer_start..).zip(&buffer.values) {
+            self.builder.ins().stack_store(I64, value, self.area, 8 * word as i32);
+        }
+        self.area_words = self.area_words.max(self.buffer_start + buffer.values.len() as u32);
+        Some(point)
+    }
+
+    fn point(
+        &mut self,
+        buffer: &mut Buffer<'_>,
+        state: StateId,
+        reason: Cause,
+        result: Option<(Ty, clif::Value)>,
+    ) -> DeoptPoint {
+        let graph = self.graph;
+        let chain: Vec<StateId> = graph.frames(Some(state)).collect();
+        let mut frames = Vec::with_capacity(chain.len());
+        for &id in chain.iter().rev() {
+            self.close_link(buffer);
+            let (frame, site) = (&graph[id], graph[graph[id].site]);
+            let mut layout = FrameLayout {
+                method: site.method.get(),
+                pc: site.pc,
+                locals: frame.locals.iter().map(|&(index, value)| (index, self.source(buffer, value))).collect(),
+                stack: frame.stack.iter().map(|&value| self.source(buffer, value)).collect(),
+                lock: frame.lock.map(|value| self.source(buffer, value)),
+            };
+            if let Some((ty, word)) = result.filter(|_| id == state && frame.resume == Resume::After) {
+                layout.stack.push(self.buffered(buffer, ty, word));
+            }
+            frames.push(self.pads.layouts.get(&layout).cloned().unwrap_or_else(|| {
+                let layout = Arc::new(layout);
+                self.pads.layouts.insert(layout.clone());
+                layout
+            }));
+        }
+        let objects = graph[state].objects.iter().map(|object| self.describe(buffer, object)).collect();
+        self.close_link(buffer);
+
+        DeoptPoint { reason, resume: graph[state].resume, frames, objects }
     }
 
     /// The block that returns with an exception pending.
@@ -173,7 +199,7 @@ impl Lowering<'_> {
     }
 
     fn close_link(&mut self, buffer: &mut Buffer<'_>) {
-        if buffer.linked == buffer.values.len() {
+        if buffer.linked >= buffer.values.len() {
             return;
         }
         let first_word = self.buffer_start + buffer.linked as u32;
@@ -230,7 +256,7 @@ impl Lowering<'_> {
         let point = self.builder.ins().ushr_imm_u(number, 1);
         let buffer = self.builder.ins().stack_addr(I64, self.area, 0);
         let call = self.call_target(Target::Helper(Helper::Deoptimize), &[point, buffer], Some(self.result_type));
-        self.record_site(call, None, Vec::new());
+        self.record_site(call, None, Vec::new(), None);
         let result = self.builder.inst_results(call)[0];
         self.builder.ins().return_(&[result]);
     }

@@ -51,6 +51,9 @@ pub(crate) struct MachineCode {
     pub(crate) scopes: Vec<Scope>,
     pub(crate) reference_offsets: Vec<u32>,
     pub(crate) deopt_points: Vec<DeoptPoint>,
+    /// See [`jvm_runtime::code::Debugging`].
+    pub(crate) views: Vec<(u32, DeoptPoint)>,
+    pub(crate) buffer: u32,
     pub(crate) listing: Option<String>,
 }
 
@@ -122,7 +125,8 @@ impl Backend {
         vectors: Vectors,
         listing: bool,
     ) -> Result<MachineCode, Bailout> {
-        let lowered = lower::lower(graph, symbols, &*self.isa, &mut context.func, &mut FunctionBuilderContext::new())?;
+        let mut lowered =
+            lower::lower(graph, symbols, &*self.isa, &mut context.func, &mut FunctionBuilderContext::new())?;
         context.set_disasm(listing);
         context
             .compile(&*self.isa, &mut ControlPlane::default())
@@ -159,15 +163,18 @@ impl Backend {
         }
 
         // A call's source location is its index among the lowered sites.
-        let (mut sites, mut reference_offsets) = (Vec::new(), Vec::new());
+        let (mut sites, mut reference_offsets, mut views) = (Vec::new(), Vec::new(), Vec::new());
         for call in code.buffer.call_sites() {
             let location = locations.get(locations.partition_point(|range| range.end < call.ret_addr));
             let location = location.filter(|range| range.start < call.ret_addr);
-            let Some(site) = location.and_then(|range| lowered.sites.get(range.loc.bits() as usize)) else { continue };
+            let Some(site) = location.and_then(|range| lowered.sites.get_mut(range.loc.bits() as usize)) else {
+                continue;
+            };
             let start = reference_offsets.len() as u32;
             reference_offsets.extend(site.slots.iter().map(|slot| frame.stackslots[lowered.area].offset + 8 * slot));
             let references = start..reference_offsets.len() as u32;
             sites.push(CallSite { return_offset: shift + call.ret_addr, scope: site.scope, references });
+            views.extend(site.view.take().map(|view| (shift + call.ret_addr, view)));
         }
         Ok(MachineCode {
             bytes,
@@ -176,6 +183,8 @@ impl Backend {
             scopes: lowered.scopes,
             reference_offsets,
             deopt_points: lowered.deopt_points,
+            views,
+            buffer: frame.stackslots[lowered.area].offset,
             listing: code.vcode,
         })
     }

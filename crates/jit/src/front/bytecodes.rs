@@ -106,6 +106,7 @@ impl Builder<'_, '_> {
             Throw => {
                 let exception = self.pop(Ty::Ref)?;
                 self.check_null(exception)?;
+                self.leave_if_exceptions_are_watched()?;
                 self.throw(exception)?;
             }
             MonitorEnter => {

@@ -204,12 +204,17 @@ impl Builder<'_, '_> {
         if let MethodKind::Linker(linker) = method.kind() {
             return self.link(method, linker, args);
         }
+        if self.knowledge.must_call(method) {
+            return self.call_directly(method, args);
+        }
         if method.is_root_constructor() {
+            self.knowledge.note_absorbed(method);
             return self.construct_root(method, args[0]);
         }
         if method.class().is_boot()
             && let Some(result) = self.intrinsic(method, args)?
         {
+            self.knowledge.note_absorbed(method);
             return Ok(Some(result).filter(|_| method.return_type() != BasicType::Void));
         }
         let result = match self.flow_to_inline(self.knowledge.current(method), args) {

@@ -52,6 +52,7 @@ impl Builder<'_, '_> {
         let fork = self.fork(condition, 1.0 - THROWS);
         self.arm(fork.no, &mut Vec::new(), |this| {
             if let Some(class) = this.ignored_exception(&failure) {
+                this.leave_if_exceptions_are_watched()?;
                 let blank = this.new_object(class)?;
                 return this.throw(blank).map(|()| None);
             }
@@ -67,6 +68,17 @@ impl Builder<'_, '_> {
             Err(this.end(Node::new(Op::Unreachable, Ty::Void, &[])))
         })?;
         self.enter(fork.yes)
+    }
+
+    /// The interpreter reports an exception to a debugger. One that the runtime throws gets there by the return barrier.
+    pub(super) fn leave_if_exceptions_are_watched(&mut self) -> Step {
+        let Some((address, mask)) = self.knowledge.exception_watch() else { return Ok(()) };
+        let (address, mask) = (self.editor.graph.long(address), self.editor.graph.int(mask));
+        let interests =
+            self.editor.load(Access { place: Place::Vm(0), mem: Mem::U16, order: Order::Acquire }, &[address]);
+        let watched = self.editor.binary(Binary::And, interests, mask);
+        let is_unwatched = self.editor.is_zero(watched);
+        self.guard(is_unwatched, Reason::Watched)
     }
 
     /// The class of the failure's exception, if the handler that will catch it drops it. Any instance will do then.

@@ -55,7 +55,7 @@ impl Flow {
             blocks = enter_at(&blocks, pc)?;
         }
         let (cfg, loops) = analyse(&blocks);
-        let live = LiveLocals::new(&code, |_| true)?;
+        let live = LiveLocals::new(method, &code, |_| true)?;
         let mut flow = Flow { code, blocks, cfg, loops, trips: Vec::new(), live };
         flow.estimate_trips(method.profile());
         Ok(flow)
@@ -224,7 +224,8 @@ pub(super) struct LiveLocals {
 
 impl LiveLocals {
     /// Counts only the reads of a kind that `counts` accepts.
-    pub(super) fn new(code: &FlatCode, counts: impl Fn(Kind) -> bool) -> Result<LiveLocals, Bailout> {
+    pub(super) fn new(method: Method, code: &FlatCode, counts: impl Fn(Kind) -> bool) -> Result<LiveLocals, Bailout> {
+        let visible = method.visible_locals(code);
         let (words, len) = (usize::from(code.max_locals).div_ceil(64), code.instructions.len());
         let mut handlers = vec![Vec::new(); if code.handlers.is_empty() { 0 } else { len }];
         for handler in &code.handlers {
@@ -252,6 +253,9 @@ impl LiveLocals {
                     }
                     let word = &mut row[usize::from(local / 64)];
                     *word = *word & !(1 << (local % 64)) | u64::from(reads) << (local % 64);
+                }
+                for &(local, _) in visible.get(pc).into_iter().flatten().filter(|local| counts(local.1)) {
+                    row[usize::from(local / 64)] |= 1 << (local % 64);
                 }
                 handlers.get(pc).into_iter().flatten().for_each(|&handler| live.add_to(&mut row, handler));
                 changed |= has_back_edge && live.row(pc as Pc) != row;

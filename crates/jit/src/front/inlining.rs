@@ -121,6 +121,7 @@ impl Builder<'_, '_> {
 
     pub(super) fn inline(&mut self, method: Method, flow: Rc<Flow>, args: &[Value]) -> Step<Option<Value>> {
         self.knowledge.note_inlined(method);
+        self.knowledge.note_absorbed(method);
         let during_call = self.state(Resume::After);
         let frame = self.push_scope(method, flow, Some(during_call));
         if !method.is_static() {

@@ -5,7 +5,7 @@ use jvm_heap::layout::{ELEMENTS_OFFSET, HASH_MASK, HASH_SHIFT, MARK_OFFSET};
 
 use super::{Builder, MALFORMED, Step};
 use crate::ir::*;
-use crate::knowledge::{Annotation, BasicType, Class, Core, Method, MethodKind, Trap, classes_at, layout};
+use crate::knowledge::{Annotation, BasicType, Class, Core, Method, MethodKind, Setting, Trap, classes_at, layout};
 use crate::symbols::Hierarchy;
 
 /// The result, or nothing if the method must run as usual. A `void` method's result is any value.
@@ -86,7 +86,11 @@ impl Builder<'_, '_> {
                 self.editor.emit(Node::new(Op::Leaf(Leaf::SpinWait), Ty::Void, &[]))
             }
             (b"java/lang/Thread", b"ensureMaterializedForStackWalk", _) => self.editor.graph.int(0),
-            (b"java/lang/VirtualThread", name, _) if name.starts_with(b"notifyJvmti") => self.editor.graph.int(0),
+            (b"java/lang/VirtualThread", name, _)
+                if name.starts_with(b"notifyJvmti") && !self.knowledge.is_on(Setting::MountReports) =>
+            {
+                self.editor.graph.int(0)
+            }
             (b"java/lang/reflect/Array", b"getLength", &[array])
                 if self.editor.stamp(array).reference().class.is_some_and(|class| Class::of(class).is_array()) =>
             {

@@ -24,7 +24,11 @@ impl Builder<'_, '_> {
 
     pub(super) fn resolved_field(&mut self, index: u16, access: FieldAccess) -> Step<Field> {
         let field = self.knowledge.resolved_field(self.scope().method, index, access);
-        self.resolved(field)
+        let field = self.resolved(field)?;
+        if self.knowledge.is_watched(field, access) {
+            return Err(self.deoptimise(Reason::Watched));
+        }
+        Ok(field)
     }
 
     pub(super) fn load_constant(&mut self, index: u16) -> Step<Value> {

@@ -235,7 +235,7 @@ impl Builder<'_, '_> {
             (Kind::Ref, Mem::Root),
         ];
         for (kind, mem) in kinds {
-            for index in LiveLocals::new(&flow.code, |read| read == kind).map_err(Stop::Bailout)?.at(pc) {
+            for index in LiveLocals::new(method, &flow.code, |read| read == kind).map_err(Stop::Bailout)?.at(pc) {
                 self.frame.locals[index] = Some(read(index, mem));
             }
         }

@@ -521,4 +521,6 @@ pub(crate) enum Reason {
     Unresolved,
     /// A draft has been called so often that the method deserves better code.
     Hot,
+    /// A debugger wants to hear of the instruction.
+    Watched,
 }

@@ -7,6 +7,7 @@
 //!   before it installs the code.
 //! - It is only advice, as a profile is, and the code is right whatever it says.
 
+mod debugger;
 mod literals;
 mod objects;
 mod records;
@@ -81,7 +82,7 @@ impl<'t> Knowledge<'t> {
         Knowledge {
             thread,
             request,
-            symbols: Symbols::default(),
+            symbols: Symbols::for_this_vm(),
             disclosures: Vec::new(),
             literals: FxHashMap::default(),
         }

@@ -127,5 +127,5 @@ pub(crate) unsafe fn invoke_with(
         word.write(other(thread, index));
     }
     // SAFETY: the caller's promise. Nothing has collected since the references were read.
-    unsafe { call::invoke(thread, method, words.as_ptr().cast()) }
+    unsafe { call::upcall(thread, method, words.as_ptr().cast()) }
 }

@@ -224,7 +224,7 @@ unsafe fn register(
     if is_intruding || built_in(method).is_none() {
         call::bind_native(
             method,
-            (registration.function != 0).then(|| native_methods::implement(method, registration.function)),
+            (registration.function != 0).then(|| native_methods::implement(thread, method, registration.function)),
         );
     }
     Ok(())

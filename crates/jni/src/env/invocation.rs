@@ -60,12 +60,16 @@ unsafe extern "C" fn JNI_GetCreatedJavaVMs(buffer: *mut *const JavaVm, capacity:
 
 crate::list_exports!(JNI_GetCreatedJavaVMs);
 
+pub(crate) fn address() -> *const c_void {
+    (&raw const JAVA_VM).cast()
+}
+
 /// Leaves the thread that has created the VM attached, and standing aside. Returns the `JavaVM*` and its `JNIEnv*`.
 pub fn leave_attached(thread: Attached) -> (*const c_void, *mut usize) {
     let env = env_of(&thread);
     // SAFETY: an attached thread is running, and nothing else refers to this one.
     unsafe { thread.into_raw().as_mut().leave_running() };
-    ((&raw const JAVA_VM).cast(), env)
+    (address(), env)
 }
 
 /// Runs `body` on the calling thread. One that is not attached becomes a daemon called `name` for that long, and `None`
@@ -107,7 +111,12 @@ pub(super) fn current_env() -> Option<Env> {
 }
 
 unsafe extern "C" fn get_env(_: &JavaVm, result: *mut Env, version: i32) -> i32 {
+    const TOOL_INTERFACE: i32 = 0x3000_0000;
     let (env, status) = match current_env().filter(|_| !is_exiting()) {
+        _ if version & 0x7000_0000 == TOOL_INTERFACE => match services().tool_environment(version) {
+            Ok(address) => (address as Env, OK),
+            Err(status) => (std::ptr::null_mut(), status),
+        },
         None => (std::ptr::null_mut(), DETACHED),
         Some(env) if is_supported(version) => (env, OK),
         Some(_) => (std::ptr::null_mut(), WRONG_VERSION),

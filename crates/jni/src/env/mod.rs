@@ -9,9 +9,9 @@ mod classes;
 mod complaints;
 mod exceptions;
 mod fields;
-mod invocation;
+pub(crate) mod invocation;
 pub(crate) mod native_methods;
-mod references;
+pub(crate) mod references;
 mod strings;
 mod table;
 

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use jvm_runtime::call::{Arguments, Binding, NativeBody, Stub};
 use jvm_runtime::meta::PerMethod;
-use jvm_runtime::{BasicType, Local, MethodKind, MethodRef, Result, Thread, Thrown, flags};
+use jvm_runtime::{BasicType, Local, MethodKind, MethodRef, Result, Thread, Thrown, emit, flags};
 use jvm_sys::c_calls::{Call, MOST_INTEGERS, Registers, call_directly};
 
 use super::checked;
@@ -34,7 +34,8 @@ fn is_float(basic_type: &BasicType) -> bool {
 }
 
 /// Records `address` as that of the method's C code, and returns what to bind the method to.
-pub(crate) fn implement(method: MethodRef, address: usize) -> Binding {
+pub(crate) fn implement(thread: &mut Thread, method: MethodRef, mut address: usize) -> Binding {
+    emit!(NativeBinding { thread, method, address: &mut address });
     let types = method.argument_types();
     let bits = types.iter().zip(0..u16::BITS).map(|(&it, index)| u16::from(it == BasicType::Reference) << index);
     let indices = |floats: bool| (0..types.len()).filter(move |&index| is_float(&types[index]) == floats);

@@ -16,6 +16,10 @@ const MAX_LOCAL_CAPACITY: i32 = 1 << 16;
 /// The slots that C owns, by address. Deleting anything else is ignored.
 static GLOBALS: Mutex<FxHashMap<usize, Slot>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
+pub(crate) fn is_global(address: usize) -> bool {
+    GLOBALS.lock().contains_key(&address)
+}
+
 fn hand_out(slot: Slot) -> usize {
     GLOBALS.lock().insert(slot.address(), slot);
     slot.address()

@@ -63,7 +63,7 @@ impl LocalFrames {
         }
     }
 
-    fn depth(&self, thread: &Thread) -> usize {
+    pub(crate) fn depth(&self, thread: &Thread) -> usize {
         if self.is_open(thread) { self.current.get().depth } else { 0 }
     }
 

@@ -4,6 +4,7 @@ mod local_frames;
 
 use std::cell::Cell;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use jvm_runtime::thread::Carrier;
 use jvm_runtime::{Local, MethodRef, Obj, Thread};
@@ -18,9 +19,12 @@ pub type Env = *mut usize;
 /// Gives the address of the function table.
 pub(crate) static FUNCTION_TABLE: OnceLock<fn() -> usize> = OnceLock::new();
 
+/// The address of the table that an agent has put in its place, or zero.
+pub(crate) static REPLACED_TABLE: AtomicUsize = AtomicUsize::new(0);
+
 #[repr(C)]
 pub(crate) struct Environment {
-    functions: Cell<usize>,
+    pub(crate) functions: Cell<usize>,
     carrier: *const Carrier,
 
     /// The floating-point mode that a program's C code last left the thread in, unless that is Java's.
@@ -33,7 +37,10 @@ impl Environment {
     pub(crate) fn of(thread: &Thread) -> &Environment {
         let carrier = thread.carrier();
         let own = carrier.foreign.get_or_init(|| {
-            let functions = Cell::new(FUNCTION_TABLE.get().expect("it is set before the VM is created")());
+            let functions = Cell::new(match REPLACED_TABLE.load(Ordering::Relaxed) {
+                0 => FUNCTION_TABLE.get().expect("it is set before the VM is created")(),
+                replaced => replaced,
+            });
             Box::new(Environment { functions, carrier, float_mode: Cell::default(), frames: LocalFrames::default() })
         });
         debug_assert!(own.is::<Environment>());

@@ -3,12 +3,14 @@
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
+use jvm_runtime::events::Transition;
 use jvm_runtime::thread::Pinned;
 use jvm_runtime::throw::ILLEGAL_ARGUMENT;
 use jvm_runtime::{ClassRef, Local, Result, Thread, call, release, sync, throw, vm};
 
 use super::{Alias, Changes};
 use crate::lang::{stack_trace, stack_trace_elements, stack_walk};
+use crate::system::virtual_threads::announce;
 use crate::system::{thread_dump, virtual_threads};
 use crate::table::{natives, nothing};
 
@@ -31,13 +33,16 @@ pub(super) const CHANGES: Changes = Changes {
             "findScopedValueBindings" => |_: &mut Thread| None::<Local>,
             "ensureMaterializedForStackWalk" => nothing,
         }),
-        // These tell native agents, which the VM does not load.
         natives!("java/lang/VirtualThread" {
             "registerNatives" => nothing,
-            "notifyJvmtiStart" => nothing,
-            "notifyJvmtiEnd" => nothing,
-            "notifyJvmtiMount" => nothing,
-            "notifyJvmtiUnmount" => nothing,
+            "notifyJvmtiStart" => |thread: &mut Thread, this: Local| announce(thread, this, Transition::Started),
+            "notifyJvmtiEnd" => |thread: &mut Thread, this: Local| announce(thread, this, Transition::Ending),
+            "notifyJvmtiMount" => |thread: &mut Thread, this: Local, begins: bool| {
+                announce(thread, this, if begins { Transition::Mounting } else { Transition::Mounted })
+            },
+            "notifyJvmtiUnmount" => |thread: &mut Thread, this: Local, begins: bool| {
+                announce(thread, this, if begins { Transition::Unmounting } else { Transition::Unmounted })
+            },
             "notifyJvmtiHideFrames" => nothing,
         }),
         natives!("jdk/internal/vm/Continuation" {

@@ -1,16 +1,17 @@
 //! Looking at a thread that may be a virtual one.
 
 use jvm_runtime::call::Frames;
+use jvm_runtime::events::Transition;
 use jvm_runtime::inspect::PARK_BLOCKER;
 use jvm_runtime::sync::VIRTUAL_THREAD;
 use jvm_runtime::thread::{NAME, STATUS, Status};
-use jvm_runtime::{KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, call, memory, thread};
+use jvm_runtime::{KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, call, emit, memory, thread};
 
 use super::thread_dump;
 use crate::lang::stack_trace_elements;
 
 static CONTINUATION: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "cont");
-static CARRIER: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "carrierThread");
+pub static CARRIER: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "carrierThread");
 static STATE: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "state");
 
 /// The states of a virtual thread that is not runnable.
@@ -25,6 +26,7 @@ static STATUSES: [(KnownField<i32>, Status); 9] = [
     (KnownField::new(&VIRTUAL_THREAD, "TIMED_WAIT"), Status::TimedWaiting),
     (KnownField::new(&VIRTUAL_THREAD, "TERMINATED"), Status::Terminated),
 ];
+const NEW: i32 = 0;
 static SUSPENDED: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "SUSPENDED");
 
 /// The stack of a `java.lang.Thread` that has begun to run and has not ended. The world is stopped.
@@ -36,14 +38,23 @@ pub fn stack_of<'t>(threads: &[&'t Thread], target: Obj<'t>) -> Option<Frames<'t
     Some(Frames::OnStack(innermost.platform_thread()))
 }
 
-fn status_of(own: &Thread, target: Obj<'_>) -> i32 {
+/// The value of `threadStatus`, or what a virtual thread would have there.
+pub fn status_of(own: &Thread, target: Obj<'_>) -> i32 {
     if !target.is_a(&VIRTUAL_THREAD) {
         return target.get(&STATUS);
     }
     let constants = own.mirror_obj(target.class());
     let state = target.get(&STATE) & !constants.get(&SUSPENDED);
+    if state == NEW {
+        return 0;
+    }
     let waiting = STATUSES.iter().find(|(field, _)| constants.get(field) == state).map(|&(_, status)| status as i32);
     waiting.or_else(|| Some(target.get_ref(&CARRIER)?.get(&STATUS))).unwrap_or(Status::Runnable as i32)
+}
+
+/// The native methods with which the library announces what a virtual thread does.
+pub(crate) fn announce(thread: &mut Thread, object: Local, transition: Transition) {
+    emit!(VirtualThreadMoved { thread, object, transition });
 }
 
 /// `ThreadSnapshot.create`, from which the library writes its thread dumps.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 
 use super::known::{KnownMethod, Load};
-use super::value::Value;
+use crate::Value;
 use crate::object::WRAPPERS;
 use crate::{BasicType, Local, Result, Thread};
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::native::call_native;
 use super::select::{linker_target, select};
-use super::value::Value;
+use crate::Value;
 use crate::events::Why;
 use crate::thread::{Anchor, Frame, FrameKind};
 use crate::throw::{ABSTRACT_METHOD_ERROR, ILLEGAL_ARGUMENT, NO_SUCH_METHOD_ERROR};
@@ -77,7 +77,7 @@ pub unsafe fn unchecked(thread: &mut Thread, method: MethodRef, arguments: &[Val
     }
     let words: SmallVec<[u64; 8]> = arguments.iter().map(|value| value.word(thread)).collect();
     // SAFETY: the words match the signature, and the vector has room for at least five.
-    let result = unsafe { invoke(thread, method, words.as_ptr()) }?;
+    let result = unsafe { upcall(thread, method, words.as_ptr()) }?;
     // SAFETY: the method returned a value of this type just now.
     Ok(unsafe { Value::from_word(thread, method.return_type(), result) })
 }
@@ -96,6 +96,22 @@ pub fn construct(thread: &mut Thread, constructor: MethodRef, arguments: &[Value
     let object = memory::new_object(thread, constructor.class())?;
     let all: SmallVec<[Value; 8]> = [object.into()].into_iter().chain(arguments.iter().copied()).collect();
     exactly(thread, constructor, &all).map(|_| object)
+}
+
+/// [`invoke`] from the VM or from C, which keeps a traced thread out of compiled code.
+///
+/// # Safety
+/// As for [`invoke`].
+#[inline(always)]
+pub unsafe fn upcall(thread: &mut Thread, method: MethodRef, arguments: *const u64) -> Result<u64> {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        if thread.is_traced() {
+            thread::interpreter().run(thread, method, arguments)
+        } else {
+            invoke(thread, method, arguments)
+        }
+    }
 }
 
 /// Calls a method with raw words. The arguments are copied before anything can collect.

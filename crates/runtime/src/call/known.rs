@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::invoke::{construct, virtually};
 use super::substitutes::{Substitute, find_substitute};
-use super::value::Value;
+use crate::Value;
 use crate::throw::NO_SUCH_METHOD_ERROR;
 use crate::{Cause, ClassRef, KnownClass, Local, MethodRef, Result, Thread, memory, throw, upward, vm};
 

@@ -186,6 +186,31 @@ fn bound_function(method: MethodRef) -> Option<NativeFn> {
 #[inline]
 pub(crate) unsafe fn call_native(thread: &mut Thread, method: MethodRef, arguments: *const u64) -> Result<u64> {
     let function = bound_function(method).filter(|_| !method.is_synchronized()).unwrap_or(bind_and_call);
+    // SAFETY: by the caller's promise.
+    unsafe { call_in_frame(thread, method, arguments, function) }
+}
+
+/// Calls a native method by way of `around`, which runs in its frame and gets the function to call.
+///
+/// # Safety
+/// `arguments` holds one valid word for each of the method's arguments.
+pub unsafe fn call_native_with(
+    thread: &mut Thread,
+    method: MethodRef,
+    arguments: *const u64,
+    around: fn(&mut Thread, Arguments, NativeFn) -> Result<u64>,
+) -> Result<u64> {
+    // SAFETY: by the caller's promise.
+    unsafe { call_in_frame(thread, method, arguments, |thread, arguments| around(thread, arguments, bind_and_call)) }
+}
+
+#[inline(always)]
+unsafe fn call_in_frame(
+    thread: &mut Thread,
+    method: MethodRef,
+    arguments: *const u64,
+    function: impl Fn(&mut Thread, Arguments) -> Result<u64>,
+) -> Result<u64> {
     let count = method.argument_count();
     // SAFETY: the top frame is on this thread's stack.
     if !thread.has_room_for(unsafe { Frame::next(thread.top_frame()) }) || !thread.has_stack() {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::invoke::unchecked;
 use super::known::{KnownMethod, Load};
-use super::value::Value;
+use crate::Value;
 use crate::meta::{CLONEABLE, PerClass, STRING, THROWABLE};
 use crate::object::LONGEST_COPY;
 use crate::throw::{CLONE_NOT_SUPPORTED, NO_SUCH_METHOD_ERROR};

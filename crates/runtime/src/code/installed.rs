@@ -6,11 +6,12 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use jvm_heap::{Slot, Visitor};
 use parking_lot::Mutex;
 
-use super::deopt_points::DeoptPoints;
+use super::deopt_points::{DeoptPoint, DeoptPoints};
 use super::dependencies::{Assumption, HIERARCHY};
 use super::memory::CodeMemory;
+use crate::base::interests;
 use crate::meta::{PerMethod, Running};
-use crate::{Bci, ClassRef, Global, MethodRef, Obj, Pc};
+use crate::{Bci, ClassRef, FieldRef, Global, MethodRef, Obj, Pc};
 
 /// The result of one compilation. From the compiler's last look at the heap until [`install`], it must keep
 /// `constants` and the mirrors of `classes` alive itself.
@@ -33,6 +34,22 @@ pub struct Compilation {
     pub inlined: Vec<MethodRef>,
     /// Whether a frame can deoptimise at each of its sites. It can if there are assumptions.
     pub can_be_invalidated: bool,
+    /// It is there if the VM is debuggable.
+    pub debugging: Option<Box<Debugging>>,
+}
+
+/// What a debugger needs to know about compiled code.
+#[derive(Default)]
+pub struct Debugging {
+    /// The [epoch](interests::epoch) in which the compilation began.
+    pub epoch: u64,
+    /// The callees and the fields for which the code would be different if a breakpoint or a watch came or went.
+    pub methods: Vec<MethodRef>,
+    pub fields: Vec<FieldRef>,
+    /// By return offset, where the frame has its state during a call.
+    pub views: Vec<(u32, DeoptPoint)>,
+    /// The offset from the stack pointer of the words that views name.
+    pub buffer: u32,
 }
 
 impl Compilation {
@@ -99,6 +116,11 @@ pub fn code_used() -> usize {
     CODE_CACHE.all.lock().iter().map(|code| code.size).sum()
 }
 
+/// All code that has not been freed.
+pub fn all_code() -> Vec<Arc<Code>> {
+    CODE_CACHE.select(|_| true)
+}
+
 /// Copies `machine_code` to executable memory, lets `relocate` patch it there, and sends calls to it.
 ///
 /// # Safety
@@ -113,7 +135,11 @@ pub unsafe fn install(
     debug_assert!(compilation.sites.is_sorted_by_key(|site| site.return_offset));
     debug_assert!(compilation.can_be_invalidated || compilation.assumptions.is_empty());
     let mut hierarchy = HIERARCHY.lock();
-    if !compilation.is_current() || !compilation.assumptions.iter().all(|assumption| assumption.holds(thread)) {
+    let is_stale = compilation.debugging.as_ref().is_some_and(|debugging| debugging.epoch != interests::epoch());
+    if is_stale
+        || !compilation.is_current()
+        || !compilation.assumptions.iter().all(|assumption| assumption.holds(thread))
+    {
         return Err(InstallError::Outdated);
     }
     let start = cache.memory.add(machine_code, relocate).ok_or(InstallError::CodeCacheFull)?;

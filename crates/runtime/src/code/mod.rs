@@ -12,7 +12,8 @@ pub use dependencies::{Assumption, unique_class, unique_method};
 pub(crate) use dependencies::{join_hierarchy, leave_hierarchy, retarget};
 pub(crate) use installed::{CODE_CACHE, INVALIDATIONS, begin_visit};
 pub use installed::{
-    COMPILE_TIME, CallSite, Code, Compilation, InstallError, Scope, code_used, install, installed_code,
+    COMPILE_TIME, CallSite, Code, Compilation, Debugging, InstallError, Scope, all_code, code_used, install,
+    installed_code,
 };
 pub use memory::CODE_CAPACITY;
 

@@ -1,18 +1,10 @@
 //! Turning a compiled frame back into interpreted ones.
 
-use std::sync::atomic::Ordering;
-
-use crate::code::{Code, DeoptPoint, DeoptReason, Resume, Source, VirtualObject};
+use crate::base::interests;
+use crate::code::{Code, DeoptPoint, DeoptReason, Resume};
+use crate::debug::{Rooted, gather, materialize, take_shadow};
 use crate::thread::{Frame, FrameState};
-use crate::{BasicType, Local, Result, Thread, Thrown, memory, object, sync, thread};
-
-/// A value that survives the collections that making virtual objects can cause.
-#[derive(Clone, Copy)]
-enum Rooted {
-    Word(u64),
-    Object(Local),
-    Virtual(u32),
-}
+use crate::{Local, Result, Thread, Thrown, sync, thread};
 
 /// Runs the rest of the calling compiled frame in the interpreter, and returns what that frame should return.
 ///
@@ -36,23 +28,11 @@ pub(crate) unsafe fn deoptimize(thread: &mut Thread, point: u32, buffer: *const 
     }
 
     let mut frames = thread.scope(|thread| {
-        let root = |source: Source| {
-            let reference = |address| {
-                // SAFETY: nothing has collected since compiled code stored the reference.
-                unsafe { thread.local_from_word(address) }.map_or(Rooted::Word(0), Rooted::Object)
-            };
-            match source {
-                // SAFETY: the caller stored this word.
-                Source::Word(index) => Rooted::Word(unsafe { *buffer.add(index as usize) }),
-                // SAFETY: as above.
-                Source::Reference(index) => reference(unsafe { *buffer.add(index as usize) }),
-                Source::Constant(word) => Rooted::Word(word),
-                Source::Object(index) => reference(code.compilation.constants[index as usize].word(thread)),
-                Source::Virtual(index) => Rooted::Virtual(index),
-            }
-        };
-        let values: Vec<Rooted> = point.sources().map(root).collect();
-        rebuild(thread, point, values)
+        // SAFETY: by the caller's promise.
+        let mut values = unsafe { gather(thread, code, point, buffer) };
+        let shadowed = interests::is_debuggable().then(|| take_shadow(thread, code, point, &mut values)).flatten();
+        let objects = shadowed.map_or_else(|| materialize(thread, point, &mut values), Ok)?;
+        Ok::<_, Thrown>(rebuild(thread, point, &objects, values))
     })?;
     let innermost = frames.last_mut().expect("a point has a frame");
     match point.resume {
@@ -74,59 +54,20 @@ pub(crate) unsafe fn deoptimize(thread: &mut Thread, point: u32, buffer: *const 
     unsafe { thread::interpreter().resume(thread, frames) }
 }
 
-/// `values` has one entry for each of the point's sources, in order.
-fn rebuild(thread: &mut Thread, point: &DeoptPoint, values: Vec<Rooted>) -> Result<Vec<FrameState>> {
-    let objects = allocate_virtual_objects(thread, &point.objects, &values)?;
-    let mut words = values.into_iter().map(|value| match value {
-        Rooted::Word(word) => word,
-        Rooted::Object(object) => thread.obj(object).word(),
-        Rooted::Virtual(index) => thread.obj(objects[index as usize]).word(),
-    });
-    let mut next = || words.next().expect("every source has a value");
-    for (layout, &object) in point.objects.iter().zip(&objects) {
-        for &(offset, basic_type, _) in &layout.values {
-            // SAFETY: the compiler took the offset and type from the object's class.
-            unsafe { thread.obj(object).store_word(offset as usize, basic_type, next(), Ordering::Relaxed) };
+/// `values` has one entry for each source of the point's frames, in order.
+fn rebuild(thread: &mut Thread, point: &DeoptPoint, objects: &[Local], values: Vec<Rooted>) -> Vec<FrameState> {
+    for (layout, &object) in point.objects.iter().zip(objects) {
+        for _ in 0..layout.locks {
+            sync::monitor_enter(thread, object);
         }
     }
+    let mut words = values.into_iter().map(|value| value.word(thread, objects));
+    let mut next = || words.next().expect("every source has a value");
     let frames = point.frames.iter().map(|frame| {
         let mut locals = vec![0; frame.locals.iter().map(|&(index, _)| usize::from(index) + 1).max().unwrap_or(0)];
         frame.locals.iter().for_each(|&(index, _)| locals[usize::from(index)] = next());
         let stack = frame.stack.iter().map(|_| next()).collect();
         FrameState { method: frame.method, pc: frame.pc, locals, stack, lock: frame.lock.map_or(0, |_| next()) }
     });
-    Ok(frames.collect())
-}
-
-fn allocate_virtual_objects(
-    thread: &mut Thread,
-    layouts: &[VirtualObject],
-    mut values: &[Rooted],
-) -> Result<Vec<Local>> {
-    if layouts.is_empty() {
-        return Ok(Vec::new());
-    }
-    let pending = thread.take_exception();
-    let mut objects = Vec::new();
-    for layout in layouts {
-        let cached = match (layout.values.first(), values.first()) {
-            (Some(&(_, basic_type, _)), Some(&Rooted::Word(word))) if layout.is_box => {
-                let number = if basic_type == BasicType::Int { (word as i32).into() } else { word as i64 };
-                object::cached_box(thread, layout.class, number).map(|cached| thread.local(cached))
-            }
-            _ => None,
-        };
-        values = &values[layout.values.len()..];
-        let object = match (cached, layout.length) {
-            (Some(cached), _) => cached,
-            (_, Some(length)) => memory::new_array(thread, layout.class, length as i32)?,
-            (_, None) => memory::new_object(thread, layout.class)?,
-        };
-        (0..layout.locks).for_each(|_| sync::monitor_enter(thread, object));
-        objects.push(object);
-    }
-    if let Some(exception) = pending {
-        thread.throw(exception);
-    }
-    Ok(objects)
+    frames.collect()
 }

@@ -1,11 +1,13 @@
 //! What can happen, and what listeners are told about it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jvm_heap::{Pause, Stats};
 use jvm_loader::{Loader, Rewritten};
 
-use crate::{ClassRef, FieldRef, Local, MethodRef, Obj, Thread};
+use crate::code::Code;
+use crate::{ClassRef, FieldRef, Local, MethodRef, Obj, Thread, Value};
 
 /// Declares [`Event`] and [`EventKind`].
 macro_rules! events {
@@ -30,7 +32,13 @@ macro_rules! events {
 events! {
     /// A step in the life of a class, as the registry reports it.
     Class { step: &'a jvm_loader::Event<'a> }
-    /// A class file is about to be defined. A listener may run Java code, and replace the file.
+    /// The library has reached a stage of its start-up. A listener may run Java code.
+Booting { thread: &'a mut Thread, stage: Stage }
+/// A class or interface has been defined. A listener may run Java code.
+ClassLoaded { thread: &'a mut Thread, class: ClassRef }
+/// It has been linked, and its constant fields have their values. A listener may run Java code.
+ClassPrepared { thread: &'a mut Thread, class: ClassRef }
+/// A class file is about to be defined. A listener may run Java code, and replace the file.
     ClassFile {
         thread: &'a mut Thread,
         loader: &'a Loader,
@@ -63,13 +71,82 @@ events! {
     /// The VM is about to throw an `OutOfMemoryError` for the heap or for classes. A listener may not allocate.
     OutOfMemory { thread: &'a mut Thread, message: &'a str }
 
-    /// JNI has made a strong global reference, whose slot is at `address`.
+    /// A thread could not be started.
+OutOfThreads { thread: &'a mut Thread, message: &'a str }
+/// A native method is about to be bound to the C function at `address`, which a listener may replace.
+NativeBinding { thread: &'a mut Thread, method: MethodRef, address: &'a mut usize }
+/// Compiled code has been installed.
+CodeInstalled { code: &'a Arc<Code> }
+/// A platform thread has been interrupted.
+Interrupted {}
+/// The process has been asked for a thread dump.
+DumpRequested { thread: &'a mut Thread }
+
+// The listeners of the events from here to the next gap may run Java code.
+/// The runtime has allocated an object, for itself or for an engine whose buffer was full.
+Allocated { thread: &'a mut Thread, object: Local }
+/// A platform thread is about to run its first method.
+ThreadBegun { thread: &'a mut Thread }
+/// It has run its last.
+ThreadEnding { thread: &'a mut Thread }
+/// The library announces a step in the life of a virtual thread.
+VirtualThreadMoved { thread: &'a mut Thread, object: Local, transition: Transition }
+/// A virtual thread serves its requests. A listener may hold it.
+VirtualThreadPolled { thread: &'a mut Thread }
+/// The thread is about to wait for a monitor that another owns.
+MonitorContending { thread: &'a mut Thread, object: Local }
+/// It has entered that monitor.
+MonitorContended { thread: &'a mut Thread, object: Local }
+/// `Object.wait` is about to release the monitor.
+MonitorWaiting { thread: &'a mut Thread, object: Local, timeout: Option<Duration> }
+/// It is about to enter it again.
+MonitorWoken { thread: &'a mut Thread, object: Local, has_timed_out: bool }
+/// The top frame is about to run an instruction, in a thread whose steps are traced.
+Step { thread: &'a mut Thread }
+/// It is about to run one that has a breakpoint.
+Breakpoint { thread: &'a mut Thread }
+/// It is about to read a watched field, or to store a value in it.
+FieldAccessing { thread: &'a mut Thread, field: FieldRef, object: Option<Local>, stored: Option<Value> }
+/// The top frame is new, in a thread whose entries are traced.
+MethodEntered { thread: &'a mut Thread }
+/// It is about to end, with a result or else with the pending exception. Its exit is wanted, or all of the thread's are.
+MethodExiting { thread: &'a mut Thread, result: Option<Value> }
+/// It is about to end without a trace, as a debugger has ordered.
+FrameDropping { thread: &'a mut Thread }
+/// The pending exception has arisen in the top frame, while exceptions are watched.
+ExceptionArisen { thread: &'a mut Thread }
+/// The top frame is at the handler that has caught it.
+ExceptionCaught { thread: &'a mut Thread, exception: Local }
+
+/// JNI has made a strong global reference, whose slot is at `address`.
     GlobalMade { thread: &'a Thread, address: usize }
     GlobalDeleted { address: usize }
-    /// A collection has ended, and the world is still stopped.
+    /// The world has stopped for a collection.
+Collecting {}
+/// A collection has ended, and the world is still stopped.
     Collected { record: &'a CollectionRecord, threads: &'a [&'a Thread] }
     /// The program is over, or could not start.
     Exiting { thread: &'a mut Thread }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// The main thread has its object, and the first classes of `java.lang` work.
+    Core,
+    /// Classes of every module can be loaded.
+    Modules,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Transition {
+    Started,
+    Ending,
+    /// Its carrier is about to mount it.
+    Mounting,
+    Mounted,
+    Unmounting,
+    /// Its carrier is rid of it.
+    Unmounted,
 }
 
 /// Why the VM has thrown an exception.

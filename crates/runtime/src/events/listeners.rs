@@ -25,15 +25,29 @@ macro_rules! emit {
     };
 }
 
-/// Makes `listener` hear of these kinds of event for good, after those that came before it.
+/// Makes `listener` hear of these kinds of event, after those that came before it.
 ///
 /// # Panics
 /// If there are too many. Each part of the VM has one or two.
-pub fn listen(kinds: &[EventKind], listener: impl Fn(&mut Event<'_>) + Send + Sync + 'static) {
+pub fn listen(kinds: &[EventKind], listener: impl Fn(&mut Event<'_>) + Send + Sync + 'static) -> Listening {
     let index = TAKEN.fetch_add(1, Ordering::Relaxed);
     LISTENERS[index].get_or_init(|| Box::new(listener));
     for &kind in kinds {
-        AUDIENCES[kind as usize].fetch_or(1 << index, Ordering::Release);
+        Listening(index).want(kind, true);
+    }
+    Listening(index)
+}
+
+/// A listener, which may change its mind about what it wants.
+#[derive(Clone, Copy)]
+pub struct Listening(usize);
+
+impl Listening {
+    pub fn want(self, kind: EventKind, is_wanted: bool) {
+        match is_wanted {
+            true => AUDIENCES[kind as usize].fetch_or(1 << self.0, Ordering::Release),
+            false => AUDIENCES[kind as usize].fetch_and(!(1 << self.0), Ordering::Release),
+        };
     }
 }
 

@@ -3,5 +3,5 @@
 mod event;
 mod listeners;
 
-pub use event::{CollectionRecord, Event, EventKind, Why};
-pub use listeners::{deliver, is_wanted, listen};
+pub use event::{CollectionRecord, Event, EventKind, Stage, Transition, Why};
+pub use listeners::{Listening, deliver, is_wanted, listen};

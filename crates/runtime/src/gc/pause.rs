@@ -21,6 +21,7 @@ static PRESSURE: LazyLock<Mutex<Pressure>> = LazyLock::new(Mutex::default);
 /// Collects, while these threads are stopped. The cause is for logs and notifications, in HotSpot's words.
 pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str) -> Collection {
     let vm = vm();
+    emit!(Collecting {});
     for thread in threads {
         thread.with_open_tlab(|tlab| vm.heap.retire(tlab));
     }

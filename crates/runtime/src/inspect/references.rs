@@ -23,6 +23,12 @@ pub enum Root<'t> {
     Handle(&'t Thread),
 }
 
+/// Stops the world at a moment when every continuation that is not running is in the heap, and so needs no root.
+pub fn with_all_roots<R>(thread: &mut Thread, look: impl for<'t> FnOnce(&'t Thread, &[&'t Thread]) -> R) -> R {
+    crate::call::STACK_POOL.freeze_all(thread);
+    thread.stop_the_world(|own, threads| look(own, threads))
+}
+
 /// Visits the roots, longest-lived first. `threads` are all the threads, and are stopped.
 pub fn for_each_root<'t>(threads: &[&'t Thread], mut visit: impl FnMut(Root<'t>, Obj<'t>)) {
     let Some(any) = threads.first() else { return };

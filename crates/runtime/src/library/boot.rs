@@ -11,6 +11,7 @@ use super::jdk8::boot_without_modules;
 use super::threads::create_thread_object;
 use crate::base::{INJECTED_FIELDS, fail_to_boot};
 use crate::call::{BINDER, COMPILER, Compiler, FINALIZER, Natives};
+use crate::events::Stage;
 use crate::gc::SOFT_REFERENCE;
 use crate::link::{Space, archive};
 use crate::memory::Backtrace;
@@ -122,6 +123,7 @@ pub(crate) fn boot_modules(thread: &mut Thread) -> Result<bool> {
     }
     FINALIZER.initialize(thread)?;
 
+    emit!(Booting { thread, stage: Stage::Core });
     PHASE_1.call(thread, &[])?;
     tracing::debug!(elapsed = ?vm().started.elapsed(), "the system class is initialised");
     release().early_classes.iter().try_for_each(|&name| KnownClass::new(name).initialize(thread).map(drop))?;
@@ -130,6 +132,7 @@ pub(crate) fn boot_modules(thread: &mut Thread) -> Result<bool> {
     }
     vm().registry.finish_module_boot();
     tracing::debug!(elapsed = ?vm().started.elapsed(), "the module system is up");
+    emit!(Booting { thread, stage: Stage::Modules });
     PHASE_3.call(thread, &[])?;
     vm().set_booted();
     Ok(true)

@@ -4,9 +4,10 @@ use super::attached::Attached;
 use super::boot::{create_main_thread, create_primordial_classes, preallocate_errors};
 use crate::base::fail_to_boot;
 use crate::call::FINALIZER;
+use crate::events::Stage;
 use crate::meta::{CLASS, CLASS_LOADER, REFERENCE, STRING, SYSTEM};
 use crate::thread::native_stack_size;
-use crate::{KnownClass, KnownField, KnownMethod, Load, Result, Thread, gc, sync, thread, vm};
+use crate::{KnownClass, KnownField, KnownMethod, Load, Result, Thread, emit, gc, sync, thread, vm};
 
 pub(crate) fn boot_without_modules(thread: &mut Thread) -> Result<bool> {
     static INITIALIZE: KnownMethod = KnownMethod::new(&SYSTEM, "initializeSystemClass", "()V");
@@ -22,6 +23,7 @@ pub(crate) fn boot_without_modules(thread: &mut Thread) -> Result<bool> {
     preallocate_errors(thread)?;
     FINALIZER.initialize(thread)?;
     start_delivering_references();
+    emit!(Booting { thread, stage: Stage::Modules });
     INITIALIZE.call(thread, &[])?;
     SYSTEM_LOADER.call(thread, &[])?;
     vm().set_booted();

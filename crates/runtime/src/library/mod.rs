@@ -15,4 +15,4 @@ pub use census::{Census, Counts, census};
 pub use exit::{prepare_to_halt, shut_down};
 pub use jdk8::deliver_references;
 pub use main_method::{MainMethod, chosen_main_method};
-pub use threads::{create_thread_object, start_thread};
+pub use threads::{create_thread_object, start_thread, start_thread_with};

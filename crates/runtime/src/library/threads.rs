@@ -19,6 +19,18 @@ const NORMAL_PRIORITY: i32 = 5;
 /// `Thread.start0`.
 pub fn start_thread(thread: &mut Thread, object: Local) -> Result<()> {
     static RUN: KnownMethod = KnownMethod::new(&THREAD, "run", "()V");
+    start_thread_with(thread, object, |thread, object| {
+        // An uncaught exception stays pending, for the thread's end to report.
+        let _ = RUN.call(thread, &[object.into()]);
+    })
+}
+
+/// Starts a thread that runs `body` in place of its `run` method.
+pub fn start_thread_with(
+    thread: &mut Thread,
+    object: Local,
+    body: impl FnOnce(&mut Thread, Option<Local>) + Send + 'static,
+) -> Result<()> {
     let java = thread.obj(object);
     if java.get(&EETOP) != 0 {
         return Err(throw::empty(thread, &ILLEGAL_THREAD_STATE));
@@ -37,8 +49,8 @@ pub fn start_thread(thread: &mut Thread, object: Local) -> Result<()> {
         thread.carrier().daemon.set(daemon);
         let object = thread.local_of(&root);
         drop(root);
-        // An uncaught exception stays pending, for the thread's end to report.
-        let _ = RUN.call(thread, &[object.into()]);
+        emit!(ThreadBegun { thread });
+        body(thread, object);
     });
     if started.is_none() {
         thread.obj(object).set(&EETOP, 0);
@@ -46,6 +58,7 @@ pub fn start_thread(thread: &mut Thread, object: Local) -> Result<()> {
         wakeup.give_back();
         census().remove(daemon);
         let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
+        emit!(OutOfThreads { thread, message });
         return Err(throw::new(thread, &OUT_OF_MEMORY, message));
     }
     Ok(())
@@ -79,6 +92,7 @@ pub fn create_thread_object(thread: &mut Thread, name: Option<&str>, group: Opti
         ADD.call(thread, &[group.into(), object.into()])?;
     }
     thread.set_status(Status::Runnable);
+    emit!(ThreadBegun { thread });
     Ok(())
 }
 
@@ -101,6 +115,7 @@ pub(crate) fn end_java_thread(thread: &mut Thread) {
     // Nothing is left to report a failure of these steps to.
     let _ = EXIT.call(thread, &[object.into()]);
     thread.clear_exception();
+    emit!(ThreadEnding { thread });
     sync::release_all_monitors(thread);
     sync::monitor_enter(thread, object);
     thread.set_status(Status::Terminated);

@@ -124,7 +124,7 @@ pub(crate) fn settle(from: &Class, index: u16, word: usize) -> bool {
         .is_some_and(|entry| entry.compare_exchange(0, word, Ordering::AcqRel, Ordering::Acquire).is_ok())
 }
 
-pub(crate) fn resolved_class(from: ClassRef, index: u16) -> Option<ClassRef> {
+pub fn resolved_class(from: ClassRef, index: u16) -> Option<ClassRef> {
     // SAFETY: a class constant's entry is zero or a class that this one keeps loaded.
     unsafe { ClassRef::from_compact(cached_constant(&from, index, &[jvm_classfile::tag::CLASS]) as u32) }
 }

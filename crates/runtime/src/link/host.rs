@@ -14,7 +14,7 @@ use super::package_access::check_supertype_packages;
 use super::resolve::resolve_constant;
 use super::verify::verify_class;
 use crate::base::fail_to_boot;
-use crate::events::Why;
+use crate::events::{self, EventKind, Why};
 use crate::memory::{BACKTRACE, DEPTH};
 use crate::meta::{CLASS_LOADER, MIRROR_CLASS};
 use crate::thread::NAME;
@@ -119,7 +119,20 @@ impl Host for Thread {
         } else if definition.hidden().is_none_or(|hidden| hidden.strong) {
             self.class_initiated(definition.loader(), definition)?;
         }
+        if !class.is_array() {
+            emit!(ClassLoaded { thread: self, class });
+        }
         Ok(())
+    }
+
+    fn class_linked(&mut self, class: &jvm_loader::Class) {
+        if events::is_wanted(EventKind::ClassPrepared) && class.file().is_some() {
+            // Initialisation prepares it again, and reports a failure then.
+            if self.prepare(class).is_err() {
+                self.clear_exception();
+            }
+            emit!(ClassPrepared { thread: self, class: ClassRef::of(class) });
+        }
     }
 
     /// The loader object's list of classes is what keeps them alive.

@@ -138,6 +138,11 @@ pub fn module_object<'t>(thread: &'t Thread, module: &Module) -> Option<Obj<'t>>
     unsafe { Tie::<Module>::at(module.tag()) }?.object.get(thread)
 }
 
+/// Every `java.lang.Module` that the VM knows.
+pub fn all_modules(thread: &Thread) -> Vec<Obj<'_>> {
+    LOADERS.modules.lock().iter().filter_map(|tie| tie.object.get(thread)).collect()
+}
+
 /// Ties a module that was just defined, or the boot loader's unnamed one, to its `java.lang.Module`.
 pub fn tie_module(thread: &Thread, module: &Module, object: Obj<'_>) {
     let mut ties = LOADERS.modules.lock();

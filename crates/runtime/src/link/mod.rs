@@ -19,7 +19,7 @@ mod verify;
 pub(crate) use archive::archive;
 pub use archive::{Archive, Author, Space, install_archive};
 pub(crate) use constants::visit_constants;
-pub use constants::{CallTarget, Linked, constant_type, patch_constant, peek_constant, peek_dynamic};
+pub use constants::{CallTarget, Linked, constant_type, patch_constant, peek_constant, peek_dynamic, resolved_class};
 pub(crate) use create::{create_class, create_missing_mirrors};
 pub use define::{
     Definition, Hidden, array_class, class_for_descriptor, define_class, initialize, link_class, load_class,
@@ -27,7 +27,7 @@ pub use define::{
 };
 pub use linkers::linker_method;
 pub(crate) use loaders::LOADERS;
-pub use loaders::{loader_object, loader_of, module_object, module_of, tie_module};
+pub use loaders::{all_modules, loader_object, loader_of, module_object, module_of, tie_module};
 pub use method_handles::{resolve_dynamic, resolved_method_name, set_call_site_target, set_member_method};
 pub use package_access::check_package;
 pub(crate) use quiet::resolved_callee;

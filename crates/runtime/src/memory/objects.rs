@@ -90,6 +90,13 @@ pub(crate) unsafe fn format_object<'t>(memory: ObjPtr, class: ClassRef, length: 
 
 #[inline]
 fn allocate_object(thread: &mut Thread, class: ClassRef, size: usize, length: u32) -> Result<Local> {
+    let object = allocate_quietly(thread, class, size, length)?;
+    emit!(Allocated { thread, object });
+    Ok(object)
+}
+
+#[inline(always)]
+fn allocate_quietly(thread: &mut Thread, class: ClassRef, size: usize, length: u32) -> Result<Local> {
     // SAFETY: the callers pass the size of such an object.
     if let Some(object) = unsafe { try_allocate(thread, class, size, length) } {
         return Ok(thread.local(object));

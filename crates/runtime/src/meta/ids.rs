@@ -48,7 +48,17 @@ impl MemberId {
         self.class()?.method_in_any_version(self.index())
     }
 
-    /// The same for a field.
+    /// The id of a method that redefinition has replaced. It has the form of a field's, as none is ever mistaken for it.
+    pub fn of_obsolete(method: MethodRef) -> MemberId {
+        MemberId(MemberId::new(*method.origin(), method.index()).0 | IS_FIELD)
+    }
+
+    /// The inverse of [`MemberId::of_obsolete`].
+    pub fn obsolete_method(self, _: &impl Running) -> Option<MethodRef> {
+        MemberId(self.0 ^ IS_FIELD).class()?.method(self.index()).filter(|&method| method != method.newest())
+    }
+
+    /// The field, unless this is not the id of one whose class is loaded.
     #[inline]
     pub fn field(self, _: &impl Running) -> Option<FieldRef> {
         let class = MemberId(self.0 ^ IS_FIELD).class()?;

@@ -206,7 +206,7 @@ impl Method {
     }
 
     /// Whether this record stands for a method that its version lacks. No other private method is abstract.
-    pub(crate) fn is_deleted(&self) -> bool {
+    pub fn is_deleted(&self) -> bool {
         self.kind() == MethodKind::Abstract && self.is_private()
     }
 }

@@ -15,6 +15,9 @@ pub use monitor::{
 pub use park::{interrupt, park, sleep, unpark};
 
 pub(crate) use requests::serve_after_native;
-pub use requests::{poll_and_serve, resume_thread, stop_thread, suspend_thread};
+pub use requests::{
+    is_suspended, may_be_suspended, poll_and_serve, resume_thread, send_exception, stop_thread, suspend_thread,
+    wait_while_suspended,
+};
 pub use virtual_threads::{VIRTUAL_THREAD, take_unblocked};
 pub use wait::{notify, wait};

@@ -19,11 +19,13 @@ use std::time::{Duration, Instant};
 
 use super::park::with_status;
 use super::queues::{Sleeper, with_queues};
+use super::requests::{may_be_suspended, wait_while_suspended};
 use super::spin;
 use super::virtual_threads::{block_unmounted, take_ticket};
+use crate::events::{self, EventKind};
 use crate::thread::{RECURSIVE, RELEASED, Status};
 use crate::throw::ILLEGAL_MONITOR_STATE;
-use crate::{Local, Obj, Result, Thread, Thrown, throw};
+use crate::{Local, Obj, Result, Thread, Thrown, emit, throw};
 
 /// The first and the longest sleep of a contender that has set the mark.
 const FIRST_LOOK: Duration = Duration::from_millis(10);
@@ -53,11 +55,24 @@ pub fn monitor_enter_unpinned(thread: &mut Thread, object: Local) {
     if try_monitor_enter(thread, thread.obj(object)) {
         return;
     }
-    if !spin::for_lock(thread.obj(object)) {
-        let sleeper = take_ticket(thread, finish_entering);
-        contend(thread, object, &sleeper.map_or(Sleeper::Blocked(thread.carrier().wakeup), Sleeper::Unmounted));
+    if spin::for_lock(thread.obj(object)) {
+        return thread.stack.locks.push(thread.obj(object).address());
     }
+    if events::is_wanted(EventKind::MonitorContending) {
+        thread.stack.blocked_on.set(Some(object));
+        thread.set_status(Status::Blocked);
+        emit!(MonitorContending { thread, object });
+        thread.set_status(Status::Runnable);
+    }
+    let sleeper = take_ticket(thread, finish_entering);
+    contend(thread, object, &sleeper.map_or(Sleeper::Blocked(thread.carrier().wakeup), Sleeper::Unmounted));
+    note_entered(thread, object);
+}
+
+/// The thread has taken the lock, for which it had to wait.
+fn note_entered(thread: &mut Thread, object: Local) {
     thread.stack.locks.push(thread.obj(object).address());
+    emit!(MonitorContended { thread, object });
 }
 
 fn finish_entering(thread: &mut Thread, object: Local, sleeper: &Sleeper) -> Result<()> {
@@ -66,12 +81,15 @@ fn finish_entering(thread: &mut Thread, object: Local, sleeper: &Sleeper) -> Res
     } else {
         contend(thread, object, sleeper);
     }
-    thread.stack.locks.push(thread.obj(object).address());
+    note_entered(thread, object);
     Ok(())
 }
 
 /// Takes the object's lock without giving up the carrier, and leaves the lock stack alone.
 pub(super) fn acquire(thread: &mut Thread, object: Local) {
+    if may_be_suspended(thread) {
+        wait_while_suspended(thread);
+    }
     if !spin::for_lock(thread.obj(object)) {
         contend(thread, object, &Sleeper::Blocked(thread.carrier().wakeup));
     }
@@ -96,6 +114,12 @@ pub(super) fn contend(thread: &mut Thread, object: Local, sleeper: &Sleeper) {
                     patience = if has_marked { Some(FIRST_LOOK) } else { patience.map(|it| RAREST_LOOK.min(4 * it)) };
                     thread.aside(|| wakeup.wait(RELEASED, patience.map(|patience| Instant::now() + patience)));
                     wakeup.consume(RELEASED);
+                    if may_be_suspended(thread) {
+                        // A suspended thread takes no lock, so its turn goes to another.
+                        with_queues(thread.obj(object), |queues| queues.remove_contender(sleeper));
+                        wake_contender(thread.obj(object));
+                        wait_while_suspended(thread);
+                    }
                 }
             }
             if spin::for_lock(thread.obj(object)) {

@@ -15,6 +15,7 @@ pub fn unpark(thread: Obj<'_>) {
 /// Wakes a `java.lang.Thread` whose `interrupted` field the library has set.
 pub fn interrupt(thread: Obj<'_>) {
     Wakeup::of(thread).inspect(|wakeup| wakeup.raise(PERMIT | INTERRUPT));
+    crate::emit!(Interrupted {});
 }
 
 /// `None` also stands for a time too far off to represent.

@@ -3,24 +3,31 @@
 //! A request keeps the thread's stack limit raised, as a safepoint does. The thread serves it at its next call, backward
 //! branch or return from a native method.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::park::interrupt;
-use crate::thread::{IS_INTERRUPTED, Requests};
+use crate::thread::{IS_INTERRUPTED, Requests, Wakeup};
 use crate::throw::INTERNAL_ERROR;
-use crate::{BasicType, Global, Local, MethodRef, Result, Thread, throw};
+use crate::{BasicType, Global, Local, MethodRef, Obj, Result, Thread, emit, throw};
 
 /// `Thread.stop`: makes `target` throw `exception`, and interrupts it. A thread that is not alive is left alone.
 pub fn stop_thread(thread: &mut Thread, target: Local, exception: Local) -> Result<()> {
     if thread.object() == Some(thread.obj(target)) {
         return Err(thread.throw(exception));
     }
+    send_exception(thread, target, exception);
+    Ok(())
+}
+
+/// The same, but the calling thread too throws only when it next serves its requests.
+pub fn send_exception(thread: &mut Thread, target: Local, exception: Local) {
     make_request(thread, target, |own, requests| {
         *requests.exception.lock() = Some(Global::strong(Some(own.obj(exception))));
-        own.obj(target).set(&IS_INTERRUPTED, 1);
-        interrupt(own.obj(target));
+        if own.object() != Some(own.obj(target)) {
+            own.obj(target).set(&IS_INTERRUPTED, 1);
+            interrupt(own.obj(target));
+        }
     });
-    Ok(())
 }
 
 /// `Thread.suspend`
@@ -34,6 +41,30 @@ pub fn resume_thread(thread: &mut Thread, target: Local) {
         *requests.is_suspended.lock() = false;
         requests.resumed.notify_one();
     });
+}
+
+/// Whether a `java.lang.Thread` is suspended.
+pub fn is_suspended(thread: Obj<'_>) -> bool {
+    Wakeup::of(thread).is_some_and(|wakeup| *wakeup.requests.is_suspended.lock())
+}
+
+/// Whether the thread may have been suspended since it last served its requests.
+pub fn may_be_suspended(thread: &Thread) -> bool {
+    thread.carrier().wakeup.requests.is_pending.load(SeqCst)
+}
+
+/// Waits for as long as the thread is suspended. A carrier runs its virtual thread even so.
+pub fn wait_while_suspended(thread: &mut Thread) {
+    let requests = &thread.carrier().wakeup.requests;
+    let was_serving = requests.is_serving.swap(true, SeqCst);
+    if thread.with_parents().any(Thread::is_virtual) {
+        emit!(VirtualThreadPolled { thread });
+    } else {
+        while *requests.is_suspended.lock() {
+            thread.aside(|| requests.resumed.wait_while(&mut requests.is_suspended.lock(), |suspended| *suspended));
+        }
+    }
+    requests.is_serving.store(was_serving, SeqCst);
 }
 
 /// While the target is stopped, it cannot end and pass its `Wakeup` on to another thread.
@@ -53,14 +84,14 @@ pub fn poll_and_serve(thread: &mut Thread) -> Result<()> {
 
 #[cold]
 fn serve_requests(thread: &mut Thread) -> Result<()> {
+    let requests = &thread.carrier().wakeup.requests;
+    requests.is_serving.store(true, Relaxed);
     thread.poll();
-    if !thread.carrier().wakeup.requests.is_pending.load(SeqCst) {
+    requests.is_serving.store(false, Relaxed);
+    if !requests.is_pending.load(SeqCst) {
         return Ok(());
     }
-    let requests = &thread.carrier().wakeup.requests;
-    while *requests.is_suspended.lock() {
-        thread.aside(|| requests.resumed.wait_while(&mut requests.is_suspended.lock(), |suspended| *suspended));
-    }
+    wait_while_suspended(thread);
     // No request can arrive while this thread runs, but the next handshake's can.
     requests.is_pending.store(false, SeqCst);
     thread.lower_stack_limit();

@@ -11,14 +11,16 @@ use super::queues::{Sleeper, may_have_waiters, with_queues};
 use super::virtual_threads::{note_notified, prepare_to_unmount, take_ticket, wait_unmounted};
 use crate::thread::{NOTIFIED, Status};
 use crate::throw::INTERRUPTED;
-use crate::{Local, Result, Thread, throw};
+use crate::{Local, Result, Thread, emit, throw};
 
 /// `Object.wait`.
 pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Result<()> {
     if !thread.holds_lock(thread.obj(object)) {
         return Err(throw_not_owner(thread));
     }
+    emit!(MonitorWaiting { thread, object, timeout });
     if thread.take_interrupt() {
+        emit!(MonitorWoken { thread, object, has_timed_out: false });
         return Err(throw::empty(thread, &INTERRUPTED));
     }
     thread.stack.blocked_on.set(Some(object));
@@ -33,6 +35,7 @@ pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Re
             release(thread.obj(object));
             let was_notified = wait_interruptibly(thread, status, NOTIFIED, deadline(timeout))
                 || !leave_queue(thread, object, &sleeper);
+            note_woken(thread, object, was_notified);
             acquire(thread, object);
             thread.set_status(Status::Runnable);
             finish(thread, was_notified)
@@ -45,6 +48,13 @@ pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Re
     }
 }
 
+fn note_woken(thread: &mut Thread, object: Local, was_notified: bool) {
+    let has_timed_out = !was_notified && !thread.is_interrupted();
+    emit!(MonitorWoken { thread, object, has_timed_out });
+    // A listener may have waited for another monitor.
+    thread.stack.blocked_on.set(Some(object));
+}
+
 /// Returns whether it was still among the waiters, and so has not been notified.
 fn leave_queue(thread: &Thread, object: Local, sleeper: &Sleeper) -> bool {
     with_queues(thread.obj(object), |queues| queues.remove_waiter(sleeper))
@@ -53,8 +63,12 @@ fn leave_queue(thread: &Thread, object: Local, sleeper: &Sleeper) -> bool {
 /// It starts again if the thread is frozen while it contends.
 fn finish_unmounted(thread: &mut Thread, object: Local, sleeper: &Sleeper) -> Result<()> {
     let Sleeper::Unmounted(ticket) = sleeper else { unreachable!("it has given up its carrier") };
-    if ticket.is_waiting.swap(false, Relaxed) && !ticket.was_notified.load(Relaxed) {
+    let was_waiting = ticket.is_waiting.swap(false, Relaxed);
+    if was_waiting && !ticket.was_notified.load(Relaxed) {
         leave_queue(thread, object, sleeper);
+    }
+    if was_waiting {
+        note_woken(thread, object, ticket.was_notified.load(Relaxed));
     }
     contend(thread, object, sleeper);
     finish(thread, ticket.was_notified.load(Relaxed))

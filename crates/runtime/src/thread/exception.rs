@@ -2,6 +2,7 @@
 
 use super::handles::Local;
 use super::record::Thread;
+use crate::base::interests;
 use crate::meta::THROWABLE;
 use crate::{KnownClass, KnownField, Obj, Reference};
 
@@ -35,6 +36,11 @@ impl Thread {
     pub fn throw_obj(&self, exception: Obj<'_>) -> Thrown {
         self.stack.exception.set(exception.address());
         self.stack.return_barrier.set(0);
+        if interests::any(interests::EXCEPTIONS) {
+            // The frames that it unwinds deoptimise, so that the interpreter reports it.
+            self.stack.is_exception_reported.set(false);
+            self.stack.deopt_barrier.set(0);
+        }
         Thrown { _private: () }
     }
 

@@ -48,6 +48,13 @@ pub trait Interpreter: Send + Sync {
     /// # Safety
     /// `frame` is an interpreted frame of the calling thread or of a stopped one.
     unsafe fn locals(&self, frame: *mut Frame) -> Locals;
+
+    /// # Safety
+    /// As for [`Interpreter::locals`]. The variable holds a value of the kind that `word` is.
+    unsafe fn set_local(&self, frame: *mut Frame, index: u16, word: u64);
+
+    /// Makes the instruction at `bci` report a breakpoint, or no longer. The VM is debuggable.
+    fn set_breakpoint(&self, method: MethodRef, bci: Bci, is_set: bool);
 }
 
 pub(crate) static INTERPRETER: OnceLock<Box<dyn Interpreter>> = OnceLock::new();

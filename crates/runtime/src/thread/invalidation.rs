@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::record::Thread;
 use super::stack::JavaStack;
-use crate::code::Code;
+use crate::base::interests;
+use crate::code::{CODE_CACHE, Code};
 
 impl Thread {
     /// Retires `codes`, and makes each of their frames deoptimise when control next reaches it.
@@ -22,12 +23,20 @@ impl Thread {
             }
         });
     }
+
+    /// The same for a debugger, which also outdates the compilations in progress.
+    pub(crate) fn invalidate_where(&mut self, is_affected: impl Fn(&Code) -> bool) {
+        interests::next_epoch();
+        let codes = self.stop_the_world(|_, _| CODE_CACHE.select(is_affected));
+        self.invalidate(&codes);
+    }
 }
 
 impl JavaStack {
     pub(crate) fn update_deopt_barrier(&self) {
         let invalid = self.compiled_frames().find(|frame| frame.site.scope.is_some() && frame.code.is_invalid());
-        self.deopt_barrier.set(invalid.map_or(usize::MAX, |frame| frame.fp));
+        let is_watched = self.exception.get() != 0 && interests::any(interests::EXCEPTIONS);
+        self.deopt_barrier.set(if is_watched { 0 } else { invalid.map_or(usize::MAX, |frame| frame.fp) });
         self.return_barrier.set(if self.exception.get() != 0 { 0 } else { self.deopt_barrier.get() });
     }
 }

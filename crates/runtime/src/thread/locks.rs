@@ -119,6 +119,11 @@ impl Thread {
         objects.filter(|&object| Some(object) != self.contended_object()).collect()
     }
 
+    /// How often the object's monitor has been entered on this stack.
+    pub fn entry_count(&self, object: Obj<'_>) -> usize {
+        self.stack.locks.entries().iter().filter(|entry| entry.get() & !RECURSIVE == object.address()).count()
+    }
+
     pub fn owns_monitors(&self) -> bool {
         self.stack.locks.len() != 0
     }

@@ -1,6 +1,7 @@
 //! OS threads and Java stacks: frames, handles, the pending exception, walking and stopping.
 
 mod carrier;
+mod control;
 mod exception;
 mod frames;
 mod handles;
@@ -17,10 +18,13 @@ mod stack;
 mod status;
 mod survey;
 mod usage;
+mod value;
 mod wakeup;
 mod walk;
 
 pub use carrier::Carrier;
+pub use control::{Held, Order};
+pub(crate) use control::{Shadow, trace_everywhere};
 pub(crate) use exception::CAUSE;
 pub use exception::{DETAIL_MESSAGE, Result, Thrown};
 pub(crate) use frames::{Anchor, FrameStack, SLACK};
@@ -42,7 +46,8 @@ pub(crate) use status::{DAEMON, EETOP};
 pub use status::{IS_INTERRUPTED, NAME, STATUS, Status};
 pub(crate) use survey::Survey;
 pub use usage::{Tally, ThreadUsage};
+pub use value::Value;
 pub use wakeup::is_alive;
 pub(crate) use wakeup::{INTERRUPT, NOTIFIED, PERMIT, RELEASED, Requests, Wakeup};
-pub(crate) use walk::Physical;
 pub use walk::{Activation, BrokenStack};
+pub(crate) use walk::{CompiledFrame, Physical};

@@ -269,6 +269,11 @@ impl Carrier {
         self.has_duty(MUST_STOP)
     }
 
+    /// Whether it is in C code, which it can leave only by way of the VM.
+    pub fn is_in_c(&self) -> bool {
+        self.state.load(Ordering::SeqCst) == IN_C
+    }
+
     /// Starts running. Either the stopper sees that, or this thread sees the request.
     #[inline]
     pub(super) fn resume(&self) {

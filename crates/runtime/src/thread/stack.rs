@@ -47,6 +47,10 @@ pub struct JavaStack {
     pub(crate) throw_depth: Cell<u8>,
     /// Whether it is building an `OutOfMemoryError`, for which it does not collect again.
     pub(crate) out_of_memory: Cell<bool>,
+    /// Whether a debugger has heard of the pending exception.
+    pub(crate) is_exception_reported: Cell<bool>,
+    /// Whether it is linking an instruction, which a debugger does not step through.
+    pub(crate) hides_steps: Cell<bool>,
     /// The object whose monitor it is trying to enter, or waiting on.
     pub(crate) blocked_on: Cell<Option<Local>>,
     /// The context and the caller of each `doPrivileged` in progress.
@@ -71,6 +75,8 @@ impl JavaStack {
             pieces_thawed: Cell::default(),
             throw_depth: Cell::default(),
             out_of_memory: Cell::default(),
+            is_exception_reported: Cell::default(),
+            hides_steps: Cell::default(),
             blocked_on: Cell::default(),
             privileges: RefCell::default(),
         }

@@ -19,6 +19,9 @@ impl Thread {
             self.carrier().usage.granted.update(|granted| granted.wrapping_add(room()).wrapping_sub(before));
             result
         };
+        if let Some(end) = self.carrier().usage.buffer_end.take() {
+            self.loan.tlab.end.set(end);
+        }
         if flags().gc_stress_interval == 0 {
             return with(&self.loan.tlab);
         }
@@ -40,6 +43,10 @@ pub struct ThreadUsage {
     pub waited: Tally,
     /// The bytes that the heap has handed it, the unused part of its buffer included.
     pub(crate) granted: Cell<usize>,
+    /// The true end of its buffer, while that is cut short for a sample.
+    buffer_end: Cell<Option<usize>>,
+    /// The count of allocated bytes at which the next sample is due.
+    next_sample: Cell<Option<usize>>,
 }
 
 /// How often a thread has waited, and for how long. A wait that is going on counts.
@@ -78,11 +85,36 @@ impl Tally {
 impl ThreadUsage {
     pub(crate) fn of_calling_thread() -> ThreadUsage {
         let cpu_clock = Clock::of_calling_thread();
-        ThreadUsage { cpu_clock, blocked: Tally::default(), waited: Tally::default(), granted: Cell::default() }
+        ThreadUsage {
+            cpu_clock,
+            blocked: Tally::default(),
+            waited: Tally::default(),
+            granted: Cell::default(),
+            buffer_end: Cell::default(),
+            next_sample: Cell::default(),
+        }
     }
 }
 
 impl Thread {
+    /// Whether the last allocation has reached the next sample. If so, the one after it lies `distance` bytes further. Either way,
+    /// the allocation that reaches a sample comes to the runtime.
+    pub fn reaches_sample(&self, distance: impl FnOnce() -> usize) -> bool {
+        let (allocated, due) = (self.allocated_bytes(), self.carrier().usage.next_sample.get());
+        let next = due.filter(|&due| due >= allocated);
+        self.plan_sample(next.map_or_else(distance, |due| due - allocated));
+        due.is_some() && next.is_none()
+    }
+
+    /// Makes the next sample due in `distance` bytes. The thread is the calling one, or is stopped.
+    pub fn plan_sample(&self, distance: usize) {
+        let (usage, tlab) = (&self.carrier().usage, &self.loan.tlab);
+        usage.next_sample.set(Some(self.allocated_bytes().saturating_add(distance)));
+        if distance < tlab.end.get() - tlab.top.get() {
+            usage.buffer_end.set(Some(tlab.end.replace(tlab.top.get() + distance)));
+        }
+    }
+
     /// The bytes that this thread, which is the calling one or is stopped, has allocated.
     pub fn allocated_bytes(&self) -> usize {
         self.with_open_tlab(|tlab| self.carrier().usage.granted.get().wrapping_sub(tlab.end.get() - tlab.top.get()))

@@ -100,6 +100,8 @@ pub(crate) struct Requests {
     pub(crate) has_faulted: AtomicBool,
     pub(crate) exception: Mutex<Option<Global>>,
     pub(crate) is_suspended: Mutex<bool>,
+    /// Whether the thread is where it serves these.
+    pub(crate) is_serving: AtomicBool,
     pub(crate) resumed: Condvar,
 }
 
@@ -117,6 +119,17 @@ impl Thread {
     /// Whether `Thread.suspend` holds this thread.
     pub fn is_held_suspended(&self) -> bool {
         *self.carrier().wakeup.requests.is_suspended.lock()
+    }
+
+    /// Whether this stopped thread will serve its requests before it runs another instruction.
+    pub fn is_serving_requests(&self) -> bool {
+        self.carrier().wakeup.requests.is_serving.load(SeqCst)
+    }
+
+    /// Makes this thread, which is the calling one or is stopped, look for requests soon.
+    pub fn ask_to_serve(&self) {
+        self.carrier().wakeup.requests.is_pending.store(true, SeqCst);
+        self.stack_limit.store(usize::MAX, SeqCst);
     }
 
     /// Makes this thread, which is running, throw `InternalError` soon. Safe to call in its signal handler.

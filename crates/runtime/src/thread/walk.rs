@@ -42,10 +42,11 @@ impl fmt::Display for Activation {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct CompiledFrame<'t> {
     pub(crate) code: &'t Code,
     pub(crate) site: &'t CallSite,
-    sp: usize,
+    pub(crate) sp: usize,
     pub(crate) fp: usize,
 }
 
@@ -81,6 +82,7 @@ pub struct BrokenStack;
 
 const WHOLE: &str = "a thread that is in the VM or stopped has a whole stack";
 
+#[derive(Clone, Copy)]
 pub(crate) enum Physical<'t> {
     /// An interpreted or native frame.
     Managed(*mut Frame),
@@ -279,7 +281,7 @@ impl JavaStack {
 
     /// Visits the frames of this stack, each with the index of its innermost activation. Returns how many activations
     /// they have.
-    pub(crate) fn for_each_frame(&self, mut visit: impl FnMut(usize, &Physical<'_>)) -> usize {
+    pub(crate) fn for_each_frame<'t>(&'t self, mut visit: impl FnMut(usize, &Physical<'t>)) -> usize {
         let mut depth = 0;
         for physical in self.all_frames().map(|frame| frame.expect(WHOLE)) {
             visit(depth, &physical);

@@ -14,6 +14,14 @@ use jvm_runtime::{Bci, MethodRef, Result, Thread};
 struct EmptyMethods;
 
 impl Interpreter for EmptyMethods {
+    unsafe fn set_local(&self, _: *mut Frame, _: u16, _: u64) {
+        unreachable!("the methods have no frames")
+    }
+
+    fn set_breakpoint(&self, _: MethodRef, _: Bci, _: bool) {
+        unreachable!("the VM is not debuggable")
+    }
+
     unsafe fn run(&self, _: &mut Thread, method: MethodRef, _: *const u64) -> Result<u64> {
         assert_eq!(method.code_size(), 1);
         Ok(0)

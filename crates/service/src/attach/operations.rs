@@ -6,7 +6,7 @@ use jvm_natives::system::thread_dump;
 use jvm_runtime::Thread;
 
 use super::Request;
-use crate::commands::java::{AGENT_PROPERTIES, PROPERTIES, in_java, serialized};
+use crate::commands::java::{AGENT_PROPERTIES, PROPERTIES, serialized};
 use crate::commands::{self, Reply, census};
 use crate::flags;
 use crate::heap_dump::{self, Existing, Gzip};
@@ -19,6 +19,7 @@ pub(super) fn perform(thread: &mut Thread, Request { operation, arguments }: &Re
         "threaddump" => Ok(thread_dump::text(thread, first.contains('l')).into()),
         "datadump" => {
             thread_dump::print(thread);
+            jvm_runtime::emit!(DumpRequested { thread });
             Ok(Vec::new())
         }
         "inspectheap" if second.is_empty() => Ok(census::class_histogram(thread).into()),
@@ -34,14 +35,7 @@ pub(super) fn perform(thread: &mut Thread, Request { operation, arguments }: &Re
         "printflag" => Ok((flags::as_option(first).unwrap_or_else(|| format!("no such flag '{first}'")) + "\n").into()),
         "setflag" => flags::set(first, second).map(|()| Vec::new()),
         "jcmd" => commands::run(thread, first),
-        "load" if first == "instrument" => load_agent(thread, third),
-        "load" => Err(format!("{first} was not loaded: this VM has no JVMTI, and so no native agents")),
+        "load" => commands::agents::load(thread, first, second == "true", third),
         _ => Err(format!("Operation {operation} not recognized!")),
     }
-}
-
-/// The operation succeeds even if the agent fails, and the client then reads why from the return code.
-fn load_agent(thread: &mut Thread, agent: &str) -> Reply {
-    let outcome = in_java(thread, |thread| Ok(crate::instrument::load_agent(thread, agent)))?;
-    Ok(format!("return code: {}\n", outcome.map_or_else(|failure| failure.code(), |()| 0)).into())
 }

@@ -1,5 +1,6 @@
 //! The diagnostic commands of `jcmd`. A new command is an entry in [`COMMANDS`].
 
+pub(crate) mod agents;
 pub(crate) mod census;
 pub(crate) mod java;
 
@@ -63,6 +64,12 @@ pub(crate) static COMMANDS: &[Command] = &[
     Command::new("GC.run_finalization", "Call java.lang.System.runFinalization().", |thread, _| {
         static RUN: KnownMethod = KnownMethod::new(&SYSTEM, "runFinalization", "()V");
         in_java(thread, |thread| RUN.call(thread, &[]).map(|_| Vec::new()))
+    }),
+    Command::new("JVMTI.agent_load", "Load JVMTI native agent.", agents::load_file)
+        .operands(&["library path", "agent option"]),
+    Command::new("JVMTI.data_dump", "Signal the JVM to do a data-dump request for JVMTI.", |thread, _| {
+        jvm_runtime::emit!(DumpRequested { thread });
+        Ok(Vec::new())
     }),
     Command::new("ManagementAgent.start", "Start remote management agent.", |thread, arguments| {
         let property = |(name, value): &(String, Option<String>)| {

@@ -8,19 +8,15 @@ mod transform;
 
 use std::sync::atomic::AtomicBool;
 
-use jvm_runtime::meta::CLASS_LOADER;
-use jvm_runtime::throw::UNSUPPORTED_OPERATION;
-use jvm_runtime::{
-    Global, KnownClass, KnownField, KnownMethod, Load, Local, Reference, Result, Thread, call, link, memory, throw, vm,
-};
+use jvm_jvmti::class_files::{self, MODULES};
+use jvm_jvmti::search::append_to_class_path;
+use jvm_runtime::{Global, KnownClass, KnownMethod, Load, Result, Thread, link, memory, vm};
 use parking_lot::{Mutex, RwLock};
 
 pub use self::jar::AgentJar;
 pub(crate) use self::natives::TABLES;
-pub(crate) use self::transform::{Loading, transform_loading};
 
 static IMPLEMENTATION: KnownClass = KnownClass::new("sun/instrument/InstrumentationImpl");
-static MODULES: KnownClass = KnownClass::new("jdk/internal/module/Modules");
 
 /// Agents are never unloaded. An agent's place here is the `nativeAgent` of its `Instrumentation`.
 static AGENTS: RwLock<Vec<&'static Agent>> = RwLock::new(Vec::new());
@@ -133,6 +129,7 @@ fn start(thread: &mut Thread, jar: &AgentJar, entry: &KnownMethod, class: &str, 
             has_transformers: [!jvm_runtime::base::release().has_modules, false].map(AtomicBool::new),
             native_prefixes: Default::default(),
         })));
+        class_files::add_transformer(agents[number]);
         number as i64
     };
     let (redefines, prefixes) = (jar.can(jar::REDEFINE), jar.can(jar::SET_PREFIX));
@@ -140,32 +137,4 @@ fn start(thread: &mut Thread, jar: &AgentJar, entry: &KnownMethod, class: &str, 
     let class = memory::new_string(thread, class)?;
     let options = options.map(|options| memory::new_string(thread, options)).transpose()?;
     entry.call(thread, &[instrumentation.into(), class.into(), options.into()]).map(drop)
-}
-
-/// A system class loader takes an agent's jar through a method that it need not make public.
-fn append_to_class_path(thread: &mut Thread, path: &str) -> Result<()> {
-    let loader = system_loader(thread)?;
-    let mut classes = thread.class_of(loader).ancestry();
-    let append = classes
-        .find_map(|class| class.declared_method(b"appendToClassPathForInstrumentation", b"(Ljava/lang/String;)V"));
-    let append = append.ok_or_else(|| throw::new(thread, &UNSUPPORTED_OPERATION, "unsupported operation"))?;
-    let path = memory::new_string(thread, path)?;
-    call::exactly(thread, append, &[loader.into(), path.into()]).map(drop)
-}
-
-fn system_loader(thread: &mut Thread) -> Result<Local> {
-    static SYSTEM_LOADER: KnownField<Reference> = KnownField::new(&CLASS_LOADER, "scl");
-
-    let class = CLASS_LOADER.initialize(thread)?;
-    throw::if_null(thread, thread.field(thread.mirror(class), &SYSTEM_LOADER))
-}
-
-fn agents() -> Vec<&'static Agent> {
-    AGENTS.read().clone()
-}
-
-/// In the order in which the transformers run, so that the last is outermost.
-pub(crate) fn native_prefixes() -> Vec<Vec<u8>> {
-    let agents = agents();
-    (0..2).flat_map(|kind| agents.iter().flat_map(move |agent| agent.native_prefixes[kind].lock().clone())).collect()
 }

@@ -4,6 +4,8 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
+use jvm_jvmti::class_files;
+use jvm_jvmti::search::{self, append_to_class_path};
 use jvm_loader::Incompatibility;
 use jvm_natives::table::{Table, mirrored, natives};
 use jvm_runtime::link::Refusal;
@@ -12,11 +14,10 @@ use jvm_runtime::throw::{
     CLASS_FORMAT_ERROR, ILLEGAL_ARGUMENT, INTERNAL_ERROR, NO_CLASS_DEF_FOUND, UNSUPPORTED_OPERATION, VERIFY_ERROR,
 };
 use jvm_runtime::{
-    ClassRef, KnownClass, KnownField, Load, Local, Reference, Result, Thread, Thrown, link, memory, throw, vm,
+    ClassRef, KnownClass, KnownField, Load, Local, Reference, Result, Thread, Thrown, memory, throw, vm,
 };
 
-use super::transform::{Occasion, transform_loaded};
-use super::{AGENTS, Agent, AgentJar, append_to_class_path, start_late};
+use super::{AGENTS, Agent, AgentJar, start_late};
 
 pub(crate) const TABLES: &[Table] = &[natives!("sun/instrument/InstrumentationImpl" {
     "isModifiableClass0" => |_: &mut Thread, _: Local, _: i64, class: ClassRef| class.is_modifiable(),
@@ -61,8 +62,7 @@ fn set_prefixes(thread: &mut Thread, _: Local, number: i64, array: Local, retran
 fn retransform(thread: &mut Thread, _: Local, _: i64, array: Local) -> Result<()> {
     let classes = (0..thread.obj(array).length()).map(|index| mirrored(thread, thread.element(array, index)));
     let classes = classes.collect::<Result<Vec<_>>>()?;
-    let batch = classes.into_iter().map(|class| (class, class.retransformation_base().unwrap_or_default()));
-    replace(thread, batch.collect(), Occasion::Retransforming)
+    class_files::retransform(thread, classes).map_err(|refusal| throw(thread, refusal))
 }
 
 fn redefine(thread: &mut Thread, _: Local, _: i64, array: Local) -> Result<()> {
@@ -73,17 +73,7 @@ fn redefine(thread: &mut Thread, _: Local, _: i64, array: Local) -> Result<()> {
         Ok((class, Bytes::from(thread.obj(bytes).to_vec::<u8>())))
     });
     let batch = batch.collect::<Result<_>>()?;
-    replace(thread, batch, Occasion::Redefining)
-}
-
-/// Handles in the current scope keep the classes loaded.
-fn replace(thread: &mut Thread, batch: Vec<(ClassRef, Bytes)>, occasion: fn(ClassRef) -> Occasion) -> Result<()> {
-    if !batch.iter().all(|(class, _)| class.is_modifiable()) {
-        return Err(throw(thread, Refusal::Unmodifiable));
-    }
-    let batch = batch.into_iter().map(|(class, bytes)| transform_loaded(thread, class, occasion(class), bytes));
-    let batch = batch.collect();
-    link::redefine(thread, batch).map_err(|refusal| throw(thread, refusal))
+    class_files::redefine(thread, batch).map_err(|refusal| throw(thread, refusal))
 }
 
 /// The classes and messages are those of libinstrument.
@@ -114,10 +104,7 @@ fn throw(thread: &mut Thread, refusal: Refusal) -> Thrown {
 }
 
 fn initiated_classes(thread: &mut Thread, _: Local, _: i64, loader: Option<Local>) -> Result<Local> {
-    let loader = link::loader_of(thread, loader.map(|loader| thread.obj(loader)));
-    let primitive_arrays = vm().registry.classes().into_iter().filter(|class| class.element().primitive().is_some());
-    let with_arrays = |class| std::iter::successors(Some(class), jvm_loader::Class::array_class);
-    class_array(thread, loader.initiated_classes().into_iter().flat_map(with_arrays).chain(primitive_arrays).collect())
+    class_array(thread, search::initiated_classes(thread, loader))
 }
 
 /// Nothing has collected since `classes` were listed.

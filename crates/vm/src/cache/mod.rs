@@ -26,7 +26,7 @@ const FOLDER_VARIABLE: &str = "JVM_CACHE_DIR";
 /// The options that change what is compiled, or when.
 const COMPILER_OPTIONS: [&str; 5] = ["-Xint", "-Xcomp", "-Xmixed", "-Xbatch", "-XX:Compile"];
 /// With these options a program sees which classes the library loads as it boots.
-const WATCHING_OPTIONS: [&str; 4] = ["-verbose", "-Xlog", "-XX:+Trace", "-javaagent"];
+const WATCHING_OPTIONS: [&str; 5] = ["-verbose", "-Xlog", "-XX:+Trace", "-javaagent", "-agent"];
 /// These properties change the module graph or the built-in loaders.
 const MODULE_PROPERTIES: [&str; 4] = ["jdk.module.", "jdk.boot.", "jdk.system.module.", "java.home"];
 

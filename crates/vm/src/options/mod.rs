@@ -9,6 +9,7 @@ mod suggest;
 #[cfg(test)]
 mod tests;
 
+use jvm_jvmti::agents::NativeAgent;
 use jvm_loader::Verify;
 use jvm_runtime::Mode;
 use jvm_runtime::base::log::Log;
@@ -49,6 +50,7 @@ pub(crate) struct Options {
 
     /// The arguments of `-javaagent:`.
     pub(crate) agents: Vec<Vec<u8>>,
+    pub(crate) native_agents: Vec<NativeAgent>,
     pub(crate) explain: jvm_explain::Options,
     /// Without its JDK.
     pub(crate) launch: jvm_explain::Launch,
@@ -158,7 +160,9 @@ impl Options {
                 return Err(Failure::Option(format!("Unrecognized verification option: {text}")));
             }
             _ if let Some(path) = word.strip_prefix(b"-Xbootclasspath/a:") => self.classes.boot_paths.push(path.into()),
-            _ if let Some(agent) = word.strip_prefix(b"-javaagent:") => {
+            _ if let Some(agent) =
+                word.strip_prefix(b"-javaagent:").or(word.strip_prefix(b"-agentlib:instrument=")) =>
+            {
                 self.agents.push(agent.into());
                 return self.module_option("--add-modules=java.instrument", b"");
             }
@@ -187,11 +191,10 @@ impl Options {
             "-Xbootclasspath" | "-Xbootclasspath/p" => {
                 return Err(Failure::Refused(format!("{name} is no longer a supported option.")));
             }
-            "-agentlib" | "-agentpath" | "-Xrunjdwp" => {
-                return Err(Failure::Option(format!(
-                    "This VM has no JVMTI, and so no debugger or native agents: {text}"
-                )));
+            "-agentlib" | "-agentpath" if !value.is_empty() => {
+                self.native_agents.push(NativeAgent::parse(value, name == "-agentpath"))
             }
+            "-Xrunjdwp" => self.native_agents.push(NativeAgent::parse(&format!("jdwp={value}"), false)),
             _ => return Ok(INERT.split(' ').any(|inert| inert == text || inert.strip_suffix(':') == Some(name))),
         }
         Ok(true)

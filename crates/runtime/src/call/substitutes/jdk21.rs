@@ -1,8 +1,8 @@
 //! For JDK 21, and for those after it.
 
 use super::Upcall;
+use crate::Value;
 use crate::call::known::KnownMethod;
-use crate::call::value::Value;
 use crate::object::NATIVES;
 use crate::{KnownClass, Result, Thread};
 

@@ -1,8 +1,8 @@
 //! For JDK 25.
 
 use super::Upcall;
+use crate::Value;
 use crate::call::known::KnownMethod;
-use crate::call::value::Value;
 use crate::meta::CLASS_LOADER;
 use crate::{Result, Thread, memory};
 

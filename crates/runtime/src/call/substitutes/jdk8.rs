@@ -1,8 +1,8 @@
 //! For JDK 8.
 
 use super::{Upcall, jdk21};
+use crate::Value;
 use crate::call::known::KnownMethod;
-use crate::call::value::Value;
 use crate::meta::LAUNCHER_HELPER;
 use crate::{KnownClass, Result, Thread};
 

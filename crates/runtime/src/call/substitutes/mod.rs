@@ -4,7 +4,7 @@ mod jdk21;
 mod jdk25;
 mod jdk8;
 
-use crate::call::value::Value;
+use crate::Value;
 use crate::{Result, Thread, release};
 
 /// Takes the arguments of a method of JDK 17, and gives its result. For a constructor that is given no
