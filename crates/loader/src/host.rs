@@ -81,8 +81,9 @@ pub trait Host {
     /// An error is passed to whoever asked for the class, which stays defined.
     fn class_defined(&mut self, class: &Class) -> Result<(), Self::Error>;
 
-    /// A class or interface has been linked. Called once for each, by the thread that linked it.
-    fn class_linked(&mut self, _class: &Class) {}
+    /// A class or interface has passed the checks of linking. `publish`, which must be called, makes it linked for all threads,
+/// and says whether this one was the first to do so.
+fn class_linked(&mut self, _class: &Class, publish: impl FnOnce() -> bool) { publish(); }
 
     /// `loader` is about to be recorded as an initiating loader of a class that a loader other than itself and its
     /// ancestors defined. A host that unloads classes should keep `class` alive for as long as `loader` lives.

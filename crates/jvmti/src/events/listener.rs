@@ -3,10 +3,11 @@
 use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use jvm_runtime::base::interests;
 use jvm_runtime::events::{self, Event, EventKind, Stage, Transition};
 use jvm_runtime::meta::MemberId;
 use jvm_runtime::thread::Activation;
-use jvm_runtime::{Cause, FieldRef, Local, Thread, Value, debug, link, sync};
+use jvm_runtime::{ClassRef, FieldRef, KnownClass, Load, Local, Thread, Value, debug, link, sync};
 
 use super::enabling::{LISTENING, forget_thread_wishes, update};
 use super::kinds::Kind;
@@ -123,10 +124,22 @@ fn start(thread: &mut Thread, stage: Stage) {
 pub(crate) fn go_live(thread: &mut Thread) {
     phase::enter(phase::LIVE);
     if !environments().is_empty() {
-        update(Some(thread));
+        if interests::is_debuggable() { load_common_exceptions(thread); }
+update(Some(thread));
         allocations::restart_sampling(thread);
         post(thread, Kind::VmInit, &[Jni, Own]);
         post(thread, Kind::ThreadStart, &[Jni, Own]);
+    }
+}
+
+/// A debugger can name only the classes that are loaded, and HotSpot has these from the start.
+fn load_common_exceptions(thread: &mut Thread) {
+    let names = [
+        "java/lang/ArithmeticException", "java/lang/ArrayStoreException", "java/lang/ClassCastException", "java/lang/ClassNotFoundException",
+        "java/lang/IllegalArgumentException", "java/lang/IllegalMonitorStateException", "java/lang/NoClassDefFoundError", "java/lang/NullPointerException",
+    ];
+    if names.into_iter().try_for_each(|name| KnownClass::new(name).initialize(thread).map(drop)).is_err() {
+        thread.clear_exception();
     }
 }
 
@@ -241,29 +254,21 @@ fn throw(thread: &mut Thread) {
     let Some(exception) = is_wanted(Kind::Exception, Some(thread)).then(|| thread.take_exception()).flatten() else {
         return;
     };
-    let catcher = debug::hiding_steps(thread, |thread| find_catcher(thread, exception)).map(Location::of);
+    let catcher = find_catcher(thread, thread.class_of(exception)).map(Location::of);
     let Location { method, index } = catcher.unwrap_or(Location { method: 0, index: 0 });
     post_here(thread, Kind::Exception, &[Object(Some(exception)), Word(method), Word(index as usize)]);
     thread.throw(exception);
 }
 
-/// The handler that will get the exception, unless native code does.
-fn find_catcher(thread: &mut Thread, exception: Local) -> Option<Activation> {
-    let covering = thread.activations().flat_map(|Activation { method, bci }| {
-        let handlers: Vec<_> = method.member().code().into_iter().flat_map(|code| code.handlers()).collect();
-        handlers
-            .into_iter()
-            .filter(move |it| (it.start.into()..it.end.into()).contains(&bci))
-            .map(move |it| (method, it))
-    });
-    covering.collect::<Vec<_>>().into_iter().find_map(|(method, handler)| {
-        let catches = handler.catch_type == 0 || {
-            let class = link::resolve_class(thread, *method.origin(), handler.catch_type, Cause::Resolution);
-            class
-                .inspect_err(|_| thread.clear_exception())
-                .is_ok_and(|class| thread.obj(exception).is_instance_of(class))
+/// The handler that will get an exception of this class, unless native code does. It loads nothing, as the stack may be full.
+fn find_catcher(thread: &Thread, class: ClassRef) -> Option<Activation> {
+    thread.activations().find_map(|Activation { method, bci }| {
+        let catches = |index: u16| match link::resolved_class(*method.origin(), index) {
+            Some(caught) => class.is_subtype_of(caught),
+            None => class.ancestry().any(|supertype| method.origin().constant_names(index, supertype)),
         };
-        catches.then_some(Activation { method, bci: handler.target.into() })
+        let mut covering = method.member().code()?.handlers().filter(|it| (it.start.into()..it.end.into()).contains(&bci));
+        covering.find(|it| it.catch_type == 0 || catches(it.catch_type)).map(|it| Activation { method, bci: it.target.into() })
     })
 }
 

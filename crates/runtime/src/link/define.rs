@@ -2,10 +2,12 @@
 
 use bytes::Bytes;
 use jvm_loader::{Host, Loader};
+use parking_lot::{Condvar, Mutex};
 
 use super::archive::Author;
 use super::create::MirrorFields;
 use super::package_access::check_named_package;
+use crate::events::{self, EventKind};
 use crate::meta::CLASSES;
 use crate::{BasicType, Cause, ClassRef, Local, Result, Thread, flags, meta, throw, upward, vm};
 
@@ -106,6 +108,19 @@ pub fn link_class(thread: &mut Thread, class: ClassRef) -> Result<()> {
     thread.scope(|thread| vm().registry.link(thread, class.definition()))
 }
 
+/// The classes of whose preparation listeners are being told, each with the thread that tells them.
+static ANNOUNCEMENTS: Mutex<Vec<(ClassRef, u64)>> = Mutex::new(Vec::new());
+static ANNOUNCED: Condvar = Condvar::new();
+
+/// No other thread initialises the class until `announce` returns, so a debugger can set its breakpoints first.
+pub(super) fn announcing(thread: &mut Thread, class: ClassRef, announce: impl FnOnce(&mut Thread)) {
+    let entry = (class, thread.id());
+    ANNOUNCEMENTS.lock().push(entry);
+    announce(thread);
+    ANNOUNCEMENTS.lock().retain(|&other| other != entry);
+    ANNOUNCED.notify_all();
+}
+
 /// JVMS §5.5. It returns at once if this thread is initialising the class.
 #[inline]
 pub fn initialize(thread: &mut Thread, class: ClassRef, cause: Cause) -> Result<()> {
@@ -114,6 +129,12 @@ pub fn initialize(thread: &mut Thread, class: ClassRef, cause: Cause) -> Result<
     }
     thread.scope(|thread| {
         thread.mirror(class);
+if events::is_wanted(EventKind::ClassPrepared) {
+    link_class(thread, class)?;
+    let own = thread.id();
+    let is_announced = |all: &mut Vec<(ClassRef, u64)>| all.iter().any(|it| it.1 != own && class.is_subtype_of(it.0));
+    thread.aside(|| ANNOUNCED.wait_while(&mut ANNOUNCEMENTS.lock(), is_announced));
+}
         vm().registry.initialize(thread, class.definition(), cause)
     })
 }

@@ -9,6 +9,7 @@ use jvm_loader::{Host, LinkError, Loader, Module, Rewritten, ThreadId};
 use super::archive::archive;
 use super::constants::linkage;
 use super::create::{MirrorFields, create_class};
+use super::define::announcing;
 use super::loaders::{loader_object, module_object};
 use super::package_access::check_supertype_packages;
 use super::resolve::resolve_constant;
@@ -125,15 +126,19 @@ impl Host for Thread {
         Ok(())
     }
 
-    fn class_linked(&mut self, class: &jvm_loader::Class) {
-        if events::is_wanted(EventKind::ClassPrepared) && class.file().is_some() {
-            // Initialisation prepares it again, and reports a failure then.
-            if self.prepare(class).is_err() {
-                self.clear_exception();
-            }
-            emit!(ClassPrepared { thread: self, class: ClassRef::of(class) });
-        }
+    fn class_linked(&mut self, class: &jvm_loader::Class, publish: impl FnOnce() -> bool) {
+    if !events::is_wanted(EventKind::ClassPrepared) || class.file().is_none() {
+        publish();
+        return;
     }
+    announcing(self, ClassRef::of(class), |thread| {
+        if publish() {
+            // Initialisation prepares it again, and reports a failure then.
+            if thread.prepare(class).is_err() { thread.clear_exception(); }
+            emit!(ClassPrepared { thread, class: ClassRef::of(class) });
+        }
+    });
+}
 
     /// The loader object's list of classes is what keeps them alive.
     fn class_initiated(&mut self, loader: &Loader, class: &jvm_loader::Class) -> Result<()> {
