@@ -4,6 +4,8 @@ fn main() {
     println!("cargo:rerun-if-changed=build.rs");
     // With this name the executable itself satisfies their `DT_NEEDED`, so HotSpot is never mapped.
     println!("cargo:rustc-link-arg-bins=-Wl,-soname,libjvm.so");
+    // The start-up cache knows the build by it.
+    println!("cargo:rustc-link-arg-bins=-Wl,--build-id");
     for prefix in ["JVM_", "JNI_", "jio_"] {
         println!("cargo:rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}*");
     }

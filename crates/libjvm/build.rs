@@ -5,4 +5,7 @@ fn main() {
     println!("cargo:rustc-link-arg-cdylib=-Wl,-soname,libjvm.so");
     // Its threads and signal handlers outlive a `dlclose`.
     println!("cargo:rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    println!("cargo:rustc-link-arg-cdylib=-Wl,--entry=JVM_RunAsCommand");
+    // The start-up cache knows the build by it.
+    println!("cargo:rustc-link-arg-cdylib=-Wl,--build-id");
 }

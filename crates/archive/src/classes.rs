@@ -24,7 +24,7 @@ pub(crate) struct Known {
 impl Cache {
     pub(crate) fn choose_fingerprint(
         &self,
-        thread: &Thread,
+        thread: &mut Thread,
         class: &jvm_loader::Class,
         author: Option<Author>,
     ) -> Option<Fingerprint> {
@@ -37,7 +37,7 @@ impl Cache {
         let all = mix([context_of(class)?, self.hash_of(class, author)]);
         let first = numbered(all, 1)?;
         let was_admitted = || self.places.lock().knows(first);
-        let is_public = |author| was_admitted() || provenance::is_public(thread, class, author, &self.archives);
+        let is_public = |author| was_admitted() || provenance::is_public(self, thread, class, author);
         if !author.is_none_or(is_public) {
             return None;
         }

@@ -323,8 +323,9 @@ fn versions_key(method: MethodRef, osr_pc: Option<Pc>) -> Option<u64> {
     let [heap, shapes, cards, alignment] =
         [encoding::heap_base(), encoding::shape_base(), encoding::card_base(), encoding::object_alignment()]
             .map(|it| it as u64);
-    Kind::Versions
-        .method_key(method, jvm_cache::mix([osr_pc.map_or(u64::MAX, u64::from), heap, shapes, cards, alignment]))
+    // A store may have been made on another machine.
+    let (pc, processor) = (osr_pc.map_or(u64::MAX, u64::from), jvm_sys::processor::features());
+    Kind::Versions.method_key(method, jvm_cache::mix([pc, heap, shapes, cards, alignment, processor]))
 }
 
 /// Decodes what follows the facts, which hold, and installs it.

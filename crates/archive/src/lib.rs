@@ -7,6 +7,7 @@ mod classes;
 pub mod code;
 pub mod facts;
 pub mod modules;
+mod opened;
 mod places;
 pub mod profiles;
 mod provenance;
@@ -14,10 +15,12 @@ mod verification;
 pub mod wire;
 
 use std::io;
+use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use jvm_cache::{Archives, Journal, Secret, Store, Writer};
+use jvm_cache::{Ageing, Journal, Secret, Store, Writer};
 use jvm_runtime::link::{Archive, Author, Space};
 use jvm_runtime::meta::Fingerprint;
 use jvm_runtime::{ClassRef, MethodRef, Result, Thread, link};
@@ -46,7 +49,8 @@ pub struct Cache {
     /// With the time that its entries took to work out.
     journal: Mutex<(Journal, Duration)>,
     secret: Secret,
-    archives: Mutex<Archives>,
+    opened: opened::Opened,
+    has_saved: AtomicBool,
     classes: Mutex<classes::Known>,
     places: Mutex<places::Places>,
     modules: Mutex<modules::State>,
@@ -62,6 +66,8 @@ pub enum Kind {
     Profile,
     /// The keys of the code that has been compiled for one entry of a method.
     Versions,
+    /// What is in a jar.
+    Archive,
 }
 
 static CACHE: OnceLock<Cache> = OnceLock::new();
@@ -73,7 +79,8 @@ pub fn open(Sources { library, program, journal, secret, module_graph }: Sources
         program,
         journal: Mutex::new((journal, Duration::ZERO)),
         secret,
-        archives: Mutex::default(),
+        opened: opened::Opened::default(),
+        has_saved: false.into(),
         classes: Mutex::default(),
         places: Mutex::default(),
         modules: Mutex::new(modules::State::new(module_graph)),
@@ -126,22 +133,31 @@ impl Cache {
         self.library.as_ref().is_some_and(Store::is_damaged)
     }
 
-    /// At the end of a run: adds what it has learned to its store.
+    /// Adds what the run has learned since the last call to its store. Other threads may go on meanwhile.
     pub fn save(&self, writer: &Writer) -> io::Result<()> {
-        let places = self.places.try_lock_for(PATIENCE).ok_or(io::ErrorKind::TimedOut)?;
-        let (journal, _) = &mut *self.journal.try_lock_for(PATIENCE).ok_or(io::ErrorKind::TimedOut)?;
+        let mut journal = {
+            let (journal, worth) = &mut *self.journal.try_lock_for(PATIENCE).ok_or(io::ErrorKind::TimedOut)?;
+            *worth = Duration::ZERO;
+            journal.take()
+        };
+        let places = self.places.try_lock_for(PATIENCE).ok_or(io::ErrorKind::TimedOut)?.clone();
         journal.put(Kind::Places.key(0), &places.encode());
-        writer.merge(journal, self.program.as_ref())
+        let ageing = if self.has_saved.swap(true, Ordering::Relaxed) { Ageing::None } else { Ageing::OneRun };
+        writer.merge(&journal, self.program.as_ref(), ageing)
     }
 }
 
 impl Archive for Cache {
-    fn identify(&self, thread: &Thread, class: &jvm_loader::Class, author: Option<Author>) -> Option<Fingerprint> {
+    fn identify(&self, thread: &mut Thread, class: &jvm_loader::Class, author: Option<Author>) -> Option<Fingerprint> {
         self.choose_fingerprint(thread, class, author)
     }
 
     fn identify_linker(&self, declared: MethodRef, descriptor: &[u8]) -> Option<Fingerprint> {
         Fingerprint::new(jvm_cache::hash(declared.index() as u64, descriptor))
+    }
+
+    fn file_opened(&self, path: &Path) {
+        self.opened.note(path);
     }
 
     fn class_rewritten(&self, bytes: &[u8]) {

@@ -15,7 +15,7 @@ const MAX_PLACES: usize = 150_000;
 /// A key, and then the address, the size and the age in one word.
 type Place = [[u8; 8]; 2];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Places {
     /// Where the places end in each space, and then the places, sorted by key.
     old: Vec<u8>,

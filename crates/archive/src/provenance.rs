@@ -4,13 +4,14 @@
 //! neither its constants nor its hash are saved. The cache takes only what is in a file already, and what the JDK or
 //! the VM derives from that.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use jvm_cache::Archives;
 use jvm_runtime::link::Author;
 use jvm_runtime::{ClassRef, Thread};
+
+use crate::Cache;
 
 /// What only passes a class file on to the VM.
 const GO_BETWEENS: [&[u8]; 7] = [
@@ -40,12 +41,7 @@ const GENERATORS: [&[u8]; 10] = [
 ];
 
 /// Whether the class that this thread is defining holds nothing that came about at run time.
-pub(crate) fn is_public(
-    thread: &Thread,
-    class: &jvm_loader::Class,
-    author: Author,
-    archives: &parking_lot::Mutex<Archives>,
-) -> bool {
+pub(crate) fn is_public(cache: &Cache, thread: &mut Thread, class: &jvm_loader::Class, author: Author) -> bool {
     let is_known = |source: ClassRef| source.fingerprint().is_some();
     if let Author::Vm(source) = author {
         return source.is_none_or(is_known);
@@ -58,17 +54,18 @@ pub(crate) fn is_public(
     }
     let source = class.source().unwrap_or_default();
     let file = local_file(source);
-    if definer.is_some_and(|definer| is_among(definer, &READERS)) {
-        return file.is_some() || source.starts_with("jrt:");
+    if definer.is_some_and(|definer| is_among(definer, &READERS)) && (file.is_some() || source.starts_with("jrt:")) {
+        return true;
     }
-    match file {
-        Some(folder) if folder.is_dir() => {
-            let name = [class.name(), b".class"].concat();
-            std::fs::read(folder.join(std::ffi::OsStr::from_bytes(&name))).is_ok_and(|bytes| bytes == class.bytes())
+    thread.aside(|| {
+        let name = Path::new(OsStr::from_bytes(class.name()));
+        match file {
+            Some(folder) if folder.is_dir() => cache.opened.note(&folder.join(name).with_added_extension("class")),
+            Some(archive) => cache.opened.note_archive(&archive),
+            None => {}
         }
-        Some(archive) => archive.is_file() && archives.lock().has_entry(&archive, class.bytes()),
-        None => false,
-    }
+        cache.is_in_opened_file(name, class.bytes())
+    })
 }
 
 /// The file or folder that a code source's URL names, or lies in.

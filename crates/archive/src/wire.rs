@@ -29,7 +29,7 @@ pub struct Decoder<'a> {
 
 impl Encoder {
     /// The encoding of a value that names no class.
-    pub(crate) fn bytes_of(value: &impl Wire) -> Option<Vec<u8>> {
+    pub fn bytes_of(value: &impl Wire) -> Option<Vec<u8>> {
         let mut output = Encoder::default();
         output.put(value);
         output.into_bytes()

@@ -14,7 +14,7 @@ const EXTENSION: &str = "jvmcache";
 /// A store's modification time is that of its last use, to within this.
 const USE_PRECISION: Duration = Duration::from_secs(3600);
 
-/// A folder that holds machine code, and so is used only if nobody else can write to it.
+/// A folder that holds machine code, and so is used only if nobody else but root can write to it.
 #[derive(Clone)]
 pub struct Folder(PathBuf);
 
@@ -29,8 +29,9 @@ fn is_own(metadata: &Metadata) -> bool {
     metadata.uid() == jvm_sys::user::id()
 }
 
+/// Root may have filled a folder for others to read, as it does in a container's image.
 fn is_private(metadata: &Metadata) -> bool {
-    is_own(metadata) && metadata.mode() & 0o022 == 0
+    (is_own(metadata) || metadata.uid() == 0) && metadata.mode() & 0o022 == 0
 }
 
 pub(crate) fn private_file() -> OpenOptions {
@@ -78,6 +79,10 @@ impl Folder {
 
     pub(crate) fn file(&self, name: u64) -> PathBuf {
         self.0.join(format!("{name:016x}.{EXTENSION}"))
+    }
+
+    pub fn has(&self, name: u64) -> bool {
+        self.file(name).exists()
     }
 
     /// The store of this name, unless it is missing, damaged or not private.

@@ -17,7 +17,7 @@ pub struct Journal {
     rows: Vec<Row>,
     /// The entries that follow those in the file.
     buffer: Vec<u8>,
-    /// With its device and inode. It is never closed, as native code may have done that and reused the descriptor.
+    /// With its device and inode. Native code may have closed it, and reused the descriptor.
     file: Option<(ManuallyDrop<File>, (u64, u64))>,
     /// The bytes in the file and in the buffer.
     pub(crate) size: usize,
@@ -32,6 +32,11 @@ impl Journal {
     /// Creates no file until it has much to hold.
     pub(crate) fn new(folder: Folder, name: u64) -> Journal {
         Journal { folder, name, rows: Vec::new(), buffer: Vec::new(), file: None, size: 0, has_failed: false }
+    }
+
+    /// Gives all that it has, and starts again.
+    pub fn take(&mut self) -> Journal {
+        std::mem::replace(self, Journal::new(self.folder.clone(), self.name))
     }
 
     /// Adds an entry, or replaces one.
@@ -89,5 +94,13 @@ impl Journal {
             }
         }
         output.write_all(&self.buffer)
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        if self.own_file().is_ok() {
+            drop(self.file.take().map(|(file, _)| ManuallyDrop::into_inner(file)));
+        }
     }
 }

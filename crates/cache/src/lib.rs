@@ -3,19 +3,17 @@
 //! A [`Folder`] holds [`Store`]s, which map keys to bytes. A run notes what it adds in a [`Journal`], and a [`Writer`]
 //! adds that to the store. Every failure reads as a missing entry.
 
-mod archives;
 mod folder;
 mod journal;
 mod secret;
 mod store;
 mod writer;
 
-pub use archives::Archives;
 pub use folder::{Folder, Listing};
 pub use journal::Journal;
 pub use secret::Secret;
 pub use store::Store;
-pub use writer::Writer;
+pub use writer::{Ageing, Writer};
 
 /// A hash of `bytes` that is the same in every run. It is quick, and only for input that nobody crafts: see [`Secret`].
 pub fn hash(seed: u64, bytes: &[u8]) -> u64 {

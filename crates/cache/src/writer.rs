@@ -17,6 +17,13 @@ const MAX_AGE: u8 = 8;
 /// A store is written afresh when its file would be this much larger than twice its contents.
 const TOLERATED_WASTE: usize = 1 << 20;
 
+/// Whether the entries that a run has not used grow older. A run that saves many times counts once.
+#[derive(Clone, Copy)]
+pub enum Ageing {
+    None = 0,
+    OneRun = 1,
+}
+
 /// The right to change a folder, which one process has at a time.
 pub struct Writer<'a> {
     folder: &'a Folder,
@@ -43,11 +50,11 @@ impl Folder {
 impl Writer<'_> {
     /// Adds a journal to its store, for a run that `started_from` that store as it then was. A reader sees all or none
     /// of it.
-    pub fn merge(&self, journal: &Journal, started_from: Option<&Store>) -> io::Result<()> {
+    pub fn merge(&self, journal: &Journal, started_from: Option<&Store>, ageing: Ageing) -> io::Result<()> {
         let (name, new) = (journal.name, journal.rows()?);
         let current = self.folder.open_store(name, true);
         let used: Vec<u64> = started_from.into_iter().flat_map(Store::used).collect();
-        let mut kept = current.as_ref().map_or(Vec::new(), |store| survivors(store, &new, &used));
+        let mut kept = current.as_ref().map_or(Vec::new(), |store| survivors(store, &new, &used, ageing));
         let contents = fit(&mut kept, new.iter().map(|row| row.size()).sum());
 
         let append = |mut file: &File, mut rows: Vec<Row>| {
@@ -97,10 +104,10 @@ impl Writer<'_> {
 }
 
 /// The rows of `store` that are neither replaced nor too old, each with its new age. Both lists are sorted by key.
-fn survivors(store: &Store, new: &[Row], used: &[u64]) -> Vec<Row> {
+fn survivors(store: &Store, new: &[Row], used: &[u64], ageing: Ageing) -> Vec<Row> {
     let is_replaced = |row: &Row| new.binary_search_by_key(&row.key, |new| new.key).is_ok();
     let aged = |row: Row| {
-        let age = if used.binary_search(&row.key).is_ok() { 0 } else { row.age.saturating_add(1) };
+        let age = if used.binary_search(&row.key).is_ok() { 0 } else { row.age.saturating_add(ageing as u8) };
         (age < MAX_AGE).then_some(Row { age, ..row })
     };
     store.rows().filter(|row| !is_replaced(row)).filter_map(aged).collect()

@@ -4,7 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, SystemTime};
 
-use jvm_cache::Folder;
+use jvm_cache::{Ageing, Folder};
 use tempfile::TempDir;
 
 const NAME: u64 = 7;
@@ -23,7 +23,7 @@ fn write(folder: &Folder, name: u64, uses: &[u64], adds: &[(u64, &[u8])]) {
     for (key, bytes) in adds {
         journal.put(*key, bytes);
     }
-    folder.writer(Duration::ZERO).unwrap().merge(&journal, old.as_ref()).unwrap();
+    folder.writer(Duration::ZERO).unwrap().merge(&journal, old.as_ref(), Ageing::OneRun).unwrap();
 }
 
 fn get(folder: &Folder, key: u64) -> Option<Vec<u8>> {

@@ -13,6 +13,7 @@ use jvm_runtime::{KnownMethod, MethodRef, Result, Thread, flags, link, memory, t
 use jvm_sys::library::Library;
 
 use crate::env::{FUNCTIONS, checked, native_methods};
+use crate::opening::watching;
 use crate::prefixes::wrapper_of;
 use crate::services::{self, Services, built_in};
 
@@ -75,7 +76,7 @@ impl jvm_runtime::call::Natives for Natives {
             (found, _) => found,
         };
         tracing::debug!(?method, found = function.is_some(), "linking a C native");
-        let function = function.map(|function| native_methods::implement(method, function));
+        let function = function.map(|function| watching(method, native_methods::implement(method, function)));
         function.ok_or_else(|| {
             let short = short_name(method.class().name(), method.name());
             let symbols = &[short.clone(), long_name(short, method.descriptor())];

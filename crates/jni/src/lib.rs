@@ -10,6 +10,7 @@ pub mod exports;
 mod jvm;
 mod leaf;
 mod linker;
+mod opening;
 mod prefixes;
 mod services;
 mod shuffle;

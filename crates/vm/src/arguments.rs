@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::failure::{Failure, Stream};
-use crate::platform::{Variables, path, show};
-
-pub(crate) const LAUNCHER_VARIABLE: &str = "JDK_JAVA_OPTIONS";
+use crate::platform::{LAUNCHER_VARIABLE, Variables, path, show};
 
 /// Expands a file only when its turn comes, so that those after the main class are left for the program.
 pub(crate) struct Arguments {

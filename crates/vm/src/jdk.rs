@@ -15,6 +15,9 @@ const HOW_TO_INSTALL: &str = "Install one, then point JAVA_HOME or --java-home a
   Fedora, RHEL     sudo dnf install java-17-openjdk-devel
   Elsewhere        https://adoptium.net/temurin/releases/?version=17";
 
+/// Where Linux distributions install JDKs.
+const USUAL_FOLDER: &str = "/usr/lib/jvm";
+
 #[derive(Debug)]
 pub(crate) struct Jdk {
     /// With symbolic links resolved.
@@ -29,10 +32,13 @@ pub(crate) struct Jdk {
 }
 
 impl Jdk {
-    /// Takes the first of `--java-home`, `JAVA_HOME` and `java` on `PATH` that is set. If that one is unfit it is an
-    /// error, because quietly running on another JDK would surprise.
+    /// Takes the first of `--java-home`, the JDK whose `java` this is, `JAVA_HOME` and `java` on `PATH` that is set. If
+    /// that one is unfit it is an error, because quietly running on another JDK would surprise.
     pub(crate) fn find(option: Option<&Path>) -> Result<Jdk, Failure> {
-        Jdk::search(option, |name| std::env::var_os(name)).map_err(|looked| {
+        let as_java = jvm_sys::process::started_as().filter(|path| !path.ends_with("jvm"));
+        let own = as_java.filter(|_| option.is_none()).and_then(home_of);
+        let stands_for_java = as_java.is_some_and(|path| path.ends_with("java"));
+        Jdk::search(option.or(own.as_deref()), stands_for_java, |name| std::env::var_os(name)).map_err(|looked| {
             Failure::Launcher(format!(
                 "Error: jvm needs the class library of JDK {}, and found none.\n{looked}\n{HOW_TO_INSTALL}",
                 supported()
@@ -41,18 +47,42 @@ impl Jdk {
     }
 
     /// The error tells where it looked.
-    fn search(option: Option<&Path>, variable: impl Fn(&str) -> Option<OsString>) -> Result<Jdk, String> {
+    fn search(
+        option: Option<&Path>,
+        mut stands_for_java: bool,
+        variable: impl Fn(&str) -> Option<OsString>,
+    ) -> Result<Jdk, String> {
         if let Some(home) = option {
             return Jdk::open(home).map_err(|why| format!("  --java-home      {why}"));
         }
         let no_option = "  --java-home      not given";
-        if let Some(home) = variable("JAVA_HOME").filter(|home| !home.is_empty()) {
+        // A script may have derived the variable from a link to this program.
+        let is_derived =
+            |home: &Path| !is_home(home) && ["bin/java", "bin/jvm"].iter().any(|it| is_this_vm(&home.join(it)));
+        if let Some(home) = variable("JAVA_HOME").filter(|home| !home.is_empty() && !is_derived(home.as_ref())) {
             return Jdk::open(home.as_ref()).map_err(|why| format!("{no_option}\n  JAVA_HOME        {why}"));
         }
         let path = variable("PATH").unwrap_or_default();
-        let java = std::env::split_paths(&path).map(|folder| folder.join("java")).find(|java| java.is_file());
-        let found = match java.and_then(|java| java.canonicalize().ok()) {
-            Some(java) => Jdk::at(java.ancestors().nth(2).unwrap_or(&java).to_owned()),
+        let on_path =
+            |name| std::env::split_paths(&path).map(move |folder| folder.join(name)).filter(|it| it.is_file());
+        let java = on_path("java").find(|java| {
+            let is_only_a_link = home_of(java).is_none() && is_this_vm(java);
+            stands_for_java |= is_only_a_link;
+            !is_only_a_link
+        });
+        let installed = || {
+            let folders = std::fs::read_dir(USUAL_FOLDER).into_iter().flatten().flatten().map(|entry| entry.path());
+            let newest =
+                || folders.flat_map(|home| Jdk::open(&home)).max_by_key(|it| (it.release.feature, it.home.clone()));
+            on_path("javac").find_map(|javac| Jdk::open(&home_of(&javac)?).ok()).or_else(newest)
+        };
+        let found = match java
+            .and_then(|java| home_of(&java).or(java.canonicalize().ok()?.ancestors().nth(2).map(Into::into)))
+        {
+            Some(home) => Jdk::at(home),
+            None if stands_for_java => {
+                installed().ok_or(format!("leads to this program, and {USUAL_FOLDER} has no JDK"))
+            }
             None => Err(format!("not found in {}", path.display())),
         };
         found.map_err(|why| format!("{no_option}\n  JAVA_HOME        not set\n  java on PATH     {why}"))
@@ -133,10 +163,44 @@ impl Jdk {
         self.image.lock().ok().and_then(|mut kept| kept.take()).map_or_else(|| open_image(&self.home), Ok)
     }
 
+    /// The file that holds its core classes.
+    pub(crate) fn classes_file(&self) -> PathBuf {
+        self.home.join(if self.release.has_modules { "lib/modules" } else { "lib/rt.jar" })
+    }
+
+    /// The folder that holds all of it. Before modules, that is above `java.home` unless it is only a JRE.
+    pub(crate) fn top(&self) -> &Path {
+        let is_jdk = |top: &&Path| self.home.ends_with("jre") && top.join("bin/java").exists();
+        self.home.parent().filter(is_jdk).unwrap_or(&self.home)
+    }
+
     /// The folder of its native libraries.
     pub(crate) fn libraries(&self) -> PathBuf {
         self.home.join(self.release.library_folder)
     }
+}
+
+fn is_home(folder: &Path) -> bool {
+    ["lib/modules", "lib/rt.jar", "jre/lib/rt.jar"].iter().any(|classes| folder.join(classes).is_file())
+}
+
+/// The JDK in whose `bin` the launcher lies, or else the last of the links that lead to it.
+fn home_of(launcher: &Path) -> Option<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let chain: Vec<_> = std::iter::successors(std::path::absolute(launcher).ok(), follow).take(MAX_LINKS).collect();
+    let folders =
+        chain.iter().rev().filter(|it| !it.ends_with("jvm")).filter_map(|it| it.parent()?.canonicalize().ok());
+    folders
+        .filter(|bin| bin.ends_with("bin"))
+        .filter_map(|bin| bin.parent().map(PathBuf::from))
+        .find(|home| is_home(home))
+}
+
+fn is_this_vm(program: &Path) -> bool {
+    program
+        .canonicalize()
+        .is_ok_and(|file| file.ends_with("jvm") || std::env::current_exe().is_ok_and(|own| own == file))
 }
 
 fn open_image(home: &Path) -> Result<Source, String> {
@@ -169,9 +233,9 @@ mod tests {
         std::os::unix::fs::symlink(c.join("bin/java"), root.path().join("java")).unwrap();
         let path = std::env::join_paths([Path::new("/absent"), root.path()]).unwrap();
         let both = |name: &str| Some(if name == "PATH" { path.clone() } else { b.clone().into() });
-        assert_eq!(Jdk::search(Some(&a), both).unwrap().home, a);
-        assert_eq!(Jdk::search(None, both).unwrap().version, "17.0.2");
-        assert_eq!(Jdk::search(None, |name| (name == "PATH").then(|| path.clone())).unwrap().home, c);
+        assert_eq!(Jdk::search(Some(&a), false, both).unwrap().home, a);
+        assert_eq!(Jdk::search(None, false, both).unwrap().version, "17.0.2");
+        assert_eq!(Jdk::search(None, false, |name| (name == "PATH").then(|| path.clone())).unwrap().home, c);
     }
 
     #[test]
@@ -179,11 +243,11 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         for version in ["1.7.0_80", "11.0.2", "170", "22.0.1"] {
             let home = install(root.path(), version, version);
-            let looked = Jdk::search(None, |_| Some(home.clone().into())).unwrap_err();
+            let looked = Jdk::search(None, false, |_| Some(home.clone().into())).unwrap_err();
             assert!(looked.contains("JAVA_HOME") && looked.contains(&format!("is JDK {version},")), "{looked}");
         }
-        assert!(Jdk::search(Some(root.path()), |_| None).unwrap_err().contains("is not a JDK"));
-        let looked = Jdk::search(None, |name| (name == "PATH").then(|| "/absent".into())).unwrap_err();
+        assert!(Jdk::search(Some(root.path()), false, |_| None).unwrap_err().contains("is not a JDK"));
+        let looked = Jdk::search(None, false, |name| (name == "PATH").then(|| "/absent".into())).unwrap_err();
         assert!(looked.ends_with("not found in /absent"), "{looked}");
     }
 }

@@ -64,6 +64,7 @@ fn act(thread: &mut Thread, command: &Command) -> Result<()> {
         // Booting has validated the modules, and the others need no VM.
         Action::ValidateModules
         | Action::DumpArchive
+        | Action::MakeJdk(_)
         | Action::Help(_)
         | Action::FullVersion(_)
         | Action::Tool(_)

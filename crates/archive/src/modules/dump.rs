@@ -187,7 +187,11 @@ impl<'t> Graph<'t> {
     fn encode(&mut self, roots: Vec<Number>, calls: Vec<Call>, hash_seed: u32) -> Option<Vec<u8>> {
         let mut output = Encoder::default();
         output.put(&Header {
-            classes: self.classes.iter().map(|class| class.name().to_vec()).collect(),
+            classes: self
+                .classes
+                .iter()
+                .map(|it| (it.name().to_vec(), it.fingerprint().map_or(0, u64::from)))
+                .collect(),
             outside: self.outside.drain(..).map(|(_, outside)| outside).collect(),
             count: self.numbers.len() as u32,
             roots,

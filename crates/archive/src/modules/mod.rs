@@ -76,7 +76,8 @@ enum Argument {
 
 /// After this come the objects themselves, and then their references.
 struct Header {
-    classes: Vec<Vec<u8>>,
+    /// With their fingerprints.
+    classes: Vec<(Vec<u8>, u64)>,
     outside: Vec<Outside>,
     count: u32,
     roots: Vec<Number>,
@@ -141,8 +142,11 @@ pub fn initialize_from_archive(thread: &mut Thread, class: ClassRef) -> Result<(
 fn restore_module_graph(thread: &mut Thread, input: &mut Decoder) -> Result<Option<()>> {
     let Some(Header { classes, outside, count, roots, calls, hash_seed }) = input.get() else { return Ok(None) };
     let boot = vm().registry.boot_loader();
-    let classes =
-        classes.iter().map(|name| link::require_class(thread, boot, name, Cause::Vm)).collect::<Result<Vec<_>>>()?;
+    let load = |(name, fingerprint): &(Vec<u8>, u64)| {
+        let class = link::require_class(thread, boot, name, Cause::Vm)?;
+        Ok((class.fingerprint().map_or(0, u64::from) == *fingerprint).then_some(class))
+    };
+    let Some(classes) = classes.iter().map(load).collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
     let object_class = OBJECT.load(thread)?;
     let all = memory::new_array_of(thread, object_class, count as i32 + 1)?;
     let mut instantiated = Vec::new();

@@ -35,10 +35,13 @@ impl Space {
 pub trait Archive: Sync {
     /// Chooses the fingerprint of a class whose record is about to be made, if the cache may know it. One that the boot
     /// loader has found by itself has no `author`.
-    fn identify(&self, thread: &Thread, class: &jvm_loader::Class, author: Option<Author>) -> Option<Fingerprint>;
+    fn identify(&self, thread: &mut Thread, class: &jvm_loader::Class, author: Option<Author>) -> Option<Fingerprint>;
 
     /// The same for the record of a signature-polymorphic method with this erased descriptor.
     fn identify_linker(&self, declared: MethodRef, descriptor: &[u8]) -> Option<Fingerprint>;
+
+    /// The program opens a file, from which it may go on to define classes.
+    fn file_opened(&self, path: &std::path::Path);
 
     /// An agent has put `bytes` in the place of a class file that is being defined.
     fn class_rewritten(&self, bytes: &[u8]);
@@ -74,7 +77,7 @@ pub fn install_archive(archive: &'static dyn Archive) {
 }
 
 #[inline]
-pub(crate) fn archive() -> Option<&'static dyn Archive> {
+pub fn archive() -> Option<&'static dyn Archive> {
     ARCHIVE.get().copied()
 }
 

@@ -16,8 +16,7 @@ mod resolve;
 mod resolver;
 mod verify;
 
-pub(crate) use archive::archive;
-pub use archive::{Archive, Author, Space, install_archive};
+pub use archive::{Archive, Author, Space, archive, install_archive};
 pub(crate) use constants::visit_constants;
 pub use constants::{CallTarget, Linked, constant_type, patch_constant, peek_constant, peek_dynamic};
 pub(crate) use create::{create_class, create_missing_mirrors};

@@ -7,6 +7,8 @@ impl Clock {
     /// The time since 1970.
     pub const REAL: Clock = Clock(libc::CLOCK_REALTIME);
     pub const MONOTONIC: Clock = Clock(libc::CLOCK_MONOTONIC);
+    /// The processor time of the thread that reads it.
+    pub const THREAD: Clock = Clock(libc::CLOCK_THREAD_CPUTIME_ID);
 
     /// The processor time of the calling thread, which any thread may read.
     pub fn of_calling_thread() -> Clock {

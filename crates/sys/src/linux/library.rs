@@ -1,11 +1,17 @@
 //! Shared libraries.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, OsStr, c_void};
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::Once;
+
+use object::NativeEndian;
+use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
+use object::read::elf::{Note, NoteIterator};
 
 use crate::float_mode;
 
@@ -90,27 +96,71 @@ impl Library {
     }
 }
 
+/// Shows `look` the address and the segments of the program and of each library, until it finds something.
+fn search_loaded<T>(mut look: impl FnMut(usize, &[libc::Elf64_Phdr]) -> Option<T>) -> Option<T> {
+    type Visitor<'a> = &'a mut dyn FnMut(usize, &[libc::Elf64_Phdr]) -> bool;
+    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, visitor: *mut c_void) -> libc::c_int {
+        // SAFETY: the dynamic linker passes a loaded object that has so many headers, and the visitor that it was given.
+        unsafe {
+            let headers = std::slice::from_raw_parts((*object).dlpi_phdr, (*object).dlpi_phnum.into());
+            (*visitor.cast::<Visitor>())((*object).dlpi_addr as usize, headers).into()
+        }
+    }
+    let mut found = None;
+    let mut visitor: Visitor = &mut |base, headers| {
+        found = look(base, headers);
+        found.is_some()
+    };
+    // SAFETY: `visit` takes a `Visitor`.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut visitor).cast()) };
+    found
+}
+
+fn range_of(base: usize, segment: &libc::Elf64_Phdr) -> Range<usize> {
+    let start = base.wrapping_add(segment.p_vaddr as usize);
+    start..start + segment.p_filesz as usize
+}
+
+fn code_in(base: usize, segments: &[libc::Elf64_Phdr], address: usize) -> Option<Range<usize>> {
+    const CODE: u32 = libc::PF_R | libc::PF_X;
+    let code = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD && segment.p_flags & CODE == CODE);
+    code.map(|segment| range_of(base, segment)).find(|range| range.contains(&address))
+}
+
 /// The readable and executable segment of the program or of a library that holds `address`.
 pub(crate) fn code_around(address: usize) -> Option<Range<usize>> {
-    type Search = (usize, Option<Range<usize>>);
-    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> libc::c_int {
-        const CODE: u32 = libc::PF_R | libc::PF_X;
-        // SAFETY: the dynamic linker passes a loaded object, and the search that it was given.
-        let (object, (address, found)) = unsafe { (&*object, &mut *search.cast::<Search>()) };
-        // SAFETY: the object has that many headers.
-        let headers = (0..object.dlpi_phnum).map(|index| unsafe { &*object.dlpi_phdr.add(index.into()) });
-        let segments = headers.filter(|header| header.p_type == libc::PT_LOAD && header.p_flags & CODE == CODE);
-        let mut ranges = segments.map(|header| {
-            let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-            start..start + header.p_filesz as usize
-        });
-        *found = ranges.find(|range| range.contains(address));
-        found.is_some().into()
-    }
-    let mut search: Search = (address, None);
-    // SAFETY: `visit` takes a `Search`.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    search.1
+    search_loaded(|base, segments| code_in(base, segments, address))
+}
+
+/// The hash that the linker has left in the program or library that holds this code.
+pub fn build_id() -> Option<Vec<u8>> {
+    search_loaded(|base, segments| {
+        code_in(base, segments, build_id as *const () as usize)?;
+        segments.iter().filter(|segment| segment.p_type == libc::PT_NOTE).find_map(|segment| {
+            let range = range_of(base, segment);
+            // SAFETY: a segment of notes is part of a loaded one.
+            let bytes = unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) };
+            let mut notes =
+                NoteIterator::<FileHeader64<NativeEndian>>::new(NativeEndian, segment.p_align, bytes).ok()?;
+            let is_wanted =
+                |note: &Note<_>| note.name() == ELF_NOTE_GNU && note.n_type(NativeEndian) == NT_GNU_BUILD_ID;
+            std::iter::from_fn(|| notes.next().ok()?).find(is_wanted).map(|note| note.desc().to_vec())
+        })
+    })
+}
+
+/// The path of the program or library that holds this code, as it was loaded.
+pub fn own_file() -> Option<&'static Path> {
+    // SAFETY: it stays loaded while its code runs.
+    let place = unsafe { place_of(own_file as *const () as usize) };
+    Some(OsStr::from_bytes(place?.file.0).as_ref())
+}
+
+/// The program that runs a shared library from its entry point.
+pub fn dynamic_linker() -> Option<&'static Path> {
+    // SAFETY: the dynamic linker, whose symbol this is, stays loaded.
+    let place = unsafe { place_of(Library::PROCESS.symbol(c"__tls_get_addr")?) };
+    Some(OsStr::from_bytes(place?.file.0).as_ref())
 }
 
 /// # Safety

@@ -3,6 +3,7 @@
 pub mod allocator;
 mod clock;
 pub mod descriptors;
+pub mod elf;
 pub mod fence;
 pub mod files;
 pub mod futex;

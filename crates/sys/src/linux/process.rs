@@ -1,13 +1,32 @@
 //! The limits and the end of this process, and the measuring of its children.
 
+use std::ffi::{CStr, OsStr, c_char};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::LazyLock;
 use std::time::Duration;
 
 /// The file of the running program, even if another has taken its name.
 pub const EXECUTABLE: &str = "/proc/self/exe";
+
+/// The path by which this program was started, with no link resolved.
+pub fn started_as() -> Option<&'static Path> {
+    // SAFETY: the kernel's entry is null or a C string, which lies on the first stack for good.
+    let name = unsafe { (libc::getauxval(libc::AT_EXECFN) as *const c_char).as_ref().map(|name| CStr::from_ptr(name)) };
+    Some(OsStr::from_bytes(name?.to_bytes()).as_ref())
+}
+
+/// The arguments after the program's name.
+///
+/// # Safety
+/// `stack` is the stack pointer with which the program began.
+pub unsafe fn arguments_on(stack: *const usize) -> Vec<Vec<u8>> {
+    // SAFETY: there lie the number of arguments, and then their addresses.
+    unsafe { (1..*stack).map(|index| CStr::from_ptr(*stack.add(1 + index) as *const _).to_bytes().into()).collect() }
+}
 
 pub(crate) fn limits(resource: libc::__rlimit_resource_t) -> libc::rlimit {
     let mut limits = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
@@ -29,7 +48,7 @@ pub fn may_dump_core() -> bool {
 }
 
 pub fn exists(id: i32) -> bool {
-    std::path::Path::new(&format!("/proc/{id}")).exists()
+    Path::new(&format!("/proc/{id}")).exists()
 }
 
 /// Has `handler` run when the process exits.

@@ -5,6 +5,7 @@ pub mod avx512;
 pub mod c_calls;
 pub mod c_entries;
 mod context;
+mod entry;
 pub mod float_mode;
 pub mod limbs;
 pub mod mode_keepers;

@@ -3,6 +3,7 @@
 //! It comes from a boot with no options, which needs a process of its own. The first run on a JDK waits for that
 //! process before it boots, so neither the program nor the VM's parent ever sees it.
 
+use std::ffi::CStr;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{self, Stdio};
@@ -11,6 +12,7 @@ use jvm_archive::Sources;
 use jvm_archive::modules::{self, Use};
 use jvm_cache::Folder;
 use jvm_runtime::{Thread, library};
+use jvm_sys::library::{Library, dynamic_linker, own_file};
 use jvm_sys::signal;
 
 use super::{EXECUTABLE, Location};
@@ -23,22 +25,45 @@ const TIME_LIMIT: u32 = 20;
 /// More than the store takes. Without room for it, every run would make it in vain.
 const ROOM: usize = 4 << 20;
 
-fn helper(verb: &str, folder: &Folder, jdk: &Jdk) -> process::Command {
-    let mut helper = process::Command::new(EXECUTABLE);
-    helper.args(["--cache", verb]).arg(folder.path()).arg(&jdk.home);
-    helper.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    helper
+/// The function of `libjvm.so` at which it starts when it is run as a program.
+pub(crate) const ENTRY_POINT: &CStr = c"JVM_RunAsCommand";
+
+/// How this very build of the VM is run as the `jvm` command. A Rust program that embeds it cannot be.
+#[derive(Clone, Copy)]
+pub(crate) enum Helper {
+    /// The process is that command.
+    Command,
+    /// The dynamic linker can run `libjvm.so`.
+    Library,
 }
 
-/// Has the store made. If that fails, this run goes without.
-pub(super) fn request(folder: &Folder, jdk: &Jdk) {
-    if folder.has_room_for(ROOM) {
-        let _ = helper("prepare", folder, jdk).status();
+impl Helper {
+    /// For `JNI_CreateJavaVM`, which a Rust program has too.
+    pub(crate) fn of_library() -> Option<Helper> {
+        Library::loaded(c"libjvm.so")?.symbol(ENTRY_POINT).map(|_| Helper::Library)
+    }
+
+    fn command(self, verb: &str, folder: &Folder, jdk: &Jdk) -> Option<process::Command> {
+        let (program, library) = match self {
+            Helper::Command => (Path::new(EXECUTABLE), None),
+            Helper::Library => (dynamic_linker()?, Some(std::path::absolute(own_file()?).ok()?)),
+        };
+        let mut command = process::Command::new(program);
+        command.args(library).args(["--cache", verb]).arg(folder.path()).arg(&jdk.home);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        Some(command)
+    }
+
+    /// Has the store made. If that fails, this run goes without.
+    pub(super) fn request(self, folder: &Folder, jdk: &Jdk) {
+        if let Some(mut command) = self.command("prepare", folder, jdk).filter(|_| folder.has_room_for(ROOM)) {
+            let _ = command.status();
+        }
     }
 }
 
 /// `jvm --cache prepare`: makes the store, unless another process just has.
-pub(super) fn prepare(folder: &Path, java_home: &Path) -> Option<()> {
+pub(super) fn prepare(folder: &Path, java_home: &Path, helper: Helper) -> Option<()> {
     let (location, jdk) = begin(folder, java_home)?;
     let writer = location.folder.writer(Folder::PATIENCE).ok()?;
     if location.folder.store(location.library).is_some() {
@@ -47,7 +72,8 @@ pub(super) fn prepare(folder: &Path, java_home: &Path) -> Option<()> {
     // The graph is the library's private affair, and an update of the JDK may have changed it. One that does not boot
     // would break every later run.
     let boots = |graph: &[u8]| {
-        let outcome = helper("try", &location.folder, &jdk).stdin(Stdio::piped()).spawn().and_then(|mut trial| {
+        let Some(mut trial) = helper.command("try", &location.folder, &jdk) else { return false };
+        let outcome = trial.stdin(Stdio::piped()).spawn().and_then(|mut trial| {
             trial.stdin.as_ref().map_or(Ok(()), |mut input| input.write_all(graph)).and(trial.wait())
         });
         outcome.is_ok_and(|status| status.success())

@@ -1,32 +1,37 @@
 //! The launcher's side of the cache: where it is, which stores a run uses, and `jvm --cache`.
 
 mod library;
+mod programs;
+mod saving;
 
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+
 use std::time::{Duration, SystemTime};
 
 use jvm_archive::Sources;
 use jvm_archive::modules::Use;
 use jvm_cache::{Folder, Secret, hash, mix};
-use jvm_runtime::Vm;
+
 use jvm_sys::process::EXECUTABLE;
 
-use crate::command::{Action, Command};
+pub(crate) use self::library::{ENTRY_POINT, Helper};
+use self::programs::Program;
+use crate::command::Command;
 use crate::failure::{Failure, Stream};
 use crate::jdk::Jdk;
 use crate::options::Options;
 
 /// Names the folder. If it is empty, there is no cache.
 const FOLDER_VARIABLE: &str = "JVM_CACHE_DIR";
-/// The options that change what is compiled, or when.
-const COMPILER_OPTIONS: [&str; 5] = ["-Xint", "-Xcomp", "-Xmixed", "-Xbatch", "-XX:Compile"];
+
 /// With these options a program sees which classes the library loads as it boots.
-const WATCHING_OPTIONS: [&str; 4] = ["-verbose", "-Xlog", "-XX:+Trace", "-javaagent"];
+const WATCHING_OPTIONS: [&str; 4] = ["-verbose:module", "-XX:+Trace", "-javaagent", "-agent"];
+/// So much of each end of the file that holds its classes tells one JDK from another.
+const SAMPLE_SIZE: usize = 8 << 10;
 /// These properties change the module graph or the built-in loaders.
 const MODULE_PROPERTIES: [&str; 4] = ["jdk.module.", "jdk.boot.", "jdk.system.module.", "java.home"];
 
@@ -38,12 +43,14 @@ struct Location {
     library: u64,
 }
 
-static LOCATION: OnceLock<Location> = OnceLock::new();
-
 impl Location {
     fn new(folder: Folder, jdk: &Jdk) -> Option<Location> {
         let secret = folder.create().and_then(|()| folder.secret()).ok()?;
-        Some(Location { library: secret.hash(&build_identity(jdk)?.to_le_bytes()), folder, secret })
+        Some(Location {
+            library: secret.hash(&mix([vm_identity()?, jdk_identity(jdk)?]).to_le_bytes()),
+            folder,
+            secret,
+        })
     }
 }
 
@@ -54,9 +61,9 @@ fn find_folder() -> Result<Folder, String> {
         Some(path) if path.is_empty() => return Err(format!("{FOLDER_VARIABLE} is empty")),
         Some(path) => path.into(),
         None => {
-            let home = || absolute("HOME").filter(|home| home.is_dir());
+            let home = || std::env::home_dir().filter(|home| home.is_absolute() && home.is_dir());
             let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(home()?.join(".cache")));
-            caches.ok_or("HOME is not set, or is no folder")?.join("jvm")
+            caches.ok_or("the user has no home folder")?.join("jvm")
         }
     };
     if jvm_sys::user::has_extra_privileges() {
@@ -65,34 +72,33 @@ fn find_folder() -> Result<Folder, String> {
     Folder::open(&path).map_err(|error| format!("{}: {error}", path.display()))
 }
 
-/// Changes whenever the file does: no call sets the time of the last change back.
-fn file_identity(path: &Path) -> Option<u64> {
-    let file = path.metadata().ok()?;
-    Some(mix([file.dev(), file.ino(), file.size(), file.mtime() as u64, file.ctime() as u64, file.ctime_nsec() as u64]))
+/// Stands for this build of the VM, wherever it is copied to.
+fn vm_identity() -> Option<u64> {
+    if let Some(id) = jvm_sys::library::build_id() {
+        return Some(hash(0, &id));
+    }
+    // A Rust program may have been linked without one. No call sets the time of a file's last change back.
+    let file = jvm_sys::library::own_file()?.metadata().or_else(|_| Path::new(EXECUTABLE).metadata()).ok()?;
+    Some(mix([file.dev(), file.ino(), file.size(), file.ctime() as u64, file.ctime_nsec() as u64]))
 }
 
-/// Stands for this build of the VM and this JDK.
-fn build_identity(jdk: &Jdk) -> Option<u64> {
-    let classes =
-        ["lib/modules", "lib/rt.jar", "jre/lib/rt.jar"].iter().find_map(|it| file_identity(&jdk.home.join(it)));
-    Some(hash(mix([file_identity(EXECUTABLE.as_ref())?, classes?]), jdk.home.as_os_str().as_bytes()))
-}
-
-/// The name of the program's store. Programs that share one by chance only crowd each other.
-fn program_name(library: u64, command: &Command, options: &Options) -> u64 {
-    let main = if let Action::Run(_, name) = &command.action { &name[..] } else { b"" };
-    let arguments = options.runtime.arguments.iter().filter(|it| starts_with_any(it, &COMPILER_OPTIONS));
-    let words =
-        [main, command.class_path.as_deref().unwrap_or_default()].into_iter().chain(arguments.map(String::as_bytes));
-    words.fold(mix([library, jvm_sys::processor::features()]), hash)
+/// The same for a JDK. It need not be exact, as entries check the classes that they rely on.
+fn jdk_identity(jdk: &Jdk) -> Option<u64> {
+    let classes = std::fs::File::open(jdk.classes_file()).ok()?;
+    let (size, mut sample) = (classes.metadata().ok()?.len(), [0; SAMPLE_SIZE]);
+    [0, size.checked_sub(SAMPLE_SIZE as u64)?]
+        .into_iter()
+        .try_fold(hash(size, jdk.version.as_bytes()), |all, offset| {
+            classes.read_exact_at(&mut sample, offset).ok().map(|()| hash(all, &sample))
+        })
 }
 
 fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| text.starts_with(prefix))
 }
 
-/// Lets the VM that is about to start use the cache, if there is one that it may use, and add to it at exit.
-pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk) -> Option<()> {
+/// Lets the VM that is about to start use the cache, if there is one that it may use, and add to it.
+pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk, helper: Option<Helper>) -> Option<()> {
     let (arguments, properties) = (&options.runtime.arguments, &options.runtime.properties);
     let is_off = arguments.iter().rfind(|it| it.starts_with("-Xshare:")).is_some_and(|it| it == "-Xshare:off");
     // Compiled code takes the layout of the library's core classes for granted.
@@ -107,43 +113,27 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk) -> Option<()
     }
     let folder = find_folder().inspect_err(|reason| tracing::debug!(reason, "there is no cache")).ok()?;
     let location = Location::new(folder, jdk)?;
-    let name = program_name(location.library, command, options);
+    let program = Program::find(&location, command, options);
     let has_own_graph = arguments.iter().any(|argument| starts_with_any(argument, &WATCHING_OPTIONS))
+        || options.logs.loading
         || options.explain.wants_history()
         || !classes.boot_paths.is_empty()
         || properties.iter().any(|(key, _)| starts_with_any(key, &MODULE_PROPERTIES));
     let module_graph = if has_own_graph { Use::Ignore } else { Use::Restore };
-    let Location { folder, secret, library } = LOCATION.get_or_init(|| location);
+    let Location { folder, secret, library } = &location;
     let library = folder.store(*library).or_else(|| {
-        library::request(folder, jdk);
+        helper?.request(folder, jdk);
         folder.store(*library)
     });
-    let program = folder.store(name);
-    tracing::debug!(library = library.is_some(), program = program.is_some(), "opened the cache");
-    jvm_archive::open(Sources { library, program, journal: folder.journal(name), secret: *secret, module_graph });
-    jvm_natives::system::process::set_exit_hook(save);
+    let (store, journal) = (folder.store(program.name), folder.journal(program.name));
+    tracing::debug!(library = library.is_some(), program = store.is_some(), "opened the cache");
+    jvm_archive::open(Sources { library, program: store, journal, secret: *secret, module_graph });
+    saving::begin(location, program);
     Some(())
 }
 
-/// Once the VM has ended: saves what the run has learned. The process does that itself, so nothing outlives it.
-pub(crate) extern "C" fn save(_status: i32) {
-    let Some(((location, cache), vm)) = LOCATION.get().zip(jvm_archive::cache()).zip(Vm::get()) else { return };
-    let has_learned = vm.is_booted() && cache.is_worth_saving(vm.started.elapsed());
-    if !has_learned && !cache.is_library_damaged() {
-        return;
-    }
-    let saved = location.folder.writer(Folder::PATIENCE).and_then(|writer| {
-        if cache.is_library_damaged() {
-            writer.remove(location.library)?;
-        }
-        cache.save(&writer).and(writer.shrink_to(Folder::LIMIT))
-    });
-    // The next run is then as slow as this one.
-    saved.unwrap_or_else(|error| tracing::debug!(%error, "the cache could not be written"));
-}
-
 /// `jvm --cache ...`
-pub(crate) fn run(arguments: &[Vec<u8>]) -> Result<i32, Failure> {
+pub(crate) fn run(arguments: &[Vec<u8>], helper: Helper) -> Result<i32, Failure> {
     let arguments: Vec<&OsStr> = arguments.iter().map(|word| OsStr::from_bytes(word)).collect();
     let outcome = match arguments[..] {
         [verb] if verb == "info" || verb == "clear" => match find_folder() {
@@ -151,9 +141,11 @@ pub(crate) fn run(arguments: &[Vec<u8>]) -> Result<i32, Failure> {
             Ok(folder) => clear(&folder),
             Err(reason) => Ok(format!("No cache is in use: {reason}")),
         },
-        [verb, folder, java_home] if verb == "prepare" || verb == "try" => {
-            let step = if verb == "try" { library::try_graph } else { library::prepare };
-            return Ok(step(folder.as_ref(), java_home.as_ref()).map_or(1, |()| 0));
+        [verb, folder, java_home] if verb == "prepare" => {
+            return Ok(library::prepare(folder.as_ref(), java_home.as_ref(), helper).map_or(1, |()| 0));
+        }
+        [verb, folder, java_home] if verb == "try" => {
+            return Ok(library::try_graph(folder.as_ref(), java_home.as_ref()).map_or(1, |()| 0));
         }
         _ => return Err(Failure::Launcher("Usage: jvm --cache info|clear".into())),
     };

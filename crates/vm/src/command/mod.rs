@@ -8,14 +8,15 @@ use std::path::PathBuf;
 use jvm_loader::Bytes;
 use jvm_runtime::base::Release;
 
-use crate::arguments::{Arguments, LAUNCHER_VARIABLE};
+use crate::arguments::Arguments;
 use crate::class_path;
 use crate::failure::{Failure, Stream};
 use crate::jdk::Jdk;
-use crate::platform::{Variables, decode, path, show};
+use crate::platform::{LAUNCHER_VARIABLE, Variables, decode, path, show};
 use crate::tools::Tool;
 
 pub(crate) const USAGE: &str = include_str!("usage.txt");
+pub(crate) const NO_ARCHIVE: &str = "warning: Ignoring option -Xshare:dump; no archive was written";
 /// The JDK's program that compiles a source file in memory and runs it.
 pub(crate) const SOURCE_LAUNCHER: &[u8] = b"jdk.compiler/com.sun.tools.javac.launcher.Main";
 
@@ -35,6 +36,7 @@ const VALUED: &[(&[&str], &str)] = &[
     (&["--describe-module", "-d"], "module name"),
     (&["--source"], "source version"),
     (&["--java-home"], "a folder"),
+    (&["--make-jdk"], "a folder"),
     (&["--why"], "a class name or glob"),
     (&["--class-report"], "a file name"),
     (&["--class-trace"], "a file name"),
@@ -42,7 +44,7 @@ const VALUED: &[(&[&str], &str)] = &[
 
 /// The options that decide what runs, which `JDK_JAVA_OPTIONS` must not do.
 const DECISIVE: &str = "-jar -m --module --dry-run -h -help --help -? -X --help-extra -version --version \
-    -fullversion --full-version --verify --disassemble";
+    -fullversion --full-version --verify --disassemble --make-jdk";
 
 /// Old spellings of VM options.
 const ALIASES: &[(&str, &str)] = &[
@@ -88,6 +90,7 @@ pub(crate) enum Action {
     /// `-Xshare:dump`, which installers run. HotSpot's archive is of no use to this VM.
     DumpArchive,
     ListModules,
+    MakeJdk(PathBuf),
     DescribeModule(Vec<u8>),
     ValidateModules,
     Run(Target, Vec<u8>),
@@ -252,6 +255,7 @@ impl Parser {
         match option {
             "--class-path" => command.class_path = Some(class_path::expand_wildcards(&value)),
             "--java-home" => command.java_home = Some(path(&value).into()),
+            "--make-jdk" => command.action = Action::MakeJdk(path(&value).into()),
             "--describe-module" => command.action = Action::DescribeModule(value),
             "--source" => {
                 self.target = Some(Target::Source);

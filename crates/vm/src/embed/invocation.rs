@@ -3,11 +3,12 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::path::PathBuf;
 
-use super::{create, variable};
+use super::create;
 use crate::class_path;
-use crate::command::Command;
+use crate::command::{Command, NO_ARCHIVE};
+use crate::failure::Stream;
 use crate::options::DEFAULT_STACK;
-use crate::platform::path;
+use crate::platform::{path, variable_of_vm};
 use crate::process::Owner;
 
 const OK: i32 = 0;
@@ -76,7 +77,8 @@ unsafe extern "C" fn JNI_CreateJavaVM(
         return WRONG_VERSION;
     }
     let java_home = launcher_home().or_else(enclosing_home);
-    let mut command = Command { class_path: class_path::default(&variable, false), java_home, ..Command::default() };
+    let mut command =
+        Command { class_path: class_path::default(&variable_of_vm, false), java_home, ..Command::default() };
     if arguments.ignore_unrecognized != 0 {
         command.vm_options.push(b"-XX:+IgnoreUnrecognizedVMOptions".into());
     }
@@ -91,6 +93,11 @@ unsafe extern "C" fn JNI_CreateJavaVM(
             b"exit" => exit_hook = option.extra,
             // The VM's few messages go to the standard streams, and a crash report ends in `abort` itself.
             b"vfprintf" | b"abort" => {}
+            // As with HotSpot, the call does not return.
+            b"-Xshare:dump" => {
+                Stream::Err.line(NO_ARCHIVE);
+                std::process::exit(0)
+            }
             _ if let Some(value) = text.strip_prefix(b"-Djava.class.path=") => command.class_path = Some(value.into()),
             _ if let Some(home) = text.strip_prefix(b"-Djava.home=") => command.java_home = Some(path(home).into()),
             _ => command.vm_options.push(text.into()),
@@ -125,9 +132,7 @@ fn launcher_home() -> Option<PathBuf> {
 
 /// If this library lies where a JDK keeps its VM, in `lib/server` or JDK 8's `lib/amd64/server`: that JDK.
 fn enclosing_home() -> Option<PathBuf> {
-    // SAFETY: this function's own library is loaded.
-    let (library, _) = unsafe { jvm_sys::library::place_of(enclosing_home as *const () as usize) }?.file;
-    let library = std::path::absolute(path(library)).ok()?;
+    let library = std::path::absolute(jvm_sys::library::own_file()?).ok()?;
     let libraries = library.ancestors().nth(2).filter(|folder| folder.join("libjava.so").exists())?;
     libraries.ancestors().take(2).find(|folder| folder.ends_with("lib"))?.parent().map(PathBuf::from)
 }

@@ -20,12 +20,13 @@ pub use self::class::Class;
 pub use self::error::Error;
 pub use self::object::Object;
 pub use self::value::Value;
-use crate::arguments::LAUNCHER_VARIABLE;
+
 use crate::command::{Action, Command};
 use crate::failure::Failure;
 use crate::jdk::Jdk;
 use crate::options::Options;
-use crate::{agents, assemble, process};
+use crate::platform::variable_of_vm;
+use crate::{agents, assemble, cache, process};
 
 /// The result of an operation on the VM. Besides its own errors, each can give [`Error::NotStarted`] or [`Error::Attach`].
 pub type Result<T> = std::result::Result<T, Error>;
@@ -55,7 +56,7 @@ impl Vm {
     pub fn start(options: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Vm> {
         let words = options.into_iter().map(|option| option.into().into_vec()).collect();
         let refused = |failure: Failure| Error::Start(failure.reason().into());
-        let command = Command::parse(words, &variable).map_err(refused)?;
+        let command = Command::parse(words, &variable_of_vm).map_err(refused)?;
         if command.action != Action::Nothing {
             return Err(Error::Start("the options name a program or a command; `launch` runs those".into()));
         }
@@ -103,11 +104,6 @@ fn enter_as<R>(name: &str, body: impl FnOnce(&mut Thread) -> jvm_runtime::Result
     unsafe { jvm_jni::with_thread(name, run) }.unwrap_or(Err(Error::Attach))
 }
 
-/// The environment without the variable that is only for launchers.
-fn variable(name: &str) -> Option<Vec<u8>> {
-    std::env::var_os(name).filter(|_| name != LAUNCHER_VARIABLE).map(OsString::into_vec)
-}
-
 /// Boots a VM on the calling thread. `None` means that the process has one already.
 fn create(mut command: Command, owner: process::Owner) -> std::result::Result<Option<Attached>, Failure> {
     static CREATING: Mutex<()> = Mutex::new(());
@@ -119,13 +115,14 @@ fn create(mut command: Command, owner: process::Owner) -> std::result::Result<Op
     }
     let jdk = Jdk::find(command.java_home.as_deref())?;
     command.adapt_to(&jdk);
-    let mut options = Options::parse(&command, &variable)?;
+    let mut options = Options::parse(&command, &variable_of_vm)?;
     let is_from_launcher = |argument: &String| {
         ["-Dsun.java.launcher", "-Dsun.java.command=", "-Djava.class.path="].iter().any(|own| argument.starts_with(own))
     };
     options.runtime.arguments.retain(|argument| !is_from_launcher(argument));
     let agents = agents::prepare(&mut options)?;
     let keeps_file_limit = !options.runtime.flags.max_fd_limit;
+    cache::open(&command, &options, &jdk, cache::Helper::of_library());
     let parts = assemble::assemble(options, &jdk)?;
     process::prepare(owner, keeps_file_limit);
     let mut thread = library::create(parts).map_err(Failure::Boot)?;
