@@ -49,7 +49,7 @@ pub(crate) fn open_private(path: &Path, to_write: bool) -> Option<(File, Metadat
 
 impl Folder {
     /// The size beyond which the stores that have gone unused longest are removed.
-    pub const LIMIT: u64 = 512 << 20;
+    pub const LIMIT: u64 = 2 << 30;
     /// How long a run waits for another to finish writing.
     pub const PATIENCE: Duration = Duration::from_millis(250);
 

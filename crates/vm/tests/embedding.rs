@@ -1,4 +1,4 @@
-//! The Rust interface, from a binary that has no special link arguments. A process has one VM, hence one test.
+//! The Rust interface, from a binary that has no special link arguments. A process has one VM, hence one test, or a child.
 
 use jvm_classfile::access::{NATIVE, PUBLIC, STATIC};
 use jvm_vm::{Class, Error, Object, Result, Value, Vm};
@@ -31,6 +31,24 @@ fn a_vm_from_start_to_end() -> Result<()> {
     file.call("deleteOnExit", "()V", &[])?;
     drop(vm);
     assert!(!doomed.exists(), "the shutdown hooks have run");
+    Ok(())
+}
+
+#[test]
+fn the_second_vm_has_code_from_the_cache() -> Result<()> {
+    const IS_CHILD: &str = "EMBEDDING_CHILD";
+    if std::env::var_os(IS_CHILD).is_some() {
+        let _vm = Vm::start(["-Xbatch", "-XX:+PrintCompilation"])?;
+        let integer = Class::find("java.lang.Integer")?;
+        return (0..5000).try_for_each(|number| integer.call("toString", "(II)Ljava/lang/String;", &[number.into(), 7.into()]).map(drop));
+    }
+    let cache = tempfile::tempdir().unwrap();
+    let is_restored = || {
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+        child.arg("the_second_vm").env(IS_CHILD, "").env("JVM_CACHE_DIR", cache.path().join("cache"));
+        String::from_utf8(child.output().unwrap().stdout).unwrap().contains("from the cache")
+    };
+    assert!(!is_restored() && is_restored());
     Ok(())
 }
 

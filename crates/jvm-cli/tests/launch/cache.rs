@@ -37,6 +37,7 @@ public class Main {
             if (round == 400) System.out.println("round 400");
         }
         System.out.println(sum / 5000);
+        if (Boolean.getBoolean("serve")) System.in.read();
     }
 
     /** Makes `Rule.base` one more. */
@@ -51,6 +52,8 @@ public class Main {
     }
 }"#;
 const USUAL: u32 = 111_116;
+/// The JDK's, the program's, and the roster of programs.
+const FILES_OF_ONE_PROGRAM: usize = 3;
 /// Compiling makes even a tiny program's run worth saving, however busy the machine is.
 const WORTH_SAVING: [&str; 2] = ["-Xcomp", "Main"];
 
@@ -92,6 +95,11 @@ impl Setup {
         let (compiled, own): (Vec<_>, Vec<_>) = out.split_inclusive('\n').partition(|line| line.contains(" bytes)"));
         assert_eq!((own.concat(), &*err), (output(sum), ""));
         compiled.iter().any(|line| line.contains("Main::step") && line.contains("from the cache"))
+    }
+
+        fn pack(&self, jar: &str) {
+        let classes = ["Main.class", "Rule.class", "Shape.class", "Late.class"];
+        run(tool("jar", self.0.path()).args(["cfe", jar, "Main"]).args(classes), 0);
     }
 
     fn stores(&self) -> Vec<PathBuf> {
@@ -168,7 +176,7 @@ fn a_class_is_verified_again_when_one_that_it_relied_on_has_changed() {
         public static void main(String[] a) { System.out.print(make() != null); } }";
     let setup = Setup(compile("Main", main));
     assert_eq!(run(&mut setup.jvm(&WORTH_SAVING), 0)[0], "true");
-    assert!(setup.info().contains("Files:  2"));
+    assert!(setup.info().contains(&format!("Files:  {FILES_OF_ONE_PROGRAM}")));
     fs::copy(compile("Part", "class Part {}").path().join("Part.class"), setup.0.path().join("Part.class")).unwrap();
     assert!(run(&mut setup.jvm(&WORTH_SAVING), 1)[1].contains("java.lang.VerifyError: Bad return type"));
 }
@@ -182,7 +190,7 @@ fn twenty_vms_may_start_at_once() {
             assert_eq!(String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), output(USUAL));
         }
     }
-    assert_eq!(setup.stores().len(), 2);
+    assert_eq!(setup.stores().len(), FILES_OF_ONE_PROGRAM);
     setup.check(&["Main"], USUAL);
     assert!(setup.check(&["Main"], USUAL));
 }
@@ -210,7 +218,8 @@ fn damaged_files_are_replaced() {
 fn what_a_killed_writer_left_does_no_harm() {
     let setup = Setup::warm();
     fs::write(setup.folder().join("draft.jvmcache-part"), "half a store").unwrap();
-    assert!(!setup.check(&["-cp", ".:other", "Main"], USUAL) && setup.check(&["-cp", ".:other", "Main"], USUAL));
+    let other = ["-XX:CompileThreshold=999", "Main"];
+ assert!(!setup.check(&other, USUAL) && setup.check(&other, USUAL));
 }
 
 #[test]
@@ -222,7 +231,7 @@ fn no_process_is_seen_by_the_program_or_outlives_it() {
     assert_eq!(run(setup.jvm(&WORTH_SAVING).env("OUTLIVING", setup.0.path()), 0)[0], "0");
     let environments = fs::read_dir("/proc").unwrap().flatten().flat_map(|it| fs::read(it.path().join("environ")));
     assert!(!environments.into_iter().any(|environment| contains(&environment, mark.as_bytes())));
-    assert_eq!(setup.stores().len(), 2);
+    assert_eq!(setup.stores().len(), FILES_OF_ONE_PROGRAM);
 }
 
 #[test]
@@ -296,3 +305,67 @@ fn a_folder_that_others_can_write_is_ignored() {
     assert!(!setup.check(&["Main"], USUAL));
     assert!(setup.info().contains("other users can write to it"));
 }
+
+
+#[test]
+fn a_program_is_known_under_temporary_names_and_in_another_order() {
+    let setup = Setup::new();
+    setup.pack("boot-1.jar");
+    let path = |name: &str| setup.0.path().join(name);
+    assert!(!setup.check(&["-jar", "boot-1.jar"], USUAL));
+    fs::rename(path("boot-1.jar"), path("tmp.QwErTy.jar")).unwrap();
+    assert!(setup.check(&["-jar", "tmp.QwErTy.jar"], USUAL), "it has the same size");
+    fs::write(path("boot-22.jar"), [&b"#!/bin/sh\n"[..], &fs::read(path("tmp.QwErTy.jar")).unwrap()].concat()).unwrap();
+    assert!(setup.check(&["-jar", "boot-22.jar"], USUAL), "it has the same name, but for its digits");
+    fs::rename(path("boot-22.jar"), path("other.jar")).unwrap();
+    assert!(!setup.check(&["-jar", "other.jar"], USUAL), "it has neither");
+
+    assert!(!setup.check(&["-cp", "/tmp/run-1:other.jar:.", "Main"], USUAL));
+    assert!(setup.check(&["-cp", "other.jar:.:/tmp/another-run", "Main"], USUAL));
+}
+
+#[test]
+fn a_loader_of_jars_inside_jars_is_served() {
+    let (setup, loader) = (Setup::new(), compile("Nested", include_str!("Nested.java")));
+    setup.pack("inner.jar");
+    run(tool("jar", setup.0.path()).args(["cf", "fat.jar", "inner.jar"]), 0);
+    let arguments = ["-cp", loader.path().to_str().unwrap(), "Nested", "fat.jar"];
+    assert!(!setup.check(&arguments, USUAL) && setup.check(&arguments, USUAL));
+
+    // The same bytes could be anything, if they are from no archive that the VM knows of.
+    run(&mut setup.jvm(&["--cache", "clear"]), 0);
+    fs::rename(setup.0.path().join("fat.jar"), setup.0.path().join("received")).unwrap();
+    let arguments = ["-cp", loader.path().to_str().unwrap(), "Nested", "received"];
+    assert!(!setup.check(&arguments, USUAL) && !setup.check(&arguments, USUAL));
+}
+
+#[test]
+fn a_server_that_is_killed_has_saved_as_it_ran() {
+    let setup = Setup::new();
+    let mut server = setup.jvm(&["-Xbatch", "-Dserve=true", "Main"]);
+    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    // A copy of the cache has what a kill would leave, and the runs that try it teach the original nothing.
+    let is_saved = || {
+        let copy = Setup::new();
+        let parent = copy.folder().with_file_name("");
+        fs::create_dir_all(&parent).unwrap();
+        Command::new("cp").arg("-a").arg(setup.folder()).arg(parent).stderr(Stdio::null()).status().unwrap();
+        copy.check(&["Main"], USUAL)
+    };
+    let was_saved = (0..200).any(|_| is_saved());
+    server.kill().unwrap();
+    server.wait().unwrap();
+    assert!(was_saved && setup.check(&["Main"], USUAL));
+}
+
+#[test]
+fn a_cache_serves_copies_of_the_vm_and_is_only_read_when_it_is_locked() {
+    let setup = Setup::warm();
+    let lock = File::open(setup.folder().join("writer.jvmcache-lock")).unwrap();
+    lock.lock().unwrap();
+    let mut copy = Command::new("sh");
+    let script = r#"cp "$0" jvm && exec ./jvm -Xbatch -XX:+PrintCompilation Main"#;
+    copy.args(["-c", script, env!("CARGO_BIN_EXE_jvm")]).current_dir(&setup.0).env("JVM_CACHE_DIR", setup.folder());
+    assert!(run(&mut copy, 0)[0].lines().any(|line| line.contains("Main::step") && line.contains("from the cache")));
+}
+

@@ -1,6 +1,7 @@
 //! Runs the `jvm` binary on programs that the JDK's `javac` compiles.
 
 mod cache;
+mod home;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

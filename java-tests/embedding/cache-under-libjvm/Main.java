@@ -1,0 +1,11 @@
+public class Main {
+    static int step(int round) {
+        return round % 7;
+    }
+
+    public static void main(String[] args) {
+        int sum = 0;
+        for (int round = 0; round < 5000; round++) sum += step(round);
+        System.out.println("sum " + sum);
+    }
+}
