@@ -1,5 +1,5 @@
 // Cycles unload classes beside the program, with no System.gc() and no full collection. The classes that are in use
-// meanwhile keep the constants that they resolve during a marking. The collectors' names are this VM's own.
+// meanwhile keep the constants that they resolve during a marking.
 // vm-options: -Xmx128m -Xmn2m -XX:MaxGCPauseMillis=1
 // modes: default int comp
 import java.io.InputStream;
@@ -73,6 +73,6 @@ public class CycleUnloading {
         }
         System.out.println("wrong constants: " + wrong);
         System.out.println("unloaded: " + (ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount() >= 280));
-        System.out.println("full collections: " + count("Full Collector"));
+        System.out.println("full collections: " + count("G1 Old Generation"));
     }
 }

@@ -46,7 +46,7 @@ public class ExplicitCycles {
         isOver = true;
         rival.join();
         System.out.println("keeps the live: " + keepsLive + ", finds the dead: " + findsDead);
-        System.out.println("a cycle for each call: " + (count("Concurrent Collector") >= 10));
-        System.out.println("full collections: " + count("Full Collector"));
+        System.out.println("a cycle for each call: " + (count(Runtime.version().feature() < 21 ? "G1 Young Generation" : "G1 Concurrent GC") >= 10));
+        System.out.println("full collections: " + count("G1 Old Generation"));
     }
 }

@@ -12,7 +12,7 @@ public class MemoryPools {
     public static void main(String[] arguments) {
         List<MemoryPoolMXBean> pools = ManagementFactory.getMemoryPoolMXBeans();
         System.out.println("heap pools: " + pools.stream().filter(pool -> pool.getType() == MemoryType.HEAP).count());
-        System.out.println("code has a limit: " + pools.stream().filter(pool -> pool.getName().startsWith("Code"))
+        System.out.println("code has a limit: " + pools.stream().filter(pool -> pool.getName().matches("CodeCache|.*non-profiled.*"))
                 .map(pool -> pool.getUsage().getMax() > 0 && pool.getPeakUsage().getMax() > 0).distinct().toList());
         System.gc();
         GcInfo info = ManagementFactory.getPlatformMXBeans(GarbageCollectorMXBean.class).stream()

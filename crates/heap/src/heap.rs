@@ -184,6 +184,11 @@ impl Heap {
         &self.slots
     }
 
+    /// In bytes.
+    pub fn region_size(&self) -> usize {
+        self.geometry.region_size
+    }
+
     /// The most threads that share a pause.
     pub fn workers(&self) -> usize {
         self.config.workers

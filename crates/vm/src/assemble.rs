@@ -17,8 +17,8 @@ use crate::options::{ClassOptions, Options, heap_sizes};
 use crate::platform::{decode, path};
 use crate::{class_path, listeners};
 
-/// Tools look for "64-Bit" and "Server" in it.
-pub(crate) const VM_NAME: &str = "jvm 64-Bit Server VM";
+/// Tools look for "OpenJDK" at its start, and for "64-Bit" and "Server".
+pub(crate) const VM_NAME: &str = "OpenJDK-compatible jvm 64-Bit Server VM";
 /// Where OpenJDK's builds look for JNI libraries, Debian's included.
 const LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
     /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
@@ -82,12 +82,18 @@ fn heap(flags: &mut Flags) -> Result<Heap, Failure> {
         flags.object_alignment_in_bytes = jvm_heap::encoding::object_alignment() as i64;
         flags.note("ObjectAlignmentInBytes", Origin::Ergonomic);
     }
-    heap.map_err(|error| {
+    let heap = heap.map_err(|error| {
         Failure::Initialization(match error {
             ReserveError::TooSmall(_) => "Too small maximum heap".into(),
             _ => format!("Could not reserve enough space for object heap: {error}; try a smaller -Xmx"),
         })
-    })
+    })?;
+    if flags.initial_heap_size == 0 {
+        flags.note("InitialHeapSize", Origin::Ergonomic);
+    }
+    let initial_size = initial_size.unwrap_or_else(|| heap.stats().committed).min(max_size);
+    flags.initial_heap_size = initial_size.next_multiple_of(jvm_sys::page_size());
+    Ok(heap)
 }
 
 pub(crate) fn boot_sources(options: &mut Options, jdk: &Jdk) -> Result<Vec<Source>, Failure> {

@@ -11,7 +11,7 @@ public class Main {
 
     public static void main(String[] arguments) {
         List<GarbageCollectorMXBean> beans = ManagementFactory.getPlatformMXBeans(GarbageCollectorMXBean.class);
-        GarbageCollectorMXBean cycles = beans.stream().filter(bean -> bean.getName().equals("Concurrent Collector")).findAny().get();
+        GarbageCollectorMXBean cycles = beans.stream().filter(bean -> bean.getName().equals("G1 Concurrent GC")).findAny().get();
         CompletableFuture<GarbageCollectionNotificationInfo> heard = new CompletableFuture<>();
         ((NotificationEmitter) cycles).addNotificationListener((notification, handback) ->
                 heard.complete(GarbageCollectionNotificationInfo.from((CompositeData) notification.getUserData())), null, null);

@@ -1,4 +1,5 @@
 # -verbose:gc has a line for each pause and cycle, and the collectors' beans count the same ones. The words are this VM's own.
+# jdk: 21
 # modes: default
 $JAVAC -d out Main.java
 $VM -Xmx64m -Xmn2m -XX:+StressGCCycles -verbose:gc -cp out Main >log
@@ -12,9 +13,9 @@ sed -En "s/^\[[0-9.]+s\]\[info *\]\[gc *\] ($pause|(Concurrent Mark Cycle)) [0-9
 grep -o 'Pause Full (System.gc())' log
 
 agree() {
-    grep -qx "$1 Collector: $(grep -cE "$2" log) pauses" log && echo "$1 Collector counts each '$2'"
+    grep -qx "G1 $1: $(grep -cE "$2" log) pauses" log && echo "G1 $1 counts each '$2'"
 }
-agree Young 'Pause (Young|Cards)'
-agree Concurrent 'Pause Remark'
-agree Concurrent 'Concurrent Mark Cycle'
-agree Full 'Pause Full'
+agree 'Young Generation' 'Pause (Young|Cards)'
+agree 'Concurrent GC' 'Pause Remark'
+agree 'Concurrent GC' 'Concurrent Mark Cycle'
+agree 'Old Generation' 'Pause Full'

@@ -96,7 +96,9 @@ fn the_boot_loader_takes_appended_and_patched_classes() {
 fn the_version_names_the_release_and_this_vm() {
     let [out, err] = run(&mut jvm(Path::new("."), &["-version"]), 0);
     assert!(
-        out.is_empty() && err.contains(" version \"17") && err.contains("\njvm 64-Bit Server VM (build 17"),
+        out.is_empty()
+            && err.contains(" version \"17")
+            && err.contains("\nOpenJDK-compatible jvm 64-Bit Server VM (build 17"),
         "{err}"
     );
 }

@@ -11,7 +11,7 @@ mod vm;
 
 pub use address_space::can_spare;
 pub(crate) use address_space::can_spare_stack;
-pub use flag::{Flag, FlagKind, Flags, Live, Origin, Setting, parse_size};
+pub use flag::{Access, Flag, FlagKind, Flags, FormerFlag, Live, Origin, Setting, parse_size};
 pub(crate) use free_ranges::FreeRanges;
 pub use options::{Assertions, Mode, Options};
 pub use release::{Choice, RELEASES, Release, release};

@@ -30,11 +30,7 @@ static CALLED: Condvar = Condvar::new();
 pub(super) fn wake() -> bool {
     let mut crew = CREW.lock();
     if crew.threads == 0 {
-        let wanted = match flags().conc_gc_threads {
-            0 => flags().processor_count().div_ceil(PROCESSORS_PER_THREAD),
-            given => given as usize,
-        };
-        crew.threads = (0..wanted).take_while(|_| upward::spawn_vm_thread("gc-marker", serve)).count();
+        crew.threads = (0..marker_count()).take_while(|_| upward::spawn_vm_thread("gc-marker", serve)).count();
     }
     crew.calls += 1;
     CALLED.notify_all();
@@ -84,5 +80,13 @@ pub(crate) fn help_cycle(_: &Thread) {
     if vm().heap.wants_help() {
         // SAFETY: the thread is running.
         unsafe { vm().heap.help(&LoadedClasses) };
+    }
+}
+
+/// How many threads mark beside the program, once they have been started.
+pub fn marker_count() -> usize {
+    match flags().conc_gc_threads {
+        0 => flags().processor_count().div_ceil(PROCESSORS_PER_THREAD),
+        given => given as usize,
     }
 }

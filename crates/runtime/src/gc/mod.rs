@@ -11,6 +11,7 @@ mod roots;
 mod unload;
 
 pub(crate) use background::help_cycle;
+pub use background::marker_count;
 pub(crate) use collect::{ask_for_cycle, collect_all_garbage, collect_and_retry, stress_point};
 pub use collect::{collect_explicitly, collect_garbage};
 pub(crate) use pause::collect;

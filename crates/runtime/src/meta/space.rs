@@ -28,6 +28,7 @@ struct Space {
     kept: FreeRanges,
     annex: FreeRanges,
     used: usize,
+    capacity: usize,
 }
 
 /// Declares a `Copy` pointer to a record that lives here.
@@ -119,6 +120,7 @@ pub(crate) unsafe fn reserve_records(lowest: usize, end_of_places: usize) -> Opt
     }
     space.free.give(start + kept, size - kept);
     space.annex.give(start + size, annex_size);
+    space.capacity = size;
     Some(())
 }
 
@@ -147,8 +149,13 @@ pub(super) unsafe fn release_record(start: usize, size: usize) {
     space.free.give(start, size);
 }
 
-pub(super) fn bytes_of_records() -> usize {
+pub fn bytes_of_records() -> usize {
     SPACE.lock().used
+}
+
+/// The most that [`bytes_of_records`] can be.
+pub fn capacity_for_records() -> usize {
+    SPACE.lock().capacity
 }
 
 /// Words in the space that a record points to, and that are made after it.

@@ -31,7 +31,9 @@ pub(super) fn perform(thread: &mut Thread, Request { operation, arguments }: &Re
             let gzip = (!third.is_empty()).then(|| Gzip::parse(third)).transpose()?;
             Ok(heap_dump::write_and_describe(thread, Path::new(first), Existing::Keep, gzip).into())
         }
-        "printflag" => Ok((flags::as_option(first).unwrap_or_else(|| format!("no such flag '{first}'")) + "\n").into()),
+        "printflag" => {
+            Ok((flags::find(first).map_or_else(|| format!("no such flag '{first}'"), flags::as_option) + "\n").into())
+        }
         "setflag" => flags::set(first, second).map(|()| Vec::new()),
         "jcmd" => commands::run(thread, first),
         "load" if first == "instrument" => load_agent(thread, third),

@@ -18,7 +18,7 @@ pub(crate) fn out_of_memory(thread: &mut Thread, message: &str) {
     }
     let (options, error) = (flags(), format!("java.lang.OutOfMemoryError: {message}"));
     if options.heap_dump_on_out_of_memory_error.get() {
-        let gzip = Gzip::parse(&options.heap_dump_gzip_level.to_string()).ok();
+        let gzip = Gzip::parse(&options.heap_dump_gzip_level.get().0.to_string()).ok();
         let outcome = heap_dump::write_and_describe(thread, &dump_path(gzip), Existing::Keep, gzip);
         thread.aside(|| print(&format!("{error}\n{outcome}")));
     }

@@ -2,14 +2,15 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use jvm_heap::{Pause, Tally};
+use jvm_heap::Tally;
 use jvm_natives::table::{Table, natives};
 use jvm_runtime::events::CollectionRecord;
 use jvm_runtime::meta::OBJECT;
 use jvm_runtime::{KnownClass, KnownMethod, Local, Result, Thread, vm};
 
 use super::history::HISTORY;
-use super::memory::{self, MANAGERS, collector_of, tallies};
+use super::memory;
+use super::pools::{CONCURRENT, FULL, MANAGERS, collector_of, tallies};
 
 pub(super) const COLLECTOR: Table = natives!("sun/management/GarbageCollectorImpl" {
     "getCollectionCount" => |thread: &mut Thread, this: Local| totals(thread, this).map(|tally| tally.count as i64),
@@ -97,17 +98,17 @@ pub(super) fn notify(thread: &mut Thread, record: &CollectionRecord) -> Result<(
         return Ok(());
     }
     let index = collector_of(record.pause);
-    let action = match record.pause {
-        Pause::Full => "end of major GC",
-        Pause::Remark => "end of concurrent GC pause",
-        _ => "end of minor GC",
+    let (action, cause) = match index {
+        FULL => ("end of major GC", record.cause),
+        CONCURRENT => ("end of concurrent GC pause", "No GC"),
+        _ => ("end of minor GC", record.cause),
     };
     let collector = memory::manager(thread, index)?;
     let builder = BUILDER.call(thread, &[collector.into()])?.object();
     let info = new_info(thread, builder, record)?;
     let (name, action) =
         (jvm_runtime::memory::new_string(thread, MANAGERS[index].0)?, jvm_runtime::memory::new_string(thread, action)?);
-    let cause = jvm_runtime::memory::new_string(thread, record.cause)?;
+    let cause = jvm_runtime::memory::new_string(thread, cause)?;
     let time = jvm_natives::system::process::milliseconds_since_epoch();
     NOTIFY
         .call(thread, &[collector.into(), time.into(), name.into(), action.into(), cause.into(), info.into()])

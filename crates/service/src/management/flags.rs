@@ -5,19 +5,20 @@ use jvm_natives::table::{Table, natives, nothing};
 use jvm_runtime::base::{Origin, Setting};
 use jvm_runtime::throw::ILLEGAL_ARGUMENT;
 use jvm_runtime::{
-    BasicType, KnownClass, KnownField, KnownMethod, Load, Local, Reference, Result, Thread, call, flags, memory, throw,
+    BasicType, KnownClass, KnownField, KnownMethod, Load, Local, Reference, Result, Thread, call, memory, throw,
 };
 
-use crate::flags::{all, find, set};
+use crate::flags::{all, find, set, state};
 use crate::heap_dump::{self, Existing};
 
-/// Only switches and texts are writeable, so the library calls no other setter.
 pub(super) const FLAG: Table = natives!("com/sun/management/internal/Flag" {
     "initialize" => nothing,
     "getInternalFlagCount" => |_: &mut Thread| all().len() as i32,
     "getAllFlagNames" => |thread: &mut Thread| string_array(thread, &all().iter().map(|flag| flag.name).collect::<Vec<_>>()),
     "getFlags" => get_flags,
     "setBooleanValue" => |thread: &mut Thread, name: Local, on: bool| set_from_java(thread, name, &on.to_string()),
+    "setLongValue" => |thread: &mut Thread, name: Local, number: i64| set_from_java(thread, name, &number.to_string()),
+    "setDoubleValue" => |thread: &mut Thread, name: Local, number: f64| set_from_java(thread, name, &number.to_string()),
     "setStringValue" => |thread: &mut Thread, name: Local, text: Local| set_from_java(thread, name, &thread.obj(text).to_text()),
 });
 
@@ -47,7 +48,7 @@ fn get_flags(thread: &mut Thread, names: Option<Local>, result: Local) -> Result
     static ORIGIN: KnownClass = KnownClass::new("com/sun/management/VMOption$Origin");
 
     let origins = ORIGIN.initialize(thread)?;
-    let (every, mut found) = (all(), 0);
+    let (every, mut found) = (if names.is_none() { all() } else { Vec::new() }, 0);
     for index in 0..thread.obj(result).length() {
         let flag = match names {
             None => every.get(index).copied(),
@@ -57,13 +58,14 @@ fn get_flags(thread: &mut Thread, names: Option<Local>, result: Local) -> Result
             }
         };
         let Some(flag) = flag else { continue };
-        let value = match flag.setting(flags()) {
+        let (value, origin) = state(flag);
+        let value = match value {
             Setting::Decimal(number) => call::boxed(thread, BasicType::Double, number.into())?,
             Setting::Switch(on) => call::boxed(thread, BasicType::Boolean, on.into())?,
             Setting::Number(number) => call::boxed(thread, BasicType::Long, number.into())?,
             Setting::Text(text) => Some(memory::new_string(thread, &text)?),
         };
-        let origin = match flag.origin(flags()) {
+        let origin = match origin {
             Origin::Default => "DEFAULT",
             Origin::CommandLine => "VM_CREATION",
             Origin::Ergonomic => "ERGONOMIC",

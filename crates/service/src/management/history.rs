@@ -7,7 +7,7 @@ use jvm_heap::{SpaceStats, Stats};
 use jvm_runtime::events::CollectionRecord;
 use parking_lot::Mutex;
 
-use super::memory::{COLLECTORS, collector_of};
+use super::pools::{COLLECTORS, HEAP_POOLS, collected_by, collector_of, spaces};
 
 pub(super) static HISTORY: LazyLock<Mutex<CollectionHistory>> = LazyLock::new(Mutex::default);
 
@@ -16,20 +16,19 @@ pub(super) struct CollectionHistory {
     /// Each collector's last pause.
     pub(super) last: [Option<CollectionRecord>; COLLECTORS],
     /// The greatest sizes seen around a collection, in the order of [`spaces`].
-    pub(super) peaks: [SpaceStats; 3],
+    pub(super) peaks: [SpaceStats; HEAP_POOLS],
+    /// The sizes after the last collection of each.
+    pub(super) after_collection: [Option<SpaceStats>; HEAP_POOLS],
     /// It is sent every collection. `None` only wakes it.
     pub(super) observer: Option<Sender<Option<CollectionRecord>>>,
-}
-
-/// Eden, the survivor space and the old generation, which includes the pinned space. Tools expect these three.
-pub(super) fn spaces(&Stats { eden, survivor, old, pinned, .. }: &Stats) -> [SpaceStats; 3] {
-    let committed = (old.committed + pinned.committed).min(old.max);
-    [eden, survivor, SpaceStats { used: old.used + pinned.used, committed, max: old.max }]
 }
 
 impl CollectionHistory {
     fn add(&mut self, record: CollectionRecord) {
         self.last[collector_of(record.pause)] = Some(record);
+        for pool in collected_by(record.pause) {
+            self.after_collection[pool] = Some(spaces(&record.after)[pool]);
+        }
         self.raise_peaks(&record.before);
         self.raise_peaks(&record.after);
         self.observer.take_if(|observer| observer.send(Some(record)).is_err());

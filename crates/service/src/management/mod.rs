@@ -9,6 +9,7 @@ mod flags;
 mod history;
 mod memory;
 mod notifier;
+mod pools;
 mod threads;
 mod thresholds;
 

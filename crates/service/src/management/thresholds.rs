@@ -7,7 +7,8 @@ use jvm_runtime::throw::ILLEGAL_ARGUMENT;
 use jvm_runtime::{Global, KnownClass, KnownMethod, Local, Result, Thread, throw, vm};
 use parking_lot::Mutex;
 
-use super::memory::{self, MANAGERS, POOLS};
+use super::memory;
+use super::pools::{self, MOST_POOLS};
 
 pub(super) const TABLE: Table = natives!("sun/management/MemoryPoolImpl" {
     "setPoolUsageSensor" => set_sensor::<USAGE>,
@@ -30,7 +31,7 @@ struct Watch {
     is_on: bool,
 }
 
-static WATCHES: Mutex<[[Watch; POOLS.len()]; 2]> =
+static WATCHES: Mutex<[[Watch; MOST_POOLS]; 2]> =
     Mutex::new([const { [const { Watch { sensor: None, threshold: 0, set_after: 0, is_on: false } }; _] }; _]);
 
 fn set_sensor<const KIND: usize>(thread: &mut Thread, pool: Local, sensor: Local) -> Result<()> {
@@ -59,16 +60,15 @@ pub(super) fn check(thread: &mut Thread, record: Option<&CollectionRecord>) -> R
     // A sample belongs with the next collection.
     let now = vm().heap.stats();
     let number = record.map_or(collections(&now) + 1, |record| collections(&record.after));
-    let mut usage = |stats| (0..POOLS.len()).try_for_each(|pool| compare(thread, USAGE, pool, stats, number));
+    let mut usage = |stats| (0..MOST_POOLS).try_for_each(|pool| compare(thread, USAGE, pool, stats, number));
     let Some(record) = record else { return usage(&now) };
     usage(&record.before)?;
     usage(&record.after)?;
-    let mut collected = MANAGERS[memory::collector_of(record.pause)].1.clone();
-    collected.try_for_each(|pool| compare(thread, COLLECTION, pool, &record.after, number))
+    pools::collected_by(record.pause).try_for_each(|pool| compare(thread, COLLECTION, pool, &record.after, number))
 }
 
 fn collections(stats: &Stats) -> u64 {
-    memory::tallies(stats).iter().map(|tally| tally.count).sum()
+    pools::tallies(stats).iter().map(|tally| tally.count).sum()
 }
 
 /// `number` counts the collection that `stats` belong to, from one.
@@ -77,7 +77,7 @@ fn compare(thread: &mut Thread, kind: usize, pool: usize, stats: &Stats, number:
     static TRIGGER: KnownMethod = KnownMethod::new(&SENSOR, "trigger", "(ILjava/lang/management/MemoryUsage;)V");
     static CLEAR: KnownMethod = KnownMethod::new(&SENSOR, "clear", "()V");
 
-    let usage = memory::pool_stats(stats, pool);
+    let usage = pools::pool_stats(stats, pool);
     let (sensor, was_on, is_on) = {
         let watch = &mut WATCHES.lock()[kind][pool];
         if number <= watch.set_after {
@@ -88,7 +88,7 @@ fn compare(thread: &mut Thread, kind: usize, pool: usize, stats: &Stats, number:
         (sensor, std::mem::replace(&mut watch.is_on, is_on), is_on)
     };
     if is_on && (kind == COLLECTION || !was_on) {
-        let usage = memory::new_usage(thread, usage)?;
+        let usage = memory::pool_usage(thread, pool, usage)?;
         TRIGGER.call(thread, &[sensor.into(), 1_i32.into(), usage.into()])?;
     } else if was_on && !is_on {
         CLEAR.call(thread, &[sensor.into()])?;

@@ -2,9 +2,9 @@
 
 use jvm_loader::Verify;
 use jvm_runtime::Mode;
-use jvm_runtime::base::{Flag, FlagKind, Live, parse_size};
+use jvm_runtime::base::{Access, Flag, FlagKind, FormerFlag, Live, parse_size};
 
-use super::{Known, Options, catalogue};
+use super::{Known, Options};
 use crate::failure::Failure;
 
 impl Options {
@@ -19,11 +19,20 @@ impl Options {
             self.warn("Ignoring option StartFlightRecording; this VM has no flight recorder");
             return Ok(true);
         }
-        let (known, release) = (Flag::named(name, self.runtime.release), self.runtime.release);
-        let Some(kind) = known.map(Flag::kind).or_else(|| catalogue::kind_of_inert(name, release)) else {
-            return Ok(false);
+        let release = self.runtime.release;
+        let known = match FormerFlag::named(name, release) {
+            Some(FormerFlag::Obsolete(version)) => {
+                self.warn(&format!("Ignoring option {name}; support was removed in {version}"));
+                return Ok(true);
+            }
+            Some(FormerFlag::Alias(other)) => Flag::named(other, release),
+            None => Flag::named(name, release),
         };
-        let text = match (kind, unsigned, value) {
+        let Some(known) = known else { return Ok(false) };
+        if known.is_locked(&self.runtime.flags) {
+            return Err(locked(known));
+        }
+        let text = match (known.kind(), unsigned, value) {
             (FlagKind::Switch, None, _) => {
                 return Err(Failure::Option(format!("Missing +/- setting for VM option '{flag}'")));
             }
@@ -38,28 +47,33 @@ impl Options {
             (_, Some(_), _) => return Err(Failure::Option(format!("Unexpected +/- setting in VM option '{setting}'"))),
             (_, None, Some(text)) => text,
         };
-        match (name, known) {
-            ("MaxHeapSize", _) => self.max_heap(text, &format!("-XX:{flag}"))?,
-            ("ThreadStackSize", _) => {
+        match name {
+            "MaxHeapSize" => self.max_heap(text, &format!("-XX:{flag}"))?,
+            "ThreadStackSize" => {
                 let size = parse_size(text).and_then(|kilobytes| kilobytes.checked_mul(1 << 10));
                 self.stack(size, &format!("-XX:{flag}"))?;
             }
-            ("ContendedPaddingWidth", _) => {
+            "ContendedPaddingWidth" => {
                 let width = padding_width(text.parse().map_err(|_| improper())?)?;
                 self.give(name, width);
             }
-            (_, Some(known)) => known.give(&mut self.runtime.flags, text).ok_or_else(improper)?,
-            _ if kind == FlagKind::Switch || kind.takes(text) => {}
-            _ => return Err(improper()),
+            _ => known.give(&mut self.runtime.flags, text).ok_or_else(improper)?,
+        }
+        match name {
+            "TraceClassLoading" => self.logs.loading = text == "true",
+            "TraceClassUnloading" => self.logs.unloading = text == "true",
+            _ => {}
         }
         Ok(true)
     }
 
     /// For an option that stands for a flag.
     pub(super) fn give(&mut self, name: &str, value: impl ToString) {
-        let given = Flag::named(name, self.runtime.release)
-            .and_then(|flag| flag.give(&mut self.runtime.flags, &value.to_string()));
-        given.expect("every release has the flag, and the value is of its type");
+        self.give_if_known(name, value).expect("every release has the flag, and the value is of its type");
+    }
+
+    pub(super) fn give_if_known(&mut self, name: &str, value: impl ToString) -> Option<()> {
+        Flag::named(name, self.runtime.release)?.give(&mut self.runtime.flags, &value.to_string())
     }
 
     /// Passes on the flags that act through other settings, once all options have been read.
@@ -92,6 +106,15 @@ impl Options {
             }
         }
     }
+}
+
+fn locked(flag: Flag) -> Failure {
+    let kind = if flag.access() == Access::Diagnostic { "Diagnostic" } else { "Experimental" };
+    let (name, adjective) = (flag.name, kind.to_lowercase());
+    Failure::Option(format!(
+        "Error: VM option '{name}' is {adjective} and must be enabled via -XX:+Unlock{kind}VMOptions.\n\
+         Error: The unlock option must precede '{name}'."
+    ))
 }
 
 fn padding_width(width: i64) -> Result<u32, Failure> {

@@ -1,6 +1,5 @@
 //! The VM's half of the command line, with the image's options and `JAVA_TOOL_OPTIONS` before it and `_JAVA_OPTIONS` after.
 
-mod catalogue;
 mod flags;
 mod logging;
 mod release;
@@ -107,7 +106,11 @@ impl Options {
             if crate::explain::accept(&mut options.explain, word)? {
                 continue;
             }
-            if !options.apply(&text, word)? && !lenient {
+            // JDK 8 also overlooks a flag that is locked or malformed.
+            let overlooks = lenient && !command.release.has_modules && text.starts_with("-XX:");
+            if !options.apply(&text, word).or_else(|failure| if overlooks { Ok(true) } else { Err(failure) })?
+                && !lenient
+            {
                 return Err(suggest::unrecognized(&show(word), command.release));
             }
             options.runtime.arguments.push(text);
@@ -142,10 +145,13 @@ impl Options {
             _ if let Some(size) = text.strip_prefix("-Xms") => {
                 let size = parse_size(size).ok_or_else(|| invalid("initial heap size", text))?;
                 self.give("InitialHeapSize", size);
+                self.give_if_known("MinHeapSize", size);
             }
             _ if let Some(size) = text.strip_prefix("-Xmn") => {
                 let size = parse_size(size).filter(|&size| size != 0);
-                self.give("MaxNewSize", size.ok_or_else(|| invalid("initial young generation size", text))?);
+                let size = size.ok_or_else(|| invalid("initial young generation size", text))?;
+                self.give("MaxNewSize", size);
+                self.give("NewSize", size);
             }
             _ if let Some(size) = text.strip_prefix("-Xss") => self.stack(parse_size(size), text)?,
             _ if text.starts_with("-Xminf") || text.starts_with("-Xmaxf") => {}

@@ -1,8 +1,7 @@
 //! The error for an unknown option, with the known one that it most resembles.
 
-use jvm_runtime::base::{FlagKind, Release};
+use jvm_runtime::base::{Flag, FlagKind, Release};
 
-use super::catalogue;
 use crate::command::USAGE;
 use crate::failure::Failure;
 
@@ -21,10 +20,11 @@ pub(super) fn unrecognized(option: &str, release: &Release) -> Failure {
 }
 
 fn nearest_flag(flag: &str, release: &Release) -> Option<String> {
-    let shown = |(name, kind)| {
-        (name, if kind == FlagKind::Switch { format!("(+/-){name}") } else { format!("{name}=<value>") })
+    let shown = |known: Flag| {
+        let name = known.name;
+        (name, if known.kind() == FlagKind::Switch { format!("(+/-){name}") } else { format!("{name}=<value>") })
     };
-    nearest(flag.split('=').next()?, catalogue::all(release).map(shown))
+    nearest(flag.split('=').next()?, Flag::all(release).map(shown))
 }
 
 /// The candidates are the options that `--help` shows.

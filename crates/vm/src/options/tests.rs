@@ -95,6 +95,11 @@ fn mistakes_get_the_messages_of_java() {
         ("-XX:MaxRAMPercentage=200", "Improperly specified VM option 'MaxRAMPercentage=200'"),
         ("-XX:MinHeapFreeRatio=few", "Improperly specified VM option 'MinHeapFreeRatio=few'"),
         ("-XX:+UseConcMarkSweepGC", "Unrecognized VM option 'UseConcMarkSweepGC'"),
+        (
+            "-XX:G1NewSizePercent=3",
+            "Error: VM option 'G1NewSizePercent' is experimental and must be enabled via \
+             -XX:+UnlockExperimentalVMOptions.\nError: The unlock option must precede 'G1NewSizePercent'.",
+        ),
         ("-XX:UseG1GC", "Missing +/- setting for VM option 'UseG1GC'"),
         ("-XX:+MaxHeapSize", "Unexpected +/- setting in VM option 'MaxHeapSize'"),
         ("--no-such-option", "Unrecognized option: --no-such-option"),
@@ -111,14 +116,15 @@ fn mistakes_get_the_messages_of_java() {
 }
 
 #[test]
-fn every_flag_of_the_table_is_documented_and_stands_nowhere_else() {
+fn every_flag_of_the_table_is_documented() {
     let pages = [include_str!("../../../../docs/launcher.md"), include_str!("../../../jit/README.md")];
     let words: Vec<_> = pages.iter().flat_map(|page| page.split(|c: char| !c.is_ascii_alphanumeric())).collect();
     let mut missing = std::collections::BTreeSet::new();
     for release in jvm_runtime::base::RELEASES {
         assert!(Flag::named("MaxRAM", release).is_some());
-        assert_eq!(catalogue::inert(release).find_map(|(name, _)| Some(Flag::named(name, release)?.name)), None);
-        missing.extend(Flag::all(release).map(|flag| flag.name).filter(|name| !words.contains(name)));
+        missing.extend(
+            Flag::all(release).filter(Flag::has_effect).map(|flag| flag.name).filter(|name| !words.contains(name)),
+        );
     }
     assert!(missing.is_empty(), "{missing:?}");
 }

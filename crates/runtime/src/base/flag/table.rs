@@ -1,10 +1,14 @@
-//! Every `-XX:` option that has an effect, or that describes this VM: its name, type, default and effect.
+//! Every `-XX:` option that has an effect: its name, type, default and effect.
 //!
 //! The type says how it is written and shown, and whether tools may change it. A row may end with a check of the value,
 //! and with the releases whose HotSpot has the flag, unless all do.
 
-use super::value::{Always, Commands, FlagValue, Live};
-use super::{Flag, Origin};
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+
+use super::value::{Commands, FlagValue, GzipLevel, Live, Setting};
+use super::{Origin, Row};
 
 macro_rules! flags {
     ($($(#[$effect:meta])* $name:ident => $field:ident: $type:ty = $default:expr $(, if $check:ident)? $(, in $releases:tt)?;)*) => {
@@ -12,15 +16,17 @@ macro_rules! flags {
             $($(#[$effect])* pub $field: $type,)*
             /// Of those that are not at their default.
             pub(super) origins: Vec<(&'static str, Origin)>,
+            /// The flags without an effect that have been set.
+            pub(super) inert: Mutex<BTreeMap<&'static str, (Setting, Origin)>>,
         }
 
         impl Default for Flags {
             fn default() -> Flags {
-                Flags { $($field: $default,)* origins: Vec::new() }
+                Flags { $($field: $default,)* origins: Vec::new(), inert: Mutex::default() }
             }
         }
 
-        pub(super) static TABLE: &[Flag] = &[$(Flag {
+        pub(super) static TABLE: &[Row] = &[$(Row {
             name: stringify!($name),
             releases: flags!(@releases $($releases)?),
             value: |flags| &flags.$field,
@@ -50,7 +56,7 @@ flags! {
     /// `MaxRAMPercentage`, as one part in so many.
     MaxRAMFraction => max_ram_fraction: u64 = 4, if is_positive;
     /// The same.
-    DefaultMaxRAMFraction => default_max_ram_fraction: u64 = 4, if is_positive, in [8, 17, 21];
+    DefaultMaxRAMFraction => default_max_ram_fraction: u64 = 4, if is_positive, in [8, 11, 17, 21];
     /// `MinRAMPercentage`, as one part in so many.
     MinRAMFraction => min_ram_fraction: u64 = 2, if is_positive;
     /// `InitialRAMPercentage`, as one part in so many.
@@ -165,7 +171,7 @@ flags! {
     /// The file or folder for that dump.
     HeapDumpPath => heap_dump_path: Live<String> = Live::new(String::new());
     /// Its compression, from 1 to 9, or zero for none.
-    HeapDumpGzipLevel => heap_dump_gzip_level: u32 = 0, if is_gzip_level;
+    HeapDumpGzipLevel => heap_dump_gzip_level: Live<GzipLevel> = Live::new(GzipLevel(0));
     /// What a shell is to run at that error.
     OnOutOfMemoryError => on_out_of_memory_error: Commands = Commands::default();
     /// Makes that error a crash.
@@ -194,7 +200,11 @@ flags! {
     UsePerfData => use_perf_data: bool = true;
     /// Keeps it from doing so, too.
     PerfDisableSharedMem => perf_disable_shared_mem: bool = false;
-    /// Prints this table at the start.
+    /// Lets HotSpot's diagnostic flags be given after it, and shows them.
+    UnlockDiagnosticVMOptions => unlock_diagnostic_vm_options: bool = false;
+    /// The same for its experimental ones.
+    UnlockExperimentalVMOptions => unlock_experimental_vm_options: bool = false;
+    /// Prints all flags at the start.
     PrintFlagsFinal => print_flags_final: bool = false;
     /// Prints the flags that were given.
     PrintCommandLineFlags => print_command_line_flags: bool = false;
@@ -202,19 +212,6 @@ flags! {
     DisplayVMOutputToStderr => display_vm_output_to_stderr: bool = false;
     /// Overrides that.
     DisplayVMOutputToStdout => display_vm_output_to_stdout: bool = false;
-
-    // What libraries ask about. Setting one changes nothing.
-    CompactStrings => compact_strings: Always<bool> = Always(true), in [17, 21, 25];
-    /// Two is the mode in which a thread keeps a stack of its locks, and holding one pins no virtual thread.
-    LockingMode => locking_mode: Always<i64> = Always(2), in [25];
-
-    UseCompressedClassPointers => use_compressed_class_pointers: Always<bool> = Always(true);
-    UseCompressedOops => use_compressed_oops: Always<bool> = Always(true);
-    UseG1GC => use_g1_gc: Always<bool> = Always(false);
-    UseParallelGC => use_parallel_gc: Always<bool> = Always(false);
-    UseSerialGC => use_serial_gc: Always<bool> = Always(false);
-    UseShenandoahGC => use_shenandoah_gc: Always<bool> = Always(false);
-    UseZGC => use_zgc: Always<bool> = Always(false), in [17, 21, 25];
 }
 
 fn is_percentage(value: f64) -> bool {
@@ -227,8 +224,4 @@ fn is_positive(value: u64) -> bool {
 
 fn is_alignment(value: i64) -> bool {
     (8..=256).contains(&value) && value.count_ones() == 1
-}
-
-fn is_gzip_level(value: u32) -> bool {
-    value <= 9
 }

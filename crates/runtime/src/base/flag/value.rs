@@ -13,18 +13,6 @@ pub enum FlagKind {
     Text,
 }
 
-impl FlagKind {
-    /// Whether `value` may follow the `=`.
-    pub fn takes(self, value: &str) -> bool {
-        match self {
-            FlagKind::Switch => false,
-            FlagKind::Integer => parse_size(value.strip_prefix('-').unwrap_or(value)).is_some(),
-            FlagKind::Decimal => value.parse().is_ok_and(f64::is_finite) || FlagKind::Integer.takes(value),
-            FlagKind::Text => true,
-        }
-    }
-}
-
 /// A flag's value, as tools are shown it.
 #[derive(Clone, PartialEq, Debug)]
 pub enum Setting {
@@ -103,7 +91,9 @@ plain_values! {
     u64, "uintx", |text| parse_size(text).map(|size| size as u64), |&number| Setting::Number(number as i64);
     u32, "uint", |text| parse_size(text)?.try_into().ok(), |&number| Setting::Number(number.into());
     i64, "intx", parse_signed, |&number| Setting::Number(number);
-    f64, "double", |text| text.parse().ok(), |&number| Setting::Decimal(number);
+    i32, "int", |text| parse_signed(text)?.try_into().ok(), |&number| Setting::Number(number.into());
+    GzipLevel, "intx", |text| text.parse().ok().filter(|&level| level <= 9).map(GzipLevel), |level| Setting::Number(level.0.into());
+    f64, "double", parse_decimal, |&number| Setting::Decimal(number);
     String, "ccstr", |text| Some(text.into()), |text| Setting::Text(text.clone());
 }
 
@@ -113,6 +103,10 @@ fn parse_switch(text: &str) -> Option<bool> {
         "false" | "0" => Some(false),
         _ => None,
     }
+}
+
+fn parse_decimal(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).or_else(|| Some(parse_signed(text)? as f64))
 }
 
 fn parse_signed(text: &str) -> Option<i64> {
@@ -151,23 +145,9 @@ impl FlagValue for Commands {
     }
 }
 
-/// A fact about this VM, whatever the command line asks for.
-pub struct Always<T>(pub T);
-
-impl<T: FlagValue + Copy> FlagValue for Always<T> {
-    fn assign(&mut self, text: &str) -> Option<()> {
-        let mut ignored = self.0;
-        ignored.assign(text)
-    }
-
-    fn setting(&self) -> Setting {
-        self.0.setting()
-    }
-
-    fn c_type(&self) -> &'static str {
-        self.0.c_type()
-    }
-}
+/// From 1 to 9, or zero for no compression.
+#[derive(Clone, Copy)]
+pub struct GzipLevel(pub u8);
 
 /// A value that tools may change while the VM runs.
 pub struct Live<T> {
