@@ -122,7 +122,7 @@ impl Settings {
                 }
                 "jdk" => {
                     let oldest = value.parse().with_context(bad_value)?;
-                    settings.jdks.retain(|&jdk| jdk >= oldest);
+                    settings.jdks = [8, 11, 17, 21, 25].into_iter().filter(|&jdk| jdk >= oldest).collect();
                 }
                 "gc-stress-interval" => settings.gc_stress_interval = value.parse().with_context(bad_value)?,
                 "verify-heap" => settings.verify_heap = value.parse().with_context(bad_value)?,

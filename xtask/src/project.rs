@@ -60,10 +60,15 @@ pub(crate) struct Jdk {
     pub(crate) feature: u16,
 }
 
+/// Not every build has a release file.
 fn feature_of(home: &Path) -> Option<u16> {
-    let release = std::fs::read_to_string(home.join("release")).ok()?;
-    let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=\""))?;
-    version.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    let text = std::fs::read(home.join("release")).ok().or_else(|| {
+        let output = Command::new(home.join("bin/java")).arg("-fullversion").output().ok()?;
+        Some(output.stderr)
+    })?;
+    let text = String::from_utf8_lossy(&text);
+    let (_, version) = text.split_once("JAVA_VERSION=\"").or_else(|| text.split_once("full version \""))?;
+    version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 impl Jdk {
@@ -75,16 +80,13 @@ impl Jdk {
             .context("no JDK found: install OpenJDK 17, or name one with --java-home or JAVA_HOME")?;
         let javac = home.join("bin/javac").metadata();
         let javac = javac.with_context(|| format!("{} is not a JDK: it has no bin/javac", home.display()))?;
-        // Not every build of JDK 8 has a release file.
-        let feature = if home.join("jre/lib/rt.jar").is_file() { Some(8) } else { feature_of(&home) };
-        let feature =
-            feature.with_context(|| format!("{} has no release file that names a version", home.display()))?;
+        let feature = feature_of(&home).with_context(|| format!("{} does not tell its version", home.display()))?;
         Ok(Jdk { home: home.canonicalize()?, built: javac.modified()?, feature })
     }
 
     /// Whether it has the copy of ASM that assembles `.jasm` files.
     pub(crate) fn has_assembler(&self) -> bool {
-        (17..=21).contains(&self.feature)
+        (11..=21).contains(&self.feature)
     }
 
     pub(crate) fn home(&self) -> &Path {

@@ -49,7 +49,7 @@ pub struct Hidden {
     pub nest_host: Option<Class>,
     /// Whether it lives as long as its loader. The registry only records this: the embedder decides what has died.
     pub strong: bool,
-    /// Whether it comes from JDK 8's `Unsafe.defineAnonymousClass`. Its code acts as its host's, in ways that only HotSpot's
+    /// Whether it comes from `Unsafe.defineAnonymousClass`. Its code acts as its host's, in ways that only HotSpot's
     /// special cases allow, so it is trusted: neither it nor its accesses are checked.
     pub anonymous: bool,
 }
@@ -149,7 +149,8 @@ impl Registry {
                 let number = 0x8_00c0_0000 + 0x400 * self.hidden_classes_defined.fetch_add(1, Ordering::Relaxed);
                 let stem = name.filter(|name| !name.is_empty()).unwrap_or(&declared);
                 let is_anonymous = request.hidden.as_ref().is_some_and(|hidden| hidden.anonymous);
-                let suffix = if is_anonymous { format!("+{}", number >> 10) } else { format!("+0x{number:016x}") };
+                let is_decimal = is_anonymous && self.release() == 8;
+                let suffix = if is_decimal { format!("+{}", number >> 10) } else { format!("+0x{number:016x}") };
                 Ok([stem, suffix.as_bytes()].concat().into())
             }
             Some(name) if declared != name => {

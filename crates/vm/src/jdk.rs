@@ -177,7 +177,7 @@ mod tests {
     #[test]
     fn a_failure_says_where_it_looked() {
         let root = tempfile::tempdir().unwrap();
-        for version in ["1.7.0_80", "11.0.2", "170", "22.0.1"] {
+        for version in ["1.7.0_80", "12.0.2", "170", "22.0.1"] {
             let home = install(root.path(), version, version);
             let looked = Jdk::search(None, |_| Some(home.clone().into())).unwrap_err();
             assert!(looked.contains("JAVA_HOME") && looked.contains(&format!("is JDK {version},")), "{looked}");

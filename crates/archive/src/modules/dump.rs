@@ -10,7 +10,10 @@ use jvm_runtime::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Argument, Call, Header, LAYER_HOLDER, Number, Outside, ROOTS, State, change_state, for_each_reference};
+use super::{
+    Argument, Call, Header, LAYER_HOLDER, LOADERS, LOADERS_HOLDER, Number, Outside, State, change_state,
+    for_each_reference, root_fields, takes_layer,
+};
 use crate::wire::Encoder;
 use crate::{Kind, cache};
 
@@ -43,21 +46,26 @@ pub fn save_module_graph(thread: &mut Thread, trial: impl FnOnce(&[u8]) -> bool)
     static BOOT_LAYER: KnownField<Reference> = KnownField::new(&SYSTEM, "bootLayer");
     static ARCHIVE: KnownMethod = KnownMethod::new(&LAYER_HOLDER, "archive", "(Ljava/lang/ModuleLayer;)V");
 
-    let Some(State::Recording(calls)) = change_state(|_| true, State::Idle) else { return Ok(()) };
+    let Some(State::Recording(mut calls)) = change_state(|_| true, State::Idle) else { return Ok(()) };
     if calls.is_empty() {
         // The library has no modules.
         return Ok(());
     }
     let hash_seed = thread.hash_seed();
-    let system = SYSTEM.load(thread)?;
-    let layer = thread.field(thread.mirror(system), &BOOT_LAYER);
-    ARCHIVE.call(thread, &[layer.into()])?;
-    reset_loaders(thread)?;
+    if takes_layer() {
+        let system = SYSTEM.load(thread)?;
+        let layer = thread.field(thread.mirror(system), &BOOT_LAYER);
+        ARCHIVE.call(thread, &[layer.into()])?;
+        reset_loaders(thread)?;
+    } else {
+        calls.clear();
+    }
 
     let module = MODULE.load(thread)?;
-    let roots = ROOTS.map(|(holder, field)| thread.mirror_obj(holder.loaded()?).get_ref(field));
+    let roots: Vec<_> =
+        root_fields().iter().map(|(holder, field)| thread.mirror_obj(holder.loaded()?).get_ref(field)).collect();
     let arguments = calls.iter().flat_map(|(_, arguments)| arguments).filter_map(|it| it.1.as_ref()?.get(thread));
-    let graph = Graph::trace(thread, roots.into_iter().flatten().chain(arguments));
+    let graph = Graph::trace(thread, roots.iter().copied().flatten().chain(arguments));
     let encoded = graph.and_then(|mut graph| {
         let calls = calls.iter().map(|(name, arguments)| {
             let arguments = arguments.iter().map(|(int, object)| match object {
@@ -80,10 +88,9 @@ pub fn save_module_graph(thread: &mut Thread, trial: impl FnOnce(&[u8]) -> bool)
 /// Has each built-in loader forget its class path and what it has loaded.
 fn reset_loaders(thread: &mut Thread) -> Result<()> {
     static VALUES: KnownField<Reference> = KnownField::new(&CLASS_LOADER, "classLoaderValueMap");
-    let (holder, field) = ROOTS[1];
-    let holder = holder.load(thread)?;
+    let holder = LOADERS_HOLDER.load(thread)?;
     let mut loaders = Vec::new();
-    if let Some(archived) = thread.mirror_obj(holder).get_ref(field) {
+    if let Some(archived) = thread.mirror_obj(holder).get_ref(&LOADERS) {
         let found = references(archived).into_iter().flatten().filter(|&it| it.is_a(&CLASS_LOADER));
         loaders.extend(found.map(|loader| thread.local(loader)));
     }

@@ -11,7 +11,7 @@ use jvm_runtime::meta::{MODULE, OBJECT};
 use jvm_runtime::throw::INTERNAL_ERROR;
 use jvm_runtime::{
     Cause, ClassRef, Global, KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, Value, call, link,
-    memory, throw, vm,
+    memory, release, throw, vm,
 };
 
 pub use self::dump::save_module_graph;
@@ -23,7 +23,23 @@ static LAYER_HOLDER: KnownClass = KnownClass::new("jdk/internal/module/ArchivedB
 static LOADERS_HOLDER: KnownClass = KnownClass::new("jdk/internal/loader/ArchivedClassLoaders");
 static LAYER: KnownField<Reference> = KnownField::new(&LAYER_HOLDER, "archivedBootLayer");
 static LOADERS: KnownField<Reference> = KnownField::new(&LOADERS_HOLDER, "archivedClassLoaders");
-static ROOTS: [(&KnownClass, &KnownField<Reference>); 2] = [(&LAYER_HOLDER, &LAYER), (&LOADERS_HOLDER, &LOADERS)];
+static GRAPH_HOLDER: KnownClass = KnownClass::new("jdk/internal/module/ArchivedModuleGraph");
+
+/// JDK 11 takes only the modules' descriptors and their configuration. It makes the layer and the loaders itself.
+fn takes_layer() -> bool {
+    release().feature > 11
+}
+
+/// The static fields from which the library takes the graph.
+fn root_fields() -> &'static [(&'static KnownClass, &'static KnownField<Reference>)] {
+    type Root = (&'static KnownClass, &'static KnownField<Reference>);
+    static MODULES: KnownField<Reference> = KnownField::new(&GRAPH_HOLDER, "archivedSystemModules");
+    static FINDER: KnownField<Reference> = KnownField::new(&GRAPH_HOLDER, "archivedModuleFinder");
+    static CONFIGURATION: KnownField<Reference> = KnownField::new(&GRAPH_HOLDER, "archivedConfiguration");
+    static OF_LAYER: [Root; 2] = [(&LAYER_HOLDER, &LAYER), (&LOADERS_HOLDER, &LOADERS)];
+    static OF_GRAPH: [Root; 3] = [(&GRAPH_HOLDER, &MODULES), (&GRAPH_HOLDER, &FINDER), (&GRAPH_HOLDER, &CONFIGURATION)];
+    if takes_layer() { &OF_LAYER } else { &OF_GRAPH }
+}
 
 /// What a run does about the module graph.
 pub enum Use {
@@ -123,7 +139,7 @@ fn impose_hash(object: Obj<'_>, hash: u32) -> bool {
 
 /// `CDS.initializeFromArchive`, which the initialiser of `class` calls.
 pub fn initialize_from_archive(thread: &mut Thread, class: ClassRef) -> Result<()> {
-    if !class.name().starts_with(b"jdk/internal/") || !ROOTS.iter().any(|root| root.0.loaded() == Some(class)) {
+    if !class.name().starts_with(b"jdk/internal/") || !root_fields().iter().any(|root| root.0.loaded() == Some(class)) {
         return Ok(());
     }
     change_state(|state| matches!(state, State::Preparing), State::Idle);
@@ -167,11 +183,14 @@ fn restore_module_graph(thread: &mut Thread, input: &mut Decoder) -> Result<Opti
             None => is_complete = false,
         });
     }
-    let restored = State::Restored(Global::strong(Some(thread.obj(all))), calls, hash_seed);
+    let restored = match takes_layer() {
+        true => State::Restored(Global::strong(Some(thread.obj(all))), calls, hash_seed),
+        false => State::Defined(hash_seed),
+    };
     if change_state(|state| is_complete && matches!(state, State::Preparing), restored).is_none() {
         return Ok(None);
     }
-    for ((holder, field), root) in ROOTS.into_iter().zip(roots) {
+    for ((holder, field), root) in root_fields().iter().zip(roots) {
         let holder = holder.load(thread)?;
         thread.mirror_obj(holder).set_ref(field, thread.obj(all).element(root as usize));
     }

@@ -1,5 +1,6 @@
 //! The native methods in which other releases differ from JDK 17, for which the rest of this crate is written.
 
+mod jdk11;
 mod jdk21;
 mod jdk25;
 mod jdk8;
@@ -27,7 +28,8 @@ pub(crate) struct Alias {
 /// The first to have a method wins.
 pub(crate) fn changes(feature: u16) -> &'static [Changes] {
     match feature {
-        8 => &[jdk8::CHANGES],
+        8 => &[jdk8::CHANGES, jdk11::CHANGES],
+        11 => &[jdk11::CHANGES],
         21 => &[jdk21::CHANGES],
         25 => &[jdk25::CHANGES, jdk21::CHANGES],
         _ => &[],

@@ -114,7 +114,9 @@ pub(crate) fn boot_modules(thread: &mut Thread) -> Result<bool> {
     CLASS.initialize(thread)?;
     create_main_thread(thread)?;
     MODULE.initialize(thread)?;
-    set_unsafe_constants(thread)?;
+    if release().has_unsafe_constants {
+        set_unsafe_constants(thread)?;
+    }
     KnownClass::new("java/lang/reflect/Method").initialize(thread)?;
     preallocate_errors(thread)?;
     if flags().max_metadata().is_some_and(|limit| limit < meta::metadata_used()) {

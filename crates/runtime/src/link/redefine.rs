@@ -76,7 +76,7 @@ fn check_replacement(thread: &mut Thread, class: ClassRef, bytes: Bytes) -> Resu
         return Err(Refusal::InvalidClass);
     }
     link_class(thread, class).map_err(|thrown| refusal(thread, thrown, Refusal::InvalidClass))?;
-    let methods_may_vary = flags().allow_redefinition_to_add_delete_methods || release().feature == 8;
+    let methods_may_vary = flags().allow_redefinition_to_add_delete_methods || release().feature <= 11;
     let replacement = vm().registry.check_replacement(class.definition(), bytes, methods_may_vary);
     let replacement = replacement.map_err(Refusal::Incompatible)?;
     if replacement.needs_verification {

@@ -1,4 +1,4 @@
-//! JDK 8, in which many methods are native that have since moved to Java or been removed.
+//! JDK 8, in which many methods are native that have since moved to Java or been removed. It also has JDK 11's changes.
 
 mod security;
 mod unsafe_access;
@@ -6,12 +6,11 @@ mod unsafe_access;
 use jvm_runtime::library::deliver_references;
 use jvm_runtime::memory::{Backtrace, DEPTH};
 use jvm_runtime::meta::STRING;
-use jvm_runtime::thread::IS_INTERRUPTED;
-use jvm_runtime::throw::{ILLEGAL_THREAD_STATE, INDEX_OUT_OF_BOUNDS};
-use jvm_runtime::{ClassRef, Load, Local, Result, Thread, memory, sync, thread, throw, vm};
+use jvm_runtime::throw::INDEX_OUT_OF_BOUNDS;
+use jvm_runtime::{ClassRef, Load, Local, Result, Thread, memory, throw, vm};
 
 use super::{Alias, Changes};
-use crate::lang::class_loader::{define_from_array, define_from_buffer, find_boot_class};
+use crate::lang::class_loader::{define_from_array, define_from_buffer};
 use crate::lang::{member_name, stack_trace_elements};
 use crate::table::{natives, nothing};
 
@@ -19,13 +18,11 @@ type Object = Option<Local>;
 
 pub(super) const CHANGES: Changes = Changes {
     tables: &[
-        natives!("java/lang/Object" { "registerNatives" => nothing }),
         natives!("java/lang/Class" { "getComponentType" => |_: &mut Thread, class: ClassRef| class.component() }),
         natives!("java/lang/ClassLoader" {
             "defineClass0" => define_without_source,
             "defineClass1" => define_from_array,
             "defineClass2" => define_from_buffer,
-            "findBootstrapClass" => |thread: &mut Thread, _: Local, name: Object| find_boot_class(thread, name),
             // HotSpot too links a class only when it is used.
             "resolveClass0" => |_: &mut Thread, _: Local, _: ClassRef| (),
         }),
@@ -35,12 +32,6 @@ pub(super) const CHANGES: Changes = Changes {
             },
         }),
         natives!("java/lang/Package" { "getSystemPackage0" => package_location, "getSystemPackages0" => packages }),
-        natives!("java/lang/Thread" {
-            "isAlive" => |thread: &mut Thread, this: Local| thread::is_alive(thread.obj(this)),
-            "isInterrupted" => is_interrupted,
-            "interrupt0" => interrupt,
-            "countStackFrames" => count_frames,
-        }),
         natives!("java/lang/Throwable" {
             "getStackTraceDepth" => |thread: &mut Thread, this: Local| thread.obj(this).get(&DEPTH),
             "getStackTraceElement" => stack_trace_element,
@@ -80,12 +71,10 @@ pub(super) const CHANGES: Changes = Changes {
         natives!("sun/management/VMManagementImpl" {
             "getVmArguments0" => |thread: &mut Thread, _: Local| crate::system::process::runtime_arguments(thread),
         }),
-        security::CONTROLLER,
         security::MANAGER,
         unsafe_access::TABLE,
     ],
     aliases: &[
-        Alias { class: "java/lang/Class", usual_class: "java/lang/Class", methods: &[("getName0", "initClassName")] },
         Alias {
             class: "sun/misc/Signal",
             usual_class: "jdk/internal/misc/Signal",
@@ -127,31 +116,6 @@ fn packages(thread: &mut Thread) -> Result<Local> {
     memory::collect_array(thread, string, vm().registry.boot_packages(), |thread, name| {
         memory::new_string_mutf8(thread, &[&name[..], b"/"].concat()).map(Some)
     })
-}
-
-fn is_interrupted(thread: &mut Thread, this: Local, clears: bool) -> bool {
-    let this = thread.obj(this);
-    let is_set = thread::is_alive(this) && this.get(&IS_INTERRUPTED) != 0;
-    if is_set && clears {
-        this.set(&IS_INTERRUPTED, 0);
-    }
-    is_set
-}
-
-/// A thread that is not alive has nowhere to keep the status.
-fn interrupt(thread: &mut Thread, this: Local) {
-    let this = thread.obj(this);
-    if thread::is_alive(this) {
-        this.set(&IS_INTERRUPTED, 1);
-        sync::interrupt(this);
-    }
-}
-
-fn count_frames(thread: &mut Thread, this: Local) -> Result<i32> {
-    if thread::is_alive(thread.obj(this)) {
-        return Err(throw::new(thread, &ILLEGAL_THREAD_STATE, "this thread is not suspended"));
-    }
-    Ok(0)
 }
 
 fn stack_trace_element(thread: &mut Thread, throwable: Local, index: i32) -> Result<Object> {

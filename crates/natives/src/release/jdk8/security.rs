@@ -1,23 +1,9 @@
-//! Privileged calls, and the security manager's views of the stack.
+//! The security manager's views of the stack.
 
 use jvm_runtime::meta::CLASS_LOADER;
-use jvm_runtime::{
-    ClassRef, KnownClass, KnownField, KnownMethod, Local, MethodKind, MethodRef, Reference, Result, Thread, link, throw,
-};
+use jvm_runtime::{ClassRef, KnownField, Local, MethodKind, MethodRef, Reference, Thread, link};
 
-use super::Object;
-use crate::lang::access_control::{RUN, RUN_THROWING, holding, perform};
 use crate::table::{Table, natives};
-
-pub(super) const CONTROLLER: Table = natives!("java/security/AccessController" {
-    "doPrivileged" "(Ljava/security/PrivilegedAction;)Ljava/lang/Object;"
-        => |thread: &mut Thread, action: Local| privileged(thread, &RUN, action, None),
-    "doPrivileged" "(Ljava/security/PrivilegedAction;Ljava/security/AccessControlContext;)Ljava/lang/Object;"
-        => |thread: &mut Thread, action: Local, context: Object| privileged(thread, &RUN, action, context),
-    "doPrivileged" "(Ljava/security/PrivilegedExceptionAction;)Ljava/lang/Object;"
-        => |thread: &mut Thread, action: Local| privileged(thread, &RUN_THROWING, action, None),
-    "doPrivileged" => |thread: &mut Thread, action: Local, context: Object| privileged(thread, &RUN_THROWING, action, context),
-});
 
 pub(super) const MANAGER: Table = natives!("java/lang/SecurityManager" {
     "classDepth" => class_depth,
@@ -28,22 +14,6 @@ pub(super) const MANAGER: Table = natives!("java/lang/SecurityManager" {
         loader.map(|loader| thread.local(loader))
     },
 });
-
-fn privileged(thread: &mut Thread, run: &KnownMethod, action: Local, context: Object) -> Result<Object> {
-    static EXCEPTION: KnownClass = KnownClass::new("java/lang/Exception");
-    static UNCHECKED: KnownClass = KnownClass::new("java/lang/RuntimeException");
-    static WRAPPER: KnownClass = KnownClass::new("java/security/PrivilegedActionException");
-    static WRAP: KnownMethod = KnownMethod::new(&WRAPPER, "<init>", "(Ljava/lang/Exception;)V");
-
-    let caller = thread.methods().skip(1).find(|method| !method.is_plumbing()).map(|method| method.class());
-    holding(thread, context, caller, |thread| perform(thread, run, action)).map_err(|thrown| {
-        if thread.exception().is_some_and(|exception| exception.is_a(&UNCHECKED)) {
-            return thrown;
-        }
-        let Some(checked) = thread.catch(&EXCEPTION) else { return thrown };
-        throw::built(thread, |thread| WRAP.construct(thread, &[checked.into()]))
-    })
-}
 
 fn class_depth(thread: &mut Thread, _: Local, name: Local) -> i32 {
     let name = thread.obj(name).to_text();

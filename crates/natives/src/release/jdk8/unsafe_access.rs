@@ -1,12 +1,10 @@
 //! `sun.misc.Unsafe`, which later became a Java wrapper around `jdk.internal.misc.Unsafe`.
 
-use bytes::Bytes;
-use jvm_runtime::link::{Definition, Hidden};
-use jvm_runtime::object::PROTECTION_DOMAIN;
-use jvm_runtime::throw::{ILLEGAL_ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED_OPERATION};
-use jvm_runtime::{ClassRef, Local, Result, Thread, link, sync, throw};
+use jvm_runtime::throw::{ILLEGAL_ARGUMENT, OUT_OF_MEMORY};
+use jvm_runtime::{Local, Result, Thread, sync, throw};
 
 use super::{Alias, Object};
+use crate::release::jdk11::{address_size, define_anonymous, page_size};
 use crate::system::unsafe_access::PLAIN;
 use crate::system::unsafe_access::{copy_memory, get, put, reallocate, set_memory};
 use crate::table::{Table, natives};
@@ -28,7 +26,7 @@ pub(super) const TABLE: Table = natives!("sun/misc/Unsafe" {
     "putFloat" "(JF)V" => write::<f32>,
     "putDouble" "(JD)V" => write::<f64>,
     "putAddress" => write::<i64>,
-    "addressSize" => |_: &mut Thread| size_of::<usize>() as i32,
+    "addressSize" => address_size,
     "pageSize" => page_size,
     "allocateMemory" => |thread: &mut Thread, this: Object, size: i64| resize(thread, this, 0, size),
     "reallocateMemory" => resize,
@@ -80,10 +78,6 @@ fn write<T: Copy>(thread: &mut Thread, this: Object, address: i64, value: T) {
     put::<T, false>(thread, this, None, address, value);
 }
 
-fn page_size(_: &mut Thread) -> i32 {
-    jvm_sys::page_size() as i32
-}
-
 fn check_size(thread: &mut Thread, size: i64) -> Result<()> {
     if size < 0 { Err(throw::empty(thread, &ILLEGAL_ARGUMENT)) } else { Ok(()) }
 }
@@ -101,28 +95,4 @@ fn resize(thread: &mut Thread, this: Object, address: i64, size: i64) -> Result<
 
 fn try_monitor_enter(thread: &mut Thread, _: Object, object: Local) -> bool {
     sync::try_monitor_enter(thread, thread.obj(object))
-}
-
-/// Each element of `patches` that is not null replaces the constant at its index.
-fn define_anonymous(thread: &mut Thread, _: Object, host: ClassRef, bytes: Local, patches: Object) -> Result<ClassRef> {
-    let definition = Definition {
-        name: None,
-        bytes: Bytes::from(thread.obj(bytes).to_vec::<u8>()),
-        source: Some(host.external_name()),
-        protection_domain: thread.field(thread.mirror(host), &PROTECTION_DOMAIN),
-        hidden: Some(Hidden { nest_host: Some(host), strong: false, class_data: None, anonymous: true }),
-        ..Definition::default()
-    };
-    let class = link::define_class(thread, host.definition().loader(), definition)?;
-    let refused = patches.map(|patches| thread.obj(patches)).and_then(|patches| {
-        let indices = 0..patches.length().min(class.pool().len());
-        indices.into_iter().find(|&index| {
-            patches.element(index).is_some_and(|value| !link::patch_constant(class, index as u16, value))
-        })
-    });
-    if let Some(index) = refused {
-        let message = format!("Unsafe.defineAnonymousClass can patch only strings and classes, not constant {index}");
-        return Err(throw::new(thread, &UNSUPPORTED_OPERATION, &message));
-    }
-    link::link_class(thread, class).map(|()| class)
 }

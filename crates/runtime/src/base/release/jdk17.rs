@@ -18,6 +18,7 @@ pub(crate) static JDK_17: Release = Release {
         ("java/lang/Class", "signers", Reference),
         ("java/lang/invoke/ResolvedMethodName", "vmholder", Reference),
     ],
+    has_unsafe_constants: true,
     mirrors_hold_modifiers: false,
     has_thread_holder: false,
     renamed_classes: &[],

@@ -56,7 +56,7 @@ pub(crate) static JDK_8: Release = Release {
         ("com/sun/management/internal/GcInfoBuilder", "sun/management/GcInfoBuilder"),
         ("com/sun/management/internal/HotSpotDiagnostic", "sun/management/HotSpotDiagnostic"),
     ],
-
+    has_unsafe_constants: false,
     compact_strings: false,
     reword: |class, message| wording::apply(WORDING, class, message, convert),
     ..JDK_17

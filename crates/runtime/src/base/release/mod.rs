@@ -4,6 +4,7 @@
 //! that another release lacks have their substitutes in [`crate::call`].
 
 mod injected;
+mod jdk11;
 mod jdk17;
 mod jdk21;
 mod jdk25;
@@ -12,6 +13,7 @@ mod wording;
 
 pub(crate) use injected::{INJECTED_FIELDS, injected_type};
 pub(crate) use jdk8::JDK_8;
+pub(crate) use jdk11::JDK_11;
 pub(crate) use jdk17::JDK_17;
 pub(crate) use jdk21::JDK_21;
 pub(crate) use jdk25::JDK_25;
@@ -20,7 +22,7 @@ use crate::BasicType;
 use crate::base::vm::vm;
 
 /// Every supported release, oldest first.
-pub static RELEASES: [&Release; 4] = [&JDK_8, &JDK_17, &JDK_21, &JDK_25];
+pub static RELEASES: [&Release; 5] = [&JDK_8, &JDK_11, &JDK_17, &JDK_21, &JDK_25];
 
 /// A field that the VM adds to a library class: the class, the field and its type.
 type InjectedField = (&'static str, &'static str, BasicType);
@@ -47,6 +49,8 @@ pub struct Release {
     pub(crate) early_classes: &'static [&'static str],
     /// Fields to inject, besides those that every release gets.
     pub(crate) injected_fields: &'static [InjectedField],
+    /// Whether `Unsafe` takes the machine's properties from a class that the VM fills in.
+    pub(crate) has_unsafe_constants: bool,
     /// Whether a `Class` has fields for its modifiers and for being primitive, which the VM sets.
     pub(crate) mirrors_hold_modifiers: bool,
     /// Whether `Thread.holder` has the priority, the status and the like.

@@ -42,6 +42,7 @@ pub(super) fn link(thread: &mut Thread, request: &Request) -> Result<Option<Targ
     let is_object = |part: &Part| matches!(part, Part::Text(_) | Part::Argument(Reference, _));
     match parts[..] {
         [] => return Ok(None),
+        _ if feature() == 11 => fill_array_by_length_and_coder(&mut code, &mut parts, slots),
         [only] if is_object(&only) => call_with(&mut code, &parts, "newStringOf", "(Ljava/lang/Object;)"),
         [Part::Argument(type_, local)] => stringify(&mut code, type_, local),
         [_, _] if parts.iter().all(is_object) => {
@@ -87,6 +88,19 @@ fn call_with(code: &mut Assembler, parts: &[Part], helper: &str, parameters: &st
 
 fn stringify(code: &mut Assembler, type_: BasicType, local: usize) {
     let part = Part::Argument(type_, local);
+    if type_ == Reference && feature() == 11 {
+        // The second call is for a `toString` that returns null.
+        code.load(Reference, local);
+        for _ in 0..2 {
+            code.call(
+                opcode::INVOKESTATIC,
+                "java/lang/String",
+                "valueOf",
+                &format!("(Ljava/lang/Object;){STRING_TYPE}"),
+            );
+        }
+        return;
+    }
     if type_ == Reference {
         return call_with(code, &[part], "stringOf", "(Ljava/lang/Object;)");
     }
@@ -94,8 +108,8 @@ fn stringify(code: &mut Assembler, type_: BasicType, local: usize) {
     code.call(opcode::INVOKESTATIC, "java/lang/String", "valueOf", &format!("({parameter}){STRING_TYPE}"));
 }
 
-/// `free` is the first local after the arguments.
-fn fill_array(code: &mut Assembler, parts: &mut [Part], free: usize) {
+/// Makes strings of the parts that the helpers cannot measure.
+fn stringify_all(code: &mut Assembler, parts: &mut [Part]) {
     for part in parts.iter_mut() {
         if let Part::Argument(type_ @ (Reference | Float | Double), local) = *part {
             stringify(code, type_, local);
@@ -103,6 +117,11 @@ fn fill_array(code: &mut Assembler, parts: &mut [Part], free: usize) {
             *part = Part::Argument(Reference, local);
         }
     }
+}
+
+/// `free` is the first local after the arguments.
+fn fill_array(code: &mut Assembler, parts: &mut [Part], free: usize) {
+    stringify_all(code, parts);
     // A `long` on the stack holds the length, and then the position, along with the encoding.
     code.call(opcode::INVOKESTATIC, HELPER, "initialCoder", "()J");
     for &part in parts.iter() {
@@ -127,4 +146,39 @@ fn fill_array(code: &mut Assembler, parts: &mut [Part], free: usize) {
     code.load(Reference, free);
     code.load(Long, free + 1);
     code.call(opcode::INVOKESTATIC, HELPER, "newString", &format!("([BJ){STRING_TYPE}"));
+}
+
+/// The same with JDK 11's helpers, which take the length and the encoding apart.
+fn fill_array_by_length_and_coder(code: &mut Assembler, parts: &mut [Part], free: usize) {
+    const ARRAY_OF_BYTES: u8 = 8;
+    let (array, coder, position) = (free, free + 1, free + 2);
+    let mix = |code: &mut Assembler, parts: &[Part], helper: &str, sum: &str| {
+        for &part in parts {
+            let type_ = push(code, part);
+            code.call(opcode::INVOKESTATIC, HELPER, helper, &format!("({sum}{type_}){sum}"));
+        }
+    };
+    stringify_all(code, parts);
+    code.call(opcode::INVOKESTATIC, HELPER, "initialCoder", "()B");
+    mix(code, parts, "mixCoder", "B");
+    code.store(Int, coder);
+    code.op(opcode::ICONST_0);
+    mix(code, parts, "mixLen", "I");
+    code.op(opcode::DUP);
+    code.load(Int, coder);
+    code.op(opcode::ISHL);
+    code.op(opcode::NEWARRAY);
+    code.op(ARRAY_OF_BYTES);
+    code.store(Reference, array);
+    for &part in parts.iter().rev() {
+        code.load(Reference, array);
+        code.load(Int, coder);
+        let type_ = push(code, part);
+        code.call(opcode::INVOKESTATIC, HELPER, "prepend", &format!("(I[BB{type_})I"));
+    }
+    code.store(Int, position);
+    code.load(Reference, array);
+    code.load(Int, position);
+    code.load(Int, coder);
+    code.call(opcode::INVOKESTATIC, HELPER, "newString", &format!("([BIB){STRING_TYPE}"));
 }

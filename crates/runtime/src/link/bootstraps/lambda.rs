@@ -236,7 +236,7 @@ impl<'a> Lambda<'a> {
 
         for (index, method) in self.methods.iter().enumerate() {
             self.forward(&mut code, name, method, &wanted[captured.len()..])?;
-            let access = if index == 0 || feature() <= 21 { PUBLIC } else { PUBLIC | BRIDGE };
+            let access = if index == 0 || matches!(feature(), 17 | 21) { PUBLIC } else { PUBLIC | BRIDGE };
             code.end_method(access, self.request.name, method.descriptor, 4 + 2 * wanted.len());
         }
         if self.serializable {

@@ -96,7 +96,7 @@ fn is_enabled() -> bool {
         let is_option = |(key, _): &(String, String)| LIBRARY_OPTIONS.iter().any(|prefix| key.starts_with(prefix));
         // The adapters would not pass verification, as their constants name nothing.
         let verifies_adapters = vm().registry.verifies(vm().registry.boot_loader());
-        matches!(feature(), 17 | 21 | 25) && !verifies_adapters && !vm().options.properties.iter().any(is_option)
+        feature() >= 11 && !verifies_adapters && !vm().options.properties.iter().any(is_option)
     })
 }
 
