@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use jvm_classfile::mutf8;
+use jvm_runtime::base::interests;
 use jvm_runtime::call::Binding;
 use jvm_runtime::events::Why;
 use jvm_runtime::meta::CLASS_LOADER;
@@ -12,7 +13,7 @@ use jvm_runtime::throw::UNSATISFIED_LINK;
 use jvm_runtime::{KnownMethod, MethodRef, Result, Thread, flags, link, memory, throw};
 use jvm_sys::library::Library;
 
-use crate::env::{FUNCTIONS, checked, native_methods};
+use crate::env::{FUNCTIONS, checked, native_methods, watched};
 use crate::opening::watching;
 use crate::prefixes::wrapper_of;
 use crate::services::{self, Services, built_in};
@@ -80,7 +81,7 @@ impl jvm_runtime::call::Natives for Natives {
             (found, _) => found,
         };
         tracing::debug!(?method, found = function.is_some(), "linking a C native");
-let function = function.map(|function| watching(method, native_methods::implement(thread, method, function)));
+        let function = function.map(|function| watching(method, native_methods::implement(thread, method, function)));
         function.ok_or_else(|| {
             let short = short_name(method.class().name(), method.name());
             let symbols = &[short.clone(), long_name(short, method.descriptor())];
@@ -91,6 +92,9 @@ let function = function.map(|function| watching(method, native_methods::implemen
 }
 
 fn function_table() -> usize {
+    if interests::is_debuggable() && !flags().check_jni_calls {
+        return watched::WATCHED_FUNCTIONS.as_ptr() as usize;
+    }
     (if flags().check_jni_calls { &*checked::CHECKED_FUNCTIONS } else { &FUNCTIONS }).as_ptr() as usize
 }
 

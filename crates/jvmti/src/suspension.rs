@@ -1,5 +1,6 @@
 //! Suspending threads. The runtime holds a platform thread; a virtual one is held here, when it polls or is about to be mounted.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use jvm_runtime::{Local, MethodKind, Obj, Thread, sync};
@@ -43,12 +44,23 @@ pub(crate) fn is_suspended(thread: &Thread, object: Obj<'_>) -> bool {
 /// The frames of a thread stay as they are only if it is suspended, or is the calling one.
 pub(crate) fn require_still(thread: &Thread, target: Local) -> Result {
     require_alive(thread, target)?;
-    require(is_current(thread, target) || is_suspended(thread, thread.obj(target)), Error::ThreadNotSuspended)
+    require(is_current(thread, target) || thread.object() == Some(thread.obj(target)) || is_suspended(thread, thread.obj(target)), Error::ThreadNotSuspended)
+}
+
+thread_local! {
+    /// Whether the thread holds a lock of the library's that the one which resumes it may need. It does not yield meanwhile.
+    static IS_BARRED: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) fn set_barred(thread: &mut Thread, is_barred: bool) {
+    IS_BARRED.set(is_barred);
+    if !is_barred && thread.is_virtual() {
+        sync::wait_while_suspended(thread);
+    }
 }
 
 /// Waits for as long as the virtual thread is suspended.
-pub(crate) fn hold(thread: &mut Thread, object: Local) {
-    loop {
+pub(crate) fn hold(thread: &mut Thread, object: Local) { while !IS_BARRED.get() {
         let seen = {
             let mut threads = VIRTUAL.lock();
             if !threads.is_suspended(thread, thread.obj(object)) {
@@ -67,9 +79,9 @@ pub(crate) fn suspend(thread: &mut Thread, target: Local) -> Result {
     if is_virtual(thread.obj(target)) {
         VIRTUAL.lock().set(thread, thread.obj(target), true);
     } else {
-        sync::suspend_thread(thread, target);
-    }
-    Ok(())
+        sync::suspend_thread(thread, target); }
+// It may have ended before the request reached it.
+require_alive(thread, target)
 }
 
 pub(crate) fn resume(thread: &mut Thread, target: Local) -> Result {

@@ -6,7 +6,7 @@ use jvm_runtime::call::Frames;
 use jvm_runtime::debug::{Denial, Target};
 use jvm_runtime::sync::VIRTUAL_THREAD;
 use jvm_runtime::thread::{Activation, Status};
-use jvm_runtime::{Local, Obj, Thread, thread};
+use jvm_runtime::{Local, MethodRef, Obj, Thread, thread};
 
 use crate::call::id_of;
 use crate::error::{Error, Result, require};
@@ -94,6 +94,20 @@ pub(crate) fn with_frame<R>(
         }
     }
     Err(Error::ThreadNotSuspended)
+}
+
+/// How many of the innermost frames only unmount a virtual thread. Agents do not see those.
+pub(crate) fn hidden_frames(stack: &Thread) -> usize {
+    let yields = |method: &MethodRef| match method.class().name() {
+        b"jdk/internal/vm/Continuation" => matches!(method.name(), b"doYield" | b"yield0" | b"yield"),
+        class => class == b"java/lang/VirtualThread" && method.name() == b"yieldContinuation",
+    };
+    if stack.is_mounted() { 0 } else { stack.methods().take_while(yields).count() }
+}
+
+/// The frames that agents see, innermost first.
+pub(crate) fn visible_frames(stack: &Thread) -> impl Iterator<Item = Activation> {
+    stack.activations().skip(hidden_frames(stack))
 }
 
 pub(crate) fn depth_of(depth: i32) -> Result<usize> {

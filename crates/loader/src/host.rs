@@ -82,8 +82,10 @@ pub trait Host {
     fn class_defined(&mut self, class: &Class) -> Result<(), Self::Error>;
 
     /// A class or interface has passed the checks of linking. `publish`, which must be called, makes it linked for all threads,
-/// and says whether this one was the first to do so.
-fn class_linked(&mut self, _class: &Class, publish: impl FnOnce() -> bool) { publish(); }
+    /// and says whether this one was the first to do so.
+    fn class_linked(&mut self, _class: &Class, publish: impl FnOnce() -> bool) {
+        publish();
+    }
 
     /// `loader` is about to be recorded as an initiating loader of a class that a loader other than itself and its
     /// ancestors defined. A host that unloads classes should keep `class` alive for as long as `loader` lives.

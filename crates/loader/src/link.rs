@@ -34,11 +34,16 @@ impl Registry {
         let verified = if class.0.needs_verification { host.verify(class) } else { Ok(()) };
         let result = verified.and_then(|()| self.constrain_overriding(class).map_err(|error| host.raise(error)));
         let publish = || {
-    let is_first = result.is_ok() && class.0.life.state.fetch_max(State::Linked as u8, Ordering::AcqRel) == State::Loaded as u8;
-    self.emit(Event::LinkEnded { thread, class, succeeded: result.is_ok() });
-    is_first
-};
-if result.is_ok() { host.class_linked(class, publish); } else { publish(); }
+            let is_first = result.is_ok()
+                && class.0.life.state.fetch_max(State::Linked as u8, Ordering::AcqRel) == State::Loaded as u8;
+            self.emit(Event::LinkEnded { thread, class, succeeded: result.is_ok() });
+            is_first
+        };
+        if result.is_ok() {
+            host.class_linked(class, publish);
+        } else {
+            publish();
+        }
         result
     }
 

@@ -1,27 +1,33 @@
 //! The events that options ask the launcher to act on: logs of classes and collections, and patches of boot modules.
 
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use jvm_heap::Pause;
 use jvm_loader::Source;
-use jvm_runtime::events::{self, CollectionRecord, Event, EventKind};
+use jvm_runtime::events::{self, CollectionRecord, Event, EventKind, Listening};
 use jvm_runtime::{flags, vm};
 
 use crate::options::Logs;
 use crate::{class_path, platform};
 
 pub(crate) fn install(logs: Logs, patches: Vec<(String, Vec<u8>)>) {
-    let mut kinds = vec![EventKind::Collected];
+    static LISTENING: OnceLock<Listening> = OnceLock::new();
+let mut kinds = vec![EventKind::Collected, EventKind::ClassLogSwitched];
     kinds.extend((logs.loading || logs.unloading || !patches.is_empty()).then_some(EventKind::Class));
-    let patched = Once::new();
-    events::listen(&kinds, move |event| match event {
+    let (patched, [loading, unloading]) = (Once::new(), [logs.loading, logs.unloading].map(AtomicBool::new));
+let listening = events::listen(&kinds, move |event| match event {
+&mut Event::ClassLogSwitched { is_on } => {
+    loading.store(is_on, Relaxed);
+    unloading.store(is_on, Relaxed);
+    LISTENING.get().inspect(|listening| listening.want(EventKind::Class, true));
+}
         Event::Collected { record, .. } if flags().print_gc.get() => log_collection(&logs, record),
         // Booting creates the registry, so its first request is the only moment before `java.base` is searched.
         Event::Class { step: jvm_loader::Event::LoadStarted { .. } } => patched.call_once(|| patch(&patches)),
-        Event::Class { step } => log_class(&logs, step),
-        _ => {}
-    });
+        Event::Class { step } => log_class(&logs, [&loading, &unloading].map(|it| it.load(Relaxed)), step), _ => {} });
+LISTENING.get_or_init(|| listening);
 }
 
 fn log_collection(
@@ -47,13 +53,13 @@ fn log_collection(
     }
 }
 
-fn log_class(logs: &Logs, step: &jvm_loader::Event<'_>) {
+fn log_class(logs: &Logs, [loading, unloading]: [bool; 2], step: &jvm_loader::Event<'_>) {
     match *step {
-        jvm_loader::Event::Defined { class, .. } if logs.loading && class.file().is_some() => {
+        jvm_loader::Event::Defined { class, .. } if loading && class.file().is_some() => {
             let source = class.source().unwrap_or("__JVM_DefineClass__");
             logs.classes.line("class,load", format_args!("{} source: {source}", class.external_name()));
         }
-        jvm_loader::Event::Unloaded { class, .. } if logs.unloading && class.file().is_some() => {
+        jvm_loader::Event::Unloaded { class, .. } if unloading && class.file().is_some() => {
             let line = format_args!("unloading class {} {:#018x}", class.external_name(), class.tag());
             logs.classes.line("class,unload", line);
         }

@@ -170,7 +170,7 @@ impl Builder<'_, '_> {
             let selected = self.call_runtime(Helper::Select, Ty::Long, &[class, wanted, named], Resume::At)?;
             return self.call_record(selected, resolved, args);
         }
-        let by_table = resolved.class().is_interface() && !resolved.is_private();
+        let by_table = resolved.class().is_interface() && !resolved.is_private() || resolved.is_dispatched_by_name();
         if referenced.is_interface() && !(by_table && referenced == resolved.class()) {
             self.guard(Relation::Subtype.of(class, wanted), Reason::Check)?;
         }

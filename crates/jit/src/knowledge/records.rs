@@ -87,6 +87,7 @@ impl Method {
         name -> &[u8], descriptor -> &[u8], kind -> MethodKind, argument_types -> &[BasicType], return_type -> BasicType,
         code_size -> usize, vtable_index -> Option<u32>, is_static -> bool, is_private -> bool, is_final -> bool,
         is_synchronized -> bool, is_hidden -> bool, is_constructor -> bool, is_root_constructor -> bool,
+        is_dispatched_by_name -> bool,
     }
 
     pub(crate) fn class(self) -> Class {

@@ -14,6 +14,7 @@ pub(crate) mod native_methods;
 pub(crate) mod references;
 mod strings;
 mod table;
+pub(crate) mod watched;
 
 use jvm_runtime::release;
 

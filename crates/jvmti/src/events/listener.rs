@@ -30,8 +30,7 @@ pub(crate) fn listen(unload: fn(&mut Thread)) {
         VirtualThreadMoved,
         VirtualThreadPolled,
         MethodExiting,
-        FrameDropping,
-        Interrupted,
+        FrameDropping, SuspensionBarred, Interrupted,
     ];
     LISTENING.get_or_init(|| {
         events::listen(&always, move |event| match event {
@@ -61,7 +60,8 @@ fn hear(event: &mut Event<'_>) {
                 suspension::hold(thread, thread.local(own));
             }
         }),
-        Event::Interrupted {} => raw_monitors::note_interrupt(),
+        Event::SuspensionBarred { ref mut thread, is_barred } => suspension::set_barred(thread, is_barred),
+Event::Interrupted {} => raw_monitors::note_interrupt(),
 
         Event::MonitorContending { ref mut thread, object } => {
             post_object(thread, Kind::MonitorContendedEnter, |_| object, &[])
@@ -124,8 +124,10 @@ fn start(thread: &mut Thread, stage: Stage) {
 pub(crate) fn go_live(thread: &mut Thread) {
     phase::enter(phase::LIVE);
     if !environments().is_empty() {
-        if interests::is_debuggable() { load_common_exceptions(thread); }
-update(Some(thread));
+        if interests::is_debuggable() {
+            load_common_exceptions(thread);
+        }
+        update(Some(thread));
         allocations::restart_sampling(thread);
         post(thread, Kind::VmInit, &[Jni, Own]);
         post(thread, Kind::ThreadStart, &[Jni, Own]);
@@ -135,8 +137,14 @@ update(Some(thread));
 /// A debugger can name only the classes that are loaded, and HotSpot has these from the start.
 fn load_common_exceptions(thread: &mut Thread) {
     let names = [
-        "java/lang/ArithmeticException", "java/lang/ArrayStoreException", "java/lang/ClassCastException", "java/lang/ClassNotFoundException",
-        "java/lang/IllegalArgumentException", "java/lang/IllegalMonitorStateException", "java/lang/NoClassDefFoundError", "java/lang/NullPointerException",
+        "java/lang/ArithmeticException",
+        "java/lang/ArrayStoreException",
+        "java/lang/ClassCastException",
+        "java/lang/ClassNotFoundException",
+        "java/lang/IllegalArgumentException",
+        "java/lang/IllegalMonitorStateException",
+        "java/lang/NoClassDefFoundError",
+        "java/lang/NullPointerException",
     ];
     if names.into_iter().try_for_each(|name| KnownClass::new(name).initialize(thread).map(drop)).is_err() {
         thread.clear_exception();
@@ -202,7 +210,7 @@ fn post_here(thread: &mut Thread, kind: Kind, rest: &[Argument]) {
     let is_heard = is_wanted(kind, Some(thread)) && !debug::is_in_transition(thread);
     let top = thread.activations().next().filter(|_| is_heard);
     if let Some(Location { method, index }) = top.map(Location::of) {
-        post(thread, kind, &[&[Jni, Own, Word(method), Word(index as usize)], rest].concat());
+        post(thread, kind, &[&[Jni, Own, Word(method), Word(index.max(0) as usize)], rest].concat());
     }
 }
 
@@ -237,7 +245,7 @@ fn exit_method(thread: &mut Thread, result: Option<Value>) {
 
 fn access_field(thread: &mut Thread, field: FieldRef, object: Option<Local>, stored: Option<Value>) {
     let place =
-        [Object(Some(thread.mirror(field.class()))), Object(object), Word(MemberId::of_field(field).0 as usize)];
+        [Object(Some(thread.mirror(field.class().host()))), Object(object), Word(MemberId::of_field(field).0 as usize)];
     let Some(value) = stored else { return post_here(thread, Kind::FieldAccess, &place) };
     let letter = match field.descriptor()[0] {
         b'[' => b'L',
@@ -267,8 +275,11 @@ fn find_catcher(thread: &Thread, class: ClassRef) -> Option<Activation> {
             Some(caught) => class.is_subtype_of(caught),
             None => class.ancestry().any(|supertype| method.origin().constant_names(index, supertype)),
         };
-        let mut covering = method.member().code()?.handlers().filter(|it| (it.start.into()..it.end.into()).contains(&bci));
-        covering.find(|it| it.catch_type == 0 || catches(it.catch_type)).map(|it| Activation { method, bci: it.target.into() })
+        let mut covering =
+            method.member().code()?.handlers().filter(|it| (it.start.into()..it.end.into()).contains(&bci));
+        covering
+            .find(|it| it.catch_type == 0 || catches(it.catch_type))
+            .map(|it| Activation { method, bci: it.target.into() })
     })
 }
 

@@ -100,7 +100,7 @@ pub(crate) fn methods(_: &mut Call<'_>, class: ClassRef, count: Out<i32>, list: 
 
 pub(crate) fn fields(_: &mut Call<'_>, class: ClassRef, count: Out<i32>, list: Out<*mut MemberId>) -> Result {
     require_prepared(class)?;
-    memory::set_list(count, list, &class.fields().map(MemberId::of_field).collect::<Vec<_>>())
+    memory::set_list(count, list, &class.present_fields().into_iter().map(MemberId::of_field).collect::<Vec<_>>())
 }
 
 pub(crate) fn interfaces(call: &mut Call<'_>, class: ClassRef, count: Out<i32>, list: Out<*mut JObject>) -> Result {

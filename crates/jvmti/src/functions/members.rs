@@ -39,7 +39,7 @@ pub(crate) fn field_name(
 }
 
 pub(crate) fn field_class(call: &mut Call<'_>, _: ClassRef, field: FieldRef, result: Out<JObject>) -> Result {
-    call.give(result, Some(call.thread.mirror(field.class())))
+    call.give(result, Some(call.thread.mirror(field.class().host())))
 }
 
 pub(crate) fn field_modifiers(_: &mut Call<'_>, _: ClassRef, field: FieldRef, result: Out<i32>) -> Result {

@@ -1,13 +1,14 @@
 //! Who owns and who waits for the monitors of objects.
 
+use jvm_natives::system::virtual_threads::status_of;
 use jvm_runtime::thread::Status;
-use jvm_runtime::{Local, Thread, inspect};
+use jvm_runtime::{Local, Thread, inspect, sync};
 
 use crate::call::{Call, JavaThread, locals};
 use crate::environment::feature;
 use crate::error::Result;
 use crate::memory::{self, JObject, Out};
-use crate::targets::{is_virtual, look_at};
+use crate::targets::{hidden_frames, is_virtual, look_at};
 
 /// A `jvmtiMonitorStackDepthInfo`.
 #[derive(Clone, Copy)]
@@ -33,7 +34,7 @@ fn owned_by(thread: &mut Thread, target: Local) -> Result<Vec<(Local, i32)>> {
     let found = look_at(thread, target, |target| {
         let mut seen = rustc_hash::FxHashSet::default();
         let locks = inspect::locks_by_frame(target.stack).into_iter().filter(|lock| seen.insert(lock.1));
-        Ok(locks.map(|(depth, object)| (target.own.local(object), depth.map_or(-1, |depth| depth as i32))).collect())
+        Ok(locks.map(|(depth, object)| (target.own.local(object), depth.map_or(-1, |depth| depth.saturating_sub(hidden_frames(target.stack)) as i32))).collect())
     });
     found.map(Option::unwrap_or_default)
 }
@@ -68,8 +69,8 @@ pub(crate) fn owned_with_depths(
 pub(crate) fn contended(call: &mut Call<'_>, JavaThread(target): JavaThread, result: Out<JObject>) -> Result {
     let found = look_at(call.thread, target, |target| {
         // From JDK 23 on, a thread that waits to be notified does not count.
-        let counts = feature() < 23
-            || jvm_natives::system::virtual_threads::status_of(target.own, target.owner) == Status::Blocked as i32;
+        let is_unmounted = !target.stack.is_mounted();
+let counts = feature() < 23 || if is_unmounted { status_of(target.own, target.owner) == Status::Blocked as i32 } else { !sync::awaits_notification(target.stack) };
         Ok(target.stack.contended_object().filter(|_| counts).map(|object| target.own.local(object)))
     })?;
     call.give(result, found.flatten())
@@ -82,7 +83,7 @@ pub(crate) fn usage(call: &mut Call<'_>, object: Local, result: Out<Usage>) -> R
         let owner = platform().find(|thread| thread.held_monitors().contains(&object));
         let waiting = |is_blocked| {
             let waiting = platform()
-                .filter(|it| it.contended_object() == Some(object) && it.has_status(Status::Blocked) == is_blocked);
+                .filter(|it| it.contended_object() == Some(object) && sync::awaits_notification(it) != is_blocked);
             locals(own, waiting.filter_map(|thread| thread.object()))
         };
         (

@@ -7,7 +7,7 @@ use super::threads::{listed, state_of};
 use crate::call::{Call, JavaThread};
 use crate::error::{Error, Result, require};
 use crate::memory::{self, Array, JObject, Out};
-use crate::targets::{Location, carrier_of, depth_of, is_alive, look_at};
+use crate::targets::{Location, carrier_of, depth_of, hidden_frames, is_alive, look_at, visible_frames};
 
 /// A `jvmtiStackInfo`.
 #[repr(C)]
@@ -19,7 +19,7 @@ pub(crate) struct StackInfo {
 }
 
 pub(crate) fn frame_count(call: &mut Call<'_>, JavaThread(target): JavaThread, result: Out<i32>) -> Result {
-    result.set(look_at(call.thread, target, |target| Ok(target.stack.height() as i32))?.unwrap_or(0))
+    result.set(look_at(call.thread, target, |target| Ok((target.stack.height() - hidden_frames(target.stack)) as i32))?.unwrap_or(0))
 }
 
 pub(crate) fn frame_location(
@@ -30,7 +30,7 @@ pub(crate) fn frame_location(
     index: Out<i64>,
 ) -> Result {
     let depth = depth_of(depth)?;
-    let found = look_at(call.thread, target, |target| Ok(target.stack.activations().nth(depth).map(Location::of)))?;
+    let found = look_at(call.thread, target, |target| Ok(visible_frames(target.stack).nth(depth).map(Location::of)))?;
     let found = found.flatten().ok_or(Error::NoMoreFrames)?;
     method.set(found.method).and(index.set(found.index))
 }
@@ -46,10 +46,10 @@ pub(crate) fn trace(
 ) -> Result {
     let most = depth_of(most)?;
     let found = look_at(call.thread, target, |target| {
-        let height = if start == 0 { 1 } else { target.stack.height() as i64 };
+        let height = if start == 0 { 1 } else { (target.stack.height() - hidden_frames(target.stack)) as i64 };
         let skipped = if start < 0 { height + i64::from(start) } else { start.into() };
         require((0..height).contains(&skipped), Error::IllegalArgument)?;
-        Ok(target.stack.activations().skip(skipped as usize).take(most).map(Location::of).collect::<Vec<_>>())
+        Ok(visible_frames(target.stack).skip(skipped as usize).take(most).map(Location::of).collect::<Vec<_>>())
     })?;
     let found = found.unwrap_or_default();
     frames.fill(&found);
@@ -89,7 +89,7 @@ fn traces(
             let running = carrier_of(object).and_then(|carrier| by_object.get(&Some(carrier))).copied();
             let stack = stack_of(running.as_ref().map_or(&[], std::slice::from_ref), object);
             let frames =
-                stack.map_or_else(Vec::new, |stack| stack.activations().take(most).map(Location::of).collect());
+                stack.map_or_else(Vec::new, |stack| visible_frames(&stack).take(most).map(Location::of).collect());
             (target, state_of(own, object, running), frames)
         };
         choose(own, threads).into_iter().map(trace).collect()

@@ -7,7 +7,7 @@ use std::path::Path;
 use jvm_jni::tools;
 use jvm_loader::Source;
 use jvm_runtime::throw::UNSUPPORTED_OPERATION;
-use jvm_runtime::{Thread, Vm, flags, vm};
+use jvm_runtime::{Thread, Vm, emit, flags, vm};
 use jvm_sys::Clock;
 
 use crate::call::{Call, JavaThread, Text, in_vm};
@@ -73,14 +73,19 @@ pub(crate) fn add_to_search<const IS_BOOT: bool>(env: &'static Environment, entr
     })
 }
 
-/// Only the log of collections can be switched, and only in a VM that exists. The others can be asked to stay off.
+/// The VM has no log of JNI, just as it ignores `-verbose:jni`, and no other.
 pub(crate) fn set_verbose(_: &Environment, flag: i32, is_on: bool) -> Result {
     const OTHER: i32 = 0;
     const GC: i32 = 1;
+    const CLASS: i32 = 2;
+    const JNI: i32 = 4;
     match flag {
-        GC if Vm::get().is_some() => flags().print_gc.set(is_on),
-        OTHER => {}
-        GC | 2 | 4 => require(!is_on, Error::NotAvailable)?,
+        GC => match &mut *SETTINGS.lock() {
+            Some(settings) => settings.logs_collections = is_on,
+            None => Vm::get().ok_or(Error::WrongPhase)?.options.flags.print_gc.set(is_on),
+        },
+        CLASS => emit!(ClassLogSwitched { is_on }),
+        OTHER | JNI => {}
         _ => return Err(Error::IllegalArgument),
     }
     Ok(())

@@ -11,6 +11,7 @@ use jvm_runtime::{KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Th
 
 use crate::call::{Call, JavaThread, NamedThread, object_at, thread_in};
 use crate::capability::VIRTUAL_THREADS;
+use crate::environment::feature;
 use crate::error::{Error, Result, code_of, require};
 use crate::memory::{self, Array, JObject, Out};
 use crate::suspension::{self, is_suspended, require_still};
@@ -45,16 +46,19 @@ pub(crate) fn current(call: &mut Call<'_>, result: Out<JObject>) -> Result {
 pub(super) fn state_of(own: &Thread, object: Obj<'_>, running: Option<&Thread>) -> i32 {
     let status = match running {
         Some(running) if running.owner() != Some(object) && !is_virtual(object) => CARRYING,
-        Some(running)
-            if status_of(own, object) == Status::Runnable as i32
-                && (running.carrier().is_in_c() || std::ptr::eq(own, running)) =>
-        {
+        // A thread that has been notified wants the monitor, even before it has woken.
+Some(running) if running.contended_object().is_some() && !sync::awaits_notification(running) && is_in_wait(running) => Status::Blocked as i32,
+Some(running) if status_of(own, object) == Status::Runnable as i32 && running.carrier().is_in_c() => {
             Status::Runnable as i32 | IN_NATIVE
         }
         _ => status_of(own, object),
     };
     let flags = [(is_suspended(own, object), SUSPENDED), (object.get(&IS_INTERRUPTED) != 0, INTERRUPTED)];
     flags.into_iter().filter(|flag| flag.0 && is_alive(own, object)).fold(status, |state, flag| state | flag.1)
+}
+
+fn is_in_wait(thread: &Thread) -> bool {
+    thread.has_status(Status::Waiting) || thread.has_status(Status::TimedWaiting)
 }
 
 pub(crate) fn state(call: &mut Call<'_>, JavaThread(target): JavaThread, result: Out<i32>) -> Result {
@@ -156,7 +160,8 @@ pub(crate) fn set_all_virtual<const SUSPENDS: bool>(
     Ok(())
 }
 
-pub(crate) fn stop(call: &mut Call<'_>, NamedThread(target): NamedThread, exception: Local) -> Result {
+pub(crate) fn stop(call: &mut Call<'_>, NamedThread(target): NamedThread, exception: Option<Local>) -> Result {
+let exception = exception.ok_or(if feature() < 21 { Error::InvalidObject } else { Error::NullPointer })?;
     let thread = &mut *call.thread;
     require_alive(thread, target)?;
     require(thread.obj(exception).is_a(&THROWABLE), Error::InvalidObject)?;

@@ -10,7 +10,7 @@ use crate::environment::feature;
 use crate::error::{Error, Result, require};
 use crate::memory::{JObject, Out};
 use crate::suspension::require_still;
-use crate::targets::{depth_of, is_virtual, with_frame};
+use crate::targets::{depth_of, hidden_frames, is_virtual, with_frame};
 
 /// A type that an agent reads from a variable.
 pub(crate) trait Number {
@@ -85,7 +85,7 @@ fn check(target: Target<'_>, depth: usize, slot: i32, kind: Kind) -> Result<(u16
     Ok((slot, descriptor.map(Vec::from)))
 }
 
-/// Before JDK 25, the variables of a platform thread that is running may be read.
+/// Before JDK 21, the variables of a platform thread that is running may be read.
 fn check_thread(thread: &Thread, target: Local) -> Result {
     if feature() < 21 && !is_virtual(thread.obj(target)) { Ok(()) } else { require_still(thread, target) }
 }
@@ -94,7 +94,8 @@ fn read(call: &mut Call<'_>, target: Local, depth: i32, slot: i32, kind: Kind) -
     let depth = depth_of(depth)?;
     check_thread(call.thread, target)?;
     with_frame(call.thread, target, |target| {
-        let (slot, _) = check(target, depth, slot, kind)?;
+        let depth = depth + hidden_frames(target.stack);
+let (slot, _) = check(target, depth, slot, kind)?;
         Ok(target.local(depth, slot).map(|value| rooted(target.own, value)))
     })
 }
@@ -137,7 +138,8 @@ pub(crate) fn get_receiver(
     let depth = depth_of(depth)?;
     check_thread(call.thread, target)?;
     let (_, object) = with_frame(call.thread, target, |target| {
-        let Some(method) = target.stack.methods().nth(depth) else { return Ok(Err(Denial::NoFrame)) };
+        let depth = depth + hidden_frames(target.stack);
+let Some(method) = target.stack.methods().nth(depth) else { return Ok(Err(Denial::NoFrame)) };
         require(!method.is_static(), Error::InvalidSlot)?;
         Ok(target.receiver(depth).map(|value| rooted(target.own, value)))
     })?;
@@ -154,7 +156,8 @@ pub(crate) fn set<T: Parameter + Into<Value>>(
     let (depth, value) = (depth_of(depth)?, value.into());
     check_thread(call.thread, target)?;
     with_frame(call.thread, target, |target| {
-        let (slot, descriptor) = check(target, depth, slot, kind_of(value).ok_or(Error::Internal)?)?;
+        let depth = depth + hidden_frames(target.stack);
+let (slot, descriptor) = check(target, depth, slot, kind_of(value).ok_or(Error::Internal)?)?;
         let fits =
             value.object().zip(descriptor).is_none_or(|(object, it)| is_assignable(target.own.class_of(object), &it));
         require(fits, Error::TypeMismatch)?;

@@ -84,7 +84,8 @@ static COMPONENT_TYPE_ANNOTATIONS: KnownField<Reference> = KnownField::new(&COMP
 
 fn declared_fields(thread: &mut Thread, class: ClassRef, public_only: bool) -> Result<Local> {
     link::link_class(thread, class)?;
-    let fields: Vec<_> = class.fields().filter(|field| !public_only || field.access() & access::PUBLIC != 0).collect();
+    let mut fields = class.present_fields();
+    fields.retain(|field| field.class() == class && (!public_only || field.access() & access::PUBLIC != 0));
     let element = FIELD.load(thread)?;
     memory::collect_array(thread, element, fields, |thread, field| reflect_field(thread, field).map(Some))
 }
@@ -115,8 +116,8 @@ fn executables(
 
 /// A new `java.lang.reflect.Field`.
 pub fn reflect_field(thread: &mut Thread, field: FieldRef) -> Result<Local> {
-    let version = field.class().newest();
-    let member = field.member_in(&version);
+    let version = field.version();
+    let member = field.member_in(&version).expect("that version has it");
     let field_type = link::class_for_descriptor(thread, field.class(), member.descriptor(), Cause::Reflection)?;
     let object = FIELD_COMMON.create(thread, version, field.index(), member, FIELD_MODIFIERS)?;
     let name = memory::intern_mutf8(thread, member.name())?;
@@ -255,8 +256,13 @@ fn method_type_annotations(thread: &mut Thread, executable: Local) -> Result<Opt
 
 fn field_type_annotations(thread: &mut Thread, field: Local) -> Result<Option<Local>> {
     let field = field_of(thread, field)?;
-    let version = field.class().newest();
-    annotation_bytes(thread, version, &field.member_in(&version).attributes(), TYPE_ANNOTATIONS)
+    let version = field.version();
+    annotation_bytes(
+        thread,
+        version,
+        &field.member_in(&version).expect("that version has it").attributes(),
+        TYPE_ANNOTATIONS,
+    )
 }
 
 fn record_components(thread: &mut Thread, class: ClassRef) -> Result<Option<Local>> {

@@ -17,8 +17,8 @@ pub(super) const CHANGES: Changes = Changes {
         natives!("java/lang/Thread" { "sleepNanos0" => jdk21::sleep }),
         natives!("java/lang/VirtualThread" {
             "takeVirtualThreadListToUnblock" => sync::take_unblocked,
-            // These are for native agents and the flight recorder.
-            "notifyJvmtiDisableSuspend" => nothing,
+            "notifyJvmtiDisableSuspend" => |thread: &mut Thread, is_barred: bool| jvm_runtime::emit!(SuspensionBarred { thread, is_barred }),
+            // It is for the flight recorder.
             "postPinnedEvent" => nothing,
         }),
         VAR_HANDLE,

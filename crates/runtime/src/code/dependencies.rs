@@ -59,6 +59,7 @@ pub fn unique_method(root: ClassRef, resolved: MethodRef) -> Option<MethodRef> {
         && let Some(own) = root.select(resolved)
         && own.kind() != MethodKind::Abstract
         && !own.is_overridden()
+        && !own.is_added()
     {
         return Some(own);
     }

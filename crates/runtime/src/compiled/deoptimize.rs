@@ -23,7 +23,9 @@ pub(crate) unsafe fn deoptimize(thread: &mut Thread, point: u32, buffer: *const 
         code.retire();
     }
     // A barrier further up stays. Looking for it again would make unwinding a deep stack quadratic.
-    if !thread.stack.is_barrier_for_watch.get() && thread.stack.compiled_frames().next().is_none_or(|frame| thread.stack.deopt_barrier.get() <= frame.fp) {
+    if !thread.stack.is_barrier_for_watch.get()
+        && thread.stack.compiled_frames().next().is_none_or(|frame| thread.stack.deopt_barrier.get() <= frame.fp)
+    {
         thread.stack.update_deopt_barrier();
     }
 

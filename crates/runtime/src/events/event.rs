@@ -77,6 +77,8 @@ OutOfThreads { thread: &'a mut Thread, message: &'a str }
 NativeBinding { thread: &'a mut Thread, method: MethodRef, address: &'a mut usize }
 /// Compiled code has been installed.
 CodeInstalled { code: &'a Arc<Code> }
+/// A tool wants `-verbose:class` on or off.
+ClassLogSwitched { is_on: bool }
 /// A platform thread has been interrupted.
 Interrupted {}
 /// The process has been asked for a thread dump.
@@ -91,6 +93,8 @@ ThreadBegun { thread: &'a mut Thread }
 ThreadEnding { thread: &'a mut Thread }
 /// The library announces a step in the life of a virtual thread.
 VirtualThreadMoved { thread: &'a mut Thread, object: Local, transition: Transition }
+/// The library enters or leaves a section in which the thread must not be suspended.
+SuspensionBarred { thread: &'a mut Thread, is_barred: bool }
 /// A virtual thread serves its requests. A listener may hold it.
 VirtualThreadPolled { thread: &'a mut Thread }
 /// The thread is about to wait for a monitor that another owns.

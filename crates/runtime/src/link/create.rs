@@ -38,6 +38,9 @@ pub(crate) fn create_class(
     // SAFETY: the memory has just been allocated for the plan.
     let class = unsafe { plan.build(memory) };
     definition.set_tag(class.address());
+    if crate::flags().allow_enhanced_class_redefinition && class.file().is_some() {
+        class.select_again();
+    }
     CLASSES.lock().add(class);
     if let Some(mirror) = mirror {
         attach_mirror(thread, class, mirror, fields);

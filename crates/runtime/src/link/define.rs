@@ -129,12 +129,13 @@ pub fn initialize(thread: &mut Thread, class: ClassRef, cause: Cause) -> Result<
     }
     thread.scope(|thread| {
         thread.mirror(class);
-if events::is_wanted(EventKind::ClassPrepared) {
-    link_class(thread, class)?;
-    let own = thread.id();
-    let is_announced = |all: &mut Vec<(ClassRef, u64)>| all.iter().any(|it| it.1 != own && class.is_subtype_of(it.0));
-    thread.aside(|| ANNOUNCED.wait_while(&mut ANNOUNCEMENTS.lock(), is_announced));
-}
+        if events::is_wanted(EventKind::ClassPrepared) {
+            link_class(thread, class)?;
+            let own = thread.id();
+            let is_announced =
+                |all: &mut Vec<(ClassRef, u64)>| all.iter().any(|it| it.1 != own && class.is_subtype_of(it.0));
+            thread.aside(|| ANNOUNCED.wait_while(&mut ANNOUNCEMENTS.lock(), is_announced));
+        }
         vm().registry.initialize(thread, class.definition(), cause)
     })
 }

@@ -127,18 +127,20 @@ impl Host for Thread {
     }
 
     fn class_linked(&mut self, class: &jvm_loader::Class, publish: impl FnOnce() -> bool) {
-    if !events::is_wanted(EventKind::ClassPrepared) || class.file().is_none() {
-        publish();
-        return;
-    }
-    announcing(self, ClassRef::of(class), |thread| {
-        if publish() {
-            // Initialisation prepares it again, and reports a failure then.
-            if thread.prepare(class).is_err() { thread.clear_exception(); }
-            emit!(ClassPrepared { thread, class: ClassRef::of(class) });
+        if !events::is_wanted(EventKind::ClassPrepared) || class.file().is_none() {
+            publish();
+            return;
         }
-    });
-}
+        announcing(self, ClassRef::of(class), |thread| {
+            if publish() {
+                // Initialisation prepares it again, and reports a failure then.
+                if thread.prepare(class).is_err() {
+                    thread.clear_exception();
+                }
+                emit!(ClassPrepared { thread, class: ClassRef::of(class) });
+            }
+        });
+    }
 
     /// The loader object's list of classes is what keeps them alive.
     fn class_initiated(&mut self, loader: &Loader, class: &jvm_loader::Class) -> Result<()> {
@@ -174,7 +176,7 @@ impl Host for Thread {
     }
 
     fn run_initializer(&mut self, class: &jvm_loader::Class) -> Result<()> {
-        let initializer = ClassRef::of(class).declared_method(b"<clinit>", b"()V").filter(|method| method.is_static());
+        let initializer = ClassRef::of(class).present_method(b"<clinit>", b"()V").filter(|method| method.is_static());
         let Some(Err(thrown)) = initializer.map(|method| call::exactly(self, method, &[])) else { return Ok(()) };
         remember_initialization_failure(self, ClassRef::of(class));
         if self.exception().is_some_and(|exception| exception.is_a(&ERROR)) {

@@ -1,5 +1,6 @@
 //! Loading, linking, resolving and redefining.
 
+mod added;
 mod archive;
 mod bootstraps;
 mod constants;

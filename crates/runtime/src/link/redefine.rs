@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bytes::Bytes;
 use jvm_loader::{Incompatibility, Replacement};
 
+use super::added::{define_holder, find_added_method};
 use super::define::link_class;
 use super::resolver::Resolver;
 use super::verify::verify_file;
+use crate::base::interests;
 use crate::code::{CODE_CACHE, Code};
 use crate::meta::{Version, all_classes};
 use crate::throw::OUT_OF_MEMORY;
@@ -43,16 +45,31 @@ pub fn redefine(thread: &mut Thread, batch: Vec<Redefinition>) -> Result<(), Ref
     for Redefinition { class, bytes, original } in batch {
         checked.push((class, check_replacement(thread, class, bytes)?, original));
     }
-    let mut versions = Vec::new();
+    let (mut versions, mut holders) = (Vec::new(), Vec::new());
     for (class, Replacement { file, .. }, original) in checked {
         let Some(version) = class.add_version(Version { file, original }) else {
             return Err(Refusal::Thrown(throw::out_of_memory(thread, "Metaspace")));
         };
+        holders.extend(define_holder(thread, class, version).map_err(Refusal::Thrown)?.map(|holder| (class, holder)));
         versions.push((class, version));
     }
-    thread.stop_the_world(|_, threads| {
+    thread.stop_the_world(|own, threads| {
+        let reshaped: Vec<ClassRef> =
+            versions.iter().filter(|&&(class, version)| changes_dispatch(class, version)).map(|it| it.0).collect();
+        for &(class, holder) in &holders {
+            class.adopt_fields(holder);
+        }
         versions.iter().for_each(|&(class, version)| switch_to(class, version));
-        for code in CODE_CACHE.select(|code| !code.compilation.is_current()) {
+        if !reshaped.is_empty() {
+            interests::next_epoch();
+            let affected = all_classes(own)
+                .into_iter()
+                .filter(|class| class.file().is_some() && reshaped.iter().any(|&it| class.is_subtype_of(it)));
+            for class in affected {
+                class.select_again();
+            }
+        }
+        for code in CODE_CACHE.select(|code| !reshaped.is_empty() || !code.compilation.is_current()) {
             code.abandon();
         }
         for thread in threads {
@@ -77,7 +94,10 @@ fn check_replacement(thread: &mut Thread, class: ClassRef, bytes: Bytes) -> Resu
     }
     link_class(thread, class).map_err(|thrown| refusal(thread, thrown, Refusal::InvalidClass))?;
     let methods_may_vary = flags().allow_redefinition_to_add_delete_methods || release().feature <= 11;
-    let replacement = vm().registry.check_replacement(class.definition(), bytes, methods_may_vary);
+    let replacement = match flags().allow_enhanced_class_redefinition {
+        true => vm().registry.check_enhanced_replacement(class.definition(), bytes),
+        false => vm().registry.check_replacement(class.definition(), bytes, methods_may_vary),
+    };
     let replacement = replacement.map_err(Refusal::Incompatible)?;
     if replacement.needs_verification {
         thread
@@ -85,6 +105,12 @@ fn check_replacement(thread: &mut Thread, class: ClassRef, bytes: Bytes) -> Resu
             .map_err(|thrown| refusal(thread, thrown, Refusal::Unverifiable))?;
     }
     Ok(replacement)
+}
+
+/// Whether `version` adds or deletes a method that could override another, or be overridden.
+fn changes_dispatch(class: ClassRef, version: ClassRef) -> bool {
+    let existed = |method: &MethodRef| class.newest().method(method.index()).is_some_and(|before| !before.is_deleted());
+    version.methods().any(|method| !method.is_private() && existed(&method) == method.is_deleted())
 }
 
 /// Sends new calls to `version`. The world is stopped.
@@ -109,7 +135,7 @@ pub fn resolve_added_method(
 ) -> crate::Result<Option<MethodRef>> {
     match from {
         Some(from) => thread.added_method(from, class, name, descriptor),
-        None => Ok(class.added_method(name, descriptor)),
+        None => Ok(find_added_method(class, name, descriptor)),
     }
 }
 

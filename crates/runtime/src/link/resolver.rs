@@ -3,6 +3,7 @@
 use jvm_classfile::bytecode::InvokeKind;
 use jvm_classfile::{MemberKind, MemberRef, mutf8};
 
+use super::added::{find_added_field, find_added_method};
 use super::constants::{CallTarget, LinkSite, cached_constant, linkage, settle};
 use super::linkers::linker_method;
 use super::resolve::resolve_class;
@@ -23,11 +24,32 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         name: &[u8],
         descriptor: &[u8],
     ) -> Result<Option<MethodRef>, Self::Error> {
-        let Some(method) = class.added_method(name, descriptor) else { return Ok(None) };
-        if vm().registry.are_nestmates(self, from.definition(), class.definition())? {
-            return Ok(Some(method));
+        let Some(method) = find_added_method(class, name, descriptor) else { return Ok(None) };
+        self.admit_added(from, [class, method.class()], method.access(), name, descriptor).map(|()| Some(method))
+    }
+
+    fn admit_added(
+        &mut self,
+        from: ClassRef,
+        [referenced, holder]: [ClassRef; 2],
+        access: u16,
+        name: &[u8],
+        descriptor: &[u8],
+    ) -> Result<(), Self::Error> {
+        let classes = [referenced.definition(), holder.definition()];
+        if vm().registry.admits_added_member(self, from.definition(), classes, access, name, descriptor)? {
+            return Ok(());
         }
-        let message = || format!("class {from:?} tried to access private method '{}'", method.external_name());
+        let message = || match access & jvm_classfile::access::PRIVATE {
+            1.. if descriptor.starts_with(b"(") => {
+                let name = format!("{holder:?}.{}", mutf8::to_string_lossy(name));
+                format!(
+                    "class {from:?} tried to access private method '{}'",
+                    jvm_classfile::descriptor::method_to_java(&name, descriptor)
+                )
+            }
+            _ => format!("class {from:?} tried to access {holder:?}.{}", mutf8::to_string_lossy(name)),
+        };
         Err(self.refuse(&ILLEGAL_ACCESS_ERROR, message))
     }
 
@@ -44,9 +66,18 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         }
         let MemberRef { class_index, name, descriptor, .. } = self.checked(from.pool().member_ref(index))?;
         let referenced = self.class(from, class_index)?;
-        let field =
-            vm().registry.resolve_field(self, Some(from.definition()), referenced.definition(), name, descriptor)?;
-        let field = FieldRef::of(&field);
+        let field = match find_added_field(referenced, name, descriptor) {
+            Some(field) => self
+                .admit_added(from, [referenced, field.class().host()], field.access(), name, descriptor)
+                .map(|()| field)?,
+            None => FieldRef::of(&vm().registry.resolve_field(
+                self,
+                Some(from.definition()),
+                referenced.definition(),
+                name,
+                descriptor,
+            )?),
+        };
         settle(&from, index, field.compact() as usize);
         Ok(field)
     }
@@ -133,12 +164,15 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
                 }));
             }
             let selected = jvm_loader::select_special(from.definition(), referenced.definition(), &method.definition());
-            method = MethodRef::of(&selected.map_err(|error| self.raise(error))?);
+            method = referenced
+                .overrider(MethodRef::of(&selected.map_err(|error| self.raise(error))?), ClassRef::added_method);
         }
         Ok(Some(match kind {
             InvokeKind::Static | InvokeKind::Special => CallTarget::Direct(method),
             InvokeKind::Interface => CallTarget::Interface { method, referenced },
-            InvokeKind::Virtual if method.class().is_interface() => CallTarget::Interface { method, referenced },
+            InvokeKind::Virtual if method.class().is_interface() || method.is_dispatched_by_name() => {
+                CallTarget::Interface { method, referenced }
+            }
             InvokeKind::Virtual if method.is_final() || method.vtable_index().is_none() => CallTarget::Direct(method),
             InvokeKind::Virtual => CallTarget::Virtual(method),
         }))

@@ -4,12 +4,14 @@ use std::mem::offset_of;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
+use jvm_classfile::access;
 use jvm_classfile::bytecode::InvokeKind;
 
 use super::class::{Class, ClassRef};
 use super::method::MethodRef;
 use super::space::Annex;
 use super::subtypes::probe_hash;
+use crate::flags;
 
 /// A pointer to the interface table, an array of `u64`. The first is a mask. The entry for an interface method is at
 /// `1 + (`[`probe_hash`]` & mask)` or, after a collision, further on: its low half is that method in compact form, and its high
@@ -92,6 +94,7 @@ impl ClassRef {
         self.is_subtype_of(resolved.class()).then(|| match resolved.vtable_index() {
             // SAFETY: this is a subclass of the method's class.
             Some(index) => unsafe { self.vtable_entry(index) },
+            None if resolved.is_dispatched_by_name() => self.select_interface(resolved).unwrap_or(resolved),
             None => resolved,
         })
     }
@@ -102,12 +105,52 @@ impl ClassRef {
         self.interface_table.get(resolved).or_else(|| self.select_and_remember(resolved))
     }
 
+    /// The method that overrides `base` in this class, among those that `find` gives for it and its superclasses, or else `base`.
+    pub(crate) fn overrider(self, base: MethodRef, find: fn(ClassRef, &[u8], &[u8]) -> Option<MethodRef>) -> MethodRef {
+        if !flags().allow_enhanced_class_redefinition || base.is_private() || base.is_static() || base.is_constructor()
+        {
+            return base;
+        }
+        let is_open = base.access() & (access::PUBLIC | access::PROTECTED) != 0;
+        let below = self.ancestry().take_while(|&class| class != base.class());
+        let mut able =
+            below.filter(|class| is_open || jvm_loader::same_package(class.definition(), base.class().definition()));
+        able.find_map(|class| {
+            find(class, base.name(), base.descriptor()).filter(|it| !it.is_static() && !it.is_private())
+        })
+        .unwrap_or(base)
+    }
+
+    /// Selects every method again, now that redefinition may have added some. Nothing is being called on an instance.
+    pub(crate) fn select_again(self) {
+        for (index, base) in self.definition().vtable().enumerate() {
+            let base = MethodRef::of(&base);
+            let selected = self.overrider(base, ClassRef::added_method);
+            if selected != base {
+                base.set_overridden();
+            }
+            // SAFETY: the record has that many entries, and nobody reads them meanwhile.
+            unsafe { ((self.address() + Class::VTABLE_OFFSET) as *mut u32).add(index).write(selected.compact()) };
+        }
+        for table in self.details().interface_tables.lock().iter() {
+            for slot in &table[1..] {
+                slot.store(0, Ordering::Relaxed);
+            }
+        }
+    }
+
     #[cold]
     fn select_and_remember(self, resolved: MethodRef) -> Option<MethodRef> {
         if !self.is_subtype_of(resolved.class()) {
             return None;
         }
-        let selected = MethodRef::of(&jvm_loader::select_method(self.definition(), &resolved.definition()).ok()?);
+        let selected = match resolved.is_added() {
+            true => self.overrider(resolved, ClassRef::present_method),
+            false => self.overrider(
+                MethodRef::of(&jvm_loader::select_method(self.definition(), &resolved.definition()).ok()?),
+                ClassRef::added_method,
+            ),
+        };
         self.interface_table.insert(&mut self.details().interface_tables.lock(), resolved, selected);
         Some(selected)
     }

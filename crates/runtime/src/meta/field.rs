@@ -68,12 +68,23 @@ impl Field {
     }
 
     pub fn member(&self) -> Member<'_> {
-        self.member_in(&self.class)
+        self.class.file().expect("only a class file declares fields").field(self.index())
     }
 
-    /// The field's declaration in a version of its class.
-    pub fn member_in<'v>(&self, version: &'v ClassRef) -> Member<'v> {
-        version.file().expect("only a class file declares fields").field(self.index())
+    /// The field's declaration in a version of its class, unless that lacks it.
+    pub fn member_in<'v>(&self, version: &'v ClassRef) -> Option<Member<'v>> {
+        let file = version.file()?;
+        // It has its old index, unless static fields have come or gone.
+        let at_index = (self.index() < file.field_count()).then(|| file.field(self.index()));
+        at_index
+            .into_iter()
+            .chain(file.fields())
+            .find(|it| *version == self.class || it.name() == self.name() && it.descriptor() == self.descriptor())
+    }
+
+    /// The newest version of its class that has the field.
+    pub fn version(&self) -> ClassRef {
+        Some(self.class.newest()).filter(|newest| self.member_in(newest).is_some()).unwrap_or(self.class)
     }
 
     pub fn name(&self) -> &[u8] {

@@ -88,6 +88,7 @@ impl Numbered for Method {
 
 /// Its details have a descriptor or a version.
 const DIFFERS_FROM_DECLARATION: u16 = 1 << 12;
+pub(super) const DELETED: u16 = 1 << 9;
 const OVERRIDDEN: u16 = 1 << 15;
 
 const NO_VTABLE_INDEX: u32 = u32::MAX;
@@ -154,6 +155,7 @@ impl Method {
     pub(crate) fn deleted(last: MethodRef) -> Method {
         let record =
             Method::with_signature(last.class, last.index, last.access, MethodKind::Abstract, last.descriptor());
+        record.flags.store(DELETED, Ordering::Relaxed);
         record.differing(Details { version: last.version().copied(), ..Details::default() })
     }
 
@@ -248,6 +250,11 @@ impl Method {
     #[inline(always)]
     pub fn is_synchronized(&self) -> bool {
         self.access & access::SYNCHRONIZED != 0
+    }
+
+    /// Whether a call of it selects by the receiver's class, although it has no slot in a vtable.
+    pub fn is_dispatched_by_name(&self) -> bool {
+        self.is_added() && !self.is_final() && !self.is_constructor()
     }
 
     pub fn is_private(&self) -> bool {

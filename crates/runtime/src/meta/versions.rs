@@ -11,13 +11,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
-use jvm_classfile::{ClassFile, Constant, access, tag};
+use jvm_classfile::{ClassFile, Constant, Member, access, tag};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::class::{Class, ClassRef};
 use super::create::new_version;
-use super::method::{Method, MethodKind, MethodRef};
+use super::field::FieldRef;
+use super::method::{DELETED, Method, MethodKind, MethodRef};
 
 /// What a class record knows about redefinition.
 #[derive(Default)]
@@ -26,6 +27,8 @@ pub(crate) struct Versions {
     pub(crate) own: Option<Box<Version>>,
     /// Only in a class that has later versions.
     history: OnceLock<Box<Mutex<History>>>,
+    /// Only in a class that holds the added fields of another.
+    host: OnceLock<ClassRef>,
 }
 
 pub(crate) struct Version {
@@ -46,6 +49,7 @@ pub(crate) enum Fate {
 #[derive(Default)]
 struct History {
     later: Vec<ClassRef>,
+    added_fields: Vec<FieldRef>,
     /// Constants of later versions, which [`ClassRef::lasting_index`] numbers from the end of the first pool.
     appended: Vec<(ClassRef, u16)>,
     /// The number of each constant that annotations can name, by tag and contents.
@@ -132,6 +136,44 @@ impl ClassRef {
         added.find(|it| !it.is_deleted() && it.name() == name && it.descriptor() == descriptor).map(|it| it.identity())
     }
 
+    /// The method that the class declares now, as callers name it.
+    pub(crate) fn present_method(self, name: &[u8], descriptor: &[u8]) -> Option<MethodRef> {
+        self.added_method(name, descriptor)
+            .or_else(|| self.declared_method(name, descriptor).filter(|it| !it.newest().is_deleted()))
+    }
+
+    /// The fields that the class has now. The class of one that redefinition has added is a [stand-in](Self::host).
+    pub fn present_fields(self) -> Vec<FieldRef> {
+        let (version, added) = (self.newest(), self.added_fields());
+        let find = |member: Member<'_>| {
+            let declared = self.definition().find_field(member.name(), member.descriptor()).map(|it| FieldRef::of(&it));
+            declared.or_else(|| {
+                added.iter().copied().find(|it| it.name() == member.name() && it.descriptor() == member.descriptor())
+            })
+        };
+        if version == self {
+            self.fields().collect()
+        } else {
+            version.file().into_iter().flat_map(ClassFile::fields).filter_map(find).collect()
+        }
+    }
+
+    /// The static fields that any version has added.
+    pub(crate) fn added_fields(self) -> Vec<FieldRef> {
+        self.details().versions.history.get().map_or_else(Vec::new, |history| history.lock().added_fields.clone())
+    }
+
+    /// Takes the fields of `holder` for this class's own. A version has been added.
+    pub(crate) fn adopt_fields(self, holder: ClassRef) {
+        holder.details().versions.host.get_or_init(|| self);
+        self.details().versions.history.get_or_init(Box::default).lock().added_fields.extend(holder.fields());
+    }
+
+    /// The class whose added fields this one holds, or else itself.
+    pub fn host(self) -> ClassRef {
+        self.details().versions.host.get().copied().unwrap_or(self)
+    }
+
     pub(crate) fn set_newest(self, version: ClassRef) {
         self.newest.store(version.compact(), Ordering::Release);
     }
@@ -182,11 +224,32 @@ impl MethodRef {
         if self.class().later_version().is_none() { self } else { self.replacement() }
     }
 
+    /// The method that a deleted one has overridden or hidden.
+    fn inherited_instead(self) -> Option<MethodRef> {
+        let (class, name, descriptor) = (self.class(), self.name(), self.descriptor());
+        let declared = class.ancestry().skip(1).find_map(|class| class.present_method(name, descriptor));
+        let default = || {
+            let methods = class
+                .definition()
+                .all_interfaces()
+                .iter()
+                .filter_map(|it| ClassRef::of(it).declared_method(name, descriptor));
+            let methods: Vec<_> = methods.filter(|it| !it.is_static() && !it.is_private()).collect();
+            methods
+                .iter()
+                .copied()
+                .find(|&it| methods.iter().all(|&other| other == it || !other.class().is_subtype_of(it.class())))
+        };
+        let inherits = !self.is_private() && !self.is_constructor();
+        declared.or_else(default).filter(|it| inherits && !it.is_private() && it.is_static() == self.is_static())
+    }
+
     #[cold]
     fn replacement(self) -> MethodRef {
         let (first, newest) = (self.identity(), self.newest());
         match self.kind() {
             MethodKind::Linker(_) => self,
+            _ if newest.is_deleted() => self.inherited_instead().map_or(newest, MethodRef::current),
             // A method that is still native keeps its binding.
             _ if newest.kind() != MethodKind::Bytecode && newest.kind() == first.kind() => first,
             _ => newest,
@@ -205,8 +268,8 @@ impl Method {
         self.index() >= self.class().method_count as usize
     }
 
-    /// Whether this record stands for a method that its version lacks. No other private method is abstract.
+    /// Whether this record stands for a method that its version lacks.
     pub fn is_deleted(&self) -> bool {
-        self.kind() == MethodKind::Abstract && self.is_private()
+        self.flags.load(Ordering::Relaxed) & DELETED != 0
     }
 }

@@ -20,4 +20,4 @@ pub use requests::{
     wait_while_suspended,
 };
 pub use virtual_threads::{VIRTUAL_THREAD, take_unblocked};
-pub use wait::{notify, wait};
+pub use wait::{awaits_notification, notify, wait};

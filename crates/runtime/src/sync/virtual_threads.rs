@@ -11,8 +11,9 @@ use parking_lot::{Condvar, Mutex};
 
 use super::monitor::wake_contender;
 use super::queues::{Sleeper, wanted_by_unmounted};
+use crate::events::{self, EventKind, Transition};
 use crate::thread::Sequel;
-use crate::{Global, KnownClass, KnownField, Local, Obj, Reference, Result, Thread, memory, release};
+use crate::{Global, KnownClass, KnownField, Local, Obj, Reference, Result, Thread, emit, memory, release};
 
 pub static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/VirtualThread");
 
@@ -115,8 +116,26 @@ pub(super) fn take_ticket(thread: &Thread, finish: Finish) -> Option<Arc<Ticket>
 
 /// Gets ready to unmount, which must follow before the thread polls. It returns false if the heap is too full for that.
 pub(super) fn prepare_to_unmount(thread: &mut Thread, ticket: &Arc<Ticket>) -> bool {
-    let sequel = Sequel { finish: finish_thawed, word: Arc::as_ptr(ticket) as usize };
-    memory::prepare_to_yield(thread, sequel).inspect_err(|_| thread.clear_exception()).is_ok()
+    announce(thread, Transition::Unmounting);
+let sequel = Sequel { finish: finish_thawed, word: Arc::as_ptr(ticket) as usize };
+let is_ready = memory::prepare_to_yield(thread, sequel).is_ok();
+if !is_ready {
+    thread.clear_exception();
+    announce(thread, Transition::Mounted);
+}
+is_ready
+}
+
+/// The library announces only the yields that it asks for itself.
+fn announce(thread: &mut Thread, transition: Transition) {
+    if events::is_wanted(EventKind::VirtualThreadMoved) {
+        let monitor = thread.stack.blocked_on.get();
+        thread.scope(|thread| {
+            let object = thread.local(thread.current_object().expect("it is a virtual thread"));
+            emit!(VirtualThreadMoved { thread, object, transition });
+        });
+        thread.stack.blocked_on.set(monitor);
+    }
 }
 
 /// # Safety
@@ -125,7 +144,8 @@ unsafe fn finish_thawed(thread: &mut Thread, ticket: usize) -> Result<u64> {
     // SAFETY: the caller's promise.
     let ticket = unsafe { Arc::from_raw(ticket as *const Ticket) };
     let object = thread.stack.blocked_on.get().expect("it has slept on a monitor");
-    let outcome = (ticket.finish)(thread, object, &Sleeper::Unmounted(ticket));
+    announce(thread, Transition::Mounted);
+let outcome = (ticket.finish)(thread, object, &Sleeper::Unmounted(ticket));
     thread.release_handles(thread.handles().index_of(object.root()).expect("the thaw has made the handle"));
     outcome.map(|()| 0)
 }
@@ -155,6 +175,7 @@ fn unmount_as(thread: &mut Thread, state: &KnownField<i32>) {
     let object = thread.current_object().expect("it is a virtual thread");
     state_of(object).store(constant(thread, state), Ordering::SeqCst);
     thread.leave();
+announce(thread, Transition::Mounted);
 }
 
 /// `VirtualThread.takeVirtualThreadListToUnblock`: waits until there is one, and chains them through `next`.

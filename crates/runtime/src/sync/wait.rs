@@ -55,6 +55,12 @@ fn note_woken(thread: &mut Thread, object: Local, was_notified: bool) {
     thread.stack.blocked_on.set(Some(object));
 }
 
+/// Whether a stopped thread that has kept its carrier is in `Object.wait`, and has yet to be notified.
+pub fn awaits_notification(thread: &Thread) -> bool {
+    let is_own = |sleeper: &Sleeper| matches!(sleeper, Sleeper::Blocked(wakeup) if std::ptr::eq(*wakeup, thread.carrier().wakeup));
+    thread.contended_object().is_some_and(|object| with_queues(object, |queues| queues.waiters.iter().any(is_own)))
+}
+
 /// Returns whether it was still among the waiters, and so has not been notified.
 fn leave_queue(thread: &Thread, object: Local, sleeper: &Sleeper) -> bool {
     with_queues(thread.obj(object), |queues| queues.remove_waiter(sleeper))

@@ -39,7 +39,9 @@ impl Thread {
         if interests::any(interests::EXCEPTIONS) {
             // The frames that it unwinds deoptimise, so that the interpreter reports it.
             self.stack.is_exception_reported.set(false);
-            if self.stack.deopt_barrier.replace(0) == usize::MAX { self.stack.is_barrier_for_watch.set(true); }
+            if self.stack.deopt_barrier.replace(0) == usize::MAX {
+                self.stack.is_barrier_for_watch.set(true);
+            }
         }
         Thrown { _private: () }
     }
@@ -60,8 +62,12 @@ impl Thread {
     pub fn clear_exception(&self) {
         self.stack.exception.set(0);
         self.stack.return_barrier.set(usize::MAX);
-        if self.stack.deopt_barrier.get() == usize::MAX { return; }
-if self.stack.is_barrier_for_watch.take() { self.stack.deopt_barrier.set(usize::MAX); } else {
+        if self.stack.deopt_barrier.get() == usize::MAX {
+            return;
+        }
+        if self.stack.is_barrier_for_watch.take() {
+            self.stack.deopt_barrier.set(usize::MAX);
+        } else {
             // The exception may have unwound the frame that the barrier was for.
             self.stack.update_deopt_barrier();
         }

@@ -103,7 +103,9 @@ impl Thread {
         unsafe { self.carrier.get().as_ref() }.expect("the thread is mounted")
     }
 
-    pub fn stack(&self) -> &JavaStack {
+    pub fn is_mounted(&self) -> bool { !self.carrier.get().is_null() }
+
+pub fn stack(&self) -> &JavaStack {
         &self.stack
     }
 

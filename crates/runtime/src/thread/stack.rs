@@ -48,8 +48,8 @@ pub struct JavaStack {
     /// Whether it is building an `OutOfMemoryError`, for which it does not collect again.
     pub(crate) out_of_memory: Cell<bool>,
     /// Whether the deoptimisation barrier is there only because a debugger watches the pending exception.
-pub(crate) is_barrier_for_watch: Cell<bool>,
-/// Whether a debugger has heard of the pending exception.
+    pub(crate) is_barrier_for_watch: Cell<bool>,
+    /// Whether a debugger has heard of the pending exception.
     pub(crate) is_exception_reported: Cell<bool>,
     /// Whether it is linking an instruction, which a debugger does not step through.
     pub(crate) hides_steps: Cell<bool>,
@@ -77,7 +77,8 @@ impl JavaStack {
             pieces_thawed: Cell::default(),
             throw_depth: Cell::default(),
             out_of_memory: Cell::default(),
-            is_exception_reported: Cell::default(), is_barrier_for_watch: Cell::default(),
+            is_exception_reported: Cell::default(),
+            is_barrier_for_watch: Cell::default(),
             hides_steps: Cell::default(),
             blocked_on: Cell::default(),
             privileges: RefCell::default(),
@@ -90,7 +91,8 @@ impl JavaStack {
         self.deopt_barrier.set(usize::MAX);
         self.return_barrier.set(usize::MAX);
         self.exception.set(0);
-        self.pieces.set(0); self.is_barrier_for_watch.set(false);
+        self.pieces.set(0);
+        self.is_barrier_for_watch.set(false);
         self.handles.clear();
         self.locks.clear();
         self.blocked_on.set(None);

@@ -127,6 +127,8 @@ flags! {
     ContendedPaddingWidth => contended_padding_width: u32 = 128;
     /// Lets an agent add and delete private methods.
     AllowRedefinitionToAddDeleteMethods => allow_redefinition_to_add_delete_methods: bool = false;
+    /// Lets a debugger or an agent add and delete methods and static fields.
+    AllowEnhancedClassRedefinition => allow_enhanced_class_redefinition: bool = false;
 
     // The compiler. A pattern selects the methods whose `package.Class::name` contains it.
     /// Without it, all code is interpreted, as with `-Xint`.

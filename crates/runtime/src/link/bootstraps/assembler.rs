@@ -11,7 +11,7 @@ use crate::link::define::{Definition, Hidden, define_class, initialize};
 use crate::{BasicType, Cause, ClassRef, FieldRef, Local, MethodRef, Result, Thread, vm};
 
 pub(super) const OBJECT_NAME: &str = "java/lang/Object";
-const VERSION: u16 = 55;
+pub(crate) const VERSION: u16 = 55;
 /// In `java.lang`, to reach the helpers of string concatenation.
 const ADAPTER_NAME: &str = "java/lang/CallSiteAdapter";
 

@@ -10,6 +10,7 @@ mod conversion;
 mod lambda;
 mod record;
 
+pub(super) use assembler::VERSION;
 use std::sync::OnceLock;
 
 use jvm_classfile::{Constant, MemberKind, MemberRef, descriptor, reference_kind};
