@@ -69,9 +69,10 @@ fn is_own_thread_suspended() -> bool {
 fn take_interrupt() -> bool {
     let take = |thread: &mut Thread| {
         // A virtual thread shares the flag with its carrier.
-let interrupted = [thread.object(), thread.owner()].into_iter().flatten().filter(|own| own.get(&IS_INTERRUPTED) != 0);
-interrupted.map(|own| own.set(&IS_INTERRUPTED, 0)).count() != 0
-};
+        let interrupted =
+            [thread.object(), thread.owner()].into_iter().flatten().filter(|own| own.get(&IS_INTERRUPTED) != 0);
+        interrupted.map(|own| own.set(&IS_INTERRUPTED, 0)).count() != 0
+    };
     in_vm(take) == Some(true)
 }
 

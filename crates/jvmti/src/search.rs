@@ -11,7 +11,8 @@ pub struct Settings {
     /// A later one overrides an earlier one.
     pub properties: Vec<(String, String)>,
     /// Entries to append to the boot class path.
-    pub boot_paths: Vec<Vec<u8>>, pub logs_collections: bool,
+    pub boot_paths: Vec<Vec<u8>>,
+    pub logs_collections: bool,
 }
 
 /// They are here while agents are loaded.

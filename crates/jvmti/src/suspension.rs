@@ -44,7 +44,12 @@ pub(crate) fn is_suspended(thread: &Thread, object: Obj<'_>) -> bool {
 /// The frames of a thread stay as they are only if it is suspended, or is the calling one.
 pub(crate) fn require_still(thread: &Thread, target: Local) -> Result {
     require_alive(thread, target)?;
-    require(is_current(thread, target) || thread.object() == Some(thread.obj(target)) || is_suspended(thread, thread.obj(target)), Error::ThreadNotSuspended)
+    require(
+        is_current(thread, target)
+            || thread.object() == Some(thread.obj(target))
+            || is_suspended(thread, thread.obj(target)),
+        Error::ThreadNotSuspended,
+    )
 }
 
 thread_local! {
@@ -60,7 +65,8 @@ pub(crate) fn set_barred(thread: &mut Thread, is_barred: bool) {
 }
 
 /// Waits for as long as the virtual thread is suspended.
-pub(crate) fn hold(thread: &mut Thread, object: Local) { while !IS_BARRED.get() {
+pub(crate) fn hold(thread: &mut Thread, object: Local) {
+    while !IS_BARRED.get() {
         let seen = {
             let mut threads = VIRTUAL.lock();
             if !threads.is_suspended(thread, thread.obj(object)) {
@@ -79,9 +85,10 @@ pub(crate) fn suspend(thread: &mut Thread, target: Local) -> Result {
     if is_virtual(thread.obj(target)) {
         VIRTUAL.lock().set(thread, thread.obj(target), true);
     } else {
-        sync::suspend_thread(thread, target); }
-// It may have ended before the request reached it.
-require_alive(thread, target)
+        sync::suspend_thread(thread, target);
+    }
+    // It may have ended before the request reached it.
+    require_alive(thread, target)
 }
 
 pub(crate) fn resume(thread: &mut Thread, target: Local) -> Result {

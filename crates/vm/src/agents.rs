@@ -38,11 +38,15 @@ pub(crate) fn load_native(
     runtime: &mut jvm_runtime::Options,
     boot_sources: &mut Vec<Source>,
 ) -> Result<(), Failure> {
-    let mut settings = Settings { properties: std::mem::take(&mut runtime.properties), boot_paths: Vec::new(), logs_collections: runtime.flags.print_gc.get() };
+    let mut settings = Settings {
+        properties: std::mem::take(&mut runtime.properties),
+        boot_paths: Vec::new(),
+        logs_collections: runtime.flags.print_gc.get(),
+    };
     let libraries = jdk.libraries().to_string_lossy().into_owned();
     jvm_jvmti::agents::load(agents, jdk.release.feature, &libraries, &mut settings).map_err(Failure::Initialization)?;
     runtime.properties = settings.properties;
-runtime.flags.print_gc.set(settings.logs_collections);
+    runtime.flags.print_gc.set(settings.logs_collections);
     boot_sources.extend(settings.boot_paths.iter().flat_map(|entry| Source::open(crate::platform::path(entry))));
     Ok(())
 }

@@ -14,20 +14,22 @@ use crate::{class_path, platform};
 
 pub(crate) fn install(logs: Logs, patches: Vec<(String, Vec<u8>)>) {
     static LISTENING: OnceLock<Listening> = OnceLock::new();
-let mut kinds = vec![EventKind::Collected, EventKind::ClassLogSwitched];
+    let mut kinds = vec![EventKind::Collected, EventKind::ClassLogSwitched];
     kinds.extend((logs.loading || logs.unloading || !patches.is_empty()).then_some(EventKind::Class));
     let (patched, [loading, unloading]) = (Once::new(), [logs.loading, logs.unloading].map(AtomicBool::new));
-let listening = events::listen(&kinds, move |event| match event {
-&mut Event::ClassLogSwitched { is_on } => {
-    loading.store(is_on, Relaxed);
-    unloading.store(is_on, Relaxed);
-    LISTENING.get().inspect(|listening| listening.want(EventKind::Class, true));
-}
+    let listening = events::listen(&kinds, move |event| match event {
+        &mut Event::ClassLogSwitched { is_on } => {
+            loading.store(is_on, Relaxed);
+            unloading.store(is_on, Relaxed);
+            LISTENING.get().inspect(|listening| listening.want(EventKind::Class, true));
+        }
         Event::Collected { record, .. } if flags().print_gc.get() => log_collection(&logs, record),
         // Booting creates the registry, so its first request is the only moment before `java.base` is searched.
         Event::Class { step: jvm_loader::Event::LoadStarted { .. } } => patched.call_once(|| patch(&patches)),
-        Event::Class { step } => log_class(&logs, [&loading, &unloading].map(|it| it.load(Relaxed)), step), _ => {} });
-LISTENING.get_or_init(|| listening);
+        Event::Class { step } => log_class(&logs, [&loading, &unloading].map(|it| it.load(Relaxed)), step),
+        _ => {}
+    });
+    LISTENING.get_or_init(|| listening);
 }
 
 fn log_collection(

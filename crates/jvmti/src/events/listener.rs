@@ -30,7 +30,9 @@ pub(crate) fn listen(unload: fn(&mut Thread)) {
         VirtualThreadMoved,
         VirtualThreadPolled,
         MethodExiting,
-        FrameDropping, SuspensionBarred, Interrupted,
+        FrameDropping,
+        SuspensionBarred,
+        Interrupted,
     ];
     LISTENING.get_or_init(|| {
         events::listen(&always, move |event| match event {
@@ -61,7 +63,7 @@ fn hear(event: &mut Event<'_>) {
             }
         }),
         Event::SuspensionBarred { ref mut thread, is_barred } => suspension::set_barred(thread, is_barred),
-Event::Interrupted {} => raw_monitors::note_interrupt(),
+        Event::Interrupted {} => raw_monitors::note_interrupt(),
 
         Event::MonitorContending { ref mut thread, object } => {
             post_object(thread, Kind::MonitorContendedEnter, |_| object, &[])

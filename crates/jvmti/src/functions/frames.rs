@@ -16,7 +16,8 @@ use crate::targets::{depth_of, hidden_frames, with_frame};
 pub(crate) fn notify_pop(call: &mut Call<'_>, JavaThread(target): JavaThread, depth: i32) -> Result {
     let depth = depth_of(depth)?;
     require_still(call.thread, target)?;
-    let (height, code) = with_frame(call.thread, target, |target| Ok(target.want_exit(depth + hidden_frames(target.stack))))?;
+    let (height, code) =
+        with_frame(call.thread, target, |target| Ok(target.want_exit(depth + hidden_frames(target.stack))))?;
     code.invalidate(call.thread);
     let mut threads = call.env.threads.lock();
     let heights = &mut threads.entry(call.thread, call.thread.obj(target)).frame_pops;

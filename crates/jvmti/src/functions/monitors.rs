@@ -34,7 +34,14 @@ fn owned_by(thread: &mut Thread, target: Local) -> Result<Vec<(Local, i32)>> {
     let found = look_at(thread, target, |target| {
         let mut seen = rustc_hash::FxHashSet::default();
         let locks = inspect::locks_by_frame(target.stack).into_iter().filter(|lock| seen.insert(lock.1));
-        Ok(locks.map(|(depth, object)| (target.own.local(object), depth.map_or(-1, |depth| depth.saturating_sub(hidden_frames(target.stack)) as i32))).collect())
+        Ok(locks
+            .map(|(depth, object)| {
+                (
+                    target.own.local(object),
+                    depth.map_or(-1, |depth| depth.saturating_sub(hidden_frames(target.stack)) as i32),
+                )
+            })
+            .collect())
     });
     found.map(Option::unwrap_or_default)
 }
@@ -70,7 +77,12 @@ pub(crate) fn contended(call: &mut Call<'_>, JavaThread(target): JavaThread, res
     let found = look_at(call.thread, target, |target| {
         // From JDK 23 on, a thread that waits to be notified does not count.
         let is_unmounted = !target.stack.is_mounted();
-let counts = feature() < 23 || if is_unmounted { status_of(target.own, target.owner) == Status::Blocked as i32 } else { !sync::awaits_notification(target.stack) };
+        let counts = feature() < 23
+            || if is_unmounted {
+                status_of(target.own, target.owner) == Status::Blocked as i32
+            } else {
+                !sync::awaits_notification(target.stack)
+            };
         Ok(target.stack.contended_object().filter(|_| counts).map(|object| target.own.local(object)))
     })?;
     call.give(result, found.flatten())

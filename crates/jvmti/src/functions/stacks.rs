@@ -19,7 +19,10 @@ pub(crate) struct StackInfo {
 }
 
 pub(crate) fn frame_count(call: &mut Call<'_>, JavaThread(target): JavaThread, result: Out<i32>) -> Result {
-    result.set(look_at(call.thread, target, |target| Ok((target.stack.height() - hidden_frames(target.stack)) as i32))?.unwrap_or(0))
+    result.set(
+        look_at(call.thread, target, |target| Ok((target.stack.height() - hidden_frames(target.stack)) as i32))?
+            .unwrap_or(0),
+    )
 }
 
 pub(crate) fn frame_location(

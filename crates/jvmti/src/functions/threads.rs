@@ -47,8 +47,12 @@ pub(super) fn state_of(own: &Thread, object: Obj<'_>, running: Option<&Thread>) 
     let status = match running {
         Some(running) if running.owner() != Some(object) && !is_virtual(object) => CARRYING,
         // A thread that has been notified wants the monitor, even before it has woken.
-Some(running) if running.contended_object().is_some() && !sync::awaits_notification(running) && is_in_wait(running) => Status::Blocked as i32,
-Some(running) if status_of(own, object) == Status::Runnable as i32 && running.carrier().is_in_c() => {
+        Some(running)
+            if running.contended_object().is_some() && !sync::awaits_notification(running) && is_in_wait(running) =>
+        {
+            Status::Blocked as i32
+        }
+        Some(running) if status_of(own, object) == Status::Runnable as i32 && running.carrier().is_in_c() => {
             Status::Runnable as i32 | IN_NATIVE
         }
         _ => status_of(own, object),
@@ -161,7 +165,7 @@ pub(crate) fn set_all_virtual<const SUSPENDS: bool>(
 }
 
 pub(crate) fn stop(call: &mut Call<'_>, NamedThread(target): NamedThread, exception: Option<Local>) -> Result {
-let exception = exception.ok_or(if feature() < 21 { Error::InvalidObject } else { Error::NullPointer })?;
+    let exception = exception.ok_or(if feature() < 21 { Error::InvalidObject } else { Error::NullPointer })?;
     let thread = &mut *call.thread;
     require_alive(thread, target)?;
     require(thread.obj(exception).is_a(&THROWABLE), Error::InvalidObject)?;

@@ -95,7 +95,7 @@ fn read(call: &mut Call<'_>, target: Local, depth: i32, slot: i32, kind: Kind) -
     check_thread(call.thread, target)?;
     with_frame(call.thread, target, |target| {
         let depth = depth + hidden_frames(target.stack);
-let (slot, _) = check(target, depth, slot, kind)?;
+        let (slot, _) = check(target, depth, slot, kind)?;
         Ok(target.local(depth, slot).map(|value| rooted(target.own, value)))
     })
 }
@@ -139,7 +139,7 @@ pub(crate) fn get_receiver(
     check_thread(call.thread, target)?;
     let (_, object) = with_frame(call.thread, target, |target| {
         let depth = depth + hidden_frames(target.stack);
-let Some(method) = target.stack.methods().nth(depth) else { return Ok(Err(Denial::NoFrame)) };
+        let Some(method) = target.stack.methods().nth(depth) else { return Ok(Err(Denial::NoFrame)) };
         require(!method.is_static(), Error::InvalidSlot)?;
         Ok(target.receiver(depth).map(|value| rooted(target.own, value)))
     })?;
@@ -157,7 +157,7 @@ pub(crate) fn set<T: Parameter + Into<Value>>(
     check_thread(call.thread, target)?;
     with_frame(call.thread, target, |target| {
         let depth = depth + hidden_frames(target.stack);
-let (slot, descriptor) = check(target, depth, slot, kind_of(value).ok_or(Error::Internal)?)?;
+        let (slot, descriptor) = check(target, depth, slot, kind_of(value).ok_or(Error::Internal)?)?;
         let fits =
             value.object().zip(descriptor).is_none_or(|(object, it)| is_assignable(target.own.class_of(object), &it));
         require(fits, Error::TypeMismatch)?;

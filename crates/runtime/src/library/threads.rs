@@ -118,12 +118,12 @@ pub(crate) fn end_java_thread(thread: &mut Thread) {
     emit!(ThreadEnding { thread });
     sync::release_all_monitors(thread);
     sync::monitor_enter(thread, object);
-// A thread that is suspended does not end, and leaves its monitor to others meanwhile.
-while sync::is_suspended(thread.obj(object)) {
-    sync::try_monitor_exit(thread, thread.obj(object));
-    sync::wait_while_suspended(thread);
-    sync::monitor_enter(thread, object);
-}
+    // A thread that is suspended does not end, and leaves its monitor to others meanwhile.
+    while sync::is_suspended(thread.obj(object)) {
+        sync::try_monitor_exit(thread, thread.obj(object));
+        sync::wait_while_suspended(thread);
+        sync::monitor_enter(thread, object);
+    }
     thread.set_status(Status::Terminated);
     thread.obj(object).set(&EETOP, 0);
     let _ = sync::notify(thread, object, true).and_then(|()| sync::monitor_exit(thread, object));

@@ -117,13 +117,13 @@ pub(super) fn take_ticket(thread: &Thread, finish: Finish) -> Option<Arc<Ticket>
 /// Gets ready to unmount, which must follow before the thread polls. It returns false if the heap is too full for that.
 pub(super) fn prepare_to_unmount(thread: &mut Thread, ticket: &Arc<Ticket>) -> bool {
     announce(thread, Transition::Unmounting);
-let sequel = Sequel { finish: finish_thawed, word: Arc::as_ptr(ticket) as usize };
-let is_ready = memory::prepare_to_yield(thread, sequel).is_ok();
-if !is_ready {
-    thread.clear_exception();
-    announce(thread, Transition::Mounted);
-}
-is_ready
+    let sequel = Sequel { finish: finish_thawed, word: Arc::as_ptr(ticket) as usize };
+    let is_ready = memory::prepare_to_yield(thread, sequel).is_ok();
+    if !is_ready {
+        thread.clear_exception();
+        announce(thread, Transition::Mounted);
+    }
+    is_ready
 }
 
 /// The library announces only the yields that it asks for itself.
@@ -145,7 +145,7 @@ unsafe fn finish_thawed(thread: &mut Thread, ticket: usize) -> Result<u64> {
     let ticket = unsafe { Arc::from_raw(ticket as *const Ticket) };
     let object = thread.stack.blocked_on.get().expect("it has slept on a monitor");
     announce(thread, Transition::Mounted);
-let outcome = (ticket.finish)(thread, object, &Sleeper::Unmounted(ticket));
+    let outcome = (ticket.finish)(thread, object, &Sleeper::Unmounted(ticket));
     thread.release_handles(thread.handles().index_of(object.root()).expect("the thaw has made the handle"));
     outcome.map(|()| 0)
 }
@@ -175,7 +175,7 @@ fn unmount_as(thread: &mut Thread, state: &KnownField<i32>) {
     let object = thread.current_object().expect("it is a virtual thread");
     state_of(object).store(constant(thread, state), Ordering::SeqCst);
     thread.leave();
-announce(thread, Transition::Mounted);
+    announce(thread, Transition::Mounted);
 }
 
 /// `VirtualThread.takeVirtualThreadListToUnblock`: waits until there is one, and chains them through `next`.

@@ -103,9 +103,11 @@ impl Thread {
         unsafe { self.carrier.get().as_ref() }.expect("the thread is mounted")
     }
 
-    pub fn is_mounted(&self) -> bool { !self.carrier.get().is_null() }
+    pub fn is_mounted(&self) -> bool {
+        !self.carrier.get().is_null()
+    }
 
-pub fn stack(&self) -> &JavaStack {
+    pub fn stack(&self) -> &JavaStack {
         &self.stack
     }
 
