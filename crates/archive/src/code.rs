@@ -8,12 +8,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jvm_heap::encoding;
-use jvm_runtime::code::{
+use jvm_runtime::base::interests;
+
+use jvm_runtime::code::{Debugging,
     Assumption, CallSite, Code, Compilation, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Resume, Scope, Source,
     VirtualObject,
 };
 use jvm_runtime::meta::Trap;
-use jvm_runtime::{ClassRef, Global, MethodRef, Pc, Thread, code, link};
+use jvm_runtime::{ClassRef, Global, MethodRef, Pc, Thread, code, debug, link};
 use rustc_hash::FxHashMap;
 
 use crate::facts::{Checker, Fact, ObjectNumber};
@@ -180,6 +182,32 @@ fn get_points(input: &mut Decoder) -> Option<Vec<DeoptPoint>> {
     points.collect()
 }
 
+fn put_debugging(output: &mut Encoder, Debugging { epoch: _, methods, fields, viewed_calls, views, buffer }: &Debugging) {
+    output.put(methods);
+    output.put(&fields.iter().map(|field| (field.class(), field.index())).collect::<Vec<_>>());
+    output.put(viewed_calls);
+    output.put(buffer);
+    // The views name classes by their numbers in the same table, and are decoded only when one is needed.
+    let before = std::mem::take(&mut output.bytes);
+    put_points(output, views);
+    let views = std::mem::replace(&mut output.bytes, before);
+    output.put_bytes(&views);
+}
+
+fn get_debugging(input: &mut Decoder) -> Option<Debugging> {
+    let (epoch, methods) = (interests::epoch(), input.get()?);
+    let fields = input.get::<Vec<(ClassRef, usize)>>()?.into_iter().map(|(class, index)| class.field(index)).collect::<Option<_>>()?;
+    let (viewed_calls, buffer) = input.get()?;
+    Some(Debugging { epoch, methods, fields, viewed_calls, views: encoded_points(input.get_bytes()?, input.classes), buffer })
+}
+
+fn encoded_points(encoded: &[u8], classes: &[ClassRef]) -> DeoptPoints {
+    let (encoded, classes) = (Box::<[u8]>::from(encoded), Box::<[ClassRef]>::from(classes));
+    DeoptPoints::on_demand(move || {
+        get_points(&mut Decoder { rest: &encoded, classes: &classes }).expect("this build of the VM has encoded them")
+    })
+}
+
 fn class_row(class: ClassRef) -> Option<[u8; CLASS_ROW_SIZE]> {
     let mirror = jvm_heap::ObjPtr::encode(Some(class.mirror()));
     let row = u128::from(class.fingerprint()?.get()) | u128::from(class.compact()) << 64 | u128::from(mirror) << 96;
@@ -228,7 +256,7 @@ impl Cache {
             assumptions,
             inlined,
             can_be_invalidated,
-            debugging: _,
+            debugging,
         } = compilation;
         let assumed = assumptions.iter().filter_map(|assumption| match *assumption {
             Assumption::Leaf(class) => Some(Assumed::Leaf(class)),
@@ -253,7 +281,9 @@ impl Cache {
         output.put(reference_offsets);
         output.put_slice(code.relocations);
         output.put_bytes(code.bytes);
-        put_points(&mut output, deopt_points);
+        output.put(&debugging.is_some());
+if let Some(debugging) = debugging { put_debugging(&mut output, debugging); }
+put_points(&mut output, deopt_points);
 
         let table: Vec<_> = output.classes.iter().map(|&class| class_row(class)).collect::<Option<_>>()?;
         let mut entry = Encoder::default();
@@ -326,7 +356,9 @@ fn versions_key(method: MethodRef, osr_pc: Option<Pc>) -> Option<u64> {
             .map(|it| it as u64);
     // A store may have been made on another machine.
     let (pc, processor) = (osr_pc.map_or(u64::MAX, u64::from), jvm_sys::processor::features());
-    Kind::Versions.method_key(method, jvm_cache::mix([pc, heap, shapes, cards, alignment, processor]))
+    // A debugger needs code that keeps more.
+let is_debuggable = interests::is_debuggable().into();
+Kind::Versions.method_key(method, jvm_cache::mix([pc, heap, shapes, cards, alignment, processor, is_debuggable]))
 }
 
 /// Decodes what follows the facts, which hold, and installs it.
@@ -354,23 +386,21 @@ fn finish(
     }
     let (sites, scopes, reference_offsets) = input.get()?;
     let (relocations, bytes): (Vec<_>, _) = (input.get()?, input.get_bytes()?);
-    let (encoded, classes) = (Box::<[u8]>::from(input.rest), Box::<[ClassRef]>::from(input.classes));
-    let decode_points = move || {
-        get_points(&mut Decoder { rest: &encoded, classes: &classes }).expect("this build of the VM has encoded them")
-    };
+    let debugging = if input.get()? { Some(Box::new(get_debugging(input)?)) } else { None };
+if debugging.as_ref().is_some_and(|debugging| !debug::is_unmarked(method, debugging)) { return None; }
     let compilation = Compilation {
         method,
         osr_pc,
         sites,
         scopes,
         reference_offsets,
-        deopt_points: DeoptPoints::on_demand(decode_points),
+        deopt_points: encoded_points(input.rest, input.classes),
         constants,
         classes: input.classes.iter().copied().filter(|class| !class.is_permanent()).collect(),
         assumptions,
         inlined,
         can_be_invalidated,
-        debugging: None,
+        debugging,
     };
     // SAFETY: this build compiled the code, the store is the user's own and checksummed, and the code's facts hold.
     let installed = unsafe { Unplaced { bytes, relocations: &relocations }.install(thread, compilation) };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jvm_archive::code::Unplaced;
-use jvm_runtime::base::interests;
+
 use jvm_runtime::code::{Code, Compilation, Debugging, InstallError};
 use jvm_runtime::{Thread, debug, flags};
 
@@ -100,7 +100,8 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
         debugging: symbols
             .debugging
             .take()
-            .map(|it| Box::new(Debugging { views: code.views, buffer: code.buffer, ..*it })),
+            .map(|it| { let (viewed_calls, views): (_, Vec<_>) = code.views.into_iter().unzip();
+Box::new(Debugging { viewed_calls, views: views.into(), buffer: code.buffer, ..*it }) }),
     };
     let unplaced = Unplaced { bytes: &code.bytes, relocations: &code.relocations };
     // SAFETY: the back end has just made both from the method.
@@ -109,7 +110,7 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
         InstallError::CodeCacheFull => Bailout::CodeCacheFull,
     })?;
     let nodes = graph.blocks.iter().map(|block| block.nodes.len()).sum();
-    if let Some(cache) = jvm_archive::cache().filter(|_| !interests::is_debuggable()) {
+    if let Some(cache) = jvm_archive::cache().filter(|_| crate::versions::are_kept()) {
         let (evidence, time) = (symbols.take_evidence(), started.elapsed());
         crate::policy::with_versions(request, |versions| {
             versions.add(cache, &installed.compilation, &unplaced, evidence, nodes, time)

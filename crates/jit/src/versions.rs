@@ -15,6 +15,9 @@ use crate::policy::Request;
 
 const MAX_VERSIONS: usize = 5;
 
+/// Saved code counts on it that a class's fingerprint decides which method a call selects.
+pub(crate) fn are_kept() -> bool { !jvm_runtime::flags().allow_enhanced_class_redefinition }
+
 #[derive(Default)]
 pub(crate) struct Versions {
     /// The keys that the next run is to have, oldest first.
@@ -29,9 +32,7 @@ pub(crate) struct Versions {
 
 impl Versions {
     pub(crate) fn read(method: MethodRef, osr_pc: Option<Pc>) -> Versions {
-        // Saved code keeps too little for a debugger.
-        let kept = cache()
-            .filter(|_| !jvm_runtime::base::interests::is_debuggable())
+        let kept = cache().filter(|_| are_kept())
             .and_then(|cache| cache.versions(method, osr_pc))
             .unwrap_or_default();
         Versions { waiting: kept.clone(), kept, ..Versions::default() }

@@ -42,7 +42,7 @@ pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure
     (runtime.java_home, runtime.release, runtime.preview) = (jdk.home.clone(), jdk.release, classes.preview);
     let natives = Box::new(jvm_jni::Natives::new(jdk.libraries(), &Services).map_err(Failure::Initialization)?);
     if runtime.flags.allow_enhanced_class_redefinition {
-        // Any code may have to go when a method is overridden, and none from the cache knows that.
+        // Any code may have to go when a method is overridden.
         jvm_runtime::base::interests::make_debuggable();
     }
     crate::agents::load_native(&native_agents, jdk, &mut runtime, &mut boot_sources)?;

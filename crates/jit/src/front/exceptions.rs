@@ -72,8 +72,9 @@ impl Builder<'_, '_> {
 
     /// The interpreter reports an exception to a debugger. One that the runtime throws gets there by the return barrier.
     pub(super) fn leave_if_exceptions_are_watched(&mut self) -> Step {
-        let Some((address, mask)) = self.knowledge.exception_watch() else { return Ok(()) };
-        let (address, mask) = (self.editor.graph.long(address), self.editor.graph.int(mask));
+        let Some((offset, mask)) = self.knowledge.exception_watch() else { return Ok(()) };
+        let (thread, mask) = (self.editor.emit(Node::new(Op::Thread, Ty::Long, &[])), self.editor.graph.int(mask));
+let address = self.editor.load(Access::plain(Place::Vm(offset), Mem::I64), &[thread]);
         let interests =
             self.editor.load(Access { place: Place::Vm(0), mem: Mem::U16, order: Order::Acquire }, &[address]);
         let watched = self.editor.binary(Binary::And, interests, mask);

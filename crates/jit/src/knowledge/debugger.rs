@@ -1,4 +1,4 @@
-//! What a debugger needs of compiled code. No such code is saved, so none of this is a fact.
+//! What a debugger needs of compiled code. Code that a breakpoint or a watch has shaped is not saved.
 
 use jvm_classfile::bytecode::Kind;
 use jvm_classfile::flat::FlatCode;
@@ -11,7 +11,7 @@ impl Knowledge<'_> {
     /// Whether the method has a breakpoint, and so must be called. If not, it must be [noted](Self::note_absorbed).
     pub(crate) fn must_call(&mut self, method: Method) -> bool {
         let must_call = self.symbols.debugging.is_some() && debug::has_breakpoint(method.0.current());
-        if must_call {
+        if must_call { self.symbols.keep_private();
             self.note_absorbed(method);
         }
         must_call
@@ -31,13 +31,15 @@ impl Knowledge<'_> {
         if !debugging.fields.contains(&field.0) {
             debugging.fields.push(field.0);
         }
-        debug::is_watched(field.0, matches!(access, FieldAccess::PutField | FieldAccess::PutStatic))
+        let is_watched = debug::is_watched(field.0, matches!(access, FieldAccess::PutField | FieldAccess::PutStatic));
+if is_watched { self.symbols.keep_private(); }
+is_watched
     }
 
-    /// In a debuggable VM: the address of 16 bits, and those of them that say that exceptions are watched.
-    pub(crate) fn exception_watch(&self) -> Option<(i64, i32)> {
-        self.symbols.debugging.as_ref().map(|_| (interests::address() as i64, interests::EXCEPTIONS.into()))
-    }
+    /// In a debuggable VM: where a thread has the address of 16 bits, and those of them that say that exceptions are watched.
+pub(crate) fn exception_watch(&self) -> Option<(i32, i32)> {
+    self.symbols.debugging.as_ref().map(|_| (jvm_runtime::Thread::INTERESTS_OFFSET as i32, interests::EXCEPTIONS.into()))
+}
 }
 
 impl Method {

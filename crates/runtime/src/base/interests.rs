@@ -50,10 +50,8 @@ pub fn any(interests: Interests) -> bool {
     INTERESTS.load(Ordering::Relaxed) & interests != 0
 }
 
-/// The address of the [`Interests`], for compiled code.
-pub fn address() -> usize {
-    INTERESTS.as_ptr().addr()
-}
+/// Each thread has this address, for compiled code.
+pub(crate) fn place() -> &'static AtomicU16 { &INTERESTS }
 
 /// Replaces the interests within `mask`.
 pub(crate) fn set(mask: Interests, interests: Interests) {

@@ -17,6 +17,10 @@ impl DeoptPoints {
     }
 }
 
+impl Default for DeoptPoints {
+    fn default() -> DeoptPoints { Vec::new().into() }
+}
+
 impl From<Vec<DeoptPoint>> for DeoptPoints {
     fn from(points: Vec<DeoptPoint>) -> DeoptPoints {
         DeoptPoints::on_demand(move || points)

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use jvm_heap::{Slot, Visitor};
 use parking_lot::Mutex;
 
-use super::deopt_points::{DeoptPoint, DeoptPoints};
+use super::deopt_points::DeoptPoints;
 use super::dependencies::{Assumption, HIERARCHY};
 use super::memory::CodeMemory;
 use crate::base::interests;
@@ -46,8 +46,9 @@ pub struct Debugging {
     /// The callees and the fields for which the code would be different if a breakpoint or a watch came or went.
     pub methods: Vec<MethodRef>,
     pub fields: Vec<FieldRef>,
-    /// By return offset, where the frame has its state during a call.
-    pub views: Vec<(u32, DeoptPoint)>,
+    /// The return offsets of the calls that have a *view*, which says where the frame has its state meanwhile, and those views.
+pub viewed_calls: Vec<u32>,
+pub views: DeoptPoints,
     /// The offset from the stack pointer of the words that views name.
     pub buffer: u32,
 }

@@ -69,7 +69,7 @@ impl<'t> Target<'t> {
             }
             Physical::Compiled(CompiledFrame { code, site, sp, .. }) => {
                 let (debugging, scopes) = (code.compilation.debugging.as_ref()?, &code.compilation.scopes);
-                let view = debugging.views.binary_search_by_key(&site.return_offset, |view| view.0).ok()?;
+                let view = debugging.viewed_calls.binary_search(&site.return_offset).ok()?;
                 let frames = &view_of(code, view).frames;
                 // An allocation may have the state of an earlier instruction, in another method.
                 let methods = std::iter::successors(site.scope, |&it| scopes[it as usize].caller)

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::versions::is_obsolete;
 use crate::base::interests::{self, EXCEPTIONS, FIELDS};
-use crate::code::Code;
+use crate::code::{Code, Debugging};
 use crate::meta::{PerClass, PerMethod};
 use crate::{Bci, ClassRef, FieldRef, MethodRef, Thread, thread};
 
@@ -29,6 +29,12 @@ fn toggle<T: PartialEq>(list: &mut Vec<T>, item: T, is_set: bool) -> bool {
 /// Whether this version of a method has one, and so must be interpreted.
 pub fn has_breakpoint(method: MethodRef) -> bool {
     BREAKPOINTS.get(&method).is_some_and(|list| !list.lock().is_empty())
+}
+
+/// Whether code that was compiled with no breakpoint and no watch is right now.
+pub fn is_unmarked(method: MethodRef, debugging: &Debugging) -> bool {
+    !debugging.methods.iter().chain([&method]).any(|&method| has_breakpoint(method.current()))
+        && !debugging.fields.iter().any(|&field| is_watched(field, false) || is_watched(field, true))
 }
 
 fn versions_of(class: ClassRef) -> impl Iterator<Item = ClassRef> {

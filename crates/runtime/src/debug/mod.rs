@@ -22,7 +22,7 @@ mod versions;
 pub use frames::{Denial, Doomed, Target, drop_all_code, forget_exits, report_mounts, trace, trace_all};
 pub use kinds::LocalKinds;
 pub use marks::{
-    clear_breakpoints, clear_watches, has_breakpoint, is_watched, set_breakpoint, set_watch, watch_exceptions,
+    clear_breakpoints, clear_watches, has_breakpoint, is_unmarked, is_watched, set_breakpoint, set_watch, watch_exceptions,
 };
 pub use reports::{
     around_native, give_order, hides_steps, hiding_steps, is_in_transition, may_replace_frame, note_exception_reported,

@@ -101,7 +101,7 @@ fn allocate(thread: &mut Thread, layouts: &[VirtualObject], mut values: &[Rooted
 }
 
 pub(super) fn view_of(code: &Code, index: usize) -> &DeoptPoint {
-    &code.compilation.debugging.as_ref().expect("only debuggable code has views").views[index].1
+    &code.compilation.debugging.as_ref().expect("only debuggable code has views").views[index]
 }
 
 /// The values of a stopped compiled frame, in handles of the thread that looks at it.

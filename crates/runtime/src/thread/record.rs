@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::marker::PhantomPinned;
 use std::mem::offset_of;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize, Ordering};
 
 use jvm_heap::{Tlab, Visitor};
 
@@ -14,6 +14,7 @@ use super::handles::Local;
 use super::mount::Mount;
 use super::stack::JavaStack;
 use crate::Obj;
+use crate::base::interests;
 use crate::meta::Running;
 
 /// A [`JavaStack`] and, while it is mounted, the [`Carrier`] that runs it. A platform thread has one for good, and each
@@ -32,7 +33,8 @@ pub struct Thread {
     pub(crate) mount: Mount,
     pub(crate) id: u64,
     pub(super) hash_seed: Cell<u32>,
-    _pinned: PhantomPinned,
+    interests: &'static AtomicU16,
+_pinned: PhantomPinned,
 }
 
 /// What a carrier lends to the stack that it runs, so that compiled code reaches it with one load.
@@ -71,7 +73,9 @@ impl Thread {
     pub const OBJECT_OFFSET: usize = offset_of!(Thread, loan.object);
     /// `Thread.scopedValueCache`, which any call may change.
     pub const SCOPED_VALUES_OFFSET: usize = offset_of!(Thread, loan.scoped_values);
-    pub const HELPER_RESULT_OFFSET: usize = offset_of!(Thread, stack.helper_result);
+    /// The address of the debugger's [interests](interests::Interests).
+pub const INTERESTS_OFFSET: usize = offset_of!(Thread, interests);
+pub const HELPER_RESULT_OFFSET: usize = offset_of!(Thread, stack.helper_result);
     pub const ANCHOR_PC_OFFSET: usize = offset_of!(Thread, stack.anchor) + offset_of!(Anchor, pc);
     pub const ANCHOR_SP_OFFSET: usize = offset_of!(Thread, stack.anchor) + offset_of!(Anchor, sp);
     pub const ANCHOR_FP_OFFSET: usize = offset_of!(Thread, stack.anchor) + offset_of!(Anchor, fp);
@@ -89,7 +93,7 @@ impl Thread {
             mount: Mount::default(),
             id,
             hash_seed: Cell::new((id as u32).wrapping_mul(0x9e37_79b9) | 1),
-            _pinned: PhantomPinned,
+            interests: interests::place(), _pinned: PhantomPinned,
         })))
     }
 

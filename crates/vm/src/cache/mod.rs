@@ -28,7 +28,7 @@ use crate::options::Options;
 /// Names the folder. If it is empty, there is no cache.
 const FOLDER_VARIABLE: &str = "JVM_CACHE_DIR";
 
-/// With these options a program sees which classes the library loads as it boots.
+/// With these options a program sees which classes the library loads as it boots. A debugger sees only those that it has loaded.
 const WATCHING_OPTIONS: [&str; 4] = ["-verbose:module", "-XX:+Trace", "-javaagent", "-agent"];
 /// So much of each end of the file that holds its classes tells one JDK from another.
 const SAMPLE_SIZE: usize = 8 << 10;
@@ -114,7 +114,7 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk, helper: Opti
     let folder = find_folder().inspect_err(|reason| tracing::debug!(reason, "there is no cache")).ok()?;
     let location = Location::new(folder, jdk)?;
     let program = Program::find(&location, command, options);
-    let has_own_graph = arguments.iter().any(|argument| starts_with_any(argument, &WATCHING_OPTIONS))
+    let has_own_graph = arguments.iter().any(|argument| starts_with_any(argument, &WATCHING_OPTIONS) && !argument.starts_with("-agentlib:jdwp="))
         || options.logs.loading
         || options.explain.wants_history()
         || !classes.boot_paths.is_empty()
