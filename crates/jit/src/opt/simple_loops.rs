@@ -117,10 +117,13 @@ impl<'a> Simple<'a> {
             return;
         }
         let inner: Vec<Value> = body.blocks[1..].iter().flat_map(|&block| graph[block].nodes.clone()).collect();
-        for param in graph[body.header].params.clone().into_iter().filter(|&param| param != counted.counter) {
-            let Some(step) = step_of(graph, entry, counted.latch, param) else { continue };
+        // All are found first: what replaces one would pass for an invariant step of another.
+        let others = graph[body.header].params.iter().filter(|&&param| param != counted.counter);
+        let with_step = |&param| Some((param, step_of(graph, entry, counted.latch, param)?, counted.pace_of(graph, entry, param)));
+        let followers: Vec<_> = others.filter_map(with_step).collect();
+        for (param, step, pace) in followers {
             let (ty, first) = (graph[param].ty, entry.first_value(graph, param));
-            let pace = match counted.pace_of(graph, entry, param) {
+            let pace = match pace {
                 Some(pace) => graph.constant(ty, pace),
                 None if self.stride == 1
                     && inner.iter().filter(|&&it| graph[it].args.contains(&param)).count() == 1 =>
