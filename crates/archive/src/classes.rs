@@ -1,27 +1,52 @@
 //! Knowing a class again in a later run.
 
+use std::time::Duration;
+
+use bytes::Bytes;
 use jvm_cache::{hash, mix};
 use jvm_runtime::link::Author;
 use jvm_runtime::meta::Fingerprint;
 use jvm_runtime::{ClassRef, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Cache, provenance};
+use crate::{Cache, Kind, provenance};
 
 /// Classes after so many get no fingerprint, so that a program which defines them for ever does not fill memory.
 const MAX_CLASSES: usize = 60_000;
+
+/// The most class files that wait between their format check and their record. Those of failed definitions drop out.
+const MAX_CHECKED: usize = 32;
+/// Roughly what the format check costs for each byte.
+const TIME_PER_BYTE: Duration = Duration::from_nanos(2);
+
+/// A class file that is on its way through the format check, and its hash. No other can be at its address meanwhile.
+struct Checked {
+    bytes: Bytes,
+    hash: u64,
+    has_passed_before: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Known {
     /// How many classes have had each hash.
     repeats: FxHashMap<u64, u32>,
     count: usize,
+    checked: Vec<Checked>,
     /// The addresses of the class files that an agent has just made.
     pub(crate) rewritten: FxHashSet<usize>,
     pub(crate) loaded: FxHashMap<Fingerprint, ClassRef>,
 }
 
 impl Cache {
+    pub(crate) fn has_passed_format_check(&self, bytes: &Bytes) -> bool {
+        let hash = self.secret.hash(bytes);
+        let has_passed_before = self.program.as_ref().is_some_and(|store| store.keep(Kind::Format.key(hash)));
+        let checked = &mut self.classes.lock().checked;
+        checked.drain(..checked.len().saturating_sub(MAX_CHECKED - 1));
+        checked.push(Checked { bytes: bytes.clone(), hash, has_passed_before });
+        has_passed_before
+    }
+
     pub(crate) fn choose_fingerprint(
         &self,
         thread: &mut Thread,
@@ -30,16 +55,21 @@ impl Cache {
     ) -> Option<Fingerprint> {
         let numbered = |all: u64, repeat: u32| Fingerprint::new(mix([all, repeat.into()]));
         let mut known = self.classes.lock();
+        let position = known.checked.iter().rposition(|it| std::ptr::eq(&*it.bytes, class.bytes()));
+        let checked = position.map(|position| known.checked.remove(position));
         if known.rewritten.remove(&(class.bytes().as_ptr() as usize)) || known.count >= MAX_CLASSES {
             return None;
         }
         drop(known);
-        let all = mix([context_of(class)?, self.hash_of(class, author)]);
+        let all = mix([context_of(class)?, checked.as_ref().map_or_else(|| self.hash_of(class, author), |it| it.hash)]);
         let first = numbered(all, 1)?;
         let was_admitted = || self.places.lock().knows(first);
         let is_public = |author| was_admitted() || provenance::is_public(self, thread, class, author);
         if !author.is_none_or(is_public) {
             return None;
+        }
+        if let Some(Checked { bytes, hash, has_passed_before: false }) = checked {
+            self.put(Kind::Format.key(hash), &[], TIME_PER_BYTE * bytes.len() as u32);
         }
         let known = &mut *self.classes.lock();
         known.count += 1;

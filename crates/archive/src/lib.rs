@@ -61,6 +61,8 @@ pub struct Cache {
 pub enum Kind {
     Places,
     ModuleGraph,
+    /// That a class file has passed the format check.
+    Format,
     Verification,
     Translation,
     Profile,
@@ -154,6 +156,10 @@ impl Archive for Cache {
 
     fn identify_linker(&self, declared: MethodRef, descriptor: &[u8]) -> Option<Fingerprint> {
         Fingerprint::new(jvm_cache::hash(declared.index() as u64, descriptor))
+    }
+
+    fn is_well_formed(&self, bytes: &bytes::Bytes) -> bool {
+        self.has_passed_format_check(bytes)
     }
 
     fn file_opened(&self, path: &Path) {

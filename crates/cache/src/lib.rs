@@ -3,6 +3,7 @@
 //! A [`Folder`] holds [`Store`]s, which map keys to bytes. A run notes what it adds in a [`Journal`], and a [`Writer`]
 //! adds that to the store. Every failure reads as a missing entry.
 
+mod blocks;
 mod folder;
 mod journal;
 mod secret;

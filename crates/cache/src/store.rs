@@ -16,6 +16,7 @@ use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::blocks::Blocks;
 use crate::hash;
 
 pub(crate) const HEADER_SIZE: usize = 24;
@@ -32,6 +33,7 @@ pub struct Store {
     name: u64,
     index: Vec<[u8; ROW_SIZE]>,
     used: Vec<AtomicBool>,
+    blocks: Blocks,
     is_damaged: AtomicBool,
 }
 
@@ -85,6 +87,7 @@ impl Store {
             name,
             index,
             used,
+            blocks: Blocks::default(),
             is_damaged: false.into(),
         })
     }
@@ -105,22 +108,35 @@ impl Store {
     }
 
     fn find(&self, key: u64) -> Option<Row> {
-        let position = self.index.binary_search_by_key(&key, |row| Row::decode(row).key).ok()?;
+        let position = self.position_of(key)?;
         self.used[position].store(true, Ordering::Relaxed);
         Some(Row::decode(&self.index[position]))
     }
 
+    /// Keys are hashes, so a key's value tells where it is. Each guess leaves the square root of the error.
+    fn position_of(&self, key: u64) -> Option<usize> {
+        const NEAR: usize = 16;
+        let (count, key_of) = (self.index.len(), |row: &[u8; ROW_SIZE]| Row::decode(row).key);
+        let rows_between =
+            |low: u64, high: u64| (((i128::from(high) - i128::from(low)) * count as i128) >> 64) as isize;
+        let mut guess = rows_between(0, key) as usize;
+        for _ in 0..2 {
+            guess = guess.saturating_add_signed(rows_between(key_of(self.index.get(guess)?), key)).min(count - 1);
+        }
+        let near = guess.saturating_sub(NEAR)..count.min(guess + NEAR);
+        let is_near = (key_of(&self.index[near.start])..=key_of(&self.index[near.end - 1])).contains(&key);
+        let range = if is_near { near } else { 0..count };
+        Some(range.start + self.index[range].binary_search_by_key(&key, key_of).ok()?)
+    }
+
     pub(crate) fn read(&self, row: Row) -> Option<Vec<u8>> {
-        let mut bytes = vec![0; row.length as usize + CHECKSUM_SIZE];
-        let is_intact = self.file.read_exact_at(&mut bytes, row.offset.into()).is_ok() && {
-            let (entry, found) = bytes.split_at(row.length as usize);
-            found == checksum(self.name, row.key, entry)
-        };
-        if !is_intact {
+        let length = row.length as usize;
+        let bytes = self.blocks.read(&self.file, row.offset as usize, length + CHECKSUM_SIZE);
+        let Some(mut bytes) = bytes.filter(|it| it[length..] == checksum(self.name, row.key, &it[..length])) else {
             self.is_damaged.store(true, Ordering::Relaxed);
             return None;
-        }
-        bytes.truncate(row.length as usize);
+        };
+        bytes.truncate(length);
         Some(bytes)
     }
 

@@ -114,7 +114,8 @@ impl Registry {
             Some(_) => Rewritten { bytes, original: None },
         };
         let is_checked = self.verifies(request.loader) || (bytes.as_ptr_range() != given && self.distrusts_agents());
-        let file = self.parse(bytes, request.name, is_checked);
+        let needs_check = is_checked && !host.is_well_formed(&bytes);
+        let file = self.parse(bytes, request.name, needs_check);
         let file = file.map_err(|unfit| self.refuse(host, request, unfit))?;
         let name = self.name_for(request, file.buffer().slice_ref(file.name())).map_err(|error| host.raise(error))?;
         let supertypes = self.load_supertypes(host, request.loader, &file, &name)?;

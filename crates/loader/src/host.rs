@@ -68,6 +68,11 @@ pub trait Host {
         Rewritten { bytes, original: None }
     }
 
+    /// Whether the host knows that these very bytes pass the format check (JVMS §4.8), which is then left out.
+    fn is_well_formed(&mut self, _bytes: &Bytes) -> bool {
+        false
+    }
+
     /// A class or array class is complete, but no other thread can see it yet. `token` is the one from the
     /// [`Definition`](crate::Definition), or zero. If the class then loses a race, it is dropped without further notice.
     ///

@@ -48,6 +48,10 @@ pub fn find(method: MethodRef, more: &[&'static Table]) -> Option<&'static Entry
     }
     let (release, class) = (release(), method.class());
     let (class, name, descriptor) = (class.name(), method.name(), method.descriptor());
+    // Before modules, its native methods are others, and stay the library's.
+    if !release.has_modules && class == system::INFLATER.class.as_bytes() {
+        return None;
+    }
     let changes = changes(release.feature);
     if let Some(own) = table::find(changes.iter().flat_map(|changes| changes.tables), class, name, descriptor) {
         return Some(own);

@@ -1,5 +1,6 @@
 //! The natives that give the library its machine: objects, threads, memory and time.
 
+mod inflater;
 mod objects;
 pub mod process;
 pub mod thread_dump;
@@ -7,11 +8,13 @@ pub mod threads;
 pub mod unsafe_access;
 pub mod virtual_threads;
 
+pub(crate) use self::inflater::TABLE as INFLATER;
 use crate::table::Table;
 
 pub(crate) static TABLES: &[Table] = &[
     unsafe_access::UNSAFE,
     unsafe_access::SCOPED_MEMORY_ACCESS,
+    INFLATER,
     objects::OBJECT,
     objects::STRING,
     objects::STRING_UTF16,

@@ -40,6 +40,9 @@ pub trait Archive: Sync {
     /// The same for the record of a signature-polymorphic method with this erased descriptor.
     fn identify_linker(&self, declared: MethodRef, descriptor: &[u8]) -> Option<Fingerprint>;
 
+    /// Whether these bytes have passed the format check before. If not, they pass it now or are never identified.
+    fn is_well_formed(&self, bytes: &bytes::Bytes) -> bool;
+
     /// The program opens a file, from which it may go on to define classes.
     fn file_opened(&self, path: &std::path::Path);
 

@@ -1,5 +1,7 @@
 //! Loading, defining, linking and initialising classes.
 
+use std::cell::Cell;
+
 use bytes::Bytes;
 use jvm_loader::{Host, Loader};
 
@@ -67,6 +69,7 @@ pub fn define_class(thread: &mut Thread, loader: &Loader, definition: Definition
         upward::ask_for_cycle(thread, "Metadata GC Threshold");
     }
     make_room_for_class(thread, definition.bytes.len())?;
+    expect_more_classes(definition.bytes.len());
     let Definition { name, bytes, source, protection_domain, hidden, author } = definition;
     let fields =
         MirrorFields { protection_domain, class_data: hidden.as_ref().and_then(|hidden| hidden.class_data), author };
@@ -77,6 +80,19 @@ pub fn define_class(thread: &mut Thread, loader: &Loader, definition: Definition
     });
     let definition = jvm_loader::Definition { name, bytes, source, hidden, token: &raw const fields as usize };
     Ok(ClassRef::of(&vm().registry.define(thread, loader, definition)?))
+}
+
+/// A thread that keeps defining classes gets the memory for them in large steps.
+fn expect_more_classes(size: usize) {
+    const STEP: usize = 512 << 10;
+    /// About so many times the size of its file is allocated for a class.
+    const GROWTH: usize = 4;
+    thread_local!(static ALLOCATED: Cell<usize> = const { Cell::new(0) });
+    ALLOCATED.set(ALLOCATED.get() + GROWTH * size);
+    if ALLOCATED.get() >= STEP {
+        ALLOCATED.set(0);
+        jvm_sys::allocator::grow_ahead(STEP);
+    }
 }
 
 /// Enforces `-XX:MaxMetaspaceSize`. Classes that the boot loader finds by itself are never refused, so that the

@@ -103,6 +103,10 @@ impl Host for Thread {
         rewritten
     }
 
+    fn is_well_formed(&mut self, bytes: &Bytes) -> bool {
+        archive().is_some_and(|archive| archive.is_well_formed(bytes))
+    }
+
     fn class_created(&mut self, class: &jvm_loader::Class, token: usize) -> Result<()> {
         // SAFETY: a token is zero, or points into the frame of the `define_class` that is running.
         let fields = unsafe { (token as *const MirrorFields).as_ref() }.copied();

@@ -103,6 +103,20 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
+/// Gets the next `size` bytes of this thread's arena from the system at once. `malloc` would take a system call and a
+/// fault for each page.
+pub fn grow_ahead(size: usize) {
+    let page = crate::page_size();
+    // SAFETY: the advice is for whole pages of the block, and changes no byte.
+    unsafe {
+        let block = std::hint::black_box(malloc(size + page));
+        if !block.is_null() {
+            libc::madvise(block.map_addr(|address| address.next_multiple_of(page)), size, libc::MADV_POPULATE_WRITE);
+        }
+        free(block);
+    }
+}
+
 /// Returns to the system the pages that `malloc` holds but has not handed out.
 pub fn trim() {
     // SAFETY: it has no preconditions.
