@@ -1,7 +1,7 @@
 // vm-options: -Xmx32m
 // gc-stress-interval: 3000
 // verify-heap: true
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 import static support.Check.*;
 
 import java.util.Arrays;

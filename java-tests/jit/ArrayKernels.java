@@ -1,4 +1,4 @@
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 // modes: default comp gc-stress
 // vm-options: -Xbatch -XX:CompileThreshold=50
 import static java.nio.charset.StandardCharsets.*;

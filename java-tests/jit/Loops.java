@@ -1,4 +1,4 @@
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 import static support.Check.*;
 
 /** Loops in which moving or dropping a check, a load or a store changes the result. */

@@ -1,5 +1,5 @@
 // Native methods that are called often, from compiled code: each shape of signature, rebinding, and collections meanwhile.
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 // modes: default comp
 import static support.Check.*;
 

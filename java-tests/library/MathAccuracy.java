@@ -1,5 +1,5 @@
 // Math keeps its specified accuracy. The output is fixed, as JDK 8's HotSpot does not.
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 // modes: default int
 import java.math.BigDecimal;
 import java.math.BigInteger;

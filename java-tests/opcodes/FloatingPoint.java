@@ -1,4 +1,4 @@
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 import static support.Table.*;
 
 /** Every float and double operation and conversion: signed zeros, subnormals, NaN, saturation and rounding. */

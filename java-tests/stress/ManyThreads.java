@@ -1,5 +1,5 @@
 // args: 5
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 import java.util.Arrays;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;

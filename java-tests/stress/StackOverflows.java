@@ -1,5 +1,5 @@
 // args: 1
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.concurrent.ExecutionException;

@@ -1,5 +1,5 @@
 // Monitors under contention: no wake-up is lost, and nothing that shares the object's header is disturbed.
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 // modes: default comp int
 import static support.Check.*;
 

@@ -1,4 +1,4 @@
-// jdks: 8 17 21 25
+// jdks: 8 11 17 21 25
 import static support.Check.*;
 
 import java.util.ArrayDeque;

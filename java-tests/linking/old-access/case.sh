@@ -1,6 +1,6 @@
 # An old class may use another's private field only if the release or an option allows it.
 # modes: default
-# jdks: 8 17 21 25
+# jdks: 8 11 17 21 25
 echo 'public class Main { public static void main(String[] args) { System.out.println(Other.secret); } }' >Main.java
 echo 'class Other { static int secret = 7; }' >Other.java
 $JAVAC -d out Main.java Other.java

@@ -25,7 +25,8 @@ struct CFunction {
 /// Whether this stopped thread is in C code: a JNI method, a foreign function, or what attached it.
 pub fn is_in_foreign_code(thread: &Thread) -> bool {
     thread.methods().next().is_none_or(|method| {
-        method.kind() == MethodKind::Native && (C_FUNCTIONS.get(&method).is_some() || method.name() == b"linkToNative")
+        method.kind() == MethodKind::Native
+            && (C_FUNCTIONS.get(&method).is_some() || matches!(method.name(), b"linkToNative" | b"invokeNative"))
     })
 }
 

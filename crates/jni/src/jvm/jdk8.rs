@@ -1,4 +1,4 @@
-//! The `JVM_*` functions that only JDK 8's libraries import. Most wrap one system call.
+//! The `JVM_*` functions that only JDK 8's libraries import, and a few of them JDK 11's. Most wrap one system call.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::io;
@@ -30,7 +30,7 @@ export! {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetInterfaceVersion() -> i32 {
-    4
+    if jvm_runtime::release().has_modules { 6 } else { 4 }
 }
 
 /// Fills a `jvm_version_info`. Its first word holds the major version of JDK 8's HotSpot.

@@ -1,5 +1,8 @@
 //! Calls from Java to C.
 
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
 use jvm_natives::table::{Table, natives, nothing};
 use jvm_runtime::call::{Arguments, Binding, NativeBody, Stub};
 use jvm_runtime::{KnownClass, KnownField, Local, MethodRef, Obj, Result, Thread, throw};
@@ -20,7 +23,7 @@ static ENTRY_POINT: KnownClass = KnownClass::new("jdk/internal/foreign/abi/Nativ
 static STUB: KnownField<i64> = KnownField::new(&ENTRY_POINT, "downcallStubAddress");
 
 /// What the library takes for a stub.
-struct Downcall {
+pub(super) struct Downcall {
     places: Box<[Place]>,
     results: Results,
     stack_words: usize,
@@ -65,10 +68,7 @@ fn make(
     stands_aside: bool,
 ) -> Result<i64> {
     let (places, results) = (places(thread, arguments)?, Results::read(thread, results)?);
-    let ends = places.iter().map(|&place| if let Place::Stack(word) = place { word + 1 } else { 0 });
-    let stack_words = ends.max().unwrap_or(0);
-    let plain = Plain::new(&places, &results);
-    Ok(Box::into_raw(Box::new(Downcall { places, results, stack_words, stands_aside, plain })) as i64)
+    Ok(Box::into_raw(Box::new(Downcall::new(places, results, stands_aside))) as i64)
 }
 
 fn free(_: &mut Thread, stub: i64) -> bool {
@@ -77,18 +77,44 @@ fn free(_: &mut Thread, stub: i64) -> bool {
     true
 }
 
-/// Binds `MethodHandle.linkToNative` for one signature. Its last argument is the `NativeEntryPoint`.
-pub(crate) fn bind_downcall(method: MethodRef) -> Binding {
-    Binding { function: call_any, stub: Stub::of::<Plain>(method) }
+/// How a release passes a call to `MethodHandle.linkToNative`, whose last argument is a `NativeEntryPoint`.
+pub(super) trait Convention {
+    /// The argument that has the first of a downcall's places.
+    const FIRST: usize;
+
+    /// The call that `entry_point` stands for. It stays allocated while that is reachable.
+    fn downcall(entry_point: Obj<'_>) -> Option<NonNull<Downcall>>;
+}
+
+pub(super) struct Standard;
+
+impl Convention for Standard {
+    const FIRST: usize = 0;
+
+    #[inline(always)]
+    fn downcall(entry_point: Obj<'_>) -> Option<NonNull<Downcall>> {
+        // SAFETY: the library passes only entry points.
+        NonNull::new(unsafe { entry_point.load::<*mut Downcall>(STUB.offset()) })
+    }
+}
+
+pub(super) fn bind<C: Convention>(method: MethodRef) -> Binding {
+    Binding { function: call_any::<C>, stub: Stub::of::<PlainCall<C>>(method) }
 }
 
 impl Downcall {
+    pub(super) fn new(places: Box<[Place]>, results: Results, stands_aside: bool) -> Downcall {
+        let ends = places.iter().map(|&place| if let Place::Stack(word) = place { word + 1 } else { 0 });
+        let (stack_words, plain) = (ends.max().unwrap_or(0), Plain::new(&places, &results));
+        Downcall { places, results, stack_words, stands_aside, plain }
+    }
+
     /// # Safety
     /// `word` is the last argument of a running `linkToNative`, whose frame keeps the stub allocated.
     #[inline(always)]
-    unsafe fn of<'a>(word: u64) -> Option<&'a Downcall> {
+    unsafe fn of<'a, C: Convention>(word: u64) -> Option<&'a Downcall> {
         // SAFETY: the caller's promise.
-        unsafe { Obj::from_word(word).map(|entry_point| &*entry_point.load::<*const Downcall>(STUB.offset())) }
+        unsafe { C::downcall(Obj::from_word(word)?).map(|downcall| downcall.as_ref()) }
     }
 
     #[inline(always)]
@@ -96,10 +122,7 @@ impl Downcall {
         let callee = Callee { method: None, hot_function };
         if self.stands_aside {
             // SAFETY: the top frame is that of `linkToNative`.
-            let in_c = unsafe { InC::begin(thread, callee) };
-            let result = call();
-            in_c.end();
-            return result;
+            return unsafe { call_aside(thread, callee, call) };
         }
         let environment = Environment::of(thread);
         let (may_change_mode, result) = (environment.resume_float_mode(callee), call());
@@ -110,19 +133,33 @@ impl Downcall {
     }
 }
 
-impl NativeBody for Plain {
+/// # Safety
+/// The top frame is a native one.
+#[inline(always)]
+pub(super) unsafe fn call_aside<R>(thread: &mut Thread, callee: Callee, call: impl Fn() -> R) -> R {
+    // SAFETY: the caller's promise.
+    let in_c = unsafe { InC::begin(thread, callee) };
+    let result = call();
+    in_c.end();
+    result
+}
+
+struct PlainCall<C>(PhantomData<C>);
+
+impl<C: Convention> NativeBody for PlainCall<C> {
     #[inline(always)]
     fn run<const N: usize>(thread: &mut Thread, _: MethodRef, arguments: Arguments, words: [u64; N]) -> Result<u64> {
         // SAFETY: it is that argument.
-        let downcall = words.last().and_then(|&word| unsafe { Downcall::of(word) });
-        let Some(downcall @ Downcall { plain: Some(plain), .. }) = downcall.filter(|_| N >= 2) else {
-            return call_any(thread, arguments);
+        let downcall = words.last().and_then(|&word| unsafe { Downcall::of::<C>(word) });
+        let Some(downcall @ Downcall { plain: Some(plain), .. }) = downcall.filter(|_| N >= C::FIRST + 2) else {
+            return call_any::<C>(thread, arguments);
         };
-        let (function, count) = (words[0] as usize, N.saturating_sub(2).clamp(1, INTEGER_REGISTERS));
+        let words = &words[C::FIRST..];
+        let (function, count) = (words[0] as usize, words.len().saturating_sub(2).clamp(1, INTEGER_REGISTERS));
         // SAFETY: the program has vouched for the function and its signature.
         let result = unsafe {
             if let Some(shuffle) = &plain.shuffle {
-                let (integers, floats) = shuffle.apply::<N>(|index| arguments.word(index));
+                let (integers, floats) = shuffle.apply::<N>(|index| arguments.word(C::FIRST + index));
                 downcall.run(
                     thread,
                     Some(function),
@@ -142,9 +179,9 @@ impl NativeBody for Plain {
     }
 }
 
-fn call_any(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
+fn call_any<C: Convention>(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     // SAFETY: it is that argument.
-    let downcall = unsafe { Downcall::of(arguments.word(arguments.method().argument_count() - 1)) };
+    let downcall = unsafe { Downcall::of::<C>(arguments.word(arguments.method().argument_count() - 1)) };
     let downcall = downcall.ok_or_else(|| throw::null_pointer(thread))?;
 
     let mut registers = ArgumentRegisters::default();
@@ -159,8 +196,9 @@ fn call_any(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
             Place::Errno => &mut errno,
             Place::VectorCount | Place::Offset => continue,
         };
-        let offset = if downcall.places.get(index + 1) == Some(&Place::Offset) { arguments.word(index + 1) } else { 0 };
-        *destination = arguments.word(index).wrapping_add(offset);
+        let word = |index| arguments.word(C::FIRST + index);
+        let offset = if downcall.places.get(index + 1) == Some(&Place::Offset) { word(index + 1) } else { 0 };
+        *destination = word(index).wrapping_add(offset);
     }
 
     // SAFETY: the program has vouched for the function and its signature. The library has checked the other two

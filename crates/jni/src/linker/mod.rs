@@ -1,20 +1,37 @@
-//! `java.lang.foreign.Linker`.
+//! `java.lang.foreign.Linker`, and the `CLinker` that JDK 17 incubates.
 //!
 //! The library reduces each C signature to primitive values, and says in which register or stack slot each one travels.
 //! The VM generates no code for a signature: one routine in each direction follows that list, and a call that
 //! passes only registers takes a shorter way.
 
+mod buffer;
 mod downcalls;
+mod incubator;
 mod upcalls;
 
 use jvm_natives::table::Table;
+use jvm_runtime::call::Binding;
 use jvm_runtime::throw::INTERNAL_ERROR;
-use jvm_runtime::{KnownClass, KnownField, Local, Obj, Result, Thread, throw};
+use jvm_runtime::{KnownClass, KnownField, Local, MethodRef, Obj, Result, Thread, Thrown, release, throw};
 use jvm_sys::c_calls::ResultRegisters;
 
-pub(crate) use self::downcalls::bind_downcall;
+pub(crate) static TABLES: &[Table] = &[
+    downcalls::TABLE,
+    upcalls::LINKER,
+    upcalls::STUBS,
+    incubator::ENTRY_POINTS,
+    incubator::INVOKER,
+    incubator::UPCALLS,
+];
 
-pub(crate) static TABLES: &[Table] = &[downcalls::TABLE, upcalls::LINKER, upcalls::STUBS];
+/// Binds `MethodHandle.linkToNative` for one signature.
+pub(crate) fn bind_downcall(method: MethodRef) -> Binding {
+    if release().feature == 17 {
+        downcalls::bind::<incubator::Incubating>(method)
+    } else {
+        downcalls::bind::<downcalls::Standard>(method)
+    }
+}
 
 static STORAGE: KnownClass = KnownClass::new("jdk/internal/foreign/abi/VMStorage");
 static TYPE: KnownField<i8> = KnownField::new(&STORAGE, "type");
@@ -30,7 +47,7 @@ const INTEGER_ARGUMENTS: [i32; 6] = [7, 6, 2, 1, 8, 9];
 const INTEGER_RESULTS: [i32; 2] = [RAX, 2];
 
 /// Where an argument travels.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Place {
     /// An index into [`jvm_sys::c_calls::ArgumentRegisters`].
     Register(usize),
@@ -46,16 +63,20 @@ enum Place {
 }
 
 /// The [`ResultRegisters`] that a signature uses. More than one go through a buffer.
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Results(Box<[usize]>);
 
 impl Results {
     fn read(thread: &mut Thread, storages: Local) -> Result<Results> {
-        let results = decode(thread, storages, |storage| match storage? {
+        decode(thread, storages, Results::register).map(Results)
+    }
+
+    fn register(storage: Option<Storage>) -> Option<usize> {
+        match storage? {
             (INTEGER, number) => INTEGER_RESULTS.iter().position(|&known| known == number),
             (VECTOR, number @ 0..2) => Some(INTEGER_RESULTS.len() + number as usize),
             _ => None,
-        });
-        results.map(Results)
+        }
     }
 
     fn only(&self) -> Option<usize> {
@@ -77,8 +98,15 @@ impl Results {
 
 const NO_RESULTS: ResultRegisters = [0; 4];
 
+/// A storage's type, and its number or offset.
+type Storage = (i8, i32);
+
 fn places(thread: &mut Thread, storages: Local) -> Result<Box<[Place]>> {
-    decode(thread, storages, |storage| match storage {
+    decode(thread, storages, place)
+}
+
+fn place(storage: Option<Storage>) -> Option<Place> {
+    match storage {
         None => Some(Place::Offset),
         Some((INTEGER, RAX)) => Some(Place::VectorCount),
         Some((INTEGER, number)) => INTEGER_ARGUMENTS.iter().position(|&known| known == number).map(Place::Register),
@@ -86,13 +114,27 @@ fn places(thread: &mut Thread, storages: Local) -> Result<Box<[Place]>> {
         Some((STACK, offset @ 0..)) => Some(Place::Stack(offset as usize / 8)),
         Some((PLACEHOLDER, index)) => [Place::Function, Place::ResultBuffer, Place::Errno].get(index as usize).copied(),
         _ => None,
-    })
+    }
 }
 
 /// Converts the type and number of each element of a `VMStorage[]`.
-fn decode<T>(thread: &mut Thread, storages: Local, convert: fn(Option<(i8, i32)>) -> Option<T>) -> Result<Box<[T]>> {
+fn decode<T>(thread: &mut Thread, storages: Local, convert: fn(Option<Storage>) -> Option<T>) -> Result<Box<[T]>> {
     let storages = thread.obj(storages);
-    let parts = |storage: Obj<'_>| (storage.get(&TYPE), storage.get(&INDEX));
-    let all: Option<_> = (0..storages.length()).map(|index| convert(storages.element(index).map(parts))).collect();
-    all.ok_or_else(|| throw::new(thread, &INTERNAL_ERROR, "a value is not where the System V convention puts any"))
+    let all: Option<_> = (0..storages.length()).map(|index| convert(storages.element(index).map(storage_in))).collect();
+    all.ok_or_else(|| misplaced(thread))
+}
+
+fn storage_in(object: Obj<'_>) -> Storage {
+    static INCUBATING_TYPE: KnownField<i32> = KnownField::new(&STORAGE, "type");
+    static INCUBATING_INDEX: KnownField<i32> = KnownField::new(&STORAGE, "index");
+    if release().feature == 17 {
+        // It describes only registers by these, so it is no matter that it counts the stack in words.
+        (object.get(&INCUBATING_TYPE) as i8, object.get(&INCUBATING_INDEX))
+    } else {
+        (object.get(&TYPE), object.get(&INDEX))
+    }
+}
+
+fn misplaced(thread: &mut Thread) -> Thrown {
+    throw::new(thread, &INTERNAL_ERROR, "a value is not where the System V convention puts any")
 }

@@ -14,6 +14,7 @@ use jvm_sys::c_entries::Trampoline;
 use jvm_sys::{Mapping, float_mode};
 use parking_lot::Mutex;
 
+use super::buffer::Buffer;
 use super::{Place, Results, places};
 use crate::entry::{Entered, serving};
 use crate::env::invoke_with;
@@ -31,12 +32,19 @@ static CONVENTION: KnownClass = KnownClass::new("jdk/internal/foreign/abi/Upcall
 static ARGUMENTS: KnownField<Reference> = KnownField::new(&CONVENTION, "argRegs");
 static RESULTS: KnownField<Reference> = KnownField::new(&CONVENTION, "retRegs");
 
+/// What a stub calls.
 struct Upcall {
     handle: Global,
     /// The method that runs the handle, and what keeps that loaded.
     entry: (MethodRef, Global),
-    places: Box<[Place]>,
-    results: Results,
+    passing: Passing,
+}
+
+/// How the entry gets C's arguments, after the handle.
+pub(super) enum Passing {
+    OneByOne(Box<[Place]>, Results),
+    /// As the address of a buffer, in which it leaves the results too.
+    InBuffer(Buffer),
 }
 
 const STUB_SPACING: usize = size_of::<Trampoline>().next_power_of_two();
@@ -46,13 +54,27 @@ const STUBS_MAPPED_AT_ONCE: usize = 2048;
 static VACANT: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 fn make(thread: &mut Thread, handle: Local, _abi: Local, convention: Local) -> Result<i64> {
-    let arguments = throw::if_null(thread, thread.field(convention, &ARGUMENTS))?;
-    let results = throw::if_null(thread, thread.field(convention, &RESULTS))?;
-    let (places, results) = (places(thread, arguments)?, Results::read(thread, results)?);
-    let Some(address) = vacancy() else { return Err(throw::out_of_memory(thread, "Failed to allocate upcall stub")) };
+    make_for_registers(thread, handle, convention, [&ARGUMENTS, &RESULTS])
+}
+
+/// The two fields of `convention` have the storages of the arguments and of the results.
+pub(super) fn make_for_registers(
+    thread: &mut Thread,
+    handle: Local,
+    convention: Local,
+    [arguments, results]: [&KnownField<Reference>; 2],
+) -> Result<i64> {
+    let arguments = throw::if_null(thread, thread.field(convention, arguments))?;
+    let results = throw::if_null(thread, thread.field(convention, results))?;
+    let passing = Passing::OneByOne(places(thread, arguments)?, Results::read(thread, results)?);
     let entry = thread.obj(handle).handle_entry().expect("a method handle's form is prepared");
+    make_stub(thread, handle, entry, passing)
+}
+
+pub(super) fn make_stub(thread: &mut Thread, handle: Local, entry: MethodRef, passing: Passing) -> Result<i64> {
+    let Some(address) = vacancy() else { return Err(throw::out_of_memory(thread, "Failed to allocate upcall stub")) };
     let [handle, mirror] = [thread.obj(handle), thread.mirror_obj(entry.class())].map(Some).map(Global::strong);
-    let upcall = Box::into_raw(Box::new(Upcall { handle, entry: (entry, mirror), places, results }));
+    let upcall = Box::into_raw(Box::new(Upcall { handle, entry: (entry, mirror), passing }));
     // SAFETY: the place is vacant and writable.
     unsafe { (address as *mut Trampoline).write(Trampoline::new(upcall as usize, enter)) };
     Ok(address as i64)
@@ -85,40 +107,51 @@ unsafe extern "C" fn serve(
     stack: *const u64,
     out: *mut ResultRegisters,
 ) {
-    let mut buffer = [0_u64; 4];
     // SAFETY: the program keeps a stub's arena open while it is called.
     let upcall = unsafe { &*upcall };
-    let call = |thread: &mut Thread| {
-        let word = |_: &Thread, index: usize| match upcall.places[index] {
-            Place::Register(register) => registers[register],
-            // SAFETY: C has passed what the signature says.
-            Place::Stack(word) => unsafe { *stack.add(word) },
-            _ => buffer.as_mut_ptr() as u64,
-        };
-        let (handle, mark) = (upcall.handle.word(thread), thread.handle_mark());
-        // SAFETY: the entry takes the handle and then these primitives.
-        let result = unsafe { invoke_with(thread, upcall.entry.0, Some(handle), word) };
-        thread.release_handles(mark);
-        result.unwrap_or_else(|_| {
-            crate::env::describe_exception(thread);
-            give_up("an exception cannot be thrown to the C caller of an upcall")
-        })
-    };
-    let mut thread = Thread::current().unwrap_or_else(|| float_mode::in_standard(attach));
-    // SAFETY: the thread is the calling one, which is in C code.
-    let entered = unsafe { Entered::new(thread.as_mut()) };
-    let result = serving(entered.thread, call);
-    entered.return_to_c();
-
-    // SAFETY: `enter` has made room.
-    let results = unsafe {
-        out.write([result; _]);
-        &mut *out
-    };
-    if upcall.results.only().is_none() {
-        for (register, word) in upcall.results.in_buffer() {
-            results[register] = buffer[word];
+    let results = match &upcall.passing {
+        Passing::InBuffer(buffer) => buffer.lend(registers, stack, |address| _ = upcall.call(|_| address)),
+        Passing::OneByOne(places, results) => {
+            let mut buffer = [0_u64; 4];
+            let result = upcall.call(|index| match places[index] {
+                Place::Register(register) => registers[register],
+                // SAFETY: C has passed what the signature says.
+                Place::Stack(word) => unsafe { *stack.add(word) },
+                _ => buffer.as_mut_ptr() as u64,
+            });
+            let mut all = [result; _];
+            if results.only().is_none() {
+                for (register, word) in results.in_buffer() {
+                    all[register] = buffer[word];
+                }
+            }
+            all
         }
+    };
+    // SAFETY: `enter` has made room.
+    unsafe { out.write(results) };
+}
+
+impl Upcall {
+    /// `word` gives each argument by its index. The calling thread is in C code.
+    #[inline(always)]
+    fn call(&self, mut word: impl FnMut(usize) -> u64) -> u64 {
+        let call = |thread: &mut Thread| {
+            let (handle, mark) = (self.handle.word(thread), thread.handle_mark());
+            // SAFETY: the entry takes the handle and then these primitives.
+            let result = unsafe { invoke_with(thread, self.entry.0, Some(handle), |_, index| word(index)) };
+            thread.release_handles(mark);
+            result.unwrap_or_else(|_| {
+                crate::env::describe_exception(thread);
+                give_up("an exception cannot be thrown to the C caller of an upcall")
+            })
+        };
+        let mut thread = Thread::current().unwrap_or_else(|| float_mode::in_standard(attach));
+        // SAFETY: the thread is the calling one, which is in C code.
+        let entered = unsafe { Entered::new(thread.as_mut()) };
+        let result = serving(entered.thread, call);
+        entered.return_to_c();
+        result
     }
 }
 

@@ -1,7 +1,7 @@
 //! JDK 17, from which the others are described.
 
 use super::{MainChoice, Release};
-use crate::BasicType::Reference;
+use crate::BasicType::{Long, Reference};
 
 pub(crate) static JDK_17: Release = Release {
     feature: 17,
@@ -17,6 +17,7 @@ pub(crate) static JDK_17: Release = Release {
         ("java/lang/Class", "protectionDomain", Reference),
         ("java/lang/Class", "signers", Reference),
         ("java/lang/invoke/ResolvedMethodName", "vmholder", Reference),
+        ("jdk/internal/invoke/NativeEntryPoint", "vmdowncall", Long),
     ],
     has_unsafe_constants: true,
     mirrors_hold_modifiers: false,
