@@ -72,7 +72,7 @@ public class IncubatingLinker {
     }
 
     static void in_thread() {
-        System.out.println("a daemon: " + Thread.currentThread().isDaemon());
+        System.out.println("in " + Thread.currentThread().getName());
     }
 
     public static void main(String[] arguments) throws Throwable {
