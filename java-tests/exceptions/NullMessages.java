@@ -1,4 +1,5 @@
 // javac-options: -g:source,lines
+// jdk: 11
 import java.util.function.Supplier;
 
 /** Helpful NullPointerException messages (JEP 358), in code that has no local variable names. */

@@ -1,4 +1,5 @@
 // compare-stderr: true
+// jdk: 11
 import java.lang.reflect.InvocationTargetException;
 import java.util.function.Supplier;
 

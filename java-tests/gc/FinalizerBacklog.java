@@ -2,6 +2,7 @@
 // is a race.
 // vm-options: -Xmx24m
 // modes: default comp gc-stress
+// jdk: 11
 import java.util.concurrent.atomic.AtomicInteger;
 
 public class FinalizerBacklog {

@@ -1,6 +1,7 @@
 // vm-options: -Xmx48m -XX:ParallelGCThreads=4 -XX:-UseDynamicNumberOfGCThreads
 // gc-stress-interval: 20000
 // verify-heap: true
+// jdk: 11
 import java.lang.ref.WeakReference;
 import java.util.Random;
 

@@ -2,6 +2,7 @@
 // eighth for the collector's tables and the compiler. HotSpot promises no such bound.
 // vm-options: -Xmx256m
 // modes: default
+// jdk: 11
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

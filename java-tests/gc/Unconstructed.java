@@ -1,4 +1,5 @@
 // javac-options: -XDignore.symbol.file
+// jdk: 11
 import java.io.*;
 import java.lang.invoke.*;
 import java.util.concurrent.atomic.AtomicInteger;

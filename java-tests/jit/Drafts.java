@@ -1,4 +1,5 @@
 // vm-options: -XX:CompileThreshold=200
+// jdk: 11
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;

@@ -1,6 +1,7 @@
 // No address has two names in the perf map, even when code has been freed before more was compiled.
 // vm-options: -XX:+PerfMap -Xbatch
 // modes: default
+// jdk: 11
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.TreeMap;

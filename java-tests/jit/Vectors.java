@@ -1,4 +1,5 @@
 // vm-options: -XX:+IgnoreUnrecognizedVMOptions -XX:CompileExclude=Vectors::round
+// jdk: 11
 import static support.Check.*;
 
 import java.util.Arrays;

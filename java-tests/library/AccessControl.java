@@ -1,4 +1,5 @@
 // modes: default int gc-stress cached
+// jdk: 11
 import static support.Check.*;
 
 import java.security.*;

@@ -1,4 +1,5 @@
 // modes: default comp
+// jdk: 11
 /**
  * Java rounds to nearest, keeps subnormal numbers and never traps, whatever mode C code sets, and C code keeps its own
  * mode. HotSpot guards only some of these crossings, so the output is fixed.

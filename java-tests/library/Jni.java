@@ -1,4 +1,5 @@
 // gc-stress-interval: 500
+// jdk: 11
 import static support.Check.*;
 
 import java.nio.ByteBuffer;

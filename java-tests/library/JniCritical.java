@@ -2,6 +2,7 @@
 // and whichever thread asks for a collection. HotSpot 17 hangs here.
 // vm-options: -Xmx128m -Xmn4m
 // modes: default comp gc-stress
+// jdk: 11
 public class JniCritical {
     static Object[] kept = new Object[64];
 

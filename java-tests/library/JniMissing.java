@@ -1,5 +1,6 @@
 // A method that JNI cannot find is reported in full if the class has the name, and otherwise by the name alone.
 // modes: default
+// jdk: 11
 public class JniMissing {
     static native void find(Class<?> type, int which);
 

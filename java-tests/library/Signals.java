@@ -1,4 +1,5 @@
 // javac-options: -XDignore.symbol.file
+// jdk: 11
 import static support.Check.*;
 
 import java.util.concurrent.*;

@@ -1,6 +1,7 @@
 // Threads that meet in a loader: a cycle of supertypes is an error and no deadlock, and a loader that is not parallel
 // capable is used under its monitor.
 // modes: default gc-stress
+// jdk: 11
 import static support.ClassBytes.*;
 
 import java.util.concurrent.CountDownLatch;

@@ -1,6 +1,7 @@
 // Of the threads that resolve one constant or call site, the first to finish decides for all (JVMS 5.4.3).
 // The output is fixed, as HotSpot lets the outcomes differ for method types and dynamic constants.
 // modes: default comp gc-stress
+// jdk: 11
 import static support.ClassBytes.*;
 
 import java.lang.invoke.ConstantCallSite;

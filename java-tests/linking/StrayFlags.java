@@ -1,5 +1,6 @@
 // Flags that mean nothing for a class or a method are ignored, by reflection too.
 // modes: default
+// jdk: 11
 import static support.ClassBytes.*;
 
 import support.ClassBytes;

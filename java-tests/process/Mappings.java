@@ -1,5 +1,6 @@
 // vm-options: -Xmx256m -Xlog:disable
 // modes: default
+// jdk: 11
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.*;

@@ -1,4 +1,5 @@
 // args: 1
+// jdk: 11
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.LongSupplier;

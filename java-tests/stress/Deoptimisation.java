@@ -1,4 +1,5 @@
 // args: 1
+// jdk: 11
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.concurrent.Callable;

@@ -1,4 +1,5 @@
 // args: 2
+// jdk: 11
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntUnaryOperator;

@@ -1,4 +1,5 @@
 // modes: default
+// jdk: 11
 import java.lang.reflect.*;
 
 /** A recursion that leaves only reflection's frames on the stack still overflows, and soon. */

@@ -86,7 +86,7 @@ impl Jdk {
 
     /// Whether it has the copy of ASM that assembles `.jasm` files.
     pub(crate) fn has_assembler(&self) -> bool {
-        (11..=21).contains(&self.feature)
+        (17..=21).contains(&self.feature)
     }
 
     pub(crate) fn home(&self) -> &Path {

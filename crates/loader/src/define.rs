@@ -362,7 +362,7 @@ impl Registry {
             };
             return Err(host.raise(link_error!(IllegalAccess, "{message}")));
         }
-        check_final_methods(class).map_err(|error| host.raise(error))
+        check_final_methods(class, self.release()).map_err(|error| host.raise(error))
     }
 
     #[inline(never)]
@@ -417,9 +417,15 @@ fn all_interfaces(superclass: Option<&Class>, direct: &[Class]) -> Arc<[Class]> 
     all.filter(|&interface| seen.insert(interface)).cloned().collect()
 }
 
+/// Before this release, extending a final class or overriding a final method is a `VerifyError`.
+const FINAL_IS_NO_LONGER_VERIFIED: u16 = 16;
+
 /// Refuses a final superclass, a sealed supertype that does not permit `class`, and outside use of reflection's classes.
 fn check_extensible(class: &Class, supertype: &Class, release: u16) -> Result<(), LinkError> {
     if !supertype.is_interface() && supertype.0.flags.any(FINAL) {
+        if release < FINAL_IS_NO_LONGER_VERIFIED {
+            return Err(link_error!(Verify, "Cannot inherit from final class"));
+        }
         return Err(link_error!(
             IncompatibleClassChange,
             "class {class:?} cannot inherit from final class {supertype:?}"
@@ -441,7 +447,7 @@ fn check_extensible(class: &Class, supertype: &Class, release: u16) -> Result<()
     Ok(())
 }
 
-fn check_final_methods(class: &Class) -> Result<(), LinkError> {
+fn check_final_methods(class: &Class, release: u16) -> Result<(), LinkError> {
     let bytes = class.bytes();
     for superclass in class.chain().skip(1) {
         for inherited in
@@ -453,10 +459,11 @@ fn check_final_methods(class: &Class) -> Result<(), LinkError> {
                 || (!inherited.flags.any(PRIVATE) && same_package(class, superclass));
             if visible && class.0.methods.all[usize::from(index)].is_virtual(bytes) {
                 let (name, descriptor) = (names::text(key.name), names::text(key.descriptor));
-                return Err(link_error!(
-                    IncompatibleClassChange,
-                    "class {class:?} overrides final method {superclass:?}.{name}{descriptor}"
-                ));
+                let message = format!("class {class:?} overrides final method {superclass:?}.{name}{descriptor}");
+                return Err(match release {
+                    ..FINAL_IS_NO_LONGER_VERIFIED => link_error!(Verify, "{message}"),
+                    _ => link_error!(IncompatibleClassChange, "{message}"),
+                });
             }
         }
     }

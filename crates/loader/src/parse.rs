@@ -57,8 +57,9 @@ impl Registry {
     /// JVMS §4.1
     fn check_version(&self, (major, minor): (u16, u16), expected: Option<&[u8]>) -> Result<(), LinkError> {
         let max = self.max_version;
+        let has_any_minor = if self.release() == 11 { major == JAVA_1 } else { major < JAVA_12 };
         if (JAVA_1..=max).contains(&major)
-            && (major < JAVA_12 || minor == 0 || (minor == PREVIEW_MINOR && major == max && self.preview))
+            && (has_any_minor || minor == 0 || (minor == PREVIEW_MINOR && major == max && self.preview))
         {
             return Ok(());
         }

@@ -1,5 +1,6 @@
 # From JDK 25 on, a boot class is verified if an agent has supplied its class file.
 # modes: default cached
+# jdk: 11
 for name in Damaged Copied Redefined; do
     echo "class $name { static int neverCalled() { return 5; } }" >$name.java
 done

@@ -1,5 +1,6 @@
 # What a redefinition may not change. A refusal leaves the whole batch as it was.
 # modes: default
+# jdk: 11
 version() { mkdir -p src/$1; echo "$2" >src/$1/Target.java; $JAVAC -d versions/$1 src/$1/Target.java; }
 members='int a; long b; static int value() { return 2; } void other() {}'
 version same "class Target implements Cloneable { $members }"

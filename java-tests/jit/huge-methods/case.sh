@@ -3,6 +3,7 @@
 # modes: default gc-stress cached
 # gc-stress-interval: 20000
 # vm-options: -Xbatch -Xmx32m -XX:CompileThreshold=100
+# jdk: 11
 set -e
 
 # Prints the second argument for each number below the first, which stands for every `@`.

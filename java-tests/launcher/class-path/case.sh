@@ -1,5 +1,6 @@
 # Every way to give a class path, which one wins, wildcards, and paths with spaces and Chinese.
 # modes: default cached
+# jdk: 11
 set -e
 $JAVAC -d out Main.java
 mkdir lib lib/below empty "我的 库"

@@ -1,5 +1,6 @@
 # --verify and --disassemble, which java does not have, on sound and damaged input.
 # modes: default
+# jdk: 11
 $JAVAC -d library lib/q/Library.java
 $JAVAC -d "my 类" -cp library src/p/*.java
 $JAVAC -d changed later/p/Circle.java

@@ -1,6 +1,7 @@
 # What java says, on which stream and with which status, when it cannot start a program.
 # modes: default
 # compare-stderr: true
+# jdk: 11
 attempt() { echo "== $*" >&2; $VM "$@"; echo "$*: exit status $?"; }
 $JAVAC -d out Mains.java
 rm out/Parent.class

@@ -1,5 +1,6 @@
 # -jar with good manifests, and java's messages for bad JARs.
 # modes: default cached
+# jdk: 11
 attempt() { $VM "$@" 2>&1; echo "exit status $?"; }
 $JAVAC -d out Main.java
 printf 'Implementation-Version: 1.2\nAdd-Opens: java.base/java.lang\n' >extra.mf

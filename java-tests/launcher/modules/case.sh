@@ -1,5 +1,6 @@
 # Module paths, patches, and what java says when the module system cannot start.
 # modes: default cached
+# jdk: 11
 mkdir -p src/app/p src/lib/q patch/q
 echo 'module app { requires lib; }' > src/app/module-info.java
 echo 'module lib { exports q; }' > src/lib/module-info.java

@@ -1,5 +1,6 @@
 # Properties, heap and stack sizes, assertions, standard input, and the options that only print.
 # modes: default
+# jdk: 11
 set -e
 $JAVAC -d out Main.java
 $VM -cp out -Da=1 -Da=2 -Dempty= -Dbare '-Dtext=two words=茶' -Duser.language=fr Main a empty bare text user.language -Dlate=1

@@ -1,5 +1,6 @@
 # A failure that the launcher's helper does not explain is still shown, and odd spellings mean what they do to java.
 # modes: default
+# jdk: 11
 attempt() { $VM "$@" 2>err; echo "exit status $?"; grep -v '^\s\|^\*\*\*' err || true; }
 $JAVAC -d out Main.java
 

@@ -2,6 +2,7 @@
 # jdks: 8 11 17 21 25
 # modes: default gc-stress cached
 # gc-stress-interval: 20000
+mkdir out
 $JAVAC -d out Main.java
 mkfifo display
 Xvfb -displayfd 3 -nolisten tcp -screen 0 640x480x24 3>display >/dev/null &

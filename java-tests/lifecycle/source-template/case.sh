@@ -3,6 +3,7 @@
 # Compiling all of javac ahead would take minutes.
 # modes: default int gc-stress cached
 # gc-stress-interval: 50000
+# jdk: 11
 set -e
 $JAVAC -d out *.java
 $VM -cp out Main

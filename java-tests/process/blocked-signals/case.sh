@@ -1,5 +1,6 @@
 # SIGTERM and SIGQUIT arrive even if the parent had them blocked.
 # modes: default
+# jdk: 11
 $JAVAC -d out Main.java
 cc -shared -fPIC masked.c -o masked.so
 LD_PRELOAD=./masked.so $VM -cp out Main > log &

@@ -1,5 +1,6 @@
 # The soft limit on open files is raised to the hard one, unless an option says not to.
 # modes: default
+# jdk: 11
 set -e
 $JAVAC -d out Main.java
 ulimit -S -n 1024

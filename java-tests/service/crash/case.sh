@@ -1,5 +1,6 @@
 # A fault in native code or through Unsafe ends the process with a report that names the thread and its frames.
 # modes: default
+# jdk: 11
 ulimit -c 0
 $JAVAC -d out Crash.java
 jdk=$($VM -XshowSettings:properties -version 2>&1 | sed -n 's/ *java.home = //p')

@@ -153,7 +153,7 @@ fn find_method(thread: &mut Thread, class: ClassRef, name: &[u8], descriptor: &[
         .filter(|method| method.is_static() == is_static)
         .map(|method| MemberId::of_method(method).0 as usize)
         .ok_or_else(|| {
-            let is_mentioned = is_mentioned(thread, class, name);
+            let is_mentioned = jvm_runtime::release().feature >= 17 && is_mentioned(thread, class, name);
             let [holder, name, descriptor] = [class.name(), name, descriptor].map(to_string_lossy);
             let holder = if class.is_array() { holder } else { format!("L{holder};").into() };
             let kind = if is_static { "static " } else { "" };

@@ -82,7 +82,9 @@ pub(crate) fn resolve(
         return Err(throw::new(thread, &ILLEGAL_ARGUMENT, "nothing to resolve"));
     };
     let caller = caller.filter(|_| mode & UNCONDITIONAL == 0);
-    if caller.is_some_and(|caller| !jvm_loader::can_access_class(caller.definition(), class.definition())) {
+    // JDK 11's public lookup is `Object`'s, though it reads every module.
+    let reader = caller.filter(|&caller| jvm_runtime::release().feature != 11 || OBJECT.loaded() != Some(caller));
+    if reader.is_some_and(|caller| !jvm_loader::can_access_class(caller.definition(), class.definition())) {
         return Err(throw::new(thread, &ILLEGAL_ACCESS_ERROR, &class.definition().element().external_name()));
     }
     let class = if class.is_array() { OBJECT.load(thread)? } else { class };

@@ -205,9 +205,12 @@ impl Host for Thread {
     }
 }
 
-/// Keeps a stand-in for the pending exception, as the cause of later `NoClassDefFoundError`s. Like HotSpot's, it has
-/// only the text and the stack, so that it holds on to none of the application's objects.
+/// Keeps a stand-in for the pending exception, as the cause of later `NoClassDefFoundError`s from JDK 17 on. Like
+/// HotSpot's, it has only the text and the stack, so that it holds on to none of the application's objects.
 fn remember_initialization_failure(thread: &mut Thread, class: ClassRef) {
+    if release().feature < 17 {
+        return;
+    }
     let Some(original) = thread.take_exception() else { return };
     // With no room for one, the error that says so serves.
     let is_exhaustion = thread.obj(original).is_a(&VIRTUAL_MACHINE_ERROR);

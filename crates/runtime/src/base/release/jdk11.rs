@@ -26,4 +26,13 @@ pub(crate) static JDK_11: Release = Release {
     ..JDK_17
 };
 
-const WORDING: &[Rule] = &[("IllegalMonitorStateException", "current thread is not owner", "")];
+const WORDING: &[Rule] = &[
+    (
+        "UnsupportedOperationException",
+        "{} NestHost, NestMembers, Record, or PermittedSubclasses attribute",
+        "{0} NestHost or NestMembers attribute",
+    ),
+    ("NoClassDefFoundError", "{} (wrong name: {})", "{1} (wrong name: {0})"),
+    ("LinkageError", "{} for the field's defining {}, {}", "{0} for the field's defining type, {2}"),
+    ("IllegalMonitorStateException", "current thread is not owner", ""),
+];
