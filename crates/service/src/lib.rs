@@ -51,7 +51,8 @@ pub fn start(thread: &mut Thread) -> bool {
     if attach::starts_with_the_vm() {
         attach::start_listening();
     }
-    let wants_agent = vm().options.properties.iter().any(|(key, _)| key.starts_with("com.sun.management"));
+    let wants_agent = options.management_server
+        || vm().options.properties.iter().any(|(key, _)| key.starts_with("com.sun.management"));
     let start = |thread: &mut Thread| {
         jmx_agent::call(thread, &jmx_agent::START, &[]).map_err(|_| jvm_jni::describe_exception(thread))
     };

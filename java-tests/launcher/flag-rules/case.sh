@@ -11,8 +11,9 @@ attempt -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints
 attempt -XX:+UnlockDiagnosticVMOptions -XX:G1NewSizePercent=30
 attempt -XX:+UnlockExperimentalVMOptions -XX:G1NewSizePercent=30
 attempt -XX:+IgnoreUnrecognizedVMOptions -XX:G1NewSizePercent=30
+attempt -Xmaxjitcodesize240m
 for flag in MaxPermSize=256m PermSize=64m -UseSplitVerifier +ZGenerational -G1UsePreventiveGC -UseSharedSpaces \
     -CreateMinidumpOnCrash ParallelCMSThreads=1 -UseBiasedLocking -TraceClassLoading +UseG1Gc NewRatio=two NewRatio=1.5 \
-    +NewRatio UseTLAB=true MetaspaceSize=96m; do
+    +NewRatio UseTLAB=true MetaspaceSize=96m ErrorFile:=crash; do
     attempt -XX:+UnlockDiagnosticVMOptions "-XX:$flag"
 done

@@ -13,6 +13,8 @@ impl Options {
         let unsigned = flag.strip_prefix(['+', '-']);
         let setting = unsigned.unwrap_or(flag);
         let (name, value) = setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(value)));
+        // `:=` may stand for `=`.
+        let name = name.strip_suffix(':').filter(|_| value.is_some()).unwrap_or(name);
         let improper = || Failure::Option(format!("Improperly specified VM option '{setting}'"));
 
         if name.split(':').next() == Some("StartFlightRecording") {
@@ -54,7 +56,9 @@ impl Options {
                 self.stack(size, &format!("-XX:{flag}"))?;
             }
             "ContendedPaddingWidth" => {
-                let width = padding_width(text.parse().map_err(|_| improper())?)?;
+                let width = padding_width(
+                    text.parse().ok().or_else(|| parse_size(text)?.try_into().ok()).ok_or_else(improper)?,
+                )?;
                 self.give(name, width);
             }
             _ => known.give(&mut self.runtime.flags, text).ok_or_else(improper)?,

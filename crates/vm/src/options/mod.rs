@@ -35,7 +35,7 @@ const MODULE_PROPERTIES: &[(&str, &str)] = &[
 ];
 
 /// HotSpot's options that are accepted and have no effect. One that ends in a colon takes anything after it.
-const INERT: &str = "-verbose:jni -verbose:module -Xdebug -Xnoagent -Xfuture -Xnoclassgc \
+const INERT: &str = "-verbose:jni -verbose:module -Xdebug -Xnoagent -Xfuture -Xnoclassgc -Xconcurrentio \
     -Xshare:auto -Xshare:on -Xshare:off -Xlog";
 
 #[derive(Default)]
@@ -154,7 +154,7 @@ impl Options {
                 self.give("NewSize", size);
             }
             _ if let Some(size) = text.strip_prefix("-Xss") => self.stack(parse_size(size), text)?,
-            _ if text.starts_with("-Xminf") || text.starts_with("-Xmaxf") => {}
+            _ if ["-Xminf", "-Xmaxf", "-Xmaxjitcodesize"].iter().any(|inert| text.starts_with(inert)) => {}
             "-Xprof" => self.warn("Ignoring option -Xprof; support was removed in 10.0"),
             "--enable-preview" => self.classes.preview = true,
             "-Xverify" | "-Xverify:all" => self.verify(Verify::All),

@@ -42,7 +42,8 @@ impl Options {
             _ if let Some(folders) = text.strip_prefix("-Djava.endorsed.dirs=") => {
                 self.set("java.endorsed.dirs", folders)
             }
-            "-d64" | "-Xincgc" => {}
+            "-d64" | "-Xincgc" | "-Xsqnopause" | "-Xoptimize" | "-Xusealtsigs" => {}
+            _ if text.starts_with("-Xoss") => {}
             _ if text.starts_with("--") || text == "-Xlog" || text.starts_with("-Xlog:") => return Some(false),
             _ => return None,
         }

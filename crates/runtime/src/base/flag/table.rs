@@ -196,6 +196,8 @@ flags! {
     DisableAttachMechanism => disable_attach_mechanism: bool = false;
     /// Opens their socket at the start.
     StartAttachListener => start_attach_listener: bool = false;
+    /// Starts the JMX agent.
+    ManagementServer => management_server: bool = false;
     /// Whether the VM lists itself for `jps`.
     UsePerfData => use_perf_data: bool = true;
     /// Keeps it from doing so, too.
