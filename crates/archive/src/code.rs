@@ -10,9 +10,9 @@ use std::time::Duration;
 use jvm_heap::encoding;
 use jvm_runtime::base::interests;
 
-use jvm_runtime::code::{Debugging,
-    Assumption, CallSite, Code, Compilation, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Resume, Scope, Source,
-    VirtualObject,
+use jvm_runtime::code::{
+    Assumption, CallSite, Code, Compilation, Debugging, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Resume,
+    Scope, Source, VirtualObject,
 };
 use jvm_runtime::meta::Trap;
 use jvm_runtime::{ClassRef, Global, MethodRef, Pc, Thread, code, debug, link};
@@ -182,7 +182,10 @@ fn get_points(input: &mut Decoder) -> Option<Vec<DeoptPoint>> {
     points.collect()
 }
 
-fn put_debugging(output: &mut Encoder, Debugging { epoch: _, methods, fields, viewed_calls, views, buffer }: &Debugging) {
+fn put_debugging(
+    output: &mut Encoder,
+    Debugging { epoch: _, methods, fields, viewed_calls, views, buffer }: &Debugging,
+) {
     output.put(methods);
     output.put(&fields.iter().map(|field| (field.class(), field.index())).collect::<Vec<_>>());
     output.put(viewed_calls);
@@ -196,9 +199,20 @@ fn put_debugging(output: &mut Encoder, Debugging { epoch: _, methods, fields, vi
 
 fn get_debugging(input: &mut Decoder) -> Option<Debugging> {
     let (epoch, methods) = (interests::epoch(), input.get()?);
-    let fields = input.get::<Vec<(ClassRef, usize)>>()?.into_iter().map(|(class, index)| class.field(index)).collect::<Option<_>>()?;
+    let fields = input
+        .get::<Vec<(ClassRef, usize)>>()?
+        .into_iter()
+        .map(|(class, index)| class.field(index))
+        .collect::<Option<_>>()?;
     let (viewed_calls, buffer) = input.get()?;
-    Some(Debugging { epoch, methods, fields, viewed_calls, views: encoded_points(input.get_bytes()?, input.classes), buffer })
+    Some(Debugging {
+        epoch,
+        methods,
+        fields,
+        viewed_calls,
+        views: encoded_points(input.get_bytes()?, input.classes),
+        buffer,
+    })
 }
 
 fn encoded_points(encoded: &[u8], classes: &[ClassRef]) -> DeoptPoints {
@@ -282,8 +296,10 @@ impl Cache {
         output.put_slice(code.relocations);
         output.put_bytes(code.bytes);
         output.put(&debugging.is_some());
-if let Some(debugging) = debugging { put_debugging(&mut output, debugging); }
-put_points(&mut output, deopt_points);
+        if let Some(debugging) = debugging {
+            put_debugging(&mut output, debugging);
+        }
+        put_points(&mut output, deopt_points);
 
         let table: Vec<_> = output.classes.iter().map(|&class| class_row(class)).collect::<Option<_>>()?;
         let mut entry = Encoder::default();
@@ -357,8 +373,8 @@ fn versions_key(method: MethodRef, osr_pc: Option<Pc>) -> Option<u64> {
     // A store may have been made on another machine.
     let (pc, processor) = (osr_pc.map_or(u64::MAX, u64::from), jvm_sys::processor::features());
     // A debugger needs code that keeps more.
-let is_debuggable = interests::is_debuggable().into();
-Kind::Versions.method_key(method, jvm_cache::mix([pc, heap, shapes, cards, alignment, processor, is_debuggable]))
+    let is_debuggable = interests::is_debuggable().into();
+    Kind::Versions.method_key(method, jvm_cache::mix([pc, heap, shapes, cards, alignment, processor, is_debuggable]))
 }
 
 /// Decodes what follows the facts, which hold, and installs it.
@@ -387,7 +403,9 @@ fn finish(
     let (sites, scopes, reference_offsets) = input.get()?;
     let (relocations, bytes): (Vec<_>, _) = (input.get()?, input.get_bytes()?);
     let debugging = if input.get()? { Some(Box::new(get_debugging(input)?)) } else { None };
-if debugging.as_ref().is_some_and(|debugging| !debug::is_unmarked(method, debugging)) { return None; }
+    if debugging.as_ref().is_some_and(|debugging| !debug::is_unmarked(method, debugging)) {
+        return None;
+    }
     let compilation = Compilation {
         method,
         osr_pc,

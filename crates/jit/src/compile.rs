@@ -97,11 +97,10 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
         assumptions,
         inlined: std::mem::take(&mut symbols.inlined),
         can_be_invalidated,
-        debugging: symbols
-            .debugging
-            .take()
-            .map(|it| { let (viewed_calls, views): (_, Vec<_>) = code.views.into_iter().unzip();
-Box::new(Debugging { viewed_calls, views: views.into(), buffer: code.buffer, ..*it }) }),
+        debugging: symbols.debugging.take().map(|it| {
+            let (viewed_calls, views): (_, Vec<_>) = code.views.into_iter().unzip();
+            Box::new(Debugging { viewed_calls, views: views.into(), buffer: code.buffer, ..*it })
+        }),
     };
     let unplaced = Unplaced { bytes: &code.bytes, relocations: &code.relocations };
     // SAFETY: the back end has just made both from the method.

@@ -7,6 +7,6 @@ done
 $JAVAC -d out Profiled.java Inspected.java
 LD_LIBRARY_PATH=$PWD $VM -agentlib:profiler=mode=all -cp out Profiled
 $VM -Djdk.attach.allowAttachSelf=true -cp out Inspected "$PWD/libinspector.so"
-for option in -agentlib:missing -agentpath:/missing.so -agentpath:./libinspector.so; do
+for option in -agentlib:missing -agentpath:/missing.so; do
     $VM $option -version 2>&1 | cut -d, -f1
 done

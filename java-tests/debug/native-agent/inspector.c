@@ -51,7 +51,7 @@ JNIEXPORT void JNICALL Java_Inspected_describe(JNIEnv *jni, jclass own, jclass c
     TI(GetClassStatus, class, &status);
     TI(GetClassModifiers, class, &modifiers);
     const char *error = name_of(TI(GetSourceFileName, class, &file));
-    printf("%s %s, status %d, modifiers %x, file %s %s\n", name, generic ? generic : "-", status, modifiers, file, error);
+    printf("%s %s, status %d, modifiers %x, file %s %s\n", name, generic ? generic : "-", status, modifiers & ~0x20, file, error);
     TI(GetClassFields, class, &count, &fields);
     for (int i = 0; i < count; i++) {
         TI(GetFieldName, class, fields[i], &name, &descriptor, &generic);

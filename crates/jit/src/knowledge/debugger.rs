@@ -11,7 +11,8 @@ impl Knowledge<'_> {
     /// Whether the method has a breakpoint, and so must be called. If not, it must be [noted](Self::note_absorbed).
     pub(crate) fn must_call(&mut self, method: Method) -> bool {
         let must_call = self.symbols.debugging.is_some() && debug::has_breakpoint(method.0.current());
-        if must_call { self.symbols.keep_private();
+        if must_call {
+            self.symbols.keep_private();
             self.note_absorbed(method);
         }
         must_call
@@ -32,14 +33,19 @@ impl Knowledge<'_> {
             debugging.fields.push(field.0);
         }
         let is_watched = debug::is_watched(field.0, matches!(access, FieldAccess::PutField | FieldAccess::PutStatic));
-if is_watched { self.symbols.keep_private(); }
-is_watched
+        if is_watched {
+            self.symbols.keep_private();
+        }
+        is_watched
     }
 
     /// In a debuggable VM: where a thread has the address of 16 bits, and those of them that say that exceptions are watched.
-pub(crate) fn exception_watch(&self) -> Option<(i32, i32)> {
-    self.symbols.debugging.as_ref().map(|_| (jvm_runtime::Thread::INTERESTS_OFFSET as i32, interests::EXCEPTIONS.into()))
-}
+    pub(crate) fn exception_watch(&self) -> Option<(i32, i32)> {
+        self.symbols
+            .debugging
+            .as_ref()
+            .map(|_| (jvm_runtime::Thread::INTERESTS_OFFSET as i32, interests::EXCEPTIONS.into()))
+    }
 }
 
 impl Method {

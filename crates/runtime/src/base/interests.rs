@@ -51,7 +51,9 @@ pub fn any(interests: Interests) -> bool {
 }
 
 /// Each thread has this address, for compiled code.
-pub(crate) fn place() -> &'static AtomicU16 { &INTERESTS }
+pub(crate) fn place() -> &'static AtomicU16 {
+    &INTERESTS
+}
 
 /// Replaces the interests within `mask`.
 pub(crate) fn set(mask: Interests, interests: Interests) {

@@ -18,7 +18,9 @@ impl DeoptPoints {
 }
 
 impl Default for DeoptPoints {
-    fn default() -> DeoptPoints { Vec::new().into() }
+    fn default() -> DeoptPoints {
+        Vec::new().into()
+    }
 }
 
 impl From<Vec<DeoptPoint>> for DeoptPoints {

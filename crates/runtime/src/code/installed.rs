@@ -47,8 +47,8 @@ pub struct Debugging {
     pub methods: Vec<MethodRef>,
     pub fields: Vec<FieldRef>,
     /// The return offsets of the calls that have a *view*, which says where the frame has its state meanwhile, and those views.
-pub viewed_calls: Vec<u32>,
-pub views: DeoptPoints,
+    pub viewed_calls: Vec<u32>,
+    pub views: DeoptPoints,
     /// The offset from the stack pointer of the words that views name.
     pub buffer: u32,
 }

@@ -34,7 +34,7 @@ pub struct Thread {
     pub(crate) id: u64,
     pub(super) hash_seed: Cell<u32>,
     interests: &'static AtomicU16,
-_pinned: PhantomPinned,
+    _pinned: PhantomPinned,
 }
 
 /// What a carrier lends to the stack that it runs, so that compiled code reaches it with one load.
@@ -74,8 +74,8 @@ impl Thread {
     /// `Thread.scopedValueCache`, which any call may change.
     pub const SCOPED_VALUES_OFFSET: usize = offset_of!(Thread, loan.scoped_values);
     /// The address of the debugger's [interests](interests::Interests).
-pub const INTERESTS_OFFSET: usize = offset_of!(Thread, interests);
-pub const HELPER_RESULT_OFFSET: usize = offset_of!(Thread, stack.helper_result);
+    pub const INTERESTS_OFFSET: usize = offset_of!(Thread, interests);
+    pub const HELPER_RESULT_OFFSET: usize = offset_of!(Thread, stack.helper_result);
     pub const ANCHOR_PC_OFFSET: usize = offset_of!(Thread, stack.anchor) + offset_of!(Anchor, pc);
     pub const ANCHOR_SP_OFFSET: usize = offset_of!(Thread, stack.anchor) + offset_of!(Anchor, sp);
     pub const ANCHOR_FP_OFFSET: usize = offset_of!(Thread, stack.anchor) + offset_of!(Anchor, fp);
@@ -93,7 +93,8 @@ impl Thread {
             mount: Mount::default(),
             id,
             hash_seed: Cell::new((id as u32).wrapping_mul(0x9e37_79b9) | 1),
-            interests: interests::place(), _pinned: PhantomPinned,
+            interests: interests::place(),
+            _pinned: PhantomPinned,
         })))
     }
 

@@ -114,7 +114,9 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk, helper: Opti
     let folder = find_folder().inspect_err(|reason| tracing::debug!(reason, "there is no cache")).ok()?;
     let location = Location::new(folder, jdk)?;
     let program = Program::find(&location, command, options);
-    let has_own_graph = arguments.iter().any(|argument| starts_with_any(argument, &WATCHING_OPTIONS) && !argument.starts_with("-agentlib:jdwp="))
+    let has_own_graph = arguments
+        .iter()
+        .any(|argument| starts_with_any(argument, &WATCHING_OPTIONS) && !argument.starts_with("-agentlib:jdwp="))
         || options.logs.loading
         || options.explain.wants_history()
         || !classes.boot_paths.is_empty()
