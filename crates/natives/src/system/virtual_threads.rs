@@ -1,5 +1,7 @@
 //! Looking at a thread that may be a virtual one.
 
+use std::sync::OnceLock;
+
 use jvm_runtime::call::Frames;
 use jvm_runtime::events::Transition;
 use jvm_runtime::inspect::PARK_BLOCKER;
@@ -14,17 +16,17 @@ static CONTINUATION: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "c
 pub static CARRIER: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "carrierThread");
 static STATE: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "state");
 
-/// The states of a virtual thread that is not runnable.
-static STATUSES: [(KnownField<i32>, Status); 9] = [
-    (KnownField::new(&VIRTUAL_THREAD, "PARKED"), Status::Parked),
-    (KnownField::new(&VIRTUAL_THREAD, "PINNED"), Status::Parked),
-    (KnownField::new(&VIRTUAL_THREAD, "TIMED_PARKED"), Status::TimedParked),
-    (KnownField::new(&VIRTUAL_THREAD, "TIMED_PINNED"), Status::TimedParked),
-    (KnownField::new(&VIRTUAL_THREAD, "BLOCKING"), Status::Blocked),
-    (KnownField::new(&VIRTUAL_THREAD, "BLOCKED"), Status::Blocked),
-    (KnownField::new(&VIRTUAL_THREAD, "WAIT"), Status::Waiting),
-    (KnownField::new(&VIRTUAL_THREAD, "TIMED_WAIT"), Status::TimedWaiting),
-    (KnownField::new(&VIRTUAL_THREAD, "TERMINATED"), Status::Terminated),
+/// The states of a virtual thread that is not runnable. JDK 21 lacks those for monitors.
+const STATUSES: [(&str, Status); 9] = [
+    ("PARKED", Status::Parked),
+    ("PINNED", Status::Parked),
+    ("TIMED_PARKED", Status::TimedParked),
+    ("TIMED_PINNED", Status::TimedParked),
+    ("BLOCKING", Status::Blocked),
+    ("BLOCKED", Status::Blocked),
+    ("WAIT", Status::Waiting),
+    ("TIMED_WAIT", Status::TimedWaiting),
+    ("TERMINATED", Status::Terminated),
 ];
 const NEW: i32 = 0;
 static SUSPENDED: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "SUSPENDED");
@@ -48,7 +50,13 @@ pub fn status_of(own: &Thread, target: Obj<'_>) -> i32 {
     if state == NEW {
         return 0;
     }
-    let waiting = STATUSES.iter().find(|(field, _)| constants.get(field) == state).map(|&(_, status)| status as i32);
+    static BY_STATE: OnceLock<Vec<(i32, Status)>> = OnceLock::new();
+    let by_state = BY_STATE.get_or_init(|| {
+        let declared =
+            STATUSES.into_iter().filter(|(name, _)| target.class().declared_field(name.as_bytes()).is_some());
+        declared.map(|(name, status)| (constants.get(&KnownField::new(&VIRTUAL_THREAD, name)), status)).collect()
+    });
+    let waiting = by_state.iter().find(|entry| entry.0 == state).map(|entry| entry.1 as i32);
     waiting.or_else(|| Some(target.get_ref(&CARRIER)?.get(&STATUS))).unwrap_or(Status::Runnable as i32)
 }
 
