@@ -34,7 +34,7 @@ use back::Backend;
 use compile::Bailout;
 use log::Log;
 
-use policy::{Job, Outcome};
+use policy::{Decision, Job, Outcome};
 use queue::{Queue, Task};
 
 const COMPILER_STACK_SIZE: usize = 8 << 20;
@@ -94,7 +94,15 @@ impl Jit {
             return;
         }
         let threshold = if eager { 0 } else { flags().compile_threshold };
-        let Some(job) = policy::request(method, osr_pc, threshold) else { return };
+        let job = match policy::request(method, osr_pc, threshold) {
+            Decision::Start(job) => job,
+            // Installing cached code takes less time than to wait any longer for a core.
+            Decision::Pending(osr_pc) if thread.has_stack() => {
+                let task = self.shared.queues[Work::Restore as usize].withdraw(method, osr_pc);
+                return task.map_or((), |task| self.shared.run(thread, task));
+            }
+            Decision::Pending(_) | Decision::Nothing => return,
+        };
         // SAFETY: the method is running, so its mirror is alive, and a mirror never moves.
         let task = Task { job, _mirror: Global::strong(Some(unsafe { Obj::new(method.class().mirror()) })) };
         let work = Work::of(job);

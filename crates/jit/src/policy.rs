@@ -66,6 +66,14 @@ pub(crate) struct Job {
     pub(crate) may_compile: bool,
 }
 
+/// What a report from the interpreter leads to.
+pub(crate) enum Decision {
+    Nothing,
+    /// This entry has a job already.
+    Pending(Option<Pc>),
+    Start(Job),
+}
+
 impl History {
     fn versions(&mut self, method: MethodRef, osr_pc: Option<Pc>) -> &mut Versions {
         let position = self.versions.iter().position(|(entry, _)| *entry == osr_pc).unwrap_or_else(|| {
@@ -135,7 +143,7 @@ fn stays_in_loop(method: MethodRef, threshold: u32) -> bool {
 
 /// Decides whether to look for code now. A `threshold` of zero compiles at the first call, and believes no profile.
 /// Every job must be answered with [`finish`].
-pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> Option<Job> {
+pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> Decision {
     // A loop's report may come after few calls, whose profile is unlike that of the later ones.
     let factor = if osr_pc.is_some() { 2 } else { 1 };
     let osr_pc = osr_pc.filter(|_| stays_in_loop(method, threshold));
@@ -144,19 +152,22 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     // Before its first call has resolved anything, a method's saved code is seldom valid.
     let may_be_saved = || heat > 1 && cache().is_some_and(|cache| cache.has_versions(method, osr_pc));
     if (heat < ripe && !may_be_saved()) || code::installed_code(method, osr_pc).is_some() {
-        return None;
+        return Decision::Nothing;
     }
     // Compiled callers do its work themselves, as it has no instruction after which to resume.
     if method.is_root_constructor() {
-        return None;
+        return Decision::Nothing;
     }
     let mut history = history(&method);
-    if history.pending.contains(&osr_pc) || history.refused.contains(&osr_pc) {
-        return None;
+    if history.pending.contains(&osr_pc) {
+        return Decision::Pending(osr_pc);
+    }
+    if history.refused.contains(&osr_pc) {
+        return Decision::Nothing;
     }
     // Each loop's entry compiles the rest of the method, and by the time that one is done the others may be over.
     if osr_pc.is_some() && budget::is_large(method) && history.pending.iter().any(Option::is_some) {
-        return None;
+        return Decision::Nothing;
     }
     if let Some(index) = history.installed.iter().position(|&entry| entry == osr_pc) {
         // The code has deoptimised. Waiting twice as long each time bounds the cost of one that keeps doing so.
@@ -167,11 +178,11 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     let versions = history.versions(method, osr_pc);
     let may_compile = heat >= ripe + if versions.are_waiting() { PATIENCE * threshold } else { 0 };
     if !may_compile && !versions.are_due(heat) {
-        return None;
+        return Decision::Nothing;
     }
     history.pending.push(osr_pc);
     let prune = threshold > 0 && history.compilations < MAX_PRUNING_COMPILATIONS;
-    Some(Job { request: Request { method, osr_pc, prune, draft_until: None }, may_compile })
+    Decision::Start(Job { request: Request { method, osr_pc, prune, draft_until: None }, may_compile })
 }
 
 /// Lets a job that others wait for make a draft, unless the method is on its way to outliving one.
@@ -184,6 +195,7 @@ pub(crate) fn hurry(request: &mut Request, threshold: u32) {
     }
 }
 
+#[derive(Debug)]
 pub(crate) enum Outcome {
     Installed {
         nodes: usize,
@@ -200,6 +212,7 @@ pub(crate) enum Outcome {
 }
 
 pub(crate) fn finish(request: Request, outcome: Outcome) {
+    tracing::trace!(method = ?request.method, heat = heat(request.method), ?outcome);
     let mut history = history(&request.method);
     history.pending.retain(|&entry| entry != request.osr_pc);
     history.compilations += u32::from(!matches!(outcome, Outcome::Restored { .. } | Outcome::Postponed));

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use jvm_runtime::Global;
+use jvm_runtime::{Global, MethodRef, Pc};
 use parking_lot::{Condvar, Mutex};
 
 use crate::policy::{self, Job};
@@ -76,6 +76,13 @@ impl Queue {
         state.waiting.push(Waiting { task, heat: 0, urgency: 0.0 });
         self.grew.notify_one();
         None
+    }
+
+    /// Takes the task for this entry back, if it still waits.
+    pub(crate) fn withdraw(&self, method: MethodRef, osr_pc: Option<Pc>) -> Option<Task> {
+        let waiting = &mut self.state.try_lock()?.waiting;
+        let is_wanted = |it: &Waiting| it.task.job.request.method == method && it.task.job.request.osr_pc == osr_pc;
+        Some(waiting.swap_remove(waiting.iter().position(is_wanted)?).task)
     }
 
     /// Whether the threads are falling behind.
