@@ -85,6 +85,11 @@ pub(crate) fn in_vm(env: &'static Environment, body: impl FnOnce(&mut Call<'_>) 
     unsafe { tools::enter_vm(run) }.unwrap_or(Err(Error::UnattachedThread))
 }
 
+/// [`in_vm`], for work that is left out if the calling thread is not attached. Returns whether it was done.
+pub(crate) fn if_in_vm(env: &'static Environment, body: impl FnOnce(&mut Call<'_>)) -> bool {
+    in_vm(env, |call| { body(call); Ok(()) }).is_ok()
+}
+
 /// The registers of a call.
 #[derive(Clone, Copy)]
 pub(crate) struct Registers {

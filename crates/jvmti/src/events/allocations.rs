@@ -7,7 +7,7 @@ use jvm_runtime::{Local, MethodKind, Thread};
 
 use super::kinds::Kind;
 use super::post::{Argument, is_wanted, post};
-use crate::call::in_vm;
+use crate::call::if_in_vm;
 use crate::environment::{Environment, environments};
 use crate::error::{Error, Result};
 
@@ -35,7 +35,7 @@ pub(super) fn restart_sampling(thread: &mut Thread) {
 pub(crate) fn set_sampling_interval(env: &'static Environment, bytes: i32) -> Result {
     INTERVAL.store(usize::try_from(bytes).map_err(|_| Error::IllegalArgument)?, Ordering::Relaxed);
     // Without a thread, each sampled one takes it up at its next sample.
-    let _ = in_vm(env, |call| Ok(restart_sampling(call.thread)));
+    if_in_vm(env, |call| restart_sampling(call.thread));
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::allocations::restart_sampling;
 use super::background::report_freed;
 use super::kinds::{Kind, Scope};
-use crate::call::{Call, NamedThread, Parameter, in_vm};
+use crate::call::{Call, NamedThread, Parameter, if_in_vm, in_vm};
 use crate::capability::RETRANSFORM_CLASSES;
 use crate::environment::{Environment, Events, environments};
 use crate::error::{Error, Result, require};
@@ -61,7 +61,7 @@ pub(crate) fn update(thread: Option<&mut Thread>) {
 
 /// [`update`] from a function that may be called with or without a thread.
 fn update_from_c(env: &'static Environment) {
-    if in_vm(env, |call| Ok(update(Some(call.thread)))).is_err() {
+    if !if_in_vm(env, |call| update(Some(call.thread))) {
         update(None);
     }
 }
@@ -130,7 +130,7 @@ pub(crate) fn set_mode(env: &'static Environment, mode: i32, number: i32, target
     let (kind, change) = checked()?;
     if kind == Kind::ObjectFree {
         // What has died so far is reported, or dropped, under the old mode.
-        let _ = in_vm(env, |call| Ok(report_freed(env, call.thread)));
+        if_in_vm(env, |call| report_freed(env, call.thread));
     }
     let _ = env.enabled.fetch_update(Ordering::AcqRel, Ordering::Acquire, |events| Some(change(events)));
     if in_vm(env, |call| finish(call, kind)).is_err() {

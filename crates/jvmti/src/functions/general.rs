@@ -8,7 +8,7 @@ use jvm_runtime::meta::all_classes;
 use jvm_runtime::{debug, link};
 use parking_lot::Mutex;
 
-use crate::call::{Call, in_vm, locals};
+use crate::call::{Call, if_in_vm, in_vm, locals};
 use crate::capability::{self, *};
 use crate::environment::{Environment, environments, feature};
 use crate::error::{self, Error, Result, require};
@@ -113,7 +113,7 @@ pub(crate) fn relinquish_capabilities(env: &Environment, unwanted: Array<u32>) -
 
 pub(crate) fn dispose(env: &'static Environment) -> Result {
     env.retire();
-    if in_vm(env, |call| Ok(undo_requests(call))).is_err() {
+    if !if_in_vm(env, undo_requests) {
         events::update(None);
     }
     Ok(())

@@ -130,9 +130,12 @@ pub(crate) fn local_variables(
     count: Out<i32>,
     list: Out<*mut Variable>,
 ) -> Result {
-    let code = code_of(&method)?
-        .filter(|code| code.attribute(b"LocalVariableTable").is_some())
-        .ok_or(Error::AbsentInformation)?;
+    let code = code_of(&method)?;
+// A method with no variables has no table, even in a class that was compiled with them.
+let has_table = |code: Code<'_>| code.attribute(b"LocalVariableTable").is_some();
+let class_has_tables = || method.origin().file().is_some_and(|file| file.methods().filter_map(|it| it.code()).any(has_table));
+require(code.is_some_and(has_table) || class_has_tables(), Error::AbsentInformation)?;
+let Some(code) = code else { return memory::set_list(count, list, &[]) };
     let text = |index| memory::text(code.pool().utf8(index).unwrap_or_default());
     let key = |variable: &LocalVariable| (variable.start, variable.length, variable.slot);
     let generics: rustc_hash::FxHashMap<_, _> =

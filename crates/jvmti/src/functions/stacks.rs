@@ -90,7 +90,7 @@ fn traces(
         let trace = |target: Local| {
             let object = own.obj(target);
             let running = carrier_of(object).and_then(|carrier| by_object.get(&Some(carrier))).copied();
-            let stack = stack_of(running.as_ref().map_or(&[], std::slice::from_ref), object);
+            let stack = stack_of(running.as_slice(), object);
             let frames =
                 stack.map_or_else(Vec::new, |stack| visible_frames(&stack).take(most).map(Location::of).collect());
             (target, state_of(own, object, running), frames)

@@ -63,9 +63,10 @@ impl<'t> Target<'t> {
 
     fn home(self, depth: usize) -> Result<Home<'t>, Denial> {
         let home = self.find(depth, |frame, above| match *frame {
-            // SAFETY: the frame is on a stack that is not changing.
             Physical::Managed(frame) => {
-                (unsafe { (*frame).kind } == FrameKind::Interpreted).then_some(Home::Interpreted(frame))
+                // SAFETY: the frame is on a stack that is not changing.
+                let kind = unsafe { (*frame).kind };
+                (kind == FrameKind::Interpreted).then_some(Home::Interpreted(frame))
             }
             Physical::Compiled(CompiledFrame { code, site, sp, .. }) => {
                 let (debugging, scopes) = (code.compilation.debugging.as_ref()?, &code.compilation.scopes);
@@ -178,9 +179,12 @@ impl<'t> Target<'t> {
             return Err(Denial::Opaque);
         }
         let height = self.stack.height();
-        self.own.change_control(self.owner, |control| match control.order {
-            Some(_) => Err(Denial::Ending),
-            None => Ok(control.order = Some((height, order))),
+        self.own.change_control(self.owner, |control| {
+            if control.order.is_some() {
+                return Err(Denial::Ending);
+            }
+            control.order = Some((height, order));
+            Ok(())
         })?;
         Ok(Doomed((0..=usize::from(pops)).filter_map(|depth| self.code_at(depth)).collect()))
     }

@@ -25,7 +25,7 @@ pub(super) fn load_file(thread: &mut Thread, arguments: &Arguments) -> Reply {
     match &arguments.operands[..] {
         [] => Err("The argument 'library path' is mandatory.".into()),
         [jar, options @ ..] if jar.ends_with(".jar") => {
-            load(thread, "instrument", false, &[&[jar.clone()], options].concat().join("="))
+            load(thread, "instrument", false, &[std::slice::from_ref(jar), options].concat().join("="))
         }
         [library, options @ ..] => load(thread, library, true, &options.concat()),
     }
