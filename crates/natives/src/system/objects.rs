@@ -46,6 +46,8 @@ pub(super) const MATH: Table = natives!("java/lang/Math" {
     "log" => |_: &mut Thread, x: f64| Function::Log.entry()(x, x),
     "log10" => |_: &mut Thread, x: f64| Function::Log10.entry()(x, x),
     "pow" => |_: &mut Thread, x: f64, y: f64| Function::Pow.entry()(x, y),
+    "fma" "(DDD)D" => |_: &mut Thread, a: f64, b: f64, c: f64| a.mul_add(b, c),
+    "fma" "(FFF)F" => |_: &mut Thread, a: f32, b: f32, c: f32| a.mul_add(b, c),
 });
 
 pub(super) const STRICT_MATH: Table = natives!("java/lang/StrictMath" {
