@@ -26,8 +26,8 @@ fn open(thread: &mut Thread, arguments: Arguments) -> Result<u64> {
     let method = arguments.method();
     let first = usize::from(!method.is_static());
     let name = match method.argument_types().get(first) {
-        // SAFETY: the argument is a string.
         Some(BasicType::Reference) => {
+            // SAFETY: the argument is a string.
             unsafe { arguments.object(thread, first) }.map(|it| thread.obj(it).to_text().into())
         }
         // SAFETY: the library passes a C string.
