@@ -1,14 +1,11 @@
-# Which -XX: options need unlocking, which are obsolete or stand for another, and which values their types refuse.
+# Which -XX: options are obsolete or stand for another, and which values their types refuse.
 # jdks: 8 11 17 21 25
 # modes: default
 attempt() {
     $VM "$@" -version >output 2>&1
-    echo "$*: $? $(grep -oiE 'is (diagnostic|experimental) and must .*|support was removed in .*' output)"
+    echo "$*: $? $(grep -oiE 'support was removed in .*' output)"
 }
-attempt -XX:+DebugNonSafepoints
-attempt -XX:+DebugNonSafepoints -XX:+UnlockDiagnosticVMOptions
 attempt -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints
-attempt -XX:+UnlockDiagnosticVMOptions -XX:G1NewSizePercent=30
 attempt -XX:+UnlockExperimentalVMOptions -XX:G1NewSizePercent=30
 attempt -XX:+IgnoreUnrecognizedVMOptions -XX:G1NewSizePercent=30
 attempt -Xmaxjitcodesize240m

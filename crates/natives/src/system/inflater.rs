@@ -102,9 +102,9 @@ fn end(_: &mut Thread, stream: i64) {
 }
 
 fn set_dictionary(thread: &mut Thread, stream: Stream, dictionary: Bytes) -> Result<()> {
-    // SAFETY: the range is there, and stays in place.
-    let set = |[(start, length)]: [_; 1]| {
-        stream.with(|it| unsafe { zlib::inflateSetDictionary(it, start as *mut u8, length) })
+    let set = |[(start, length)]: [(*mut u8, u32); 1]| {
+        // SAFETY: the range is there, and stays in place.
+        stream.with(|stream| unsafe { zlib::inflateSetDictionary(stream, start, length) })
     };
     match aside(thread, [dictionary], set) {
         zlib::Z_OK => Ok(()),

@@ -112,8 +112,8 @@ impl Method {
             // It needs a barrier while references are being cleared.
             b"java/lang/ref/Reference" => method.name() == b"get",
             // Its bytecode takes microseconds, with `BigDecimal`.
- b"java/lang/Math" if method.name() == b"fma" => true,
-class => math::Function::of(class, method.name()).is_some(),
+            b"java/lang/Math" if method.name() == b"fma" => true,
+            class => math::Function::of(class, method.name()).is_some(),
         };
         let kind = match access {
             _ if access & access::NATIVE != 0 || is_replaced => MethodKind::Native,

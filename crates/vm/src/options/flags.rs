@@ -2,7 +2,7 @@
 
 use jvm_loader::Verify;
 use jvm_runtime::Mode;
-use jvm_runtime::base::{Access, Flag, FlagKind, FormerFlag, Live, parse_size};
+use jvm_runtime::base::{Flag, FlagKind, FormerFlag, Live, parse_size};
 
 use super::{Known, Options};
 use crate::failure::Failure;
@@ -31,9 +31,7 @@ impl Options {
             None => Flag::named(name, release),
         };
         let Some(known) = known else { return Ok(false) };
-        if known.is_locked(&self.runtime.flags) {
-            return Err(locked(known));
-        }
+
         let text = match (known.kind(), unsigned, value) {
             (FlagKind::Switch, None, _) => {
                 return Err(Failure::Option(format!("Missing +/- setting for VM option '{flag}'")));
@@ -110,15 +108,6 @@ impl Options {
             }
         }
     }
-}
-
-fn locked(flag: Flag) -> Failure {
-    let kind = if flag.access() == Access::Diagnostic { "Diagnostic" } else { "Experimental" };
-    let (name, adjective) = (flag.name, kind.to_lowercase());
-    Failure::Option(format!(
-        "Error: VM option '{name}' is {adjective} and must be enabled via -XX:+Unlock{kind}VMOptions.\n\
-         Error: The unlock option must precede '{name}'."
-    ))
 }
 
 fn padding_width(width: i64) -> Result<u32, Failure> {

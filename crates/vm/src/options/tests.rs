@@ -82,7 +82,7 @@ fn logging_follows_the_selectors() {
 #[test]
 fn tuning_flags_are_accepted() {
     let options = parse(
-        "-XX:+UseG1GC -Xshare:off -Xlog:safepoint -Xwhat -XX:+IgnoreUnrecognizedVMOptions -XX:ThreadStackSize=512",
+        "-XX:G1NewSizePercent=3 -XX:+UseG1GC -Xshare:off -Xlog:safepoint -Xwhat -XX:+IgnoreUnrecognizedVMOptions -XX:ThreadStackSize=512",
     );
     assert_eq!((options.runtime.stack_size, options.runtime.arguments.len()), (512 << 10, 6));
 }
@@ -95,11 +95,6 @@ fn mistakes_get_the_messages_of_java() {
         ("-XX:MaxRAMPercentage=200", "Improperly specified VM option 'MaxRAMPercentage=200'"),
         ("-XX:MinHeapFreeRatio=few", "Improperly specified VM option 'MinHeapFreeRatio=few'"),
         ("-XX:+UseConcMarkSweepGC", "Unrecognized VM option 'UseConcMarkSweepGC'"),
-        (
-            "-XX:G1NewSizePercent=3",
-            "Error: VM option 'G1NewSizePercent' is experimental and must be enabled via \
-             -XX:+UnlockExperimentalVMOptions.\nError: The unlock option must precede 'G1NewSizePercent'.",
-        ),
         ("-XX:UseG1GC", "Missing +/- setting for VM option 'UseG1GC'"),
         ("-XX:+MaxHeapSize", "Unexpected +/- setting in VM option 'MaxHeapSize'"),
         ("--no-such-option", "Unrecognized option: --no-such-option"),

@@ -93,7 +93,7 @@ impl Flag {
         }
     }
 
-    /// One that has an effect needs no unlocking.
+    /// One that has an effect is never hidden.
     pub fn access(&self) -> Access {
         match self.role {
             Role::Effective(row, _) if (row.value)(&Flags::default()).as_live().is_some() => Access::Manageable,
@@ -102,6 +102,7 @@ impl Flag {
         }
     }
 
+    /// Whether tools do not see it.
     pub fn is_locked(&self, flags: &Flags) -> bool {
         match self.access() {
             Access::Diagnostic => !flags.unlock_diagnostic_vm_options,
