@@ -37,7 +37,13 @@ public class Main {
             if (round == 400) System.out.println("round 400");
         }
         System.out.println(sum / 5000);
-        if (Boolean.getBoolean("serve")) System.in.read();
+        if (Boolean.getBoolean("serve")) serve();
+    }
+
+    /** Learns enough to be worth saving, however long that takes, and waits. */
+    static void serve() throws Exception {
+        for (int round = 0; round < 5000; round++) String.format("%d %s", round, java.time.Duration.ofMillis(round));
+        System.in.read();
     }
 
     /** Makes `Rule.base` one more. */

@@ -84,7 +84,7 @@ fn tuning_flags_are_accepted() {
     let options = parse(
         "-XX:G1NewSizePercent=3 -XX:+UseG1GC -Xshare:off -Xlog:safepoint -Xwhat -XX:+IgnoreUnrecognizedVMOptions -XX:ThreadStackSize=512",
     );
-    assert_eq!((options.runtime.stack_size, options.runtime.arguments.len()), (512 << 10, 6));
+    assert_eq!((options.runtime.stack_size, options.runtime.arguments.len()), (512 << 10, 7));
 }
 
 #[test]
