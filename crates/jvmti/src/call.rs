@@ -87,7 +87,11 @@ pub(crate) fn in_vm(env: &'static Environment, body: impl FnOnce(&mut Call<'_>) 
 
 /// [`in_vm`], for work that is left out if the calling thread is not attached. Returns whether it was done.
 pub(crate) fn if_in_vm(env: &'static Environment, body: impl FnOnce(&mut Call<'_>)) -> bool {
-    in_vm(env, |call| { body(call); Ok(()) }).is_ok()
+    in_vm(env, |call| {
+        body(call);
+        Ok(())
+    })
+    .is_ok()
 }
 
 /// The registers of a call.
