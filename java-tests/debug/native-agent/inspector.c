@@ -107,6 +107,8 @@ JNIEXPORT void JNICALL Java_Inspected_describeThread(JNIEnv *jni, jclass own, jt
     printf("%s in %s, priority %d, state %x, from %s, again %s\n", info.name, group.name, info.priority, state, name, name_of(TI(SuspendThread, thread)));
     TI(GetObjectMonitorUsage, lock, &usage);
     printf("entered %d times, %d waiting\n", usage.entry_count, usage.notify_waiter_count);
+    TI(GetObjectMonitorUsage, info.thread_group, &usage);
+    printf("a free monitor has lists: %d\n", usage.waiters || usage.notify_waiters);
     TI(InterruptThread, thread);
     TI(ResumeThread, thread);
 }

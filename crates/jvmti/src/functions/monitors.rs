@@ -108,13 +108,15 @@ pub(crate) fn usage(call: &mut Call<'_>, object: Local, result: Out<Usage>) -> R
     if feature() < 23 {
         contenders.extend(&waiters);
     }
+    // Agents test these lists for null in place of their counts.
+    let mut list = |threads: &[Local]| if threads.is_empty() { Ok(std::ptr::null_mut()) } else { call.list(threads) };
     result.set(Usage {
         owner: std::ptr::null_mut(),
         entries: entries as i32,
         contender_count: contenders.len() as i32,
-        contenders: call.list(&contenders)?,
+        contenders: list(&contenders)?,
         waiter_count: waiters.len() as i32,
-        waiters: call.list(&waiters)?,
+        waiters: list(&waiters)?,
     })?;
     // SAFETY: it is a field of the result.
     unsafe { call.give_at(&raw mut (*result.place()).owner, owner) };
