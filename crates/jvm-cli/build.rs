@@ -4,7 +4,7 @@ fn main() {
     println!("cargo:rerun-if-changed=build.rs");
     // With this name the executable itself satisfies their `DT_NEEDED`, so HotSpot is never mapped.
     println!("cargo:rustc-link-arg-bins=-Wl,-soname,libjvm.so");
-    for prefix in ["JVM_", "JNI_", "jio_"] {
+    for prefix in ["JVM_", "JNI_", "jio_", "AsyncGetCallTrace"] {
         println!("cargo:rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}*");
     }
 }

@@ -19,7 +19,7 @@ const PLATFORM_WORDS: [[&str; 2]; 7] = [
     ["target_", "arch"],
 ];
 
-const CRATES_WITH_PARTS: [&str; 5] = ["runtime", "explain", "natives", "jni", "service"];
+const CRATES_WITH_PARTS: [&str; 6] = ["runtime", "explain", "natives", "jni", "profile", "service"];
 
 /// The one module of a crate through which a part may call those after it.
 const UPWARD: &str = "upward";

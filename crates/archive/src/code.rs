@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use jvm_heap::encoding;
 use jvm_runtime::code::{
-    Assumption, CallSite, Code, Compilation, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Resume, Scope, Source,
-    VirtualObject,
+    Assumption, CallSite, Code, Compilation, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Position, Resume,
+    Scope, Source, VirtualObject,
 };
 use jvm_runtime::meta::Trap;
 use jvm_runtime::{ClassRef, Global, MethodRef, Pc, Thread, code, link};
@@ -87,6 +87,7 @@ enum Obstacle {
 wire_enum!(Assumed { 0 Leaf(class), 1 UniqueMethod(root, resolved, target), 2 UniqueClass(root, implementor) });
 wire_struct!(CallSite { return_offset, scope, references });
 wire_struct!(Scope { method, bci, caller });
+wire_struct!(Position { offset, scope, bci });
 wire_struct!(FrameLayout { method, pc, locals, stack, lock });
 wire_struct!(VirtualObject { class, length, values, locks, is_box });
 wire_enum!(Resume { 0 At, 1 After, 2 Entry });
@@ -221,6 +222,8 @@ impl Cache {
             osr_pc,
             sites,
             scopes,
+            positions,
+            frame_size,
             reference_offsets,
             deopt_points,
             constants: _,
@@ -250,6 +253,8 @@ impl Cache {
         output.put(sites);
         output.put(scopes);
         output.put(reference_offsets);
+        output.put(positions);
+        output.put(frame_size);
         output.put_slice(code.relocations);
         output.put_bytes(code.bytes);
         put_points(&mut output, deopt_points);
@@ -351,6 +356,7 @@ fn finish(
         return None;
     }
     let (sites, scopes, reference_offsets) = input.get()?;
+    let (positions, frame_size) = input.get()?;
     let (relocations, bytes): (Vec<_>, _) = (input.get()?, input.get_bytes()?);
     let (encoded, classes) = (Box::<[u8]>::from(input.rest), Box::<[ClassRef]>::from(input.classes));
     let decode_points = move || {
@@ -361,6 +367,8 @@ fn finish(
         osr_pc,
         sites,
         scopes,
+        positions,
+        frame_size,
         reference_offsets,
         deopt_points: DeoptPoints::on_demand(decode_points),
         constants,

@@ -86,6 +86,8 @@ pub(crate) fn compile(thread: &mut Thread, backend: &Backend, request: Request) 
         osr_pc,
         sites: code.sites,
         scopes: code.scopes,
+        positions: code.positions,
+        frame_size: code.frame_size,
         reference_offsets: code.reference_offsets,
         deopt_points: code.deopt_points.into(),
         constants,

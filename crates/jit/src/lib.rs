@@ -20,6 +20,7 @@ mod symbols;
 mod vectors;
 mod versions;
 
+use std::fmt::Display;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -28,7 +29,7 @@ use jvm_runtime::base::Flags;
 use jvm_runtime::call::Compiler;
 use jvm_runtime::library::Attached;
 use jvm_runtime::thread::native_stack_size;
-use jvm_runtime::{Global, MethodRef, Mode, Obj, Pc, Thread, flags, vm};
+use jvm_runtime::{Global, MethodRef, Mode, Obj, Pc, Thread, emit, flags, vm};
 
 use back::Backend;
 use compile::Bailout;
@@ -140,6 +141,8 @@ impl Shared {
             && let Some((code, nodes)) = policy::with_versions(request, |versions| versions.restore(thread, request))
         {
             self.log.record(None, request, started, Ok(&code));
+            let (method, is_loop) = (request.method, request.osr_pc.is_some());
+            emit!(Compilation { thread, method, is_loop, number: None, started, outcome: Ok(code.size()) });
             return policy::finish(request, Outcome::Restored { nodes });
         }
         if !may_compile {
@@ -155,6 +158,14 @@ impl Shared {
         };
         jvm_runtime::code::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
         self.log.record(Some(number + 1), request, started, result.as_ref().map(|result| &*result.0));
+        emit!(Compilation {
+            thread,
+            method: request.method,
+            is_loop: request.osr_pc.is_some(),
+            number: Some(number + 1),
+            started,
+            outcome: result.as_ref().map(|result| result.0.size()).map_err(|bailout| bailout as &dyn Display)
+        });
         let outcome = match result {
             Ok((_, nodes)) => Outcome::Installed { nodes },
             Err(Bailout::Outdated | Bailout::CodeCacheFull) => Outcome::Outdated,

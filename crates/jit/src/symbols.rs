@@ -3,6 +3,7 @@
 use jvm_archive::code::Evidence;
 use jvm_archive::facts::{Fact, Origin};
 use jvm_runtime::code::{Assumption, Source};
+use jvm_runtime::link;
 use jvm_runtime::{ClassRef, Global, MethodRef, Obj, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -126,7 +127,10 @@ impl Symbols {
 
     /// Whether the code can become wrong while it runs.
     pub(crate) fn has_assumptions(&self) -> bool {
-        !self.assumptions.is_empty() || (!self.inlined.is_empty() && jvm_runtime::link::is_redefinition_expected())
+        // A recording replaces the methods of the events that it enables.
+        let may_change =
+            |method: &MethodRef| link::is_redefinition_expected() || link::is_event_class(method.class().definition());
+        !self.assumptions.is_empty() || self.inlined.iter().any(may_change)
     }
 
     /// Gives a slot to each object that the finished graph still names.

@@ -118,6 +118,11 @@ impl Registry {
         let file = file.map_err(|unfit| self.refuse(host, request, unfit))?;
         let name = self.name_for(request, file.buffer().slice_ref(file.name())).map_err(|error| host.raise(error))?;
         let supertypes = self.load_supertypes(host, request.loader, &file, &name)?;
+        let superclass = supertypes.superclass.as_ref().filter(|_| request.hidden.is_none());
+        let mut extend = |bytes: &[u8]| host.extend(superclass?, bytes);
+        let original = original.map(|bytes| extend(&bytes).unwrap_or(bytes));
+        let file =
+            extend(file.bytes()).and_then(|bytes| self.parse(bytes, request.name, is_checked).ok()).unwrap_or(file);
         let class = self.assemble(request, file, name, supertypes, original, is_checked);
         let class = class.map_err(|error| host.raise(error))?;
         self.check_supertypes(host, &class)?;

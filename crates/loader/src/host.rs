@@ -68,6 +68,12 @@ pub trait Host {
         Rewritten { bytes, original: None }
     }
 
+    /// May add members to a class file whose superclass has been loaded. The result must have the same name and supertypes.
+    /// Not called for hidden classes.
+    fn extend(&mut self, _superclass: &Class, _bytes: &[u8]) -> Option<Bytes> {
+        None
+    }
+
     /// A class or array class is complete, but no other thread can see it yet. `token` is the one from the
     /// [`Definition`](crate::Definition), or zero. If the class then loses a race, it is dropped without further notice.
     ///

@@ -28,6 +28,10 @@ pub struct Services;
 pub fn listen() {
     events::listen(&[EventKind::ClassFile, EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
         Event::ClassFile { ref mut thread, loader, name, protection_domain, ref mut file } => {
+            // The process that the program is about to start may be a tool that looks for it.
+            if name == Some(b"java/lang/ProcessImpl") {
+                signals::refresh_counters_soon();
+            }
             **file = instrument::transform_loading(
                 thread,
                 instrument::Loading { loader, name, protection_domain },
@@ -35,7 +39,12 @@ pub fn listen() {
             );
         }
         Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
-        Event::Collected { record, .. } => management::note_collection(record),
+        Event::Collected { record, .. } => {
+            management::note_collection(record);
+            if attach::listing::is_published() {
+                signals::refresh_counters_soon();
+            }
+        }
         _ => {}
     });
 }
@@ -60,7 +69,11 @@ pub fn start(thread: &mut Thread) -> bool {
 
 /// This crate's tables for JDK 17.
 fn tables() -> impl Iterator<Item = &'static Table> {
-    management::TABLES.iter().chain(instrument::TABLES).chain([&signals::TABLE, &perf::TABLE])
+    management::TABLES.iter().chain(instrument::TABLES).chain([
+        &signals::TABLE,
+        &perf::TABLE,
+        &jvm_profile::recorder::TABLE,
+    ])
 }
 
 impl jvm_jni::Services for Services {

@@ -1,10 +1,10 @@
 //! `jdk.internal.misc.Signal`, and the thread dump on SIGQUIT.
 //!
 //! A handler only counts the signal and posts a semaphore. A bare OS thread waits on that, as a handler may not start
-//! one, and joins the VM when the first signal arrives.
+//! one, and joins the VM when the first signal arrives. Between signals it refreshes the live counters.
 
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 use jvm_natives::system::thread_dump;
@@ -14,6 +14,8 @@ use jvm_runtime::{KnownClass, KnownMethod, Local, Thread, flags, thread};
 use jvm_sys::Semaphore;
 use jvm_sys::signal::{self, Action, SIG_IGN, SIGBUS, SIGFPE, SIGILL, SIGQUIT, SIGSEGV};
 use jvm_sys::signal_mask::{self, SHUTDOWN};
+
+use crate::attach::listing::Listing;
 
 pub(super) const TABLE: Table = natives!("jdk/internal/misc/Signal" {
     "findSignal0" => find,
@@ -32,6 +34,8 @@ const DISPATCHER_STACK: usize = 1 << 20;
 
 /// It is made before any handler is installed.
 static ARRIVED: LazyLock<&Semaphore> = LazyLock::new(Semaphore::leak);
+/// Whether the dispatcher has yet to publish the counters, or has slowed down as they do not change.
+static IS_RESTING: AtomicBool = AtomicBool::new(true);
 static PENDING: [AtomicU32; signal::COUNT] = [const { AtomicU32::new(0) }; signal::COUNT];
 
 fn find(thread: &mut Thread, name: Local) -> i32 {
@@ -80,6 +84,12 @@ extern "C" fn count(signal: c_int) {
     ARRIVED.post();
 }
 
+pub(crate) fn refresh_counters_soon() {
+    if IS_RESTING.swap(false, Ordering::Relaxed) {
+        ARRIVED.post();
+    }
+}
+
 fn start_dispatcher() -> bool {
     LazyLock::force(&ARRIVED);
     let takes_quit = !flags().reduce_signal_usage;
@@ -102,7 +112,7 @@ fn run_dispatcher() {
     }
     // A program that ends at once never pays for being listed.
     ARRIVED.wait_at_most(LISTING_DELAY);
-    crate::attach::listing::publish();
+    let mut listing = Listing::publish();
     loop {
         for (signal, pending) in (0..).zip(&PENDING) {
             for _ in 0..pending.swap(0, Ordering::SeqCst) {
@@ -115,7 +125,13 @@ fn run_dispatcher() {
                 }
             }
         }
-        ARRIVED.wait();
+        match listing.as_mut().filter(|_| !thread::has_ended()).map(Listing::refresh) {
+            Some(pause) => {
+                IS_RESTING.store(pause != Listing::SHORTEST_PAUSE, Ordering::Relaxed);
+                ARRIVED.wait_at_most(pause);
+            }
+            None => ARRIVED.wait(),
+        }
     }
 }
 

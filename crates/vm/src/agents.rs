@@ -33,6 +33,9 @@ pub(crate) fn start(thread: &mut Thread, jars: &[AgentJar]) {
         Stream::Out.line(&format!("FATAL ERROR in native method: {reason}"));
         std::process::exit(ABORTED);
     }
+    if let Err(reason) = jvm_profile::start(thread) {
+        std::process::exit(Failure::Initialization(reason).report());
+    }
     if !jvm_service::start(thread) {
         std::process::exit(1);
     }

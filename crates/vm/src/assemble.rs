@@ -31,9 +31,10 @@ const MOST_DEFAULT_GC_WORKERS: usize = 8;
 pub(crate) fn assemble(mut options: Options, jdk: &Jdk) -> Result<Parts, Failure> {
     let heap = heap(&mut options.runtime.flags)?;
     let boot_sources = boot_sources(&mut options, jdk)?;
-    let Options { mut runtime, mut classes, logs, explain, launch, .. } = options;
+    let Options { mut runtime, mut classes, logs, explain, launch, profile, .. } = options;
     listeners::install(logs, std::mem::take(&mut classes.patches));
     jvm_service::listen();
+    jvm_profile::listen(profile);
     jvm_explain::install(explain, crate::explain::on_jdk(launch, jdk));
     let mode = runtime.mode;
     let compiler =

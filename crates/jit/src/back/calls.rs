@@ -222,17 +222,24 @@ impl Lowering<'_> {
 
     pub(super) fn record_site(&mut self, call: clif::Inst, site: Option<SiteId>, slots: Vec<u32>) {
         self.builder.func.set_srcloc(call, SourceLoc::new(self.calls.sites.len() as u32));
-        let scope = site.map(|site| self.scope(site));
+        let scope = site.map(|site| self.calls.scope(self.graph, site));
         self.calls.sites.push(LoweredSite { scope, slots });
     }
+}
 
-    fn scope(&mut self, id: SiteId) -> u32 {
-        if let Some(&scope) = self.calls.scope_of.get(&id) {
+impl Calls {
+    fn scope(&mut self, graph: &Graph, id: SiteId) -> u32 {
+        if let Some(&scope) = self.scope_of.get(&id) {
             return scope;
         }
-        let site = self.graph[id];
-        let caller = site.caller.map(|caller| self.scope(caller));
-        self.calls.scopes.push(Scope { method: site.method.get(), bci: site.bci, caller });
-        *self.calls.scope_of.entry(id).or_insert(self.calls.scopes.len() as u32 - 1)
+        let scope = self.describe(graph, id);
+        self.scopes.push(scope);
+        *self.scope_of.entry(id).or_insert(self.scopes.len() as u32 - 1)
+    }
+
+    /// It lists the site's callers, but not the site.
+    pub(super) fn describe(&mut self, graph: &Graph, id: SiteId) -> Scope {
+        let site = graph[id];
+        Scope { method: site.method.get(), bci: site.bci, caller: site.caller.map(|caller| self.scope(graph, caller)) }
     }
 }

@@ -1,8 +1,6 @@
 //! Where code goes: rare blocks apart from the others, and the hottest loop at a cache line. Cranelift aligns no block, so
 //! the whole method moves instead.
 
-use cranelift_codegen::ir::SourceLoc;
-
 use crate::analysis::{Cfg, Loops};
 use crate::ir::{Block, Graph, Op};
 
@@ -42,11 +40,6 @@ pub(super) fn cold_blocks(graph: &Graph, cfg: &Cfg, loops: &Loops) -> Vec<bool> 
         is_cold[block.index()] = is_detour[block.index()] || frequency <= COLD * scale;
     }
     is_cold
-}
-
-/// The source location of the instructions that start the loop. It is no call site's number.
-pub(super) fn hot_loop_mark() -> SourceLoc {
-    SourceLoc::new(1 << 30)
 }
 
 pub(super) fn hottest_header(graph: &Graph, loops: &Loops) -> Option<Block> {

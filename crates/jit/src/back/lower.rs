@@ -4,15 +4,15 @@ use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder, MemFl
 use cranelift_codegen::ir::{Signature, StackSlot, StackSlotData, StackSlotKind};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
-use jvm_runtime::code::{DeoptPoint, Scope};
+use jvm_runtime::code::DeoptPoint;
 use smallvec::SmallVec;
 
-use super::calls::{Calls, LoweredSite};
+use super::calls::Calls;
 use super::deopt::Pads;
 use super::homes::Homes;
 use super::locations::{Demand, Location};
 use super::slots::{SlotPlan, clobbers_registers};
-use super::{Target, layout};
+use super::{Target, layout, positions};
 use crate::analysis::{Cfg, Dominators, Loops};
 use crate::ir::*;
 use crate::symbols::Symbols;
@@ -25,9 +25,7 @@ pub(super) type Operands = SmallVec<[clif::Value; 6]>;
 pub(super) struct Lowered {
     /// The stack area whose first words are the slots and the homes, and whose rest is a buffer.
     pub(super) area: StackSlot,
-    pub(super) targets: Vec<Target>,
-    pub(super) sites: Vec<LoweredSite>,
-    pub(super) scopes: Vec<Scope>,
+    pub(super) calls: Calls,
     pub(super) deopt_points: Vec<DeoptPoint>,
 }
 
@@ -64,6 +62,8 @@ pub(super) struct Lowering<'a> {
     cold_blocks: Vec<bool>,
     /// The node being translated.
     pub(super) node: Value,
+    /// Where in the bytecode the last block ended.
+    site: SiteId,
     /// How many arguments the jumps so far have.
     passed: usize,
     hottest_header: Option<Block>,
@@ -129,6 +129,7 @@ pub(super) fn lower(
         cold: false,
         cold_blocks: layout::cold_blocks(graph, &cfg, &loops),
         node: Value(0),
+        site: SiteId(0),
         passed: 0,
         hottest_header: layout::hottest_header(graph, &loops),
         cfg: &cfg,
@@ -144,7 +145,7 @@ pub(super) fn lower(
     builder.func.sized_stack_slots[area].size = 8 * area_words;
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
-    Ok(Lowered { area, targets: calls.targets, sites: calls.sites, scopes: calls.scopes, deopt_points: pads.points })
+    Ok(Lowered { area, calls, deopt_points: pads.points })
 }
 
 pub(super) fn clif_type(ty: Ty) -> clif::Type {
@@ -193,13 +194,16 @@ impl Lowering<'_> {
             self.builder.switch_to_block(edge.start);
             self.locations = edge.locations;
         }
-        if self.hottest_header == Some(block) {
-            self.builder.set_srcloc(layout::hot_loop_mark());
-        }
+        // A node that a pass has made goes with its neighbours.
+        let site_of = |&value: &Value| Some(graph[value].site).filter(|&site| site != SiteId(0));
+        let mut site = graph[block].nodes.iter().find_map(site_of).unwrap_or(self.site);
         for &value in &graph[block].nodes {
+            site = site_of(&value).unwrap_or(site);
+            self.builder.set_srcloc(positions::location(site, self.hottest_header == Some(block)));
             budget::check_instructions(self.builder.func.dfg.num_insts() + self.pads.stores, self.passed)?;
             self.lower_node(value);
         }
+        self.site = site;
         self.builder.set_srcloc(Default::default());
         Ok(())
     }

@@ -12,7 +12,7 @@ mod layout;
 mod locations;
 mod lower;
 mod memory;
-
+mod positions;
 mod slots;
 mod vectors;
 
@@ -26,7 +26,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use cranelift_frontend::FunctionBuilderContext;
 use jvm_archive::code::Address;
-use jvm_runtime::code::{CallSite, DeoptPoint, Scope};
+use jvm_runtime::code::{CallSite, DeoptPoint, Position, Scope};
 use jvm_sys::vectors::Routine;
 
 use crate::Bailout;
@@ -49,6 +49,8 @@ pub(crate) struct MachineCode {
     pub(crate) relocations: Vec<(u32, Address)>,
     pub(crate) sites: Vec<CallSite>,
     pub(crate) scopes: Vec<Scope>,
+    pub(crate) positions: Vec<Position>,
+    pub(crate) frame_size: u32,
     pub(crate) reference_offsets: Vec<u32>,
     pub(crate) deopt_points: Vec<DeoptPoint>,
     pub(crate) listing: Option<String>,
@@ -122,7 +124,8 @@ impl Backend {
         vectors: Vectors,
         listing: bool,
     ) -> Result<MachineCode, Bailout> {
-        let lowered = lower::lower(graph, symbols, &*self.isa, &mut context.func, &mut FunctionBuilderContext::new())?;
+        let mut lowered =
+            lower::lower(graph, symbols, &*self.isa, &mut context.func, &mut FunctionBuilderContext::new())?;
         context.set_disasm(listing);
         context
             .compile(&*self.isa, &mut ControlPlane::default())
@@ -134,7 +137,7 @@ impl Backend {
         }
 
         let locations = code.buffer.get_srclocs_sorted();
-        let hot_loop = locations.iter().find(|range| range.loc == layout::hot_loop_mark());
+        let hot_loop = locations.iter().find(|range| positions::starts_hot_loop(range.loc));
         let mut bytes = hot_loop.map_or_else(Vec::new, |range| layout::padding(range.start, code.buffer.alignment));
         let shift = bytes.len() as u32;
         bytes.extend(code.buffer.data());
@@ -145,7 +148,8 @@ impl Backend {
                 return Err(Bailout::backend(format!("unexpected {relocation:?}")));
             };
             let at = shift + relocation.offset;
-            match (relocation.kind, lowered.targets[context.func.params.user_named_funcs()[*name].index as usize]) {
+            match (relocation.kind, lowered.calls.targets[context.func.params.user_named_funcs()[*name].index as usize])
+            {
                 (Reloc::X86CallPCRel4, Target::Routine(index)) => {
                     let routine = vectors.0.and_then(|unit| unit.assemble(&graph.routines[index as usize].0));
                     bytes.resize(bytes.len().next_multiple_of(Routine::ALIGNMENT), 0);
@@ -163,17 +167,22 @@ impl Backend {
         for call in code.buffer.call_sites() {
             let location = locations.get(locations.partition_point(|range| range.end < call.ret_addr));
             let location = location.filter(|range| range.start < call.ret_addr);
-            let Some(site) = location.and_then(|range| lowered.sites.get(range.loc.bits() as usize)) else { continue };
+            let Some(site) = location.and_then(|range| lowered.calls.sites.get(range.loc.bits() as usize)) else {
+                continue;
+            };
             let start = reference_offsets.len() as u32;
             reference_offsets.extend(site.slots.iter().map(|slot| frame.stackslots[lowered.area].offset + 8 * slot));
             let references = start..reference_offsets.len() as u32;
             sites.push(CallSite { return_offset: shift + call.ret_addr, scope: site.scope, references });
         }
+        let starts = locations.iter().map(|range| (shift + range.start, range.loc));
         Ok(MachineCode {
             bytes,
             relocations,
             sites,
-            scopes: lowered.scopes,
+            positions: positions::table(graph, &mut lowered.calls, starts),
+            scopes: lowered.calls.scopes,
+            frame_size: frame.frame_to_fp_offset,
             reference_offsets,
             deopt_points: lowered.deopt_points,
             listing: code.vcode,

@@ -73,6 +73,7 @@ impl Builder<'_, '_> {
         for pc in start..end {
             budget::check_graph(&self.editor.graph).map_err(Stop::Bailout)?;
             self.move_to(pc);
+            self.editor.site = self.site();
             self.read_instruction(flow.code.instructions[pc as usize])?;
         }
         Err(self.go_to(end))

@@ -16,6 +16,8 @@ pub(crate) struct Editor<'a> {
     pub(crate) dominators: Dominators,
     /// The block that receives new nodes.
     pub(crate) block: Block,
+    /// What the nodes get that have no site of their own, for profilers.
+    pub(crate) site: SiteId,
     /// Whether to expand operations that later passes would no longer recognise.
     pub(super) expand: bool,
     computed: Learnt<(Op, Ty, Args), Value>,
@@ -28,11 +30,24 @@ impl<'a> Editor<'a> {
         let room = graph.blocks.iter().map(|block| block.nodes.len()).sum::<usize>().max(USUAL_NODES) / 3;
         let (computed, outcomes, stamps) =
             (Learnt::with_capacity(room), Learnt::with_capacity(room), Learnt::with_capacity(room));
-        Editor { graph, types, dominators, block: Graph::ENTRY, expand: false, computed, outcomes, stamps }
+        Editor {
+            graph,
+            types,
+            dominators,
+            block: Graph::ENTRY,
+            site: SiteId(0),
+            expand: false,
+            computed,
+            outcomes,
+            stamps,
+        }
     }
 
     /// Appends `node`, unless its value is already at hand.
-    pub(crate) fn emit(&mut self, node: Node) -> Value {
+    pub(crate) fn emit(&mut self, mut node: Node) -> Value {
+        if node.site == SiteId(0) {
+            node.site = self.site;
+        }
         let value = self.graph.add(node);
         let result = self.place(value);
         if result != value && value.index() + 1 == self.graph.nodes.len() {

@@ -21,6 +21,10 @@ pub struct Compilation {
     /// Sorted by return offset.
     pub sites: Vec<CallSite>,
     pub scopes: Vec<Scope>,
+    /// Sorted by offset.
+    pub positions: Vec<Position>,
+    /// The distance from the stack pointer to the frame pointer.
+    pub frame_size: u32,
     /// Offsets from the stack pointer, of words that hold references. Sites name ranges of this.
     pub reference_offsets: Vec<u32>,
     pub deopt_points: DeoptPoints,
@@ -57,6 +61,15 @@ pub struct Scope {
     pub method: MethodRef,
     pub bci: Bci,
     pub caller: Option<u32>,
+}
+
+/// What the instructions from `offset` on stand for, as far as a profiler needs to know.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub offset: u32,
+    /// The index of any scope of the same inlined call.
+    pub scope: u16,
+    pub bci: u16,
 }
 
 pub struct Code {
@@ -283,7 +296,7 @@ pub(crate) fn begin_visit() {
 }
 
 /// Counts the times that code was invalidated, so that a stack which was not running can tell that it missed one.
-pub(crate) static INVALIDATIONS: AtomicU64 = AtomicU64::new(0);
+pub static INVALIDATIONS: AtomicU64 = AtomicU64::new(0);
 
 /// The nanoseconds that compilations have taken.
 pub static COMPILE_TIME: AtomicU64 = AtomicU64::new(0);

@@ -10,9 +10,10 @@ pub use balance::has_balanced_monitors;
 pub use deopt_points::{DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Resume, Source, VirtualObject};
 pub use dependencies::{Assumption, unique_class, unique_method};
 pub(crate) use dependencies::{join_hierarchy, leave_hierarchy, retarget};
-pub(crate) use installed::{CODE_CACHE, INVALIDATIONS, begin_visit};
+pub(crate) use installed::{CODE_CACHE, begin_visit};
 pub use installed::{
-    COMPILE_TIME, CallSite, Code, Compilation, InstallError, Scope, code_used, install, installed_code,
+    COMPILE_TIME, CallSite, Code, Compilation, INVALIDATIONS, InstallError, Position, Scope, code_used, install,
+    installed_code,
 };
 pub use memory::CODE_CAPACITY;
 

@@ -1,6 +1,7 @@
 //! What can happen, and what listeners are told about it.
 
-use std::time::Duration;
+use std::fmt::Display;
+use std::time::{Duration, Instant};
 
 use jvm_heap::{Pause, Stats};
 use jvm_loader::{Loader, Rewritten};
@@ -68,8 +69,46 @@ events! {
     GlobalDeleted { address: usize }
     /// A collection has ended, and the world is still stopped.
     Collected { record: &'a CollectionRecord, threads: &'a [&'a Thread] }
+    /// These classes have died, and the world is stopped. Their records can be read until this returns.
+    Unloading { classes: &'a [ClassRef] }
+    /// An object has been allocated that did not fit in the thread's buffer. It may start a new one, of this size.
+    BufferOverflowed { thread: &'a Thread, class: ClassRef, size: usize, new_buffer: Option<usize> }
+    /// A thread has slept in the system, and runs again.
+    Waited { thread: &'a Thread, wait: Wait<'a>, since: Instant }
+    /// A compilation has ended, with the size of its code. Code from the cache has no number.
+    Compilation {
+        thread: &'a Thread,
+        method: MethodRef,
+        is_loop: bool,
+        number: Option<u32>,
+        started: Instant,
+        outcome: Result<usize, &'a dyn Display>
+    }
+    /// The initialiser of a class of the flight recorder's events is about to run, or has. A listener may run Java code.
+    EventClassInitializing { thread: &'a mut Thread, class: ClassRef }
+    /// An OS thread has joined the VM, or has got its `java.lang.Thread`.
+    CarrierArrived { thread: &'a Thread }
+    /// It is about to end its `java.lang.Thread`, if it has one, and to leave.
+    CarrierLeaving { thread: &'a Thread }
     /// The program is over, or could not start.
     Exiting { thread: &'a mut Thread }
+}
+
+/// What a thread has waited for.
+#[derive(Clone, Copy)]
+pub enum Wait<'a> {
+    /// To enter the object's monitor.
+    Monitor(Obj<'a>),
+    /// In `Object.wait`.
+    Notification {
+        object: Obj<'a>,
+        timeout: Option<Duration>,
+        was_notified: bool,
+    },
+    Park {
+        timeout: Option<Duration>,
+    },
+    Sleep(Duration),
 }
 
 /// Why the VM has thrown an exception.

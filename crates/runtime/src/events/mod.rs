@@ -3,5 +3,5 @@
 mod event;
 mod listeners;
 
-pub use event::{CollectionRecord, Event, EventKind, Why};
+pub use event::{CollectionRecord, Event, EventKind, Wait, Why};
 pub use listeners::{deliver, is_wanted, listen};

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 
+use crate::emit;
 use crate::link::{LOADERS, archive};
 use crate::meta::{CLASSES, free_record, revoke_ids};
 use crate::{ClassRef, Thread, code, vm};
@@ -27,6 +28,9 @@ static GRAVEYARD: Mutex<Graveyard> =
 
 /// After a marking, with the world stopped and dead code freed.
 pub(super) fn unlink(dead: &[ClassRef]) {
+    if !dead.is_empty() {
+        emit!(Unloading { classes: dead });
+    }
     if let Some(archive) = archive() {
         archive.classes_unloaded(dead);
     }

@@ -10,7 +10,7 @@ use super::threads::end_java_thread;
 use crate::base::can_spare_stack;
 use crate::call::STACK_POOL;
 use crate::thread::{Carrier, FrameStack, JavaStack, SLACK, STACK_MARGIN, Wakeup, native_stack_size};
-use crate::{Thread, flags, vm};
+use crate::{Thread, emit, flags, vm};
 
 /// The most interpreted frames that an attached thread gets, however large its stack.
 const MOST_FRAMES: usize = 1 << 30;
@@ -47,7 +47,9 @@ impl Attached {
     fn with(frames: FrameStack, room: usize, end: usize, wakeup: &'static Wakeup) -> Option<Attached> {
         // A thread that C code made may have less stack than the usual margin.
         let limit = stack::pointer() - room + STACK_MARGIN.min(room / 2);
-        Carrier::join(JavaStack::new(frames, limit..end), wakeup).map(Attached)
+        let attached = Carrier::join(JavaStack::new(frames, limit..end), wakeup).map(Attached)?;
+        emit!(CarrierArrived { thread: &attached });
+        Some(attached)
     }
 
     /// Leaves the thread attached, for JNI's `AttachCurrentThread`.
@@ -80,6 +82,7 @@ impl std::ops::DerefMut for Attached {
 
 impl Drop for Attached {
     fn drop(&mut self) {
+        emit!(CarrierLeaving { thread: self });
         end_java_thread(self);
         STACK_POOL.keep_as_spare(self.carrier(), None);
         // SAFETY: this value owns the thread, which is running.

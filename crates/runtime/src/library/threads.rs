@@ -37,6 +37,7 @@ pub fn start_thread(thread: &mut Thread, object: Local) -> Result<()> {
         thread.carrier().daemon.set(daemon);
         let object = thread.local_of(&root);
         drop(root);
+        emit!(CarrierArrived { thread });
         // An uncaught exception stays pending, for the thread's end to report.
         let _ = RUN.call(thread, &[object.into()]);
     });
@@ -79,6 +80,7 @@ pub fn create_thread_object(thread: &mut Thread, name: Option<&str>, group: Opti
         ADD.call(thread, &[group.into(), object.into()])?;
     }
     thread.set_status(Status::Runnable);
+    emit!(CarrierArrived { thread });
     Ok(())
 }
 

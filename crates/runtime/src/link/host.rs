@@ -9,6 +9,7 @@ use jvm_loader::{Host, LinkError, Loader, Module, Rewritten, ThreadId};
 use super::archive::archive;
 use super::constants::linkage;
 use super::create::{MirrorFields, create_class};
+use super::event_classes::{is_event_class, with_event_members};
 use super::loaders::{loader_object, module_object};
 use super::package_access::check_supertype_packages;
 use super::resolve::resolve_constant;
@@ -103,6 +104,10 @@ impl Host for Thread {
         rewritten
     }
 
+    fn extend(&mut self, superclass: &jvm_loader::Class, bytes: &[u8]) -> Option<Bytes> {
+        with_event_members(superclass, bytes)
+    }
+
     fn class_created(&mut self, class: &jvm_loader::Class, token: usize) -> Result<()> {
         // SAFETY: a token is zero, or points into the frame of the `define_class` that is running.
         let fields = unsafe { (token as *const MirrorFields).as_ref() }.copied();
@@ -157,7 +162,17 @@ impl Host for Thread {
 
     fn run_initializer(&mut self, class: &jvm_loader::Class) -> Result<()> {
         let initializer = ClassRef::of(class).declared_method(b"<clinit>", b"()V").filter(|method| method.is_static());
-        let Some(Err(thrown)) = initializer.map(|method| call::exactly(self, method, &[])) else { return Ok(()) };
+        let is_event = is_event_class(class);
+        let announce = |thread: &mut Thread| {
+            if is_event {
+                emit!(EventClassInitializing { thread, class: ClassRef::of(class) });
+            }
+        };
+        announce(self);
+        let Some(Err(thrown)) = initializer.map(|method| call::exactly(self, method, &[])) else {
+            announce(self);
+            return Ok(());
+        };
         remember_initialization_failure(self, ClassRef::of(class));
         if self.exception().is_some_and(|exception| exception.is_a(&ERROR)) {
             return Err(thrown);

@@ -5,6 +5,7 @@ mod bootstraps;
 mod constants;
 mod create;
 mod define;
+mod event_classes;
 mod host;
 mod linkers;
 mod loaders;
@@ -25,6 +26,7 @@ pub use define::{
     Definition, Hidden, array_class, class_for_descriptor, define_class, initialize, link_class, load_class,
     require_class,
 };
+pub use event_classes::{EVENT_METHODS, event_configuration_field, is_event_class};
 pub use linkers::linker_method;
 pub(crate) use loaders::LOADERS;
 pub use loaders::{loader_object, loader_of, module_object, module_of, tie_module};

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use jvm_loader::{Incompatibility, Replacement};
 
 use super::define::link_class;
+use super::event_classes::with_event_members;
 use super::resolver::Resolver;
 use super::verify::verify_file;
 use crate::code::{CODE_CACHE, Code};
@@ -76,6 +77,7 @@ fn check_replacement(thread: &mut Thread, class: ClassRef, bytes: Bytes) -> Resu
         return Err(Refusal::InvalidClass);
     }
     link_class(thread, class).map_err(|thrown| refusal(thread, thrown, Refusal::InvalidClass))?;
+    let bytes = class.definition().superclass().and_then(|it| with_event_members(it, &bytes)).unwrap_or(bytes);
     let methods_may_vary = flags().allow_redefinition_to_add_delete_methods || release().feature == 8;
     let replacement = vm().registry.check_replacement(class.definition(), bytes, methods_may_vary);
     let replacement = replacement.map_err(Refusal::Incompatible)?;

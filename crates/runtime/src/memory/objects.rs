@@ -1,6 +1,6 @@
 //! Allocating objects and arrays.
 
-use jvm_heap::{ObjPtr, Request, ShapeKind, layout};
+use jvm_heap::{ObjPtr, Request, ShapeKind, Tlab, layout};
 
 use crate::throw::NEGATIVE_ARRAY_SIZE;
 use crate::{BasicType, ClassRef, Local, Obj, Result, Thread, emit, flags, meta, throw, upward, vm};
@@ -100,7 +100,11 @@ fn allocate_object(thread: &mut Thread, class: ClassRef, size: usize, length: u3
     let attempt = |thread: &Thread| thread.with_open_tlab(|tlab| vm().heap.allocate(tlab, size, has_references));
     let memory = allocate_memory(thread, Request { needed: size, ..Request::default() }, &attempt)?;
     // SAFETY: the heap has just handed the memory out.
-    Ok(thread.local(unsafe { format_object(memory, class, length) }))
+    let object = thread.local(unsafe { format_object(memory, class, length) });
+    let new_buffer =
+        |tlab: &Tlab| (tlab.top.get() == memory.address() + size).then(|| tlab.end.get() - memory.address());
+    emit!(BufferOverflowed { thread, class, size, new_buffer: thread.with_open_tlab(new_buffer) });
+    Ok(object)
 }
 
 /// Zeroed memory that never moves, which the caller formats before it next polls.

@@ -29,13 +29,23 @@ impl MemberId {
         let take = |holder: u64| (holder as u32 == 0).then_some(holder + (1 << 32) + u64::from(class.compact()));
         let holder = HOLDERS.get_or_make(number);
         let _ = holder.fetch_update(Ordering::AcqRel, Ordering::Acquire, take);
-        let generation = generation_of(holder.load(Ordering::Acquire));
-        debug_assert!(number >> NUMBER_BITS == 0 && index >> INDEX_BITS == 0);
-        MemberId((generation << NUMBER_BITS | u64::from(number)) << INDEX_BITS | index as u64)
+        MemberId::from_parts(holder.load(Ordering::Acquire), number, index)
     }
 
     pub fn of_method(method: MethodRef) -> MemberId {
         MemberId::new(method.class(), method.index())
+    }
+
+    /// The id, if a member of the method's class has been given one. Safe to call in a signal handler.
+    pub fn given_to(method: MethodRef) -> Option<MemberId> {
+        let number = number_of(&*method.class());
+        let holder = Some(HOLDERS.get(number)?.load(Ordering::Acquire)).filter(|&holder| holder as u32 != 0)?;
+        Some(MemberId::from_parts(holder, number, method.index()))
+    }
+
+    fn from_parts(holder: u64, number: u32, index: usize) -> MemberId {
+        debug_assert!(number >> NUMBER_BITS == 0 && index >> INDEX_BITS == 0);
+        MemberId((generation_of(holder) << NUMBER_BITS | u64::from(number)) << INDEX_BITS | index as u64)
     }
 
     pub fn of_field(field: FieldRef) -> MemberId {

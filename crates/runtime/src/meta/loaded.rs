@@ -19,10 +19,32 @@ pub(crate) struct Classes {
     pub(crate) permanent: Vec<ClassRef>,
     pub(crate) unloadable: Vec<ClassRef>,
     unloaded: u64,
+    /// Of the classes that have a file: those ever loaded, and those of them that are gone.
+    volumes: [Volume; 2],
     /// The estimated size of the unloadable classes, now and after the last full collection.
     footprint: usize,
     surviving_footprint: usize,
     class_file_bytes: usize,
+}
+
+/// A number of classes, and the size of their files.
+#[derive(Clone, Copy, Default)]
+pub struct Volume {
+    pub classes: u64,
+    pub bytes: u64,
+}
+
+impl Volume {
+    fn add(&mut self, class: ClassRef) {
+        if let Some(file) = class.file() {
+            (self.classes, self.bytes) = (self.classes + 1, self.bytes + file.bytes().len() as u64);
+        }
+    }
+}
+
+/// Of the classes that have a file: those ever loaded, and those of them that have been unloaded.
+pub fn volumes() -> [Volume; 2] {
+    CLASSES.lock().volumes
 }
 
 pub(crate) static CLASSES: LazyLock<Mutex<Classes>> = LazyLock::new(Mutex::default);
@@ -70,6 +92,7 @@ pub fn metadata_used() -> usize {
 
 impl Classes {
     pub(crate) fn add(&mut self, class: ClassRef) {
+        self.volumes[0].add(class);
         self.class_file_bytes += class_file_bytes(class);
         if class.is_permanent() {
             self.permanent.push(class);
@@ -82,6 +105,9 @@ impl Classes {
     /// Accounts for classes that a full collection has taken off the list, `unloaded` of which the program could see.
     pub(crate) fn remove(&mut self, dead: &[ClassRef], unloaded: usize) {
         self.unloaded += unloaded as u64;
+        for &class in dead {
+            self.volumes[1].add(class);
+        }
         self.footprint -= dead.iter().copied().map(footprint).sum::<usize>();
         self.class_file_bytes = self.class_file_bytes.saturating_sub(dead.iter().copied().map(class_file_bytes).sum());
         self.surviving_footprint = self.footprint;

@@ -26,7 +26,9 @@ pub(crate) use ids::revoke_ids;
 pub use known::{CLASS, CLASS_LOADER, KnownClass, MODULE, OBJECT, REFERENCE, STRING, SYSTEM, THREAD, THROWABLE};
 pub(crate) use known::{CLONEABLE, LAUNCHER_HELPER, THREAD_GROUP};
 pub(crate) use loaded::{CLASSES, MIRROR_CLASS, statics_offset};
-pub use loaded::{Running, all_classes, metadata_used, primitive_array_class, primitive_class, unloaded_count};
+pub use loaded::{
+    Running, Volume, all_classes, metadata_used, primitive_array_class, primitive_class, unloaded_count, volumes,
+};
 pub use method::{Linker, Method, MethodKind, MethodRef};
 pub use profile::{Outline, Profile, Site, SiteCounts, Trap};
 pub use side_tables::{PerClass, PerMethod, SideTable};

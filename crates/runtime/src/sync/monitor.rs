@@ -17,10 +17,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::park::with_status;
+use super::park::{report_wait, start_of_wait, with_status};
 use super::queues::{Sleeper, with_queues};
 use super::spin;
 use super::virtual_threads::{block_unmounted, take_ticket};
+use crate::events::Wait;
 use crate::thread::{RECURSIVE, RELEASED, Status};
 use crate::throw::ILLEGAL_MONITOR_STATE;
 use crate::{Local, Obj, Result, Thread, Thrown, throw};
@@ -105,7 +106,11 @@ pub(super) fn contend(thread: &mut Thread, object: Local, sleeper: &Sleeper) {
     };
     thread.stack.blocked_on.set(Some(object));
     match sleeper {
-        Sleeper::Blocked(_) => with_status(thread, Status::Blocked, take_turns),
+        Sleeper::Blocked(_) => {
+            let since = start_of_wait();
+            with_status(thread, Status::Blocked, take_turns);
+            report_wait(thread, Wait::Monitor(thread.obj(object)), since);
+        }
         Sleeper::Unmounted(_) => take_turns(thread),
     }
     stop_contending(thread, object, sleeper);

@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::spin;
+use crate::events::{self, EventKind, Wait};
 use crate::thread::{INTERRUPT, PERMIT, Status, Tally, Wakeup};
 use crate::throw::INTERRUPTED;
-use crate::{Obj, Result, Thread, throw};
+use crate::{Obj, Result, Thread, emit, throw};
 
 /// `Unsafe.unpark`, for a `java.lang.Thread`.
 pub fn unpark(thread: Obj<'_>) {
@@ -22,14 +23,27 @@ pub(crate) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
     Instant::now().checked_add(timeout?)
 }
 
+/// The time, if a listener wants to hear of waits.
+pub(super) fn start_of_wait() -> Option<Instant> {
+    events::is_wanted(EventKind::Waited).then(Instant::now)
+}
+
+pub(super) fn report_wait(thread: &Thread, wait: Wait<'_>, since: Option<Instant>) {
+    if let Some(since) = since {
+        emit!(Waited { thread, wait, since });
+    }
+}
+
 /// `Unsafe.park`.
 pub fn park(thread: &mut Thread, timeout: Option<Duration>) {
     if thread.carrier().wakeup.consume(PERMIT) != 0 || thread.is_interrupted() || timeout == Some(Duration::ZERO) {
         return;
     }
     let status = if timeout.is_some() { Status::TimedParked } else { Status::Parked };
+    let since = start_of_wait();
     await_signals(thread, status, PERMIT, deadline(timeout));
     thread.carrier().wakeup.consume(PERMIT);
+    report_wait(thread, Wait::Park { timeout }, since);
 }
 
 /// `Thread.sleep`.
@@ -37,7 +51,9 @@ pub fn sleep(thread: &mut Thread, duration: Duration) -> Result<()> {
     if duration.is_zero() {
         thread.aside(std::thread::yield_now);
     }
+    let since = start_of_wait();
     wait_interruptibly(thread, Status::Sleeping, 0, deadline(Some(duration)));
+    report_wait(thread, Wait::Sleep(duration), since);
     if thread.take_interrupt() { Err(throw::new(thread, &INTERRUPTED, "sleep interrupted")) } else { Ok(()) }
 }
 

@@ -6,9 +6,10 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::monitor::{acquire, contend, release, throw_not_owner};
-use super::park::{deadline, wait_interruptibly};
+use super::park::{deadline, report_wait, start_of_wait, wait_interruptibly};
 use super::queues::{Sleeper, may_have_waiters, with_queues};
 use super::virtual_threads::{note_notified, prepare_to_unmount, take_ticket, wait_unmounted};
+use crate::events::Wait;
 use crate::thread::{NOTIFIED, Status};
 use crate::throw::INTERRUPTED;
 use crate::{Local, Result, Thread, throw};
@@ -31,8 +32,10 @@ pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Re
             wakeup.consume(NOTIFIED);
             thread.set_status(status);
             release(thread.obj(object));
+            let since = start_of_wait();
             let was_notified = wait_interruptibly(thread, status, NOTIFIED, deadline(timeout))
                 || !leave_queue(thread, object, &sleeper);
+            report_wait(thread, Wait::Notification { object: thread.obj(object), timeout, was_notified }, since);
             acquire(thread, object);
             thread.set_status(Status::Runnable);
             finish(thread, was_notified)

@@ -169,14 +169,14 @@ fn bci_of(frame: *mut Frame) -> Option<Bci> {
 }
 
 /// The frames of one stack, innermost first. An error repeats.
-struct Frames<'t> {
-    stack: &'t JavaStack,
-    frame: *mut Frame,
-    anchor: Anchor,
+pub(super) struct Frames<'t> {
+    pub(super) stack: &'t JavaStack,
+    pub(super) frame: *mut Frame,
+    pub(super) anchor: Anchor,
     /// Where a compiled frame may lie.
-    readable: Range<usize>,
+    pub(super) readable: Range<usize>,
     /// Whether it goes into frozen pieces, or passes them over.
-    thaws: bool,
+    pub(super) thaws: bool,
 }
 
 impl Frames<'_> {
@@ -237,7 +237,7 @@ impl<'t> Iterator for Frames<'t> {
 
 impl JavaStack {
     #[inline]
-    fn frames(&self) -> Frames<'_> {
+    pub(super) fn frames(&self) -> Frames<'_> {
         Frames {
             stack: self,
             frame: self.frames.top.get(),
@@ -248,7 +248,7 @@ impl JavaStack {
     }
 
     #[inline]
-    fn all_frames(&self) -> Frames<'_> {
+    pub(super) fn all_frames(&self) -> Frames<'_> {
         Frames { thaws: true, ..self.frames() }
     }
 

@@ -1,12 +1,16 @@
 //! The file `/tmp/hsperfdata_USER/PID`, by which `jps`, `jcmd -l` and `jconsole` find a VM. It has HotSpot's format for
-//! performance counters, but only the constants that say what is running.
+//! performance counters: the constants that say what is running, and the counters that `jstat` reads.
+//!
+//! It is written by system calls, and not mapped. So a slow or full disk holds up no thread of the program.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 
+use jvm_profile::counters::{self, CLOCK, Reading, Unit};
 use jvm_runtime::{flags, thread, vm};
 use jvm_sys::{TransientFile, process, user};
 
@@ -19,11 +23,44 @@ const PAGE_SIZE: usize = 4096;
 /// The file stays open and locked, which tells other VMs that it is not stale.
 static PUBLISHED: OnceLock<(TransientFile, File)> = OnceLock::new();
 
-pub(crate) fn publish() {
-    let options = flags();
-    if options.use_perf_data && !options.perf_disable_shared_mem && !thread::has_ended() {
-        create().unwrap_or_else(|error| tracing::info!(%error, "the VM could not list itself"));
+/// This VM's file.
+pub(crate) struct Listing {
+    file: &'static File,
+    constants: Vec<(String, Reading)>,
+    /// What it had last, but for the clock.
+    last: Vec<Reading>,
+    pause: Duration,
+}
+
+impl Listing {
+    pub(crate) const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+    const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+    pub(crate) fn publish() -> Option<Listing> {
+        let options = flags();
+        if !options.use_perf_data || options.perf_disable_shared_mem || thread::has_ended() {
+            return None;
+        }
+        let file = create().inspect_err(|error| tracing::info!(%error, "the VM could not list itself")).ok()?;
+        let mut listing = Listing { file, constants: constants(), last: Vec::new(), pause: Listing::SHORTEST_PAUSE };
+        listing.refresh();
+        Some(listing)
     }
+
+    /// Writes the counters, and says how long to wait until the next time. That grows while nothing happens.
+    pub(crate) fn refresh(&mut self) -> Duration {
+        let counters = counters::read();
+        // Tools go on seeing the last values.
+        let _ = self.file.write_all_at(&encode(&self.constants, &counters), 0);
+        let values = counters.into_iter().filter(|(name, _)| name != CLOCK).map(|(_, value)| value).collect();
+        let is_idle = std::mem::replace(&mut self.last, values) == self.last;
+        self.pause = if is_idle { (2 * self.pause).min(Listing::LONGEST_PAUSE) } else { Listing::SHORTEST_PAUSE };
+        self.pause
+    }
+}
+
+pub(crate) fn is_published() -> bool {
+    PUBLISHED.get().is_some()
 }
 
 /// Safe to call in a signal handler.
@@ -46,7 +83,7 @@ pub(crate) fn find(user: Option<&str>, process: i32) -> Option<PathBuf> {
         .max_by_key(|file| file.metadata().ok().map(|it| it.ctime()))
 }
 
-fn create() -> io::Result<()> {
+fn create() -> io::Result<&'static File> {
     let folder = PathBuf::from(format!("/tmp/{FOLDER_PREFIX}{}", user::name().ok_or(io::ErrorKind::NotFound)?));
     let _ = fs::DirBuilder::new().mode(0o755).create(&folder);
     // Anyone can create things in `/tmp`.
@@ -69,12 +106,12 @@ fn create() -> io::Result<()> {
     let file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
     file.lock()?;
     let name = TransientFile::new(&path)?;
-    let mut file = &PUBLISHED.get_or_init(|| (name, file)).1;
+    let file = &PUBLISHED.get_or_init(|| (name, file)).1;
     process::at_exit(withdraw);
-    file.write_all(&encode(&constants()))
+    Ok(file)
 }
 
-fn constants() -> Vec<(String, String)> {
+fn constants() -> Vec<(String, Reading)> {
     let property = |key: &str| vm().property(key).unwrap_or_default().to_owned();
     let is_attachable = u8::from(!flags().disable_attach_mechanism);
     let own = [
@@ -83,27 +120,44 @@ fn constants() -> Vec<(String, String)> {
         ("java.rt.vmFlags", String::new()),
         ("sun.rt.jvmCapabilities", format!("{is_attachable:0<64}")),
     ];
-    let properties = ["java.vm.name", "java.vm.version", "java.vm.vendor", "java.vm.info", "java.home"];
+    let properties =
+        ["java.vm.name", "java.vm.version", "java.vm.vendor", "java.vm.info", "java.home", "java.class.path"];
     let properties = properties.map(|key| (format!("java.property.{key}"), property(key)));
-    own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(properties).collect()
+    let all = own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(properties);
+    all.map(|(name, value)| (name, Reading::Text(value))).collect()
 }
 
-fn encode(constants: &[(String, String)]) -> Vec<u8> {
+/// Each entry has the same place every time, as readers remember those.
+fn encode(constants: &[(String, Reading)], counters: &[(String, Reading)]) -> Vec<u8> {
     /// The magic number, little-endian data, version 2.0, and that the contents are ready.
     const START: [u8; 8] = [0xca, 0xfe, 0xc0, 0xc0, 1, 2, 0, 1];
-    /// Bytes, supported, a string, constant.
-    const TYPE: [u8; 4] = [b'B', 1, 5, 1];
+    const SUPPORTED: u8 = 1;
+    const CONSTANT: u8 = 1;
+    const VARIABLE: u8 = 3;
+    /// The room for a text that changes.
+    const TEXT_SIZE: usize = 160;
     let words = |words: &[usize]| words.iter().flat_map(|&word| (word as u32).to_le_bytes()).collect::<Vec<_>>();
     let mut entries = Vec::new();
-    for (name, value) in constants {
-        let (start, data) = (entries.len(), ENTRY_HEADER_SIZE + name.len() + 1);
-        let size = (data + value.len() + 1).next_multiple_of(8);
-        entries.extend(words(&[size, ENTRY_HEADER_SIZE, value.len() + 1]).into_iter().chain(TYPE));
-        entries.extend(words(&[data]).into_iter().chain(format!("{name}\0{value}").bytes()));
+    for (index, (name, value)) in constants.iter().chain(counters).enumerate() {
+        let variability = if index < constants.len() { CONSTANT } else { VARIABLE };
+        let (type_code, unit, length, bytes) = match value {
+            Reading::Number(unit, number) => (b'J', *unit, 0, &number.to_le_bytes()[..]),
+            Reading::Text(text) if variability == CONSTANT => (b'B', Unit::Text, text.len() + 1, text.as_bytes()),
+            Reading::Text(text) => {
+                (b'B', Unit::Text, TEXT_SIZE, &text.as_bytes()[..text.floor_char_boundary(TEXT_SIZE - 1)])
+            }
+        };
+        let (start, data) = (entries.len(), (ENTRY_HEADER_SIZE + name.len() + 1).next_multiple_of(8));
+        let size = (data + length.max(bytes.len())).next_multiple_of(8);
+        entries.extend(words(&[size, ENTRY_HEADER_SIZE, length]));
+        entries.extend([type_code, SUPPORTED, unit as u8, variability]);
+        entries.extend(words(&[data]).into_iter().chain(name.bytes()));
+        entries.resize(start + data, 0);
+        entries.extend(bytes);
         entries.resize(start + size, 0);
     }
     // After the size come the bytes that did not fit, and a 64-bit time of change.
-    let header = words(&[HEADER_SIZE + entries.len(), 0, 0, 0, HEADER_SIZE, constants.len()]);
+    let header = words(&[HEADER_SIZE + entries.len(), 0, 0, 0, HEADER_SIZE, constants.len() + counters.len()]);
     let mut file = [&START[..], &header, &entries].concat();
     file.resize(file.len().next_multiple_of(PAGE_SIZE), 0);
     file

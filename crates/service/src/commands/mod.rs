@@ -2,6 +2,7 @@
 
 pub(crate) mod census;
 pub(crate) mod java;
+mod profiling;
 
 use std::fmt::Write;
 use std::path::Path;
@@ -34,11 +35,14 @@ pub(crate) struct Command {
 /// What follows a command's name.
 #[derive(Default)]
 struct Arguments {
+    command: &'static str,
     options: Vec<(String, Option<String>)>,
     operands: Vec<String>,
 }
 
 const ALL: (&str, &str) = ("-all", "No effect: unreachable objects are always collected first");
+/// The operands of a command that gets the rest of its line as it is.
+const UNPARSED: &[&str] = &["options"];
 const PARALLEL: (&str, &str) = ("-parallel", "No effect");
 
 /// In alphabetical order.
@@ -64,6 +68,12 @@ pub(crate) static COMMANDS: &[Command] = &[
         static RUN: KnownMethod = KnownMethod::new(&SYSTEM, "runFinalization", "()V");
         in_java(thread, |thread| RUN.call(thread, &[]).map(|_| Vec::new()))
     }),
+    Command::of_recorder("JFR.check", "Checks running JFR recording(s)"),
+    Command::of_recorder("JFR.configure", "Configure JFR"),
+    Command::of_recorder("JFR.dump", "Copies contents of a JFR recording to file."),
+    Command::of_recorder("JFR.start", "Starts a new JFR recording"),
+    Command::of_recorder("JFR.stop", "Stops a JFR recording"),
+    Command::of_recorder("JFR.view", "Display event data in predefined views"),
     Command::new("ManagementAgent.start", "Start remote management agent.", |thread, arguments| {
         let property = |(name, value): &(String, Option<String>)| {
             format!("com.sun.management.{name}={}", value.as_deref().unwrap_or_default())
@@ -119,6 +129,11 @@ pub(crate) static COMMANDS: &[Command] = &[
         Ok(if arguments.has("-all") { flags::table() } else { flags::command_line() }.into())
     })
     .options(&[("-all", "Print all flags supported by the VM")]),
+    Command::new("VM.native_memory", "Print native memory usage.", profiling::memory)
+        .options(&[("summary", "No effect: there is only the summary"), ("scale", "KB, MB or GB")]),
+    Command::new("VM.profile", "Sample for a while, and write flame graphs as an HTML page.", profiling::profile)
+        .options(&[("duration", "How long to sample, as in 500ms, 30s or 2m. The default is 10s.")])
+        .operands(&["filename"]),
     Command::new("VM.set_flag", "Sets VM flag option using the provided value.", |_, arguments| {
         let name = arguments.required("flag name")?;
         let outcome = flags::set(name, arguments.operands.get(1).map_or("", String::as_str));
@@ -148,7 +163,11 @@ pub(crate) fn run(thread: &mut Thread, script: &str) -> Reply {
         let mut words = split(line).into_iter();
         let Some(name) = words.next() else { continue };
         let command = find(&name).ok_or_else(|| illegal("Unknown diagnostic command"))?;
-        output.extend((command.run)(thread, &command.parse(words)?)?);
+        let arguments = match line.strip_prefix(&name).filter(|_| command.operands == UNPARSED) {
+            Some(rest) => Arguments { command: command.name, options: Vec::new(), operands: vec![rest.trim().into()] },
+            None => command.parse(words)?,
+        };
+        output.extend((command.run)(thread, &arguments)?);
     }
     Ok(output)
 }
@@ -198,6 +217,10 @@ impl Command {
         Command { name, description, options: &[], operands: &[], run }
     }
 
+    const fn of_recorder(name: &'static str, description: &'static str) -> Command {
+        Command::new(name, description, profiling::recorder).operands(UNPARSED)
+    }
+
     const fn options(self, options: &'static [(&'static str, &'static str)]) -> Command {
         Command { options, ..self }
     }
@@ -207,7 +230,7 @@ impl Command {
     }
 
     fn parse(&self, words: impl Iterator<Item = String>) -> Result<Arguments, String> {
-        let mut arguments = Arguments::default();
+        let mut arguments = Arguments { command: self.name, ..Arguments::default() };
         for word in words {
             let (name, value) = word.split_once('=').map_or((&*word, None), |(name, value)| (name, Some(value)));
             if self.options.iter().any(|&(known, _)| known == name) {
@@ -232,6 +255,10 @@ impl Arguments {
             .ok_or_else(|| illegal(&format!("The argument '{name}' is mandatory.")))
     }
 
+    fn value(&self, option: &str) -> Option<&str> {
+        self.options.iter().rfind(|(name, _)| name == option)?.1.as_deref()
+    }
+
     /// Whether the option is given, and not as `false`.
     fn has(&self, option: &str) -> bool {
         self.options
@@ -241,7 +268,7 @@ impl Arguments {
     }
 }
 
-fn help(_: &mut Thread, arguments: &Arguments) -> Reply {
+fn help(thread: &mut Thread, arguments: &Arguments) -> Reply {
     let mut text = String::new();
     match arguments.operands.first().map(|name| find(name).ok_or(name)) {
         None if arguments.has("-all") => {
@@ -253,6 +280,9 @@ fn help(_: &mut Thread, arguments: &Arguments) -> Reply {
             text += "\nFor more information about a specific command use 'help <command>'.\n";
         }
         Some(Err(name)) => text = format!("Help unavailable : '{name}' : No such command\n"),
+        Some(Ok(Command { name, description, .. })) if let Some(rest) = profiling::recorder_help(thread, name) => {
+            text = format!("{name}\n{description}\n\n{rest}");
+        }
         Some(Ok(Command { name, description, options, operands, .. })) => {
             let operand: String = operands.iter().map(|operand| format!(" <{operand}>")).collect();
             let (syntax, heading) = if options.is_empty() { ("", "") } else { (" [options]", "\nOptions:\n") };

@@ -18,9 +18,9 @@ pub(super) const TABLE: Table = natives!("com/sun/management/internal/Diagnostic
 
 static INFO: KnownClass = KnownClass::new("com/sun/management/internal/DiagnosticCommandInfo");
 
-/// A JMX client may be remote, so as in HotSpot it can neither write files nor control the agent.
+/// A JMX client may be remote, so as in HotSpot it can neither dump the heap nor control the agent. Nor can it write a profile.
 fn is_exported(name: &str) -> bool {
-    name != "GC.heap_dump" && !name.starts_with("ManagementAgent.")
+    !matches!(name, "GC.heap_dump" | "VM.profile") && !name.starts_with("ManagementAgent.")
 }
 
 fn names(thread: &mut Thread) -> Result<Local> {

@@ -109,6 +109,15 @@ pub fn trim() {
     unsafe { libc::malloc_trim(0) };
 }
 
+/// The bytes that `malloc` has from the system, and those of them that it has handed out. `None` if the C library is too old
+/// to tell.
+pub fn malloc_sizes() -> Option<[usize; 2]> {
+    let function = crate::library::Library::PROCESS.symbol(c"mallinfo2")?;
+    // SAFETY: that is the function's signature.
+    let sizes = unsafe { std::mem::transmute::<usize, extern "C" fn() -> libc::mallinfo2>(function) }();
+    Some([sizes.arena + sizes.hblkhd, sizes.uordblks + sizes.hblkhd])
+}
+
 /// The bytes of the process's memory that are resident and belong to no file.
 pub fn resident_size() -> Option<usize> {
     let sizes = std::fs::read_to_string("/proc/self/statm").ok()?;

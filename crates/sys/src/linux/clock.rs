@@ -1,7 +1,7 @@
 //! The system's clocks.
 
 #[derive(Clone, Copy)]
-pub struct Clock(libc::clockid_t);
+pub struct Clock(pub(crate) libc::clockid_t);
 
 impl Clock {
     /// The time since 1970.

@@ -2,6 +2,7 @@
 
 pub mod allocator;
 mod clock;
+mod cpu_timer;
 pub mod descriptors;
 pub mod fence;
 pub mod files;
@@ -26,6 +27,7 @@ mod transient_file;
 pub mod user;
 
 pub use clock::Clock;
+pub use cpu_timer::CpuTimer;
 pub use mapping::Mapping;
 pub use semaphore::Semaphore;
 pub use transient_file::TransientFile;

@@ -35,6 +35,12 @@ impl Info {
         unsafe { self.0.si_addr() as usize }
     }
 
+    /// Of a timer's signal: how many periods have ended since the last.
+    pub fn periods(&self) -> Option<u32> {
+        // SAFETY: a timer has its count of overruns where a sender has its user.
+        (self.0.si_code == libc::SI_TIMER).then(|| unsafe { self.0.si_uid() }.saturating_add(1))
+    }
+
     /// Whether a mapped file could not supply a page.
     pub fn is_missing_page(&self) -> bool {
         self.0.si_signo == SIGBUS && self.0.si_code == libc::BUS_ADRERR

@@ -37,6 +37,7 @@ const VALUED: &[(&[&str], &str)] = &[
     (&["--java-home"], "a folder"),
     (&["--why"], "a class name or glob"),
     (&["--class-report"], "a file name"),
+    (&["--profile"], "a file name"),
     (&["--class-trace"], "a file name"),
 ];
 

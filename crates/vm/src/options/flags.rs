@@ -15,8 +15,7 @@ impl Options {
         let (name, value) = setting.split_once('=').map_or((setting, None), |(name, value)| (name, Some(value)));
         let improper = || Failure::Option(format!("Improperly specified VM option '{setting}'"));
 
-        if name.split(':').next() == Some("StartFlightRecording") {
-            self.warn("Ignoring option StartFlightRecording; this VM has no flight recorder");
+        if self.recorder_flag(flag) {
             return Ok(true);
         }
         let (known, release) = (Flag::named(name, self.runtime.release), self.runtime.release);
@@ -53,6 +52,23 @@ impl Options {
             _ => return Err(improper()),
         }
         Ok(true)
+    }
+
+    /// Whether it is one of the flight recorder's two, which may repeat, and may have a colon before their value.
+    fn recorder_flag(&mut self, flag: &str) -> bool {
+        let (name, value) = flag.split_once([':', '=']).unwrap_or((flag, ""));
+        let recorder = &mut self.profile.recorder;
+        let values = match name {
+            "StartFlightRecording" => &mut recorder.recordings,
+            "FlightRecorderOptions" => &mut recorder.configuration,
+            _ => return false,
+        };
+        if self.runtime.release.feature >= jvm_profile::recorder::OLDEST_RELEASE {
+            values.push(value.into());
+        } else {
+            self.warn(&format!("Ignoring option {name}; the flight recorder needs JDK 17 or later"));
+        }
+        true
     }
 
     /// For an option that stands for a flag.

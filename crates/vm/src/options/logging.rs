@@ -1,5 +1,6 @@
-//! `-Xlog`. Only what `-verbose` can log is honoured.
+//! `-Xlog`. Only what `-verbose` can log is honoured, and the flight recorder's messages.
 
+use jvm_profile::recorder::LogRule;
 use jvm_runtime::base::log::Log;
 use jvm_runtime::base::{Live, parse_size};
 
@@ -20,6 +21,9 @@ impl Options {
         let (mut has_gc, mut has_classes) = (false, false);
         for selector in selectors.split(',') {
             let (tags, level) = selector.split_once('=').unwrap_or((selector, "info"));
+            if matches!(output, "" | "stdout") {
+                self.profile.recorder.log.extend(LogRule::new(tags, level));
+            }
             let enabled = matches!(level, "info" | "debug" | "trace") && tags != "disable";
             // Each output has its own levels, so a quiet one takes nothing from another.
             if !enabled && !matches!(output, "" | "stdout") {

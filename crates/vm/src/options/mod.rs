@@ -50,6 +50,7 @@ pub(crate) struct Options {
     /// The arguments of `-javaagent:`.
     pub(crate) agents: Vec<Vec<u8>>,
     pub(crate) explain: jvm_explain::Options,
+    pub(crate) profile: jvm_profile::Options,
     /// Without its JDK.
     pub(crate) launch: jvm_explain::Launch,
 
@@ -105,6 +106,10 @@ impl Options {
             let text = decode(word);
             // The program is not shown these, as it may pass its options on to another VM.
             if crate::explain::accept(&mut options.explain, word)? {
+                continue;
+            }
+            if let Some(page) = word.strip_prefix(b"--profile=") {
+                options.profile.page = Some(crate::platform::path(page).to_owned());
                 continue;
             }
             if !options.apply(&text, word)? && !lenient {
