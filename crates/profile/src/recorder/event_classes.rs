@@ -11,7 +11,7 @@ use jvm_runtime::link::{self, Redefinition, Refusal};
 use jvm_runtime::meta::PerClass;
 use jvm_runtime::throw::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
 use jvm_runtime::{
-    Cause, ClassRef, FieldRef, KnownClass, KnownMethod, Local, Result, Thread, memory, meta, release, throw,
+    BasicType, Cause, ClassRef, FieldRef, KnownClass, KnownMethod, Local, Result, Thread, memory, meta, release, throw,
 };
 
 use super::log;
