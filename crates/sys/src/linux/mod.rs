@@ -4,6 +4,7 @@ pub mod allocator;
 mod clock;
 mod cpu_timer;
 pub mod descriptors;
+pub mod elf;
 pub mod fence;
 pub mod files;
 pub mod futex;
