@@ -2,6 +2,8 @@
 //!
 //! `UPDATE_SNAPSHOTS=1` rewrites the snapshots.
 
+#[path = "../common/chromium.rs"]
+mod chromium;
 mod report;
 
 use std::fs;

@@ -2,9 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -38,7 +35,7 @@ fn a_large_and_hostile_program_gets_a_page_and_a_trace() {
     let page = fs::read_to_string(folder.join("报告 1.html")).unwrap();
     assert_eq!((page.matches("<script").count(), page.matches("</script").count()), (2, 2));
     assert!(!page.contains("http:") && !page.contains("https:") && !page.contains("secret-argument"));
-    let Some(seen) = read_in_chromium(&folder, &page) else {
+    let Some(seen) = crate::chromium::read_in_chromium(&folder, &page, READER) else {
         return eprintln!("the page was not opened, as neither CHROMIUM nor PATH names a Chromium");
     };
     let expected = json!({
@@ -70,19 +67,4 @@ fn check_trace(trace: &Value) {
     assert!(named("initialise Many$Slow")["dur"].as_f64() >= Some(1e6));
     assert_eq!(named("load Generated29999")["args"]["defined by"], "'</script><iframe>'");
     assert_eq!(named("thread_name")["args"]["name"], "main");
-}
-
-fn read_in_chromium(folder: &Path, page: &str) -> Option<Value> {
-    let file = folder.join("read.html");
-    fs::write(&file, page.replace("</body>", READER)).unwrap();
-    let mut chromium = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
-    chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--dump-dom"]);
-    chromium.args(["--disable-background-networking", "--disable-component-update"]);
-    // Chromium's sandbox refuses to run as root.
-    chromium.args((fs::metadata(&file).unwrap().uid() == 0).then_some("--no-sandbox"));
-    let output =
-        chromium.arg(format!("--user-data-dir={}", folder.join("profile").display())).arg(&file).output().ok()?;
-    let document = String::from_utf8_lossy(&output.stdout);
-    let seen = document.split("SEEN").nth(1).unwrap_or_else(|| panic!("{}", String::from_utf8_lossy(&output.stderr)));
-    Some(serde_json::from_str(&percent_encoding::percent_decode_str(seen).decode_utf8_lossy()).unwrap())
 }

@@ -1,7 +1,10 @@
 //! Runs the `jvm` binary on programs that the JDK's `javac` compiles.
 
 mod cache;
+#[path = "../common/chromium.rs"]
+mod chromium;
 mod home;
+mod profile;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

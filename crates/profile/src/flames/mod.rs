@@ -1,6 +1,7 @@
 //! `--profile` and `VM.profile`: flame graphs of processor time, allocation and waits for locks, on one page.
 
 mod page;
+mod symbols;
 mod tree;
 
 use std::cell::Cell;

@@ -1,22 +1,20 @@
 //! The page: its data is JSON, which its script draws.
 
-use std::ffi::c_void;
-
 use jvm_runtime::vm;
-use jvm_sys::library::place_of;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::tree::{Kind, Label, Names, Profile, Tree};
+use super::symbols::Symbols;
+use super::tree::{Kind, Label, Profile, Tree};
 
 const TEMPLATE: &str = include_str!("page.html");
 
 pub(super) fn render(profile: &Profile) -> String {
     let seconds = profile.started.elapsed().as_secs_f64();
-    let (mut names, mut places) = (profile.names.clone(), FxHashMap::default());
-    let graphs = profile.trees.each_ref().map(|tree| {
-        rows(&named(tree, &mut |pc| *places.entry(pc).or_insert_with(|| name_instruction(pc, &mut names))))
-    });
+    let (mut names, mut symbols, mut places) = (profile.names.clone(), Symbols::default(), FxHashMap::default());
+    let mut name_of =
+        |pc| *places.entry(pc).or_insert_with(|| symbols.name(pc).map(|(name, kind)| (names.number(&name), kind)));
+    let graphs = profile.trees.each_ref().map(|tree| rows(&named(tree, &mut name_of)));
     // The program's arguments may be secret.
     let program = vm().property("sun.java.command").and_then(|command| command.split(' ').next()).unwrap_or("Java");
     let data = json!({ "program": program, "seconds": seconds, "names": names.all, "graphs": graphs });
@@ -56,25 +54,4 @@ fn rows(tree: &Tree) -> Value {
         [node.parent.into(), name.into()].into_iter().chain(node.weights[..count].iter().copied()).collect::<Value>()
     };
     tree.nodes.iter().map(row).collect()
-}
-
-/// The interpreter's time is that of the method which it runs, so it has no frame.
-fn name_instruction(pc: usize, names: &mut Names) -> Option<(u32, Kind)> {
-    // SAFETY: the names are copied at once, and the JDK closes a library only long after its last call.
-    let (place, own) = unsafe { (place_of(pc)?, place_of(render as *const () as usize)?) };
-    let mut function = None;
-    // It takes the address for a return address. Inlined functions come first.
-    backtrace::resolve((pc + 1) as *mut c_void, |symbol| {
-        function = symbol.name().map(|name| format!("{name:#}")).or(function.take());
-    });
-    let file = String::from_utf8_lossy(place.file.0);
-    let file = file.rsplit('/').next().unwrap_or_default();
-    let (name, kind) = match function {
-        Some(function) if function.trim_start_matches('<').starts_with("jvm_interp::") => return None,
-        Some(function) if place.file.0 == own.file.0 => (function, Kind::Vm),
-        None if place.file.0 == own.file.0 => ("[VM]".into(), Kind::Vm),
-        Some(function) => (format!("{function} [{file}]"), Kind::Native),
-        None => (format!("[{file}]"), Kind::Native),
-    };
-    Some((names.number(&name), kind))
 }

@@ -23,8 +23,17 @@ const LAST_CHUNK: u8 = 2;
 /// The types of two events.
 const DESCRIPTION: u64 = 0;
 const CHECKPOINT: u64 = 1;
-/// What a checkpoint is besides a list of constants: the end of a batch, and a copy of the header.
-const FLUSH_AND_HEADER: u8 = 3;
+/// What a checkpoint may be besides a list of constants: the end of a batch for streams, and a copy of the header.
+const ENDS_BATCH: u8 = 1;
+const HAS_HEADER: u8 = 2;
+
+/// Why a chunk is published.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    Start,
+    Flush,
+    End,
+}
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Moment {
@@ -126,7 +135,7 @@ impl Chunk {
     }
 
     /// Lets readers have all that has been added.
-    pub(super) fn publish(&mut self, (number, types): &Description, now: Moment, is_finished: bool) -> io::Result<()> {
+    pub(super) fn publish(&mut self, (number, types): &Description, now: Moment, occasion: Occasion) -> io::Result<()> {
         if self.described.replace(*number) != Some(*number) {
             let mut body = Vec::new();
             for number in [DESCRIPTION, now.ticks as u64, 0, *number] {
@@ -137,11 +146,12 @@ impl Chunk {
             self.append(&event(&body))?;
         }
         self.header.duration = now.nanoseconds - self.header.start.nanoseconds;
-        self.header.state = if is_finished { FINISHED } else { self.header.state % (CHANGING - 1) + 1 };
+        self.header.state = if occasion == Occasion::End { FINISHED } else { self.header.state % (CHANGING - 1) + 1 };
 
         // A reader at the other end of a connection gets only what is appended, and so needs a copy of the header.
         let header_type = schema::named("jdk.types.ChunkHeader").ok_or(io::ErrorKind::Unsupported)?;
-        let mut body = self.start_checkpoint(now.ticks, FLUSH_AND_HEADER, 1);
+        let flags = HAS_HEADER | if occasion == Occasion::Flush { ENDS_BATCH } else { 0 };
+        let mut body = self.start_checkpoint(now.ticks, flags, 1);
         for number in [header_type.id, 1, 1, HEADER_SIZE] {
             put_number(&mut body, number);
         }

@@ -41,7 +41,8 @@ pub(super) fn listen() {
 /// A class that is abstract or hidden has none.
 fn configuration_field(class: ClassRef) -> Option<FieldRef> {
     let field = class.declared_field(link::event_configuration_field().as_bytes())?;
-    (field.is_static() && field.access() & access::SYNTHETIC != 0 && field.basic_type() == BasicType::Reference).then_some(field)
+    (field.is_static() && field.access() & access::SYNTHETIC != 0 && field.basic_type() == BasicType::Reference)
+        .then_some(field)
 }
 
 /// What the class's own `@Registered` says, if it has one.
@@ -120,7 +121,8 @@ pub(super) fn configuration(thread: &mut Thread, class: ClassRef) -> Result<Opti
 
 pub(super) fn set_configuration(thread: &mut Thread, class: ClassRef, value: Option<Local>) -> bool {
     let admits = |field: &FieldRef| {
-        let is_its_type = |class: ClassRef| class.is_boot() && field.descriptor() == [b"L", class.name(), b";"].concat();
+        let is_its_type =
+            |class: ClassRef| class.is_boot() && field.descriptor() == [b"L", class.name(), b";"].concat();
         value.is_none_or(|value| thread.class_of(value).ancestry().any(is_its_type))
     };
     let Some(field) = configuration_field(class).filter(admits) else { return false };

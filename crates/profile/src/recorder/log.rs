@@ -2,7 +2,8 @@
 
 use std::sync::OnceLock;
 
-use jvm_runtime::{base, vm};
+use jvm_runtime::base::log::Log;
+use jvm_runtime::vm;
 use parking_lot::Mutex;
 
 /// By the library's number, from one on.
@@ -19,7 +20,9 @@ pub struct LogRule {
     level: i32,
 }
 
-static RULES: OnceLock<Vec<LogRule>> = OnceLock::new();
+type Output = (Log, Vec<LogRule>);
+
+static OUTPUTS: OnceLock<Vec<Output>> = OnceLock::new();
 /// The library's sets of tags, each with its number.
 static TAG_SETS: Mutex<Vec<(i32, String)>> = Mutex::new(Vec::new());
 
@@ -42,20 +45,25 @@ impl LogRule {
     }
 }
 
-pub(super) fn set_rules(rules: Vec<LogRule>) {
-    RULES.get_or_init(|| rules);
+/// Standard output comes first, and always gets warnings unless a rule says otherwise.
+pub(super) fn set_outputs(mut outputs: Vec<Output>) {
+    let usual = [LogRule::new("all", "warning"), LogRule::new("jfr+startup", "info")].into_iter().flatten();
+    let given = outputs.extract_if(.., |output| matches!(output.0, Log::Out)).flat_map(|output| output.1);
+    let rules = usual.chain(given).collect();
+    outputs.insert(0, (Log::Out, rules));
+    OUTPUTS.get_or_init(|| outputs);
 }
 
-/// The least level that is written for these tags.
-fn threshold(tags: &str) -> i32 {
-    let rule = RULES.get().into_iter().flatten().rfind(|rule| rule.covers(tags));
-    rule.map_or(if tags == STARTUP { INFO } else { WARNING }, |rule| rule.level)
+/// Each output, with the least level that it takes for these tags. The last rule counts.
+fn thresholds(tags: &str) -> impl Iterator<Item = (&Log, i32)> {
+    let outputs = OUTPUTS.get().into_iter().flatten();
+    outputs.filter_map(move |(log, rules)| Some((log, rules.iter().rfind(|rule| rule.covers(tags))?.level)))
 }
 
 /// Notes the library's set of this number and name, such as `JFR_SYSTEM`, and gives its threshold.
 pub(super) fn subscribe(number: i32, name: &str) -> i32 {
     let tags = if name == "JFR_START" { STARTUP.into() } else { name.to_lowercase().replace('_', ",") };
-    let level = threshold(&tags);
+    let level = thresholds(&tags).map(|output| output.1).min().unwrap_or(WARNING);
     TAG_SETS.lock().push((number, tags));
     level
 }
@@ -65,9 +73,9 @@ pub(super) fn tags_of(number: i32) -> String {
 }
 
 pub(super) fn write(tags: &str, level: i32, message: &str) {
-    if level >= threshold(tags) {
+    for (log, _) in thresholds(tags).filter(|output| level >= output.1) {
         let name = LEVELS.get(level as usize - 1).unwrap_or(&"error");
-        base::log::print(&format!("[{:.3}s][{name}][{tags}] {message}\n", vm().started.elapsed().as_secs_f64()));
+        log.write(&format!("[{:.3}s][{name}][{tags}] {message}\n", vm().started.elapsed().as_secs_f64()));
     }
 }
 

@@ -19,6 +19,7 @@ mod writers;
 use std::sync::OnceLock;
 
 use jvm_runtime::Thread;
+use jvm_runtime::base::log::Log;
 pub use log::LogRule;
 pub use natives::TABLE;
 
@@ -30,14 +31,14 @@ pub struct Options {
     pub recordings: Vec<String>,
     /// What follows each `-XX:FlightRecorderOptions`.
     pub configuration: Vec<String>,
-    /// From `-Xlog`. A later one overrides an earlier one.
-    pub log: Vec<LogRule>,
+    /// The output and the selectors of each `-Xlog`.
+    pub logs: Vec<(Log, Vec<LogRule>)>,
 }
 
 static OPTIONS: OnceLock<Options> = OnceLock::new();
 
 pub(crate) fn listen(mut options: Options) {
-    log::set_rules(std::mem::take(&mut options.log));
+    log::set_outputs(std::mem::take(&mut options.logs));
     OPTIONS.get_or_init(|| options);
     event_classes::listen();
 }

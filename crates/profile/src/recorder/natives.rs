@@ -29,6 +29,8 @@ use super::{OLDEST_RELEASE, log, periodic, schema, writers};
 use crate::sampler::{MOST_CALLS, Stack};
 use crate::system;
 
+const MOST_FILTERS: usize = 4096;
+const NO_FILTER: i64 = -1;
 const LEAST_MEMORY: usize = 1 << 20;
 
 pub const TABLE: Table = natives!("jdk/jfr/internal/JVM" { "registerNatives" => register });
@@ -46,7 +48,7 @@ macro_rules! methods {
 }
 
 methods! {
-    "isAvailable" => |_| true,
+    "isAvailable" => |_| flags().flight_recorder || !flags().was_given("FlightRecorder"),
     "createJFR" => |thread, must_fail: bool| create(thread, must_fail),
     "destroyJFR" => |_| true,
     "abort" => |thread, reason: Local| log::warn(&thread.obj(reason).to_text()),
@@ -125,7 +127,7 @@ methods! {
         false
     },
     "commit" => |_, position: i64| writers::commit(position),
-    "getStackTraceId" "(I)J" => |thread, skipped: i32| stack_id(thread, skipped, -1),
+    "getStackTraceId" "(I)J" => |thread, skipped: i32| stack_id(thread, skipped, NO_FILTER),
     "getStackTraceId" "(IJ)J" => |thread, skipped: i32, filter: i64| stack_id(thread, skipped, filter),
     "registerStackFilter" => |thread, classes: Local, methods: Local| add_filter(thread, classes, methods),
     "unregisterStackFilter" => |_, filter: i64| _ = FILTERS.lock().get_mut(filter as usize).map(Vec::clear),
@@ -143,7 +145,7 @@ methods! {
 /// A class, and one of its methods or any.
 type Pattern = (Vec<u8>, Option<Vec<u8>>);
 
-/// For each of the library's filters, the calls that it takes off the top of a stack.
+/// For each of the library's filters, the calls that it leaves out of a stack. An empty one is free.
 static FILTERS: Mutex<Vec<Vec<Pattern>>> = Mutex::new(Vec::new());
 static DUMP_PATH: Mutex<Option<String>> = Mutex::new(None);
 
@@ -209,6 +211,7 @@ fn store_description(thread: &mut Thread, bytes: Local) -> Result<()> {
     if !schema::learn(&bytes) {
         return Err(throw::new(thread, &ILLEGAL_STATE, "this VM cannot read the description of the types of events"));
     }
+    TAPE.lock().repeat_strings();
     storage::set_description(bytes);
     Ok(())
 }
@@ -253,8 +256,16 @@ fn add_filter(thread: &mut Thread, classes: Local, methods: Local) -> i64 {
     let (classes, methods) = (thread.obj(classes), thread.obj(methods));
     let pattern = |index| Some((classes.element(index)?.to_mutf8(), methods.element(index).map(Obj::to_mutf8)));
     let mut filters = FILTERS.lock();
-    filters.push((0..classes.length().min(methods.length())).filter_map(pattern).collect());
-    filters.len() as i64 - 1
+    let index = filters.iter().position(Vec::is_empty).unwrap_or(filters.len());
+    let patterns: Vec<_> = (0..classes.length().min(methods.length())).filter_map(pattern).collect();
+    if patterns.is_empty() || index == MOST_FILTERS {
+        return NO_FILTER;
+    }
+    if index == filters.len() {
+        filters.push(Vec::new());
+    }
+    filters[index] = patterns;
+    index as i64
 }
 
 fn stack_id(thread: &mut Thread, mut skipped: i32, filter: i64) -> i64 {

@@ -9,6 +9,7 @@ use jvm_runtime::{Thread, code, flags, library, meta, release, vm};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::encoding::TICKS_PER_SECOND;
 use super::event::{Wanted, wanted};
 use super::observed::{OLD_COLLECTOR, YOUNG_COLLECTOR};
 use super::schema;
@@ -128,6 +129,12 @@ fn describe_system(thread: &Thread, event: Wanted, name: &str) -> Option<()> {
     let write = |fields: &[_]| event.write(thread, fields);
     match name {
         "OSInformation" => write(&[("osVersion", system::read("version").trim().into())]),
+        "CPUTimeStampCounter" => write(&[
+            ("fastTimeEnabled", false.into()),
+            ("fastTimeAutoEnabled", false.into()),
+            ("osFrequency", TICKS_PER_SECOND.into()),
+            ("fastTimeFrequency", TICKS_PER_SECOND.into()),
+        ]),
         "CPUInformation" => {
             let text = system::read("cpuinfo");
             let model = system::values(&text, "model name").next().into();

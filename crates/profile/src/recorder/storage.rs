@@ -16,7 +16,7 @@ use jvm_runtime::{KnownClass, KnownField, Reference, Thread, sync};
 use jvm_sys::Semaphore;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::chunk::{Chunk, Description, Moment};
+use super::chunk::{Chunk, Description, Moment, Occasion};
 use super::encoding::ticks;
 use super::event::wanted;
 use super::settings::{CHUNK_SIZE, IS_RECORDING, MEMORY_SIZE};
@@ -120,11 +120,11 @@ impl Storage {
         }
     }
 
-    fn publish(&mut self, segment: &Segment, now: Moment, is_finished: bool) {
+    fn publish(&mut self, segment: &Segment, now: Moment, occasion: Occasion) {
         let description = DESCRIPTION.lock().clone();
         self.write(|chunk| {
             chunk.add(segment, now.ticks)?;
-            chunk.publish(&description.ok_or(io::ErrorKind::InvalidData)?, now, is_finished)
+            chunk.publish(&description.ok_or(io::ErrorKind::InvalidData)?, now, occasion)
         });
     }
 
@@ -135,7 +135,7 @@ impl Storage {
         }
         let (segment, end) = take_generation(thread);
         thread.aside(|| {
-            self.publish(&segment, end, true);
+            self.publish(&segment, end, Occasion::End);
             self.has_warned &= matches!(std::mem::take(&mut self.destination), Destination::Nowhere);
         });
         IS_CHUNK_FULL.store(false, Relaxed);
@@ -180,7 +180,7 @@ pub(super) fn set_output(thread: &mut Thread, path: Option<PathBuf>) {
         for segment in std::mem::take(&mut storage.kept) {
             storage.write(|chunk| chunk.add(&segment, start.ticks));
         }
-        storage.publish(&Segment::default(), start, false);
+        storage.publish(&Segment::default(), start, Occasion::Start);
     });
     report_loss(thread);
 }
@@ -191,7 +191,7 @@ pub(super) fn flush(thread: &mut Thread) {
     if matches!(storage.destination, Destination::File(..)) {
         report_loss(thread);
         let (moment, segment) = (now(), take(thread));
-        thread.aside(|| storage.publish(&segment, moment, false));
+        thread.aside(|| storage.publish(&segment, moment, Occasion::Flush));
     }
 }
 

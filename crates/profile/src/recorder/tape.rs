@@ -92,6 +92,8 @@ struct Known {
     named: FxHashMap<(u64, u64, String), u64>,
     methods: FxHashMap<MethodRef, u64>,
     stacks: FxHashMap<Stack, u64>,
+    /// The strings of the library's pool: each one's number and value.
+    strings: Vec<(u64, Vec<u8>)>,
     /// What the generation has put on the tape, in bytes.
     size: usize,
 }
@@ -250,7 +252,20 @@ impl Tape {
             let mut value = Vec::new();
             put_utf16(&mut value, units);
             self.add_constant(of, id, &value);
+            self.known.strings.push((id, value));
         }
+    }
+
+    /// A stream forgets the library's strings when it reads a new description of the types.
+    pub(super) fn repeat_strings(&mut self) {
+        let Some(of) = schema::named(STRING) else { return };
+        let strings = std::mem::take(&mut self.known.strings);
+        for (id, value) in &strings {
+            if self.has_room() {
+                self.add_constant(of, *id, value);
+            }
+        }
+        self.known.strings = strings;
     }
 
     fn new_id(&mut self) -> u64 {

@@ -19,10 +19,10 @@ pub(crate) struct Stack {
 }
 
 impl Stack {
-    /// The calling thread's, from the first call that is not to be `skipped`.
+    /// The calling thread's, without the calls that are to be `skipped`.
     pub(crate) fn of(thread: &Thread, depth: usize, mut skipped: impl FnMut(&Call) -> bool) -> Stack {
         let mut stack = Stack { calls: Vec::with_capacity(depth.min(64)), is_truncated: false };
-        thread.visit_calls(&mut |call| stack.calls.is_empty() && skipped(&call) || stack.add(call, depth));
+        thread.visit_calls(&mut |call| skipped(&call) || stack.add(call, depth));
         stack
     }
 

@@ -48,7 +48,8 @@ impl Log {
         self.write(&format!("[{:.3}s][info][{tags}] {message}\n", vm().started.elapsed().as_secs_f64()));
     }
 
-    fn write(&self, text: &str) {
+    /// Writes the text as it is.
+    pub fn write(&self, text: &str) {
         // A closed stream or a full disk must not end the program.
         let _ = match self {
             Log::Out => io::stdout().write_all(text.as_bytes()),

@@ -19,11 +19,10 @@ impl Options {
         });
         let [selectors, output, _decorators, settings] = [(); 4].map(|()| parts.next().unwrap_or_default());
         let (mut has_gc, mut has_classes) = (false, false);
+        let mut rules = Vec::new();
         for selector in selectors.split(',') {
             let (tags, level) = selector.split_once('=').unwrap_or((selector, "info"));
-            if matches!(output, "" | "stdout") {
-                self.profile.recorder.log.extend(LogRule::new(tags, level));
-            }
+            rules.extend(LogRule::new(tags, level));
             let enabled = matches!(level, "info" | "debug" | "trace") && tags != "disable";
             // Each output has its own levels, so a quiet one takes nothing from another.
             if !enabled && !matches!(output, "" | "stdout") {
@@ -45,12 +44,13 @@ impl Options {
             has_gc |= gc && enabled;
             has_classes |= (loading || unloading) && enabled;
         }
-        if has_gc || has_classes {
+        if has_gc || has_classes || !rules.is_empty() {
             let log = open(output, settings).map_err(|reason| {
                 Failure::Option(format!(
                     "{reason}\nInvalid -Xlog option '-Xlog:{selection}', see error log for details."
                 ))
             })?;
+            self.profile.recorder.logs.push((log.clone(), rules));
             if has_gc {
                 self.logs.collections = log.clone();
             }

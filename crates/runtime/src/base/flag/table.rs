@@ -196,7 +196,9 @@ flags! {
     DisableAttachMechanism => disable_attach_mechanism: bool = false;
     /// Opens their socket at the start.
     StartAttachListener => start_attach_listener: bool = false;
-    /// Whether the VM lists itself for `jps`.
+    /// If it is switched off, the library finds no flight recorder.
+    FlightRecorder => flight_recorder: bool = false;
+    /// Whether the VM lists itself for `jps`, and publishes counters for `jstat`.
     UsePerfData => use_perf_data: bool = true;
     /// Keeps it from doing so, too.
     PerfDisableSharedMem => perf_disable_shared_mem: bool = false;
