@@ -70,7 +70,17 @@ public class Main {
                 operation, new Object[] {options}, new String[] {String[].class.getName()});
     }
 
+    /** The first exceptions of the program are made with hardly any stack left. */
+    static void overflow() {
+        try {
+            overflow();
+        } catch (StackOverflowError error) {
+            sink = new Error();
+        }
+    }
+
     public static void main(String[] args) throws Exception {
+        overflow();
         Thread worker = new Thread(() -> {
             sink = crunch();
             hoard();

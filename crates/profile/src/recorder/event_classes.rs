@@ -12,12 +12,27 @@ use jvm_runtime::meta::PerClass;
 use jvm_runtime::throw::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
 use jvm_runtime::{
     BasicType, Cause, ClassRef, FieldRef, KnownClass, KnownMethod, Local, Result, Thread, memory, meta, release, throw,
+    vm,
 };
 
 use super::log;
 use super::tape::class_id;
 
 static EVENT: KnownClass = KnownClass::new("jdk/jfr/Event");
+
+/// What an exception's constructor calls once JDK 17 or 21 has instrumented it.
+const OLD_TRACERS: [&str; 3] =
+    ["jdk/jfr/internal/instrument/ThrowableTracer", "jdk/jfr/events/Handlers", "jdk/jfr/events/EventConfigurations"];
+/// What it calls in JDK 25, and what writes its event in any release.
+pub(super) const TRACERS: [&str; 7] = [
+    "jdk/internal/event/ThrowableTracer",
+    "jdk/jfr/internal/EventWriter",
+    "jdk/jfr/internal/event/EventWriter",
+    "jdk/jfr/internal/EventWriterKey",
+    "jdk/jfr/internal/Bits",
+    "jdk/jfr/internal/StringPool",
+    "jdk/jfr/internal/consumer/StringParser$Encoding",
+];
 
 /// Whether the library has made its recorder.
 pub(super) static HAS_RECORDER: AtomicBool = AtomicBool::new(false);
@@ -141,6 +156,9 @@ pub(super) fn retransform(thread: &mut Thread, array: Local) -> Result<()> {
         else {
             return Err(throw::new(thread, &ILLEGAL_ARGUMENT, &format!("{class:?} has no class file")));
         };
+        if Some(class) == meta::THROWABLE.loaded() {
+            prepare_for_exceptions(thread, &OLD_TRACERS)?;
+        }
         // What an agent starts from must have the events too.
         let original = (base != present).then(|| rewritten(thread, class, &base)).transpose()?;
         batch.push(Redefinition { class, bytes: rewritten(thread, class, &present)?, original });
@@ -168,4 +186,15 @@ fn rewritten(thread: &mut Thread, class: ClassRef, bytes: &[u8]) -> Result<Bytes
         let result = throw::if_null(thread, result?.object())?;
         Ok(thread.obj(result).to_vec::<u8>().into())
     })
+}
+
+/// Initialises those of these classes that the release has. Every exception's constructor is about to use them, so one
+/// whose initialiser first ran at the end of a stack, and failed, would leave the VM unable to throw anything.
+pub(super) fn prepare_for_exceptions(thread: &mut Thread, names: &[&str]) -> Result<()> {
+    for name in names {
+        if let Some(class) = link::load_class(thread, vm().registry.boot_loader(), name.as_bytes(), Cause::Vm)? {
+            link::initialize(thread, class, Cause::Vm)?;
+        }
+    }
+    Ok(())
 }

@@ -170,6 +170,7 @@ fn create(thread: &mut Thread, must_fail: bool) -> Result<bool> {
     if must_fail || !HAS_RECORDER.load(SeqCst) && storage::start_thread().is_err() {
         return Err(throw::new(thread, &ILLEGAL_STATE, "Unable to start Jfr"));
     }
+    event_classes::prepare_for_exceptions(thread, &event_classes::TRACERS)?;
     HAS_RECORDER.store(true, SeqCst);
     // The library makes its recorder under a lock, so no thread waits here.
     LISTENING.call_once(|| observed::listen(thread));
