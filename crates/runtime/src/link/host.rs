@@ -108,6 +108,10 @@ impl Host for Thread {
         with_event_members(superclass, bytes)
     }
 
+    fn is_well_formed(&mut self, bytes: &Bytes) -> bool {
+        archive().is_some_and(|archive| archive.is_well_formed(bytes))
+    }
+
     fn class_created(&mut self, class: &jvm_loader::Class, token: usize) -> Result<()> {
         // SAFETY: a token is zero, or points into the frame of the `define_class` that is running.
         let fields = unsafe { (token as *const MirrorFields).as_ref() }.copied();
@@ -220,9 +224,12 @@ impl Host for Thread {
     }
 }
 
-/// Keeps a stand-in for the pending exception, as the cause of later `NoClassDefFoundError`s. Like HotSpot's, it has
-/// only the text and the stack, so that it holds on to none of the application's objects.
+/// Keeps a stand-in for the pending exception, as the cause of later `NoClassDefFoundError`s from JDK 17 on. Like
+/// HotSpot's, it has only the text and the stack, so that it holds on to none of the application's objects.
 fn remember_initialization_failure(thread: &mut Thread, class: ClassRef) {
+    if release().feature < 17 {
+        return;
+    }
     let Some(original) = thread.take_exception() else { return };
     // With no room for one, the error that says so serves.
     let is_exhaustion = thread.obj(original).is_a(&VIRTUAL_MACHINE_ERROR);

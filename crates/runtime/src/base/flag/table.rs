@@ -196,6 +196,8 @@ flags! {
     DisableAttachMechanism => disable_attach_mechanism: bool = false;
     /// Opens their socket at the start.
     StartAttachListener => start_attach_listener: bool = false;
+    /// Starts the JMX agent.
+    ManagementServer => management_server: bool = false;
     /// If it is switched off, the library finds no flight recorder.
     FlightRecorder => flight_recorder: bool = false;
     /// Whether the VM lists itself for `jps`, and publishes counters for `jstat`.
