@@ -119,7 +119,8 @@ impl<'a> Simple<'a> {
         let inner: Vec<Value> = body.blocks[1..].iter().flat_map(|&block| graph[block].nodes.clone()).collect();
         // All are found first: what replaces one would pass for an invariant step of another.
         let others = graph[body.header].params.iter().filter(|&&param| param != counted.counter);
-        let with_step = |&param| Some((param, step_of(graph, entry, counted.latch, param)?, counted.pace_of(graph, entry, param)));
+        let with_step =
+            |&param| Some((param, step_of(graph, entry, counted.latch, param)?, counted.pace_of(graph, entry, param)));
         let followers: Vec<_> = others.filter_map(with_step).collect();
         for (param, step, pace) in followers {
             let (ty, first) = (graph[param].ty, entry.first_value(graph, param));

@@ -30,7 +30,7 @@ const READER: &str = r##"<script>
     type("no such name");
     seen.none = all("#matches")[0].textContent;
     all("#tabs button")[1].click();
-    const hostile = all(".frame").find(it => it.node.name.includes("<"));
+    const hostile = all(".frame").find(it => it.node.name.includes("<img"));
     hostile.dispatchEvent(new Event("mouseover", { bubbles: true }));
     seen.allocation = [hostile.textContent, all("#detail")[0].textContent.split(": ")[0], frame("long[]") !== undefined];
     all("#tabs button")[2].click();

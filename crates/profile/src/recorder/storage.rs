@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 use std::sync::{Arc, LazyLock};
 use std::time::{Instant, SystemTime};
 
-use jvm_runtime::library::Attached;
 use jvm_runtime::thread::native_stack_size;
 use jvm_runtime::{KnownClass, KnownField, Reference, Thread, sync};
 use jvm_sys::Semaphore;
@@ -218,6 +217,7 @@ pub(super) fn end(thread: &mut Thread) {
 
 /// Starts the thread that takes the tape when it is due. Call it once.
 pub(super) fn start_thread() -> io::Result<()> {
+    const NAME: &str = "JFR Recorder Thread";
     static ROTATION: KnownField<Reference> = KnownField::new(&LIBRARY, "CHUNK_ROTATION_MONITOR");
     let due = *DUE.get_or_init(Semaphore::leak);
     let wake_library = |thread: &mut Thread| {
@@ -225,8 +225,8 @@ pub(super) fn start_thread() -> io::Result<()> {
         sync::monitor_enter(thread, monitor);
         sync::notify(thread, monitor, true).and_then(|()| sync::monitor_exit(thread, monitor)).ok()
     };
-    let serve = move || {
-        let Some(mut thread) = Attached::new() else { return };
+    // It needs a `java.lang.Thread`, as it may call the library.
+    let serve = move |thread: &mut Thread| {
         loop {
             thread.aside(|| due.wait());
             thread.scope(|thread| {
@@ -237,5 +237,5 @@ pub(super) fn start_thread() -> io::Result<()> {
             });
         }
     };
-    jvm_sys::thread::spawn("recorder", native_stack_size(0), serve).map(drop)
+    jvm_sys::thread::spawn(NAME, native_stack_size(0), move || _ = jvm_jni::as_daemon::<()>(NAME, serve)).map(drop)
 }

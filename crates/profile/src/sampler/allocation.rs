@@ -8,13 +8,13 @@ use jvm_runtime::Thread;
 pub(crate) struct Meter {
     /// The client's number for the period in which it was last used.
     period: Cell<u64>,
-    /// The count of allocated bytes at which the next sample is due.
-    next: Cell<usize>,
+    /// The count of allocated bytes at which the next sample is due, and at which its interval ends.
+    next: Cell<(usize, usize)>,
 }
 
 impl Meter {
     pub(crate) const fn new() -> Meter {
-        Meter { period: Cell::new(0), next: Cell::new(0) }
+        Meter { period: Cell::new(0), next: Cell::new((0, 0)) }
     }
 
     /// How many bytes the allocation of `size` stands for that has just overflowed the thread's buffer. Zero if it is no
@@ -24,13 +24,18 @@ impl Meter {
     }
 
     fn weigh_at(&self, allocated: usize, size: usize, period: u64, interval: usize) -> usize {
+        // Each interval has one sample, at a random byte. A fixed step could keep hitting the same allocation of a loop.
+        let plan = |start: usize| self.next.set((start + fastrand::usize(1..=interval), start + interval));
         if self.period.replace(period) != period {
-            self.next.set(allocated.saturating_sub(size) + fastrand::usize(1..=interval));
+            plan(allocated.saturating_sub(size));
         }
-        let Some(beyond) = allocated.checked_sub(self.next.get()) else { return 0 };
-        let weight = (beyond / interval + 1) * interval;
-        // A fixed step could keep hitting the same allocation of a loop.
-        self.next.set(self.next.get() + weight - interval / 2 + fastrand::usize(..=interval));
+        let mut weight = 0;
+        while let (due, end) = self.next.get()
+            && allocated >= due
+        {
+            weight += interval;
+            plan(end);
+        }
         weight
     }
 }
