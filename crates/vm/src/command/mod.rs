@@ -304,7 +304,7 @@ impl Parser {
                 command.show_settings = Some(text.into());
             }
             text if text.starts_with("-splash:") || text.starts_with("-XXaltjvm=") => {}
-            text if matches!(text, "-checksource" | "-cs" | "-noasyncgc") => {}
+            "-checksource" | "-cs" | "-noasyncgc" => {}
             text if let Some((_, option)) = ALIASES.iter().find(|(alias, _)| *alias == text) => {
                 command.vm_options.push(option.as_bytes().to_vec());
             }
