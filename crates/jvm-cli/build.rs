@@ -6,7 +6,7 @@ fn main() {
     println!("cargo:rustc-link-arg-bins=-Wl,-soname,libjvm.so");
     // The start-up cache knows the build by it.
     println!("cargo:rustc-link-arg-bins=-Wl,--build-id");
-    for prefix in ["JVM_", "JNI_", "jio_"] {
+    for prefix in ["JVM_", "JNI_", "jio_", "AsyncGetCallTrace"] {
         println!("cargo:rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}*");
     }
 }

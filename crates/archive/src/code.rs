@@ -11,7 +11,7 @@ use jvm_heap::encoding;
 use jvm_runtime::base::interests;
 
 use jvm_runtime::code::{
-    Assumption, CallSite, Code, Compilation, Debugging, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Resume,
+    Assumption, CallSite, Code, Compilation, Debugging, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Position, Resume,
     Scope, Source, VirtualObject,
 };
 use jvm_runtime::meta::Trap;
@@ -89,6 +89,7 @@ enum Obstacle {
 wire_enum!(Assumed { 0 Leaf(class), 1 UniqueMethod(root, resolved, target), 2 UniqueClass(root, implementor) });
 wire_struct!(CallSite { return_offset, scope, references });
 wire_struct!(Scope { method, bci, caller });
+wire_struct!(Position { offset, scope, bci });
 wire_struct!(FrameLayout { method, pc, locals, stack, lock });
 wire_struct!(VirtualObject { class, length, values, locks, is_box });
 wire_enum!(Resume { 0 At, 1 After, 2 Entry });
@@ -263,6 +264,8 @@ impl Cache {
             osr_pc,
             sites,
             scopes,
+            positions,
+            frame_size,
             reference_offsets,
             deopt_points,
             constants: _,
@@ -293,6 +296,8 @@ impl Cache {
         output.put(sites);
         output.put(scopes);
         output.put(reference_offsets);
+        output.put(positions);
+        output.put(frame_size);
         output.put_slice(code.relocations);
         output.put_bytes(code.bytes);
         output.put(&debugging.is_some());
@@ -401,6 +406,7 @@ fn finish(
         return None;
     }
     let (sites, scopes, reference_offsets) = input.get()?;
+    let (positions, frame_size) = input.get()?;
     let (relocations, bytes): (Vec<_>, _) = (input.get()?, input.get_bytes()?);
     let debugging = if input.get()? { Some(Box::new(get_debugging(input)?)) } else { None };
     if debugging.as_ref().is_some_and(|debugging| !debug::is_unmarked(method, debugging)) {
@@ -411,6 +417,8 @@ fn finish(
         osr_pc,
         sites,
         scopes,
+        positions,
+        frame_size,
         reference_offsets,
         deopt_points: encoded_points(input.rest, input.classes),
         constants,

@@ -68,6 +68,12 @@ pub trait Host {
         Rewritten { bytes, original: None }
     }
 
+    /// May add members to a class file whose superclass has been loaded. The result must have the same name and supertypes.
+    /// Not called for hidden classes.
+    fn extend(&mut self, _superclass: &Class, _bytes: &[u8]) -> Option<Bytes> {
+        None
+    }
+
     /// Whether the host knows that these very bytes pass the format check (JVMS §4.8), which is then left out.
     fn is_well_formed(&mut self, _bytes: &Bytes) -> bool {
         false

@@ -26,9 +26,16 @@ pub struct Services;
 
 /// Listens to the events that management and the flags for errors need. Call it before the VM is created.
 pub fn listen() {
-    events::listen(&[EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
+    events::listen(&[EventKind::ClassFile, EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
+        // The process that the program is about to start may be a tool that looks for it.
+        Event::ClassFile { name: Some(b"java/lang/ProcessImpl"), .. } => signals::refresh_counters_soon(),
         Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
-        Event::Collected { record, .. } => management::note_collection(record),
+        Event::Collected { record, .. } => {
+            management::note_collection(record);
+            if attach::listing::is_published() {
+                signals::refresh_counters_soon();
+            }
+        }
         _ => {}
     });
 }
@@ -54,7 +61,11 @@ pub fn start(thread: &mut Thread) -> bool {
 
 /// This crate's tables for JDK 17.
 fn tables() -> impl Iterator<Item = &'static Table> {
-    management::TABLES.iter().chain(instrument::TABLES).chain([&signals::TABLE, &perf::TABLE])
+    management::TABLES.iter().chain(instrument::TABLES).chain([
+        &signals::TABLE,
+        &perf::TABLE,
+        &jvm_profile::recorder::TABLE,
+    ])
 }
 
 impl jvm_jni::Services for Services {

@@ -1,18 +1,18 @@
 //! Who wants which events, and telling them.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use super::event::{Event, EventKind};
 
-const MOST_LISTENERS: usize = u16::BITS as usize;
+const MOST_LISTENERS: usize = u32::BITS as usize;
 
 type Listener = Box<dyn Fn(&mut Event<'_>) + Send + Sync>;
 
 static LISTENERS: [OnceLock<Listener>; MOST_LISTENERS] = [const { OnceLock::new() }; _];
 static TAKEN: AtomicUsize = AtomicUsize::new(0);
 /// For each kind of event, a bit for each listener that wants it.
-static AUDIENCES: [AtomicU16; EventKind::COUNT] = [const { AtomicU16::new(0) }; _];
+static AUDIENCES: [AtomicU32; EventKind::COUNT] = [const { AtomicU32::new(0) }; _];
 
 /// Tells the listeners of an [`Event`]. If there are none it costs one load, and the fields are not evaluated.
 #[macro_export]

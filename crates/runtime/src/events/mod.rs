@@ -3,5 +3,5 @@
 mod event;
 mod listeners;
 
-pub use event::{CollectionRecord, Event, EventKind, Stage, Transition, Why};
+pub use event::{CollectionRecord, Event, EventKind, Stage, Transition, Wait, Why};
 pub use listeners::{Listening, deliver, is_wanted, listen};

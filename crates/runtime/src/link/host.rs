@@ -10,6 +10,7 @@ use super::archive::archive;
 use super::constants::linkage;
 use super::create::{MirrorFields, create_class};
 use super::define::announcing;
+use super::event_classes::{is_event_class, with_event_members};
 use super::loaders::{loader_object, module_object};
 use super::package_access::check_supertype_packages;
 use super::resolve::resolve_constant;
@@ -104,6 +105,10 @@ impl Host for Thread {
         rewritten
     }
 
+    fn extend(&mut self, superclass: &jvm_loader::Class, bytes: &[u8]) -> Option<Bytes> {
+        with_event_members(superclass, bytes)
+    }
+
     fn is_well_formed(&mut self, bytes: &Bytes) -> bool {
         archive().is_some_and(|archive| archive.is_well_formed(bytes))
     }
@@ -181,7 +186,17 @@ impl Host for Thread {
 
     fn run_initializer(&mut self, class: &jvm_loader::Class) -> Result<()> {
         let initializer = ClassRef::of(class).present_method(b"<clinit>", b"()V").filter(|method| method.is_static());
-        let Some(Err(thrown)) = initializer.map(|method| call::exactly(self, method, &[])) else { return Ok(()) };
+        let is_event = is_event_class(class);
+        let announce = |thread: &mut Thread| {
+            if is_event {
+                emit!(EventClassInitializing { thread, class: ClassRef::of(class) });
+            }
+        };
+        announce(self);
+        let Some(Err(thrown)) = initializer.map(|method| call::exactly(self, method, &[])) else {
+            announce(self);
+            return Ok(());
+        };
         remember_initialization_failure(self, ClassRef::of(class));
         if self.exception().is_some_and(|exception| exception.is_a(&ERROR)) {
             return Err(thrown);

@@ -8,6 +8,7 @@ use jvm_loader::{Incompatibility, Replacement};
 
 use super::added::{define_holder, find_added_method};
 use super::define::link_class;
+use super::event_classes::with_event_members;
 use super::resolver::Resolver;
 use super::verify::verify_file;
 use crate::base::interests;
@@ -93,6 +94,7 @@ fn check_replacement(thread: &mut Thread, class: ClassRef, bytes: Bytes) -> Resu
         return Err(Refusal::InvalidClass);
     }
     link_class(thread, class).map_err(|thrown| refusal(thread, thrown, Refusal::InvalidClass))?;
+    let bytes = class.definition().superclass().and_then(|it| with_event_members(it, &bytes)).unwrap_or(bytes);
     let methods_may_vary = flags().allow_redefinition_to_add_delete_methods || release().feature <= 11;
     let replacement = match flags().allow_enhanced_class_redefinition {
         true => vm().registry.check_enhanced_replacement(class.definition(), bytes),

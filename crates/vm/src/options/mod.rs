@@ -51,6 +51,7 @@ pub(crate) struct Options {
     pub(crate) agents: Vec<Vec<u8>>,
     pub(crate) native_agents: Vec<NativeAgent>,
     pub(crate) explain: jvm_explain::Options,
+    pub(crate) profile: jvm_profile::Options,
     /// Without its JDK.
     pub(crate) launch: jvm_explain::Launch,
 
@@ -106,6 +107,10 @@ impl Options {
             let text = decode(word);
             // The program is not shown these, as it may pass its options on to another VM.
             if crate::explain::accept(&mut options.explain, word)? {
+                continue;
+            }
+            if let Some(page) = word.strip_prefix(b"--profile=") {
+                options.profile.page = Some(crate::platform::path(page).to_owned());
                 continue;
             }
             // JDK 8 also overlooks a flag that is locked or malformed.

@@ -200,7 +200,9 @@ flags! {
     StartAttachListener => start_attach_listener: bool = false;
     /// Starts the JMX agent.
     ManagementServer => management_server: bool = false;
-    /// Whether the VM lists itself for `jps`.
+    /// If it is switched off, the library finds no flight recorder.
+    FlightRecorder => flight_recorder: bool = false;
+    /// Whether the VM lists itself for `jps`, and publishes counters for `jstat`.
     UsePerfData => use_perf_data: bool = true;
     /// Keeps it from doing so, too.
     PerfDisableSharedMem => perf_disable_shared_mem: bool = false;
