@@ -1,21 +1,19 @@
-//! The entries of a class path, as the JDK's loaders understand them. No file stays open, as the program may need its
-//! descriptors.
+//! The entries of a class path, as the JDK's loaders understand them.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use jvm_loader::{MAX_ENTRY_SIZE, Manifest};
+use jvm_loader::MAX_ENTRY_SIZE;
 use rustc_hash::FxHashSet;
-use zip::ZipArchive;
 
+use crate::jar::{self, Jar, Store};
+use crate::parallel::in_parallel;
 use crate::words;
 
-const VERSIONS: &str = "META-INF/versions/";
 /// How many files of a folder are looked at. `.` may be a whole home directory.
 const MOST_FILES: usize = 200_000;
 /// How many entries manifests may add to a class path.
@@ -34,6 +32,8 @@ pub(crate) enum Role {
     Listed(usize),
     /// The manifest of this jar names it.
     Manifest(String),
+    /// It is on the module path.
+    Module,
     /// It is one of a loader's URLs, is inside an archive, or is on no path.
     Other,
     /// The loader has defined a class from it, and does not show where else it looks.
@@ -47,23 +47,6 @@ pub(crate) enum Content {
     Folder,
     Jar(Jar),
 }
-
-pub(crate) struct Jar {
-    store: Store,
-    /// From a file's name, without the prefix of a multi-release version, to its index.
-    files: BTreeMap<String, usize>,
-    manifest: Option<Manifest>,
-}
-
-#[derive(Clone)]
-enum Store {
-    File(PathBuf),
-    Memory(Bytes),
-}
-
-trait Seekable: Read + Seek {}
-impl<T: Read + Seek> Seekable for T {}
-type Archive = ZipArchive<Box<dyn Seekable>>;
 
 /// A path and its role, before it is opened.
 pub(crate) struct Location {
@@ -82,18 +65,20 @@ pub(crate) fn is_class_file(file: &str) -> bool {
 
 /// Opens each location, and after a jar whatever its `Class-Path` names.
 pub(crate) fn open_all(locations: Vec<Location>, release: u16) -> Vec<Entry> {
-    let (mut pending, mut seen, mut entries) = (locations, FxHashSet::default(), Vec::new());
-    pending.reverse();
-    while let Some(Location { path, role, is_url }) = pending.pop() {
-        if !seen.insert(canonical(&path)) {
+    let open = |location: &Location| Entry::open(location.path.clone(), location.role.clone(), release);
+    let opened = in_parallel(&locations, open).into_iter().map(Some);
+    let mut pending: Vec<_> = locations.into_iter().zip(opened).rev().collect();
+    let (mut seen, mut entries) = (FxHashSet::default(), Vec::new());
+    while let Some((location @ Location { is_url, .. }, opened)) = pending.pop() {
+        if !seen.insert(canonical(&location.path)) {
             continue;
         }
-        let mut entry = Entry::open(path, role, release);
+        let mut entry = opened.unwrap_or_else(|| open(&location));
         if is_url && matches!(entry.content, Content::Folder) && !entry.path.to_string_lossy().ends_with('/') {
             entry.content = Content::Unusable("is a folder, but without a final / it is taken for a jar".into());
         }
         if entries.len() + pending.len() < MOST_ENTRIES {
-            pending.extend(entry.manifest_class_path().into_iter().rev());
+            pending.extend(entry.manifest_class_path().into_iter().rev().map(|location| (location, None)));
         }
         entries.push(entry);
     }
@@ -171,11 +156,40 @@ impl Entry {
     }
 
     pub(crate) fn read(&self, file: &str) -> Option<Bytes> {
+        self.try_read(file).ok()
+    }
+
+    pub(crate) fn try_read(&self, file: &str) -> io::Result<Bytes> {
         match &self.content {
-            _ if !self.has(file) => None,
-            Content::Jar(jar) => extract(&mut jar.store.open().ok()?, jar.files[file]).ok(),
-            _ => read_limited(File::open(self.path.join(file)).ok()?, 0).ok(),
+            Content::Jar(jar) if let Some(item) = jar.files.get(file) => jar.reader()?.read(item),
+            Content::Folder if self.has(file) => read_limited(&self.path.join(file)),
+            _ => Err(io::ErrorKind::NotFound.into()),
         }
+    }
+
+    /// The size and the CRC-32 of a file.
+    pub(crate) fn fingerprint(&self, file: &str) -> Option<(u64, u32)> {
+        match &self.content {
+            Content::Jar(jar) => jar.files.get(file).map(|item| (item.size, item.checksum)),
+            _ => self.read(file).map(|bytes| fingerprint(&bytes)),
+        }
+    }
+
+    /// The names of the files below a folder, which ends with a slash, without that folder.
+    pub(crate) fn files_in(&self, folder: &str) -> Vec<String> {
+        match &self.content {
+            Content::Jar(jar) => {
+                let later = jar.files.range(folder.to_owned()..);
+                later.map_while(|(name, _)| name.strip_prefix(folder).map(String::from)).collect()
+            }
+            Content::Folder => walk(&self.path.join(folder)),
+            Content::Absent | Content::Unusable(_) => Vec::new(),
+        }
+    }
+
+    /// The last part of the path.
+    pub(crate) fn file_name(&self) -> String {
+        self.path.file_name().map_or_else(|| self.shown(), |name| name.to_string_lossy().into_owned())
     }
 
     /// The relative names of the files, in order.
@@ -187,35 +201,37 @@ impl Entry {
         }
     }
 
-    /// The files that `wanted` accepts, each with its name.
-    pub(crate) fn read_all(&self, wanted: impl Fn(&str) -> bool) -> Vec<(String, io::Result<Bytes>)> {
-        let names = self.files().into_iter().filter(|name| wanted(name));
-        let Content::Jar(jar) = &self.content else {
-            let read = |name: &str| read_limited(File::open(self.path.join(name))?, 0);
-            return names.map(|name| (read(&name), name)).map(|(bytes, name)| (name, bytes)).collect();
-        };
-        let mut archive = jar.store.open();
-        let mut read = |name: &str| extract(archive.as_mut().map_err(|error| error.kind())?, jar.files[name]);
-        names.map(|name| (read(&name), name)).map(|(bytes, name)| (name, bytes)).collect()
+    /// The files that `wanted` accepts, each with its name. They are read one at a time.
+    pub(crate) fn read_all(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (String, io::Result<Bytes>)> {
+        let jar = if let Content::Jar(jar) = &self.content { jar.reader().ok().zip(Some(jar)) } else { None };
+        self.files().into_iter().filter(move |name| wanted(name)).map(move |name| {
+            let bytes =
+                jar.as_ref().map_or_else(|| self.try_read(&name), |(reader, jar)| reader.read(&jar.files[&name]));
+            (name, bytes)
+        })
     }
 
     /// The folder `prefix` of this entry, as an entry.
     pub(crate) fn subfolder(&self, prefix: &str) -> Entry {
         let Content::Jar(jar) = &self.content else { return Entry::open(self.path.join(prefix), Role::Other, 0) };
-        let files = jar.files.iter().filter_map(|(name, &index)| Some((name.strip_prefix(prefix)?.to_owned(), index)));
-        let content = Content::Jar(Jar { store: jar.store.clone(), files: files.collect(), manifest: None });
+        let content = Content::Jar(jar.subfolder(prefix));
         Entry { path: self.inner_path(prefix.trim_end_matches('/')), role: Role::Other, content }
     }
 
-    /// The jars that lie directly in the folder `prefix` of this entry.
+    /// The jars that lie directly in the folder `prefix` of this entry, in the archive's order.
     pub(crate) fn nested_jars(&self, prefix: &str, release: u16) -> Vec<Entry> {
-        let is_wanted =
-            |name: &str| name.strip_prefix(prefix).is_some_and(|name| name.ends_with(".jar") && !name.contains('/'));
-        let open = |(name, bytes): (String, io::Result<Bytes>)| {
-            let content = Content::of(bytes.and_then(|bytes| Jar::open(Store::Memory(bytes), release)));
-            Entry { path: self.inner_path(&name), role: Role::Other, content }
+        let names = self.files_in(prefix).into_iter().filter(|name| name.ends_with(".jar") && !name.contains('/'));
+        let mut names: Vec<_> = names.map(|name| format!("{prefix}{name}")).collect();
+        let Content::Jar(jar) = &self.content else {
+            return names.iter().map(|name| Entry::open(self.path.join(name), Role::Other, release)).collect();
         };
-        self.read_all(is_wanted).into_iter().map(open).collect()
+        names.sort_by_key(|name| jar.files[name].start);
+        let open = |name: &String| {
+            let bytes = jar.reader().and_then(|reader| reader.read_nested_jar(&jar.files[name]));
+            let content = Content::of(bytes.and_then(|bytes| Jar::open(Store::Memory(bytes), release)));
+            Entry { path: self.inner_path(name), role: Role::Other, content }
+        };
+        names.iter().map(open).collect()
     }
 
     fn inner_path(&self, name: &str) -> PathBuf {
@@ -228,6 +244,7 @@ impl Role {
         match self {
             Role::Listed(number) => Some(format!("class path entry {number}")),
             Role::Manifest(jar) => Some(format!("Class-Path of {jar}")),
+            Role::Module => Some("module path".into()),
             Role::Other | Role::Seen => None,
         }
     }
@@ -239,52 +256,38 @@ impl Content {
     }
 }
 
-impl Jar {
-    fn open(store: Store, release: u16) -> io::Result<Jar> {
-        let mut archive = store.open()?;
-        let names = archive.file_names().enumerate().filter_map(|(index, name)| Some((name.ok()?.into_owned(), index)));
-        let mut files: BTreeMap<String, usize> = names.filter(|(name, _)| !name.ends_with('/')).collect();
-        let manifest = files.get("META-INF/MANIFEST.MF").and_then(|&index| extract(&mut archive, index).ok());
-        let manifest = manifest.map(|bytes| Manifest::parse(&bytes));
-        if manifest
-            .as_ref()
-            .and_then(|it| it.attribute("multi-release"))
-            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
-        {
-            let versioned = files.iter().filter_map(|(name, &index)| {
-                let (version, name) = name.strip_prefix(VERSIONS)?.split_once('/')?;
-                Some((version.parse().ok().filter(|version| (9..=release).contains(version))?, name.to_owned(), index))
-            });
-            let mut versioned: Vec<(u16, String, usize)> = versioned.collect();
-            versioned.sort();
-            files.extend(versioned.into_iter().map(|(_, name, index)| (name, index)));
-        }
-        Ok(Jar { store, files, manifest })
-    }
+fn read_limited(path: &Path) -> io::Result<Bytes> {
+    let mut bytes = Vec::new();
+    let size = File::open(path)?.take(MAX_ENTRY_SIZE + 1).read_to_end(&mut bytes)?;
+    if size as u64 > MAX_ENTRY_SIZE { Err(jar::too_large()) } else { Ok(bytes.into()) }
 }
 
-impl Store {
-    fn open(&self) -> io::Result<Archive> {
-        let reader: Box<dyn Seekable> = match self {
-            Store::File(path) => Box::new(BufReader::with_capacity(4 << 10, File::open(path)?)),
-            Store::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
-        };
-        Ok(ZipArchive::new(reader)?)
-    }
+pub(crate) fn fingerprint(bytes: &[u8]) -> (u64, u32) {
+    (bytes.len() as u64, crc32fast::hash(bytes))
 }
 
-fn extract(archive: &mut Archive, index: usize) -> io::Result<Bytes> {
-    let file = archive.by_index(index)?;
-    let size = file.size();
-    read_limited(file, size)
+/// The jars that lie in a folder, in order.
+pub(crate) fn jars_in(folder: &Path) -> Vec<PathBuf> {
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|child| child.path());
+    let mut jars: Vec<_> = paths.filter(|path| path.extension().is_some_and(|it| it == "jar")).collect();
+    jars.sort();
+    jars
 }
 
-fn read_limited(reader: impl Read, expected: u64) -> io::Result<Bytes> {
-    let mut bytes = Vec::with_capacity(expected.min(1 << 20) as usize);
-    if expected > MAX_ENTRY_SIZE || reader.take(MAX_ENTRY_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_ENTRY_SIZE {
-        return Err(io::Error::other("it is larger than the limit of 64 MiB"));
-    }
-    Ok(bytes.into())
+/// Jars that are on no path, but lie beside one of these entries, or in the usual folders.
+pub(crate) fn neighbours(entries: &[&Entry], release: u16) -> impl Iterator<Item = Entry> + use<> {
+    /// How many are opened.
+    const MOST: usize = 400;
+    let beside = |entry: &&Entry| if entry.path.is_dir() { entry.path.clone() } else { entry.base() };
+    let mut folders: Vec<PathBuf> = entries.iter().map(beside).chain([".".into()]).collect();
+    folders.dedup();
+    folders.extend(folders.clone().iter().flat_map(|folder| [folder.join("lib"), folder.join("libs")]));
+    let mut seen: FxHashSet<_> = entries.iter().map(|entry| canonical(&entry.path)).collect();
+    let mut listed = FxHashSet::default();
+    let jars = folders.into_iter().filter(move |folder| listed.insert(canonical(folder))).flat_map(|it| jars_in(&it));
+    let jars = jars.map(|jar| canonical(&jar)).filter(move |jar| seen.insert(jar.clone())).take(MOST);
+    jars.map(move |jar| Entry::open(jar, Role::Other, release))
 }
 
 /// Breadth first, so that the limit cuts off the deepest files. Each folder is entered once, whatever links lead to it.

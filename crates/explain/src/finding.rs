@@ -21,6 +21,10 @@ pub(crate) struct Finding {
     /// An error's class, or a name such as `loader-leak`.
     pub(crate) kind: String,
     pub(crate) title: String,
+    /// What it is about, in words that stay the same from build to build. A baseline holds these.
+    pub(crate) subjects: Vec<String>,
+    /// The file that a tool should show it at, with a line if it is a source file.
+    pub(crate) place: Option<(String, Option<u16>)>,
     rows: Vec<Vec<String>>,
     notes: Vec<String>,
     fixes: Vec<String>,
@@ -38,8 +42,17 @@ impl Severity {
 
 impl Finding {
     pub(crate) fn new(severity: Severity, kind: &str, title: impl Into<String>) -> Finding {
-        let (rows, notes, fixes) = Default::default();
-        Finding { severity, kind: kind.into(), title: title.into(), rows, notes, fixes }
+        let (subjects, place, rows, notes, fixes) = Default::default();
+        Finding { severity, kind: kind.into(), title: title.into(), subjects, place, rows, notes, fixes }
+    }
+
+    pub(crate) fn about(mut self, subjects: impl IntoIterator<Item = String>) -> Finding {
+        self.subjects.extend(subjects);
+        self
+    }
+
+    pub(crate) fn in_file(self, path: String) -> Finding {
+        Finding { place: Some((path, None)), ..self }
     }
 
     /// Adds a labelled line. The details of neighbouring lines are set in columns.
@@ -60,7 +73,7 @@ impl Finding {
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        let Finding { severity, kind, title, rows, notes, fixes } = self;
+        let Finding { severity, kind, title, rows, notes, fixes, .. } = self;
         json!({ "severity": severity.name(), "kind": kind, "title": title, "rows": rows, "notes": notes, "fixes": fixes })
     }
 

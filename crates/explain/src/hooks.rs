@@ -10,7 +10,7 @@ use jvm_runtime::{Obj, Thread, events};
 
 use parking_lot::Mutex;
 
-use crate::check::CheckOptions;
+use crate::check::{CheckOptions, Format};
 use crate::finding::{self, Finding, Severity};
 use crate::record::incident::{self, Fact, Incident, Thrown};
 use crate::record::site::{Frame, Origin, is_jdk};
@@ -143,8 +143,9 @@ pub fn answer(thread: &mut Thread, question: Question<'_>) -> Result<String, Str
             .filter(|text| !text.is_empty())
             .unwrap_or("No trouble with classes or loaders has been seen.\n".into())),
         Question::ClassPath { json } => {
-            let options = CheckOptions { json, ..CheckOptions::default() };
-            Ok(thread.aside(|| crate::check::check_class_path(&settings().launch, options)).text)
+            let options =
+                CheckOptions { format: if json { Format::Json } else { Format::Text }, ..CheckOptions::default() };
+            Ok(thread.aside(|| crate::check::check_class_path(&settings().launch, &options))?.text)
         }
         Question::Report(path) => write_report(thread, path).map(|()| written(path)),
         Question::Trace(path) => write(path, &report::trace()).map(|()| written(path)),

@@ -6,19 +6,25 @@ mod entry;
 mod errors;
 mod finding;
 mod follow;
+mod handlers;
 mod heap;
 mod hooks;
+mod jar;
+mod modules;
+mod moved;
 mod order;
+mod parallel;
 mod record;
 mod report;
 mod scene;
+mod services;
 mod settings;
 mod waits;
 mod watchdog;
 mod why;
 mod words;
 
-pub use check::{CheckOptions, Verdict, check_class_path};
+pub use check::{CheckOptions, Format, Verdict, check_class_path};
 pub use hooks::{Question, answer, initialization_deadlocks, initialization_locks};
 pub use settings::{Launch, Mode, Options};
 

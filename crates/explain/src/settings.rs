@@ -24,6 +24,10 @@ pub struct Options {
     pub why: Vec<String>,
     pub report: Option<PathBuf>,
     pub trace: Option<PathBuf>,
+    /// The findings that the class path check accepts.
+    pub baseline: Option<PathBuf>,
+    /// Where the check writes all of its findings, as accepted.
+    pub new_baseline: Option<PathBuf>,
 }
 
 /// What the command line asks to run, and on which JDK.
@@ -35,8 +39,12 @@ pub struct Launch {
     pub archive: Option<PathBuf>,
     /// With wildcards expanded. `-jar` makes the VM ignore it.
     pub class_path: Vec<PathBuf>,
-    /// The values of `--add-exports` and `--add-opens`.
-    pub exports: Vec<String>,
+    /// What `-Xbootclasspath/a:` adds.
+    pub boot_path: Vec<PathBuf>,
+    /// The jars of `-javaagent:`.
+    pub agents: Vec<PathBuf>,
+    /// The system properties that options set. Those of the module system stand for its options.
+    pub properties: Vec<(String, String)>,
     pub preview: bool,
     pub java_home: PathBuf,
     /// Such as 17.
@@ -80,6 +88,13 @@ impl Launch {
     /// The application loader's entries.
     pub(crate) fn effective_class_path(&self) -> &[PathBuf] {
         self.archive.as_ref().map_or(&self.class_path, std::slice::from_ref)
+    }
+
+    /// The values of a module option, such as `addopens`, in order.
+    pub(crate) fn module_option<'a>(&'a self, name: &'a str) -> impl DoubleEndedIterator<Item = &'a str> {
+        let is_it =
+            move |key: &str| key.strip_prefix("jdk.module.").is_some_and(|it| it.split('.').next() == Some(name));
+        self.properties.iter().filter(move |(key, _)| is_it(key)).map(|(_, value)| value.as_str())
     }
 
     /// The newest major class-file version that the JDK runs.

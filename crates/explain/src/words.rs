@@ -26,6 +26,11 @@ pub(crate) fn simple(name: &str) -> &str {
     name.rsplit(['.', '/']).next().unwrap_or(name)
 }
 
+/// The internal form of a dotted name.
+pub(crate) fn internal(name: &str) -> Vec<u8> {
+    mutf8::from_str(&name.replace('.', "/")).into_owned()
+}
+
 /// The package of a dotted name.
 pub(crate) fn package(name: &str) -> &str {
     name.rsplit_once('.').map_or("", |(package, _)| package)
@@ -91,6 +96,15 @@ pub(crate) fn list(items: impl IntoIterator<Item = impl Into<String>>, limit: us
     }
     match items.split_last() {
         Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `a, b or c`
+pub(crate) fn choice(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let items: Vec<String> = items.into_iter().map(Into::into).collect();
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} or {last}", others.join(", ")),
         _ => items.concat(),
     }
 }

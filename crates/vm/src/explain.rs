@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use jvm_explain::{CheckOptions, Launch, Mode};
+use jvm_explain::{CheckOptions, Format, Launch, Mode};
 
 use crate::class_path;
 use crate::command::{Action, Command, Target};
@@ -34,6 +34,8 @@ pub(crate) fn accept(options: &mut jvm_explain::Options, word: &[u8]) -> Result<
         (b"--why", Some(pattern)) => options.why.push(show(pattern).to_string()),
         (b"--class-report", Some(name)) => options.report = file("--class-report", name)?,
         (b"--class-trace", Some(name)) => options.trace = file("--class-trace", name)?,
+        (b"--baseline", Some(name)) => options.baseline = Some(path(name).to_owned()),
+        (b"--write-baseline", Some(name)) => options.new_baseline = Some(path(name).to_owned()),
         _ => return Ok(false),
     }
     Ok(true)
@@ -48,16 +50,15 @@ pub(crate) fn describe_launch(command: &Command, options: &Options) -> Launch {
     };
     let given = if archive.is_some() { &command.ignored_class_path } else { &command.class_path };
     let entries = given.iter().flat_map(|entries| class_path::entries(entries));
-    let exports = options
-        .runtime
-        .properties
-        .iter()
-        .filter(|(key, _)| ["jdk.module.addexports.", "jdk.module.addopens."].iter().any(|it| key.starts_with(it)));
+    let boot_path = options.classes.boot_paths.iter().flat_map(|entries| class_path::entries(entries));
+    let agents = options.agents.iter().filter_map(|argument| argument.split(|&byte| byte == b'=').next());
     Launch {
         main_class,
         archive,
         class_path: entries.map(|entry| path(entry).to_owned()).collect(),
-        exports: exports.map(|(_, value)| value.clone()).collect(),
+        boot_path: boot_path.map(|entry| path(entry).to_owned()).collect(),
+        agents: agents.map(|jar| path(jar).to_owned()).collect(),
+        properties: options.runtime.properties.clone(),
         preview: options.classes.preview,
         ..Launch::default()
     }
@@ -71,10 +72,13 @@ pub(crate) fn on_jdk(launch: Launch, jdk: &Jdk) -> Launch {
 pub(crate) fn check(command: &Command, options: Options, jdk: Result<Jdk, Failure>) -> i32 {
     let verdict = jdk.and_then(|jdk| {
         let mut launch = on_jdk(options.launch, &jdk);
-        if launch.archive.is_none() && launch.class_path.is_empty() {
+        let starts_module = matches!(command.action, Action::Run(Target::Module, _));
+        if launch.archive.is_none() && launch.class_path.is_empty() && !starts_module {
             launch.class_path.push(PathBuf::from("."));
         }
-        Ok(jvm_explain::check_class_path(&launch, check_options(command)?))
+        let verdict =
+            check_options(command, options.explain).and_then(|it| jvm_explain::check_class_path(&launch, &it));
+        verdict.map_err(|reason| Failure::Launcher(format!("Error: --check-classpath {reason}")))
     });
     match verdict {
         Ok(verdict) => {
@@ -85,17 +89,19 @@ pub(crate) fn check(command: &Command, options: Options, jdk: Result<Jdk, Failur
     }
 }
 
-fn check_options(command: &Command) -> Result<CheckOptions, Failure> {
-    let refuse = |reason: String| Err(Failure::Launcher(format!("Error: --check-classpath {reason}")));
-    if matches!(command.action, Action::Run(Target::Module | Target::Source, _)) {
-        return refuse("checks a class path, a jar or a WAR, not a module or a source file".into());
+fn check_options(command: &Command, given: jvm_explain::Options) -> Result<CheckOptions, String> {
+    if matches!(command.action, Action::Run(Target::Source, _)) {
+        return Err("checks a class path, a module path, a jar or a WAR, not a source file".into());
     }
-    let mut options = CheckOptions { for_standard_output: true, ..CheckOptions::default() };
+    let (baseline, new_baseline) = (given.baseline, given.new_baseline);
+    let mut options = CheckOptions { for_standard_output: true, baseline, new_baseline, ..CheckOptions::default() };
     for word in command.check.iter().flat_map(|words| words.split(',')) {
         match word {
-            "text" | "json" => options.json = word == "json",
+            "text" => options.format = Format::Text,
+            "json" => options.format = Format::Json,
+            "sarif" => options.format = Format::Sarif,
             "strict" => options.strict = true,
-            _ => return refuse(format!("takes text, json and strict, not {word}")),
+            _ => return Err(format!("takes text, json, sarif and strict, not {word}")),
         }
     }
     Ok(options)

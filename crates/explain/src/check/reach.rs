@@ -1,234 +1,439 @@
-//! Which methods the program can reach, by rapid type analysis: a virtual call reaches the methods of the classes that
-//! reachable code instantiates. Reflection and service loading are not followed.
+//! Which code the program can reach, the likeliest first. A virtual call reaches the methods of the classes that reached
+//! code instantiates. Service files, and the names of classes in constants, are followed too.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use jvm_classfile::bytecode::{Instruction, Instructions, InvokeKind};
-use jvm_classfile::{Code, access, mutf8};
+use jvm_classfile::{access, descriptor};
 use jvm_loader::{Class, Method};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::universe::{Broken, Problem, Resolver, Target, Universe, Use, is_jdk, uses};
+use super::effects::{self, BRANCH, Deed, Doubt, Effect, GUARDED, NAMED};
+use super::flow::{Answers, Runner};
+use super::universe::{Problem, Resolver, Universe, is_jdk};
 use crate::errors::supertypes;
+use crate::parallel::in_parallel;
 use crate::words;
 
-/// A reached method: its index in [`Reach::methods`].
-type Step = usize;
-/// The reached method and the offset of the instruction that led somewhere.
-type Caller = Option<(Step, u32)>;
+/// The JDK's code is not looked into, and may call any method that it declares.
+const CALLED_BACK: Doubt = 2 * BRANCH;
+pub(super) const NO_PROVIDER: &str = "no entry provides that service";
 
-struct Reach<'a> {
+/// The instruction that has led somewhere.
+#[derive(Clone, Copy)]
+struct Caller {
+    /// An index into [`Reach::steps`].
+    step: usize,
+    bci: u32,
+    is_tolerant: bool,
+}
+
+/// A place where the program meets a problem.
+pub(super) struct Broken {
+    /// The class, and its entry.
+    pub(super) from: String,
+    pub(super) entry: usize,
+    pub(super) problem: Arc<Problem>,
+    pub(super) doubt: Doubt,
+    /// The calls that lead to it.
+    pub(super) route: Vec<String>,
+    /// The source file, with its package's folders, and the line.
+    pub(super) source: Option<(String, Option<u16>)>,
+}
+
+#[derive(Default)]
+pub(super) struct Reached {
+    /// The likeliest first.
+    pub(super) broken: Vec<Broken>,
+    /// The classes that the program may initialise.
+    pub(super) classes: FxHashMap<Class, Doubt>,
+    /// The missing classes whose names are in strings, each with the entry that has the string.
+    pub(super) probes: FxHashSet<(usize, String)>,
+}
+
+/// What is worked out on any thread.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Work {
+    Method(Method),
+    Link(Class),
+}
+
+pub(super) struct Reach<'a> {
     resolver: Resolver<'a>,
-    methods: Vec<(Method, Caller)>,
-    seen: FxHashSet<(Class, usize)>,
-    initialized: FxHashSet<Class>,
-    instantiated: FxHashSet<Class>,
+    answers: &'a Answers,
+    queue: BinaryHeap<Reverse<(Doubt, usize)>>,
+    queued: Vec<Option<(Deed, Option<Caller>)>>,
+    /// The least doubt with which each deed has been queued.
+    best: FxHashMap<Deed, Doubt>,
+    /// That of the deed at hand.
+    doubt: Doubt,
+    /// What the queue will need, and what is ready for it.
+    wanted: Vec<Work>,
+    ready: FxHashMap<Work, Vec<Effect>>,
+    steps: Vec<(Method, Option<Caller>)>,
     /// For each type outside the JDK: the instantiated classes below it, and the virtual calls on it.
     instances: FxHashMap<Class, Vec<Class>>,
-    calls: FxHashMap<Class, Vec<(Method, Caller)>>,
-    called: FxHashSet<(Class, Class, usize)>,
-    found: Vec<(Arc<Problem>, Step, u32)>,
+    calls: FxHashMap<Class, Vec<(Method, Option<Caller>)>>,
+    /// The services that must have a provider, and have none in a file.
+    demands: Vec<(String, Doubt, Option<Caller>)>,
+    told: FxHashSet<(Arc<Problem>, String)>,
+    found: Reached,
 }
 
-/// Marks what the main class can reach. Fails if it cannot start.
-pub(super) fn from_main<'a>(universe: &'a Universe<'a>, main: &str, broken: &mut Vec<Broken>) -> Result<(), String> {
-    let mut reach = Reach::new(universe);
-    let class = reach.resolver.class(&mutf8::from_str(&main.replace('.', "/"))).map_err(|problem| {
-        let blame = if problem.class == main { String::new() } else { format!("it needs {}, and ", problem.class) };
-        format!("{blame}{}", problem.message)
-    })?;
-    let mains = supertypes(&class).flat_map(Class::methods).filter(|method| method.name() == b"main");
-    let mains: Vec<_> =
-        mains.filter(|method| matches!(method.descriptor(), b"([Ljava/lang/String;)V" | b"()V")).collect();
-    let is_java_fx = supertypes(&class).any(|class| class.name() == b"javafx/application/Application");
-    if mains.is_empty() && !is_java_fx {
-        return Err("it has no main method".into());
-    }
-    reach.initialize(&class, None);
-    if is_java_fx || mains.iter().all(|method| !method.is_static()) {
-        reach.instantiate(&class, None);
-    }
-    mains.into_iter().for_each(|method| reach.enter(method, None));
-    reach.finish(broken);
-    Ok(())
+fn is_concrete(class: &Class) -> bool {
+    class.access() & (access::ABSTRACT | access::INTERFACE) == 0
 }
 
-/// Without a main class, every method of one entry is a start.
-pub(super) fn from_entry<'a>(universe: &'a Universe<'a>, entry: usize, broken: &mut Vec<Broken>) {
-    let mut reach = Reach::new(universe);
-    let mut names: Vec<_> =
-        universe.copies.iter().filter(|(_, copies)| copies[0].0 == entry).map(|(name, _)| name).collect();
-    names.sort();
-    let mut unloadable = FxHashSet::default();
-    for name in names {
-        match reach.resolver.class(name) {
-            Ok(class) => {
-                class.methods().for_each(|method| reach.enter(method, None));
-                if class.access() & (access::ABSTRACT | access::INTERFACE) == 0 {
-                    reach.instantiate(&class, None);
-                }
-            }
-            Err(_) => drop(unloadable.insert(words::dotted(name))),
-        }
-    }
-    broken.iter_mut().filter(|it| unloadable.contains(&it.from)).for_each(|it| it.route = Some(vec![it.from.clone()]));
-    reach.finish(broken);
-}
-
-/// The ranges whose linkage errors the code catches and does not throw on: its way of asking for an optional class.
-fn guards(code: &Code<'_>) -> Vec<std::ops::Range<u32>> {
-    const CAUGHT: [&str; 5] = [
-        "LinkageError",
-        "NoClassDefFoundError",
-        "NoSuchMethodError",
-        "NoSuchFieldError",
-        "IncompatibleClassChangeError",
-    ];
-    let swallows = |handler: &jvm_classfile::ExceptionHandler| {
-        let name = code.pool().class_name(handler.catch_type).ok().and_then(|name| name.strip_prefix(b"java/lang/"));
-        let later =
-            Instructions::new(code.bytecode).map_while(Result::ok).filter(|(bci, _)| *bci >= handler.target.into());
-        let is_end =
-            |it: &Instruction| matches!(it, Instruction::Throw | Instruction::Return(_) | Instruction::Goto(_));
-        CAUGHT.iter().any(|caught| name == Some(caught.as_bytes()))
-            && later.map(|(_, it)| it).find(is_end) != Some(Instruction::Throw)
-    };
-    code.handlers().filter(swallows).map(|handler| handler.start.into()..handler.end.into()).collect()
+/// Whether a framework may act on a member or a class. Most annotations are for compilers and checkers.
+fn is_marked<'a>(mut annotations: impl Iterator<Item = &'a [u8]>) -> bool {
+    const INERT: [&[u8]; 5] =
+        [b"Ljava/lang/", b"Lkotlin/", b"Lscala/", b"Lorg/apiguardian/", b"Lcom/google/errorprone/"];
+    annotations.any(|it| !INERT.iter().any(|start| it.starts_with(start)) && !it.windows(3).any(|part| part == b"ull"))
 }
 
 impl<'a> Reach<'a> {
-    fn new(universe: &'a Universe<'a>) -> Reach<'a> {
-        let (methods, seen, initialized, instantiated, instances, calls, called, found) = Default::default();
+    pub(super) fn new(universe: &'a Universe<'a>, answers: &'a Answers) -> Reach<'a> {
+        let (queue, queued, best, wanted, ready, steps, instances, calls, demands, told, found) = Default::default();
+        let resolver = universe.resolver();
         Reach {
-            resolver: universe.resolver(),
-            methods,
-            seen,
-            initialized,
-            instantiated,
+            resolver,
+            answers,
+            queue,
+            queued,
+            best,
+            doubt: 0,
+            wanted,
+            ready,
+            steps,
             instances,
             calls,
-            called,
+            demands,
+            told,
             found,
         }
     }
 
-    fn enter(&mut self, method: Method, caller: Caller) {
-        if !is_jdk(method.class()) && self.seen.insert((method.class().clone(), method.index())) {
-            self.methods.push((method, caller));
+    /// Fails if the class cannot start.
+    pub(super) fn start_at_main(&mut self, main: &str) -> Result<(), Arc<Problem>> {
+        let class = self.resolver.class(&words::internal(main))?;
+        let mains = supertypes(&class).flat_map(Class::methods).filter(|method| method.name() == b"main");
+        let mains: Vec<_> = mains.filter(|it| matches!(it.descriptor(), b"([Ljava/lang/String;)V" | b"()V")).collect();
+        let is_java_fx = supertypes(&class).any(|class| class.name() == b"javafx/application/Application");
+        if mains.is_empty() && !is_java_fx {
+            return Err(Arc::new(Problem {
+                class: main.into(),
+                message: "it has no main method".into(),
+                ..Problem::default()
+            }));
         }
+        self.push(Deed::Initialize(class.clone()), 0, None);
+        if is_java_fx || mains.iter().all(|method| !method.is_static()) {
+            self.push(Deed::Reflect(class), 0, None);
+        }
+        for method in mains {
+            self.push(Deed::Enter(method), 0, None);
+        }
+        Ok(())
     }
 
-    fn initialize(&mut self, class: &Class, caller: Caller) {
-        for class in std::iter::successors(Some(class), |class| class.superclass()) {
-            if is_jdk(class) || !self.initialized.insert(class.clone()) {
-                return;
-            }
-            class.find_method(b"<clinit>", b"()V").into_iter().for_each(|method| self.enter(method, caller));
-        }
-    }
-
-    fn instantiate(&mut self, class: &Class, caller: Caller) {
-        if is_jdk(class) || !self.instantiated.insert(class.clone()) {
-            return;
-        }
-        self.initialize(class, caller);
-        for supertype in supertypes(class) {
-            if is_jdk(supertype) {
-                // The JDK's code is not looked into, and may call whatever it declares.
-                let virtuals = supertype
-                    .methods()
-                    .filter(|it| !it.is_static() && it.access() & access::PRIVATE == 0 && it.name() != b"<init>");
-                let selected = virtuals.filter_map(|method| jvm_loader::select_method(class, &method).ok());
-                selected.for_each(|method| self.enter(method, caller));
-            } else {
-                self.instances.entry(supertype.clone()).or_default().push(class.clone());
-                let calls = self.calls.get(supertype).cloned().unwrap_or_default();
-                calls.into_iter().for_each(|(method, caller)| self.dispatch(class, &method, caller));
-            }
-        }
-    }
-
-    fn dispatch(&mut self, receiver: &Class, method: &Method, caller: Caller) {
-        match self.resolver.select(receiver, method) {
-            Ok(selected) => self.enter(selected, caller),
-            Err(problem) => self.found.extend(caller.map(|(step, bci)| (problem, step, bci))),
-        }
-    }
-
-    fn follow(&mut self, target: Target, how: Use, caller: Caller) {
-        match (target, how) {
-            (Target::Class(class), Use::New) => self.instantiate(&class, caller),
-            (Target::Class(class), Use::Field { is_static: true }) => self.initialize(&class, caller),
-            (Target::Method(_, method), Use::Call(InvokeKind::Static)) => {
-                self.initialize(&method.class().clone(), caller);
-                self.enter(method, caller);
-            }
-            (Target::Method(class, method), _)
-                if how == Use::Call(InvokeKind::Special) || method.access() & access::PRIVATE != 0 =>
-            {
-                // A constructor reference has no `new`.
-                let is_own = caller.is_some_and(|(step, _)| self.methods[step].0.class().is_subclass_of(&class));
-                if method.name() == b"<init>" && !is_own {
-                    self.instantiate(&class, caller);
+    /// Without a main class, every method of an entry is a start. With one, a framework may find the annotated classes.
+    pub(super) fn start_in(&mut self, entry: usize, only_annotated: bool) {
+        let index = self.resolver.universe.index;
+        let mut names: Vec<_> =
+            index.classes.iter().filter(|(_, copies)| copies[0] as usize == entry).map(|it| it.0).collect();
+        names.sort();
+        for name in names.into_iter().filter(|name| index.winner(name) == Some(entry)) {
+            match self.resolver.class(name) {
+                Ok(class) if only_annotated => {
+                    if class.file().is_some_and(|file| is_marked(file.annotation_types())) {
+                        self.push(Deed::Reflect(class), BRANCH, None);
+                    }
                 }
-                self.enter(method, caller);
+                Ok(class) => {
+                    for method in class.methods() {
+                        self.push(Deed::Enter(method), 0, None);
+                    }
+                    self.push(Deed::Reflect(class), 0, None);
+                }
+                // A file that lies at the wrong path is no class of this entry.
+                Err(problem) if problem.message.contains("(wrong name") && problem.class == words::dotted(name) => {}
+                Err(problem) => self.tell(problem, if only_annotated { NAMED } else { 0 }, None, Some(name)),
             }
-            (Target::Method(class, method), _)
-                if !is_jdk(&class) && self.called.insert((class.clone(), method.class().clone(), method.index())) =>
-            {
+        }
+    }
+
+    fn push(&mut self, deed: Deed, doubt: Doubt, caller: Option<Caller>) {
+        let work = match &deed {
+            Deed::Enter(method) if is_jdk(method.class()) => return,
+            Deed::Initialize(class) | Deed::Instantiate(class) | Deed::Reflect(class) if is_jdk(class) => return,
+            Deed::Enter(method) => Some(Work::Method(method.clone())),
+            Deed::Initialize(class) => Some(Work::Link(class.clone())),
+            _ => None,
+        };
+        // Each class that fails or probes is of interest, and not only the first.
+        if !matches!(deed, Deed::Fail(_) | Deed::Probe(_)) {
+            match self.best.get_mut(&deed) {
+                Some(best) if *best <= doubt => return,
+                Some(best) => *best = doubt,
+                None => {
+                    self.best.insert(deed.clone(), doubt);
+                    self.wanted.extend(work);
+                }
+            }
+        }
+        self.queue.push(Reverse((doubt, self.queued.len())));
+        self.queued.push(Some((deed, caller)));
+    }
+
+    /// Works out all that the queue will need, if `work` is not ready yet.
+    fn take(&mut self, work: &Work) -> Vec<Effect> {
+        if !self.ready.contains_key(work) {
+            let (wanted, universe, answers) = (std::mem::take(&mut self.wanted), self.resolver.universe, self.answers);
+            let effects = in_parallel(&wanted, |work| match work {
+                Work::Method(method) => effects::of(&mut Runner { resolver: universe.resolver(), answers }, method),
+                Work::Link(class) => {
+                    let failure = universe.resolver().verify(class).err().into_iter();
+                    failure.map(|it| Effect { deed: Deed::Fail(it), doubt: 0, bci: 0, is_tolerant: false }).collect()
+                }
+            });
+            self.ready.extend(wanted.into_iter().zip(effects));
+        }
+        self.ready.remove(work).unwrap_or_default()
+    }
+
+    pub(super) fn finish(mut self) -> Reached {
+        while let Some(Reverse((doubt, at))) = self.queue.pop() {
+            let Some((deed, caller)) = self.queued[at].take() else { continue };
+            if self.best.get(&deed).is_none_or(|&best| best == doubt) {
+                self.doubt = doubt;
+                self.perform(deed, caller);
+            }
+        }
+        for (service, doubt, caller) in std::mem::take(&mut self.demands) {
+            // A driver may register itself.
+            let is_one = |class: &Class| supertypes(class).skip(1).any(|own| own.external_name() == service);
+            if !(service.starts_with("java.sql.") && self.found.classes.keys().any(is_one)) {
+                let (error, message) = ("service", NO_PROVIDER.into());
+                self.tell(
+                    Arc::new(Problem { error, class: service, message, ..Problem::default() }),
+                    doubt,
+                    caller,
+                    None,
+                );
+            }
+        }
+        self.found.broken.sort_by_key(|broken| broken.doubt);
+        self.found
+    }
+
+    fn perform(&mut self, deed: Deed, caller: Option<Caller>) {
+        let doubt = self.doubt;
+        match deed {
+            Deed::Enter(method) => {
+                if method.is_static() {
+                    self.push(Deed::Initialize(method.class().clone()), doubt, caller);
+                }
+                let (effects, step) = (self.take(&Work::Method(method.clone())), self.steps.len());
+                self.steps.push((method, caller));
+                for Effect { deed, doubt: own, bci, is_tolerant } in effects {
+                    self.push(deed, doubt.saturating_add(own), Some(Caller { step, bci, is_tolerant }));
+                }
+            }
+            Deed::Call(class, method) => {
                 let receivers = self.instances.get(&class).cloned().unwrap_or_default();
-                receivers.iter().for_each(|receiver| self.dispatch(receiver, &method, caller));
+                for receiver in &receivers {
+                    self.dispatch(receiver, &method, receivers.len(), caller);
+                }
                 self.calls.entry(class).or_default().push((method, caller));
             }
-            _ => {}
-        }
-    }
-
-    fn finish(mut self, broken: &mut Vec<Broken>) {
-        let mut step = 0;
-        while let Some((method, _)) = self.methods.get(step).cloned() {
-            let class = method.class();
-            if let Some((file, code)) = class.file().and_then(|file| Some((file, file.method(method.index()).code()?)))
-            {
-                let guards = guards(&code);
-                uses(file, &code, |bci, index, how| match self.resolver.resolve(class, index, how) {
-                    _ if guards.iter().any(|guard| guard.contains(&bci)) => {}
-                    Ok(target) => self.follow(target, how, Some((step, bci))),
-                    Err(problem) => self.found.push((problem, step, bci)),
-                });
+            Deed::Initialize(class) => self.initialize(&class, caller),
+            Deed::Instantiate(class) => self.instantiate(&class, caller),
+            Deed::Reflect(class) => self.reflect(&class, caller),
+            Deed::LookUp { service, is_direct, needs_one } => self.look_up(service, is_direct, needs_one, caller),
+            Deed::Probe(name) => {
+                let entry =
+                    caller.and_then(|it| self.resolver.universe.index.winner(self.steps[it.step].0.class().name()));
+                self.found.probes.extend(entry.map(|entry| (entry, name)));
             }
-            step += 1;
-        }
-
-        let mut index: FxHashMap<_, _> =
-            broken.iter().enumerate().map(|(at, it)| ((it.from.clone(), it.problem.clone()), at)).collect();
-        for (problem, step, bci) in &self.found {
-            let class = self.methods[*step].0.class();
-            let at = *index.entry((class.external_name(), problem.clone())).or_insert_with(|| {
-                let entry = self.resolver.universe.entry_of(class.name()).unwrap_or(0);
-                broken.push(Broken { from: class.external_name(), entry, problem: problem.clone(), route: None });
-                broken.len() - 1
-            });
-            broken[at].route.get_or_insert_with(|| self.route(*step, *bci));
+            Deed::Fail(problem) => {
+                let is_tolerated =
+                    problem.error.ends_with("Exception") && self.callers(caller).any(|it| it.is_tolerant);
+                self.tell(problem, if is_tolerated { doubt.max(GUARDED) } else { doubt }, caller, None);
+            }
         }
     }
 
-    /// From a start to the instruction.
-    fn route(&self, step: Step, bci: u32) -> Vec<String> {
-        let describe = |(step, bci): (Step, u32)| {
-            let method = &self.methods[step].0;
-            let place = method.class().file().and_then(|file| {
-                Some(format!(
-                    " ({}:{})",
-                    words::text(file.source_file()?),
-                    file.method(method.index()).code()?.line_number(bci)?
-                ))
-            });
-            format!("{:?}.{}{}", method.class(), words::text(method.name()), place.unwrap_or_default())
-        };
-        let mut route: Vec<_> =
-            std::iter::successors(Some((step, bci)), |&(step, _)| self.methods[step].1).map(describe).collect();
+    fn initialize(&mut self, class: &Class, caller: Option<Caller>) {
+        self.found.classes.insert(class.clone(), self.doubt);
+        for Effect { deed, .. } in self.take(&Work::Link(class.clone())) {
+            if let Deed::Fail(problem) = deed {
+                self.tell(problem, self.doubt, caller, Some(class.name()));
+            }
+        }
+        let initializer = class.find_method(b"<clinit>", b"()V").map(Deed::Enter);
+        for deed in class.superclass().cloned().map(Deed::Initialize).into_iter().chain(initializer) {
+            self.push(deed, self.doubt, caller);
+        }
+    }
+
+    fn instantiate(&mut self, class: &Class, caller: Option<Caller>) {
+        self.push(Deed::Initialize(class.clone()), self.doubt, caller);
+        let mut declared = Vec::new();
+        for supertype in supertypes(class) {
+            if is_jdk(supertype) {
+                declared.push(supertype);
+                continue;
+            }
+            let instances = self.instances.entry(supertype.clone()).or_default();
+            instances.push(class.clone());
+            let rivals = instances.len();
+            for (method, caller) in self.calls.get(supertype).cloned().unwrap_or_default() {
+                self.dispatch(class, &method, rivals, caller);
+            }
+        }
+        let virtuals = declared.into_iter().flat_map(Class::methods);
+        for method in virtuals.filter(|it| {
+            it.access() & (access::STATIC | access::PRIVATE | access::FINAL) == 0 && it.name() != b"<init>"
+        }) {
+            if let Ok(selected) = jvm_loader::select_method(class, &method) {
+                self.push(Deed::Enter(selected), self.doubt.saturating_add(CALLED_BACK), caller);
+            }
+        }
+    }
+
+    /// The more classes there are that could receive a call, the less likely each is.
+    fn dispatch(&mut self, receiver: &Class, method: &Method, rivals: usize, caller: Option<Caller>) {
+        let doubt = self.doubt.saturating_add(rivals.ilog2() * BRANCH);
+        match self.resolver.select(receiver, method) {
+            Ok(selected) => self.push(Deed::Enter(selected), doubt, caller),
+            Err(problem) => self.push(Deed::Fail(problem), doubt.saturating_add(CALLED_BACK), caller),
+        }
+    }
+
+    /// Frameworks construct a class, call its annotated methods, and inject what its annotated members ask for.
+    fn reflect(&mut self, class: &Class, caller: Option<Caller>) {
+        let (doubt, later) = (self.doubt, self.doubt.saturating_add(BRANCH));
+        self.push(
+            if is_concrete(class) { Deed::Instantiate(class.clone()) } else { Deed::Initialize(class.clone()) },
+            doubt,
+            caller,
+        );
+        let mut injected = Vec::new();
+        for own in std::iter::successors(Some(class), |own| own.superclass()).take_while(|own| !is_jdk(own)) {
+            let Some(file) = own.file() else { continue };
+            for method in own.methods() {
+                let (is_marked, is_constructor) =
+                    (is_marked(file.method(method.index()).annotation_types()), method.name() == b"<init>");
+                if is_marked {
+                    injected.extend(descriptor::parameters(file.method(method.index()).descriptor()));
+                }
+                if is_marked || (is_constructor && own == class && is_concrete(class)) {
+                    let is_plain = is_constructor && (is_marked || method.descriptor() == b"()V");
+                    self.push(Deed::Enter(method), if is_plain { doubt } else { later }, caller);
+                }
+            }
+            injected.extend(
+                file.fields().filter(|field| is_marked(field.annotation_types())).map(|field| field.descriptor()),
+            );
+        }
+        for name in injected.into_iter().filter_map(descriptor::class_name) {
+            let deed = self.resolver.class(name).map_or_else(Deed::Fail, Deed::Reflect);
+            self.push(deed, later, caller);
+        }
+    }
+
+    fn look_up(&mut self, service: String, is_direct: bool, needs_one: bool, caller: Option<Caller>) {
+        let universe = self.resolver.universe;
+        let user = caller.and_then(|it| universe.module_of(self.steps[it.step].0.class())).map(|it| &it.descriptor);
+        if let Some(user) = user.filter(|it| is_direct && !it.is_automatic && !it.uses.contains(&service)) {
+            let message = format!("module {} does not declare that it uses that service", user.name);
+            let problem =
+                Problem { error: "ServiceConfigurationError", class: service.clone(), message, ..Problem::default() };
+            self.push(Deed::Fail(problem.into()), self.doubt, caller);
+        }
+        let providers = universe.index.services.get(&service).map_or(&[][..], Vec::as_slice);
+        let mut provided = universe.index.graph.in_use().flat_map(|module| &module.descriptor.provides);
+        if needs_one && providers.is_empty() && provided.all(|(other, _)| *other != service) {
+            self.demands.push((service.clone(), self.doubt, caller));
+        }
+        // A look-up that is only guessed may well read the file by itself, and by other rules.
+        let doubt = if is_direct || needs_one { self.doubt } else { self.doubt.saturating_add(NAMED) };
+        for (entry, provider) in providers {
+            match provider_class(&mut self.resolver, &service, *entry, provider) {
+                Ok(class) => self.push(
+                    Deed::Reflect(class),
+                    self.doubt.saturating_add(providers.len().ilog2() * BRANCH / 2),
+                    caller,
+                ),
+                Err(problem) => self.push(Deed::Fail(problem), doubt, caller),
+            }
+        }
+    }
+
+    fn callers(&self, caller: Option<Caller>) -> impl Iterator<Item = Caller> {
+        std::iter::successors(caller, |caller| self.steps[caller.step].1)
+    }
+
+    /// `class` is the one that fails, if that is not the caller's.
+    fn tell(&mut self, problem: Arc<Problem>, doubt: Doubt, caller: Option<Caller>, class: Option<&[u8]>) {
+        let Some(name) = class.or_else(|| Some(self.steps[caller?.step].0.class().name())) else { return };
+        let (from, entry) = (words::dotted(name), self.resolver.universe.index.winner(name).unwrap_or(0));
+        if !self.told.insert((problem.clone(), from.clone())) {
+            return;
+        }
+        let places = self.callers(caller).map(|it| describe(&self.steps[it.step].0, it.bci));
+        let (mut route, sources): (Vec<_>, Vec<_>) =
+            class.map(|_| (from.clone(), None)).into_iter().chain(places).unzip();
         route.reverse();
-        route
+        let source = sources.into_iter().next().flatten();
+        self.found.broken.push(Broken { from, entry, problem, doubt, route, source });
     }
+}
+
+/// A provider that `entry` lists, as `ServiceLoader` checks it.
+pub(super) fn provider_class(
+    resolver: &mut Resolver<'_>,
+    service: &str,
+    entry: usize,
+    provider: &str,
+) -> Result<Class, Arc<Problem>> {
+    let (error, listing) = ("ServiceConfigurationError", Some((service.to_owned(), entry)));
+    let class = resolver.class(&words::internal(provider)).map_err(|problem| {
+        match problem.class == provider.replace('/', ".") {
+            true => Arc::new(Problem {
+                error,
+                class: provider.into(),
+                service: listing.clone(),
+                ..Problem::clone(&problem)
+            }),
+            false => problem,
+        }
+    })?;
+    let is_public = |name: &[u8]| {
+        class
+            .methods()
+            .any(|it| it.name() == name && it.descriptor().starts_with(b"()") && it.access() & access::PUBLIC != 0)
+    };
+    let message = match () {
+        () if resolver.universe.module_of(&class).is_some() && is_public(b"provider") => return Ok(class),
+        () if supertypes(&class).all(|own| own.external_name() != service) => format!("it is no subtype of {service}"),
+        () if !is_concrete(&class) || class.access() & access::PUBLIC == 0 => {
+            format!("it is {}", words::kind_of_class(class.access()))
+        }
+        () if !is_public(b"<init>") => "it has no public constructor without parameters".into(),
+        () => return Ok(class),
+    };
+    let entry = resolver.universe.index.winner(class.name());
+    Err(Arc::new(Problem { error, class: provider.into(), message, entry, service: listing, ..Problem::default() }))
+}
+
+/// Such as `Main.main (Main.java:5)`, and the same as a [`Broken::source`].
+pub(super) fn describe(method: &Method, bci: u32) -> (String, Option<(String, Option<u16>)>) {
+    let (class, file) = (method.class(), method.class().file());
+    let source = file.and_then(|file| file.source_file()).map(words::text);
+    let line = file.and_then(|file| file.method(method.index()).code()?.line_number(bci));
+    let place = source.as_ref().zip(line).map(|(source, line)| format!(" ({source}:{line})")).unwrap_or_default();
+    let folder = if class.package().is_empty() { String::new() } else { words::text(class.package()) + "/" };
+    (format!("{class:?}.{}{place}", words::text(method.name())), source.map(|source| (folder + &source, line)))
 }

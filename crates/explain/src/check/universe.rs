@@ -1,42 +1,43 @@
-//! The classes of a class path and of the JDK, defined and resolved by the VM's own rules in a registry of their own.
+//! The classes of a class path and of the JDK, defined and resolved by the VM's own rules in a registry of their own. A
+//! class is read when it is first asked for.
 
-use std::path::Path;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
-use jvm_classfile::bytecode::{Instruction, InvokeKind};
-use jvm_classfile::model::{self, Body};
-use jvm_classfile::{ClassFile, Code, Constant, MemberKind, access, descriptor, reference_kind};
-use jvm_loader::{Cause, Class, Config, Definition, ErrorKind, Host, LinkError, Loader, LoaderOptions};
-use jvm_loader::{Method, Registry, Source, ThreadId, Verify};
+use jvm_classfile::bytecode::InvokeKind;
+use jvm_classfile::{ClassFile, MemberKind, MemberRef, access, descriptor};
+use jvm_loader::{Cause, Class, Config, Definition, ErrorKind, Field, Host, LinkError, Loader, LoaderOptions};
+use jvm_loader::{Method, Registry, ThreadId, Verify};
 use parking_lot::RwLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Copies, in_parallel};
+use super::index::{Index, Name};
+use crate::modules::Module;
 use crate::settings::Launch;
-use crate::words;
+use crate::{entry, words};
 
 const JDK: &str = "jrt:";
-
-/// The JDK's classes.
-pub(super) struct Library {
-    sources: Vec<Source>,
-    /// The packages that the class path may use, if the JDK has modules.
-    exported: Option<FxHashSet<Vec<u8>>>,
-}
+pub(super) const ABSENT: &str = "it is in no entry";
 
 pub(super) struct Universe<'a> {
     registry: Registry,
     /// It defines the JDK's classes too, so that no constraints or modules need setting up.
     loader: Loader,
-    library: &'a Library,
-    pub(super) copies: &'a Copies,
-    failures: RwLock<FxHashMap<Box<[u8]>, Arc<Problem>>>,
+    pub(super) index: &'a Index<'a>,
+    pub(super) launch: &'a Launch,
+    /// The JDK's packages that all may use, in internal form.
+    exported: FxHashSet<Vec<u8>>,
+    /// The options that let a module use a package or read another, as a [`Problem::option`] has them.
+    grants: FxHashSet<String>,
+    /// For each entry, the modules that its module reads, if that does not read all.
+    reads: Vec<Option<BTreeSet<&'a str>>>,
+    failures: RwLock<FxHashMap<Name, Arc<Problem>>>,
 }
 
-/// Why a reference will not resolve.
-#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// Why a reference will not resolve, or a look-up will fail.
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Problem {
     /// The error's simple name.
     pub(super) error: &'static str,
@@ -48,15 +49,10 @@ pub(super) struct Problem {
     /// The entry that `class` comes from, and a hidden one whose copy has the member.
     pub(super) entry: Option<usize>,
     pub(super) better: Option<usize>,
-}
-
-/// A class that has a problem, or refers to one.
-pub(super) struct Broken {
-    pub(super) from: String,
-    pub(super) entry: usize,
-    pub(super) problem: Arc<Problem>,
-    /// The calls that lead to it, if it is reachable.
-    pub(super) route: Option<Vec<String>>,
+    /// The option that lifts a module's refusal.
+    pub(super) option: Option<String>,
+    /// The service that `class` is listed for, with the entry that lists it.
+    pub(super) service: Option<(String, usize)>,
 }
 
 /// What an instruction does with a constant.
@@ -68,10 +64,12 @@ pub(super) enum Use {
     Call(InvokeKind),
 }
 
+#[derive(Clone)]
 pub(super) enum Target {
     /// An array's or a primitive's.
     Nothing,
     Class(Class),
+    Field(Field),
     /// With the class that the reference names.
     Method(Class, Method),
 }
@@ -82,42 +80,14 @@ pub(super) struct Resolver<'a> {
     thread: ThreadId,
 }
 
-impl Library {
-    /// `exports` are options' values, such as `java.base/sun.nio.ch=ALL-UNNAMED`.
-    pub(super) fn open(home: &Path, exports: &[String]) -> Library {
-        let Ok(image) = Source::image(home.join("lib/modules")) else {
-            let folders = ["lib", "lib/ext", "jre/lib", "jre/lib/ext"].map(|folder| home.join(folder));
-            let files = folders.iter().flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
-            let jars = files.map(|file| file.path()).filter(|path| path.extension().is_some_and(|it| it == "jar"));
-            let jars = jars.filter(|path| !path.ends_with("tools.jar"));
-            return Library { sources: jars.filter_map(|path| Source::jar(path).ok()).collect(), exported: None };
-        };
-        let names = image.as_image().into_iter().flat_map(|image| image.names()).flatten();
-        let descriptors = names.filter(|name| name.ends_with("/module-info.class"));
-        let descriptors = descriptors.filter_map(|name| image.find_resource(&name[1..]).ok()?);
-        let mut exported: FxHashSet<_> = descriptors.filter_map(|bytes| exported_packages(&bytes)).flatten().collect();
-        let added = exports.iter().filter_map(|value| value.split(['/', '=']).nth(1));
-        exported.extend(added.map(|package| package.replace('.', "/").into_bytes()));
-        Library { sources: vec![image], exported: Some(exported) }
-    }
-
-    pub(super) fn find(&self, name: &[u8]) -> Option<Bytes> {
-        self.sources.iter().find_map(|source| source.find_class(name).ok()?)
-    }
-}
-
-/// Those that a module exports to all.
-fn exported_packages(descriptor: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let (file, class) = (ClassFile::parse(descriptor).ok()?, model::Class::parse(descriptor).ok()?);
-    let mut bodies = class.attributes.iter().map(|attribute| &attribute.body);
-    let module = bodies.find_map(|body| if let Body::Module(module) = body { Some(module) } else { None })?;
-    let open = module.exports.iter().filter(|export| export.to.is_empty());
-    Some(open.filter_map(|export| file.pool().package_name(export.package).ok()).map(Vec::from).collect())
-}
-
 impl Problem {
     pub(super) fn is_missing_class(&self) -> bool {
-        self.error == "NoClassDefFoundError" && self.entry.is_none()
+        self.message == ABSENT
+    }
+
+    /// Such as `Text.pad(String, int)`.
+    pub(super) fn subject(&self) -> String {
+        self.member.as_ref().map_or_else(|| self.class.clone(), |member| format!("{}.{member}", self.class))
     }
 }
 
@@ -125,52 +95,14 @@ pub(super) fn is_jdk(class: &Class) -> bool {
     class.source() == Some(JDK)
 }
 
-/// Each use of a constant in the code, with its offset. A lambda counts as a call of its body.
-pub(super) fn uses(file: &ClassFile<Bytes>, code: &Code<'_>, mut visit: impl FnMut(u32, u16, Use)) {
-    let pool = file.pool();
-    let loadable = |index: u16| match pool.get(index).ok()? {
-        Constant::Class(_) => Some((index, Use::Class)),
-        Constant::MethodHandle { kind, reference } => Some((
-            reference,
-            match kind {
-                reference_kind::GET_STATIC | reference_kind::PUT_STATIC => Use::Field { is_static: true },
-                reference_kind::GET_FIELD | reference_kind::PUT_FIELD => Use::Field { is_static: false },
-                reference_kind::INVOKE_STATIC => Use::Call(InvokeKind::Static),
-                reference_kind::INVOKE_VIRTUAL | reference_kind::INVOKE_INTERFACE => Use::Call(InvokeKind::Virtual),
-                _ => Use::Call(InvokeKind::Special),
-            },
-        )),
-        _ => None,
-    };
-    for (bci, instruction) in code.instructions().map_while(Result::ok) {
-        use Instruction::*;
-        match instruction {
-            New(index) => visit(bci, index, Use::New),
-            NewArray(index) | MultiNewArray(index, _) | CheckCast(index) | InstanceOf(index) => {
-                visit(bci, index, Use::Class)
-            }
-            GetStatic(index) | PutStatic(index) => visit(bci, index, Use::Field { is_static: true }),
-            GetField(index) | PutField(index) => visit(bci, index, Use::Field { is_static: false }),
-            Invoke(kind, index) => visit(bci, index, Use::Call(kind)),
-            Ldc(index) => loadable(index).into_iter().for_each(|(index, how)| visit(bci, index, how)),
-            InvokeDynamic(index) => {
-                let Some(bootstrap) = pool.dynamic(index).ok().and_then(|it| file.bootstrap_method(it.bootstrap))
-                else {
-                    continue;
-                };
-                let constants = [bootstrap.method_handle].into_iter().chain(bootstrap.arguments);
-                constants.filter_map(loadable).for_each(|(index, how)| visit(bci, index, how));
-            }
-            _ => {}
-        }
-    }
-    for handler in code.handlers().filter(|handler| handler.catch_type != 0) {
-        visit(handler.target.into(), handler.catch_type, Use::Class);
-    }
+/// `--add-exports m/p=a,b` grants to `a` and to `b`.
+fn grants<'a>(option: &'a str, values: impl Iterator<Item = &'a str>) -> impl Iterator<Item = String> {
+    let values = values.filter_map(|value| value.split_once('='));
+    values.flat_map(move |(what, users)| users.split(',').map(move |user| format!("{option} {what}={user}")))
 }
 
 impl<'a> Universe<'a> {
-    pub(super) fn new(launch: &Launch, library: &'a Library, copies: &'a Copies) -> Universe<'a> {
+    pub(super) fn new(launch: &'a Launch, index: &'a Index<'a>, exports: &[String]) -> Universe<'a> {
         let config = Config {
             max_version: launch.max_version(),
             preview: launch.preview,
@@ -181,7 +113,12 @@ impl<'a> Universe<'a> {
         let options =
             LoaderOptions { parallel_capable: true, builtin: true, trusted: true, ..LoaderOptions::default() };
         let loader = registry.new_loader("'app'".into(), options);
-        Universe { registry, loader, library, copies, failures: RwLock::default() }
+        let jdks = index.graph.in_use().filter(|it| it.entry.is_none()).flat_map(|it| &it.descriptor.exports);
+        let exported = jdks.filter(|(_, to)| to.is_empty()).map(|(package, _)| words::internal(package)).collect();
+        let exports = grants("--add-exports", exports.iter().map(String::as_str));
+        let grants = exports.chain(grants("--add-reads", launch.module_option("addreads"))).collect();
+        let reads = index.modules.iter().map(|module| index.graph.read_by((*module)?)).collect();
+        Universe { registry, loader, index, launch, exported, grants, reads, failures: RwLock::default() }
     }
 
     pub(super) fn resolver(&'a self) -> Resolver<'a> {
@@ -189,21 +126,11 @@ impl<'a> Universe<'a> {
         Resolver { universe: self, thread: ThreadId(NEXT.fetch_add(1, Ordering::Relaxed)) }
     }
 
-    pub(super) fn entry_of(&self, name: &[u8]) -> Option<usize> {
-        self.copies.get(name).map(|copies| copies[0].0)
-    }
-
-    /// Every problem of every class, in order of their names.
-    pub(super) fn all_broken(&'a self) -> Vec<Broken> {
-        let mut names: Vec<_> = self.copies.iter().map(|(name, copies)| (&**name, copies[0].0)).collect();
-        names.sort_unstable();
-        let check = |&(name, entry): &(&[u8], usize)| {
-            let problems = self.resolver().problems_of(name).into_iter();
-            problems
-                .map(|problem| Broken { from: words::dotted(name), entry, problem, route: None })
-                .collect::<Vec<_>>()
-        };
-        in_parallel(&names, check).into_iter().flatten().collect()
+    pub(super) fn module_of(&self, class: &Class) -> Option<&'a Module> {
+        match self.index.winner(class.name()) {
+            Some(entry) => self.index.modules[entry],
+            None => self.index.graph.jdk_module_of(class.package()),
+        }
     }
 
     fn problem(&self, error: &LinkError, class: &[u8]) -> Problem {
@@ -212,38 +139,74 @@ impl<'a> Universe<'a> {
         Problem {
             error: words::simple(error.kind.class_name()),
             class: words::dotted(class),
-            member: None,
             message: message.unwrap_or(&error.message).into(),
-            entry: self.entry_of(class),
-            better: None,
+            entry: self.index.winner(class),
+            ..Problem::default()
         }
+    }
+
+    /// JVMS §5.4.4, as far as modules have a say.
+    fn check_modules(&self, from: &Class, to: &Class) -> Result<(), Arc<Problem>> {
+        let index = self.index;
+        if index.graph.image.is_none()
+            || (index.graph.entries.is_empty() && (!is_jdk(to) || self.exported.contains(to.package())))
+        {
+            return Ok(());
+        }
+        let (user, owner) = (self.module_of(from).map(|it| it.descriptor.name.as_str()), self.module_of(to));
+        let (user_name, package) = (user.unwrap_or("ALL-UNNAMED"), words::dotted(to.package()));
+        let owner_name = owner.map_or("ALL-UNNAMED", |it| &it.descriptor.name);
+        let reads = index.winner(from.name()).and_then(|entry| self.reads[entry].as_ref());
+        let unread = reads.is_some_and(|reads| !reads.contains(owner_name)).then(|| {
+            let other = if owner.is_some() { owner_name } else { "the class path" };
+            (format!("module {user_name} does not read {other}"), format!("--add-reads {user_name}={owner_name}"))
+        });
+        let concealed =
+            owner.filter(|it| user_name != owner_name && !it.descriptor.exports_to(&package, user)).map(|_| {
+                (
+                    format!("{owner_name} does not export {package}"),
+                    format!("--add-exports {owner_name}/{package}={user_name}"),
+                )
+            });
+        let refusals: Vec<_> =
+            unread.into_iter().chain(concealed).filter(|(_, option)| !self.grants.contains(option)).collect();
+        let Some((message, _)) = refusals.first() else { return Ok(()) };
+        let option = Some(refusals.iter().map(|(_, option)| option.as_str()).collect::<Vec<_>>().join(" "));
+        Err(Arc::new(Problem { option, ..self.problem(&LinkError::new(ErrorKind::IllegalAccess, message), to.name()) }))
+    }
+
+    /// The flags that a member would have if `entry` came first.
+    fn flags_with(&self, entry: usize, class: &[u8], member: &MemberRef<'_>) -> Option<u16> {
+        let (mut pending, mut seen) = (vec![Name::from(class)], FxHashSet::default());
+        while let Some(name) = pending.pop() {
+            let bytes = self.index.read(entry, &name).or_else(|| self.index.read(self.index.winner(&name)?, &name));
+            let Some(file) = bytes.or_else(|| self.index.in_jdk(&name)).and_then(|it| ClassFile::parse(it).ok()) else {
+                continue;
+            };
+            let mut members = file.methods().chain(file.fields());
+            if let Some(found) = members.find(|it| (it.name(), it.descriptor()) == (member.name, member.descriptor)) {
+                return Some(found.access());
+            }
+            let parents = file.interfaces().chain(file.super_name()).filter(|_| member.name != b"<init>");
+            pending.extend(parents.map(Name::from).filter(|parent| seen.insert(parent.clone())));
+        }
+        None
+    }
+
+    /// The entry whose hidden copy of `class`, or of a supertype, has the member as the loaded one does not.
+    fn better_copy(&self, class: &Class, member: &MemberRef<'_>) -> Option<usize> {
+        const TELLING: u16 = access::PUBLIC | access::PROTECTED | access::PRIVATE | access::STATIC;
+        let hidden = crate::errors::supertypes(class)
+            .filter(|own| !is_jdk(own))
+            .flat_map(|own| self.index.copies(own.name()).skip(1));
+        let hidden: BTreeSet<_> = hidden.collect();
+        let flags = |entry| self.flags_with(entry, class.name(), member).map(|flags| flags & TELLING);
+        let own = hidden.first().and_then(|_| flags(self.index.winner(class.name())?));
+        hidden.into_iter().find(|&entry| flags(entry).is_some_and(|other| Some(other) != own))
     }
 }
 
 impl Resolver<'_> {
-    fn problems_of(&mut self, name: &[u8]) -> Vec<Arc<Problem>> {
-        let class = match self.class(name) {
-            // A file that lies at the wrong path is no class of this path, and matters only if something asks for it.
-            Err(problem) if problem.message.contains("(wrong name") && problem.class == words::dotted(name) => {
-                return Vec::new();
-            }
-            Err(problem) => return vec![problem],
-            Ok(class) => class,
-        };
-        let Some(file) = class.file().filter(|_| !is_jdk(&class)) else { return Vec::new() };
-        let (mut last_use, mut problems) = (vec![None; file.pool().len()], Vec::new());
-        for code in file.methods().filter_map(|method| method.code()) {
-            uses(file, &code, |_, index, how| {
-                if last_use.get_mut(usize::from(index)).is_some_and(|last| last.replace(how) != Some(how)) {
-                    problems.extend(self.resolve(&class, index, how).err());
-                }
-            });
-        }
-        problems.sort();
-        problems.dedup();
-        problems
-    }
-
     /// A class fails with the problem of the supertype that is at fault.
     pub(super) fn class(&mut self, name: &[u8]) -> Result<Class, Arc<Problem>> {
         let universe = self.universe;
@@ -267,34 +230,27 @@ impl Resolver<'_> {
         else {
             return Ok(Target::Nothing);
         };
-        let class = self.class(name)?;
-        let refuse = |kind, message: String| Arc::new(universe.problem(&LinkError::new(kind, message), name));
+        let class = if name == from.name() { from.clone() } else { self.class(name)? };
         universe.registry.check_class_access(self, from, &class).map_err(|error| error.problem(universe, name))?;
-        if is_jdk(&class) && universe.library.exported.as_ref().is_some_and(|open| !open.contains(class.package())) {
-            return Err(refuse(
-                ErrorKind::IllegalAccess,
-                format!("the JDK does not export {}", words::dotted(class.package())),
-            ));
-        }
-        let Some(member) = member.filter(|_| dimensions == 0) else {
-            if how == Use::New && class.access() & (access::ABSTRACT | access::INTERFACE) != 0 {
-                let mut problem = universe.problem(
-                    &LinkError::new(
-                        ErrorKind::Linkage,
-                        format!("{class:?} is {}", words::kind_of_class(class.access())),
-                    ),
-                    name,
-                );
-                problem.error = "InstantiationError";
-                return Err(problem.into());
+        universe.check_modules(from, &class)?;
+        match member {
+            _ if dimensions > 0 => Ok(Target::Nothing),
+            Some(member) => self.member(from, class, &member, how),
+            None if how == Use::New && class.access() & (access::ABSTRACT | access::INTERFACE) != 0 => {
+                let error =
+                    LinkError::new(ErrorKind::Linkage, format!("it is {}", words::kind_of_class(class.access())));
+                Err(Arc::new(Problem { error: "InstantiationError", ..universe.problem(&error, name) }))
             }
-            return Ok(if dimensions == 0 { Target::Class(class) } else { Target::Nothing });
-        };
+            None => Ok(Target::Class(class)),
+        }
+    }
 
+    fn member(&mut self, from: &Class, class: Class, member: &MemberRef<'_>, how: Use) -> Result<Target, Arc<Problem>> {
+        let universe = self.universe;
         let (registry, is_interface) = (&universe.registry, member.kind == MemberKind::InterfaceMethod);
         let found = match how {
             Use::Field { .. } => (registry.resolve_field(self, Some(from), &class, member.name, member.descriptor))
-                .map(|field| (field.is_static(), Target::Class(field.class().clone()))),
+                .map(|field| (field.is_static(), Target::Field(field))),
             _ => (registry.resolve_method(self, Some(from), &class, member.name, member.descriptor, is_interface))
                 .map(|method| (method.is_static(), Target::Method(class.clone(), method))),
         };
@@ -314,29 +270,12 @@ impl Resolver<'_> {
             Err(Failure::Known(problem)) => return Err(problem),
             Err(Failure::New(error)) => error,
         };
-        let is_absent = matches!(error.kind, ErrorKind::NoSuchMethod | ErrorKind::NoSuchField);
-        let has_it = |(_, bytes): &&(usize, Bytes)| {
-            let is_it =
-                |it: jvm_classfile::Member<'_>| (it.name(), it.descriptor()) == (member.name, member.descriptor);
-            ClassFile::parse(bytes).is_ok_and(|file| file.methods().chain(file.fields()).any(is_it))
-        };
-        let problem = universe.problem(&error, name);
-        Err(Arc::new(Problem {
-            member: Some(words::member(member.name, member.descriptor)),
-            message: if is_absent {
-                format!("it has no {}", words::typed_member(member.name, member.descriptor))
-            } else {
-                problem.message.clone()
-            },
-            entry: problem.entry.filter(|_| !is_jdk(&class)),
-            better: universe
-                .copies
-                .get(name)
-                .filter(|_| is_absent)
-                .and_then(|copies| copies.iter().find(has_it))
-                .map(|it| it.0),
-            ..problem
-        }))
+        let mut problem = universe.problem(&error, class.name());
+        if matches!(error.kind, ErrorKind::NoSuchMethod | ErrorKind::NoSuchField) {
+            problem.message = format!("it has no {}", words::typed_member(member.name, member.descriptor));
+        }
+        let (better, member) = (universe.better_copy(&class, member), words::member(member.name, member.descriptor));
+        Err(Arc::new(Problem { member: Some(member), better, ..problem }))
     }
 
     /// What a call of `resolved` on an instance of `receiver` runs.
@@ -346,6 +285,61 @@ impl Resolver<'_> {
             let message = format!("it has no body for this method of {:?}", resolved.class());
             Arc::new(Problem { member, message, ..self.universe.problem(&error, receiver.name()) })
         })
+    }
+
+    /// The verifier loads classes that the code may never use. Only a class that names a missing or a duplicated one is
+    /// verified, as its compiler has seen to the rest.
+    pub(super) fn verify(&mut self, class: &Class) -> Result<(), Arc<Problem>> {
+        let (universe, Some(file)) = (self.universe, class.file()) else { return Ok(()) };
+        let mut names = (1..file.pool().len() as u16).filter_map(|index| file.pool().class_name(index).ok());
+        let is_doubtful = |name: &[u8]| match universe.index.copies(name).count() {
+            0 => !name.starts_with(b"[") && !name.starts_with(b"java/") && !universe.index.has(name),
+            copies => copies > 1,
+        };
+        match names.any(is_doubtful).then(|| jvm_verifier::verify(file, &mut View { resolver: self, class })) {
+            None | Some(Ok(())) => Ok(()),
+            Some(Err(jvm_verifier::Error::Hierarchy(problem))) => Err(problem),
+            Some(Err(jvm_verifier::Error::Verify(error))) => {
+                let message = format!("it fails verification: {}", words::excerpt(&error.to_string()));
+                Err(Arc::new(universe.problem(&LinkError::new(ErrorKind::Verify, message), class.name())))
+            }
+        }
+    }
+}
+
+/// The classes that `class` sees.
+struct View<'r, 'a> {
+    resolver: &'r mut Resolver<'a>,
+    class: &'r Class,
+}
+
+impl jvm_verifier::Hierarchy for View<'_, '_> {
+    type Class = Class;
+    type Bytes = Bytes;
+    type Error = Arc<Problem>;
+
+    fn current(&self) -> Class {
+        self.class.clone()
+    }
+
+    fn load(&mut self, name: &[u8]) -> Result<Class, Arc<Problem>> {
+        self.resolver.class(name)
+    }
+
+    fn file<'c>(&'c self, class: &'c Class) -> &'c ClassFile<Bytes> {
+        class.file().expect("the verifier loads no arrays")
+    }
+
+    fn superclass(&self, class: &Class) -> Option<Class> {
+        class.superclass().cloned()
+    }
+
+    fn same_loader(&self, class: &Class) -> bool {
+        !is_jdk(class)
+    }
+
+    fn release(&self) -> u16 {
+        self.resolver.universe.launch.release
     }
 }
 
@@ -380,12 +374,18 @@ impl Host for Resolver<'_> {
         if let Some(problem) = universe.failures.read().get(name) {
             return Err(Failure::Known(problem.clone()));
         }
-        let jdks = universe.library.find(name).map(|bytes| (bytes, JDK));
-        let outcome = match jdks.or_else(|| Some((universe.copies.get(name)?[0].1.clone(), ""))) {
-            Some((bytes, source)) => {
+        let found = match universe.index.winner(name) {
+            Some(entry) => Some((universe.index.entries[entry].try_read(&entry::class_file(name)), "")),
+            None => universe.index.in_jdk(name).map(|bytes| (Ok(bytes), JDK)),
+        };
+        let outcome = match found {
+            Some((Ok(bytes), source)) => {
                 let definition =
                     Definition { name: Some(name), bytes, source: Some(source.into()), ..Definition::default() };
                 universe.registry.define(self, loader, definition)
+            }
+            Some((Err(error), _)) => {
+                Err(self.raise(LinkError::new(ErrorKind::ClassFormat, format!("its file cannot be read: {error}"))))
             }
             None => Err(self.missing_class(name, None)),
         };
@@ -399,7 +399,7 @@ impl Host for Resolver<'_> {
     }
 
     fn missing_class(&mut self, name: &[u8], cause: Option<Failure>) -> Failure {
-        let absent = || Failure::New(LinkError::new(ErrorKind::NoClassDefFound, "it is in no entry"));
+        let absent = || Failure::New(LinkError::new(ErrorKind::NoClassDefFound, ABSENT));
         Failure::Known(cause.unwrap_or_else(absent).problem(self.universe, name))
     }
 

@@ -339,5 +339,5 @@ fn newest_version(entry: &Entry) -> Option<u16> {
     let classes: Vec<_> = entry.files().into_iter().filter(|file| crate::entry::is_class_file(file)).collect();
     let sample: BTreeSet<_> = classes.iter().step_by(classes.len() / SAMPLES + 1).map(String::as_str).collect();
     let files = entry.read_all(|file| sample.contains(file));
-    files.into_iter().filter_map(|(_, bytes)| peek_version(&bytes.ok()?).ok()).map(|(major, _)| major).max()
+    files.filter_map(|(_, bytes)| peek_version(&bytes.ok()?).ok()).map(|(major, _)| major).max()
 }

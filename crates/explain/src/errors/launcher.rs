@@ -34,7 +34,7 @@ fn has_main(file: &ClassFile<Bytes>) -> bool {
 }
 
 fn main_classes(entry: &Entry) -> Vec<String> {
-    let files = entry.read_all(crate::entry::is_class_file).into_iter();
+    let files = entry.read_all(crate::entry::is_class_file);
     let files = files.filter_map(|(_, bytes)| ClassFile::parse(bytes.ok()?).ok());
     files.filter(has_main).map(|file| words::dotted(file.name())).collect()
 }

@@ -12,34 +12,10 @@ use crate::finding::Finding;
 use crate::record::{Need, Request, record};
 use crate::scene::Scene;
 use crate::settings::settings;
-use crate::words;
+use crate::{moved, words};
 
 /// Past this many entries, only the faulty ones get a line each.
 const MOST_ROWS: usize = 8;
-/// How many jars that are on no path are opened.
-const MOST_NEIGHBOURS: usize = 400;
-
-/// Packages that have left the JDK, with the release that dropped them and what replaces them.
-const REMOVED: &[(&str, u16, &str)] = &[
-    ("javax.xml.bind.", 11, "jakarta.xml.bind:jakarta.xml.bind-api:2.3.3 and org.glassfish.jaxb:jaxb-runtime"),
-    ("javax.activation.", 11, "com.sun.activation:jakarta.activation:1.2.2"),
-    ("javax.xml.ws.", 11, "com.sun.xml.ws:jaxws-rt 2.3"),
-    ("javax.jws.", 11, "jakarta.jws:jakarta.jws-api:2.1.0"),
-    ("javax.xml.soap.", 11, "jakarta.xml.soap:jakarta.xml.soap-api:1.4.2"),
-    ("javax.annotation.Generated", 11, "jakarta.annotation:jakarta.annotation-api:1.3.5"),
-    ("javax.annotation.PostConstruct", 11, "jakarta.annotation:jakarta.annotation-api:1.3.5"),
-    ("javax.annotation.PreDestroy", 11, "jakarta.annotation:jakarta.annotation-api:1.3.5"),
-    ("javax.annotation.Resource", 11, "jakarta.annotation:jakarta.annotation-api:1.3.5"),
-    ("org.omg.", 11, "a CORBA implementation such as GlassFish's"),
-    ("javafx.", 11, "OpenJFX"),
-    ("sun.misc.BASE64", 9, "java.util.Base64"),
-    ("jdk.nashorn.", 15, "org.openjdk.nashorn:nashorn-core"),
-];
-
-/// If the JDK once had this class: the release that dropped it, and what to use.
-pub(crate) fn removed_from_jdk(name: &str, release: u16) -> Option<(u16, &'static str)> {
-    REMOVED.iter().find(|(start, since, _)| name.starts_with(start) && release >= *since).map(|it| (it.1, it.2))
-}
 
 impl Case<'_> {
     pub(super) fn missing(&self, name: &[u8], request: Option<&Request>) -> Finding {
@@ -234,7 +210,7 @@ impl Search<'_> {
 
     fn in_the_jdk(&self, finding: &mut Finding) -> Option<()> {
         let (launch, name) = (&settings().launch, self.dotted());
-        if let Some((since, instead)) = removed_from_jdk(&name, launch.release) {
+        if let Some((since, instead)) = moved::removed_from_jdk(&name, launch.release) {
             finding.note(format!("it was removed from the JDK in Java {since}, and {}", super::this_release()));
             finding.fix(format!("use {instead}"));
             return Some(());
@@ -325,7 +301,7 @@ impl Search<'_> {
         let here = self.open(".".into());
         let mut listed = BTreeSet::new();
         let jars = folders.iter().filter(|folder| listed.insert(entry::canonical(folder))).flat_map(|it| jars_in(it));
-        let jars = jars.filter(|jar| seen.insert(entry::canonical(jar))).take(MOST_NEIGHBOURS);
+        let jars = jars.filter(|jar| seen.insert(entry::canonical(jar)));
         let holder = [here].into_iter().chain(jars.map(|jar| self.open(jar))).find(|entry| entry.has(self.file))?;
         let (shown, folder) = (entry::show(&entry::canonical(&holder.path)), entry::canonical(&holder.base()));
         finding.note(format!("{shown} has it, but is not on {}", self.path_name()));

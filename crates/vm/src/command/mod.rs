@@ -38,6 +38,8 @@ const VALUED: &[(&[&str], &str)] = &[
     (&["--why"], "a class name or glob"),
     (&["--class-report"], "a file name"),
     (&["--class-trace"], "a file name"),
+    (&["--baseline"], "a file name"),
+    (&["--write-baseline"], "a file name"),
 ];
 
 /// The options that decide what runs, which `JDK_JAVA_OPTIONS` must not do.
