@@ -77,7 +77,7 @@ pub(crate) fn open_all(locations: Vec<Location>, release: u16) -> Vec<Entry> {
         if is_url && matches!(entry.content, Content::Folder) && !entry.path.to_string_lossy().ends_with('/') {
             entry.content = Content::Unusable("is a folder, but without a final / it is taken for a jar".into());
         }
-        if entries.len() + pending.len() < MOST_ENTRIES {
+        if entries.len() + pending.len() < MOST_ENTRIES && entry.role != Role::Module {
             pending.extend(entry.manifest_class_path().into_iter().rev().map(|location| (location, None)));
         }
         entries.push(entry);

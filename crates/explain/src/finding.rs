@@ -72,6 +72,11 @@ impl Finding {
         !self.fixes.is_empty()
     }
 
+    /// What a further fix starts with.
+    pub(crate) fn lead(&self) -> &'static str {
+        if self.has_fix() { "or " } else { "" }
+    }
+
     pub(crate) fn to_json(&self) -> Value {
         let Finding { severity, kind, title, rows, notes, fixes, .. } = self;
         json!({ "severity": severity.name(), "kind": kind, "title": title, "rows": rows, "notes": notes, "fixes": fixes })

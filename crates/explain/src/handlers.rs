@@ -11,8 +11,14 @@ pub(crate) fn successors(code: &FlatCode, pc: usize) -> SmallVec<[usize; 2]> {
     if let Instruction::Switch(index) = instruction {
         return code.switches[index as usize].targets().map(|target| target as usize).collect();
     }
-    let next = Some(pc + 1).filter(|&next| instruction.falls_through() && next < code.instructions.len());
-    next.into_iter().chain(instruction.target().map(|target| target as usize)).collect()
+    let mut next = SmallVec::new();
+    if instruction.falls_through() && pc + 1 < code.instructions.len() {
+        next.push(pc + 1);
+    }
+    if let Some(target) = instruction.target() {
+        next.push(target as usize);
+    }
+    next
 }
 
 /// The name of the method that an instruction calls, with its class.
@@ -22,7 +28,7 @@ pub(crate) fn callee<'a>(instruction: Instruction, pool: ConstantPool<'a>) -> Op
 }
 
 /// For each instruction, whether the method can return from there, and need not throw or end the process.
-pub(crate) fn can_return(code: &FlatCode, pool: ConstantPool<'_>) -> Vec<bool> {
+pub(crate) fn can_return(code: &FlatCode, ends_process: impl Fn(usize) -> bool) -> Vec<bool> {
     /// Each finds the ways out of loops that are nested one level deeper.
     const MOST_PASSES: usize = 16;
     let mut can = vec![false; code.instructions.len()];
@@ -34,14 +40,8 @@ pub(crate) fn can_return(code: &FlatCode, pool: ConstantPool<'_>) -> Vec<bool> {
             }
             can[pc] = match code.instructions[pc] {
                 Instruction::Return(_) => true,
-                call if matches!(
-                    callee(call, pool),
-                    Some((b"java/lang/System" | b"java/lang/Runtime", b"exit" | b"halt"))
-                ) =>
-                {
-                    false
-                }
-                _ => successors(code, pc).into_iter().inspect(|&next| has_loop |= next <= pc).any(|next| can[next]),
+                Instruction::Invoke(..) if ends_process(pc) => false,
+                _ => successors(code, pc).iter().inspect(|&&next| has_loop |= next <= pc).any(|&next| can[next]),
             };
             has_changed |= can[pc];
         }
@@ -52,11 +52,12 @@ pub(crate) fn can_return(code: &FlatCode, pool: ConstantPool<'_>) -> Vec<bool> {
     can
 }
 
-/// Whether all that leaves a handler is the exception that entered it, as with try-with-resources.
-pub(crate) fn only_passes_on(code: &FlatCode, handler: &Handler) -> bool {
+/// If all that leaves a handler is the exception that entered it, as with `finally` and try-with-resources: which
+/// instructions belong to it.
+pub(crate) fn passage(code: &FlatCode, handler: &Handler) -> Option<Vec<bool>> {
     use Instruction::{Load, Return, Store, Throw};
     let start = handler.target as usize;
-    let Some(&Store(Kind::Ref, local)) = code.instructions.get(start) else { return false };
+    let &Store(Kind::Ref, local) = code.instructions.get(start)? else { return None };
     let (mut seen, mut pending) = (vec![false; code.instructions.len()], successors(code, start).to_vec());
     let (mut holders, mut is_thrown) = (vec![local], false);
     while let Some(pc) = pending.pop() {
@@ -67,11 +68,11 @@ pub(crate) fn only_passes_on(code: &FlatCode, handler: &Handler) -> bool {
         match code.instructions[pc] {
             Throw if is_loaded => is_thrown = true,
             Store(Kind::Ref, copy) if is_loaded => holders.push(copy),
-            Store(_, other) if holders.contains(&other) => return false,
-            Throw | Return(_) => return false,
+            Store(_, other) if holders.contains(&other) => return None,
+            Throw | Return(_) => return None,
             _ => {}
         }
         pending.extend(successors(code, pc));
     }
-    is_thrown
+    is_thrown.then_some(seen)
 }

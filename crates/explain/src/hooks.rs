@@ -11,9 +11,10 @@ use jvm_runtime::{Obj, Thread, events};
 use parking_lot::Mutex;
 
 use crate::check::{CheckOptions, Format};
+use crate::errors::is_plain_cast;
 use crate::finding::{self, Finding, Severity};
 use crate::record::incident::{self, Fact, Incident, Thrown};
-use crate::record::site::{Frame, Origin, is_jdk};
+use crate::record::site::{self, Frame, Origin, is_jdk};
 use crate::record::{self, Time, now, publish, record, track};
 use crate::scene::Scene;
 use crate::settings::{Mode, settings};
@@ -24,6 +25,9 @@ pub(crate) fn listen() {
     use EventKind::*;
     let mut kinds = vec![Class, LoaderAllocated, LoaderTied, LoaderClosing, LoaderConsulted, Collected, Exiting];
     kinds.extend([ThrowableCreated, Thrown, Catching, Uncaught, UncaughtHandled]);
+    if settings().mode != Mode::Off || settings().is_thorough() {
+        kinds.push(ServiceLookup);
+    }
     if settings().is_thorough() {
         kinds.extend([EarlyStaticAccess, GlobalMade, GlobalDeleted]);
     }
@@ -36,6 +40,7 @@ fn hear(event: &mut Event<'_>) {
         Event::LoaderAllocated { thread, object } => record::loader_allocated(thread, object),
         Event::LoaderTied { thread, object, loader } => record::loader_tied(thread, object, loader),
         Event::LoaderClosing { thread, object } => record::loader_closing(thread, object),
+        Event::ServiceLookup { thread, object } => record::service_lookup(thread, object),
         Event::LoaderConsulted { thread, loader, name, found } => {
             _ = track::with(|track| track.consulted(thread, loader, name, found))
         }
@@ -74,10 +79,14 @@ fn uncaught(thread: &mut Thread) {
     if settings().mode == Mode::Off && !settings().is_thorough() {
         return;
     }
-    let incidents = track::with(|track| incident::behind(track, thread, exception, false)).unwrap_or_default();
+    let incidents = track::with(|track| incident::behind(track, thread, exception, None)).unwrap_or_default();
     let is_about_loading = |incident: &&Arc<Incident>| settings().mode == Mode::All || !is_plain_cast(incident);
     let incidents: Vec<_> = incidents.iter().filter(is_about_loading).cloned().collect();
-    let findings = incidents.iter().flat_map(|incident| explain(thread, incident)).collect();
+    let chain: Vec<_> = incident::causes(exception).map(Thrown::of).collect();
+    let mut findings: Vec<_> = incidents.iter().flat_map(|incident| explain(thread, incident)).collect();
+    if let Some(lookup) = errors::lookup::suspect(thread.id(), &chain).filter(|_| findings.is_empty()) {
+        findings.extend(Scene::visit(thread, |scene| errors::lookup::explain(scene, &lookup, true)));
+    }
     incidents.iter().for_each(|incident| _ = incident.settle());
     track::with(|track| track.uncaught = findings);
 }
@@ -162,23 +171,28 @@ pub fn initialization_deadlocks(threads: &[&Thread]) -> Vec<String> {
     waits::deadlocks(threads).iter().map(|finding| finding.render(false)).collect()
 }
 
-/// A failed cast that loaders have no part in.
-fn is_plain_cast(incident: &Incident) -> bool {
-    matches!(incident.fact, Fact::Cast { .. }) && errors::namesakes(incident).is_none()
-}
-
 fn render(findings: &[Finding]) -> String {
     findings.iter().map(|finding| finding.render(false)).collect()
 }
 
 fn explain(thread: &mut Thread, incident: &Incident) -> Vec<Finding> {
-    let holder = match &incident.fact {
+    let mut holding = heap::Holding::default();
+    match &incident.fact {
         Fact::Cast { from, .. } if errors::namesakes(incident).is_some() => {
-            thread.stop_the_world(|_, threads| heap::holder_of_instance(threads, from))
+            holding.object = thread.stop_the_world(|_, threads| heap::holder_of_instance(threads, from));
         }
-        _ => None,
-    };
-    Scene::visit(thread, |scene| errors::explain(scene, incident, holder.as_ref()))
+        Fact::Library if let Some(owner) = Scene::visit(thread, |scene| errors::library_owner(scene, incident)) => {
+            holding.loader = thread.stop_the_world(|_, threads| heap::keepers_of_loader(threads, owner));
+        }
+        _ => {}
+    }
+    let mut findings = Scene::visit(thread, |scene| errors::explain(scene, incident, &holding));
+    // An error that made an initialiser fail is explained after it, and may need the heap too.
+    if let Some(cause) = errors::causes(incident).into_iter().find(|cause| matches!(cause.fact, Fact::Library)) {
+        findings.truncate(1);
+        findings.extend(explain(thread, &cause));
+    }
+    findings
 }
 
 /// Tells the failed initialisations behind an exception what became of it.
@@ -200,12 +214,17 @@ fn caught(thread: &mut Thread, catch_type: u16) {
         let class = catcher.method.origin().pool().class_name(catch_type).map(words::dotted).unwrap_or_default();
         format!("the catch of {} around {}", words::short(&class), Frame::of(catcher).location())
     };
-    seal_fates(exception, describe);
+    let passes_on = || site::will_pass_on(catcher, catch_type);
+    if track::with(|track| !track.unwinding.is_empty()) == Some(true) && !passes_on() {
+        seal_fates(exception, describe);
+    }
     if settings().mode != Mode::All || exception.is_a(&CLASS_NOT_FOUND) {
         return;
     }
-    let incidents = track::with(|track| incident::behind(track, thread, exception, true)).unwrap_or_default();
-    if incidents.is_empty() || !concerns_program(exception, catcher) {
+    let incidents =
+        track::with(|track| incident::behind(track, thread, exception, Some(catcher.method.class().definition())))
+            .unwrap_or_default();
+    if incidents.is_empty() || !concerns_program(exception, catcher) || passes_on() {
         return;
     }
     let catch = describe();
@@ -248,19 +267,39 @@ pub(crate) fn pending(before: Time) -> Vec<Arc<Incident>> {
 
 const UNSEEN_CATCH: &str = "code that the VM did not watch";
 
-/// Explains the errors that compiled or native code has caught, which happens unseen.
-pub(crate) fn sweep(thread: &mut Thread, before: Time) {
-    for incident in pending(before).iter().filter(|incident| incident.settle()) {
-        tell_caught(thread, incident, UNSEEN_CATCH);
+const NO_CATCH_YET: &str = "nothing so far: it is passing through a finally block";
+
+/// The errors that no `catch` was seen to receive, each with what has become of it.
+fn unseen(thread: &mut Thread, before: Time) -> Vec<(Arc<Incident>, &'static str)> {
+    let incidents = pending(before);
+    if incidents.is_empty() {
+        return Vec::new();
+    }
+    let unwinding: Vec<u64> = thread.stop_the_world(|_, threads| {
+        let throwers = threads.iter().filter(|it| incidents.iter().any(|incident| incident.who.id == it.id()));
+        throwers.filter(|it| it.activations().any(site::is_passing_on)).map(|it| it.id()).collect()
+    });
+    let fate = |incident: &Incident| if unwinding.contains(&incident.who.id) { NO_CATCH_YET } else { UNSEEN_CATCH };
+    incidents.into_iter().map(|incident| (fate(&incident), incident)).map(|(fate, incident)| (incident, fate)).collect()
+}
+
+/// Explains the errors that compiled or native code has caught, which happens unseen. One that is still on its way up the
+/// stack waits, unless this is the last chance.
+pub(crate) fn sweep(thread: &mut Thread, before: Time, is_last: bool) {
+    for (incident, fate) in unseen(thread, before) {
+        if (is_last || fate == UNSEEN_CATCH) && incident.settle() {
+            tell_caught(thread, &incident, fate);
+        }
     }
 }
 
 /// What has been found, and what would have been with `--explain=all`. The gravest come first.
 fn all_findings(thread: &mut Thread, with_young_leaks: bool) -> Vec<Finding> {
     let mut findings: Vec<_> = record().findings.iter().cloned().collect();
-    for incident in pending(now()) {
-        findings.extend(explain_caught(thread, &incident, UNSEEN_CATCH));
+    for (incident, fate) in unseen(thread, now()) {
+        findings.extend(explain_caught(thread, &incident, fate));
     }
+    findings.extend(overlooked_providers(thread));
     thread.stop_the_world(|_, threads| {
         findings.extend(waits::deadlocks(threads).into_iter().chain(waits::stalls(threads)));
         if with_young_leaks {
@@ -274,12 +313,29 @@ fn all_findings(thread: &mut Thread, with_young_leaks: bool) -> Vec<Finding> {
     findings
 }
 
+fn overlooked_providers(thread: &mut Thread) -> Vec<Finding> {
+    let has_any = record().lookups.iter().any(|lookup| !lookup.is_jdks);
+    if has_any { Scene::visit(thread, errors::lookup::oversights) } else { Vec::new() }
+}
+
+/// The library has printed why it could not resolve the modules, with their names only.
+fn explain_boot_failure() {
+    const MOST_FAULTS: usize = 8;
+    let launch = &settings().launch;
+    for finding in crate::modules::Graph::resolve(launch).faults(launch).into_iter().take(MOST_FAULTS) {
+        publish(finding, Mode::Errors);
+    }
+}
+
 fn finish(thread: &mut Thread) {
     let crate::settings::Settings { mode, options, .. } = settings();
     track::with(|track| track.settle(thread));
     let aborts = |frame: Activation| {
         frame.method.class().name() == b"sun/launcher/LauncherHelper" && frame.method.name() == b"abort"
     };
+    if !jvm_runtime::vm().is_booted() {
+        explain_boot_failure();
+    }
     if thread.activations().any(aborts) {
         let id = thread.id();
         let findings = Scene::visit(thread, |scene| errors::launcher::explain_failure(scene, id));
@@ -289,7 +345,10 @@ fn finish(thread: &mut Thread) {
         findings.into_iter().for_each(|finding| publish(finding, Mode::Errors));
     }
     if *mode == Mode::All {
-        sweep(thread, now());
+        sweep(thread, now(), true);
+        for finding in overlooked_providers(thread) {
+            publish(finding, Mode::All);
+        }
     }
     for pattern in &options.why {
         why::tell(thread, pattern).iter().for_each(Finding::print);

@@ -1,9 +1,11 @@
 //! Classes that have moved: out of the JDK, from `javax` to `jakarta`, into a shaded package, or within a library.
 
-use jvm_classfile::ClassFile;
+use jvm_classfile::{ClassFile, descriptor};
+use jvm_loader::Class;
 
 use crate::entry::{self, Entry};
 use crate::finding::Finding;
+use crate::settings::Launch;
 use crate::words;
 
 const ANNOTATIONS: &str = "jakarta.annotation:jakarta.annotation-api:1.3.5";
@@ -74,6 +76,33 @@ pub(crate) fn relation(one: &str, other: &str) -> Option<Move> {
     }
 }
 
+/// The class, its superclasses, and then its interfaces.
+pub(crate) fn supertypes(class: &Class) -> impl Iterator<Item = &Class> {
+    std::iter::successors(Some(class), |class| class.superclass()).chain(class.all_interfaces())
+}
+
+/// The class or supertype of `class` that looks like `other` under a different package.
+pub(crate) fn twin_among(class: &Class, other: &Class) -> Option<(Class, Move)> {
+    let wanted = other.element().external_name();
+    supertypes(class.element()).find_map(|own| Some((own.clone(), relation(&own.external_name(), &wanted)?)))
+}
+
+/// If two descriptors differ only in twins: the first pair of them.
+pub(crate) fn twins_in_descriptors(one: &[u8], other: &[u8]) -> Option<(String, String, Move)> {
+    fn types(whole: &[u8]) -> Vec<&[u8]> {
+        if whole.starts_with(b"(") {
+            descriptor::parameters(whole).chain([descriptor::return_type(whole)]).collect()
+        } else {
+            vec![whole]
+        }
+    }
+    let [one, other] = [one, other].map(types);
+    let name = |part: &[u8]| descriptor::to_java(&part[descriptor::dimensions(part)..]);
+    let differing = one.iter().zip(&other).filter(|(a, b)| a != b).map(|(a, b)| (name(a), name(b)));
+    let twins: Option<Vec<_>> = differing.map(|(a, b)| relation(&a, &b).map(|how| (a, b, how))).collect();
+    twins.filter(|_| one.len() == other.len())?.into_iter().next()
+}
+
 /// A class that looks like another under a different package.
 pub(crate) struct Twin<'a> {
     pub(crate) name: String,
@@ -109,18 +138,20 @@ impl Twin<'_> {
     }
 }
 
-/// The class that a command or a manifest names has moved to `twin`.
-pub(crate) fn advise_main_class(finding: &mut Finding, twin: &Twin<'_>, is_in_manifest: bool) {
-    let (name, namer) = (&twin.name, if is_in_manifest { "manifest" } else { "command" });
+/// The class that the command or its jar's manifest names has moved to `twin`.
+pub(crate) fn advise_main_class(finding: &mut Finding, twin: &Twin<'_>, launch: &Launch) {
+    let (name, holder) = (&twin.name, twin.entry.shown());
+    let namer = if launch.archive.is_some() { "its manifest" } else { "the command" };
     finding.note(format!(
-        "{} has {name}: the class has moved, and the {namer} is from another generation",
-        twin.entry.shown()
+        "{holder} has {name}: the class has moved, so the jar and {namer} are from different generations"
     ));
-    finding.fix(if is_in_manifest {
-        format!("write Main-Class: {name} in the manifest")
+    if let Some(jar) = &launch.archive {
+        let [jar, name] = [&entry::show(jar), name].map(|word| words::quoted(word));
+        finding.fix(format!("match them: jar --update --file {jar} --main-class {name}"));
     } else {
-        format!("start {name} in its place")
-    });
+        finding
+            .fix(format!("match them: start {name}, or use the version of {holder} that the command was written for"));
+    }
 }
 
 /// The part of `name` that tells it from its twin, with the package that follows, such as `javax.servlet`.

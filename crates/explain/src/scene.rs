@@ -1,7 +1,7 @@
 //! Where each loader looks for classes. It is copied out of the heap, so that files can be read while the thread is
 //! standing aside.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -15,6 +15,7 @@ use jvm_runtime::{Obj, Thread, inspect, link};
 use rustc_hash::FxHashMap;
 
 use crate::entry::{self, Content, Entry, Location, Role};
+use crate::modules::{self, Graph};
 use crate::record::record;
 use crate::settings::settings;
 
@@ -24,6 +25,7 @@ pub(crate) struct Scene {
     /// The native libraries of each loader.
     pub(crate) libraries: Vec<(u64, String)>,
     opened: RefCell<FxHashMap<u64, Rc<[Entry]>>>,
+    graph: OnceCell<Graph>,
 }
 
 /// A class file on some loader's path.
@@ -69,6 +71,7 @@ impl Scene {
             // Its URLs have lost their spelling. Those past the class path are agents' jars.
             let mut locations = entry::listed(settings().launch.effective_class_path());
             locations.extend(urls.iter().skip(locations.len()).map(|url| from_url(url, Role::Other)));
+            locations.splice(..0, modules::locations(&settings().launch));
             return locations;
         }
         if !urls.is_empty() {
@@ -90,6 +93,26 @@ impl Scene {
             entries.into()
         };
         self.opened.borrow_mut().entry(loader).or_insert_with(open).clone()
+    }
+
+    /// Those of a loader and of its ancestors, the ancestors' first.
+    pub(crate) fn visible_entries(&self, loader: u64) -> Vec<Rc<[Entry]>> {
+        let lineage = record().lineage(loader);
+        lineage.into_iter().rev().map(|loader| self.entries(loader)).collect()
+    }
+
+    /// Those of the loaders that are alive, or of as many as it is worth opening.
+    pub(crate) fn all_entries(&self) -> Vec<(u64, Rc<[Entry]>)> {
+        const MOST_LOADERS: usize = 50;
+        let is_searchable =
+            |story: &crate::record::LoaderStory| story.loader.as_ref().is_some_and(|it| !it.options().reflection);
+        let live: Vec<u64> =
+            record().loaders.iter().filter(|(_, story)| is_searchable(story)).map(|(id, _)| *id).collect();
+        live.into_iter().take(MOST_LOADERS).map(|loader| (loader, self.entries(loader))).collect()
+    }
+
+    pub(crate) fn graph(&self) -> &Graph {
+        self.graph.get_or_init(|| Graph::resolve(&settings().launch))
     }
 
     /// Every class file for `name` on the paths of these loaders and their ancestors, the ancestors' first.

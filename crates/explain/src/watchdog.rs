@@ -48,7 +48,7 @@ fn watch(alarm: &Receiver<()>) {
                 stalls.into_iter().for_each(|finding| publish(finding, Mode::All));
             }
             if sweeps {
-                hooks::sweep(&mut thread, before);
+                hooks::sweep(&mut thread, before, false);
             }
         }
         match since.iter().max() {

@@ -62,6 +62,13 @@ unsafe fn push(thread: &mut Thread, method: MethodRef, registers: *mut u64) -> R
             }
             translated(thread, method, false)?
         }
+        None if looks_up_service(method) => {
+            // SAFETY: as above.
+            if let Some(object) = unsafe { Obj::from_word(*registers) } {
+                emit!(ServiceLookup { thread, object });
+            }
+            translated(thread, method, false)?
+        }
         None => translated(thread, method, !compiles_first)?,
     };
     // SAFETY: any one frame fits above the limit.
@@ -101,4 +108,8 @@ fn translated<'a>(thread: &mut Thread, method: MethodRef, make_quick: bool) -> R
         translation.make_quick(method);
     }
     Ok(translation)
+}
+
+fn looks_up_service(method: MethodRef) -> bool {
+    matches!(method.name(), b"iterator" | b"stream") && method.class().name() == b"java/util/ServiceLoader"
 }

@@ -18,8 +18,11 @@ pub(super) struct Body<'a> {
     pub(super) method: &'a Method,
     pub(super) file: &'a ClassFile<Bytes>,
     pub(super) code: FlatCode,
+    /// Empty for straight code.
     pub(super) can_return: Vec<bool>,
-    targets: FxHashMap<(u16, Use), Resolution>,
+    targets: Vec<Resolution>,
+    /// For each instruction, its index in `targets`, if it has one.
+    slots: Vec<u32>,
 }
 
 /// Whether a string looks like the dotted or internal name of a class. One without a package may be any word, so it
@@ -39,19 +42,29 @@ impl<'a> Body<'a> {
     pub(super) fn of(resolver: &mut Resolver<'_>, method: &'a Method) -> Option<Body<'a>> {
         let file = method.class().file()?;
         let code = FlatCode::new(&file.method(method.index()).code()?).ok().filter(|it| !it.instructions.is_empty())?;
-        let mut body = Body {
-            method,
-            file,
-            can_return: handlers::can_return(&code, file.pool()),
-            code,
-            targets: FxHashMap::default(),
-        };
-        for pc in 0..body.code.instructions.len() {
-            if let Some((index, how)) = body.reference(pc) {
-                body.targets.entry((index, how)).or_insert_with(|| resolver.resolve(method.class(), index, how));
-            }
+        let slots = vec![u32::MAX; code.instructions.len()];
+        let mut body = Body { method, file, code, can_return: Vec::new(), targets: Vec::new(), slots };
+        let mut known = FxHashMap::with_capacity_and_hasher(body.slots.len() / 3, Default::default());
+        for pc in 0..body.slots.len() {
+            let Some((index, how)) = body.reference(pc) else { continue };
+            body.slots[pc] = *known.entry((index, how)).or_insert_with(|| {
+                body.targets.push(resolver.resolve(method.class(), index, how));
+                body.targets.len() as u32 - 1
+            });
         }
+        let ends_process = |pc| {
+            matches!(body.target(pc), Some(Ok(Target::Method(class, method)))
+            if matches!(class.name(), b"java/lang/System" | b"java/lang/Runtime") && matches!(method.name(), b"exit" | b"halt"))
+        };
+        let is_straight = body.is_straight();
+        body.can_return = if is_straight { Vec::new() } else { handlers::can_return(&body.code, ends_process) };
         Some(body)
+    }
+
+    /// Whether each instruction runs once.
+    pub(super) fn is_straight(&self) -> bool {
+        let FlatCode { instructions, switches, handlers, .. } = &self.code;
+        switches.is_empty() && handlers.is_empty() && instructions.iter().all(|it| it.target().is_none())
     }
 
     pub(super) fn pool(&self) -> ConstantPool<'a> {
@@ -73,7 +86,7 @@ impl<'a> Body<'a> {
     }
 
     pub(super) fn target(&self, pc: usize) -> Option<&Resolution> {
-        self.targets.get(&self.reference(pc)?)
+        self.targets.get(self.slots[pc] as usize)
     }
 
     /// The string that an instruction pushes.

@@ -1,4 +1,4 @@
-//! References to members that only a hidden copy of their class has. They are looked for in all code, reached or not.
+//! References to members that only a hidden copy of their class has. They are looked for in unreached code too.
 
 use std::collections::BTreeSet;
 
@@ -6,17 +6,19 @@ use bytes::Bytes;
 use jvm_classfile::{ClassFile, access};
 use rustc_hash::FxHashSet;
 
-use super::effects::{self, Deed, GUARDED};
+use super::effects::{self, Deed, GUARDED, UNREACHED};
 use super::flow::{Answers, Runner};
 use super::index::{Index, Name, Pairs, package_of};
 use super::reach::Broken;
 use super::universe::Universe;
-use crate::entry::is_class_file;
+use crate::entry::{Content, is_class_file};
 use crate::parallel::in_parallel;
 use crate::words;
 
-/// The doubt of code that nothing is seen to reach.
-pub(super) const UNREACHED: effects::Doubt = GUARDED - 1;
+/// How many bytes of other classes are searched. Large class paths all have a few stray duplicates, while two versions of
+/// a library differ in many members.
+const LEAST_EFFORT: u64 = 64 << 20;
+const EFFORT_FOR_MEMBER: u64 = 2 << 20;
 
 /// The members of hidden copies that the winners do not have.
 #[derive(Default)]
@@ -24,9 +26,33 @@ struct Lost {
     /// Names and descriptors.
     members: FxHashSet<(Name, Name)>,
     names: FxHashSet<Name>,
-    /// The entries that have a package of such a member, and whether code in other packages could use one.
+    /// The entries that have a package of such a member.
     entries: BTreeSet<usize>,
-    is_public: bool,
+    /// How many of the members code in other packages could use.
+    public: u64,
+}
+
+impl Lost {
+    /// Those that have such a package, and the program's own. Then the others, the smallest first, as far as the effort goes.
+    fn entries_to_search(&self, index: &Index<'_>, home: Option<usize>) -> Vec<usize> {
+        let mut near = self.entries.clone();
+        near.extend(home.filter(|_| self.public > 0));
+        let size = |entry: usize| match &index.entries[entry].content {
+            Content::Jar(jar) => {
+                jar.files.iter().filter(|(name, _)| is_class_file(name)).map(|(_, item)| item.size).sum()
+            }
+            _ => 0,
+        };
+        let others = (0..index.entries.len()).filter(|entry| self.public > 0 && !near.contains(entry));
+        let mut others: Vec<(u64, usize)> = others.map(|entry| (size(entry), entry)).collect();
+        others.sort_unstable();
+        let mut left = LEAST_EFFORT + EFFORT_FOR_MEMBER * self.public;
+        let affordable = others.into_iter().map_while(|(size, entry)| {
+            left = left.checked_sub(size)?;
+            Some(entry)
+        });
+        near.iter().copied().chain(affordable).collect()
+    }
 }
 
 fn parse(index: &Index<'_>, entry: usize, name: &[u8]) -> Option<ClassFile<Bytes>> {
@@ -61,7 +87,7 @@ fn lost(universe: &Universe<'_>, pairs: &Pairs) -> Lost {
     for (members, class) in missing.into_iter().flatten().filter(|(members, _)| !members.is_empty()) {
         lost.entries.extend(index.packages[package_of(&class)].entries.iter().map(|&entry| entry as usize));
         for (name, descriptor, is_public) in members {
-            lost.is_public |= is_public;
+            lost.public += u64::from(is_public);
             lost.names.insert(name.clone());
             lost.members.insert((name, descriptor));
         }
@@ -69,13 +95,14 @@ fn lost(universe: &Universe<'_>, pairs: &Pairs) -> Lost {
     lost
 }
 
-pub(super) fn find<'a>(universe: &'a Universe<'a>, answers: &'a Answers, pairs: &Pairs) -> Vec<Broken> {
+pub(super) fn find<'a>(
+    universe: &'a Universe<'a>,
+    answers: &'a Answers,
+    pairs: &Pairs,
+    home: Option<usize>,
+) -> Vec<Broken> {
     let (index, lost) = (universe.index, lost(universe, pairs));
-    if std::env::var_os("DUMP").is_some() {
-        eprintln!("LOST {} {}", lost.is_public, lost.members.len());
-    }
-    let entries: Vec<_> =
-        (0..index.entries.len()).filter(|entry| lost.is_public || lost.entries.contains(entry)).collect();
+    let entries = lost.entries_to_search(index, home);
     let is_suspect = |bytes: Bytes| {
         ClassFile::parse(bytes).is_ok_and(|file| {
             let mut members = (1..file.pool().len() as u16).filter_map(|index| file.pool().name_and_type(index).ok());

@@ -1,11 +1,12 @@
 //! What a jar says of its own dependencies: in its OSGi headers, its `pom.xml` and its module descriptor.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use crate::entry::Entry;
 use crate::modules::{Descriptor, unversioned};
+use crate::parallel::in_parallel;
 
 const MAVEN: &str = "META-INF/maven/";
 /// Parts of names that tell no library from another.
@@ -18,6 +19,9 @@ const COMMON: [&str; 16] = [
 pub(super) enum Stance {
     Optional,
     Unknown,
+    /// It asks for the package, but so many of its dependencies are absent that someone has chosen to leave them out. Or only
+    /// a generated header asks.
+    Wanted,
     Required,
 }
 
@@ -27,6 +31,8 @@ pub(super) struct Declared {
     imports: Option<FxHashMap<String, bool>>,
     /// The dependencies of `pom.xml` and of the module that are not on the path.
     absent: Vec<Dependency>,
+    /// The entries that are its required dependencies.
+    pub(super) present: Vec<usize>,
 }
 
 struct Dependency {
@@ -36,7 +42,7 @@ struct Dependency {
 }
 
 /// The Maven artifacts and the module that an entry is, or has been merged from.
-pub(super) fn names_of(entry: &Entry) -> Vec<String> {
+fn names_of(entry: &Entry) -> Vec<String> {
     let poms = entry
         .files_in(MAVEN)
         .into_iter()
@@ -85,8 +91,14 @@ fn parts(name: &str) -> BTreeSet<&str> {
 }
 
 impl Declared {
-    /// `present` has the names of all entries.
-    pub(super) fn by(entry: &Entry, present: &BTreeSet<String>) -> Declared {
+    pub(super) fn by_each(entries: &[&Entry]) -> Vec<Declared> {
+        let names = in_parallel(entries, |entry| names_of(entry)).into_iter().enumerate();
+        let names = names.flat_map(|(entry, names)| names.into_iter().map(move |name| (name, entry))).collect();
+        in_parallel(entries, |entry| Declared::by(entry, &names))
+    }
+
+    /// `names` has the names of all entries.
+    fn by(entry: &Entry, names: &BTreeMap<String, usize>) -> Declared {
         let poms: Vec<_> = entry.files_in(MAVEN).into_iter().filter(|file| file.ends_with("/pom.xml")).collect();
         // The others are those of libraries that were merged into it.
         let own = format!("/{}/pom.xml", unversioned(&entry.file_name()));
@@ -94,15 +106,23 @@ impl Declared {
         let pom = pom.and_then(|file| entry.read(&format!("{MAVEN}{file}")));
         let mut absent = pom.and_then(|pom| dependencies(&String::from_utf8_lossy(&pom))).unwrap_or_default();
         let required = Descriptor::declared_by(entry).into_iter().flat_map(|module| module.requires);
-        absent.extend(required.map(|it| Dependency { name: it.name, is_optional: it.is_static }));
+        absent.extend(
+            required
+                .filter(|it| !it.name.starts_with("java.") && !it.name.starts_with("jdk."))
+                .map(|it| Dependency { name: it.name, is_optional: it.is_static }),
+        );
+        let mut present = Vec::new();
         absent.retain(|it| {
             // A property in a name, such as Scala's version, may stand for anything.
             let artifact = it.name.rsplit(':').next().unwrap_or_default();
-            let stem = artifact.split_once("${").map(|(stem, _)| stem.to_owned());
-            !present.contains(artifact)
-                && stem.is_none_or(|stem| !present.range(stem.clone()..).next().is_some_and(|it| it.starts_with(&stem)))
+            let like = |(stem, _): (&str, &str)| {
+                names.range(stem.to_owned()..).next().filter(|(name, _)| name.starts_with(stem))
+            };
+            let found = names.get(artifact).or_else(|| Some(like(artifact.split_once("${")?)?.1));
+            present.extend(found.filter(|_| !it.is_optional));
+            found.is_none()
         });
-        Declared { imports: entry.attribute("import-package").map(imports), absent }
+        Declared { imports: entry.attribute("import-package").map(imports), absent, present }
     }
 
     /// The dependencies whose names are most like a package's.
@@ -113,13 +133,20 @@ impl Declared {
         self.absent.iter().filter(|it| likeness(it) == best).collect()
     }
 
+    /// Whether its `pom.xml` requires what is absent, but not so much that it must have been left out on purpose.
+    pub(super) fn lacks_a_few(&self) -> bool {
+        (1..=2).contains(&self.absent.iter().filter(|it| !it.is_optional && it.name.contains(':')).count())
+    }
+
     pub(super) fn stance(&self, package: &str) -> Stance {
         let nearest = self.nearest(package);
+
         match self.imports.as_ref().map(|imports| imports.get(package)) {
             Some(Some(true)) => Stance::Optional,
             _ if !nearest.is_empty() && nearest.iter().all(|it| it.is_optional) => Stance::Optional,
-            _ if !nearest.is_empty() => Stance::Required,
-            Some(Some(false)) => Stance::Required,
+            _ if !nearest.is_empty() && self.lacks_a_few() => Stance::Required,
+            _ if !nearest.is_empty() => Stance::Wanted,
+            Some(Some(false)) => Stance::Wanted,
             Some(None) | None => Stance::Unknown,
         }
     }
@@ -143,10 +170,11 @@ mod tests {
             <dependency><groupId>junit</groupId><artifactId>junit</artifactId><scope>test</scope></dependency>
             </dependencies></project>";
         let header = r#"a.b;version="[1,2)",c.d;e.f;resolution:="optional""#;
-        let declared = Declared { imports: Some(imports(header)), absent: dependencies(pom).unwrap() };
+        let declared =
+            Declared { imports: Some(imports(header)), absent: dependencies(pom).unwrap(), present: Vec::new() };
         let stances =
             ["org.yaml.snakeyaml", "a.b", "org.osgi.framework", "e.f", "org.junit"].map(|it| declared.stance(it));
-        assert_eq!(stances, [Stance::Required, Stance::Required, Stance::Optional, Stance::Optional, Stance::Unknown]);
+        assert_eq!(stances, [Stance::Required, Stance::Wanted, Stance::Optional, Stance::Optional, Stance::Unknown]);
         assert_eq!(declared.artifacts("org.yaml.snakeyaml.nodes"), ["org.yaml:snakeyaml"]);
     }
 }

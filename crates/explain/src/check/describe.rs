@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Survey;
-use super::clash::UNREACHED;
-use super::effects::GUARDED;
+
+use super::effects::{GUARDED, UNREACHED};
 use super::index::package_of;
 use super::judge::Group;
 use super::reach::{Broken, NO_PROVIDER};
 use super::universe::Problem;
 use crate::entry::{self, Content, Entry, Role};
 use crate::finding::{Finding, Severity};
-use crate::modules::unversioned;
+use crate::modules::{self, unversioned};
 use crate::{moved, services, words};
 
 /// A longer chain of calls loses its middle.
@@ -79,7 +79,7 @@ impl Survey<'_> {
             let twin =
                 (problem.is_missing_class() && blame.is_empty()).then(|| moved::twins(entries, main).pop()).flatten();
             match twin {
-                Some(twin) => moved::advise_main_class(&mut finding, &twin, self.launch.archive.is_some()),
+                Some(twin) => moved::advise_main_class(&mut finding, &twin, self.launch),
                 None if !blame.is_empty() && problem.is_missing_class() => {
                     self.advise_adding(&mut finding, problem, &self.shown(self.home), &[])
                 }
@@ -138,7 +138,12 @@ impl Survey<'_> {
             finding.row(label, [words::list(names, 3)]);
         }
         if *doubt == UNREACHED {
-            finding.note("no call of that code was found, but reflection may make one, and two versions of a class are on the path");
+            let reason = if problem.better.is_some() {
+                "the two copies are different versions"
+            } else {
+                "much of that library needs what is missing"
+            };
+            finding.note(format!("no call of that code was found, but reflection may make one, and {reason}"));
         }
         self.advise(&mut finding, group, broken[0]);
         finding
@@ -195,12 +200,9 @@ impl Survey<'_> {
         let (file, package) = (entry::class_file(&name), index.packages.get(package_of(&name)));
         if let Some((holder, owner)) = index.copies(&name).next().zip(package.and_then(|it| it.owner)) {
             let place = owner.entry.map_or_else(|| "the JDK".into(), |entry| index.graph.entries[entry].shown());
-            return crate::modules::advise_on_owned_package(
-                finding,
-                index.entries[holder],
-                &problem.class,
-                (&owner.descriptor.name, &place),
-            );
+            let exports_it = owner.descriptor.exports_to(words::package(&problem.class), None);
+            let owner = modules::Owner { name: &owner.descriptor.name, place, exports_it };
+            return modules::advise_on_owned_package(finding, index.entries[holder], &problem.class, &owner);
         }
         let graph = index.graph;
         let holders = graph.modules.values().filter(|it| it.entry.is_some_and(|entry| graph.entries[entry].has(&file)));
@@ -248,14 +250,18 @@ impl Survey<'_> {
         let (index, mut findings) = (self.index, Vec::new());
         let failing = self.groups.iter().filter(|group| group.will_fail).flat_map(|group| &group.broken);
         let told: BTreeSet<_> = failing.map(|broken| &broken.problem.class).collect();
-        for (service, providers) in index.services.iter().collect::<BTreeMap<_, _>>() {
+        for (service, providers) in
+            &index.services.iter().map(|(name, all)| (words::dotted(name), all)).collect::<BTreeMap<_, _>>()
+        {
             let is_missing = |name: &str| !index.has(&words::internal(name));
             let holder = index.entries[providers.first().map_or(0, |(entry, _)| *entry)];
             if is_missing(service) {
                 let twin = moved::twins(&[holder], service)
                     .pop()
                     .filter(|it| it.how == moved::Move::Shaded && !told.contains(&it.name));
-                let Some(twin) = twin.filter(|twin| !index.services.contains_key(&twin.name)) else { continue };
+                let Some(twin) = twin.filter(|twin| !index.services.contains_key(&*words::internal(&twin.name))) else {
+                    continue;
+                };
                 let title =
                     format!("{} has a file for the service {service}, which is now {}", holder.shown(), twin.name);
                 let mut finding = Finding::new(Severity::Warning, "service", title).about([service.clone()]);
@@ -265,7 +271,11 @@ impl Survey<'_> {
                 findings.push(finding.in_file(holder.shown()));
                 continue;
             }
-            for (entry, provider) in providers.iter().filter(|(_, name)| is_missing(name) && !told.contains(name)) {
+            // Some libraries keep files of other formats there.
+            let is_name = |name: &str| !name.contains(['=', ' ', ':']);
+            for (entry, provider) in
+                providers.iter().filter(|(_, name)| is_name(name) && is_missing(name) && !told.contains(name))
+            {
                 let holder = index.entries[*entry];
                 let title =
                     format!("{} lists {provider} as a provider of {service}, but it is in no entry", holder.shown());

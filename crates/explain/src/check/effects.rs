@@ -18,11 +18,15 @@ pub(super) type Doubt = u32;
 pub(super) const BRANCH: Doubt = 10;
 /// The code lies under a `catch` of linkage errors: its library knows that it may not link.
 pub(super) const GUARDED: Doubt = 10_000 * BRANCH;
+/// Nothing is seen to reach the code.
+pub(super) const UNREACHED: Doubt = GUARDED - 1;
 /// The code lies under a `catch` that swallows anything.
-const SHIELDED: Doubt = 8 * BRANCH;
+const SHIELDED: Doubt = 11 * BRANCH;
 /// The code only names a class, which reflection may or may not instantiate.
 pub(super) const NAMED: Doubt = 4 * BRANCH;
-/// The odds of a handler, of a way that ends in a `throw`, and of one that needs a system property.
+/// The odds of a way that needs a system property.
+const UNSET: f32 = 1.0 / 2048.0;
+/// The odds of a handler, and of a way that ends in a `throw`.
 const RARE: f32 = 1.0 / 64.0;
 /// How often a loop is gone round.
 const ROUNDS: usize = 8;
@@ -59,6 +63,9 @@ pub(super) struct Effect {
 /// The share of the method's calls that reach each instruction, if a branch goes either way as often.
 fn odds(body: &Body<'_>, flow: Option<&Flow>) -> Vec<f32> {
     let (code, length) = (&body.code, body.code.instructions.len());
+    if body.is_straight() {
+        return vec![1.0; length];
+    }
     let (mut total, mut arriving) = (vec![0.0; length], vec![0.0f32; length]);
     arriving[0] = 1.0;
     let mut entered = vec![false; code.handlers.len()];
@@ -91,8 +98,8 @@ fn odds(body: &Body<'_>, flow: Option<&Flow>) -> Vec<f32> {
                     let odds = match (ways, body.can_return[next], body.can_return[target]) {
                         (GOES_ON, ..) => [1.0, 0.0],
                         (JUMPS, ..) => [0.0, 1.0],
-                        _ if ways & RARELY_GOES_ON != 0 => [RARE, 1.0],
-                        _ if ways & RARELY_JUMPS != 0 => [1.0, RARE],
+                        _ if ways & RARELY_GOES_ON != 0 => [UNSET, 1.0],
+                        _ if ways & RARELY_JUMPS != 0 => [1.0, UNSET],
                         (_, false, true) => [RARE, 1.0],
                         (_, true, false) => [1.0, RARE],
                         _ => [0.5, 0.5],
@@ -125,8 +132,8 @@ struct Collector<'r, 'a> {
 pub(super) fn of(runner: &mut Runner<'_>, method: &Method) -> Vec<Effect> {
     let Some(body) = Body::of(&mut runner.resolver, method) else { return Vec::new() };
     let flow = runner.flow(&body);
-    let mut collector =
-        Collector { runner, body: &body, effects: Vec::new(), known: FxHashMap::default(), pc: 0, doubt: 0 };
+    let known = FxHashMap::with_capacity_and_hasher(body.code.instructions.len() / 4, Default::default());
+    let mut collector = Collector { runner, body: &body, effects: Vec::new(), known, pc: 0, doubt: 0 };
     for (pc, odds) in odds(&body, flow.as_ref()).into_iter().enumerate() {
         if odds == 0.0 {
             // Dead code still tells what the library can do without.
@@ -170,6 +177,7 @@ impl Collector<'_, '_> {
     fn instruction(&mut self, flow: Option<&Flow>) {
         let (body, pc) = (self.body, self.pc);
         match flow.and_then(|flow| flow.events.get(&pc)) {
+            Some(Event::Fails(problem, _)) if problem.is_guess => return,
             Some(Event::Fails(problem, _)) => return self.add(Deed::Fail(problem.clone()), 0),
             Some(Event::Finds(name)) => self.named(name, BRANCH),
             Some(Event::LooksUp(service)) => {
@@ -244,9 +252,8 @@ impl Collector<'_, '_> {
 
     /// Code that holds a service's class may well hand it to a `ServiceLoader`.
     fn service(&mut self, class: &Class) {
-        let service = class.external_name();
-        if self.runner.resolver.universe.index.services.contains_key(&service) {
-            self.add(Deed::LookUp { service, is_direct: false, needs_one: false }, BRANCH);
+        if self.runner.resolver.universe.index.services.contains_key(class.name()) {
+            self.add(Deed::LookUp { service: class.external_name(), is_direct: false, needs_one: false }, BRANCH);
         }
     }
 
@@ -266,6 +273,9 @@ impl Collector<'_, '_> {
 
     /// Reflection may make an instance of the class, and call the methods that this method has the names of.
     fn named(&mut self, name: &[u8], extra: Doubt) {
+        if name.starts_with(b"[") {
+            return;
+        }
         let class = match self.runner.resolver.class(name) {
             Ok(class) if is_jdk(&class) => return,
             Ok(class) => class,

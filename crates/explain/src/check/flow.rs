@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::body::{Body, slashed};
 use super::universe::{Problem, Resolver, Target, is_jdk};
-use crate::errors::supertypes;
+use crate::moved::supertypes;
 use crate::{handlers, words};
 
 const DEEPEST: u8 = 5;
@@ -55,6 +55,8 @@ enum Value {
     Class(Arc<[u8]>),
     /// A `ServiceLoader` of this service, or its iterator, or its first element as an `Optional`, with the look-up's pc.
     Services(usize),
+    /// The loader of the class path.
+    Loader,
     /// Null or false, unless the program sets the property itself.
     Unset,
 }
@@ -109,7 +111,7 @@ pub(super) struct Runner<'a> {
 
 impl Value {
     fn is_object(&self) -> bool {
-        matches!(self, Value::Object | Value::Text(_) | Value::Class(_) | Value::Services(_))
+        matches!(self, Value::Object | Value::Text(_) | Value::Class(_) | Value::Services(_) | Value::Loader)
     }
 
     fn join(self, other: &Value) -> Value {
@@ -382,6 +384,8 @@ impl Runner<'_> {
                 b"valueOf" | b"booleanValue" | b"parseBoolean",
                 [value @ (Value::Int(_) | Value::Unset)],
             ) => value.clone(),
+            (b"lang/Class", b"getClassLoader", [Value::Class(_)])
+            | (b"lang/ClassLoader", b"getSystemClassLoader", _) => Value::Loader,
             (b"lang/Class", b"getName", [Value::Class(name)]) => Value::Text(name.clone()),
             (b"util/Optional", b"empty", _) | (b"util/Optional", b"ofNullable", [Value::Null]) => Value::Int(0),
             (b"util/Optional", b"of" | b"ofNullable", [value]) if value.is_object() => Value::Int(1),
@@ -406,8 +410,12 @@ impl Runner<'_> {
     fn probe(&mut self, method: &Method, operands: &[Value]) -> Option<Outcome> {
         let is_on = |name: &[u8]| supertypes(method.class()).any(|class| class.name() == name);
         match (method.name(), operands) {
-            (b"forName", [Value::Text(name), ..]) if is_on(b"java/lang/Class") => self.find(name),
-            (b"loadClass", [_, Value::Text(name), ..]) if is_on(b"java/lang/ClassLoader") => self.find(name),
+            (b"forName", [Value::Text(name), rest @ ..]) if is_on(b"java/lang/Class") => {
+                self.find(name, rest.last().unwrap_or(&Value::Loader))
+            }
+            (b"loadClass", [loader, Value::Text(name), ..]) if is_on(b"java/lang/ClassLoader") => {
+                self.find(name, loader)
+            }
             (b"getResource" | b"getSystemResource", [.., Value::Text(file)]) if is_on(b"java/lang/ClassLoader") => {
                 let is_there = self.resolver.universe.index.has(file.strip_suffix(b".class")?);
                 Some(Ok(if is_there { Value::Object } else { Value::Null }))
@@ -433,12 +441,16 @@ impl Runner<'_> {
         }
     }
 
-    fn find(&mut self, name: &[u8]) -> Option<Outcome> {
+    fn find(&mut self, name: &[u8], loader: &Value) -> Option<Outcome> {
         let name = Some(slashed(name)).filter(|name| descriptor::is_class_name(name))?;
         Some(self.resolver.class(&name).map(|_| Value::Class(name[..].into())).map_err(|problem| {
             let is_itself = problem.is_missing_class() && problem.class == words::dotted(&name);
             if is_itself {
-                Arc::new(Problem { error: "ClassNotFoundException", ..Problem::clone(&problem) })
+                Arc::new(Problem {
+                    error: "ClassNotFoundException",
+                    is_guess: *loader != Value::Loader,
+                    ..Problem::clone(&problem)
+                })
             } else {
                 problem
             }

@@ -26,8 +26,8 @@ pub(super) struct Index<'a> {
     /// The entries that have each class, in order.
     pub(super) classes: FxHashMap<Name, SmallVec<[u32; 4]>>,
     pub(super) packages: FxHashMap<Name, Package<'a>>,
-    /// Each service's providers, with the entry that lists each. The names are dotted.
-    pub(super) services: FxHashMap<String, Vec<(usize, String)>>,
+    /// Each service's providers, with the entry that lists each. A provider's name is dotted.
+    pub(super) services: FxHashMap<Name, Vec<(usize, String)>>,
     /// The classes of a JDK without modules.
     jdk_jars: Vec<Source>,
 }
@@ -90,7 +90,11 @@ impl<'a> Index<'a> {
                 index.classes.entry(name).or_default().push(number as u32);
             }
             for (service, providers) in provided {
-                index.services.entry(service).or_default().extend(providers.into_iter().map(|name| (number, name)));
+                index
+                    .services
+                    .entry(words::internal(&service).into())
+                    .or_default()
+                    .extend(providers.into_iter().map(|name| (number, name)));
             }
         }
         index

@@ -5,12 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::declared::{self, Declared, Stance};
-use super::effects::{BRANCH, Doubt, GUARDED};
+use rustc_hash::FxHashSet;
+
+use super::declared::{Declared, Stance};
+use super::effects::{BRANCH, Doubt, GUARDED, UNREACHED};
 use super::index::{Index, Pairs};
-use super::reach::{Broken, Reached};
-use crate::parallel::in_parallel;
+use super::reach::Broken;
 use crate::words;
+
+/// The packages of other platforms, whose absence libraries expect.
+const PLATFORMS: [&str; 2] = ["android.", "dalvik."];
 
 /// The problems of one entry that have one cause.
 pub(super) struct Group {
@@ -56,67 +60,143 @@ fn versions(index: &Index<'_>, pairs: &Pairs, broken: &Broken) -> Option<(usize,
     differs(&broken.problem.class).or_else(|| differs(&broken.from)).or_else(is_left_over)
 }
 
-/// `home` is the entry that the program starts in.
-pub(super) fn judge(
-    index: &Index<'_>,
-    pairs: &Pairs,
-    reached: &Reached,
-    broken: Vec<Broken>,
-    home: Option<usize>,
-) -> Vec<Group> {
-    let tree = index.package_tree();
-    let mut causes = BTreeMap::<_, Vec<Broken>>::new();
-    for broken in broken {
-        let problem = &broken.problem;
-        let library = (problem.is_missing_class() && problem.service.is_none()).then(|| library(&tree, &problem.class));
-        let cause = match (&library, &problem.option, problem.better) {
-            (Some(_), ..) => String::new(),
-            (_, Some(option), _) => option.clone(),
-            (.., Some(better)) => better.to_string(),
-            _ => format!("{} {}", problem.error, problem.class),
-        };
-        causes.entry((broken.entry, library, cause)).or_default().push(broken);
-    }
-    let present: BTreeSet<_> =
-        in_parallel(&index.entries, |entry| declared::names_of(entry)).into_iter().flatten().collect();
-    let probed: BTreeSet<_> = reached.probes.iter().map(|(entry, class)| (*entry, library(&tree, class))).collect();
-    let mut sizes = vec![0usize; index.entries.len()];
-    for entry in reached.classes.keys().filter_map(|class| index.winner(class.name())) {
-        sizes[entry] += 1;
-    }
-    let (mut declarations, mut groups) = (BTreeMap::new(), Vec::new());
-    for ((entry, library, _), broken) in causes {
-        let declared = declarations.entry(entry).or_insert_with(|| Declared::by(index.entries[entry], &present));
-        let (guarded, open): (Vec<_>, Vec<_>) = broken.iter().partition(|it| it.doubt >= GUARDED);
-        let first = *open.first().unwrap_or(&&broken[0]);
-        let package = words::package(&first.problem.class);
-        let versions = open.iter().find_map(|it| versions(index, pairs, it));
-        let is_probed = library.as_ref().is_some_and(|it| probed.contains(&(entry, it.clone())));
-        let stance = if library.is_some() { declared.stance(package) } else { Stance::Unknown };
-        let users: BTreeSet<_> = open.iter().map(|it| it.from.split('$').next()).collect();
-        let doubt: Doubt = first.doubt;
-        let is_jdks = index.graph.jdk_module_of(&words::internal(package)).is_some();
-        if std::env::var_os("DUMP").is_some() {
-            eprintln!(
-                "G\t{}\t{}\t{}\t{doubt}\t{stance:?}\t{is_probed}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}",
-                index.entries[entry].file_name(),
-                library.clone().unwrap_or_else(|| first.problem.subject()),
-                first.problem.error,
-                users.len(),
-                sizes[entry],
-                guarded.len(),
-                Some(entry) == home,
-                is_jdks,
-                versions.is_some(),
-                first.problem.better.is_some(),
-                tree.contains(package),
-                first.route.join(" > ")
-            );
+/// What the verdict on the problems of one cause rests on.
+struct Evidence<'a> {
+    first: &'a Broken,
+    stance: Stance,
+    /// The entry names a class of the missing library in a string, as a test for it would.
+    is_probed: bool,
+    /// The code is in the entry that the program starts in.
+    is_at_home: bool,
+    /// What is needed belongs in the JDK.
+    is_jdks: bool,
+    has_two_versions: bool,
+    /// How many top-level classes have that need.
+    users: usize,
+}
+
+impl Evidence<'_> {
+    /// How many branches may lie before code that is called an error.
+    fn branches(&self) -> Doubt {
+        let (problem, least) = (&self.first.problem, if self.is_at_home { 10 } else { 0 });
+        // Each further class is another chance to fail.
+        let many = (self.users.max(2) - 1).ilog2() * 5 / 2;
+        match self.stance {
+            _ if self.has_two_versions => 25 + many,
+            Stance::Optional => 0,
+            _ if self.is_probed => many,
+            // Libraries test the version of Java, or the kind of VM, in ways that are not followed.
+            _ if self.is_jdks || problem.error == "NoSuchMethodException" => least.max(3),
+            Stance::Required => 20 + many,
+            Stance::Wanted => 12 + many,
+            Stance::Unknown if problem.is_missing_class() || problem.entry.is_none_or(|it| it == self.first.entry) => {
+                least.max(6) + many
+            }
+            // Whether that very class meets that very call is a guess, and so is what a class for a newer Java is for.
+            Stance::Unknown if matches!(problem.error, "AbstractMethodError" | "UnsupportedClassVersionError") => {
+                least.max(8)
+            }
+            Stance::Unknown => 15 + many,
         }
-        let will_fail = doubt <= BRANCH;
-        let artifacts = declared.artifacts(package).into_iter().map(String::from).collect();
-        groups.push(Group { broken, will_fail, library, artifacts, versions });
     }
-    groups.sort_by_key(|group| group.broken[0].doubt);
-    groups
+
+    fn will_fail(&self) -> bool {
+        let Broken { doubt, problem, .. } = self.first;
+        (*doubt < GUARDED && problem.better.is_some()) || *doubt <= self.branches() * BRANCH + BRANCH / 2
+    }
+}
+
+/// What is known of the class path, apart from the problems.
+pub(super) struct Court<'a> {
+    pub(super) index: &'a Index<'a>,
+    pub(super) pairs: &'a Pairs,
+    pub(super) declared: &'a [Declared],
+    pub(super) probes: &'a FxHashSet<(usize, String)>,
+    /// The entry that the program starts in.
+    pub(super) home: Option<usize>,
+}
+
+impl Court<'_> {
+    /// `broken` has the likeliest first, and so has the result.
+    pub(super) fn judge(&self, broken: Vec<Broken>) -> Vec<Group> {
+        let (index, tree) = (self.index, self.index.package_tree());
+        let (mut causes, mut users) = (BTreeMap::<_, Vec<Broken>>::new(), BTreeMap::<_, BTreeSet<String>>::new());
+        for broken in broken {
+            let problem = &broken.problem;
+            let library =
+                (problem.is_missing_class() && problem.service.is_none()).then(|| library(&tree, &problem.class));
+            let cause = match (&library, &problem.option, problem.better) {
+                (Some(library), ..) => library.clone(),
+                (_, Some(option), _) => option.clone(),
+                (.., Some(better)) => better.to_string(),
+                _ => format!("{} {}", problem.error, problem.class),
+            };
+            if broken.doubt < UNREACHED {
+                users.entry(cause.clone()).or_default().extend(broken.from.split('$').next().map(String::from));
+            }
+            causes.entry((broken.entry, cause, library)).or_default().push(broken);
+        }
+        let probed: BTreeSet<_> = self.probes.iter().map(|(entry, class)| (*entry, library(&tree, class))).collect();
+        let mut groups = Vec::new();
+        for ((entry, cause, library), broken) in causes {
+            let (first, declared) = (&broken[0], &self.declared[entry]);
+            let package = words::package(&first.problem.class);
+            let versions = broken.iter().filter(|it| it.doubt < GUARDED).find_map(|it| versions(index, self.pairs, it));
+            let stance = match &library {
+                Some(library) if PLATFORMS.iter().any(|start| library.starts_with(start)) => Stance::Optional,
+                Some(_) => declared.stance(package),
+                None => Stance::Unknown,
+            };
+            // A call of `Class.forName` that lets its exception out is no test.
+            let is_probed = library.is_some()
+                && probed.contains(&(entry, cause.clone()))
+                && !first.problem.error.ends_with("Exception");
+            let evidence = Evidence {
+                first,
+                stance,
+                is_probed,
+                is_at_home: Some(entry) == self.home,
+                is_jdks: index.graph.jdk_module_of(&words::internal(package)).is_some() || package.starts_with("java."),
+                // Both versions may have the same optional dependency.
+                has_two_versions: versions.is_some() && (library.is_none() || tree.contains(package)),
+                users: users.get(&cause).map_or(0, BTreeSet::len),
+            };
+            let will_fail = evidence.will_fail() || (!is_probed && broken.iter().any(|it| it.doubt == UNREACHED));
+            if std::env::var_os("DUMP").is_some() && first.doubt < GUARDED {
+                eprintln!(
+                    "G\t{}\t{cause}\t{}\t{}\t{will_fail}\t{stance:?}\t{is_probed}\t{}\t{}",
+                    index.entries[entry].file_name(),
+                    first.doubt,
+                    evidence.branches() * BRANCH,
+                    evidence.users,
+                    first.problem.error
+                );
+            }
+            let artifacts = declared.artifacts(package).into_iter().map(String::from).collect();
+            groups.push(Group { broken, will_fail, library, artifacts, versions });
+        }
+        groups.sort_by_key(|group| group.broken[0].doubt);
+        join_neighbours(groups)
+    }
+}
+
+/// One missing jar leaves many gaps in a package that other jars share.
+fn join_neighbours(groups: Vec<Group>) -> Vec<Group> {
+    const SHARED_PARTS: usize = 3;
+    let (mut joined, mut places) = (Vec::<Group>::new(), BTreeMap::new());
+    for group in groups {
+        let library = group.library.as_ref().filter(|_| group.will_fail);
+        let key = library.map(|it| {
+            (
+                group.broken[0].entry,
+                it.split('.').take(SHARED_PARTS).collect::<Vec<_>>().join("."),
+                group.artifacts.clone(),
+            )
+        });
+        match key.map(|key| *places.entry(key).or_insert(joined.len())) {
+            Some(at) if at < joined.len() => joined[at].broken.extend(group.broken),
+            _ => joined.push(group),
+        }
+    }
+    joined
 }

@@ -15,6 +15,7 @@ mod reach;
 mod sarif;
 mod signing;
 mod universe;
+mod woven;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -23,9 +24,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use self::baseline::Baseline;
+use self::declared::Declared;
 use self::flow::Answers;
 use self::index::{Index, Pairs};
-use self::judge::Group;
+use self::judge::{Court, Group};
 use self::layout::Layout;
 use self::reach::{Broken, Reach};
 use self::universe::{Problem, Universe};
@@ -95,12 +97,6 @@ pub fn check_class_path(launch: &Launch, options: &CheckOptions) -> Result<Verdi
 }
 
 fn survey<'a>(launch: &'a Launch, layout: &'a Layout, index: &'a Index<'a>) -> Survey<'a> {
-    let t = std::time::Instant::now();
-    let tick = |what: &str| {
-        if std::env::var_os("DUMP").is_some() {
-            eprintln!("T {what} {:?}", t.elapsed())
-        }
-    };
     let (universe, answers) = (Universe::new(launch, index, &layout.exports), Answers::default());
     let (mut reach, mut main_problem) = (Reach::new(&universe, &answers), None);
     let is_start =
@@ -121,22 +117,25 @@ fn survey<'a>(launch: &'a Launch, layout: &'a Layout, index: &'a Index<'a>) -> S
         reach.start_in(home, layout.main_class.is_some());
     }
     let mut reached = reach.finish();
-    tick(&format!("reach {}", reached.classes.len()));
 
     let (duplicates, mut broken) = (index.duplicates(), std::mem::take(&mut reached.broken));
     let key = |it: &Broken| (it.from.clone(), it.problem.clone());
     let mut known: FxHashSet<_> = broken.iter().filter(|it| it.doubt < effects::GUARDED).map(key).collect();
-    broken.extend(clash::find(&universe, &answers, &duplicates).into_iter().filter(|it| known.insert(key(it))));
-    tick("clash");
+    broken.extend(clash::find(&universe, &answers, &duplicates, home).into_iter().filter(|it| known.insert(key(it))));
+    let (declared, mut is_used) = (Declared::by_each(&index.entries), vec![false; index.entries.len()]);
+    for (class, _) in reached.classes.iter().filter(|(_, doubt)| **doubt < effects::GUARDED) {
+        if let Some(entry) = index.winner(class.name()) {
+            is_used[entry] = true;
+        }
+    }
+    broken.extend(woven::find(&universe, &declared, is_used));
     let is_provided = |problem: &Problem| {
         let rest = problem.class.strip_prefix("javax.").or(problem.class.strip_prefix("jakarta."));
         problem.is_missing_class() && rest.is_some_and(|rest| PROVIDED.iter().any(|start| rest.starts_with(start)))
     };
     broken.retain(|it| !(layout.is_in_container && is_provided(&it.problem)));
     broken.sort_by_key(|it| it.doubt);
-    let groups = judge::judge(index, &duplicates, &reached, broken, home);
-    tick("judge");
+    let groups = Court { index, pairs: &duplicates, declared: &declared, probes: &reached.probes, home }.judge(broken);
     let (too_new, signing) = (index.too_new(launch.max_version()), signing::faults(index, &reached));
-    tick("rest");
     Survey { launch, layout, index, home, main_problem, duplicates, too_new, groups, signing }
 }

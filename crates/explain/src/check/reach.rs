@@ -1,8 +1,7 @@
 //! Which code the program can reach, the likeliest first. A virtual call reaches the methods of the classes that reached
 //! code instantiates. Service files, and the names of classes in constants, are followed too.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use jvm_classfile::{access, descriptor};
@@ -12,12 +11,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::effects::{self, BRANCH, Deed, Doubt, Effect, GUARDED, NAMED};
 use super::flow::{Answers, Runner};
 use super::universe::{Problem, Resolver, Universe, is_jdk};
-use crate::errors::supertypes;
+use crate::moved::supertypes;
 use crate::parallel::in_parallel;
 use crate::words;
 
 /// The JDK's code is not looked into, and may call any method that it declares.
 const CALLED_BACK: Doubt = 2 * BRANCH;
+/// Past this doubt, the search ends once it has seen enough methods. What is left could hardly be called an error.
+const HORIZON: Doubt = 12 * BRANCH;
+const ENOUGH_METHODS: usize = 120_000;
+/// Most classes that override `toString`, `close` or the like are not made for that.
+const OVERRIDDEN: Doubt = 6 * BRANCH;
 pub(super) const NO_PROVIDER: &str = "no entry provides that service";
 
 /// The instruction that has led somewhere.
@@ -62,14 +66,14 @@ enum Work {
 pub(super) struct Reach<'a> {
     resolver: Resolver<'a>,
     answers: &'a Answers,
-    queue: BinaryHeap<Reverse<(Doubt, usize)>>,
-    queued: Vec<Option<(Deed, Option<Caller>)>>,
+    queue: BTreeMap<Doubt, VecDeque<(Deed, Option<Caller>)>>,
     /// The least doubt with which each deed has been queued.
     best: FxHashMap<Deed, Doubt>,
     /// That of the deed at hand.
     doubt: Doubt,
     /// What the queue will need, and what is ready for it.
-    wanted: Vec<Work>,
+    wanted: BTreeMap<Doubt, Vec<Work>>,
+    begun: FxHashSet<Work>,
     ready: FxHashMap<Work, Vec<Effect>>,
     steps: Vec<(Method, Option<Caller>)>,
     /// For each type outside the JDK: the instantiated classes below it, and the virtual calls on it.
@@ -94,16 +98,16 @@ fn is_marked<'a>(mut annotations: impl Iterator<Item = &'a [u8]>) -> bool {
 
 impl<'a> Reach<'a> {
     pub(super) fn new(universe: &'a Universe<'a>, answers: &'a Answers) -> Reach<'a> {
-        let (queue, queued, best, wanted, ready, steps, instances, calls, demands, told, found) = Default::default();
+        let (queue, best, wanted, begun, ready, steps, instances, calls, demands, told, found) = Default::default();
         let resolver = universe.resolver();
         Reach {
             resolver,
             answers,
             queue,
-            queued,
             best,
             doubt: 0,
             wanted,
+            begun,
             ready,
             steps,
             instances,
@@ -164,32 +168,34 @@ impl<'a> Reach<'a> {
     }
 
     fn push(&mut self, deed: Deed, doubt: Doubt, caller: Option<Caller>) {
-        let work = match &deed {
+        match &deed {
             Deed::Enter(method) if is_jdk(method.class()) => return,
             Deed::Initialize(class) | Deed::Instantiate(class) | Deed::Reflect(class) if is_jdk(class) => return,
-            Deed::Enter(method) => Some(Work::Method(method.clone())),
-            Deed::Initialize(class) => Some(Work::Link(class.clone())),
-            _ => None,
-        };
+            _ => {}
+        }
         // Each class that fails or probes is of interest, and not only the first.
         if !matches!(deed, Deed::Fail(_) | Deed::Probe(_)) {
             match self.best.get_mut(&deed) {
                 Some(best) if *best <= doubt => return,
                 Some(best) => *best = doubt,
-                None => {
-                    self.best.insert(deed.clone(), doubt);
-                    self.wanted.extend(work);
-                }
+                None => _ = self.best.insert(deed.clone(), doubt),
             }
         }
-        self.queue.push(Reverse((doubt, self.queued.len())));
-        self.queued.push(Some((deed, caller)));
+        match &deed {
+            Deed::Enter(method) => self.wanted.entry(doubt).or_default().push(Work::Method(method.clone())),
+            Deed::Initialize(class) => self.wanted.entry(doubt).or_default().push(Work::Link(class.clone())),
+            _ => {}
+        }
+        self.queue.entry(doubt).or_default().push_back((deed, caller));
     }
 
-    /// Works out all that the queue will need, if `work` is not ready yet.
+    /// Works out all that the queue will soon need, if `work` is not ready yet.
     fn take(&mut self, work: &Work) -> Vec<Effect> {
         if !self.ready.contains_key(work) {
-            let (wanted, universe, answers) = (std::mem::take(&mut self.wanted), self.resolver.universe, self.answers);
+            let later = self.wanted.split_off(&self.doubt.saturating_add(2 * BRANCH));
+            let due = std::mem::replace(&mut self.wanted, later).into_values().flatten();
+            let wanted: Vec<_> = due.filter(|work| self.begun.insert(work.clone())).collect();
+            let (universe, answers) = (self.resolver.universe, self.answers);
             let effects = in_parallel(&wanted, |work| match work {
                 Work::Method(method) => effects::of(&mut Runner { resolver: universe.resolver(), answers }, method),
                 Work::Link(class) => {
@@ -203,8 +209,15 @@ impl<'a> Reach<'a> {
     }
 
     pub(super) fn finish(mut self) -> Reached {
-        while let Some(Reverse((doubt, at))) = self.queue.pop() {
-            let Some((deed, caller)) = self.queued[at].take() else { continue };
+        while let Some(mut first) = self.queue.first_entry() {
+            let doubt = *first.key();
+            if doubt > HORIZON && self.steps.len() >= ENOUGH_METHODS {
+                break;
+            }
+            let Some((deed, caller)) = first.get_mut().pop_front() else {
+                first.remove();
+                continue;
+            };
             if self.best.get(&deed).is_none_or(|&best| best == doubt) {
                 self.doubt = doubt;
                 self.perform(deed, caller);
@@ -297,7 +310,16 @@ impl<'a> Reach<'a> {
             it.access() & (access::STATIC | access::PRIVATE | access::FINAL) == 0 && it.name() != b"<init>"
         }) {
             if let Ok(selected) = jvm_loader::select_method(class, &method) {
-                self.push(Deed::Enter(selected), self.doubt.saturating_add(CALLED_BACK), caller);
+                let is_purpose = match method.name() {
+                    b"run" => true,
+                    b"close" | b"equals" | b"hashCode" | b"toString" => false,
+                    _ => method.access() & access::ABSTRACT != 0,
+                };
+                self.push(
+                    Deed::Enter(selected),
+                    self.doubt.saturating_add(if is_purpose { CALLED_BACK } else { OVERRIDDEN }),
+                    caller,
+                );
             }
         }
     }
@@ -337,7 +359,7 @@ impl<'a> Reach<'a> {
                 file.fields().filter(|field| is_marked(field.annotation_types())).map(|field| field.descriptor()),
             );
         }
-        for name in injected.into_iter().filter_map(descriptor::class_name) {
+        for name in injected.into_iter().filter(|it| it.starts_with(b"L")).filter_map(descriptor::class_name) {
             let deed = self.resolver.class(name).map_or_else(Deed::Fail, Deed::Reflect);
             self.push(deed, later, caller);
         }
@@ -352,7 +374,7 @@ impl<'a> Reach<'a> {
                 Problem { error: "ServiceConfigurationError", class: service.clone(), message, ..Problem::default() };
             self.push(Deed::Fail(problem.into()), self.doubt, caller);
         }
-        let providers = universe.index.services.get(&service).map_or(&[][..], Vec::as_slice);
+        let providers = universe.index.services.get(&*words::internal(&service)).map_or(&[][..], Vec::as_slice);
         let mut provided = universe.index.graph.in_use().flat_map(|module| &module.descriptor.provides);
         if needs_one && providers.is_empty() && provided.all(|(other, _)| *other != service) {
             self.demands.push((service.clone(), self.doubt, caller));
@@ -366,7 +388,8 @@ impl<'a> Reach<'a> {
                     self.doubt.saturating_add(providers.len().ilog2() * BRANCH / 2),
                     caller,
                 ),
-                Err(problem) => self.push(Deed::Fail(problem), doubt, caller),
+                Err(problem) if is_direct || !provider.contains('=') => self.push(Deed::Fail(problem), doubt, caller),
+                Err(_) => {}
             }
         }
     }

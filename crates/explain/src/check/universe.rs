@@ -53,6 +53,8 @@ pub(super) struct Problem {
     pub(super) option: Option<String>,
     /// The service that `class` is listed for, with the entry that lists it.
     pub(super) service: Option<(String, usize)>,
+    /// A loader was asked that may have a path of its own.
+    pub(super) is_guess: bool,
 }
 
 /// What an instruction does with a constant.
@@ -196,7 +198,7 @@ impl<'a> Universe<'a> {
     /// The entry whose hidden copy of `class`, or of a supertype, has the member as the loaded one does not.
     fn better_copy(&self, class: &Class, member: &MemberRef<'_>) -> Option<usize> {
         const TELLING: u16 = access::PUBLIC | access::PROTECTED | access::PRIVATE | access::STATIC;
-        let hidden = crate::errors::supertypes(class)
+        let hidden = crate::moved::supertypes(class)
             .filter(|own| !is_jdk(own))
             .flat_map(|own| self.index.copies(own.name()).skip(1));
         let hidden: BTreeSet<_> = hidden.collect();

@@ -15,7 +15,7 @@ fn initialization(class: &Class) -> Option<Initialization> {
 }
 
 /// The errors that made an initialiser fail, if the incident is about one.
-pub(super) fn causes(incident: &Incident) -> Vec<Arc<Incident>> {
+pub(crate) fn causes(incident: &Incident) -> Vec<Arc<Incident>> {
     let (Fact::InitializerThrew(class) | Fact::Erroneous(class)) = &incident.fact else { return Vec::new() };
     let failure = initialization(class).and_then(|init| init.failure);
     let is_deeper = |cause: &&Arc<Incident>| !matches!(&cause.fact, Fact::InitializerThrew(other) if other == class);

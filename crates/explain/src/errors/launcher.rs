@@ -49,7 +49,7 @@ pub(crate) fn explain_failure(scene: &Scene, thread: u64) -> Vec<Finding> {
     let incident = record().incidents.iter().rfind(|it| it.who.id == thread && is_relevant(&it.fact)).cloned();
     if let Some(incident) = incident.filter(|incident| !incident.error.origin.involves_program()) {
         incident.settle();
-        return explain(scene, &incident, None);
+        return explain(scene, &incident, &crate::heap::Holding::default());
     }
     let jar = launch.archive.as_ref().map(|path| Entry::open(path.clone(), Role::Other, launch.release));
     let named = jar.as_ref().map_or(launch.main_class.as_deref(), |jar| jar.attribute("main-class"));
@@ -61,7 +61,7 @@ pub(crate) fn explain_failure(scene: &Scene, thread: u64) -> Vec<Finding> {
 }
 
 fn about_main_class(scene: &Scene, name: &str) -> Option<Finding> {
-    let internal = jvm_classfile::mutf8::from_str(&name.replace('.', "/")).into_owned();
+    let internal = words::internal(name);
     let Some(class) = record().classes_named(&internal).pop() else {
         let miss = record().latest_miss(&internal)?;
         let mut finding = finding(format!("the main class {name} was not found"));

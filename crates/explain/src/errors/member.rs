@@ -4,14 +4,14 @@ use bytes::Bytes;
 use jvm_classfile::{ClassFile, access};
 use jvm_loader::Class;
 
-use super::{Case, loader_name, major_version, namesake, supertypes};
+use super::{Case, loader_name, major_version, namesake, supertypes, twin_among};
 use crate::finding::Finding;
 use crate::record::incident::Member;
 use crate::record::record;
 use crate::record::site::is_jdk;
 use crate::scene::Candidate;
 use crate::settings::settings;
-use crate::words;
+use crate::{moved, words};
 
 /// What a class file says on the matter at hand, and whether that would do.
 pub(super) type Judge<'a> = &'a dyn Fn(&ClassFile<Bytes>) -> (bool, String);
@@ -136,8 +136,36 @@ impl Case<'_> {
         if culprit != class {
             finding.note(format!("{class:?} inherits from {culprit:?}, which the lines above describe"));
         }
-        self.mismatch(&mut finding, from, culprit, &judge);
+        if !self.compare_copies(&mut finding, from.loader().id(), culprit, &judge)
+            && !self.advise_generations(&mut finding, from, culprit, member)
+        {
+            self.advise_rebuild(
+                &mut finding,
+                &format!("{from:?}, in {}", self.scene.place(from)),
+                major_version(from),
+                culprit,
+            );
+        }
         finding
+    }
+
+    /// Gives whether `holder` has the member that `user` names, but for types that have moved.
+    fn advise_generations(
+        &self,
+        finding: &mut Finding,
+        user: &Class,
+        holder: &Class,
+        (name, descriptor): &Member,
+    ) -> bool {
+        let others = holder.file().map(|file| members(file, descriptor)).unwrap_or_default();
+        let twins = others
+            .iter()
+            .filter(|it| it.name() == &**name)
+            .find_map(|it| moved::twins_in_descriptors(descriptor, it.descriptor()));
+        let Some((wanted, offered, how)) = twins else { return false };
+        let [user, holder] = [user, holder].map(|class| self.scene.place(class));
+        moved::advise_matching(finding, how, (&user, &wanted), (&holder, &offered));
+        true
     }
 
     /// Sets the loaded `culprit` beside its hidden copies, and says which to use.
@@ -153,20 +181,24 @@ impl Case<'_> {
         const MOST_COPIES: usize = 6;
         let verdict = culprit.file().map(|file| judge(file).1).unwrap_or_default();
         finding.row("loaded from", [self.scene.origin(culprit), verdict]);
-        let (mut better, loaded) = (None, self.scene.place(culprit));
+        let (mut better, loaded) = (Vec::new(), self.scene.place(culprit));
         for copy in self.scene.hidden_copies(culprit, viewer).into_iter().take(MOST_COPIES) {
             let (would_do, verdict) = copy.file().map_or((false, "is damaged".into()), |file| judge(&file));
             let owner = (copy.loader != culprit.loader().id()).then(|| record().loader_name(copy.loader));
             let owner = owner.map(|name| format!(", on the path of {name}")).unwrap_or_default();
             finding.row("hidden copy", [format!("{}{owner}", copy.described), verdict]);
-            better = better.or(would_do.then_some(copy));
+            better.extend(would_do.then_some(copy));
         }
-        let Some(Candidate { loader, shown, .. }) = better else { return false };
+        let Some(loader) = better.first().map(|copy| copy.loader) else { return false };
+        let shown = words::choice(better.iter().filter(|copy| copy.loader == loader).map(|copy| &copy.shown));
+        // Another copy that would not do may lie between.
+        let is_next = self.scene.hidden_copies(culprit, viewer).first().is_some_and(|next| next.path == better[0].path);
         let (owner, other) = (loader_name(culprit), record().loader_name(loader));
         finding.fix(match () {
             () if is_jdk(culprit) => {
                 format!("the JDK's copy always wins: use a build of {shown} that has a package of its own")
             }
+            () if loader == culprit.loader().id() && !is_next => format!("put {shown} before {loaded}"),
             () if loader == culprit.loader().id() => format!("remove {loaded}, or put {shown} before it"),
             () => {
                 format!("{owner} answers before {other}: remove {loaded} from its path, or give both the same version")
@@ -250,7 +282,18 @@ impl Case<'_> {
             _ => ("has no body for it", &has_body),
         };
         let mut finding = self.finding(format!("{call}, which {problem}"));
-        if !self.compare_copies(&mut finding, receiver.loader().id(), receiver, judge) {
+        if let Some((own, how)) = twin_among(receiver, referenced).filter(|_| !receiver.is_subtype_of(referenced)) {
+            let [user, provider] = [receiver, referenced].map(|class| self.scene.place(class));
+            moved::advise_matching(
+                &mut finding,
+                how,
+                (&user, &own.external_name()),
+                (&provider, &referenced.external_name()),
+            );
+        } else if !self.compare_copies(&mut finding, receiver.loader().id(), receiver, judge)
+            && !supertypes(receiver)
+                .any(|own| !own.is_interface() && self.advise_generations(&mut finding, referenced, own, member))
+        {
             let [own, theirs] = [receiver, referenced].map(|class| self.scene.place(class));
             finding.note(format!(
                 "{receiver:?} was compiled against another version of {referenced:?} than the one in {theirs}"
@@ -264,7 +307,7 @@ impl Case<'_> {
     }
 
     /// The library words its refusal as `module M does not "opens P" to N` or `module M does not export P to N`.
-    pub(super) fn encapsulated(&self) -> Finding {
+    pub(super) fn encapsulated(&self, class: Option<&Class>) -> Finding {
         let parts = self.message().rsplit_once(" does not ").and_then(|(before, after)| {
             let mut words = after.split(' ').map(|word| word.trim_matches('"'));
             let (verb, package, _to, kind) = (words.next()?, words.next()?, words.next()?, words.next()?);
@@ -280,9 +323,30 @@ impl Case<'_> {
         };
         let mut finding =
             self.finding(format!("{} reflects on {package}, which {module} does not {verb} to it", self.site()));
-        finding.fix(format!(
-            "run with --add-{verb}s {module}/{package}={user}, or use a version of the code that does without"
-        ));
+        let library = class.map(|class| self.scene.place(class));
+        if let Some(class) = class {
+            finding.row("needed by", [self.scene.origin(class)]);
+        }
+        let instead = format!("use a version of {} that does without", library.as_deref().unwrap_or("the code"));
+        // Options reach only the modules that the VM boots with.
+        let is_booted = |name: &str| name == "ALL-UNNAMED" || self.scene.graph().resolved.contains(name);
+        if !is_booted(module) || !is_booted(user) {
+            finding.note("a module of another layer is beyond the reach of --add-opens");
+            finding.fix(format!(
+                "call add{}s on the ModuleLayer.Controller of {module}, or {instead}",
+                if verb == "open" { "Open" } else { "Export" }
+            ));
+            return finding;
+        }
+        finding.fix(format!("run with --add-{verb}s {module}/{package}={user}"));
+        if let Some(jar) = settings().launch.archive.as_ref().filter(|_| user == "ALL-UNNAMED") {
+            let attribute = if verb == "open" { "Add-Opens" } else { "Add-Exports" };
+            finding.fix(format!(
+                "or write {attribute}: {module}/{package} in the manifest of {}",
+                crate::entry::show(jar)
+            ));
+        }
+        finding.fix(format!("or {instead}"));
         finding
     }
 }

@@ -1,7 +1,7 @@
 //! Classes that no loader had: where they were looked for, and where they are.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jvm_classfile::ClassFile;
 use jvm_loader::Source;
@@ -12,7 +12,7 @@ use crate::finding::Finding;
 use crate::record::{Need, Request, record};
 use crate::scene::Scene;
 use crate::settings::settings;
-use crate::{moved, words};
+use crate::{modules, moved, words};
 
 /// Past this many entries, only the faulty ones get a line each.
 const MOST_ROWS: usize = 8;
@@ -54,18 +54,21 @@ pub(crate) fn describe_search(scene: &Scene, finding: &mut Finding, name: &[u8],
         entries.push(own);
     }
     let entries: Vec<&Entry> = entries.iter().flat_map(|entries| entries.iter()).collect();
-    let search = Search { scene, name, file: &file, entries: &entries, asked: &asked, first };
+    let search = Search { scene, name, file: &file, entries: &entries, asked: &asked, first, request };
 
     let launch = &settings().launch;
     let clues = [
+        Search::in_a_module,
         Search::on_the_path,
         Search::split_in_manifest,
+        Search::moved,
         Search::in_ignored_class_path,
         Search::in_another_loader,
         Search::in_the_jdk,
         Search::as_typed,
         Search::inside_an_entry,
         Search::nearby,
+        Search::copied,
         Search::under_another_name,
     ];
     clues.into_iter().any(|clue| clue(&search, finding).is_some());
@@ -77,6 +80,10 @@ pub(crate) fn describe_search(scene: &Scene, finding: &mut Finding, name: &[u8],
         && let Some(copy) = scene.candidates(&[first], subtype).first()
     {
         finding.note(format!("{} is in {}, which depends on the missing class", words::dotted(subtype), copy.shown));
+        let services: BTreeSet<_> = record().lookups.iter().map(|lookup| lookup.service.clone()).collect();
+        for service in services {
+            super::service::describe_listing(scene, finding, &service, &words::dotted(subtype));
+        }
     }
     if !finding.has_fix() {
         let faulty: Vec<_> =
@@ -120,6 +127,7 @@ struct Search<'a> {
     entries: &'a [&'a Entry],
     asked: &'a [u64],
     first: u64,
+    request: &'a Request,
 }
 
 impl Search<'_> {
@@ -139,6 +147,103 @@ impl Search<'_> {
             (true, None) => "the class path".into(),
             (false, _) => format!("the path of {}", record.loader_name(self.first)),
         }
+    }
+
+    /// A package of a module is looked for only in that module, and a module is used only if something requires it.
+    fn in_a_module(&self, finding: &mut Finding) -> Option<()> {
+        let (name, holder) = (self.dotted(), self.entries.iter().find(|entry| entry.has(self.file))?);
+        let (graph, package) = (self.scene.graph(), words::package(&name));
+        let owner = graph.in_use().find(|module| module.packages.contains(package));
+        let owner = owner.or(graph
+            .jdk_module_of(&words::internal(package))
+            .filter(|it| graph.resolved.contains(&it.descriptor.name)));
+        let place = |module: &modules::Module| {
+            module.entry.map_or_else(|| "the JDK".into(), |entry| graph.entries[entry].shown())
+        };
+        match owner {
+            Some(owner) if holder.role == Role::Module => {
+                finding.note(format!(
+                    "{} has it, but its package is taken from {}, which comes first",
+                    holder.shown(),
+                    place(owner)
+                ));
+                finding.fix(format!(
+                    "remove {} from the module path, or put {} before it",
+                    place(owner),
+                    holder.shown()
+                ));
+            }
+            Some(module) => {
+                let exports_it = module.descriptor.exports_to(package, None);
+                let owner = modules::Owner { name: &module.descriptor.name, place: place(module), exports_it };
+                modules::advise_on_owned_package(finding, holder, &name, &owner);
+            }
+            None => {
+                let module = modules::Descriptor::of(holder).filter(|_| holder.role == Role::Module)?.name;
+                if let Some(first) = graph.modules.get(&module).filter(|first| place(first) != holder.shown()) {
+                    finding.note(format!(
+                        "{} has it, but {} is module {module} too, and comes first",
+                        holder.shown(),
+                        place(first)
+                    ));
+                    finding.fix(format!(
+                        "remove {} from the module path, or put {} before it",
+                        place(first),
+                        holder.shown()
+                    ));
+                } else {
+                    finding.note(format!("{} has it, but nothing requires its module, {module}", holder.shown()));
+                    finding.fix(format!("run with --add-modules {module}"));
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// The class file of the code that needs the class, and its entry.
+    fn user(&self) -> Option<crate::scene::Candidate> {
+        let name = self
+            .request
+            .on_behalf
+            .as_deref()
+            .map(Vec::from)
+            .or_else(|| Some(words::internal(&self.request.origin.best()?.class)))?;
+        self.scene.candidates(&[self.first], &name).into_iter().next()
+    }
+
+    /// The class is there under another package. To add its old self would only put the error off, if objects pass
+    /// between its user and the code that has moved on.
+    fn moved(&self, finding: &mut Finding) -> Option<()> {
+        let (name, launch) = (self.dotted(), &settings().launch);
+        let twin = moved::twins(self.entries, &name).into_iter().next()?;
+        let named = launch
+            .main_class
+            .as_deref()
+            .or_else(|| self.entries.iter().find_map(|entry| entry.attribute("main-class")));
+        let Some(user) = self.user() else {
+            named.filter(|main| main.replace('/', ".") == name)?;
+            moved::advise_main_class(finding, &twin, launch);
+            return Some(());
+        };
+        let file = user.file()?;
+        let mut names = (1..file.pool().len() as u16).filter_map(|index| file.pool().class_name(index).ok());
+        let is_entangled = twin.how == moved::Move::Jakarta
+            || self.request.need == Need::Vm(jvm_loader::Cause::Supertype)
+            || names.any(|other| twin.entry.has(&entry::class_file(other)));
+        is_entangled.then(|| twin.advise(finding, &user.shown, &name))
+    }
+
+    /// As [`Self::moved`], when nothing shows that the two meet.
+    fn copied(&self, finding: &mut Finding) -> Option<()> {
+        let (name, user) = (self.dotted(), self.user()?);
+        let twin = moved::twins(self.entries, &name).into_iter().next()?;
+        twin.advise(finding, &user.shown, &name);
+        finding.fix(format!(
+            "or add the jar that has {name}, but only if {} and {} pass each other no such objects",
+            user.shown,
+            twin.entry.shown()
+        ));
+        Some(())
     }
 
     fn on_the_path(&self, finding: &mut Finding) -> Option<()> {
@@ -183,13 +288,11 @@ impl Search<'_> {
     }
 
     fn in_another_loader(&self, finding: &mut Finding) -> Option<()> {
-        const MOST_LOADERS: usize = 50;
         let loaded =
             record().classes_named(self.name).pop().map(|class| (class.loader().id(), self.scene.place(&class)));
         let (owner, place) = loaded.filter(|(owner, _)| !self.asked.contains(owner)).or_else(|| {
-            let live: Vec<u64> = record().loaders.iter().filter(|it| it.1.loader.is_some()).map(|it| *it.0).collect();
-            let mut others = live.into_iter().filter(|id| !self.asked.contains(id)).take(MOST_LOADERS);
-            others.find_map(|id| Some((id, self.scene.entries(id).iter().find(|entry| entry.has(self.file))?.shown())))
+            let mut others = self.scene.all_entries().into_iter().filter(|(id, _)| !self.asked.contains(id));
+            others.find_map(|(id, entries)| Some((id, entries.iter().find(|entry| entry.has(self.file))?.shown())))
         })?;
         let record = record();
         let (asker, other) = (record.loader_name(self.first), record.describe_loader(owner));
@@ -294,25 +397,29 @@ impl Search<'_> {
 
     /// Jars beside the entries, or in the usual folders.
     fn nearby(&self, finding: &mut Finding) -> Option<()> {
-        let beside = |entry: &&Entry| if entry.path.is_dir() { entry.path.clone() } else { entry.base() };
-        let mut folders: Vec<PathBuf> = self.entries.iter().map(beside).chain([".".into()]).collect();
-        folders.extend(folders.clone().iter().flat_map(|folder| [folder.join("lib"), folder.join("libs")]));
-        let mut seen: BTreeSet<_> = self.entries.iter().map(|entry| entry::canonical(&entry.path)).collect();
-        let here = self.open(".".into());
-        let mut listed = BTreeSet::new();
-        let jars = folders.iter().filter(|folder| listed.insert(entry::canonical(folder))).flat_map(|it| jars_in(it));
-        let jars = jars.filter(|jar| seen.insert(entry::canonical(jar)));
-        let holder = [here].into_iter().chain(jars.map(|jar| self.open(jar))).find(|entry| entry.has(self.file))?;
-        let (shown, folder) = (entry::show(&entry::canonical(&holder.path)), entry::canonical(&holder.base()));
-        finding.note(format!("{shown} has it, but is not on {}", self.path_name()));
+        let here = Some(self.open(".".into())).filter(|here| here.has(self.file));
+        let jars = entry::neighbours(self.entries, settings().launch.release).filter(|jar| jar.has(self.file));
+        let holders: Vec<_> = here.into_iter().chain(jars).collect();
+        let (holder, folder) = (holders.first()?, entry::canonical(&holders[0].base()));
+        let names: Vec<_> = holders.iter().take(MOST_ROWS).map(|it| entry::show(&entry::canonical(&it.path))).collect();
+        let (shown, verbs) =
+            (words::choice(&names), if names.len() == 1 { "has it, but is" } else { "have it, but are" });
+        finding.note(format!("{} {verbs} not on {}", words::list(&names, MOST_ROWS), self.path_name()));
         let is_listed =
             |entry: &&&Entry| matches!(entry.role, Role::Listed(_)) && entry::canonical(&entry.path) == folder;
-        finding.fix(match self.entries.iter().find(is_listed).filter(|_| matches!(holder.content, Content::Jar(_))) {
-            Some(folder) => {
-                format!("a folder's jars are not searched: add {}", words::quoted(&(folder.shown() + "/*")))
-            }
-            None => format!("add {shown} to {}", self.path_name()),
-        });
+        finding.fix(
+            match self
+                .entries
+                .iter()
+                .find(is_listed)
+                .filter(|_| names.len() == 1 && matches!(holder.content, Content::Jar(_)))
+            {
+                Some(folder) => {
+                    format!("a folder's jars are not searched: add {}", words::quoted(&(folder.shown() + "/*")))
+                }
+                None => format!("add {shown} to {}", self.path_name()),
+            },
+        );
         Some(())
     }
 
@@ -332,21 +439,9 @@ impl Search<'_> {
         let (entry, file) = files.filter(|(_, file)| last(file) == wanted).max_by_key(|(_, file)| shared(file))?;
         let (other, name) = (words::dotted(ClassFile::parse(entry.read(&file)?).ok()?.name()), self.dotted());
         finding.note(format!("{} has {other}", entry.shown()));
-        if other.replace("jakarta.", "javax.") == name.replace("jakarta.", "javax.") {
-            finding.fix(
-                "Jakarta EE 9 renamed javax.* to jakarta.*: use libraries that are all from one side of that change",
-            );
-        } else if other.eq_ignore_ascii_case(&name) || !name.contains('.') {
+        if other.eq_ignore_ascii_case(&name) || !name.contains('.') {
             finding.fix(format!("write {other}: a class's name has its package, and case matters"));
         }
         Some(())
     }
-}
-
-fn jars_in(folder: &Path) -> Vec<PathBuf> {
-    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|child| child.path());
-    let mut jars: Vec<_> = paths.filter(|path| path.extension().is_some_and(|it| it == "jar")).collect();
-    jars.sort();
-    jars
 }

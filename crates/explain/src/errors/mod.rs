@@ -3,15 +3,20 @@
 mod definition;
 mod initializer;
 pub(crate) mod launcher;
+pub(crate) mod lookup;
 mod member;
 pub(crate) mod missing;
 mod namesakes;
 mod native;
+mod service;
 
 use jvm_loader::Class;
 
-pub(crate) use self::initializer::describe_failure;
+pub(crate) use self::initializer::{causes, describe_failure};
+pub(crate) use self::native::library_owner;
 use crate::finding::{Finding, Severity};
+use crate::heap::Holding;
+use crate::moved::{supertypes, twin_among};
 use crate::record::incident::{Fact, Incident};
 use crate::record::record;
 use crate::scene::Scene;
@@ -27,13 +32,13 @@ struct Case<'a> {
     incident: &'a Incident,
 }
 
-/// Explains an incident, and then those that caused it. `holder` is a path to the object of a failed cast.
-pub(crate) fn explain(scene: &Scene, incident: &Incident, holder: Option<&crate::heap::Holder>) -> Vec<Finding> {
-    let mut findings = vec![Case { scene, incident }.explain(holder)];
+/// Explains an incident, and then those that caused it.
+pub(crate) fn explain(scene: &Scene, incident: &Incident, holding: &Holding) -> Vec<Finding> {
+    let mut findings = vec![Case { scene, incident }.explain(holding)];
     let mut causes = initializer::causes(incident);
     while let Some(cause) = causes.pop().filter(|_| findings.len() < MOST_CAUSES) {
         cause.settle();
-        findings.push(Case { scene, incident: &cause }.explain(None));
+        findings.push(Case { scene, incident: &cause }.explain(&Holding::default()));
         causes.extend(initializer::causes(&cause));
     }
     findings
@@ -45,18 +50,19 @@ pub(crate) fn namesakes(incident: &Incident) -> Option<(Class, Class)> {
     namesake(from.element(), to.element()).map(|own| (own, to.element().clone()))
 }
 
+/// Whether a failed cast is one that neither loaders nor versions have a part in.
+pub(crate) fn is_plain_cast(incident: &Incident) -> bool {
+    let Fact::Cast { from, to } = &incident.fact else { return false };
+    namesakes(incident).is_none() && to.as_ref().is_none_or(|to| twin_among(from, to).is_none())
+}
+
 /// The class or supertype of `class` that has the name of `other`, and is not it.
 fn namesake(class: &Class, other: &Class) -> Option<Class> {
     supertypes(class).find(|&own| own.name() == other.name() && own != other).cloned()
 }
 
-/// The class, its superclasses, and then its interfaces.
-pub(crate) fn supertypes(class: &Class) -> impl Iterator<Item = &Class> {
-    std::iter::successors(Some(class), |class| class.superclass()).chain(class.all_interfaces())
-}
-
 impl Case<'_> {
-    fn explain(&self, holder: Option<&crate::heap::Holder>) -> Finding {
+    fn explain(&self, holding: &Holding) -> Finding {
         match &self.incident.fact {
             Fact::Missing { name, request } => self.missing(name, request.as_ref()),
             Fact::Refused { loader, name, request, defining } => self.refused(loader, name, request, defining),
@@ -69,12 +75,13 @@ impl Case<'_> {
             Fact::Unselected { receiver, referenced, member } => self.unselected(receiver, referenced, member),
             Fact::InitializerThrew(class) => self.initializer(class, true),
             Fact::Erroneous(class) => self.initializer(class, false),
-            Fact::Cast { from, to } => self.cast(from, to.as_ref(), holder),
+            Fact::Cast { from, to } => self.cast(from, to.as_ref(), holding.object.as_ref()),
             Fact::Namesakes(name) => self.reflective_cast(name),
             Fact::Unbound { class, member, symbols } => self.unbound(class, member, symbols),
-            Fact::Library => self.library(),
+            Fact::Library => self.library(holding.loader.as_deref()),
             Fact::Bootstrap { method, cause } => self.bootstrap(method.as_deref(), cause.as_ref()),
-            Fact::Encapsulated => self.encapsulated(),
+            Fact::Encapsulated(user) => self.encapsulated(user.as_ref()),
+            Fact::Service(cause) => self.service(cause.as_ref()),
         }
     }
 
@@ -84,6 +91,12 @@ impl Case<'_> {
 
     fn message(&self) -> &str {
         &self.incident.error.message
+    }
+
+    /// The entry of the code in which the error arose.
+    fn place_of_site(&self) -> Option<String> {
+        let class = record().classes_named(&words::internal(&self.incident.error.origin.best()?.class)).pop();
+        class.map(|class| self.scene.place(&class))
     }
 
     /// Where the error arose.

@@ -10,7 +10,7 @@ use crate::heap::Holder;
 use crate::record::site::is_jdk;
 use crate::record::{Constraint, Request, record};
 use crate::scene::source_path;
-use crate::{entry, words};
+use crate::{entry, moved, words};
 
 fn compare_bytes(one: &[u8], other: &[u8]) -> &'static str {
     if one == other { "identical bytes" } else { "different bytes" }
@@ -77,6 +77,13 @@ impl Case<'_> {
         for class in [from].into_iter().chain(to).filter(|class| !is_jdk(class)) {
             finding.row(&class.external_name(), [format!("from {}", self.scene.origin(class))]);
         }
+        if let Some(((own, how), to)) = to.and_then(|to| Some((super::twin_among(from, to)?, to.element()))) {
+            if own != *from.element() {
+                finding.row(&own.external_name(), [format!("from {}, is its supertype", self.scene.origin(&own))]);
+            }
+            let [user, provider] = [from, to].map(|class| self.scene.place(class));
+            moved::advise_matching(&mut finding, how, (&user, &own.external_name()), (&provider, &to.external_name()));
+        }
         let twins = super::supertypes(from).find_map(|own| {
             let others = record().classes_named(own.name());
             others.into_iter().find(|other| other != own).map(|other| (own, other))
@@ -133,7 +140,7 @@ impl Case<'_> {
     pub(super) fn advise_sharing(&self, finding: &mut Finding, one: &Class, other: &Class) {
         let parent = common_parent(one.loader().id(), other.loader().id());
         let name = record().loader_name(parent);
-        let lead = if finding.has_fix() { "or " } else { "" };
+        let lead = finding.lead();
         finding.fix(match [one, other].into_iter().find(|class| class.loader().id() != parent) {
             Some(child) if self.is_nested(one, other) => {
                 format!(

@@ -6,25 +6,33 @@ use jvm_loader::Class;
 
 use super::{Case, loader_name};
 use crate::finding::Finding;
-use crate::record::incident::Member;
+use crate::heap::Keeper;
+use crate::record::incident::{Incident, Member};
 use crate::record::record;
+use crate::scene::Scene;
 use crate::settings::settings;
 use crate::{entry, words};
 
-impl Case<'_> {
-    /// The libraries that are not the JDK's, each with its loader.
-    fn libraries(&self) -> impl Iterator<Item = &(u64, String)> {
-        let home = entry::canonical(&settings().launch.java_home);
-        self.scene.libraries.iter().filter(move |(_, path)| !Path::new(path).starts_with(&home))
-    }
+/// The libraries that are not the JDK's, each with its loader.
+fn libraries(scene: &Scene) -> impl Iterator<Item = &(u64, String)> {
+    let home = entry::canonical(&settings().launch.java_home);
+    scene.libraries.iter().filter(move |(_, path)| !Path::new(path).starts_with(&home))
+}
 
+/// The loader that has a library, if that is why another could not load it.
+pub(crate) fn library_owner(scene: &Scene, incident: &Incident) -> Option<u64> {
+    let message = Some(&incident.error.message).filter(|message| message.contains("another classloader"))?;
+    libraries(scene).find(|(_, path)| message.contains(path.as_str())).map(|(loader, _)| *loader)
+}
+
+impl Case<'_> {
     pub(super) fn unbound(&self, class: &Class, (name, descriptor): &Member, symbols: &[String]) -> Finding {
         let (method, loader) = (words::member(name, descriptor), loader_name(class));
         let mut finding =
             self.finding(format!("no library of {loader} has a function for the native method {class:?}.{method}"));
         finding.row("class from", [self.scene.origin(class)]);
         finding.row("looked for", [symbols.join(" and ")]);
-        let (own, foreign): (Vec<_>, Vec<_>) = self.libraries().partition(|(id, _)| *id == class.loader().id());
+        let (own, foreign): (Vec<_>, Vec<_>) = libraries(self.scene).partition(|(id, _)| *id == class.loader().id());
         own.iter().for_each(|(_, path)| finding.row("looked in", [entry::show(Path::new(path))]));
         for (id, path) in &foreign {
             let owner = record().loader_name(*id);
@@ -43,7 +51,8 @@ impl Case<'_> {
         finding
     }
 
-    pub(super) fn library(&self) -> Finding {
+    /// `keepers` are what holds the loader that has the library already.
+    pub(super) fn library(&self, keepers: Option<&[Keeper]>) -> Finding {
         let message = self.message();
         if let Some((name, rest)) =
             message.strip_prefix("no ").and_then(|rest| rest.split_once(" in java.library.path"))
@@ -53,13 +62,11 @@ impl Case<'_> {
         }
         let mut finding = self.finding(format!("{} could not load a native library", self.site()));
         finding.row("reason", [words::excerpt(message)]);
-        let owner = self.libraries().find(|(_, path)| message.contains(path.as_str()));
+        let owner = library_owner(self.scene, self.incident);
         let parts: Vec<_> = message.split(": ").collect();
         match (owner, &parts[..]) {
-            (Some((id, _)), _) if message.contains("another classloader") => {
-                let owner = record().describe_loader(*id);
-                finding.row("loaded by", [owner]);
-                finding.fix("a library belongs to one loader at a time: load it, and its classes, in a common parent");
+            _ if message.contains("another classloader") => {
+                describe_owner(&mut finding, owner, keepers.unwrap_or_default())
             }
             (_, [library, needed, "cannot open shared object file", ..]) if library != needed => {
                 finding.fix(format!("it depends on {needed}: install that, or add its folder to LD_LIBRARY_PATH"));
@@ -110,4 +117,34 @@ impl Case<'_> {
         });
         finding
     }
+}
+
+/// A library is unloaded with its loader, and belongs to that one until then.
+fn describe_owner(finding: &mut Finding, owner: Option<u64>, keepers: &[Keeper]) {
+    const WAIT: &str = "let a full collection pass, and the cleaner run, before the library is loaded again";
+    let story = owner.map(|id| {
+        let record = record();
+        (record.describe_loader(id), record.loaders.get(&id).cloned())
+    });
+    let is_current = match story {
+        Some((name, story)) => {
+            finding.row("loaded by", [name]);
+            let closed = story.as_ref().and_then(|story| story.closed.as_ref());
+            if let Some(closed) = closed {
+                finding.row("closed by", [closed.origin.to_string()]);
+            }
+            story.as_ref().is_some_and(|story| story.birth.is_none()) || (closed.is_none() && !keepers.is_empty())
+        }
+        None => false,
+    };
+    crate::heap::describe_keepers(finding, keepers);
+    finding.note("a library belongs to one loader, until that loader has been collected");
+    if keepers.is_empty() && !is_current {
+        finding.note("nothing holds the loader that had it, but it has not been cleaned up yet");
+        finding.fix(WAIT);
+    } else if !is_current {
+        let mends: Vec<_> = keepers.iter().map(|keeper| keeper.fix.as_str()).collect();
+        finding.fix(format!("{}; then {WAIT}", mends.join("; ")));
+    }
+    finding.fix(format!("{}load the library, and its classes, in a common parent", finding.lead()));
 }

@@ -30,6 +30,62 @@ pub(crate) struct Holder {
     pub(crate) is_only: bool,
 }
 
+/// One way in which a loader is held.
+pub(crate) struct Keeper {
+    steps: Vec<String>,
+    note: Option<String>,
+    pub(crate) fix: String,
+}
+
+/// What the heap tells about an error.
+#[derive(Default)]
+pub(crate) struct Holding {
+    /// Of a failed cast.
+    pub(crate) object: Option<Holder>,
+    /// Of the loader that has a native library.
+    pub(crate) loader: Option<Vec<Keeper>>,
+}
+
+pub(crate) fn keepers_of_loader(threads: &[&Thread], id: u64) -> Option<Vec<Keeper>> {
+    let loader = record().loaders.get(&id).filter(|story| story.birth.is_some())?.loader.clone()?;
+    let object = link::loader_object(threads.first()?, &loader)?;
+    Some(keepers(threads, id, object, &search_loaders(threads, &[(id, object)]).pop()?))
+}
+
+fn search_loaders<'t>(threads: &[&'t Thread], loaders: &[(u64, Obj<'t>)]) -> Vec<Found<'t>> {
+    let by_id: FxHashMap<u64, usize> = loaders.iter().enumerate().map(|(index, it)| (it.0, index)).collect();
+    let by_object: FxHashMap<Obj<'_>, usize> = loaders.iter().enumerate().map(|(index, it)| (it.1, index)).collect();
+    let owner = |object: Obj<'t>| {
+        let class = object.as_class().unwrap_or(object.class());
+        let as_loader = object.class().is_loader().then(|| by_object.get(&object)).flatten();
+        as_loader.or_else(|| by_id.get(&class.definition().loader().id()).filter(|_| !class.is_permanent())).copied()
+    };
+    search(threads, loaders.len(), owner)
+}
+
+fn keepers<'t>(threads: &[&'t Thread], id: u64, loader: Obj<'t>, found: &Found<'t>) -> Vec<Keeper> {
+    let mut keepers: Vec<Keeper> = Vec::new();
+    for Story { steps, note, fix, .. } in found.paths.iter().map(|path| Story::of(threads, path, Some((id, loader)))) {
+        // A running thread has many ways into its own code, and one says it all.
+        if keepers.len() < MOST_PATHS && keepers.iter().all(|keeper| keeper.fix != fix) {
+            keepers.push(Keeper { steps, note, fix });
+        }
+    }
+    keepers
+}
+
+pub(crate) fn describe_keepers(finding: &mut Finding, keepers: &[Keeper]) {
+    for (number, Keeper { steps, note, .. }) in keepers.iter().enumerate() {
+        for (index, step) in steps.iter().enumerate() {
+            let label = if number == 0 { "held by" } else { "and by" };
+            if index == 0 { finding.row(label, [step.clone()]) } else { finding.row("", [format!("-> {step}")]) }
+        }
+        if let Some(note) = note {
+            finding.note(note);
+        }
+    }
+}
+
 pub(crate) fn holder_of_instance(threads: &[&Thread], class: &Class) -> Option<Holder> {
     let found = search(threads, 1, |object| (object.class().definition() == class).then_some(0)).pop()?;
     let path = found
@@ -71,14 +127,7 @@ fn leaks(threads: &[&Thread], is_wanted: impl Fn(&LoaderStory, u32) -> bool) -> 
     if suspects.is_empty() {
         return Vec::new();
     }
-    let by_id: FxHashMap<u64, usize> = suspects.iter().enumerate().map(|(index, it)| (it.0, index)).collect();
-    let by_object: FxHashMap<Obj<'_>, usize> = suspects.iter().enumerate().map(|(index, it)| (it.1, index)).collect();
-    let owner = |object: Obj<'_>| {
-        let class = object.as_class().unwrap_or(object.class());
-        let as_loader = object.class().is_loader().then(|| by_object.get(&object)).flatten();
-        as_loader.or_else(|| by_id.get(&class.definition().loader().id()).filter(|_| !class.is_permanent())).copied()
-    };
-    let found = search(threads, suspects.len(), owner);
+    let found = search_loaders(threads, &suspects.iter().map(|it| (it.0, it.1)).collect::<Vec<_>>());
     let leaks = suspects.iter().zip(found).filter(|(_, found)| !found.paths.is_empty() || !found.is_complete);
     leaks.map(|(&(id, object, age), found)| (id, describe_leak(threads, id, object, age, &found))).collect()
 }
@@ -102,20 +151,8 @@ fn describe_leak<'t>(threads: &[&'t Thread], id: u64, loader: Obj<'t>, age: u32,
         .into_iter()
         .for_each(|closed| finding.row("closed by", [closed.origin.to_string()]));
 
-    let (mut told, mut fixes) = (Vec::new(), Vec::new());
-    for Story { steps, note, fix, .. } in found.paths.iter().map(|path| Story::of(threads, path, Some((id, loader)))) {
-        // A running thread has many ways into its own code, and one says it all.
-        if told.len() == MOST_PATHS || fixes.contains(&fix) {
-            continue;
-        }
-        for (index, step) in steps.iter().enumerate() {
-            let label = if told.is_empty() { "held by" } else { "and by" };
-            if index == 0 { finding.row(label, [step.clone()]) } else { finding.row("", [format!("-> {step}")]) }
-        }
-        note.into_iter().for_each(|note| finding.note(note));
-        told.push(steps);
-        fixes.push(fix);
-    }
+    let told = keepers(threads, id, loader, found);
+    describe_keepers(&mut finding, &told);
     finding.note(match found.references - told.len() {
         _ if !found.is_complete => {
             format!("the search stopped after {MOST_OBJECTS} objects, so other paths are unknown")
@@ -124,6 +161,8 @@ fn describe_leak<'t>(threads: &[&'t Thread], id: u64, loader: Obj<'t>, age: u32,
         1 => "1 more reference leads to its objects".into(),
         more => format!("{more} more references lead to its objects"),
     });
-    fixes.into_iter().for_each(|fix| finding.fix(fix));
+    for keeper in told {
+        finding.fix(keeper.fix);
+    }
     finding
 }

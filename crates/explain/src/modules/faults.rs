@@ -88,8 +88,7 @@ impl Graph {
         for user in users.iter().take(3) {
             finding.row(user, [format!("is in {}", self.place(&self.modules[*user]))]);
         }
-        let elements = launch.module_option("path").next_back().into_iter().flat_map(|path| path.split(':'));
-        for (index, element) in elements.take(8).enumerate() {
+        for (index, element) in super::elements(launch).take(8).enumerate() {
             let verdict = if std::fs::exists(element).unwrap_or(false) { "no such module" } else { "does not exist" };
             finding.row(if index == 0 { "module path" } else { "" }, [element.into(), verdict.into()]);
         }
@@ -205,22 +204,32 @@ fn unusable(entry: &Entry) -> Option<Finding> {
     Some(finding)
 }
 
-/// `holder`, which is on the class path, has a class in a package of a module, which lies at `place`.
-pub(crate) fn advise_on_owned_package(
-    finding: &mut Finding,
-    holder: &Entry,
-    class: &str,
-    (module, place): (&str, &str),
-) {
-    let (jar, package) = (holder.shown(), words::package(class));
+/// A module that has a package, as far as an explanation needs it.
+pub(crate) struct Owner<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) place: String,
+    pub(crate) exports_it: bool,
+}
+
+/// `holder`, which is on the class path, has a class in a package of a module.
+pub(crate) fn advise_on_owned_package(finding: &mut Finding, holder: &Entry, class: &str, owner: &Owner<'_>) {
+    let (jar, package, Owner { name, place, exports_it }) = (holder.shown(), words::package(class), owner);
     finding.note(format!(
-        "{jar} has it, but module {module}, of {place}, owns the package {package}, so the class path is not searched for it"
+        "{jar} has it, but the package {package} belongs to module {name}, of {place}, so the class path is not searched for it"
     ));
-    // A patch draws all of a jar into the module, where it no longer sees the class path.
-    if descriptor::packages(holder).len() == 1 {
-        let patch = words::quoted(&format!("{module}={jar}"));
-        finding.fix(format!("run with --patch-module {patch}"));
+    // A patch draws all of a jar into the module, from where it does not see the class path.
+    let stays_inside = |bytes: std::io::Result<bytes::Bytes>| {
+        let Some(file) = bytes.ok().and_then(|bytes| jvm_classfile::ClassFile::parse(bytes).ok()) else { return false };
+        let names = (1..file.pool().len() as u16).filter_map(|index| file.pool().class_name(index).ok());
+        names
+            .map(words::dotted)
+            .all(|it| it.starts_with('[') || it.starts_with("java.") || words::package(&it) == package)
+    };
+    if holder.read_all(is_class_file).all(|(_, bytes)| stays_inside(bytes)) {
+        let export = if *exports_it { String::new() } else { format!(" --add-exports {name}/{package}=ALL-UNNAMED") };
+        finding.fix(format!("run with --patch-module {}{export}", words::quoted(&format!("{name}={jar}"))));
     }
-    let lead = if finding.has_fix() { "or " } else { "" };
-    finding.fix(format!("{lead}use a version of {jar} that has no class in {package}"));
+
+    finding
+        .fix(format!("{}use a version of {jar} that has no class in {package}, or move those classes", finding.lead()));
 }

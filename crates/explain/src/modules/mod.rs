@@ -10,8 +10,8 @@ use jvm_loader::Source;
 
 use self::descriptor::MODULE_INFO;
 pub(crate) use self::descriptor::{Descriptor, unversioned};
-pub(crate) use self::faults::advise_on_owned_package;
-use crate::entry::{self, Entry, Role};
+pub(crate) use self::faults::{Owner, advise_on_owned_package};
+use crate::entry::{self, Entry, Location, Role};
 use crate::parallel::in_parallel;
 use crate::settings::Launch;
 
@@ -49,6 +49,16 @@ fn candidates(path: &Path) -> Vec<PathBuf> {
     found
 }
 
+fn elements(launch: &Launch) -> impl Iterator<Item = &str> {
+    launch.module_option("path").next_back().into_iter().flat_map(|path| path.split(':'))
+}
+
+/// The jars and folders of the module path.
+pub(crate) fn locations(launch: &Launch) -> Vec<Location> {
+    let paths = elements(launch).flat_map(|element| candidates(Path::new(element)));
+    paths.map(|path| Location { path, role: Role::Module, is_url: false }).collect()
+}
+
 fn modules_of(image: &Source) -> Vec<Descriptor> {
     let names = image.as_image().into_iter().flat_map(|image| image.names()).flatten();
     let files = names.filter(|name| name.ends_with("/module-info.class"));
@@ -62,7 +72,7 @@ impl Graph {
         let own = own.map(|it| (it.name.clone(), Module { descriptor: it, entry: None, packages: BTreeSet::new() }));
         let (entries, resolved, twice, missing) = Default::default();
         let mut graph = Graph { entries, modules: own.collect(), resolved, image, twice, missing };
-        for element in launch.module_option("path").next_back().into_iter().flat_map(|path| path.split(':')) {
+        for element in elements(launch) {
             graph.find_in(Path::new(element), launch.release);
         }
         let mut pending: Vec<_> = graph.roots(launch).into_iter().map(|name| (name, None)).collect();

@@ -104,8 +104,10 @@ pub(crate) enum Fact {
         method: Option<String>,
         cause: Option<Thrown>,
     },
-    /// A module refused reflection.
-    Encapsulated,
+    /// A module refused reflection by this class.
+    Encapsulated(Option<Class>),
+    /// `ServiceLoader` has failed, with this root cause.
+    Service(Option<Thrown>),
 }
 
 /// How a class's initialisation failed.
@@ -131,6 +133,7 @@ impl Incident {
         !self.is_settled.load(Ordering::Relaxed)
             && match self.fact {
                 Fact::Cast { .. } | Fact::Unresolved { .. } | Fact::Violated(_) => is_own(),
+                Fact::Encapsulated(_) | Fact::Service(_) => false,
                 _ => origin.involves_program(),
             }
     }
@@ -175,7 +178,7 @@ impl Failure {
             note(track, thread, |_| Fact::InitializerThrew(class.clone()));
             chain.remove(0);
         }
-        let incidents = chain.first().map(|&thrown| behind(track, thread, thrown, false)).unwrap_or_default();
+        let incidents = chain.first().map(|&thrown| behind(track, thread, thrown, None)).unwrap_or_default();
         Failure { chain: chain.into_iter().map(Thrown::of).collect(), incidents, fate: OnceLock::new() }
     }
 }
@@ -265,8 +268,13 @@ fn find(error: &Thrown, exactly: bool) -> Option<Arc<Incident>> {
 }
 
 /// The incidents behind a throwable and its causes. What the program has caught from reflection is a routine probe.
-pub(crate) fn behind(track: &mut Track, thread: &Thread, throwable: Obj<'_>, is_caught: bool) -> Vec<Arc<Incident>> {
-    let mut incidents = Vec::new();
+pub(crate) fn behind(
+    track: &mut Track,
+    thread: &Thread,
+    throwable: Obj<'_>,
+    catcher: Option<&Class>,
+) -> Vec<Arc<Incident>> {
+    let (mut incidents, is_caught) = (Vec::new(), catcher.is_some());
     for link in causes(throwable) {
         let is_named = |name: &str| link.class().ancestry().any(|class| class.name() == name.as_bytes());
         let is_probe = is_named("java/lang/ReflectiveOperationException")
@@ -274,9 +282,14 @@ pub(crate) fn behind(track: &mut Track, thread: &Thread, throwable: Obj<'_>, is_
         if is_probe && is_caught {
             break;
         }
-        let others = ["java/lang/ArrayStoreException", "java/lang/SecurityException"];
+        let others =
+            ["java/lang/ArrayStoreException", "java/lang/SecurityException", "java/util/ServiceConfigurationError"];
         let is_known = link.is_a(&LINKAGE_ERROR) || link.is_a(&CLASS_CAST) || others.into_iter().any(is_named);
-        if !is_known && (is_caught || !(is_probe || is_named("java/lang/reflect/InaccessibleObjectException"))) {
+        // A library that tries to open what it may not, and catches the refusal itself, has another way.
+        let has_escaped =
+            |catcher: &Class| reflector(link).is_some_and(|own| own.source() != catcher.source() || is_main(catcher));
+        let is_refusal = is_named("java/lang/reflect/InaccessibleObjectException") && catcher.is_none_or(has_escaped);
+        if !(is_known || is_probe || is_refusal) {
             continue;
         }
         let error = Thrown::of(link);
@@ -286,7 +299,7 @@ pub(crate) fn behind(track: &mut Track, thread: &Thread, throwable: Obj<'_>, is_
         else {
             continue;
         };
-        let covers_causes = !matches!(incident.fact, Fact::Bootstrap { .. });
+        let covers_causes = !matches!(incident.fact, Fact::Bootstrap { .. } | Fact::Service(_));
         incidents.push(incident);
         if covers_causes {
             break;
@@ -295,22 +308,48 @@ pub(crate) fn behind(track: &mut Track, thread: &Thread, throwable: Obj<'_>, is_
     incidents
 }
 
+/// The nearest class outside the JDK on a throwable's stack.
+fn reflector(throwable: Obj<'_>) -> Option<Class> {
+    frames(throwable)
+        .into_iter()
+        .map(|frame| frame.method.class().definition().clone())
+        .find(|class| !site::is_jdk(class))
+}
+
+fn is_main(class: &Class) -> bool {
+    class.find_method(b"main", b"([Ljava/lang/String;)V").is_some()
+}
+
 /// The fact behind a throwable that no event has described, from its message and the instruction that threw it.
 fn deduce(throwable: Obj<'_>, error: &Thrown) -> Option<Fact> {
-    let internal = |name: &str| jvm_classfile::mutf8::from_str(&name.replace('.', "/")).into_owned();
     let frames = frames(throwable);
     let is_from_jdk = error.origin.innermost().is_some_and(|at| at.in_jdk);
     match error.kind() {
         _ if throwable.is_a(&CLASS_NOT_FOUND) => {
             // Some loaders add their own words after the name.
-            error.message.split([' ', '\n']).next().filter(|name| !name.is_empty()).map(|name| missing(&internal(name)))
+            error
+                .message
+                .split([' ', '\n'])
+                .next()
+                .filter(|name| !name.is_empty())
+                .map(|name| missing(&words::internal(name)))
         }
-        "InaccessibleObjectException" | "IllegalAccessException" => {
-            (error.message.contains(" does not ") && error.message.contains("module")).then_some(Fact::Encapsulated)
-        }
+        "InaccessibleObjectException" | "IllegalAccessException" => (error.message.contains(" does not ")
+            && error.message.contains("module"))
+        .then(|| Fact::Encapsulated(reflector(throwable))),
         "ClassCastException" => {
             let (from, to) = error.message.strip_prefix("Cannot cast ")?.split_once(" to ")?;
-            (from == to).then(|| Fact::Namesakes(internal(to).into()))
+            if from == to {
+                return Some(Fact::Namesakes(words::internal(to).into()));
+            }
+            let [from, to] = [from, to].map(|name| record().classes_named(&words::internal(name)).pop());
+            let (from, to) = from.zip(to)?;
+            crate::moved::twin_among(&from, &to).map(|_| Fact::Cast { from, to: Some(to) })
+        }
+        "ServiceConfigurationError" => {
+            let is_the_librarys =
+                error.origin.innermost().is_some_and(|at| at.class.starts_with("java.util.ServiceLoader"));
+            is_the_librarys.then(|| Fact::Service(causes(throwable).skip(1).last().map(Thrown::of)))
         }
         "UnsatisfiedLinkError" => is_from_jdk.then_some(Fact::Library),
         "BootstrapMethodError" => Some(Fact::Bootstrap {

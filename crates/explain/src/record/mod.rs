@@ -2,6 +2,7 @@
 
 pub(crate) mod incident;
 mod loaders;
+mod lookups;
 pub(crate) mod site;
 pub(crate) mod track;
 
@@ -15,6 +16,7 @@ use smallvec::SmallVec;
 
 use self::incident::{Failure, Incident};
 pub(crate) use self::loaders::{Births, Constraint, LoaderStory, loader_allocated, loader_closing, loader_tied};
+pub(crate) use self::lookups::{Lookup, service_lookup};
 use self::site::Origin;
 use crate::finding::Finding;
 use crate::settings::{Mode, settings};
@@ -23,7 +25,7 @@ use crate::settings::{Mode, settings};
 const HISTORY: usize = 2_000;
 /// The same, when an option asks for them at exit.
 const LONG_HISTORY: usize = 100_000;
-/// How many errors and findings are remembered, of each.
+/// How many errors, findings and look-ups of services are remembered, of each.
 const MOST_FINDINGS: usize = 200;
 /// How many findings are known not to be news. Past it, one may be repeated.
 const MOST_KNOWN: usize = 20_000;
@@ -46,6 +48,8 @@ pub(crate) struct Record {
     pub(crate) waits: Ring<(String, Phase)>,
     pub(crate) incidents: VecDeque<Arc<Incident>>,
     pub(crate) findings: VecDeque<Finding>,
+    /// The latest for each service and loader. Kept only when something is explained.
+    pub(crate) lookups: VecDeque<Lookup>,
     known: FxHashSet<u64>,
     /// Where JNI made each global reference, by its slot. Kept only when leaks are looked for.
     pub(crate) globals: FxHashMap<usize, Origin>,

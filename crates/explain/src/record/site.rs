@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use jvm_classfile::bytecode::{self, Instruction, InvokeKind};
+use jvm_classfile::flat::FlatCode;
 use jvm_classfile::opcode;
 use jvm_runtime::thread::Activation;
 use jvm_runtime::{ClassRef, MethodRef};
 
-use crate::words;
+use crate::{handlers, words};
 
 /// How many frames are searched for one of the program's own.
 const DEEPEST_SEARCH: usize = 48;
@@ -136,6 +137,29 @@ impl fmt::Display for Origin {
 
 pub(crate) fn instruction(frame: Activation) -> Option<Instruction> {
     bytecode::decode(frame.method.member().code()?.bytecode, frame.bci).ok().map(|(instruction, _)| instruction)
+}
+
+/// A frame's code, and the number of its instruction.
+fn position(frame: Activation) -> Option<(FlatCode, u32)> {
+    let code = frame.method.member().code().filter(|code| code.handlers().next().is_some())?;
+    let code = FlatCode::new(&code).ok()?;
+    let pc = code.bcis.iter().position(|&bci| bci == frame.bci)?;
+    Some((code, pc as u32))
+}
+
+/// Whether the handler that is about to receive an exception in this frame will only throw it on.
+pub(crate) fn will_pass_on(frame: Activation, catch_type: u16) -> bool {
+    position(frame).is_some_and(|(code, pc)| {
+        let handler = code.handlers.iter().find(|it| it.covers(pc) && it.catch_type == catch_type);
+        handler.is_some_and(|handler| handlers::passage(&code, handler).is_some())
+    })
+}
+
+/// Whether the frame is in a handler that will throw its exception on.
+pub(crate) fn is_passing_on(frame: Activation) -> bool {
+    position(frame).is_some_and(|(code, pc)| {
+        code.handlers.iter().any(|it| handlers::passage(&code, it).is_some_and(|inside| inside[pc as usize]))
+    })
 }
 
 /// The static field that a frame of `<clinit>` assigns next, which is the one whose value it is computing.

@@ -19,6 +19,22 @@ const PRELUDE: &str = r#"
     VM=run_VM LOGGED=logged JAVAC="javac $quick -encoding UTF-8" JAR="jar $quick"
 "#;
 
+/// For cases that apply the fixes. `fails` and `works` run a program, which must end that way. `as_told` runs the last
+/// one that failed with the options that its fix gives.
+const FIXING: &str = r#"
+    set -e
+    fails() { last=("$@"); if run_VM --explain=all "$@" >/dev/null; then return 1; fi; }
+    works() { run_VM --explain=all "$@" >/dev/null; echo >>"$LOG"; }
+    told() { sed -n "s/^  fix: .*$1//p" "$LOG" | tail -n 1; }
+    as_told() { eval "works $(told 'run with ')" '"${last[@]}"'; }
+    check() { logged run_VM --check-classpath "$@"; echo >>"$LOG"; }
+    # write FILE TEXT: a source file below src, or another file.
+    write() { case $1 in *.java) set -- "src/$1" "$2";; esac; mkdir -p "$(dirname "$1")"; printf "$2\n" >"$1"; }
+    # take FOLDER PATH...: copies compiled classes.
+    take() { mkdir -p "$1"; (to=$PWD/$1; shift; cd all; cp -R --parents "$@" "$to"); }
+    pack() { $JAR cf "$1.jar" -C "$1" .; }
+"#;
+
 /// Makes `$VM` explain everything, and checks that this changes neither standard output nor the exit status.
 const EXPLAINING: &str = r#"
     both() {
@@ -105,6 +121,7 @@ macro_rules! cases {
 cases!("../../../../java-tests/field", EXPLAINING,
     cast_across_loaders dependency_too_new manifest_class_path plugin_loader_constraint shadowed_jar static_init_deadlock
     swallowed_init_failure thread_local_leak wrong_name);
+cases!("cases", FIXING, services modules moved labels guards gate packaging);
 cases!("cases", "", check files initialisation launcher leaks questions versions waits);
 
 /// Each `console` block of the manual must be made of pieces of the snapshots.

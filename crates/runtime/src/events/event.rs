@@ -44,6 +44,8 @@ events! {
     LoaderTied { thread: &'a Thread, object: Obj<'a>, loader: &'a Loader }
     /// A `ClassLoader`'s `close` method is about to run.
     LoaderClosing { thread: &'a Thread, object: Obj<'a> }
+    /// A `ServiceLoader` is about to look for its providers.
+    ServiceLookup { thread: &'a Thread, object: Obj<'a> }
     /// `findLoadedClass` was called, which is how a loader starts to look for a class.
     LoaderConsulted { thread: &'a Thread, loader: &'a Loader, name: &'a [u8], found: bool }
     /// The interpreter is about to read a static field, or to store a word in it, while its class is being initialised.
