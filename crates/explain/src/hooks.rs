@@ -224,7 +224,8 @@ fn caught(thread: &mut Thread, catch_type: u16) {
     let incidents =
         track::with(|track| incident::behind(track, thread, exception, Some(catcher.method.class().definition())))
             .unwrap_or_default();
-    if incidents.is_empty() || !concerns_program(exception, catcher) || passes_on() {
+    let wraps_it = catcher.method.class().name().starts_with(b"java/util/ServiceLoader");
+if incidents.is_empty() || !concerns_program(exception, catcher) || wraps_it || passes_on() {
         return;
     }
     let catch = describe();

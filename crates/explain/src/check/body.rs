@@ -1,5 +1,6 @@
 //! A method's code, with its references resolved.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -23,6 +24,7 @@ pub(super) struct Body<'a> {
     targets: Vec<Resolution>,
     /// For each instruction, its index in `targets`, if it has one.
     slots: Vec<u32>,
+can_load_by_name: OnceCell<bool>,
 }
 
 /// Whether a string looks like the dotted or internal name of a class. One without a package may be any word, so it
@@ -43,7 +45,7 @@ impl<'a> Body<'a> {
         let file = method.class().file()?;
         let code = FlatCode::new(&file.method(method.index()).code()?).ok().filter(|it| !it.instructions.is_empty())?;
         let slots = vec![u32::MAX; code.instructions.len()];
-        let mut body = Body { method, file, code, can_return: Vec::new(), targets: Vec::new(), slots };
+        let mut body = Body { method, file, code, can_return: Vec::new(), targets: Vec::new(), slots, can_load_by_name: OnceCell::new() };
         let mut known = FxHashMap::with_capacity_and_hasher(body.slots.len() / 3, Default::default());
         for pc in 0..body.slots.len() {
             let Some((index, how)) = body.reference(pc) else { continue };
@@ -99,7 +101,13 @@ impl<'a> Body<'a> {
         is_class_name(text, !self.method.class().package().is_empty())
     }
 
-    pub(super) fn handlers_at(&self, pc: usize) -> impl Iterator<Item = &Handler> {
+    /// Whether the method's class calls `forName`, `loadClass`, or a helper of such a name.
+pub(super) fn can_load_by_name(&self) -> bool {
+*self.can_load_by_name.get_or_init(|| { let mut names = (1..self.pool().len() as u16).filter_map(|index| self.pool().name_and_type(index).ok());
+names.any(|(name, _)| name.ends_with(b"orName") || name == b"loadClass" || name == b"newInstance") })
+}
+
+pub(super) fn handlers_at(&self, pc: usize) -> impl Iterator<Item = &Handler> {
         self.code.handlers.iter().filter(move |handler| handler.covers(pc as u32))
     }
 

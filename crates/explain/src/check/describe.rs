@@ -25,7 +25,7 @@ fn lasting_name(entry: &Entry) -> String {
 impl Survey<'_> {
     /// In sections, the gravest first.
     pub(super) fn findings(&self) -> Vec<Vec<Finding>> {
-        let failing = self.groups.iter().filter(|group| group.will_fail);
+        let failing = self.groups.iter().filter(|group| group.severity != Severity::Note);
         let (errors, warnings) = self.faulty_entries().into_iter().partition(|it| it.severity == Severity::Error);
         vec![
             errors,
@@ -81,7 +81,7 @@ impl Survey<'_> {
             match twin {
                 Some(twin) => moved::advise_main_class(&mut finding, &twin, self.launch),
                 None if !blame.is_empty() && problem.is_missing_class() => {
-                    self.advise_adding(&mut finding, problem, &self.shown(self.home), &[])
+                    self.advise_adding(&mut finding, problem, main, &[])
                 }
                 None => {}
             }
@@ -108,10 +108,13 @@ impl Survey<'_> {
             .iter()
             .map(|it| format!("{} for {}", it.problem.subject(), it.from.split('$').next().unwrap_or_default()))
             .collect();
-        let mut finding = Finding::new(Severity::Error, problem.error, title).about(subjects);
+        let mut finding = Finding::new(group.severity, problem.error, title).about(subjects);
         finding.place = source.clone().filter(|_| Some(*entry) == self.home).or(Some((self.shown(Some(*entry)), None)));
         finding.row("user is in", [self.described(Some(*entry))]);
-        if let Some((service, holder)) = &problem.service {
+        if let Some(heir) = problem.heir.as_ref().filter(|heir| *heir != from) {
+finding.row("supertype of", [format!("{heir}, in {}", self.described(self.index.winner(&words::internal(heir))))]);
+}
+if let Some((service, holder)) = &problem.service {
             finding.row("listed in", [format!("{} of {}", services::file(service), self.described(Some(*holder)))]);
         }
         if problem.entry.is_some() || problem.member.is_some() || problem.option.is_some() {
@@ -138,9 +141,7 @@ impl Survey<'_> {
             finding.row(label, [words::list(names, 3)]);
         }
         if *doubt == UNREACHED {
-            let reason = if problem.better.is_some() {
-                "the two copies are different versions"
-            } else {
+            let reason = if problem.better.is_some() { "the two copies differ" } else {
                 "much of that library needs what is missing"
             };
             finding.note(format!("no call of that code was found, but reflection may make one, and {reason}"));
@@ -182,7 +183,7 @@ impl Survey<'_> {
                 finding.note(format!("{winner} hides classes of {hidden}, so two versions of one library are mixed"));
                 format!("keep only one of {winner} and {hidden}: the one that the rest was built for")
             }
-            _ if problem.is_missing_class() => return self.advise_adding(finding, problem, &user, &group.artifacts),
+            _ if problem.is_missing_class() => return self.advise_adding(finding, problem, &broken.from, &group.artifacts),
             _ if problem.error == "UnsupportedClassVersionError" => {
                 format!("use a newer JDK, or a build of {own} for Java {}", self.launch.release)
             }
@@ -195,7 +196,10 @@ impl Survey<'_> {
         finding.fix(fix);
     }
 
-    fn advise_adding(&self, finding: &mut Finding, problem: &Problem, user: &str, artifacts: &[String]) {
+    /// `from` is the class that needs what is missing.
+fn advise_adding(&self, finding: &mut Finding, problem: &Problem, from: &str, artifacts: &[String]) {
+let from = words::internal(problem.heir.as_deref().unwrap_or(from));
+let user = &self.shown(self.index.winner(&from));
         let (index, release, name) = (self.index, self.launch.release, words::internal(&problem.class));
         let (file, package) = (entry::class_file(&name), index.packages.get(package_of(&name)));
         if let Some((holder, owner)) = index.copies(&name).next().zip(package.and_then(|it| it.owner)) {
@@ -213,15 +217,15 @@ impl Survey<'_> {
             return finding.fix(format!("run with --add-modules {}", module.descriptor.name));
         }
         let twin = moved::twins(&index.entries, &problem.class).pop();
-        let is_wanted = |twin: &moved::Twin<'_>| twin.how == moved::Move::Jakarta || artifacts.is_empty();
+        let users_file = index.winner(&from).and_then(|entry| index.read(entry, &from));
         let nearby = || {
             entry::neighbours(&index.entries, release)
                 .filter(|it| it.has(&file))
                 .map(|it| it.shown())
                 .collect::<Vec<_>>()
         };
-        let fix = match (twin.filter(is_wanted), moved::removed_from_jdk(&problem.class, release), package) {
-            (Some(twin), ..) if twin.how == moved::Move::Jakarta => return twin.advise(finding, user, &problem.class),
+        let fix = match (twin, moved::removed_from_jdk(&problem.class, release), package) {
+            (Some(twin), ..) if users_file.is_some_and(|bytes| twin.meets(&bytes, &name)) => return twin.advise(finding, user, &problem.class),
             (_, Some((since, instead)), _) => format!("it left the JDK in Java {since}: use {instead}"),
             _ if jdks.is_some() => {
                 format!("use the JDK that {user} was built for, or a version of it for Java {release}")
@@ -248,7 +252,7 @@ impl Survey<'_> {
     /// Service files that list what does not exist, or that are named after a class that has moved.
     fn unread_services(&self) -> Vec<Finding> {
         let (index, mut findings) = (self.index, Vec::new());
-        let failing = self.groups.iter().filter(|group| group.will_fail).flat_map(|group| &group.broken);
+        let failing = self.groups.iter().filter(|group| group.severity != Severity::Note).flat_map(|group| &group.broken);
         let told: BTreeSet<_> = failing.map(|broken| &broken.problem.class).collect();
         for (service, providers) in
             &index.services.iter().map(|(name, all)| (words::dotted(name), all)).collect::<BTreeMap<_, _>>()
@@ -343,7 +347,7 @@ impl Survey<'_> {
     /// One note, with a line for each entry.
     fn optional(&self) -> Option<Finding> {
         let mut by_entry: BTreeMap<usize, (BTreeSet<&str>, BTreeSet<String>)> = BTreeMap::new();
-        for group in self.groups.iter().filter(|group| !group.will_fail) {
+        for group in self.groups.iter().filter(|group| group.severity == Severity::Note) {
             for Broken { from, entry, problem, .. } in &group.broken {
                 let (users, needs) = by_entry.entry(*entry).or_default();
                 users.insert(from);

@@ -264,7 +264,7 @@ impl Collector<'_, '_> {
         } else if is_class_name(text.strip_suffix(b".class").unwrap_or(text), false) {
             let name = slashed(text.strip_suffix(b".class").unwrap_or(text));
             match index.has(&name) {
-                true => self.named(&name, NAMED),
+                true => self.named(&name, if self.body.can_load_by_name() { NAMED } else { 2 * NAMED }),
                 false if self.body.names_class(&name) => self.add(Deed::Probe(words::dotted(&name)), 0),
                 false => {}
             }

@@ -189,8 +189,7 @@ impl Runner<'_> {
                             | b"getBoolean"
                             | b"getMethod"
                             | b"getDeclaredMethod"
-                            | b"getResource"
-                    ) || class.name() == b"java/util/ServiceLoader"
+                            | b"getResource" | b"getSystemResource") || class.name() == b"java/util/ServiceLoader"
                 }
                 (Instruction::Invoke(kind, _), Some(Ok(Target::Method(_, method)))) => {
                     is_getter(method, kind) && self.call(method, &[], 0).is_some()

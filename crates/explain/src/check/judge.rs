@@ -11,6 +11,7 @@ use super::declared::{Declared, Stance};
 use super::effects::{BRANCH, Doubt, GUARDED, UNREACHED};
 use super::index::{Index, Pairs};
 use super::reach::Broken;
+use crate::finding::Severity;
 use crate::words;
 
 /// The packages of other platforms, whose absence libraries expect.
@@ -20,7 +21,8 @@ const PLATFORMS: [&str; 2] = ["android.", "dalvik."];
 pub(super) struct Group {
     /// The likeliest first.
     pub(super) broken: Vec<Broken>,
-    pub(super) will_fail: bool,
+    /// A note is for an optional dependency.
+pub(super) severity: Severity,
     /// The package that is missing, with all below it, if that is the cause.
     pub(super) library: Option<String>,
     /// The dependencies that the entry declares, which are absent and may have that package.
@@ -71,6 +73,9 @@ struct Evidence<'a> {
     /// What is needed belongs in the JDK.
     is_jdks: bool,
     has_two_versions: bool,
+/// The code needs a class of its own jar, of which an unrelated jar has a few copies. Shading leaves those behind, in code
+/// that nothing uses.
+is_stray: bool,
     /// How many top-level classes have that need.
     users: usize,
 }
@@ -82,11 +87,12 @@ impl Evidence<'_> {
         // Each further class is another chance to fail.
         let many = (self.users.max(2) - 1).ilog2() * 5 / 2;
         match self.stance {
-            _ if self.has_two_versions => 25 + many,
+            _ if self.is_stray => 12,
+_ if self.has_two_versions => 25 + many,
             Stance::Optional => 0,
             _ if self.is_probed => many,
             // Libraries test the version of Java, or the kind of VM, in ways that are not followed.
-            _ if self.is_jdks || problem.error == "NoSuchMethodException" => least.max(3),
+            _ if self.is_jdks || problem.error == "NoSuchMethodException" => least.max(2),
             Stance::Required => 20 + many,
             Stance::Wanted => 12 + many,
             Stance::Unknown if problem.is_missing_class() || problem.entry.is_none_or(|it| it == self.first.entry) => {
@@ -102,7 +108,7 @@ impl Evidence<'_> {
 
     fn will_fail(&self) -> bool {
         let Broken { doubt, problem, .. } = self.first;
-        (*doubt < GUARDED && problem.better.is_some()) || *doubt <= self.branches() * BRANCH + BRANCH / 2
+        (*doubt < GUARDED && problem.better.is_some() && !self.is_stray) || *doubt <= self.branches() * BRANCH + BRANCH / 2
     }
 }
 
@@ -117,7 +123,13 @@ pub(super) struct Court<'a> {
 }
 
 impl Court<'_> {
-    /// `broken` has the likeliest first, and so has the result.
+    /// Whether two entries have less than one class in fifty in common.
+fn is_stray(&self, winner: Option<usize>, hidden: usize) -> bool {
+let shared = self.pairs.get(&(winner, hidden)).map_or(0, |pair| pair.identical + pair.different.len());
+winner.into_iter().chain([hidden]).all(|entry| self.index.entries[entry].files().len() > 50 * shared)
+}
+
+/// `broken` has the likeliest first, and so has the result.
     pub(super) fn judge(&self, broken: Vec<Broken>) -> Vec<Group> {
         let (index, tree) = (self.index, self.index.package_tree());
         let (mut causes, mut users) = (BTreeMap::<_, Vec<Broken>>::new(), BTreeMap::<_, BTreeSet<String>>::new());
@@ -139,12 +151,16 @@ impl Court<'_> {
         let probed: BTreeSet<_> = self.probes.iter().map(|(entry, class)| (*entry, library(&tree, class))).collect();
         let mut groups = Vec::new();
         for ((entry, cause, library), broken) in causes {
-            let (first, declared) = (&broken[0], &self.declared[entry]);
-            let package = words::package(&first.problem.class);
+            let (first, is_at_home) = (&broken[0], Some(entry) == self.home);
+let package = words::package(&first.problem.class);
+let heirs = first.problem.heir.as_ref().and_then(|heir| index.winner(&words::internal(heir))).map(|it| &self.declared[it]);
+let own = &self.declared[entry];
+let declared = heirs.filter(|_| own.stance(package) == Stance::Unknown).unwrap_or(own);
             let versions = broken.iter().filter(|it| it.doubt < GUARDED).find_map(|it| versions(index, self.pairs, it));
             let stance = match &library {
                 Some(library) if PLATFORMS.iter().any(|start| library.starts_with(start)) => Stance::Optional,
-                Some(_) => declared.stance(package),
+                Some(_) if is_at_home => own.stance(package),
+Some(_) => declared.stance(package),
                 None => Stance::Unknown,
             };
             // A call of `Class.forName` that lets its exception out is no test.
@@ -155,13 +171,15 @@ impl Court<'_> {
                 first,
                 stance,
                 is_probed,
-                is_at_home: Some(entry) == self.home,
+                is_at_home, is_stray: first.problem.better == Some(entry) && self.is_stray(first.problem.entry, entry),
                 is_jdks: index.graph.jdk_module_of(&words::internal(package)).is_some() || package.starts_with("java."),
                 // Both versions may have the same optional dependency.
                 has_two_versions: versions.is_some() && (library.is_none() || tree.contains(package)),
                 users: users.get(&cause).map_or(0, BTreeSet::len),
             };
-            let will_fail = evidence.will_fail() || (!is_probed && broken.iter().any(|it| it.doubt == UNREACHED));
+            let is_woven = library.is_some() && !is_probed && broken.iter().any(|it| it.doubt == UNREACHED);
+let will_fail = evidence.will_fail() || is_woven;
+let severity = match () { () if will_fail => Severity::Error, () if first.doubt < GUARDED && first.problem.better.is_some() => Severity::Warning, () => Severity::Note };
             if std::env::var_os("DUMP").is_some() && first.doubt < GUARDED {
                 eprintln!(
                     "G\t{}\t{cause}\t{}\t{}\t{will_fail}\t{stance:?}\t{is_probed}\t{}\t{}",
@@ -173,7 +191,7 @@ impl Court<'_> {
                 );
             }
             let artifacts = declared.artifacts(package).into_iter().map(String::from).collect();
-            groups.push(Group { broken, will_fail, library, artifacts, versions });
+            groups.push(Group { broken, severity, library, artifacts, versions });
         }
         groups.sort_by_key(|group| group.broken[0].doubt);
         join_neighbours(groups)
@@ -185,7 +203,7 @@ fn join_neighbours(groups: Vec<Group>) -> Vec<Group> {
     const SHARED_PARTS: usize = 3;
     let (mut joined, mut places) = (Vec::<Group>::new(), BTreeMap::new());
     for group in groups {
-        let library = group.library.as_ref().filter(|_| group.will_fail);
+        let library = group.library.as_ref().filter(|_| group.severity == Severity::Error);
         let key = library.map(|it| {
             (
                 group.broken[0].entry,

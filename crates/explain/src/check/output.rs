@@ -106,7 +106,7 @@ impl Survey<'_> {
         let broken = self
             .groups
             .iter()
-            .flat_map(|group| group.broken.iter().map(|it| (it, group.will_fail && it.doubt < GUARDED)));
+            .flat_map(|group| group.broken.iter().map(|it| (it, group.severity == Severity::Error && it.doubt < GUARDED)));
         let unresolved = broken.map(|(Broken { from, entry, problem, route, .. }, is_error)| {
             json!({
                 "from": from, "fromEntry": path(Some(*entry)), "error": problem.error, "class": problem.class,

@@ -53,7 +53,9 @@ pub(super) struct Problem {
     pub(super) option: Option<String>,
     /// The service that `class` is listed for, with the entry that lists it.
     pub(super) service: Option<(String, usize)>,
-    /// A loader was asked that may have a path of its own.
+    /// The class whose supertype `class` is, if that is how it is needed.
+pub(super) heir: Option<String>,
+/// A loader was asked that may have a path of its own.
     pub(super) is_guess: bool,
 }
 
@@ -394,8 +396,9 @@ impl Host for Resolver<'_> {
         // Another thread may have defined it first.
         outcome.map(Some).or_else(|failure| {
             universe.registry.find_loaded(loader, name).map(Some).ok_or_else(|| {
-                let problem = failure.problem(universe, name);
-                Failure::Known(universe.failures.write().entry(name.into()).or_insert(problem).clone())
+                let (mut problem, dotted) = (failure.problem(universe, name), words::dotted(name));
+if problem.class != dotted && problem.heir.is_none() { problem = Arc::new(Problem { heir: Some(dotted), ..Problem::clone(&problem) }); }
+Failure::Known(universe.failures.write().entry(name.into()).or_insert(problem).clone())
             })
         })
     }

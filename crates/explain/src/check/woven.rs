@@ -15,9 +15,9 @@ use crate::words;
 
 /// How many classes of an entry are looked at.
 const SAMPLES: usize = 400;
-/// How many of them must need what is missing, and what share.
-const FEWEST_USERS: usize = 4;
-const SMALLEST_SHARE: usize = 25;
+/// How many of them must need what is missing, and one in how many.
+const FEWEST_USERS: usize = 10;
+const SMALLEST_SHARE: usize = 12;
 
 /// `is_used` says for each entry whether the program reaches it. What such an entry requires is in use too.
 pub(super) fn find<'a>(universe: &'a Universe<'a>, declared: &[Declared], mut is_used: Vec<bool>) -> Vec<Broken> {

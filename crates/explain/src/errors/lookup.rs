@@ -273,7 +273,9 @@ impl Search<'_> {
                 && file
                     .methods()
                     .any(|it| it.name() == b"<init>" && it.descriptor() == b"()V" && it.access() & access::PUBLIC != 0);
-            let is_one = is_usable && file.interfaces().chain(file.super_name()).any(|own| own == name);
+            let mut supertypes = file.interfaces().chain(file.super_name());
+let exists = |own: &[u8]| own == name || own.starts_with(b"java/") || self.entries.iter().any(|it| it.has(&entry::class_file(own)));
+let is_one = is_usable && supertypes.clone().any(|own| own == name) && supertypes.all(exists);
             is_one.then(|| (entry, words::dotted(file.name()))).filter(|(_, name)| !listed.contains(name))
         });
         let providers: Vec<_> = providers.take(4).collect();

@@ -211,8 +211,7 @@ impl Search<'_> {
         self.scene.candidates(&[self.first], &name).into_iter().next()
     }
 
-    /// The class is there under another package. To add its old self would only put the error off, if objects pass
-    /// between its user and the code that has moved on.
+    /// The class is there under another package.
     fn moved(&self, finding: &mut Finding) -> Option<()> {
         let (name, launch) = (self.dotted(), &settings().launch);
         let twin = moved::twins(self.entries, &name).into_iter().next()?;
@@ -225,12 +224,7 @@ impl Search<'_> {
             moved::advise_main_class(finding, &twin, launch);
             return Some(());
         };
-        let file = user.file()?;
-        let mut names = (1..file.pool().len() as u16).filter_map(|index| file.pool().class_name(index).ok());
-        let is_entangled = twin.how == moved::Move::Jakarta
-            || self.request.need == Need::Vm(jvm_loader::Cause::Supertype)
-            || names.any(|other| twin.entry.has(&entry::class_file(other)));
-        is_entangled.then(|| twin.advise(finding, &user.shown, &name))
+        twin.meets(&user.bytes, self.name).then(|| twin.advise(finding, &user.shown, &name))
     }
 
     /// As [`Self::moved`], when nothing shows that the two meet.
