@@ -225,7 +225,7 @@ fn caught(thread: &mut Thread, catch_type: u16) {
         track::with(|track| incident::behind(track, thread, exception, Some(catcher.method.class().definition())))
             .unwrap_or_default();
     let wraps_it = catcher.method.class().name().starts_with(b"java/util/ServiceLoader");
-if incidents.is_empty() || !concerns_program(exception, catcher) || wraps_it || passes_on() {
+    if incidents.is_empty() || !concerns_program(exception, catcher) || wraps_it || passes_on() {
         return;
     }
     let catch = describe();

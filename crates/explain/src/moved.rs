@@ -132,16 +132,16 @@ pub(crate) fn twins<'a>(entries: &[&'a Entry], name: &str) -> Vec<Twin<'a>> {
 
 impl Twin<'_> {
     /// Whether the class file `user`, which needs the class `wanted`, deals with the code that has moved on. To add the
-/// old class would then only put the error off.
-pub(crate) fn meets(&self, user: &[u8], wanted: &[u8]) -> bool {
-let Ok(file) = ClassFile::parse(user) else { return false };
-let mut names = (1..file.pool().len() as u16).filter_map(|index| file.pool().class_name(index).ok());
-self.how == Move::Jakarta
-|| file.interfaces().chain(file.super_name()).any(|name| name == wanted)
-|| names.any(|name| self.entry.has(&entry::class_file(name)))
-}
+    /// old class would then only put the error off.
+    pub(crate) fn meets(&self, user: &[u8], wanted: &[u8]) -> bool {
+        let Ok(file) = ClassFile::parse(user) else { return false };
+        let mut names = (1..file.pool().len() as u16).filter_map(|index| file.pool().class_name(index).ok());
+        self.how == Move::Jakarta
+            || file.interfaces().chain(file.super_name()).any(|name| name == wanted)
+            || names.any(|name| self.entry.has(&entry::class_file(name)))
+    }
 
-/// `user` is where the code lies that was built for the class `wanted`.
+    /// `user` is where the code lies that was built for the class `wanted`.
     pub(crate) fn advise(&self, finding: &mut Finding, user: &str, wanted: &str) {
         finding.row("twin", [self.name.clone(), format!("in {}", self.entry.describe())]);
         advise_matching(finding, self.how, (user, wanted), (&self.entry.shown(), &self.name));

@@ -40,7 +40,9 @@ fn the_second_vm_has_code_from_the_cache() -> Result<()> {
     if std::env::var_os(IS_CHILD).is_some() {
         let _vm = Vm::start(["-Xbatch", "-XX:+PrintCompilation"])?;
         let integer = Class::find("java.lang.Integer")?;
-        return (0..5000).try_for_each(|number| integer.call("toString", "(II)Ljava/lang/String;", &[number.into(), 7.into()]).map(drop));
+        return (0..5000).try_for_each(|number| {
+            integer.call("toString", "(II)Ljava/lang/String;", &[number.into(), 7.into()]).map(drop)
+        });
     }
     let cache = tempfile::tempdir().unwrap();
     let is_restored = || {

@@ -24,7 +24,7 @@ pub(super) struct Body<'a> {
     targets: Vec<Resolution>,
     /// For each instruction, its index in `targets`, if it has one.
     slots: Vec<u32>,
-can_load_by_name: OnceCell<bool>,
+    can_load_by_name: OnceCell<bool>,
 }
 
 /// Whether a string looks like the dotted or internal name of a class. One without a package may be any word, so it
@@ -45,7 +45,15 @@ impl<'a> Body<'a> {
         let file = method.class().file()?;
         let code = FlatCode::new(&file.method(method.index()).code()?).ok().filter(|it| !it.instructions.is_empty())?;
         let slots = vec![u32::MAX; code.instructions.len()];
-        let mut body = Body { method, file, code, can_return: Vec::new(), targets: Vec::new(), slots, can_load_by_name: OnceCell::new() };
+        let mut body = Body {
+            method,
+            file,
+            code,
+            can_return: Vec::new(),
+            targets: Vec::new(),
+            slots,
+            can_load_by_name: OnceCell::new(),
+        };
         let mut known = FxHashMap::with_capacity_and_hasher(body.slots.len() / 3, Default::default());
         for pc in 0..body.slots.len() {
             let Some((index, how)) = body.reference(pc) else { continue };
@@ -102,12 +110,14 @@ impl<'a> Body<'a> {
     }
 
     /// Whether the method's class calls `forName`, `loadClass`, or a helper of such a name.
-pub(super) fn can_load_by_name(&self) -> bool {
-*self.can_load_by_name.get_or_init(|| { let mut names = (1..self.pool().len() as u16).filter_map(|index| self.pool().name_and_type(index).ok());
-names.any(|(name, _)| name.ends_with(b"orName") || name == b"loadClass" || name == b"newInstance") })
-}
+    pub(super) fn can_load_by_name(&self) -> bool {
+        *self.can_load_by_name.get_or_init(|| {
+            let mut names = (1..self.pool().len() as u16).filter_map(|index| self.pool().name_and_type(index).ok());
+            names.any(|(name, _)| name.ends_with(b"orName") || name == b"loadClass" || name == b"newInstance")
+        })
+    }
 
-pub(super) fn handlers_at(&self, pc: usize) -> impl Iterator<Item = &Handler> {
+    pub(super) fn handlers_at(&self, pc: usize) -> impl Iterator<Item = &Handler> {
         self.code.handlers.iter().filter(move |handler| handler.covers(pc as u32))
     }
 
@@ -139,11 +149,32 @@ pub(super) fn handlers_at(&self, pc: usize) -> impl Iterator<Item = &Handler> {
 
     /// Whether the method goes on after the handler, as if nothing were wrong.
     pub(super) fn swallows(&self, handler: &Handler) -> bool {
-        const FIRST: usize = 6;
-        let first = self.code.instructions.iter().skip(handler.target as usize).take(FIRST);
-        let mut calls = first.filter_map(|&instruction| handlers::callee(instruction, self.pool()));
         self.can_return.get(handler.target as usize) == Some(&true)
-            && !(self.is_broad(handler) && calls.any(|(_, name)| name == b"printStackTrace"))
+            && !(self.is_broad(handler) && self.reports(handler))
+    }
+
+    /// Whether a handler hands its exception to more than a log, as one does that stands around a whole task.
+    fn reports(&self, handler: &Handler) -> bool {
+        const NEAR: usize = 24;
+        const QUIET: [&str; 12] = [
+            "trace", "debug", "fine", "info", "warn", "log", "println", "append", "get", "toString", "valueOf",
+            "<init>",
+        ];
+        let code = self.code.instructions.get(handler.target as usize..).unwrap_or_default();
+        let Some(&Instruction::Store(kind, local)) = code.first() else { return false };
+        let straight = code.iter().take(NEAR).take_while(|it| it.falls_through());
+        let mut later = straight.skip_while(|&&it| it != Instruction::Load(kind, local));
+        let call = later.find(|it| {
+            matches!(
+                it,
+                Instruction::Invoke(..)
+                    | Instruction::InvokeDynamic(_)
+                    | Instruction::Store(..)
+                    | Instruction::PutStatic(_)
+            )
+        });
+        let name = call.and_then(|&call| handlers::callee(call, self.pool())).map(|(_, name)| name);
+        name.is_some_and(|name| !QUIET.iter().any(|start| name.starts_with(start.as_bytes())))
     }
 
     /// The handler that swallows an error of this instruction.

@@ -8,6 +8,7 @@ use crate::entry::Entry;
 use crate::modules::{Descriptor, unversioned};
 use crate::parallel::in_parallel;
 
+const FEW: usize = 2;
 const MAVEN: &str = "META-INF/maven/";
 /// Parts of names that tell no library from another.
 const COMMON: [&str; 16] = [
@@ -19,8 +20,7 @@ const COMMON: [&str; 16] = [
 pub(super) enum Stance {
     Optional,
     Unknown,
-    /// It asks for the package, but so many of its dependencies are absent that someone has chosen to leave them out. Or only
-    /// a generated header asks.
+    /// It asks for the package, but so many of its dependencies are absent that someone has chosen to leave them out.
     Wanted,
     Required,
 }
@@ -135,7 +135,11 @@ impl Declared {
 
     /// Whether its `pom.xml` requires what is absent, but not so much that it must have been left out on purpose.
     pub(super) fn lacks_a_few(&self) -> bool {
-        (1..=2).contains(&self.absent.iter().filter(|it| !it.is_optional && it.name.contains(':')).count())
+        (1..=FEW).contains(&self.lacking())
+    }
+
+    fn lacking(&self) -> usize {
+        self.absent.iter().filter(|it| !it.is_optional && it.name.contains(':')).count()
     }
 
     pub(super) fn stance(&self, package: &str) -> Stance {
@@ -144,9 +148,10 @@ impl Declared {
         match self.imports.as_ref().map(|imports| imports.get(package)) {
             Some(Some(true)) => Stance::Optional,
             _ if !nearest.is_empty() && nearest.iter().all(|it| it.is_optional) => Stance::Optional,
-            _ if !nearest.is_empty() && self.lacks_a_few() => Stance::Required,
+            _ if !nearest.is_empty() && self.lacking() <= FEW => Stance::Required,
             _ if !nearest.is_empty() => Stance::Wanted,
-            Some(Some(false)) => Stance::Wanted,
+            Some(Some(false)) if self.lacking() > FEW => Stance::Wanted,
+            Some(Some(false)) => Stance::Required,
             Some(None) | None => Stance::Unknown,
         }
     }
@@ -174,7 +179,7 @@ mod tests {
             Declared { imports: Some(imports(header)), absent: dependencies(pom).unwrap(), present: Vec::new() };
         let stances =
             ["org.yaml.snakeyaml", "a.b", "org.osgi.framework", "e.f", "org.junit"].map(|it| declared.stance(it));
-        assert_eq!(stances, [Stance::Required, Stance::Wanted, Stance::Optional, Stance::Optional, Stance::Unknown]);
+        assert_eq!(stances, [Stance::Required, Stance::Required, Stance::Optional, Stance::Optional, Stance::Unknown]);
         assert_eq!(declared.artifacts("org.yaml.snakeyaml.nodes"), ["org.yaml:snakeyaml"]);
     }
 }

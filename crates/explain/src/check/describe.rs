@@ -112,9 +112,12 @@ impl Survey<'_> {
         finding.place = source.clone().filter(|_| Some(*entry) == self.home).or(Some((self.shown(Some(*entry)), None)));
         finding.row("user is in", [self.described(Some(*entry))]);
         if let Some(heir) = problem.heir.as_ref().filter(|heir| *heir != from) {
-finding.row("supertype of", [format!("{heir}, in {}", self.described(self.index.winner(&words::internal(heir))))]);
-}
-if let Some((service, holder)) = &problem.service {
+            finding.row(
+                "supertype of",
+                [format!("{heir}, in {}", self.described(self.index.winner(&words::internal(heir))))],
+            );
+        }
+        if let Some((service, holder)) = &problem.service {
             finding.row("listed in", [format!("{} of {}", services::file(service), self.described(Some(*holder)))]);
         }
         if problem.entry.is_some() || problem.member.is_some() || problem.option.is_some() {
@@ -141,7 +144,9 @@ if let Some((service, holder)) = &problem.service {
             finding.row(label, [words::list(names, 3)]);
         }
         if *doubt == UNREACHED {
-            let reason = if problem.better.is_some() { "the two copies differ" } else {
+            let reason = if problem.better.is_some() {
+                "the two copies differ"
+            } else {
                 "much of that library needs what is missing"
             };
             finding.note(format!("no call of that code was found, but reflection may make one, and {reason}"));
@@ -183,7 +188,9 @@ if let Some((service, holder)) = &problem.service {
                 finding.note(format!("{winner} hides classes of {hidden}, so two versions of one library are mixed"));
                 format!("keep only one of {winner} and {hidden}: the one that the rest was built for")
             }
-            _ if problem.is_missing_class() => return self.advise_adding(finding, problem, &broken.from, &group.artifacts),
+            _ if problem.is_missing_class() => {
+                return self.advise_adding(finding, problem, &broken.from, &group.artifacts);
+            }
             _ if problem.error == "UnsupportedClassVersionError" => {
                 format!("use a newer JDK, or a build of {own} for Java {}", self.launch.release)
             }
@@ -197,9 +204,9 @@ if let Some((service, holder)) = &problem.service {
     }
 
     /// `from` is the class that needs what is missing.
-fn advise_adding(&self, finding: &mut Finding, problem: &Problem, from: &str, artifacts: &[String]) {
-let from = words::internal(problem.heir.as_deref().unwrap_or(from));
-let user = &self.shown(self.index.winner(&from));
+    fn advise_adding(&self, finding: &mut Finding, problem: &Problem, from: &str, artifacts: &[String]) {
+        let from = words::internal(problem.heir.as_deref().unwrap_or(from));
+        let user = &self.shown(self.index.winner(&from));
         let (index, release, name) = (self.index, self.launch.release, words::internal(&problem.class));
         let (file, package) = (entry::class_file(&name), index.packages.get(package_of(&name)));
         if let Some((holder, owner)) = index.copies(&name).next().zip(package.and_then(|it| it.owner)) {
@@ -225,7 +232,9 @@ let user = &self.shown(self.index.winner(&from));
                 .collect::<Vec<_>>()
         };
         let fix = match (twin, moved::removed_from_jdk(&problem.class, release), package) {
-            (Some(twin), ..) if users_file.is_some_and(|bytes| twin.meets(&bytes, &name)) => return twin.advise(finding, user, &problem.class),
+            (Some(twin), ..) if users_file.is_some_and(|bytes| twin.meets(&bytes, &name)) => {
+                return twin.advise(finding, user, &problem.class);
+            }
             (_, Some((since, instead)), _) => format!("it left the JDK in Java {since}: use {instead}"),
             _ if jdks.is_some() => {
                 format!("use the JDK that {user} was built for, or a version of it for Java {release}")
@@ -237,7 +246,7 @@ let user = &self.shown(self.index.winner(&from));
             (Some(twin), ..) => return twin.advise(finding, user, &problem.class),
             (.., Some(package))
                 if !package_of(&name).is_empty()
-                    && package.entries.iter().all(|&it| self.shown(Some(it as usize)) != user) =>
+                    && package.entries.iter().all(|&it| self.shown(Some(it as usize)) != *user) =>
             {
                 let holder = self.shown(Some(package.entries[0] as usize));
                 format!(
@@ -252,7 +261,8 @@ let user = &self.shown(self.index.winner(&from));
     /// Service files that list what does not exist, or that are named after a class that has moved.
     fn unread_services(&self) -> Vec<Finding> {
         let (index, mut findings) = (self.index, Vec::new());
-        let failing = self.groups.iter().filter(|group| group.severity != Severity::Note).flat_map(|group| &group.broken);
+        let failing =
+            self.groups.iter().filter(|group| group.severity != Severity::Note).flat_map(|group| &group.broken);
         let told: BTreeSet<_> = failing.map(|broken| &broken.problem.class).collect();
         for (service, providers) in
             &index.services.iter().map(|(name, all)| (words::dotted(name), all)).collect::<BTreeMap<_, _>>()

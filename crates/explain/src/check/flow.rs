@@ -189,7 +189,9 @@ impl Runner<'_> {
                             | b"getBoolean"
                             | b"getMethod"
                             | b"getDeclaredMethod"
-                            | b"getResource" | b"getSystemResource") || class.name() == b"java/util/ServiceLoader"
+                            | b"getResource"
+                            | b"getSystemResource"
+                    ) || class.name() == b"java/util/ServiceLoader"
                 }
                 (Instruction::Invoke(kind, _), Some(Ok(Target::Method(_, method)))) => {
                     is_getter(method, kind) && self.call(method, &[], 0).is_some()
@@ -414,6 +416,12 @@ impl Runner<'_> {
             }
             (b"loadClass", [loader, Value::Text(name), ..]) if is_on(b"java/lang/ClassLoader") => {
                 self.find(name, loader)
+            }
+            (b"newInstance" | b"createXMLReader", [Value::Text(name), ..])
+                if method.class().name().starts_with(b"javax/xml/")
+                    || method.class().name().starts_with(b"org/xml/") =>
+            {
+                self.find(name, &Value::Loader).filter(Result::is_err)
             }
             (b"getResource" | b"getSystemResource", [.., Value::Text(file)]) if is_on(b"java/lang/ClassLoader") => {
                 let is_there = self.resolver.universe.index.has(file.strip_suffix(b".class")?);

@@ -10,19 +10,26 @@ use rustc_hash::FxHashSet;
 use super::declared::{Declared, Stance};
 use super::effects::{BRANCH, Doubt, GUARDED, UNREACHED};
 use super::index::{Index, Pairs};
-use super::reach::Broken;
+use super::reach::{Broken, HORIZON};
 use crate::finding::Severity;
 use crate::words;
 
+/// In files.
+const LARGEST_HOME: usize = 5_000;
+/// From this many entries, a class path has whole parts that a program does not use.
+const MANY_ENTRIES: usize = 100;
 /// The packages of other platforms, whose absence libraries expect.
 const PLATFORMS: [&str; 2] = ["android.", "dalvik."];
+/// These only name who has made a library.
+const MAKERS: [&str; 7] =
+    ["org.apache", "org.eclipse", "org.codehaus", "com.google", "com.github", "com.sun", "io.github"];
 
 /// The problems of one entry that have one cause.
 pub(super) struct Group {
     /// The likeliest first.
     pub(super) broken: Vec<Broken>,
     /// A note is for an optional dependency.
-pub(super) severity: Severity,
+    pub(super) severity: Severity,
     /// The package that is missing, with all below it, if that is the cause.
     pub(super) library: Option<String>,
     /// The dependencies that the entry declares, which are absent and may have that package.
@@ -33,13 +40,15 @@ pub(super) severity: Severity,
 
 /// The largest missing package that a class lies below, or the class itself if it has no package.
 fn library(tree: &BTreeSet<String>, class: &str) -> String {
-    /// These only name who has made a library.
-    const MAKERS: [&str; 7] =
-        ["org.apache", "org.eclipse", "org.codehaus", "com.google", "com.github", "com.sun", "io.github"];
     let package = words::package(class);
     let mut starts = package.match_indices('.').map(|(at, _)| &package[..at]).skip(1);
     let missing = starts.find(|start| !tree.contains(*start) && !MAKERS.contains(start));
     missing.unwrap_or(if package.is_empty() { class } else { package }).to_owned()
+}
+
+/// The start of a class's name that names its project, such as `org.gradle` or `org.apache.spark`.
+fn project(class: &str) -> Option<&str> {
+    class.match_indices('.').map(|(at, _)| &class[..at]).skip(1).find(|start| !MAKERS.contains(start))
 }
 
 /// Whether the class that is at fault, or the one that uses it, is one of two versions.
@@ -68,14 +77,15 @@ struct Evidence<'a> {
     stance: Stance,
     /// The entry names a class of the missing library in a string, as a test for it would.
     is_probed: bool,
-    /// The code is in the entry that the program starts in.
+    /// The code is in the entry that the program starts in, which is not a whole distribution merged into one jar.
     is_at_home: bool,
     /// What is needed belongs in the JDK.
     is_jdks: bool,
+    /// What is missing belongs to the same project as its user.
+    is_sibling: bool,
     has_two_versions: bool,
-/// The code needs a class of its own jar, of which an unrelated jar has a few copies. Shading leaves those behind, in code
-/// that nothing uses.
-is_stray: bool,
+    /// It is a clash between copies that the program is not likely to meet.
+    is_remote: bool,
     /// How many top-level classes have that need.
     users: usize,
 }
@@ -87,14 +97,15 @@ impl Evidence<'_> {
         // Each further class is another chance to fail.
         let many = (self.users.max(2) - 1).ilog2() * 5 / 2;
         match self.stance {
-            _ if self.is_stray => 12,
-_ if self.has_two_versions => 25 + many,
+            _ if self.is_remote => 12,
+            _ if self.has_two_versions => 25 + many,
             Stance::Optional => 0,
             _ if self.is_probed => many,
             // Libraries test the version of Java, or the kind of VM, in ways that are not followed.
             _ if self.is_jdks || problem.error == "NoSuchMethodException" => least.max(2),
-            Stance::Required => 20 + many,
+            Stance::Required => 19 + many,
             Stance::Wanted => 12 + many,
+            Stance::Unknown if self.is_sibling => 12 + many,
             Stance::Unknown if problem.is_missing_class() || problem.entry.is_none_or(|it| it == self.first.entry) => {
                 least.max(6) + many
             }
@@ -108,7 +119,8 @@ _ if self.has_two_versions => 25 + many,
 
     fn will_fail(&self) -> bool {
         let Broken { doubt, problem, .. } = self.first;
-        (*doubt < GUARDED && problem.better.is_some() && !self.is_stray) || *doubt <= self.branches() * BRANCH + BRANCH / 2
+        (*doubt < GUARDED && problem.better.is_some() && !self.is_remote)
+            || *doubt <= self.branches() * BRANCH + BRANCH / 2
     }
 }
 
@@ -118,18 +130,28 @@ pub(super) struct Court<'a> {
     pub(super) pairs: &'a Pairs,
     pub(super) declared: &'a [Declared],
     pub(super) probes: &'a FxHashSet<(usize, String)>,
-    /// The entry that the program starts in.
-    pub(super) home: Option<usize>,
+    /// For each entry, the least doubt of its classes.
+pub(super) doubts: &'a [Doubt],
+/// The entry that the program starts in.
+pub(super) home: Option<usize>,
 }
 
 impl Court<'_> {
-    /// Whether two entries have less than one class in fifty in common.
-fn is_stray(&self, winner: Option<usize>, hidden: usize) -> bool {
-let shared = self.pairs.get(&(winner, hidden)).map_or(0, |pair| pair.identical + pair.different.len());
-winner.into_iter().chain([hidden]).all(|entry| self.index.entries[entry].files().len() > 50 * shared)
-}
+    /// Whether the code needs a class of its own jar, of which an unrelated jar has a few copies. Shading leaves those
+    /// behind.
+    fn is_stray(&self, &Broken { entry, ref problem, .. }: &Broken) -> bool {
+        let Some((winner, pair)) = problem.entry.zip(self.pairs.get(&(problem.entry, entry))) else { return false };
+        let is_much_larger = |it: usize| self.index.entries[it].files().len() > 10 * (pair.identical + pair.different.len());
+        problem.better == Some(entry) && is_much_larger(winner) && is_much_larger(entry)
+    }
 
-/// `broken` has the likeliest first, and so has the result.
+    /// Whether a clash lies in a part of a large class path that the program is not seen to use.
+    fn is_unused(&self, Broken { entry, problem, doubt, .. }: &Broken) -> bool {
+        let is_far = |it: usize| self.doubts[it] > HORIZON;
+        *doubt == UNREACHED && self.doubts.len() >= MANY_ENTRIES && is_far(*entry) && problem.entry.is_some_and(is_far)
+    }
+
+    /// `broken` has the likeliest first, and so has the result.
     pub(super) fn judge(&self, broken: Vec<Broken>) -> Vec<Group> {
         let (index, tree) = (self.index, self.index.package_tree());
         let (mut causes, mut users) = (BTreeMap::<_, Vec<Broken>>::new(), BTreeMap::<_, BTreeSet<String>>::new());
@@ -149,18 +171,23 @@ winner.into_iter().chain([hidden]).all(|entry| self.index.entries[entry].files()
             causes.entry((broken.entry, cause, library)).or_default().push(broken);
         }
         let probed: BTreeSet<_> = self.probes.iter().map(|(entry, class)| (*entry, library(&tree, class))).collect();
-        let mut groups = Vec::new();
-        for ((entry, cause, library), broken) in causes {
-            let (first, is_at_home) = (&broken[0], Some(entry) == self.home);
-let package = words::package(&first.problem.class);
-let heirs = first.problem.heir.as_ref().and_then(|heir| index.winner(&words::internal(heir))).map(|it| &self.declared[it]);
-let own = &self.declared[entry];
-let declared = heirs.filter(|_| own.stance(package) == Stance::Unknown).unwrap_or(own);
+        let home = self.home.filter(|&home| index.entries[home].files().len() < LARGEST_HOME);
+let mut groups = Vec::new(); for ((entry, cause, library), broken) in causes {
+            let (first, is_at_home) = (&broken[0], Some(entry) == home);
+            let package = words::package(&first.problem.class);
+            let heirs = first
+                .problem
+                .heir
+                .as_ref()
+                .and_then(|heir| index.winner(&words::internal(heir)))
+                .map(|it| &self.declared[it]);
+            let own = &self.declared[entry];
+            let declared = heirs.filter(|_| own.stance(package) == Stance::Unknown).unwrap_or(own);
             let versions = broken.iter().filter(|it| it.doubt < GUARDED).find_map(|it| versions(index, self.pairs, it));
             let stance = match &library {
                 Some(library) if PLATFORMS.iter().any(|start| library.starts_with(start)) => Stance::Optional,
                 Some(_) if is_at_home => own.stance(package),
-Some(_) => declared.stance(package),
+                Some(_) => declared.stance(package),
                 None => Stance::Unknown,
             };
             // A call of `Class.forName` that lets its exception out is no test.
@@ -171,15 +198,22 @@ Some(_) => declared.stance(package),
                 first,
                 stance,
                 is_probed,
-                is_at_home, is_stray: first.problem.better == Some(entry) && self.is_stray(first.problem.entry, entry),
+                is_at_home,
+                is_remote: self.is_stray(first) || self.is_unused(first),
                 is_jdks: index.graph.jdk_module_of(&words::internal(package)).is_some() || package.starts_with("java."),
                 // Both versions may have the same optional dependency.
                 has_two_versions: versions.is_some() && (library.is_none() || tree.contains(package)),
+                is_sibling: library.is_some()
+                    && project(&first.from).is_some_and(|own| Some(own) == project(&first.problem.class)),
                 users: users.get(&cause).map_or(0, BTreeSet::len),
             };
             let is_woven = library.is_some() && !is_probed && broken.iter().any(|it| it.doubt == UNREACHED);
-let will_fail = evidence.will_fail() || is_woven;
-let severity = match () { () if will_fail => Severity::Error, () if first.doubt < GUARDED && first.problem.better.is_some() => Severity::Warning, () => Severity::Note };
+            let will_fail = evidence.will_fail() || is_woven;
+            let severity = match () {
+                () if will_fail => Severity::Error,
+                () if first.doubt < GUARDED && first.problem.better.is_some() => Severity::Warning,
+                () => Severity::Note,
+            };
             if std::env::var_os("DUMP").is_some() && first.doubt < GUARDED {
                 eprintln!(
                     "G\t{}\t{cause}\t{}\t{}\t{will_fail}\t{stance:?}\t{is_probed}\t{}\t{}",

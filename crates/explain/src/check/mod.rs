@@ -122,20 +122,20 @@ fn survey<'a>(launch: &'a Launch, layout: &'a Layout, index: &'a Index<'a>) -> S
     let key = |it: &Broken| (it.from.clone(), it.problem.clone());
     let mut known: FxHashSet<_> = broken.iter().filter(|it| it.doubt < effects::GUARDED).map(key).collect();
     broken.extend(clash::find(&universe, &answers, &duplicates, home).into_iter().filter(|it| known.insert(key(it))));
-    let (declared, mut is_used) = (Declared::by_each(&index.entries), vec![false; index.entries.len()]);
-    for (class, _) in reached.classes.iter().filter(|(_, doubt)| **doubt < effects::GUARDED) {
+    let (declared, mut doubts) = (Declared::by_each(&index.entries), vec![effects::GUARDED; index.entries.len()]);
+    for (class, &doubt) in &reached.classes {
         if let Some(entry) = index.winner(class.name()) {
-            is_used[entry] = true;
+            doubts[entry] = doubts[entry].min(doubt);
         }
     }
-    broken.extend(woven::find(&universe, &declared, is_used));
+    broken.extend(woven::find(&universe, &declared, doubts.iter().map(|&doubt| doubt < effects::GUARDED).collect()));
     let is_provided = |problem: &Problem| {
         let rest = problem.class.strip_prefix("javax.").or(problem.class.strip_prefix("jakarta."));
         problem.is_missing_class() && rest.is_some_and(|rest| PROVIDED.iter().any(|start| rest.starts_with(start)))
     };
     broken.retain(|it| !(layout.is_in_container && is_provided(&it.problem)));
     broken.sort_by_key(|it| it.doubt);
-    let groups = Court { index, pairs: &duplicates, declared: &declared, probes: &reached.probes, home }.judge(broken);
+    let groups = Court { index, pairs: &duplicates, declared: &declared, probes: &reached.probes, doubts: &doubts, home }.judge(broken);
     let (too_new, signing) = (index.too_new(launch.max_version()), signing::faults(index, &reached));
     Survey { launch, layout, index, home, main_problem, duplicates, too_new, groups, signing }
 }

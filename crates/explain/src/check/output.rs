@@ -103,10 +103,9 @@ impl Survey<'_> {
         let too_new = self.too_new.iter().flat_map(|(&entry, classes)| {
             classes.iter().map(move |(class, major)| json!({ "class": class, "entry": path(Some(entry)), "version": major, "release": major - words::VERSION_OFFSET }))
         });
-        let broken = self
-            .groups
-            .iter()
-            .flat_map(|group| group.broken.iter().map(|it| (it, group.severity == Severity::Error && it.doubt < GUARDED)));
+        let broken = self.groups.iter().flat_map(|group| {
+            group.broken.iter().map(|it| (it, group.severity == Severity::Error && it.doubt < GUARDED))
+        });
         let unresolved = broken.map(|(Broken { from, entry, problem, route, .. }, is_error)| {
             json!({
                 "from": from, "fromEntry": path(Some(*entry)), "error": problem.error, "class": problem.class,

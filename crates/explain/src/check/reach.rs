@@ -18,7 +18,7 @@ use crate::words;
 /// The JDK's code is not looked into, and may call any method that it declares.
 const CALLED_BACK: Doubt = 2 * BRANCH;
 /// Past this doubt, the search ends once it has seen enough methods. What is left could hardly be called an error.
-const HORIZON: Doubt = 12 * BRANCH;
+pub(super) const HORIZON: Doubt = 12 * BRANCH;
 const ENOUGH_METHODS: usize = 120_000;
 /// Most classes that override `toString`, `close` or the like are not made for that.
 const OVERRIDDEN: Doubt = 6 * BRANCH;

@@ -54,8 +54,8 @@ pub(super) struct Problem {
     /// The service that `class` is listed for, with the entry that lists it.
     pub(super) service: Option<(String, usize)>,
     /// The class whose supertype `class` is, if that is how it is needed.
-pub(super) heir: Option<String>,
-/// A loader was asked that may have a path of its own.
+    pub(super) heir: Option<String>,
+    /// A loader was asked that may have a path of its own.
     pub(super) is_guess: bool,
 }
 
@@ -397,8 +397,10 @@ impl Host for Resolver<'_> {
         outcome.map(Some).or_else(|failure| {
             universe.registry.find_loaded(loader, name).map(Some).ok_or_else(|| {
                 let (mut problem, dotted) = (failure.problem(universe, name), words::dotted(name));
-if problem.class != dotted && problem.heir.is_none() { problem = Arc::new(Problem { heir: Some(dotted), ..Problem::clone(&problem) }); }
-Failure::Known(universe.failures.write().entry(name.into()).or_insert(problem).clone())
+                if problem.class != dotted && problem.heir.is_none() {
+                    problem = Arc::new(Problem { heir: Some(dotted), ..Problem::clone(&problem) });
+                }
+                Failure::Known(universe.failures.write().entry(name.into()).or_insert(problem).clone())
             })
         })
     }

@@ -274,8 +274,12 @@ impl Search<'_> {
                     .methods()
                     .any(|it| it.name() == b"<init>" && it.descriptor() == b"()V" && it.access() & access::PUBLIC != 0);
             let mut supertypes = file.interfaces().chain(file.super_name());
-let exists = |own: &[u8]| own == name || own.starts_with(b"java/") || self.entries.iter().any(|it| it.has(&entry::class_file(own)));
-let is_one = is_usable && supertypes.clone().any(|own| own == name) && supertypes.all(exists);
+            let exists = |own: &[u8]| {
+                own == name
+                    || own.starts_with(b"java/")
+                    || self.entries.iter().any(|it| it.has(&entry::class_file(own)))
+            };
+            let is_one = is_usable && supertypes.clone().any(|own| own == name) && supertypes.all(exists);
             is_one.then(|| (entry, words::dotted(file.name()))).filter(|(_, name)| !listed.contains(name))
         });
         let providers: Vec<_> = providers.take(4).collect();

@@ -97,7 +97,7 @@ impl Setup {
         compiled.iter().any(|line| line.contains("Main::step") && line.contains("from the cache"))
     }
 
-        fn pack(&self, jar: &str) {
+    fn pack(&self, jar: &str) {
         let classes = ["Main.class", "Rule.class", "Shape.class", "Late.class"];
         run(tool("jar", self.0.path()).args(["cfe", jar, "Main"]).args(classes), 0);
     }
@@ -219,7 +219,7 @@ fn what_a_killed_writer_left_does_no_harm() {
     let setup = Setup::warm();
     fs::write(setup.folder().join("draft.jvmcache-part"), "half a store").unwrap();
     let other = ["-XX:CompileThreshold=999", "Main"];
- assert!(!setup.check(&other, USUAL) && setup.check(&other, USUAL));
+    assert!(!setup.check(&other, USUAL) && setup.check(&other, USUAL));
 }
 
 #[test]
@@ -306,7 +306,6 @@ fn a_folder_that_others_can_write_is_ignored() {
     assert!(setup.info().contains("other users can write to it"));
 }
 
-
 #[test]
 fn a_program_is_known_under_temporary_names_and_in_another_order() {
     let setup = Setup::new();
@@ -368,4 +367,3 @@ fn a_cache_serves_copies_of_the_vm_and_is_only_read_when_it_is_locked() {
     copy.args(["-c", script, env!("CARGO_BIN_EXE_jvm")]).current_dir(&setup.0).env("JVM_CACHE_DIR", setup.folder());
     assert!(run(&mut copy, 0)[0].lines().any(|line| line.contains("Main::step") && line.contains("from the cache")));
 }
-

@@ -27,7 +27,12 @@ fn a_failure_leaves_nothing_behind() {
     let folder = tempfile::tempdir().unwrap();
     for target in [".", "deep/below"] {
         let mut full = Command::new("sh");
-        full.args(["-c", r#"trap "" XFSZ; ulimit -f 999; exec "$0" --make-jdk "$1""#, env!("CARGO_BIN_EXE_jvm"), target]);
+        full.args([
+            "-c",
+            r#"trap "" XFSZ; ulimit -f 999; exec "$0" --make-jdk "$1""#,
+            env!("CARGO_BIN_EXE_jvm"),
+            target,
+        ]);
         assert!(run(full.current_dir(&folder), 1)[1].contains("File too large"));
         assert_eq!(names(folder.path()), [""; 0]);
     }
@@ -39,7 +44,9 @@ fn a_link_called_java_looks_past_itself_for_a_jdk() {
     let home = settings.lines().find_map(|line| line.trim().strip_prefix("java.home = ")).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let [own, tools] = ["bin", "tools"].map(|name| folder.path().join(name));
-    for (place, name, target) in [(&own, "java", env!("CARGO_BIN_EXE_jvm")), (&tools, "javac", &format!("{home}/bin/javac"))] {
+    for (place, name, target) in
+        [(&own, "java", env!("CARGO_BIN_EXE_jvm")), (&tools, "javac", &format!("{home}/bin/javac"))]
+    {
         fs::create_dir(place).unwrap();
         symlink(target, place.join(name)).unwrap();
     }
