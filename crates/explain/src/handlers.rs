@@ -52,6 +52,21 @@ pub(crate) fn can_return(code: &FlatCode, ends_process: impl Fn(usize) -> bool) 
     can
 }
 
+/// Whether a handler at once gives its exception to a method that is no debug log, and whose name starts with none of
+/// `quiet`.
+pub(crate) fn hands_on(code: &FlatCode, pool: ConstantPool<'_>, handler: &Handler, quiet: &[&str]) -> bool {
+    use Instruction::{Invoke, InvokeDynamic, Load, PutField, PutStatic, Store};
+    const NEAR: usize = 24;
+    let code = code.instructions.get(handler.target as usize..).unwrap_or_default();
+    let Some(&Store(kind, local)) = code.first() else { return false };
+    let straight = code.iter().take(NEAR).take_while(|it| it.falls_through());
+    let mut later = straight.skip_while(|&&it| it != Load(kind, local));
+    let call = later.find(|it| matches!(it, Invoke(..) | InvokeDynamic(_) | Store(..) | PutField(_) | PutStatic(_)));
+    let is_quiet =
+        |name: &[u8]| ["trace", "debug", "fine"].iter().chain(quiet).any(|start| name.starts_with(start.as_bytes()));
+    call.and_then(|&call| callee(call, pool)).is_some_and(|(_, name)| !is_quiet(name))
+}
+
 /// If all that leaves a handler is the exception that entered it, as with `finally` and try-with-resources: which
 /// instructions belong to it.
 pub(crate) fn passage(code: &FlatCode, handler: &Handler) -> Option<Vec<bool>> {

@@ -16,7 +16,7 @@ use crate::finding::{self, Finding, Severity};
 use crate::record::incident::{self, Fact, Incident, Thrown};
 use crate::record::site::{self, Frame, Origin, is_jdk};
 use crate::record::{self, Time, now, publish, record, track};
-use crate::scene::Scene;
+use crate::scene::{self, Scene};
 use crate::settings::{Mode, settings};
 use crate::{entry, errors, heap, order, report, waits, why, words};
 
@@ -229,9 +229,13 @@ fn caught(thread: &mut Thread, catch_type: u16) {
         return;
     }
     let catch = describe();
+    let class = catcher.method.class().definition().clone();
+    let is_own = scene::is_own_code(&class);
+    // A library that discards an error was trying whether something works.
+    let is_probe = !is_own && !is_jdk(&class) && site::will_discard(catcher, catch_type);
     // To catch just that exception is a way of testing a type.
-    let is_expected = catcher.method.origin().pool().class_name(catch_type) == Ok(exception.class().name());
-    for incident in incidents.iter().filter(|incident| incident.settle() && !(is_expected && is_plain_cast(incident))) {
+    let is_expected = !is_own || catcher.method.origin().pool().class_name(catch_type) == Ok(exception.class().name());
+    for incident in incidents.iter().filter(|it| it.settle() && !is_probe && !(is_expected && is_plain_cast(it))) {
         tell_caught(thread, incident, &catch);
     }
 }

@@ -11,24 +11,18 @@ use crate::finding::{Finding, Severity};
 use crate::record::site::{Frame, Origin, field_being_assigned, is_jdk};
 use crate::record::track::{EarlyRead, Track};
 use crate::record::{describe_use, publish, record};
-use crate::scene::source_path;
-use crate::settings::{Mode, settings};
-use crate::{entry, words};
+use crate::scene::is_own_code;
+use crate::settings::Mode;
+use crate::words;
 
-/// As a compiler warns of a project's code and not of its dependencies', only classes from a folder or from the jar
-/// that `-jar` names are warned of. What is found in other jars is a note, for the report and `jcmd`.
+/// As a compiler warns of a project's code and not of its dependencies', what is found in libraries is only a note, for
+/// the report and `jcmd`.
 fn tell(mut finding: Finding, class: &Class) {
-    let launch = &settings().launch;
-    let is_main = |path: &std::path::Path| launch.archive.as_ref().is_some_and(|jar| entry::canonical(jar) == path);
-    if class.source().and_then(source_path).is_none_or(|path| path.is_dir() || is_main(&path) || is_source(&path)) {
+    if is_own_code(class) {
         return publish(finding, Mode::All);
     }
     finding.severity = Severity::Note;
     record().keep(&finding);
-}
-
-fn is_source(path: &std::path::Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "java")
 }
 
 /// The thread uses `class`, which it is initialising.

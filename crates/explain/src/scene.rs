@@ -18,6 +18,7 @@ use crate::entry::{self, Content, Entry, Location, Role};
 use crate::modules::{self, Graph};
 use crate::record::record;
 use crate::settings::settings;
+use crate::words;
 
 #[derive(Default)]
 pub(crate) struct Scene {
@@ -173,6 +174,31 @@ impl Scene {
 /// The jar or folder that a class's source names.
 pub(crate) fn source_path(source: &str) -> Option<PathBuf> {
     if source.starts_with('/') { Some(source.into()) } else { entry::url_path(source) }
+}
+
+/// Whether a class is the project's own, and not a library's: it comes from a folder, from a source file, or from the main
+/// class's jar. A large jar has libraries merged into it, or is a finished product.
+pub(crate) fn is_own_code(class: &Class) -> bool {
+    const LARGEST_JAR: u64 = 512 << 10;
+    let launch = &settings().launch;
+    let Some(path) = class.source().and_then(source_path) else {
+        // A loader that reads its own bytes reads code like itself.
+        let maker =
+            record().loaders.get(&class.loader().id()).map(|story| words::internal(&story.class)).unwrap_or_default();
+        let maker = record().classes_named(&maker).into_iter().next();
+        return maker.is_some_and(|maker| maker.loader().id() < class.loader().id() && is_own_code(&maker));
+    };
+    let is_main = || match (&launch.archive, &launch.main_class) {
+        (Some(jar), _) => entry::canonical(jar) == path,
+        (None, Some(main)) => jvm_runtime::vm()
+            .registry
+            .find_loaded(class.loader(), &words::internal(main))
+            .is_some_and(|it| it.source() == class.source()),
+        (None, None) => false,
+    };
+    path.is_dir()
+        || path.extension().is_some_and(|it| it == "java")
+        || (is_main() && path.metadata().is_ok_and(|it| it.len() < LARGEST_JAR))
 }
 
 pub(crate) const UNKNOWN_PLACE: &str = "an unknown place";

@@ -155,26 +155,12 @@ impl<'a> Body<'a> {
 
     /// Whether a handler hands its exception to more than a log, as one does that stands around a whole task.
     fn reports(&self, handler: &Handler) -> bool {
-        const NEAR: usize = 24;
-        const QUIET: [&str; 12] = [
-            "trace", "debug", "fine", "info", "warn", "log", "println", "append", "get", "toString", "valueOf",
-            "<init>",
-        ];
-        let code = self.code.instructions.get(handler.target as usize..).unwrap_or_default();
-        let Some(&Instruction::Store(kind, local)) = code.first() else { return false };
-        let straight = code.iter().take(NEAR).take_while(|it| it.falls_through());
-        let mut later = straight.skip_while(|&&it| it != Instruction::Load(kind, local));
-        let call = later.find(|it| {
-            matches!(
-                it,
-                Instruction::Invoke(..)
-                    | Instruction::InvokeDynamic(_)
-                    | Instruction::Store(..)
-                    | Instruction::PutStatic(_)
-            )
-        });
-        let name = call.and_then(|&call| handlers::callee(call, self.pool())).map(|(_, name)| name);
-        name.is_some_and(|name| !QUIET.iter().any(|start| name.starts_with(start.as_bytes())))
+        handlers::hands_on(
+            &self.code,
+            self.pool(),
+            handler,
+            &["info", "warn", "log", "println", "append", "get", "toString", "valueOf", "<init>"],
+        )
     }
 
     /// The handler that swallows an error of this instruction.

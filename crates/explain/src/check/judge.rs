@@ -131,9 +131,9 @@ pub(super) struct Court<'a> {
     pub(super) declared: &'a [Declared],
     pub(super) probes: &'a FxHashSet<(usize, String)>,
     /// For each entry, the least doubt of its classes.
-pub(super) doubts: &'a [Doubt],
-/// The entry that the program starts in.
-pub(super) home: Option<usize>,
+    pub(super) doubts: &'a [Doubt],
+    /// The entry that the program starts in.
+    pub(super) home: Option<usize>,
 }
 
 impl Court<'_> {
@@ -141,7 +141,8 @@ impl Court<'_> {
     /// behind.
     fn is_stray(&self, &Broken { entry, ref problem, .. }: &Broken) -> bool {
         let Some((winner, pair)) = problem.entry.zip(self.pairs.get(&(problem.entry, entry))) else { return false };
-        let is_much_larger = |it: usize| self.index.entries[it].files().len() > 10 * (pair.identical + pair.different.len());
+        let is_much_larger =
+            |it: usize| self.index.entries[it].files().len() > 10 * (pair.identical + pair.different.len());
         problem.better == Some(entry) && is_much_larger(winner) && is_much_larger(entry)
     }
 
@@ -172,7 +173,8 @@ impl Court<'_> {
         }
         let probed: BTreeSet<_> = self.probes.iter().map(|(entry, class)| (*entry, library(&tree, class))).collect();
         let home = self.home.filter(|&home| index.entries[home].files().len() < LARGEST_HOME);
-let mut groups = Vec::new(); for ((entry, cause, library), broken) in causes {
+        let mut groups = Vec::new();
+        for ((entry, cause, library), broken) in causes {
             let (first, is_at_home) = (&broken[0], Some(entry) == home);
             let package = words::package(&first.problem.class);
             let heirs = first

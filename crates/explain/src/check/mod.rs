@@ -135,7 +135,9 @@ fn survey<'a>(launch: &'a Launch, layout: &'a Layout, index: &'a Index<'a>) -> S
     };
     broken.retain(|it| !(layout.is_in_container && is_provided(&it.problem)));
     broken.sort_by_key(|it| it.doubt);
-    let groups = Court { index, pairs: &duplicates, declared: &declared, probes: &reached.probes, doubts: &doubts, home }.judge(broken);
+    let groups =
+        Court { index, pairs: &duplicates, declared: &declared, probes: &reached.probes, doubts: &doubts, home }
+            .judge(broken);
     let (too_new, signing) = (index.too_new(launch.max_version()), signing::faults(index, &reached));
     Survey { launch, layout, index, home, main_problem, duplicates, too_new, groups, signing }
 }

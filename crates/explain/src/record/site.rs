@@ -155,6 +155,17 @@ pub(crate) fn will_pass_on(frame: Activation, catch_type: u16) -> bool {
     })
 }
 
+/// Whether that handler will go on as if nothing were wrong, with a line in a debug log at most.
+pub(crate) fn will_discard(frame: Activation, catch_type: u16) -> bool {
+    position(frame).is_some_and(|(code, pc)| {
+        let handler = code.handlers.iter().find(|it| it.covers(pc) && it.catch_type == catch_type);
+        handler.is_some_and(|handler| {
+            handlers::can_return(&code, |_| false)[handler.target as usize]
+                && !handlers::hands_on(&code, frame.method.origin().pool(), handler, &[])
+        })
+    })
+}
+
 /// Whether the frame is in a handler that will throw its exception on.
 pub(crate) fn is_passing_on(frame: Activation) -> bool {
     position(frame).is_some_and(|(code, pc)| {
