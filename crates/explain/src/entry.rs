@@ -187,6 +187,14 @@ impl Entry {
         }
     }
 
+    /// The names of the files that end in this way.
+    pub(crate) fn files_ending(&self, ending: &str) -> Vec<String> {
+        match &self.content {
+            Content::Jar(jar) => jar.files.keys().filter(|name| name.ends_with(ending)).cloned().collect(),
+            _ => self.files().into_iter().filter(|name| name.ends_with(ending)).collect(),
+        }
+    }
+
     /// The last part of the path.
     pub(crate) fn file_name(&self) -> String {
         self.path.file_name().map_or_else(|| self.shown(), |name| name.to_string_lossy().into_owned())

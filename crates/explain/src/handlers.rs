@@ -52,16 +52,22 @@ pub(crate) fn can_return(code: &FlatCode, ends_process: impl Fn(usize) -> bool) 
     can
 }
 
-/// Whether a handler at once gives its exception to a method that is no debug log, and whose name starts with none of
-/// `quiet`.
+/// Whether a handler at once gives its exception, or its text, to a method that is no debug log, and whose name starts
+/// with none of `quiet`.
 pub(crate) fn hands_on(code: &FlatCode, pool: ConstantPool<'_>, handler: &Handler, quiet: &[&str]) -> bool {
-    use Instruction::{Invoke, InvokeDynamic, Load, PutField, PutStatic, Store};
+    use Instruction::{GetStatic, Invoke, Load, PutField, PutStatic, Store};
     const NEAR: usize = 24;
     let code = code.instructions.get(handler.target as usize..).unwrap_or_default();
     let Some(&Store(kind, local)) = code.first() else { return false };
     let straight = code.iter().take(NEAR).take_while(|it| it.falls_through());
-    let mut later = straight.skip_while(|&&it| it != Load(kind, local));
-    let call = later.find(|it| matches!(it, Invoke(..) | InvokeDynamic(_) | Store(..) | PutField(_) | PutStatic(_)));
+    let names_level = |it: &Instruction| matches!(*it, GetStatic(index) if pool.member_ref(index).is_ok_and(|field| matches!(field.name, b"FINE" | b"FINER" | b"FINEST" | b"DEBUG" | b"TRACE")));
+    if straight.clone().any(names_level) {
+        return false;
+    }
+    let own = straight.enumerate().take_while(|&(at, it)| at == 0 || *it != Store(kind, local)).map(|(_, it)| it);
+    let mut later = own.skip_while(|&&it| it != Load(kind, local));
+    let makes_text = |call| matches!(callee(call, pool), Some((_, b"append" | b"toString" | b"getMessage" | b"valueOf")));
+    let call = later.find(|&&it| matches!(it, Invoke(..) | Store(..) | PutField(_) | PutStatic(_)) && !makes_text(it));
     let is_quiet =
         |name: &[u8]| ["trace", "debug", "fine"].iter().chain(quiet).any(|start| name.starts_with(start.as_bytes()));
     call.and_then(|&call| callee(call, pool)).is_some_and(|(_, name)| !is_quiet(name))

@@ -115,7 +115,7 @@ pub(crate) fn twins<'a>(entries: &[&'a Entry], name: &str) -> Vec<Twin<'a>> {
     let ending = format!("/{}.class", words::simple(name));
     let mut found = Vec::new();
     for entry in entries {
-        for file in entry.files().iter().filter(|file| file.ends_with(&ending) && entry::is_class_file(file)) {
+        for file in entry.files_ending(&ending).iter().filter(|file| entry::is_class_file(file)) {
             let other = file[..file.len() - ".class".len()].replace('/', ".");
             // A file that lies below a folder such as `BOOT-INF/classes` has not moved.
             let is_so_named = || {

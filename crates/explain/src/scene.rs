@@ -180,13 +180,14 @@ pub(crate) fn source_path(source: &str) -> Option<PathBuf> {
 /// class's jar. A large jar has libraries merged into it, or is a finished product.
 pub(crate) fn is_own_code(class: &Class) -> bool {
     const LARGEST_JAR: u64 = 512 << 10;
+    let is_unpacked = |path: &Path| path.is_dir() || path.extension().is_some_and(|it| it == "java");
     let launch = &settings().launch;
     let Some(path) = class.source().and_then(source_path) else {
-        // A loader that reads its own bytes reads code like itself.
+        // A project's own loader reads the project's code.
         let maker =
             record().loaders.get(&class.loader().id()).map(|story| words::internal(&story.class)).unwrap_or_default();
         let maker = record().classes_named(&maker).into_iter().next();
-        return maker.is_some_and(|maker| maker.loader().id() < class.loader().id() && is_own_code(&maker));
+        return maker.and_then(|maker| source_path(maker.source()?)).is_some_and(|path| is_unpacked(&path));
     };
     let is_main = || match (&launch.archive, &launch.main_class) {
         (Some(jar), _) => entry::canonical(jar) == path,
@@ -196,9 +197,7 @@ pub(crate) fn is_own_code(class: &Class) -> bool {
             .is_some_and(|it| it.source() == class.source()),
         (None, None) => false,
     };
-    path.is_dir()
-        || path.extension().is_some_and(|it| it == "java")
-        || (is_main() && path.metadata().is_ok_and(|it| it.len() < LARGEST_JAR))
+    is_unpacked(&path) || (is_main() && path.metadata().is_ok_and(|it| it.len() < LARGEST_JAR))
 }
 
 pub(crate) const UNKNOWN_PLACE: &str = "an unknown place";

@@ -79,6 +79,9 @@ fn try_launch(
         Action::Nothing | Action::Run(..) if command.check.is_some() => {
             return Ok(explain::check(&command, options, jdk));
         }
+        _ if options.explain.baseline.is_some() || options.explain.new_baseline.is_some() => {
+            return Err(Failure::Launcher("Error: a baseline needs --check-classpath and a program".into()));
+        }
         Action::Nothing => return Err(Failure::Launcher(command::usage().trim_end().into())),
         Action::DumpArchive => Stream::Err.line(command::NO_ARCHIVE),
         Action::MakeJdk(ref folder) => home::make(&jdk?, folder)?,

@@ -159,7 +159,7 @@ impl<'a> Body<'a> {
             &self.code,
             self.pool(),
             handler,
-            &["info", "warn", "log", "println", "append", "get", "toString", "valueOf", "<init>"],
+            &["info", "warn", "log", "println", "printf", "get", "<init>"],
         )
     }
 

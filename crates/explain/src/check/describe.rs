@@ -50,6 +50,7 @@ impl Survey<'_> {
 
     fn faulty_entries(&self) -> Vec<Finding> {
         let (entries, mut findings) = (&self.index.entries, Vec::new());
+        let by_name: BTreeMap<_, _> = entries.iter().map(|entry| (entry.shown(), entry)).collect();
         let first = entries.iter().find(|entry| entry.role == Role::Listed(1)).map(|entry| entry.shown());
         for (entry, fault) in
             entries.iter().filter(|it| it.role != Role::Module).filter_map(|it| Some((it, it.fault()?)))
@@ -58,7 +59,7 @@ impl Survey<'_> {
             let is_optional = matches!((&entry.role, &entry.content), (Role::Manifest(jar), Content::Absent) if Some(jar) != first.as_ref());
             let severity = if is_optional { Severity::Warning } else { Severity::Error };
             let mut finding = Finding::new(severity, "entry", format!("{} {fault}", entry.describe()));
-            let jar = entries.iter().find(|jar| matches!(&entry.role, Role::Manifest(name) if *name == jar.shown()));
+            let jar = if let Role::Manifest(name) = &entry.role { by_name.get(name).copied() } else { None };
             let split = jar.and_then(|jar| {
                 let parts: Vec<_> = jar.attribute("class-path")?.split_whitespace().collect();
                 let mut runs = (2..=parts.len().min(6)).flat_map(|length| parts.windows(length));
@@ -223,10 +224,12 @@ impl Survey<'_> {
                 .note(format!("module {} has its package, but nothing requires that module", module.descriptor.name));
             return finding.fix(format!("run with --add-modules {}", module.descriptor.name));
         }
-        let twin = moved::twins(&index.entries, &problem.class).pop();
+        let twin = moved::twins(&index.entries_with_namesake(&name), &problem.class).pop();
         let users_file = index.winner(&from).and_then(|entry| index.read(entry, &from));
         let nearby = || {
-            entry::neighbours(&index.entries, release)
+            self.neighbours
+                .get_or_init(|| entry::neighbours(&index.entries, release).collect())
+                .iter()
                 .filter(|it| it.has(&file))
                 .map(|it| it.shown())
                 .collect::<Vec<_>>()

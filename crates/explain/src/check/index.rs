@@ -1,12 +1,14 @@
 //! Which entries have which classes, and which copy a loader finds. Only the jars' tables of files are read for it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 use jvm_classfile::{mutf8, peek_version};
 use jvm_loader::Source;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::layout::Layout;
@@ -30,6 +32,8 @@ pub(super) struct Index<'a> {
     pub(super) services: FxHashMap<Name, Vec<(usize, String)>>,
     /// The classes of a JDK without modules.
     jdk_jars: Vec<Source>,
+    /// The hash of each class's name without its package, and its entry, in order.
+    simple_names: OnceLock<Vec<(u64, u32)>>,
 }
 
 #[derive(Default)]
@@ -73,7 +77,8 @@ impl<'a> Index<'a> {
         let (graph, (entries, modules)): (_, (Vec<_>, Vec<_>)) = (&layout.graph, layout.entries().into_iter().unzip());
         let jdk_jars = if graph.image.is_none() { jdk_jars(&launch.java_home) } else { Vec::new() };
         let (classes, packages, services) = Default::default();
-        let mut index = Index { entries, modules, graph, classes, packages, services, jdk_jars };
+        let mut index =
+            Index { entries, modules, graph, classes, packages, services, jdk_jars, simple_names: OnceLock::new() };
         let contents = in_parallel(&layout.entries(), |&(entry, module)| {
             let listed = |service: String| (services::providers(entry, &service), service);
             let listed =
@@ -136,6 +141,19 @@ impl<'a> Index<'a> {
 
     pub(super) fn read(&self, entry: usize, name: &[u8]) -> Option<Bytes> {
         self.entries[entry].read(&entry::class_file(name))
+    }
+
+    /// The entries that may have a class of that name in some package.
+    pub(super) fn entries_with_namesake(&self, name: &[u8]) -> Vec<&'a Entry> {
+        let hash = |name: &[u8]| FxBuildHasher.hash_one(name.rsplit(|&byte| byte == b'/').next());
+        let all = self.simple_names.get_or_init(|| {
+            let mut all: Vec<_> = self.classes.iter().map(|(name, copies)| (hash(name), copies[0])).collect();
+            all.sort_unstable();
+            all.dedup();
+            all
+        });
+        let found = all[all.partition_point(|it| it.0 < hash(name))..].iter().take_while(|it| it.0 == hash(name));
+        found.map(|&(_, entry)| self.entries[entry as usize]).collect()
     }
 
     pub(super) fn duplicates(&self) -> Pairs {

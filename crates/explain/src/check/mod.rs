@@ -17,6 +17,7 @@ mod signing;
 mod universe;
 mod woven;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -31,7 +32,7 @@ use self::judge::{Court, Group};
 use self::layout::Layout;
 use self::reach::{Broken, Reach};
 use self::universe::{Problem, Universe};
-use crate::entry::Role;
+use crate::entry::{Entry, Role};
 use crate::finding::Finding;
 use crate::parallel::STACK_SIZE;
 use crate::settings::Launch;
@@ -80,6 +81,8 @@ struct Survey<'a> {
     too_new: BTreeMap<usize, Vec<(String, u16)>>,
     groups: Vec<Group>,
     signing: Vec<Finding>,
+    /// Jars that are on no path.
+    neighbours: OnceCell<Vec<Entry>>,
 }
 
 /// Fails if a baseline cannot be read or written.
@@ -99,8 +102,7 @@ pub fn check_class_path(launch: &Launch, options: &CheckOptions) -> Result<Verdi
 fn survey<'a>(launch: &'a Launch, layout: &'a Layout, index: &'a Index<'a>) -> Survey<'a> {
     let (universe, answers) = (Universe::new(launch, index, &layout.exports), Answers::default());
     let (mut reach, mut main_problem) = (Reach::new(&universe, &answers), None);
-    let is_start =
-        |it: &&crate::entry::Entry| it.fault().is_none() && (layout.archive.is_some() || it.role != Role::Other);
+    let is_start = |it: &&Entry| it.fault().is_none() && (layout.archive.is_some() || it.role != Role::Other);
     let home = match &layout.main_class {
         Some(main) => index.winner(&words::internal(main)),
         None => index.entries.iter().position(is_start),
@@ -139,5 +141,16 @@ fn survey<'a>(launch: &'a Launch, layout: &'a Layout, index: &'a Index<'a>) -> S
         Court { index, pairs: &duplicates, declared: &declared, probes: &reached.probes, doubts: &doubts, home }
             .judge(broken);
     let (too_new, signing) = (index.too_new(launch.max_version()), signing::faults(index, &reached));
-    Survey { launch, layout, index, home, main_problem, duplicates, too_new, groups, signing }
+    Survey {
+        launch,
+        layout,
+        index,
+        home,
+        main_problem,
+        duplicates,
+        too_new,
+        groups,
+        signing,
+        neighbours: OnceCell::new(),
+    }
 }

@@ -9,6 +9,7 @@ use crate::finding::Finding;
 use crate::heap::Keeper;
 use crate::record::incident::{Incident, Member};
 use crate::record::record;
+use crate::record::site::is_jdk;
 use crate::scene::Scene;
 use crate::settings::settings;
 use crate::{entry, words};
@@ -31,7 +32,11 @@ impl Case<'_> {
         let mut finding =
             self.finding(format!("no library of {loader} has a function for the native method {class:?}.{method}"));
         finding.row("class from", [self.scene.origin(class)]);
-        finding.row("looked for", [symbols.join(" and ")]);
+        if is_jdk(class) {
+finding.note("it is a method of the JDK that this VM does not implement, or whose library the JDK lacks");
+return finding;
+}
+finding.row("looked for", [symbols.join(" and ")]);
         let (own, foreign): (Vec<_>, Vec<_>) = libraries(self.scene).partition(|(id, _)| *id == class.loader().id());
         own.iter().for_each(|(_, path)| finding.row("looked in", [entry::show(Path::new(path))]));
         for (id, path) in &foreign {

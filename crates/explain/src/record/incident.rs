@@ -132,7 +132,7 @@ impl Incident {
         let is_own = || origin.innermost().is_some_and(|at| !at.in_jdk);
         !self.is_settled.load(Ordering::Relaxed)
             && match self.fact {
-                Fact::Cast { .. } | Fact::Unresolved { .. } | Fact::Violated(_) => is_own(),
+                Fact::Cast { .. } | Fact::Unresolved { .. } | Fact::Violated(_) | Fact::Unbound { .. } => is_own(),
                 Fact::Encapsulated(_) | Fact::Service(_) => false,
                 _ => origin.involves_program(),
             }
