@@ -66,7 +66,8 @@ pub(crate) fn hands_on(code: &FlatCode, pool: ConstantPool<'_>, handler: &Handle
     }
     let own = straight.enumerate().take_while(|&(at, it)| at == 0 || *it != Store(kind, local)).map(|(_, it)| it);
     let mut later = own.skip_while(|&&it| it != Load(kind, local));
-    let makes_text = |call| matches!(callee(call, pool), Some((_, b"append" | b"toString" | b"getMessage" | b"valueOf")));
+    let makes_text =
+        |call| matches!(callee(call, pool), Some((_, b"append" | b"toString" | b"getMessage" | b"valueOf")));
     let call = later.find(|&&it| matches!(it, Invoke(..) | Store(..) | PutField(_) | PutStatic(_)) && !makes_text(it));
     let is_quiet =
         |name: &[u8]| ["trace", "debug", "fine"].iter().chain(quiet).any(|start| name.starts_with(start.as_bytes()));

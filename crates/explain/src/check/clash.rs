@@ -17,8 +17,8 @@ use crate::words;
 
 /// How many bytes of other classes are searched. Large class paths all have a few stray duplicates, while two versions of
 /// a library differ in many members.
-const LEAST_EFFORT: u64 = 64 << 20;
-const EFFORT_FOR_MEMBER: u64 = 2 << 20;
+const LEAST_EFFORT: u64 = 32 << 20;
+const EFFORT_FOR_MEMBER: u64 = 1 << 20;
 
 /// The members of hidden copies that the winners do not have.
 #[derive(Default)]

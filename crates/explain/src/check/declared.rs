@@ -21,6 +21,7 @@ pub(super) enum Stance {
     Optional,
     Unknown,
     /// It asks for the package, but so many of its dependencies are absent that someone has chosen to leave them out.
+    /// Or only `Import-Package` asks, which a tool generates.
     Wanted,
     Required,
 }
@@ -150,8 +151,7 @@ impl Declared {
             _ if !nearest.is_empty() && nearest.iter().all(|it| it.is_optional) => Stance::Optional,
             _ if !nearest.is_empty() && self.lacking() <= FEW => Stance::Required,
             _ if !nearest.is_empty() => Stance::Wanted,
-            Some(Some(false)) if self.lacking() > FEW => Stance::Wanted,
-            Some(Some(false)) => Stance::Required,
+            Some(Some(false)) => Stance::Wanted,
             Some(None) | None => Stance::Unknown,
         }
     }
@@ -179,7 +179,7 @@ mod tests {
             Declared { imports: Some(imports(header)), absent: dependencies(pom).unwrap(), present: Vec::new() };
         let stances =
             ["org.yaml.snakeyaml", "a.b", "org.osgi.framework", "e.f", "org.junit"].map(|it| declared.stance(it));
-        assert_eq!(stances, [Stance::Required, Stance::Required, Stance::Optional, Stance::Optional, Stance::Unknown]);
+        assert_eq!(stances, [Stance::Required, Stance::Wanted, Stance::Optional, Stance::Optional, Stance::Unknown]);
         assert_eq!(declared.artifacts("org.yaml.snakeyaml.nodes"), ["org.yaml:snakeyaml"]);
     }
 }

@@ -199,7 +199,7 @@ impl<'a> Index<'a> {
     /// For each entry, its classes that are too new, with their major versions. One compiler has usually made all of an
     /// entry's classes, so a few are asked first.
     pub(super) fn too_new(&self, max_version: u16) -> BTreeMap<usize, Vec<(String, u16)>> {
-        const SAMPLES: usize = 16;
+        const SAMPLES: usize = 8;
         let newer = |(file, bytes): (String, std::io::Result<Bytes>)| {
             let (major, _) = peek_version(&bytes.ok()?).ok().filter(|&(major, _)| major > max_version)?;
             Some((file[..file.len() - ".class".len()].replace('/', "."), major))

@@ -103,8 +103,10 @@ impl Evidence<'_> {
             _ if self.is_probed => many,
             // Libraries test the version of Java, or the kind of VM, in ways that are not followed.
             _ if self.is_jdks || problem.error == "NoSuchMethodException" => least.max(2),
+            // Code that loads a class by its name is often ready for less.
+            _ if problem.error == "ClassNotFoundException" => least.max(4),
             Stance::Required => 19 + many,
-            Stance::Wanted => 12 + many,
+            Stance::Wanted => 11 + many,
             Stance::Unknown if self.is_sibling => 12 + many,
             Stance::Unknown if problem.is_missing_class() || problem.entry.is_none_or(|it| it == self.first.entry) => {
                 least.max(6) + many
@@ -216,16 +218,6 @@ impl Court<'_> {
                 () if first.doubt < GUARDED && first.problem.better.is_some() => Severity::Warning,
                 () => Severity::Note,
             };
-            if std::env::var_os("DUMP").is_some() && first.doubt < GUARDED {
-                eprintln!(
-                    "G\t{}\t{cause}\t{}\t{}\t{will_fail}\t{stance:?}\t{is_probed}\t{}\t{}",
-                    index.entries[entry].file_name(),
-                    first.doubt,
-                    evidence.branches() * BRANCH,
-                    evidence.users,
-                    first.problem.error
-                );
-            }
             let artifacts = declared.artifacts(package).into_iter().map(String::from).collect();
             groups.push(Group { broken, severity, library, artifacts, versions });
         }

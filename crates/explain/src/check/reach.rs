@@ -19,7 +19,7 @@ use crate::words;
 const CALLED_BACK: Doubt = 2 * BRANCH;
 /// Past this doubt, the search ends once it has seen enough methods. What is left could hardly be called an error.
 pub(super) const HORIZON: Doubt = 12 * BRANCH;
-const ENOUGH_METHODS: usize = 120_000;
+const ENOUGH_METHODS: usize = 100_000;
 /// Most classes that override `toString`, `close` or the like are not made for that.
 const OVERRIDDEN: Doubt = 6 * BRANCH;
 pub(super) const NO_PROVIDER: &str = "no entry provides that service";

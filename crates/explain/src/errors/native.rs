@@ -33,10 +33,10 @@ impl Case<'_> {
             self.finding(format!("no library of {loader} has a function for the native method {class:?}.{method}"));
         finding.row("class from", [self.scene.origin(class)]);
         if is_jdk(class) {
-finding.note("it is a method of the JDK that this VM does not implement, or whose library the JDK lacks");
-return finding;
-}
-finding.row("looked for", [symbols.join(" and ")]);
+            finding.note("it is a method of the JDK that this VM does not implement, or whose library the JDK lacks");
+            return finding;
+        }
+        finding.row("looked for", [symbols.join(" and ")]);
         let (own, foreign): (Vec<_>, Vec<_>) = libraries(self.scene).partition(|(id, _)| *id == class.loader().id());
         own.iter().for_each(|(_, path)| finding.row("looked in", [entry::show(Path::new(path))]));
         for (id, path) in &foreign {
