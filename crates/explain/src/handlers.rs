@@ -74,10 +74,13 @@ pub(crate) fn hands_on(code: &FlatCode, pool: ConstantPool<'_>, handler: &Handle
     call.and_then(|&call| callee(call, pool)).is_some_and(|(_, name)| !is_quiet(name))
 }
 
-/// If all that leaves a handler is the exception that entered it, as with `finally` and try-with-resources: which
+/// If a handler takes any exception and lets only that one out, as with `finally` and try-with-resources: which
 /// instructions belong to it.
-pub(crate) fn passage(code: &FlatCode, handler: &Handler) -> Option<Vec<bool>> {
+pub(crate) fn passage(code: &FlatCode, pool: ConstantPool<'_>, handler: &Handler) -> Option<Vec<bool>> {
     use Instruction::{Load, Return, Store, Throw};
+    if handler.catch_type != 0 && pool.class_name(handler.catch_type) != Ok(b"java/lang/Throwable") {
+        return None;
+    }
     let start = handler.target as usize;
     let &Store(Kind::Ref, local) = code.instructions.get(start)? else { return None };
     let (mut seen, mut pending) = (vec![false; code.instructions.len()], successors(code, start).to_vec());

@@ -188,6 +188,10 @@ impl Court<'_> {
             let own = &self.declared[entry];
             let declared = heirs.filter(|_| own.stance(package) == Stance::Unknown).unwrap_or(own);
             let versions = broken.iter().filter(|it| it.doubt < GUARDED).find_map(|it| versions(index, self.pairs, it));
+            // Both versions may have the same optional dependency, and a class is too new whatever else is there.
+            let versions = versions.filter(|_| {
+                (library.is_none() || tree.contains(package)) && first.problem.error != "UnsupportedClassVersionError"
+            });
             let stance = match &library {
                 Some(library) if PLATFORMS.iter().any(|start| library.starts_with(start)) => Stance::Optional,
                 Some(_) if is_at_home => own.stance(package),
@@ -205,10 +209,7 @@ impl Court<'_> {
                 is_at_home,
                 is_remote: self.is_stray(first) || self.is_unused(first),
                 is_jdks: index.graph.jdk_module_of(&words::internal(package)).is_some() || package.starts_with("java."),
-                // Both versions may have the same optional dependency.
-                has_two_versions: versions.is_some() && (library.is_none() || tree.contains(package)),
-                is_sibling: library.is_some()
-                    && project(&first.from).is_some_and(|own| Some(own) == project(&first.problem.class)),
+                has_two_versions: versions.is_some(),
                 users: users.get(&cause).map_or(0, BTreeSet::len),
             };
             let is_woven = library.is_some() && !is_probed && broken.iter().any(|it| it.doubt == UNREACHED);

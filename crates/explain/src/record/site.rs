@@ -151,7 +151,7 @@ fn position(frame: Activation) -> Option<(FlatCode, u32)> {
 pub(crate) fn will_pass_on(frame: Activation, catch_type: u16) -> bool {
     position(frame).is_some_and(|(code, pc)| {
         let handler = code.handlers.iter().find(|it| it.covers(pc) && it.catch_type == catch_type);
-        handler.is_some_and(|handler| handlers::passage(&code, handler).is_some())
+        handler.is_some_and(|handler| handlers::passage(&code, frame.method.origin().pool(), handler).is_some())
     })
 }
 
@@ -169,7 +169,9 @@ pub(crate) fn will_discard(frame: Activation, catch_type: u16) -> bool {
 /// Whether the frame is in a handler that will throw its exception on.
 pub(crate) fn is_passing_on(frame: Activation) -> bool {
     position(frame).is_some_and(|(code, pc)| {
-        code.handlers.iter().any(|it| handlers::passage(&code, it).is_some_and(|inside| inside[pc as usize]))
+        code.handlers.iter().any(|it| {
+            handlers::passage(&code, frame.method.origin().pool(), it).is_some_and(|inside| inside[pc as usize])
+        })
     })
 }
 
