@@ -165,7 +165,7 @@ pub(crate) fn advise_main_class(finding: &mut Finding, twin: &Twin<'_>, launch: 
 }
 
 /// The part of `name` that tells it from its twin, with the package that follows, such as `javax.servlet`.
-fn generation<'a>(name: &'a str, how: Move) -> &'a str {
+fn generation(name: &str, how: Move) -> &str {
     let package = words::package(name);
     let end = package.match_indices('.').nth(1).filter(|_| how == Move::Jakarta);
     &package[..end.map_or(package.len(), |(at, _)| at)]

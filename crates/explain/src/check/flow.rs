@@ -94,13 +94,15 @@ pub(super) struct Flow {
     has_probed: bool,
 }
 
+/// A method, its arguments and the depth.
+type Call = (Method, Vec<Value>, u8);
 /// What a call gives.
 type Outcome = Result<Value, Arc<Problem>>;
 
 /// What helpers and flags have been found to give, at each depth.
 #[derive(Default)]
 pub(super) struct Answers {
-    calls: RwLock<FxHashMap<(Method, Vec<Value>, u8), Option<Outcome>>>,
+    calls: RwLock<FxHashMap<Call, Option<Outcome>>>,
     fields: RwLock<FxHashMap<(Field, u8), Option<Value>>>,
 }
 

@@ -210,6 +210,8 @@ impl Court<'_> {
                 is_remote: self.is_stray(first) || self.is_unused(first),
                 is_jdks: index.graph.jdk_module_of(&words::internal(package)).is_some() || package.starts_with("java."),
                 has_two_versions: versions.is_some(),
+                is_sibling: library.is_some()
+                    && project(&first.from).is_some_and(|own| Some(own) == project(&first.problem.class)),
                 users: users.get(&cause).map_or(0, BTreeSet::len),
             };
             let is_woven = library.is_some() && !is_probed && broken.iter().any(|it| it.doubt == UNREACHED);

@@ -17,8 +17,10 @@ use crate::jar::MANIFEST;
 use crate::modules::unversioned;
 use crate::words;
 
+type Hash = fn(&[u8]) -> Vec<u8>;
+
 /// The JDK takes a jar that is signed with a weaker one for unsigned.
-const DIGESTS: [(&str, fn(&[u8]) -> Vec<u8>); 3] = [
+const DIGESTS: [(&str, Hash); 3] = [
     ("SHA-256", |bytes| Sha256::digest(bytes).to_vec()),
     ("SHA-384", |bytes| Sha384::digest(bytes).to_vec()),
     ("SHA-512", |bytes| Sha512::digest(bytes).to_vec()),
