@@ -64,8 +64,10 @@ pub(crate) fn is_class_file(file: &str) -> bool {
 }
 
 /// Opens each location, and after a jar whatever its `Class-Path` names.
-pub(crate) fn open_all(locations: Vec<Location>, release: u16) -> Vec<Entry> {
+pub(crate) fn open_all(mut locations: Vec<Location>, release: u16) -> Vec<Entry> {
     let open = |location: &Location| Entry::open(location.path.clone(), location.role.clone(), release);
+    let mut listed = FxHashSet::default();
+    locations.retain(|location| listed.insert(canonical(&location.path)));
     let opened = in_parallel(&locations, open).into_iter().map(Some);
     let mut pending: Vec<_> = locations.into_iter().zip(opened).rev().collect();
     let (mut seen, mut entries) = (FxHashSet::default(), Vec::new());

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use jvm_classfile::{ClassFile, access};
+use jvm_classfile::{ClassFile, MemberRef, access};
+use jvm_loader::Class;
 use rustc_hash::FxHashSet;
 
 use super::effects::{self, Deed, GUARDED, UNREACHED};
@@ -26,6 +27,7 @@ struct Lost {
     /// Names and descriptors.
     members: FxHashSet<(Name, Name)>,
     names: FxHashSet<Name>,
+    classes: FxHashSet<Name>,
     /// The entries that have a package of such a member.
     entries: BTreeSet<usize>,
     /// How many of the members code in other packages could use.
@@ -33,6 +35,24 @@ struct Lost {
 }
 
 impl Lost {
+    /// Whether a class refers to a member of such a name that the class that it names does not have.
+    fn may_concern<'a>(&self, universe: &'a Universe<'a>, file: &ClassFile<Bytes>) -> bool {
+        let members = (1..file.pool().len() as u16).filter_map(|index| file.pool().member_ref(index).ok());
+        let mut alike = members.filter(|it| {
+            self.names.contains(it.name) && self.members.contains(&(it.name.into(), it.descriptor.into()))
+        });
+        alike.any(|MemberRef { class_name, name, descriptor, .. }| {
+            // A class may also inherit the member, which takes defining it to find out.
+            let may_inherit = || {
+                name != b"<init>"
+                    && universe.index.winner(class_name).is_some()
+                    && !(class_name == file.name() && declares(file, name, descriptor))
+            };
+            (self.classes.contains(class_name) || may_inherit())
+                && universe.resolver().class(class_name).is_ok_and(|class| !has(&class, name, descriptor))
+        })
+    }
+
     /// Those that have such a package, and the program's own. Then the others, the smallest first, as far as the effort goes.
     fn entries_to_search(&self, index: &Index<'_>, home: Option<usize>) -> Vec<usize> {
         let mut near = self.entries.clone();
@@ -59,6 +79,18 @@ fn parse(index: &Index<'_>, entry: usize, name: &[u8]) -> Option<ClassFile<Bytes
     ClassFile::parse(index.read(entry, name)?).ok()
 }
 
+fn declares(file: &ClassFile<Bytes>, name: &[u8], descriptor: &[u8]) -> bool {
+    file.methods().chain(file.fields()).any(|it| it.name() == name && it.descriptor() == descriptor)
+}
+
+fn has(class: &Class, name: &[u8], descriptor: &[u8]) -> bool {
+    match (name, descriptor) {
+        ([b'<', ..], _) => class.find_method(name, descriptor).is_some(),
+        (_, [b'(', ..]) => class.lookup_method(name, descriptor).is_some(),
+        _ => class.lookup_field(name, descriptor).is_some(),
+    }
+}
+
 fn lost(universe: &Universe<'_>, pairs: &Pairs) -> Lost {
     let index = universe.index;
     let differing = pairs.iter().filter(|((winner, _), _)| winner.is_some());
@@ -66,26 +98,24 @@ fn lost(universe: &Universe<'_>, pairs: &Pairs) -> Lost {
         differing.flat_map(|(&(_, hidden), pair)| pair.different.iter().map(move |name| (hidden, name))).collect();
     let missing = in_parallel(&classes, |&(hidden, name)| {
         let name = words::internal(name);
-        let (own, other) = (universe.resolver().class(&name).ok()?, parse(index, hidden, &name)?);
-        let is_there = |member: &jvm_classfile::Member<'_>| match (member.name(), member.descriptor()) {
-            (name @ [b'<', ..], descriptor) => name == b"<clinit>" || own.find_method(name, descriptor).is_some(),
-            (name, descriptor @ [b'(', ..]) => own.lookup_method(name, descriptor).is_some(),
-            (name, descriptor) => own.lookup_field(name, descriptor).is_some(),
-        };
-        let members =
-            other.methods().chain(other.fields()).filter(|it| it.access() & access::PRIVATE == 0 && !is_there(it));
+        let (own, other) = (parse(index, index.winner(&name)?, &name)?, parse(index, hidden, &name)?);
+        let declared: FxHashSet<_> = own.methods().chain(own.fields()).map(|it| (it.name(), it.descriptor())).collect();
+        let members = other.methods().chain(other.fields()).filter(|it| {
+            it.access() & access::PRIVATE == 0
+                && it.name() != b"<clinit>"
+                && !declared.contains(&(it.name(), it.descriptor()))
+                && universe.resolver().class(&name).is_ok_and(|class| !has(&class, it.name(), it.descriptor()))
+        });
         let is_public =
             |flags: u16| flags & (access::PUBLIC | access::PROTECTED) != 0 && other.access() & access::PUBLIC != 0;
-        Some((
-            members
-                .map(|it| (it.name().into(), it.descriptor().into(), is_public(it.access())))
-                .collect::<Vec<(Name, Name, _)>>(),
-            name,
-        ))
+        let members: Vec<(Name, Name, _)> =
+            members.map(|it| (it.name().into(), it.descriptor().into(), is_public(it.access()))).collect();
+        Some((members, name))
     });
     let mut lost = Lost::default();
     for (members, class) in missing.into_iter().flatten().filter(|(members, _)| !members.is_empty()) {
         lost.entries.extend(index.packages[package_of(&class)].entries.iter().map(|&entry| entry as usize));
+        lost.classes.insert(class.into());
         for (name, descriptor, is_public) in members {
             lost.public += u64::from(is_public);
             lost.names.insert(name.clone());
@@ -103,14 +133,7 @@ pub(super) fn find<'a>(
 ) -> Vec<Broken> {
     let (index, lost) = (universe.index, lost(universe, pairs));
     let entries = lost.entries_to_search(index, home);
-    let is_suspect = |bytes: Bytes| {
-        ClassFile::parse(bytes).is_ok_and(|file| {
-            let mut members = (1..file.pool().len() as u16).filter_map(|index| file.pool().name_and_type(index).ok());
-            members.any(|(name, descriptor)| {
-                lost.names.contains(name) && lost.members.contains(&(name.into(), descriptor.into()))
-            })
-        })
-    };
+    let is_suspect = |bytes: Bytes| ClassFile::parse(bytes).is_ok_and(|file| lost.may_concern(universe, &file));
     let scan = |&entry: &usize| {
         let name = |file: &str| words::internal(&file[..file.len() - ".class".len()]);
         let files =
