@@ -11,8 +11,8 @@ use jvm_heap::encoding;
 use jvm_runtime::base::interests;
 
 use jvm_runtime::code::{
-    Assumption, CallSite, Code, Compilation, Debugging, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Position, Resume,
-    Scope, Source, VirtualObject,
+    Assumption, CallSite, Code, Compilation, Debugging, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Position,
+    Resume, Scope, Source, VirtualObject,
 };
 use jvm_runtime::meta::Trap;
 use jvm_runtime::{ClassRef, Global, MethodRef, Pc, Thread, code, debug, link};

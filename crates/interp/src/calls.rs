@@ -76,6 +76,13 @@ unsafe fn push<const DEBUG: bool>(
             }
             translated(thread, method, Style::for_calls(DEBUG), false)?
         }
+        None if looks_up_service(method) => {
+            // SAFETY: as above.
+            if let Some(object) = unsafe { Obj::from_word(*registers) } {
+                emit!(ServiceLookup { thread, object });
+            }
+            translated(thread, method, Style::for_calls(DEBUG), false)?
+        }
         None => translated(thread, method, Style::for_calls(DEBUG), !compiles_first)?,
     };
     // SAFETY: any one frame fits above the limit.
@@ -115,4 +122,8 @@ fn translated<'a>(thread: &mut Thread, method: MethodRef, style: Style, make_qui
         translation.make_quick(method);
     }
     Ok(translation)
+}
+
+fn looks_up_service(method: MethodRef) -> bool {
+    matches!(method.name(), b"iterator" | b"stream") && method.class().name() == b"java/util/ServiceLoader"
 }

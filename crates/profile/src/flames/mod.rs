@@ -70,8 +70,9 @@ fn begin(thread: &mut Thread) -> u64 {
     }
     CLIENT.set_period(thread, PERIOD);
     // The sampler must hear of unloading first, as it hands over samples that name the classes.
-    LISTENING
-        .call_once(|| events::listen(&[EventKind::BufferOverflowed, EventKind::Waited, EventKind::Unloading], hear));
+    LISTENING.call_once(|| {
+        _ = events::listen(&[EventKind::BufferOverflowed, EventKind::Waited, EventKind::Unloading], hear)
+    });
     number
 }
 
