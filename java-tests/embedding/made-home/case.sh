@@ -1,6 +1,6 @@
 # In a made home every launcher and child runs on this VM, wherever the home is moved.
 # modes: default
-# jdks: 8 17 21 25
+# jdks: 8 11 17 21 25
 set -e
 $VM --make-jdk "new/first place" | grep -F export
 mv "new/first place" "new/the 茶 home"
