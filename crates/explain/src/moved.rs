@@ -71,7 +71,7 @@ pub(crate) fn relation(one: &str, other: &str) -> Option<Move> {
         _ if tail == shorter || (tail >= 2 && rests.iter().any(is_marked)) => Some(Move::Shaded),
         // As `lang` and `lang3`, or a package that has moved one level down. Two parts may only name a foundation.
         _ if start >= 1 && stems[0] == stems[1] => Some(Move::Repackaged),
-        [[], [_]] | [[_], []] if start + tail > 3 || (start == 2 && tail == 1) => Some(Move::Repackaged),
+        [[], [_]] | [[_], []] if start >= 3 || (start == 2 && tail == 1) => Some(Move::Repackaged),
         _ => (tail >= 4).then_some(Move::Repackaged),
     }
 }
