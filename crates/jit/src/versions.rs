@@ -15,6 +15,11 @@ use crate::policy::Request;
 
 const MAX_VERSIONS: usize = 5;
 
+/// Saved code counts on it that a class's fingerprint decides which method a call selects.
+pub(crate) fn are_kept() -> bool {
+    !jvm_runtime::flags().allow_enhanced_class_redefinition
+}
+
 #[derive(Default)]
 pub(crate) struct Versions {
     /// The keys that the next run is to have, oldest first.
@@ -29,7 +34,7 @@ pub(crate) struct Versions {
 
 impl Versions {
     pub(crate) fn read(method: MethodRef, osr_pc: Option<Pc>) -> Versions {
-        let kept = cache().and_then(|cache| cache.versions(method, osr_pc)).unwrap_or_default();
+        let kept = cache().filter(|_| are_kept()).and_then(|cache| cache.versions(method, osr_pc)).unwrap_or_default();
         Versions { waiting: kept.clone(), kept, ..Versions::default() }
     }
 

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use jvm_classfile::mutf8;
+use jvm_runtime::base::interests;
 use jvm_runtime::call::Binding;
 use jvm_runtime::events::Why;
 use jvm_runtime::meta::CLASS_LOADER;
@@ -12,7 +13,7 @@ use jvm_runtime::throw::UNSATISFIED_LINK;
 use jvm_runtime::{KnownMethod, MethodRef, Result, Thread, flags, link, memory, throw};
 use jvm_sys::library::Library;
 
-use crate::env::{FUNCTIONS, checked, native_methods};
+use crate::env::{FUNCTIONS, checked, native_methods, watched};
 use crate::opening::watching;
 use crate::prefixes::wrapper_of;
 use crate::services::{self, Services, built_in};
@@ -52,9 +53,13 @@ impl Natives {
             return Ok(Some(function));
         }
         let loader = link::loader_object(thread, class.definition().loader()).map(|loader| thread.local(loader));
-        let name = memory::new_string(thread, name)?;
-        let address = FIND_NATIVE.call(thread, &[loader.into(), name.into()])?;
-        Ok(address.long().filter(|&address| address != 0).map(|address| address as usize))
+        let text = memory::new_string(thread, name)?;
+        let address = FIND_NATIVE.call(thread, &[loader.into(), text.into()])?;
+        Ok(address
+            .long()
+            .filter(|&address| address != 0)
+            .map(|address| address as usize)
+            .or_else(|| services::services().agent_symbol(name)))
     }
 }
 
@@ -76,7 +81,7 @@ impl jvm_runtime::call::Natives for Natives {
             (found, _) => found,
         };
         tracing::debug!(?method, found = function.is_some(), "linking a C native");
-        let function = function.map(|function| watching(method, native_methods::implement(method, function)));
+        let function = function.map(|function| watching(method, native_methods::implement(thread, method, function)));
         function.ok_or_else(|| {
             let short = short_name(method.class().name(), method.name());
             let symbols = &[short.clone(), long_name(short, method.descriptor())];
@@ -87,6 +92,9 @@ impl jvm_runtime::call::Natives for Natives {
 }
 
 fn function_table() -> usize {
+    if interests::is_debuggable() && !flags().check_jni_calls {
+        return watched::WATCHED_FUNCTIONS.as_ptr() as usize;
+    }
     (if flags().check_jni_calls { &*checked::CHECKED_FUNCTIONS } else { &FUNCTIONS }).as_ptr() as usize
 }
 

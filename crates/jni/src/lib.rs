@@ -14,6 +14,7 @@ mod opening;
 mod prefixes;
 mod services;
 mod shuffle;
+pub mod tools;
 
 pub use binding::Natives;
 pub use entry::Env;

@@ -68,6 +68,12 @@ pub trait Host {
         Rewritten { bytes, original: None }
     }
 
+    /// May add members to a class file whose superclass has been loaded. The result must have the same name and supertypes.
+    /// Not called for hidden classes.
+    fn extend(&mut self, _superclass: &Class, _bytes: &[u8]) -> Option<Bytes> {
+        None
+    }
+
     /// Whether the host knows that these very bytes pass the format check (JVMS §4.8), which is then left out.
     fn is_well_formed(&mut self, _bytes: &Bytes) -> bool {
         false
@@ -85,6 +91,12 @@ pub trait Host {
     /// # Errors
     /// An error is passed to whoever asked for the class, which stays defined.
     fn class_defined(&mut self, class: &Class) -> Result<(), Self::Error>;
+
+    /// A class or interface has passed the checks of linking. `publish`, which must be called, makes it linked for all threads,
+    /// and says whether this one was the first to do so.
+    fn class_linked(&mut self, _class: &Class, publish: impl FnOnce() -> bool) {
+        publish();
+    }
 
     /// `loader` is about to be recorded as an initiating loader of a class that a loader other than itself and its
     /// ancestors defined. A host that unloads classes should keep `class` alive for as long as `loader` lives.

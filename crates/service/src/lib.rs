@@ -24,18 +24,18 @@ pub use instrument::{AgentJar, start_agents};
 
 pub struct Services;
 
-/// Listens to the events that agents, management and the flags for errors need. Call it before the VM is created.
+/// Listens to the events that management and the flags for errors need. Call it before the VM is created.
 pub fn listen() {
     events::listen(&[EventKind::ClassFile, EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
-        Event::ClassFile { ref mut thread, loader, name, protection_domain, ref mut file } => {
-            **file = instrument::transform_loading(
-                thread,
-                instrument::Loading { loader, name, protection_domain },
-                file.bytes.clone(),
-            );
-        }
+        // The process that the program is about to start may be a tool that looks for it.
+        Event::ClassFile { name: Some(b"java/lang/ProcessImpl"), .. } => signals::refresh_counters_soon(),
         Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
-        Event::Collected { record, .. } => management::note_collection(record),
+        Event::Collected { record, .. } => {
+            management::note_collection(record);
+            if attach::listing::is_published() {
+                signals::refresh_counters_soon();
+            }
+        }
         _ => {}
     });
 }
@@ -61,7 +61,11 @@ pub fn start(thread: &mut Thread) -> bool {
 
 /// This crate's tables for JDK 17.
 fn tables() -> impl Iterator<Item = &'static Table> {
-    management::TABLES.iter().chain(instrument::TABLES).chain([&signals::TABLE, &perf::TABLE])
+    management::TABLES.iter().chain(instrument::TABLES).chain([
+        &signals::TABLE,
+        &perf::TABLE,
+        &jvm_profile::recorder::TABLE,
+    ])
 }
 
 impl jvm_jni::Services for Services {
@@ -70,7 +74,15 @@ impl jvm_jni::Services for Services {
     }
 
     fn native_prefixes(&self) -> Vec<Vec<u8>> {
-        instrument::native_prefixes()
+        jvm_jvmti::class_files::native_prefixes()
+    }
+
+    fn tool_environment(&self, version: i32) -> Result<usize, i32> {
+        jvm_jvmti::agents::new_environment(version)
+    }
+
+    fn agent_symbol(&self, name: &str) -> Option<usize> {
+        jvm_jvmti::agents::symbol(name)
     }
 
     fn native_stack(&self) -> String {

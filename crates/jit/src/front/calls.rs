@@ -170,7 +170,7 @@ impl Builder<'_, '_> {
             let selected = self.call_runtime(Helper::Select, Ty::Long, &[class, wanted, named], Resume::At)?;
             return self.call_record(selected, resolved, args);
         }
-        let by_table = resolved.class().is_interface() && !resolved.is_private();
+        let by_table = resolved.class().is_interface() && !resolved.is_private() || resolved.is_dispatched_by_name();
         if referenced.is_interface() && !(by_table && referenced == resolved.class()) {
             self.guard(Relation::Subtype.of(class, wanted), Reason::Check)?;
         }
@@ -204,12 +204,17 @@ impl Builder<'_, '_> {
         if let MethodKind::Linker(linker) = method.kind() {
             return self.link(method, linker, args);
         }
+        if self.knowledge.must_call(method) {
+            return self.call_directly(method, args);
+        }
         if method.is_root_constructor() {
+            self.knowledge.note_absorbed(method);
             return self.construct_root(method, args[0]);
         }
         if method.class().is_boot()
             && let Some(result) = self.intrinsic(method, args)?
         {
+            self.knowledge.note_absorbed(method);
             return Ok(Some(result).filter(|_| method.return_type() != BasicType::Void));
         }
         let result = match self.flow_to_inline(self.knowledge.current(method), args) {

@@ -52,6 +52,7 @@ impl Builder<'_, '_> {
         let fork = self.fork(condition, 1.0 - THROWS);
         self.arm(fork.no, &mut Vec::new(), |this| {
             if let Some(class) = this.ignored_exception(&failure) {
+                this.leave_if_exceptions_are_watched()?;
                 let blank = this.new_object(class)?;
                 return this.throw(blank).map(|()| None);
             }
@@ -67,6 +68,18 @@ impl Builder<'_, '_> {
             Err(this.end(Node::new(Op::Unreachable, Ty::Void, &[])))
         })?;
         self.enter(fork.yes)
+    }
+
+    /// The interpreter reports an exception to a debugger. One that the runtime throws gets there by the return barrier.
+    pub(super) fn leave_if_exceptions_are_watched(&mut self) -> Step {
+        let Some((offset, mask)) = self.knowledge.exception_watch() else { return Ok(()) };
+        let (thread, mask) = (self.editor.emit(Node::new(Op::Thread, Ty::Long, &[])), self.editor.graph.int(mask));
+        let address = self.editor.load(Access::plain(Place::Vm(offset), Mem::I64), &[thread]);
+        let interests =
+            self.editor.load(Access { place: Place::Vm(0), mem: Mem::U16, order: Order::Acquire }, &[address]);
+        let watched = self.editor.binary(Binary::And, interests, mask);
+        let is_unwatched = self.editor.is_zero(watched);
+        self.guard(is_unwatched, Reason::Watched)
     }
 
     /// The class of the failure's exception, if the handler that will catch it drops it. Any instance will do then.

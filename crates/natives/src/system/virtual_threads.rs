@@ -1,30 +1,34 @@
 //! Looking at a thread that may be a virtual one.
 
+use std::sync::OnceLock;
+
 use jvm_runtime::call::Frames;
+use jvm_runtime::events::Transition;
 use jvm_runtime::inspect::PARK_BLOCKER;
 use jvm_runtime::sync::VIRTUAL_THREAD;
 use jvm_runtime::thread::{NAME, STATUS, Status};
-use jvm_runtime::{KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, call, memory, thread};
+use jvm_runtime::{KnownClass, KnownField, Load, Local, Obj, Reference, Result, Thread, call, emit, memory, thread};
 
 use super::thread_dump;
 use crate::lang::stack_trace_elements;
 
 static CONTINUATION: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "cont");
-static CARRIER: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "carrierThread");
+pub static CARRIER: KnownField<Reference> = KnownField::new(&VIRTUAL_THREAD, "carrierThread");
 static STATE: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "state");
 
-/// The states of a virtual thread that is not runnable.
-static STATUSES: [(KnownField<i32>, Status); 9] = [
-    (KnownField::new(&VIRTUAL_THREAD, "PARKED"), Status::Parked),
-    (KnownField::new(&VIRTUAL_THREAD, "PINNED"), Status::Parked),
-    (KnownField::new(&VIRTUAL_THREAD, "TIMED_PARKED"), Status::TimedParked),
-    (KnownField::new(&VIRTUAL_THREAD, "TIMED_PINNED"), Status::TimedParked),
-    (KnownField::new(&VIRTUAL_THREAD, "BLOCKING"), Status::Blocked),
-    (KnownField::new(&VIRTUAL_THREAD, "BLOCKED"), Status::Blocked),
-    (KnownField::new(&VIRTUAL_THREAD, "WAIT"), Status::Waiting),
-    (KnownField::new(&VIRTUAL_THREAD, "TIMED_WAIT"), Status::TimedWaiting),
-    (KnownField::new(&VIRTUAL_THREAD, "TERMINATED"), Status::Terminated),
+/// The states of a virtual thread that is not runnable. JDK 21 lacks those for monitors.
+const STATUSES: [(&str, Status); 9] = [
+    ("PARKED", Status::Parked),
+    ("PINNED", Status::Parked),
+    ("TIMED_PARKED", Status::TimedParked),
+    ("TIMED_PINNED", Status::TimedParked),
+    ("BLOCKING", Status::Blocked),
+    ("BLOCKED", Status::Blocked),
+    ("WAIT", Status::Waiting),
+    ("TIMED_WAIT", Status::TimedWaiting),
+    ("TERMINATED", Status::Terminated),
 ];
+const NEW: i32 = 0;
 static SUSPENDED: KnownField<i32> = KnownField::new(&VIRTUAL_THREAD, "SUSPENDED");
 
 /// The stack of a `java.lang.Thread` that has begun to run and has not ended. The world is stopped.
@@ -36,14 +40,29 @@ pub fn stack_of<'t>(threads: &[&'t Thread], target: Obj<'t>) -> Option<Frames<'t
     Some(Frames::OnStack(innermost.platform_thread()))
 }
 
-fn status_of(own: &Thread, target: Obj<'_>) -> i32 {
+/// The value of `threadStatus`, or what a virtual thread would have there.
+pub fn status_of(own: &Thread, target: Obj<'_>) -> i32 {
     if !target.is_a(&VIRTUAL_THREAD) {
         return target.get(&STATUS);
     }
     let constants = own.mirror_obj(target.class());
     let state = target.get(&STATE) & !constants.get(&SUSPENDED);
-    let waiting = STATUSES.iter().find(|(field, _)| constants.get(field) == state).map(|&(_, status)| status as i32);
+    if state == NEW {
+        return 0;
+    }
+    static BY_STATE: OnceLock<Vec<(i32, Status)>> = OnceLock::new();
+    let by_state = BY_STATE.get_or_init(|| {
+        let declared =
+            STATUSES.into_iter().filter(|(name, _)| target.class().declared_field(name.as_bytes()).is_some());
+        declared.map(|(name, status)| (constants.get(&KnownField::new(&VIRTUAL_THREAD, name)), status)).collect()
+    });
+    let waiting = by_state.iter().find(|entry| entry.0 == state).map(|entry| entry.1 as i32);
     waiting.or_else(|| Some(target.get_ref(&CARRIER)?.get(&STATUS))).unwrap_or(Status::Runnable as i32)
+}
+
+/// The native methods with which the library announces what a virtual thread does.
+pub(crate) fn announce(thread: &mut Thread, object: Local, transition: Transition) {
+    emit!(VirtualThreadMoved { thread, object, transition });
 }
 
 /// `ThreadSnapshot.create`, from which the library writes its thread dumps.

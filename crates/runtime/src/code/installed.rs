@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use super::deopt_points::DeoptPoints;
 use super::dependencies::{Assumption, HIERARCHY};
 use super::memory::CodeMemory;
+use crate::base::interests;
 use crate::meta::{PerMethod, Running};
-use crate::{Bci, ClassRef, Global, MethodRef, Obj, Pc};
+use crate::{Bci, ClassRef, FieldRef, Global, MethodRef, Obj, Pc};
 
 /// The result of one compilation. From the compiler's last look at the heap until [`install`], it must keep
 /// `constants` and the mirrors of `classes` alive itself.
@@ -21,6 +22,10 @@ pub struct Compilation {
     /// Sorted by return offset.
     pub sites: Vec<CallSite>,
     pub scopes: Vec<Scope>,
+    /// Sorted by offset.
+    pub positions: Vec<Position>,
+    /// The distance from the stack pointer to the frame pointer.
+    pub frame_size: u32,
     /// Offsets from the stack pointer, of words that hold references. Sites name ranges of this.
     pub reference_offsets: Vec<u32>,
     pub deopt_points: DeoptPoints,
@@ -33,6 +38,23 @@ pub struct Compilation {
     pub inlined: Vec<MethodRef>,
     /// Whether a frame can deoptimise at each of its sites. It can if there are assumptions.
     pub can_be_invalidated: bool,
+    /// It is there if the VM is debuggable.
+    pub debugging: Option<Box<Debugging>>,
+}
+
+/// What a debugger needs to know about compiled code.
+#[derive(Default)]
+pub struct Debugging {
+    /// The [epoch](interests::epoch) in which the compilation began.
+    pub epoch: u64,
+    /// The callees and the fields for which the code would be different if a breakpoint or a watch came or went.
+    pub methods: Vec<MethodRef>,
+    pub fields: Vec<FieldRef>,
+    /// The return offsets of the calls that have a *view*, which says where the frame has its state meanwhile, and those views.
+    pub viewed_calls: Vec<u32>,
+    pub views: DeoptPoints,
+    /// The offset from the stack pointer of the words that views name.
+    pub buffer: u32,
 }
 
 impl Compilation {
@@ -57,6 +79,15 @@ pub struct Scope {
     pub method: MethodRef,
     pub bci: Bci,
     pub caller: Option<u32>,
+}
+
+/// What the instructions from `offset` on stand for, as far as a profiler needs to know.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub offset: u32,
+    /// The index of any scope of the same inlined call.
+    pub scope: u16,
+    pub bci: u16,
 }
 
 pub struct Code {
@@ -99,6 +130,11 @@ pub fn code_used() -> usize {
     CODE_CACHE.all.lock().iter().map(|code| code.size).sum()
 }
 
+/// All code that has not been freed.
+pub fn all_code() -> Vec<Arc<Code>> {
+    CODE_CACHE.select(|_| true)
+}
+
 /// Copies `machine_code` to executable memory, lets `relocate` patch it there, and sends calls to it.
 ///
 /// # Safety
@@ -113,7 +149,11 @@ pub unsafe fn install(
     debug_assert!(compilation.sites.is_sorted_by_key(|site| site.return_offset));
     debug_assert!(compilation.can_be_invalidated || compilation.assumptions.is_empty());
     let mut hierarchy = HIERARCHY.lock();
-    if !compilation.is_current() || !compilation.assumptions.iter().all(|assumption| assumption.holds(thread)) {
+    let is_stale = compilation.debugging.as_ref().is_some_and(|debugging| debugging.epoch != interests::epoch());
+    if is_stale
+        || !compilation.is_current()
+        || !compilation.assumptions.iter().all(|assumption| assumption.holds(thread))
+    {
         return Err(InstallError::Outdated);
     }
     let start = cache.memory.add(machine_code, relocate).ok_or(InstallError::CodeCacheFull)?;
@@ -283,7 +323,7 @@ pub(crate) fn begin_visit() {
 }
 
 /// Counts the times that code was invalidated, so that a stack which was not running can tell that it missed one.
-pub(crate) static INVALIDATIONS: AtomicU64 = AtomicU64::new(0);
+pub static INVALIDATIONS: AtomicU64 = AtomicU64::new(0);
 
 /// The nanoseconds that compilations have taken.
 pub static COMPILE_TIME: AtomicU64 = AtomicU64::new(0);

@@ -1,18 +1,18 @@
 //! Who wants which events, and telling them.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use super::event::{Event, EventKind};
 
-const MOST_LISTENERS: usize = u16::BITS as usize;
+const MOST_LISTENERS: usize = u32::BITS as usize;
 
 type Listener = Box<dyn Fn(&mut Event<'_>) + Send + Sync>;
 
 static LISTENERS: [OnceLock<Listener>; MOST_LISTENERS] = [const { OnceLock::new() }; _];
 static TAKEN: AtomicUsize = AtomicUsize::new(0);
 /// For each kind of event, a bit for each listener that wants it.
-static AUDIENCES: [AtomicU16; EventKind::COUNT] = [const { AtomicU16::new(0) }; _];
+static AUDIENCES: [AtomicU32; EventKind::COUNT] = [const { AtomicU32::new(0) }; _];
 
 /// Tells the listeners of an [`Event`]. If there are none it costs one load, and the fields are not evaluated.
 #[macro_export]
@@ -25,15 +25,29 @@ macro_rules! emit {
     };
 }
 
-/// Makes `listener` hear of these kinds of event for good, after those that came before it.
+/// Makes `listener` hear of these kinds of event, after those that came before it.
 ///
 /// # Panics
 /// If there are too many. Each part of the VM has one or two.
-pub fn listen(kinds: &[EventKind], listener: impl Fn(&mut Event<'_>) + Send + Sync + 'static) {
+pub fn listen(kinds: &[EventKind], listener: impl Fn(&mut Event<'_>) + Send + Sync + 'static) -> Listening {
     let index = TAKEN.fetch_add(1, Ordering::Relaxed);
     LISTENERS[index].get_or_init(|| Box::new(listener));
     for &kind in kinds {
-        AUDIENCES[kind as usize].fetch_or(1 << index, Ordering::Release);
+        Listening(index).want(kind, true);
+    }
+    Listening(index)
+}
+
+/// A listener, which may change its mind about what it wants.
+#[derive(Clone, Copy)]
+pub struct Listening(usize);
+
+impl Listening {
+    pub fn want(self, kind: EventKind, is_wanted: bool) {
+        match is_wanted {
+            true => AUDIENCES[kind as usize].fetch_or(1 << self.0, Ordering::Release),
+            false => AUDIENCES[kind as usize].fetch_and(!(1 << self.0), Ordering::Release),
+        };
     }
 }
 

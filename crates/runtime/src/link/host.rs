@@ -9,12 +9,14 @@ use jvm_loader::{Host, LinkError, Loader, Module, Rewritten, ThreadId};
 use super::archive::archive;
 use super::constants::linkage;
 use super::create::{MirrorFields, create_class};
+use super::define::announcing;
+use super::event_classes::{is_event_class, with_event_members};
 use super::loaders::{loader_object, module_object};
 use super::package_access::check_supertype_packages;
 use super::resolve::resolve_constant;
 use super::verify::verify_class;
 use crate::base::fail_to_boot;
-use crate::events::Why;
+use crate::events::{self, EventKind, Why};
 use crate::memory::{BACKTRACE, DEPTH};
 use crate::meta::{CLASS_LOADER, MIRROR_CLASS};
 use crate::thread::NAME;
@@ -103,6 +105,10 @@ impl Host for Thread {
         rewritten
     }
 
+    fn extend(&mut self, superclass: &jvm_loader::Class, bytes: &[u8]) -> Option<Bytes> {
+        with_event_members(superclass, bytes)
+    }
+
     fn is_well_formed(&mut self, bytes: &Bytes) -> bool {
         archive().is_some_and(|archive| archive.is_well_formed(bytes))
     }
@@ -123,7 +129,26 @@ impl Host for Thread {
         } else if definition.hidden().is_none_or(|hidden| hidden.strong) {
             self.class_initiated(definition.loader(), definition)?;
         }
+        if !class.is_array() {
+            emit!(ClassLoaded { thread: self, class });
+        }
         Ok(())
+    }
+
+    fn class_linked(&mut self, class: &jvm_loader::Class, publish: impl FnOnce() -> bool) {
+        if !events::is_wanted(EventKind::ClassPrepared) || class.file().is_none() {
+            publish();
+            return;
+        }
+        announcing(self, ClassRef::of(class), |thread| {
+            if publish() {
+                // Initialisation prepares it again, and reports a failure then.
+                if thread.prepare(class).is_err() {
+                    thread.clear_exception();
+                }
+                emit!(ClassPrepared { thread, class: ClassRef::of(class) });
+            }
+        });
     }
 
     /// The loader object's list of classes is what keeps them alive.
@@ -160,8 +185,18 @@ impl Host for Thread {
     }
 
     fn run_initializer(&mut self, class: &jvm_loader::Class) -> Result<()> {
-        let initializer = ClassRef::of(class).declared_method(b"<clinit>", b"()V").filter(|method| method.is_static());
-        let Some(Err(thrown)) = initializer.map(|method| call::exactly(self, method, &[])) else { return Ok(()) };
+        let initializer = ClassRef::of(class).present_method(b"<clinit>", b"()V").filter(|method| method.is_static());
+        let is_event = is_event_class(class);
+        let announce = |thread: &mut Thread| {
+            if is_event {
+                emit!(EventClassInitializing { thread, class: ClassRef::of(class) });
+            }
+        };
+        announce(self);
+        let Some(Err(thrown)) = initializer.map(|method| call::exactly(self, method, &[])) else {
+            announce(self);
+            return Ok(());
+        };
         remember_initialization_failure(self, ClassRef::of(class));
         if self.exception().is_some_and(|exception| exception.is_a(&ERROR)) {
             return Err(thrown);

@@ -6,19 +6,22 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::monitor::{acquire, contend, release, throw_not_owner};
-use super::park::{deadline, wait_interruptibly};
+use super::park::{deadline, report_wait, start_of_wait, wait_interruptibly};
 use super::queues::{Sleeper, may_have_waiters, with_queues};
 use super::virtual_threads::{note_notified, prepare_to_unmount, take_ticket, wait_unmounted};
+use crate::events::Wait;
 use crate::thread::{NOTIFIED, Status};
 use crate::throw::INTERRUPTED;
-use crate::{Local, Result, Thread, throw};
+use crate::{Local, Result, Thread, emit, throw};
 
 /// `Object.wait`.
 pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Result<()> {
     if !thread.holds_lock(thread.obj(object)) {
         return Err(throw_not_owner(thread));
     }
+    emit!(MonitorWaiting { thread, object, timeout });
     if thread.take_interrupt() {
+        emit!(MonitorWoken { thread, object, has_timed_out: false });
         return Err(throw::empty(thread, &INTERRUPTED));
     }
     thread.stack.blocked_on.set(Some(object));
@@ -31,8 +34,11 @@ pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Re
             wakeup.consume(NOTIFIED);
             thread.set_status(status);
             release(thread.obj(object));
+            let since = start_of_wait();
             let was_notified = wait_interruptibly(thread, status, NOTIFIED, deadline(timeout))
                 || !leave_queue(thread, object, &sleeper);
+            report_wait(thread, Wait::Notification { object: thread.obj(object), timeout, was_notified }, since);
+            note_woken(thread, object, was_notified);
             acquire(thread, object);
             thread.set_status(Status::Runnable);
             finish(thread, was_notified)
@@ -45,6 +51,19 @@ pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Re
     }
 }
 
+fn note_woken(thread: &mut Thread, object: Local, was_notified: bool) {
+    let has_timed_out = !was_notified && !thread.is_interrupted();
+    emit!(MonitorWoken { thread, object, has_timed_out });
+    // A listener may have waited for another monitor.
+    thread.stack.blocked_on.set(Some(object));
+}
+
+/// Whether a stopped thread that has kept its carrier is in `Object.wait`, and has yet to be notified.
+pub fn awaits_notification(thread: &Thread) -> bool {
+    let is_own = |sleeper: &Sleeper| matches!(sleeper, Sleeper::Blocked(wakeup) if std::ptr::eq(*wakeup, thread.carrier().wakeup));
+    thread.contended_object().is_some_and(|object| with_queues(object, |queues| queues.waiters.iter().any(is_own)))
+}
+
 /// Returns whether it was still among the waiters, and so has not been notified.
 fn leave_queue(thread: &Thread, object: Local, sleeper: &Sleeper) -> bool {
     with_queues(thread.obj(object), |queues| queues.remove_waiter(sleeper))
@@ -53,8 +72,12 @@ fn leave_queue(thread: &Thread, object: Local, sleeper: &Sleeper) -> bool {
 /// It starts again if the thread is frozen while it contends.
 fn finish_unmounted(thread: &mut Thread, object: Local, sleeper: &Sleeper) -> Result<()> {
     let Sleeper::Unmounted(ticket) = sleeper else { unreachable!("it has given up its carrier") };
-    if ticket.is_waiting.swap(false, Relaxed) && !ticket.was_notified.load(Relaxed) {
+    let was_waiting = ticket.is_waiting.swap(false, Relaxed);
+    if was_waiting && !ticket.was_notified.load(Relaxed) {
         leave_queue(thread, object, sleeper);
+    }
+    if was_waiting {
+        note_woken(thread, object, ticket.was_notified.load(Relaxed));
     }
     contend(thread, object, sleeper);
     finish(thread, ticket.was_notified.load(Relaxed))

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::marker::PhantomPinned;
 use std::mem::offset_of;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize, Ordering};
 
 use jvm_heap::{Tlab, Visitor};
 
@@ -14,6 +14,7 @@ use super::handles::Local;
 use super::mount::Mount;
 use super::stack::JavaStack;
 use crate::Obj;
+use crate::base::interests;
 use crate::meta::Running;
 
 /// A [`JavaStack`] and, while it is mounted, the [`Carrier`] that runs it. A platform thread has one for good, and each
@@ -32,6 +33,7 @@ pub struct Thread {
     pub(crate) mount: Mount,
     pub(crate) id: u64,
     pub(super) hash_seed: Cell<u32>,
+    interests: &'static AtomicU16,
     _pinned: PhantomPinned,
 }
 
@@ -71,6 +73,8 @@ impl Thread {
     pub const OBJECT_OFFSET: usize = offset_of!(Thread, loan.object);
     /// `Thread.scopedValueCache`, which any call may change.
     pub const SCOPED_VALUES_OFFSET: usize = offset_of!(Thread, loan.scoped_values);
+    /// The address of the debugger's [interests](interests::Interests).
+    pub const INTERESTS_OFFSET: usize = offset_of!(Thread, interests);
     pub const HELPER_RESULT_OFFSET: usize = offset_of!(Thread, stack.helper_result);
     pub const ANCHOR_PC_OFFSET: usize = offset_of!(Thread, stack.anchor) + offset_of!(Anchor, pc);
     pub const ANCHOR_SP_OFFSET: usize = offset_of!(Thread, stack.anchor) + offset_of!(Anchor, sp);
@@ -89,6 +93,7 @@ impl Thread {
             mount: Mount::default(),
             id,
             hash_seed: Cell::new((id as u32).wrapping_mul(0x9e37_79b9) | 1),
+            interests: interests::place(),
             _pinned: PhantomPinned,
         })))
     }
@@ -101,6 +106,10 @@ impl Thread {
     pub fn carrier(&self) -> &Carrier {
         // SAFETY: a carrier outlives the mounting.
         unsafe { self.carrier.get().as_ref() }.expect("the thread is mounted")
+    }
+
+    pub fn is_mounted(&self) -> bool {
+        !self.carrier.get().is_null()
     }
 
     pub fn stack(&self) -> &JavaStack {

@@ -42,10 +42,11 @@ impl fmt::Display for Activation {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct CompiledFrame<'t> {
     pub(crate) code: &'t Code,
     pub(crate) site: &'t CallSite,
-    sp: usize,
+    pub(crate) sp: usize,
     pub(crate) fp: usize,
 }
 
@@ -81,6 +82,7 @@ pub struct BrokenStack;
 
 const WHOLE: &str = "a thread that is in the VM or stopped has a whole stack";
 
+#[derive(Clone, Copy)]
 pub(crate) enum Physical<'t> {
     /// An interpreted or native frame.
     Managed(*mut Frame),
@@ -169,14 +171,14 @@ fn bci_of(frame: *mut Frame) -> Option<Bci> {
 }
 
 /// The frames of one stack, innermost first. An error repeats.
-struct Frames<'t> {
-    stack: &'t JavaStack,
-    frame: *mut Frame,
-    anchor: Anchor,
+pub(super) struct Frames<'t> {
+    pub(super) stack: &'t JavaStack,
+    pub(super) frame: *mut Frame,
+    pub(super) anchor: Anchor,
     /// Where a compiled frame may lie.
-    readable: Range<usize>,
+    pub(super) readable: Range<usize>,
     /// Whether it goes into frozen pieces, or passes them over.
-    thaws: bool,
+    pub(super) thaws: bool,
 }
 
 impl Frames<'_> {
@@ -237,7 +239,7 @@ impl<'t> Iterator for Frames<'t> {
 
 impl JavaStack {
     #[inline]
-    fn frames(&self) -> Frames<'_> {
+    pub(super) fn frames(&self) -> Frames<'_> {
         Frames {
             stack: self,
             frame: self.frames.top.get(),
@@ -248,7 +250,7 @@ impl JavaStack {
     }
 
     #[inline]
-    fn all_frames(&self) -> Frames<'_> {
+    pub(super) fn all_frames(&self) -> Frames<'_> {
         Frames { thaws: true, ..self.frames() }
     }
 
@@ -279,7 +281,7 @@ impl JavaStack {
 
     /// Visits the frames of this stack, each with the index of its innermost activation. Returns how many activations
     /// they have.
-    pub(crate) fn for_each_frame(&self, mut visit: impl FnMut(usize, &Physical<'_>)) -> usize {
+    pub(crate) fn for_each_frame<'t>(&'t self, mut visit: impl FnMut(usize, &Physical<'t>)) -> usize {
         let mut depth = 0;
         for physical in self.all_frames().map(|frame| frame.expect(WHOLE)) {
             visit(depth, &physical);

@@ -39,6 +39,7 @@ const VALUED: &[(&[&str], &str)] = &[
     (&["--make-jdk"], "a folder"),
     (&["--why"], "a class name or glob"),
     (&["--class-report"], "a file name"),
+    (&["--profile"], "a file name"),
     (&["--class-trace"], "a file name"),
     (&["--baseline"], "a file name"),
     (&["--write-baseline"], "a file name"),
@@ -305,7 +306,7 @@ impl Parser {
                 command.show_settings = Some(text.into());
             }
             text if text.starts_with("-splash:") || text.starts_with("-XXaltjvm=") => {}
-            text if matches!(text, "-checksource" | "-cs" | "-noasyncgc") => {}
+            "-checksource" | "-cs" | "-noasyncgc" => {}
             text if let Some((_, option)) = ALIASES.iter().find(|(alias, _)| *alias == text) => {
                 command.vm_options.push(option.as_bytes().to_vec());
             }

@@ -127,6 +127,8 @@ flags! {
     ContendedPaddingWidth => contended_padding_width: u32 = 128;
     /// Lets an agent add and delete private methods.
     AllowRedefinitionToAddDeleteMethods => allow_redefinition_to_add_delete_methods: bool = false;
+    /// Lets a debugger or an agent add and delete methods and static fields.
+    AllowEnhancedClassRedefinition => allow_enhanced_class_redefinition: bool = false;
 
     // The compiler. A pattern selects the methods whose `package.Class::name` contains it.
     /// Without it, all code is interpreted, as with `-Xint`.
@@ -198,7 +200,9 @@ flags! {
     StartAttachListener => start_attach_listener: bool = false;
     /// Starts the JMX agent.
     ManagementServer => management_server: bool = false;
-    /// Whether the VM lists itself for `jps`.
+    /// If it is switched off, the library finds no flight recorder.
+    FlightRecorder => flight_recorder: bool = false;
+    /// Whether the VM lists itself for `jps`, and publishes counters for `jstat`.
     UsePerfData => use_perf_data: bool = true;
     /// Keeps it from doing so, too.
     PerfDisableSharedMem => perf_disable_shared_mem: bool = false;
