@@ -1,7 +1,7 @@
 //! What can happen, and what listeners are told about it.
 
-use std::sync::Arc;
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jvm_heap::{Pause, Stats};
