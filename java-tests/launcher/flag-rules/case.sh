@@ -7,7 +7,6 @@ attempt() {
 }
 attempt -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints
 attempt -XX:+UnlockExperimentalVMOptions -XX:G1NewSizePercent=30
-attempt -XX:+IgnoreUnrecognizedVMOptions -XX:G1NewSizePercent=30
 attempt -Xmaxjitcodesize240m
 for flag in MaxPermSize=256m PermSize=64m -UseSplitVerifier +ZGenerational -G1UsePreventiveGC -UseSharedSpaces \
     -CreateMinidumpOnCrash ParallelCMSThreads=1 -UseBiasedLocking -TraceClassLoading +UseG1Gc NewRatio=two NewRatio=1.5 \
