@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 
 use jvm_loader::Source;
@@ -14,8 +14,8 @@ use super::{LIBRARY, NOTE};
 
 const JAVA: &str = "bin/java";
 const SERVER: &str = "lib/server/";
-/// A JDK without `jmods` links from its own files. This resource has a line `KIND|IS-LINK|SHA-512|PATH` for each.
-const LISTING: &str = "jdk.jlink/jdk/tools/jlink/internal/runtimelink/fs_java.base_files";
+/// A JDK without `jmods` links from its own files. Each such resource has a line `KIND|IS-LINK|SHA-512|PATH` for those of a module.
+const LISTINGS: &str = "jdk/tools/jlink/internal/runtimelink/fs_";
 
 pub(super) fn adapt(home: &Path, has_library: bool) -> io::Result<()> {
     let (jmod, image) = (home.join("jmods/java.base.jmod"), home.join("lib/modules"));
@@ -23,7 +23,7 @@ pub(super) fn adapt(home: &Path, has_library: bool) -> io::Result<()> {
         replace_in_jmod(home, &jmod, &if has_library { [SERVER, LIBRARY].concat() } else { JAVA.into() })?;
     }
     if image.exists() {
-        update_listing(home, &image, &[SERVER, if has_library { LIBRARY } else { NOTE }].concat())?;
+        update_listings(home, &image, &[SERVER, if has_library { LIBRARY } else { NOTE }].concat())?;
     }
     Ok(())
 }
@@ -51,31 +51,35 @@ fn replace_in_jmod(home: &Path, jmod: &Path, own: &str) -> io::Result<()> {
 }
 
 /// `jlink` refuses files that have changed. The new lines are as long as the old, so nothing else in the image moves.
-fn update_listing(home: &Path, image: &Path, library: &str) -> io::Result<()> {
-    let Some(old) = Source::image(image)?.find_resource(LISTING)?.map(|listing| listing.to_vec()) else {
+fn update_listings(home: &Path, image: &Path, library: &str) -> io::Result<()> {
+    let (source, mut changes) = (Source::image(image)?, Vec::new());
+    for name in source.resources()?.iter().filter(|name| name.contains(LISTINGS)) {
+        let old = String::from_utf8_lossy(&source.find_resource(name)?.unwrap_or_default()).into_owned();
+        let new =
+            old.split_inclusive('\n').map(|line| updated_line(home, line, library)).collect::<io::Result<String>>()?;
+        changes.extend((new != old && new.len() == old.len()).then_some((old, new)));
+    }
+    if changes.is_empty() {
         return Ok(());
-    };
-    let mut new = String::new();
-    for line in String::from_utf8_lossy(&old).split_inclusive('\n') {
-        let (kind, path) = match line.trim_end().split('|').collect::<Vec<_>>()[..] {
-            [kind, "0", _, JAVA] => (kind, JAVA),
-            [kind, "0", _, path] if matches!(path.strip_prefix(SERVER), Some(LIBRARY | NOTE)) => (kind, library),
-            _ => {
-                new += line;
-                continue;
-            }
-        };
-        let hash: String = Sha512::digest(fs::read(home.join(path))?).iter().map(|it| format!("{it:02x}")).collect();
-        new += &format!("{kind}|0|{hash}|{path}{}", &line[line.trim_end().len()..]);
     }
-    // In a compressed image it is not found, and `jlink` then names the file that has changed.
-    match memchr::memmem::find(&fs::read(image)?, &old).filter(|_| new.len() == old.len()) {
-        Some(offset) => {
-            let permissions = image.metadata()?.permissions();
-            fs::set_permissions(image, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-            File::options().write(true).open(image)?.write_all_at(new.as_bytes(), offset as u64)?;
-            fs::set_permissions(image, permissions)
+    let (bytes, permissions) = (fs::read(image)?, image.metadata()?.permissions());
+    fs::set_permissions(image, fs::Permissions::from_mode(0o600))?;
+    let file = File::options().write(true).open(image)?;
+    for (old, new) in changes {
+        // In a compressed image it is not found, and `jlink` then names the file that has changed.
+        if let Some(offset) = memchr::memmem::find(&bytes, old.as_bytes()) {
+            file.write_all_at(new.as_bytes(), offset as u64)?;
         }
-        None => Ok(()),
     }
+    file.set_permissions(permissions)
+}
+
+fn updated_line(home: &Path, line: &str, library: &str) -> io::Result<String> {
+    let (kind, path) = match line.trim_end().split('|').collect::<Vec<_>>()[..] {
+        [kind, "0", _, path] if path.starts_with("bin/") && home.join(path).exists() => (kind, path),
+        [kind, "0", _, path] if matches!(path.strip_prefix(SERVER), Some(LIBRARY | NOTE)) => (kind, library),
+        _ => return Ok(line.into()),
+    };
+    let hash: String = Sha512::digest(fs::read(home.join(path))?).iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(format!("{kind}|0|{hash}|{path}{}", &line[line.trim_end().len()..]))
 }
