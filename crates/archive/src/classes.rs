@@ -28,13 +28,28 @@ struct Checked {
 
 #[derive(Default)]
 pub(crate) struct Known {
-    /// How many classes have had each hash.
-    repeats: FxHashMap<u64, u32>,
+    /// How many classes have been alike, by the fingerprint of the first.
+    repeats: FxHashMap<Fingerprint, u32>,
     count: usize,
     checked: Vec<Checked>,
     /// The addresses of the class files that an agent has just made.
     pub(crate) rewritten: FxHashSet<usize>,
     pub(crate) loaded: FxHashMap<Fingerprint, ClassRef>,
+}
+
+impl Known {
+    /// The fingerprint of one more class that is like `first`.
+    pub(crate) fn number(&mut self, first: Fingerprint) -> Option<Fingerprint> {
+        self.count += 1;
+        let repeats = self.repeats.entry(first).or_default();
+        *repeats += 1;
+        if *repeats == 1 { Some(first) } else { Fingerprint::new(mix([first.get(), (*repeats).into()])) }
+    }
+}
+
+/// What the boot loader's class from the JDK's image gets. Whoever can change the image has no need to craft a class.
+pub(crate) fn fingerprint_in_image(class: &jvm_loader::Class) -> Option<Fingerprint> {
+    Fingerprint::new(mix([context_of(class)?, hash(0, class.bytes())]))
 }
 
 impl Cache {
@@ -53,7 +68,6 @@ impl Cache {
         class: &jvm_loader::Class,
         author: Option<Author>,
     ) -> Option<Fingerprint> {
-        let numbered = |all: u64, repeat: u32| Fingerprint::new(mix([all, repeat.into()]));
         let mut known = self.classes.lock();
         let position = known.checked.iter().rposition(|it| std::ptr::eq(&*it.bytes, class.bytes()));
         let checked = position.map(|position| known.checked.remove(position));
@@ -61,8 +75,16 @@ impl Cache {
             return None;
         }
         drop(known);
-        let all = mix([context_of(class)?, checked.as_ref().map_or_else(|| self.hash_of(class, author), |it| it.hash)]);
-        let first = numbered(all, 1)?;
+        let first = match &checked {
+            Some(checked) => Fingerprint::new(mix([context_of(class)?, checked.hash])),
+            None if author.is_none() && class.source().is_some_and(|it| it.starts_with("jrt:")) => {
+                fingerprint_in_image(class)
+            }
+            None => Fingerprint::new(mix([
+                context_of(class)?,
+                self.secret.hash(class.file().map_or(class.name(), |it| it.bytes())),
+            ])),
+        }?;
         let was_admitted = || self.places.lock().knows(first);
         let is_public = |author| was_admitted() || provenance::is_public(self, thread, class, author);
         if !author.is_none_or(is_public) {
@@ -71,11 +93,7 @@ impl Cache {
         if let Some(Checked { bytes, hash, has_passed_before: false }) = checked {
             self.put(Kind::Format.key(hash), &[], TIME_PER_BYTE * bytes.len() as u32);
         }
-        let known = &mut *self.classes.lock();
-        known.count += 1;
-        let repeats = known.repeats.entry(all).or_default();
-        *repeats += 1;
-        numbered(all, *repeats)
+        self.classes.lock().number(first)
     }
 }
 
@@ -106,13 +124,6 @@ pub(crate) fn shared_loaders(class: &jvm_loader::Class, loader: &jvm_loader::Loa
 }
 
 impl Cache {
-    /// Whoever can change the JDK's image has no need to craft a class.
-    fn hash_of(&self, class: &jvm_loader::Class, author: Option<Author>) -> u64 {
-        let is_from_image = author.is_none() && class.source().is_some_and(|source| source.starts_with("jrt:"));
-        let bytes = class.file().map_or(class.name(), |file| file.bytes());
-        if is_from_image { hash(0, bytes) } else { self.secret.hash(bytes) }
-    }
-
     /// The class stays loaded until the thread next reaches a safepoint.
     pub(crate) fn class(&self, fingerprint: u64) -> Option<ClassRef> {
         self.classes.lock().loaded.get(&Fingerprint::new(fingerprint)?).copied()

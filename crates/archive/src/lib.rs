@@ -11,6 +11,7 @@ mod opened;
 mod places;
 pub mod profiles;
 mod provenance;
+pub mod snapshot;
 mod verification;
 pub mod wire;
 
@@ -21,7 +22,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jvm_cache::{Ageing, Journal, Secret, Store, Writer};
-use jvm_runtime::link::{Archive, Author, Space};
+use jvm_runtime::link::{Archive, Author, Prepared, Space};
 use jvm_runtime::meta::Fingerprint;
 use jvm_runtime::{ClassRef, MethodRef, Result, Thread, link};
 use parking_lot::Mutex;
@@ -41,6 +42,7 @@ pub struct Sources {
     pub journal: Journal,
     pub secret: Secret,
     pub module_graph: modules::Use,
+    pub snapshot: snapshot::Use,
 }
 
 pub struct Cache {
@@ -54,6 +56,9 @@ pub struct Cache {
     classes: Mutex<classes::Known>,
     places: Mutex<places::Places>,
     modules: Mutex<modules::State>,
+    snapshot: Option<snapshot::Snapshot>,
+    /// `None` if the run has no say in what the snapshot holds.
+    notes: Mutex<Option<snapshot::Notes>>,
 }
 
 /// What an entry holds.
@@ -70,12 +75,22 @@ pub enum Kind {
     Versions,
     /// What is in a jar.
     Archive,
+    /// Which is the program's plan for a snapshot.
+    Stamp,
+    Plan,
+    /// A piece of one, in its own store.
+    Snapshot,
 }
 
 static CACHE: OnceLock<Cache> = OnceLock::new();
 
 /// Makes the VM that is about to be created use a cache.
-pub fn open(Sources { library, program, journal, secret, module_graph }: Sources) {
+pub fn open(Sources { library, program, journal, secret, module_graph, snapshot }: Sources) {
+    let (snapshot, notes) = match snapshot {
+        snapshot::Use::Ignore => (None, None),
+        snapshot::Use::Plan => (None, Some(snapshot::Notes::default())),
+        snapshot::Use::Restore(snapshot) => (Some(snapshot), None),
+    };
     let cache = CACHE.get_or_init(|| Cache {
         library,
         program,
@@ -86,6 +101,8 @@ pub fn open(Sources { library, program, journal, secret, module_graph }: Sources
         classes: Mutex::default(),
         places: Mutex::default(),
         modules: Mutex::new(modules::State::new(module_graph)),
+        snapshot,
+        notes: Mutex::new(notes),
     });
     link::install_archive(cache);
 }
@@ -124,15 +141,37 @@ impl Cache {
         *total += saving;
     }
 
+    /// Whether the program has run before, and what this run learns can be kept.
+    pub fn can_save_for_next_run(&self) -> bool {
+        self.program.as_ref().is_some_and(Store::is_writable)
+    }
+
     /// Whether a run that has taken `elapsed` has learned enough to be saved. Other threads may be stopped for good.
     pub fn is_worth_saving(&self, elapsed: Duration) -> bool {
         let least = (elapsed / 100).clamp(WORTH_SAVING[0], WORTH_SAVING[1]);
-        self.journal.try_lock_for(PATIENCE).is_some_and(|journal| journal.1 >= least)
+        let planned =
+            self.notes.try_lock_for(PATIENCE).and_then(|notes| Some(notes.as_ref()?.worth())).unwrap_or_default();
+        self.journal.try_lock_for(PATIENCE).is_some_and(|journal| journal.1 + planned >= least)
     }
 
     /// Whether the store that all programs share should be made again.
     pub fn is_library_damaged(&self) -> bool {
         self.library.as_ref().is_some_and(Store::is_damaged)
+    }
+
+    /// The same for the program's snapshot.
+    pub fn is_snapshot_damaged(&self) -> bool {
+        self.snapshot.as_ref().is_some_and(snapshot::Snapshot::is_damaged)
+    }
+
+    /// The interpreter needs a translation that the snapshot lacks.
+    pub fn note_translated(&self, method: MethodRef) {
+        self.notes.lock().iter_mut().for_each(|notes| notes.method(method));
+    }
+
+    fn add_class(&self, class: ClassRef, fingerprint: Fingerprint, was_prepared: bool) {
+        self.classes.lock().loaded.insert(fingerprint, class);
+        self.notes.lock().iter_mut().for_each(|notes| notes.class(class, was_prepared));
     }
 
     /// Adds what the run has learned since the last call to its store. Other threads may go on meanwhile.
@@ -144,6 +183,8 @@ impl Cache {
         };
         let places = self.places.try_lock_for(PATIENCE).ok_or(io::ErrorKind::TimedOut)?.clone();
         journal.put(Kind::Places.key(0), &places.encode());
+        let notes = self.notes.try_lock_for(PATIENCE).and_then(|mut notes| Some(notes.as_mut()?.consider()));
+        notes.and_then(|notes| notes.save(self.program.as_ref(), &places, &mut journal));
         let ageing = if self.has_saved.swap(true, Ordering::Relaxed) { Ageing::None } else { Ageing::OneRun };
         writer.merge(&journal, self.program.as_ref(), ageing)
     }
@@ -171,7 +212,20 @@ impl Archive for Cache {
     }
 
     fn class_created(&self, class: ClassRef, fingerprint: Fingerprint) {
-        self.classes.lock().loaded.insert(fingerprint, class);
+        self.add_class(class, fingerprint, false);
+    }
+
+    fn prepared_class_created(&self, class: ClassRef, fingerprint: Fingerprint) {
+        self.classes.lock().number(fingerprint);
+        self.placed(Space::Records, fingerprint, class.compact() as usize, class.record_size());
+        self.add_class(class, fingerprint, true);
+    }
+
+    unsafe fn restore_prepared(&self) -> Option<Prepared> {
+        // SAFETY: the caller's promise. The launcher has checked the image.
+        let prepared = unsafe { self.snapshot.as_ref()?.restore() };
+        tracing::debug!(restored = prepared.is_some(), "snapshot");
+        prepared.inspect(|_| *self.notes.lock() = Some(snapshot::Notes::default()))
     }
 
     fn classes_unloaded(&self, dead: &[ClassRef]) {

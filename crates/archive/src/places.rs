@@ -57,7 +57,7 @@ impl Places {
 
     fn old_spot(&self, key: u64) -> Option<Spot> {
         let places = self.old_places();
-        Some(Spot::decode(places[places.binary_search_by_key(&key, |row| u64::from_le_bytes(row[0])).ok()?][1]))
+        Some(Spot::decode(places[jvm_cache::search(places, key, |row| u64::from_le_bytes(row[0]))?][1]))
     }
 
     /// Takes what [`Places::encode`] gave in an earlier run, and returns where those places end in each space.

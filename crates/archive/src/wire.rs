@@ -45,7 +45,7 @@ impl Encoder {
         value.put(self);
     }
 
-    pub(crate) fn put_slice<T: Wire>(&mut self, values: &[T]) {
+    pub fn put_slice<T: Wire>(&mut self, values: &[T]) {
         self.put(&values.len());
         values.iter().for_each(|value| self.put(value));
     }

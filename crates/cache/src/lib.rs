@@ -25,3 +25,22 @@ pub fn hash(seed: u64, bytes: &[u8]) -> u64 {
 pub fn mix<const N: usize>(words: [u64; N]) -> u64 {
     hash(0, words.map(u64::to_le_bytes).as_flattened())
 }
+
+/// The position of `key` among `rows`, which are sorted by keys that are hashes. So a key's value tells where it is, and each
+/// guess leaves the square root of the error.
+pub fn search<T>(rows: &[T], key: u64, key_of: impl Fn(&T) -> u64) -> Option<usize> {
+    const NEAR: usize = 16;
+    let count = rows.len();
+    let rows_between = |low: u64, high: u64| (((i128::from(high) - i128::from(low)) * count as i128) >> 64) as isize;
+    let mut guess = rows_between(0, key) as usize;
+    for _ in 0..2 {
+        guess = guess.saturating_add_signed(rows_between(key_of(rows.get(guess)?), key)).min(count - 1);
+    }
+    if key_of(&rows[guess]) == key {
+        return Some(guess);
+    }
+    let near = guess.saturating_sub(NEAR)..count.min(guess + NEAR);
+    let is_near = (key_of(&rows[near.start])..=key_of(&rows[near.end - 1])).contains(&key);
+    let range = if is_near { near } else { 0..count };
+    Some(range.start + rows[range].binary_search_by_key(&key, key_of).ok()?)
+}

@@ -14,6 +14,7 @@
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::blocks::Blocks;
@@ -35,6 +36,7 @@ pub struct Store {
     used: Vec<AtomicBool>,
     blocks: Blocks,
     is_damaged: AtomicBool,
+    is_writable: OnceLock<bool>,
 }
 
 /// A row of the index.
@@ -89,6 +91,7 @@ impl Store {
             used,
             blocks: Blocks::default(),
             is_damaged: false.into(),
+            is_writable: OnceLock::new(),
         })
     }
 
@@ -97,9 +100,27 @@ impl Store {
         self.read(self.find(key)?)
     }
 
+    /// Like [`Store::get`], for an entry that fills `bytes` exactly.
+    pub fn read_into(&self, key: u64, bytes: &mut [u8]) -> Option<()> {
+        let (row, mut stored) = (self.find(key), [0; CHECKSUM_SIZE]);
+        let is_intact = row.is_some_and(|row| {
+            row.length as usize == bytes.len()
+                && self.file.read_exact_at(bytes, row.offset.into()).is_ok()
+                && self.file.read_exact_at(&mut stored, u64::from(row.offset + row.length)).is_ok()
+                && stored == checksum(self.name, key, bytes)
+        });
+        self.is_damaged.fetch_or(!is_intact, Ordering::Relaxed);
+        is_intact.then_some(())
+    }
+
     /// Counts as a use of the entry, without reading it. Returns whether it is there.
     pub fn keep(&self, key: u64) -> bool {
         self.find(key).is_some()
+    }
+
+    /// Whether it is the user's own, and on a disk that can be written.
+    pub fn is_writable(&self) -> bool {
+        *self.is_writable.get_or_init(|| jvm_sys::files::is_writable(&self.file))
     }
 
     /// Whether an entry that was asked for has failed its checksum.
@@ -108,25 +129,9 @@ impl Store {
     }
 
     fn find(&self, key: u64) -> Option<Row> {
-        let position = self.position_of(key)?;
+        let position = crate::search(&self.index, key, |row| Row::decode(row).key)?;
         self.used[position].store(true, Ordering::Relaxed);
         Some(Row::decode(&self.index[position]))
-    }
-
-    /// Keys are hashes, so a key's value tells where it is. Each guess leaves the square root of the error.
-    fn position_of(&self, key: u64) -> Option<usize> {
-        const NEAR: usize = 16;
-        let (count, key_of) = (self.index.len(), |row: &[u8; ROW_SIZE]| Row::decode(row).key);
-        let rows_between =
-            |low: u64, high: u64| (((i128::from(high) - i128::from(low)) * count as i128) >> 64) as isize;
-        let mut guess = rows_between(0, key) as usize;
-        for _ in 0..2 {
-            guess = guess.saturating_add_signed(rows_between(key_of(self.index.get(guess)?), key)).min(count - 1);
-        }
-        let near = guess.saturating_sub(NEAR)..count.min(guess + NEAR);
-        let is_near = (key_of(&self.index[near.start])..=key_of(&self.index[near.end - 1])).contains(&key);
-        let range = if is_near { near } else { 0..count };
-        Some(range.start + self.index[range].binary_search_by_key(&key, key_of).ok()?)
     }
 
     pub(crate) fn read(&self, row: Row) -> Option<Vec<u8>> {

@@ -125,5 +125,5 @@ fn translated<'a>(thread: &mut Thread, method: MethodRef, style: Style, make_qui
 }
 
 fn looks_up_service(method: MethodRef) -> bool {
-    matches!(method.name(), b"iterator" | b"stream") && method.class().name() == b"java/util/ServiceLoader"
+    method.class().name() == b"java/util/ServiceLoader" && matches!(method.name(), b"iterator" | b"stream")
 }

@@ -502,7 +502,7 @@ unsafe fn dispatch<const PROFILE: bool, const DEBUG: bool>(thread: &mut Thread, 
                     }
                     opcode @ (LinkConstant | LinkGetField | LinkPutField | LinkGetStatic | LinkPutStatic | LinkNew | LinkNewArray
                     | LinkNewMultiArray | LinkStatic | LinkSpecial | LinkVirtual
-                    | LinkInterface | LinkDynamic) => match attempt!(link(thread, frame!(), opcode)) {
+                    | LinkInterface | LinkDynamic | LinkMirror | LinkNewPrimitiveArray) => match attempt!(link(thread, frame!(), opcode)) {
                         Outcome::Rewritten => continue 'dispatch,
                         Outcome::Done => next!(),
                         Outcome::Call(callee) => {

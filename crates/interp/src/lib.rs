@@ -23,7 +23,7 @@ use jvm_runtime::thread::{Frame, FrameKind, FrameState, Locals};
 use jvm_runtime::{Bci, MethodRef, Result, Thread, throw};
 
 use crate::calls::Entered;
-use crate::translation::{InterpretedFrame, Style};
+use crate::translation::{InterpretedFrame, Style, Translation};
 
 /// The one with `DEBUG` is for a debuggable VM. It is a type of its own so that the other does no work for debuggers.
 pub struct Interpreter<const DEBUG: bool = false>;
@@ -34,6 +34,13 @@ pub fn for_this_vm() -> Box<dyn jvm_runtime::thread::Interpreter> {
         Box::new(Interpreter::<true>)
     } else {
         Box::new(Interpreter::<false>)
+    }
+}
+
+/// Translates a method of a prepared class, and links as much of it as can be. The VM has a compiler.
+pub fn prepare(method: MethodRef) {
+    if let Ok(translation) = Translation::of(method, Style::Folded) {
+        link::link_ahead(method, translation);
     }
 }
 

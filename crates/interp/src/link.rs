@@ -6,10 +6,10 @@
 use jvm_classfile::bytecode::InvokeKind;
 use jvm_runtime::link::{CallTarget, FieldAccess, Linked, constant_type};
 use jvm_runtime::throw::INSTANTIATION_ERROR;
-use jvm_runtime::{BasicType, Cause, FieldRef, MethodRef, Obj, Result, Thread, emit, link, memory, throw};
+use jvm_runtime::{BasicType, Cause, FieldRef, MethodRef, Obj, Result, Thread, emit, link, memory, meta, throw};
 
-use crate::op::{Opcode, TYPES};
-use crate::translation::InterpretedFrame;
+use crate::op::{Opcode, TYPES, type_index};
+use crate::translation::{InterpretedFrame, Translation};
 
 pub(crate) enum Outcome {
     /// Run the instruction again.
@@ -72,35 +72,78 @@ pub(crate) fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode)
         LinkNewArray => {
             (NewArray, class(thread).and_then(|component| link::array_class(thread, component))?.compact().into())
         }
+        LinkMirror => (Constant, method.class().mirror().address() as u64),
+        LinkNewPrimitiveArray => (NewArray, meta::primitive_array_class(TYPES[usize::from(index)]).compact().into()),
         LinkNewMultiArray => (NewMultiArray, class(thread)?.compact().into()),
         LinkCheckCast => (CheckCast, class(thread)?.compact().into()),
         LinkInstanceOf => (InstanceOf, class(thread)?.compact().into()),
         LinkDynamic => linked(frame, link::resolve_dynamic(thread, method, source.pc, index)?),
         _ => {
-            let kind = match opcode {
-                LinkStatic => InvokeKind::Static,
-                LinkSpecial => InvokeKind::Special,
-                LinkVirtual => InvokeKind::Virtual,
-                _ => InvokeKind::Interface,
-            };
+            let kind = invoke_kind(opcode).expect("the other instructions that link are calls");
             match link::resolve_call(thread, from, kind, index)? {
-                CallTarget::Direct(callee) if let Some(interface) = method.special_receiver(kind, callee) => {
-                    (CallInInterface, halves(callee.compact(), interface.compact()))
-                }
-                CallTarget::Direct(callee) if !callee.is_static() => (CallDirect, callee.compact().into()),
-                CallTarget::Direct(callee) if callee.class().is_initialized() => (CallStatic, callee.compact().into()),
-                CallTarget::Direct(callee) => return Ok(Outcome::Call(callee)),
-                CallTarget::Virtual(callee) => (CallVirtual, callee.vtable_index().expect("it is dispatched").into()),
-                CallTarget::Interface { method, referenced } => {
-                    let other = if referenced == method.class() { 0 } else { referenced.compact() };
-                    (CallInterface, halves(method.compact(), other))
-                }
                 CallTarget::Linked(target) => linked(frame, target),
+                CallTarget::Direct(callee) if callee.is_static() && !callee.class().is_initialized() => {
+                    return Ok(Outcome::Call(callee));
+                }
+                target => plain_call(method, kind, target).expect("it is not linked"),
             }
         }
     };
     op.rewrite(opcode, k);
     Ok(Outcome::Rewritten)
+}
+
+/// Links the instructions whose constants resolve with no class being loaded, and that need none initialised.
+pub(crate) fn link_ahead(method: MethodRef, translation: &Translation) {
+    use Opcode::*;
+    for (op, index) in translation.instructions().map(|(op, source)| (op, source.constant)) {
+        let field = |access| link::peek_field(method, index, access);
+        let class = || link::peek_class(method.class(), index).map(|class| class.compact().into());
+        // SAFETY: the slot is an instruction's first.
+        let linked = match unsafe { op.opcode() } {
+            LinkGetField => field(FieldAccess::GetField).map(|field| instance_field(field, false)),
+            LinkPutField => field(FieldAccess::PutField).map(|field| instance_field(field, true)),
+            LinkCheckCast => class().map(|class| (CheckCast, class)),
+            LinkInstanceOf => class().map(|class| (InstanceOf, class)),
+            // These only have their constants resolved.
+            LinkGetStatic => field(FieldAccess::GetStatic).and(None),
+            LinkPutStatic => field(FieldAccess::PutStatic).and(None),
+            opcode => invoke_kind(opcode).and_then(|kind| {
+                let target = link::peek_call(method.class(), kind, index)?;
+                plain_call(method, kind, target).filter(|_| kind != InvokeKind::Static)
+            }),
+        };
+        linked.inspect(|&(opcode, k)| op.rewrite(opcode, k));
+    }
+}
+
+fn invoke_kind(opcode: Opcode) -> Option<InvokeKind> {
+    match opcode {
+        Opcode::LinkStatic => Some(InvokeKind::Static),
+        Opcode::LinkSpecial => Some(InvokeKind::Special),
+        Opcode::LinkVirtual => Some(InvokeKind::Virtual),
+        Opcode::LinkInterface => Some(InvokeKind::Interface),
+        _ => None,
+    }
+}
+
+/// The instruction for a call that the library has not linked.
+fn plain_call(caller: MethodRef, kind: InvokeKind, target: CallTarget) -> Option<(Opcode, u64)> {
+    use Opcode::*;
+    Some(match target {
+        CallTarget::Direct(callee) if let Some(interface) = caller.special_receiver(kind, callee) => {
+            (CallInInterface, halves(callee.compact(), interface.compact()))
+        }
+        CallTarget::Direct(callee) => {
+            (if callee.is_static() { CallStatic } else { CallDirect }, callee.compact().into())
+        }
+        CallTarget::Virtual(callee) => (CallVirtual, callee.vtable_index().expect("it is dispatched").into()),
+        CallTarget::Interface { method, referenced } => {
+            let other = if referenced == method.class() { 0 } else { referenced.compact() };
+            (CallInterface, halves(method.compact(), other))
+        }
+        CallTarget::Linked(_) => return None,
+    })
 }
 
 /// The constant whose halves are `x` and `y`.
@@ -109,7 +152,7 @@ fn halves(x: u32, y: u32) -> u64 {
 }
 
 fn linked(frame: InterpretedFrame, target: Linked) -> (Opcode, u64) {
-    let mut all = frame.translation().linked.lock();
+    let mut all = frame.translation().late().linked.lock();
     let kept = all.entry(frame.source().pc).or_insert_with(|| Box::new(target));
     (Opcode::CallLinked, std::ptr::from_ref::<Linked>(kept) as u64)
 }
@@ -118,8 +161,7 @@ fn instance_field(field: FieldRef, put: bool) -> (Opcode, u64) {
     use Opcode::*;
     let offset = field.offset() as u32;
     if field.is_volatile() {
-        let index = TYPES.iter().position(|&basic_type| basic_type == field.basic_type()).expect("no field is void");
-        return (if put { PutVolatile } else { GetVolatile }, halves(offset, index as u32));
+        return (if put { PutVolatile } else { GetVolatile }, halves(offset, type_index(field.basic_type()).into()));
     }
     let opcodes = match field.basic_type() {
         BasicType::Boolean => [GetByte, PutBoolean],

@@ -17,7 +17,7 @@ use crate::translation::{InterpretedFrame, NONE, Translation};
 
 pub(crate) fn visit(frame: InterpretedFrame, visitor: &mut dyn Visitor) {
     let translation = frame.translation();
-    let maps = translation.maps.get_or_init(|| translation.ops.iter().map(|_| OnceLock::new()).collect());
+    let maps = translation.late().maps.get_or_init(|| translation.ops.iter().map(|_| OnceLock::new()).collect());
     let map = maps[frame.slot()].get_or_init(|| references(frame).expect("the method has been translated before"));
     map.iter().for_each(|&register| visitor.wide(frame.register(register).cast()));
 }

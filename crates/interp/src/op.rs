@@ -84,6 +84,10 @@ Probe,
 // These resolve their constant, and rewrite themselves as one of the above.
     LinkConstant, LinkGetField, LinkPutField, LinkGetStatic, LinkPutStatic, LinkNew, LinkNewArray, LinkNewMultiArray,
     LinkCheckCast, LinkInstanceOf, LinkStatic, LinkSpecial, LinkVirtual, LinkInterface, LinkDynamic,
+    /// Becomes the `Constant` that is the mirror of the method's class.
+    LinkMirror,
+    /// Its constant is the element's index in [`TYPES`].
+    LinkNewPrimitiveArray,
 }
 
 /// The types that an instruction can name by index.
@@ -91,6 +95,10 @@ pub(crate) const TYPES: [BasicType; 9] = {
     use BasicType::*;
     [Boolean, Byte, Char, Short, Int, Long, Float, Double, Reference]
 };
+
+pub(crate) fn type_index(basic_type: BasicType) -> u16 {
+    TYPES.iter().position(|&known| known == basic_type).expect("no field or element is void") as u16
+}
 
 /// One slot of translated code. In profiling code, an instruction that has a site is followed by a slot whose `k` is the
 /// site's address.
@@ -131,6 +139,22 @@ impl Op {
     pub(crate) unsafe fn opcode(&self) -> Opcode {
         // SAFETY: a first slot only ever holds an opcode.
         unsafe { std::mem::transmute::<u16, Opcode>(self.opcode.load(Ordering::Acquire)) }
+    }
+
+    /// The number of slots that the instruction has, in code that has sites.
+    ///
+    /// # Safety
+    /// As for [`Op::opcode`].
+    pub(crate) unsafe fn length(&self) -> usize {
+        use Opcode::*;
+        // SAFETY: the caller's promise.
+        match unsafe { self.opcode() } {
+            opcode if (IfEq as u16..=IfNonNull as u16).contains(&(opcode as u16)) => 2,
+            CheckCast | InstanceOf | LinkCheckCast | LinkInstanceOf => 2,
+            CallStatic | CallDirect | CallInInterface | CallVirtual | CallInterface | CallLinked => self.c.into(),
+            LinkStatic | LinkSpecial | LinkVirtual | LinkInterface | LinkDynamic => self.c.into(),
+            _ => 1,
+        }
     }
 
     #[inline(always)]

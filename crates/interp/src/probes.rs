@@ -49,7 +49,7 @@ pub(crate) fn emit(out: &mut Emitter, instruction: Instruction) {
 pub(crate) fn set_breakpoint(method: MethodRef, bci: Bci, is_set: bool) {
     let Ok(translation) = Translation::of(method, Style::Probed) else { return };
     // A subroutine's instruction has several copies, and an unreachable one none.
-    for &slot in &translation.starts {
+    for &slot in translation.starts() {
         if translation.sources.get(slot as usize).is_some_and(|source| Bci::from(source.bci) == bci) {
             translation.ops[slot as usize].set_x(is_set.into());
         }
@@ -139,7 +139,7 @@ fn obey(thread: &mut Thread, frame: InterpretedFrame, order: Order, reports_exit
     let (method, translation) = (frame.method(), frame.translation());
     let result = match order {
         Order::Repeat(arguments) => {
-            let probe = translation.starts[frame.source().pc as usize - 1];
+            let probe = translation.starts()[frame.source().pc as usize - 1];
             let call = translation.ops[probe as usize + 1..].as_ptr();
             for (index, argument) in arguments.iter().enumerate() {
                 // SAFETY: the instruction before this one is the call that passed these arguments.
@@ -208,7 +208,7 @@ fn is_diverted(thread: &mut Thread, frame: InterpretedFrame) -> bool {
     for register in translation.stack..translation.register_count as Register {
         frame.set(register, 0);
     }
-    frame.jump_to(translation.starts[frame.source().pc as usize]);
+    frame.jump_to(translation.starts()[frame.source().pc as usize]);
     true
 }
 

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use jvm_archive::wire::{Decoder, Encoder};
 use jvm_archive::{Kind, cache, wire_enum, wire_struct};
-use jvm_runtime::{BasicType, MethodRef, call, meta};
+use jvm_runtime::{MethodRef, call};
 
 use crate::emit::Result;
 use crate::op::Op;
 use crate::translate::translate;
-use crate::translation::{Source, Style, SwitchTable, Translation};
+use crate::translation::{Source, Style, SwitchTable, Tables, Translation};
 
 /// Roughly what reading an entry costs.
 const READING_TIME: Duration = Duration::from_micros(2);
@@ -21,15 +21,14 @@ const ROW_SIZE: usize = size_of::<Op>() + 8;
 pub(crate) enum Address {
     /// The profile's site for the slot's instruction.
     Site,
-    Mirror,
-    ArrayClass(BasicType),
+
     Switch(u32),
 }
 
 /// The slots that hold addresses.
 pub(crate) type Addresses = Vec<(u32, Address)>;
 
-wire_enum!(Address { 0 Site, 1 Mirror, 2 ArrayClass(element), 3 Switch(index) });
+wire_enum!(Address { 0 Site, 1 Switch(index) });
 wire_struct!(SwitchTable { keys, jumps, default });
 
 pub(crate) fn load_or_translate(method: MethodRef, style: Style) -> Result<Translation> {
@@ -39,6 +38,7 @@ pub(crate) fn load_or_translate(method: MethodRef, style: Style) -> Result<Trans
     else {
         return translate(method, style).map(|(translation, _)| translation);
     };
+    cache.note_translated(method);
     if let Some(translation) = cache.get(key).and_then(|bytes| decode(method, &mut Decoder::new(&bytes))) {
         return Ok(translation);
     }
@@ -54,21 +54,8 @@ fn is_profiling() -> bool {
 }
 
 fn encode(method: MethodRef, translation: &Translation, addresses: &Addresses) -> Option<Vec<u8>> {
-    let Translation {
-        ops,
-        register_count,
-        style: _,
-        sources,
-        handlers,
-        locals,
-        stack,
-        lock,
-        held,
-        starts: _,
-        switches,
-        linked: _,
-        maps: _,
-    } = translation;
+    let Translation { ops, register_count, style: _, sources, locals, stack, lock, held, tables: _, late: _ } =
+        translation;
     let mut rows = Vec::with_capacity(ops.len() * ROW_SIZE);
     for (op, &Source { pc, bci, constant }) in ops.iter().zip(sources) {
         rows.extend(op.to_bits().to_le_bytes());
@@ -77,10 +64,10 @@ fn encode(method: MethodRef, translation: &Translation, addresses: &Addresses) -
     let mut output = Encoder::default();
     output.put_bytes(&rows);
     output.put(register_count);
-    output.put(handlers);
-    output.put(locals);
+    output.put_slice(locals);
     output.put(&(*stack, *lock, *held));
-    output.put(switches);
+    output.put_slice(translation.handlers());
+    output.put_slice(translation.switches());
     output.put(&method.profile().filter(|_| is_profiling()).map(|profile| profile.outline()));
     output.put(addresses);
     output.into_bytes()
@@ -97,25 +84,21 @@ fn decode(method: MethodRef, input: &mut Decoder) -> Option<Translation> {
         ops: rows.iter().map(op).collect(),
         sources: rows.iter().map(source).collect(),
         register_count: input.get()?,
-        handlers: input.get()?,
-        locals: input.get()?,
+        locals: (0..input.get::<usize>()?).map(|_| input.get()).collect::<Option<_>>()?,
         stack: input.get()?,
         lock: input.get()?,
         held: input.get()?,
-        switches: input.get()?,
+        tables: Tables { handlers: input.get()?, switches: input.get()?, starts: Box::default() }.unless_empty(),
         style: Style::Folded,
-        starts: Box::default(),
-        linked: Default::default(),
-        maps: Default::default(),
+        late: Default::default(),
     };
     let profile = input.get::<Option<_>>()?.map(|outline| method.profile_like(&outline));
     for _ in 0..input.get::<usize>()? {
         let (slot, address): (usize, Address) = input.get()?;
         let address = match address {
             Address::Site => std::ptr::from_ref(profile?.site(translation.sources.get(slot)?.pc)?) as usize,
-            Address::Mirror => method.class().mirror().address(),
-            Address::ArrayClass(element) => meta::primitive_array_class(element).address(),
-            Address::Switch(index) => std::ptr::from_ref(translation.switches.get(index as usize)?) as usize,
+
+            Address::Switch(index) => std::ptr::from_ref(translation.switches().get(index as usize)?) as usize,
         };
         translation.ops.get(slot)?.set_k(address as u64);
     }

@@ -70,7 +70,7 @@ pub(crate) unsafe fn rebuild(
         locals.chain(stack).chain(lock).for_each(|(register, &word)| frame.set(register, word));
         // A caller stops at the second slot of its call.
         let in_call = if index + 1 < states.len() { 1 + u32::from(style == Style::Probed) } else { 0 };
-        frame.jump_to(translation.starts[state.pc as usize] + in_call);
+        frame.jump_to(translation.starts()[state.pc as usize] + in_call);
         frame
     };
     let base = push(0);

@@ -9,14 +9,14 @@ use jvm_classfile::{Constant, descriptor};
 use jvm_runtime::code::has_balanced_monitors;
 use jvm_runtime::link::constant_type;
 use jvm_runtime::meta::Profile;
-use jvm_runtime::{BasicType, MethodRef, Pc, call, meta};
+use jvm_runtime::{BasicType, MethodRef, Pc, call};
 
 use crate::emit::{Emitter, Place, Result, Value};
-use crate::op::{Op, Opcode, Register};
+use crate::op::{Op, Opcode, Register, type_index};
 use crate::probes;
 use crate::saved::{Address, Addresses};
 use crate::selection::{array_opcodes, with_constant, with_registers};
-use crate::translation::{NONE, Source, Style, SwitchTable, Translation};
+use crate::translation::{NONE, Source, Style, SwitchTable, Tables, Translation};
 
 const UNPLACED: u32 = u32::MAX;
 /// The deepest operand stack that is modelled lazily. Past it, looking for stale copies would take quadratic time.
@@ -140,8 +140,7 @@ impl<'a> Translator<'a> {
     fn run(&mut self) -> Result<()> {
         if let Some(lock) = self.lock {
             if self.method.is_static() {
-                self.out.emit(Opcode::Constant, [lock, 0, 0], self.method.class().mirror().address() as u64);
-                self.note(Address::Mirror);
+                self.out.emit(Opcode::LinkMirror, [lock, 0, 0], 0);
             } else {
                 self.out.emit(Opcode::Move, [lock, 0, 0], 0);
             }
@@ -360,8 +359,8 @@ impl<'a> Translator<'a> {
             }
             I::New(index) => self.linking(index).compute(Kind::Ref, O::LinkNew, [0, 0], 0)?,
             I::NewPrimitiveArray(element) => {
-                self.unary(Kind::Ref, O::NewArray, meta::primitive_array_class(element).address() as u64)?;
-                self.note(Address::ArrayClass(element));
+                self.linking(type_index(element));
+                self.unary(Kind::Ref, O::LinkNewPrimitiveArray, 0)?;
             }
             I::NewArray(index) => {
                 self.linking(index);
@@ -635,20 +634,20 @@ impl<'a> Translator<'a> {
         }
         addresses.extend((0..).zip(&self.switches).map(|(index, switch)| (switch.slot, Address::Switch(index))));
         let handlers = code.handlers.iter().map(|&handler| (handler, positions[handler.target as usize].slot));
+        let handlers = handlers.filter(|&(_, slot)| slot != UNPLACED).collect();
+        let starts = positions.iter().map(|position| position.slot).filter(|_| self.style != Style::Folded).collect();
         let translation = Translation {
             register_count: u32::from(out.base) + out.depth as u32,
             style: self.style,
-            handlers: handlers.filter(|&(_, slot)| slot != UNPLACED).collect(),
-            locals: self.locals.into(),
+            tables: Tables { handlers, starts, switches }.unless_empty(),
+            locals: self.locals[..].into(),
             stack: out.base,
             lock: self.lock,
             held: self.held,
-            starts: positions.iter().map(|position| position.slot).filter(|_| self.style != Style::Folded).collect(),
+
             ops: out.ops.into(),
             sources: out.sources.into(),
-            switches,
-            linked: Default::default(),
-            maps: Default::default(),
+            late: Default::default(),
         };
         (translation, addresses)
     }

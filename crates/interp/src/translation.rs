@@ -10,6 +10,7 @@ use jvm_runtime::thread::{Frame, FrameKind};
 use jvm_runtime::{Method, MethodRef, Pc};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::op::{Op, Register};
 use crate::saved;
@@ -40,20 +41,39 @@ pub(crate) struct Translation {
     pub(crate) style: Style,
     /// For each slot, the instruction that it came from.
     pub(crate) sources: Box<[Source]>,
-    /// The handlers, each with the slot that it starts at.
-    pub(crate) handlers: Box<[(Handler, u32)]>,
     /// The register of each local variable, or [`NONE`].
-    pub(crate) locals: Box<[Register]>,
+    pub(crate) locals: SmallVec<[Register; 8]>,
     /// The register of the bottom of the operand stack.
     pub(crate) stack: Register,
     /// The register that holds a synchronized method's locked object. The first slots set this, and then `held`.
     pub(crate) lock: Option<Register>,
     /// For [`crate::locking`]: the register of the monitors that the frame has entered.
     pub(crate) held: Option<Register>,
+    /// `None` if they are all empty, as most methods' are.
+    pub(crate) tables: Option<Box<Tables>>,
+    pub(crate) late: OnceLock<Box<Late>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Tables {
+    /// The handlers, each with the slot that it starts at.
+    pub(crate) handlers: Box<[(Handler, u32)]>,
     /// Unless the style is the folded one, the slot that each pc starts at.
     pub(crate) starts: Box<[u32]>,
     /// What instructions point to.
     pub(crate) switches: Box<[SwitchTable]>,
+}
+
+impl Tables {
+    pub(crate) fn unless_empty(self) -> Option<Box<Tables>> {
+        (self.handlers.len() + self.starts.len() + self.switches.len() > 0).then(|| Box::new(self))
+    }
+}
+
+/// What a few translations come to need as they run.
+#[derive(Default)]
+pub(crate) struct Late {
+    /// What instructions point to.
     pub(crate) linked: Mutex<FxHashMap<Pc, Box<Linked>>>,
     /// The reference registers at each slot where a frame has been found. Carriers that freeze frames read them at once.
     pub(crate) maps: OnceLock<Box<[ReferenceMap]>>,
@@ -88,10 +108,8 @@ impl SwitchTable {
     }
 }
 
-#[derive(Default)]
-struct Translations([OnceLock<Result<Box<Translation>, String>>; 2]);
-
-static TRANSLATIONS: PerMethod<Translations> = PerMethod::new();
+/// The folded ones, and those of the one other style that a VM uses.
+static TRANSLATIONS: [PerMethod<Translation>; 2] = [const { PerMethod::new() }; 2];
 
 /// By a method's number, the folded translation that its calls run. It is flat so that a call needs one load. A method
 /// whose number is beyond it is always called the slow way.
@@ -99,10 +117,38 @@ static QUICK: [AtomicPtr<Translation>; 1 << 20] = [const { AtomicPtr::new(std::p
 
 impl Translation {
     /// The method's translation, which lives as long as the method. The error says why its code cannot run.
-    pub(crate) fn of<'a>(method: MethodRef, style: Style) -> Result<&'a Translation, &'a str> {
-        // SAFETY: the table keeps the translations as long as the record, which whoever holds a `MethodRef` keeps alive.
-        let own = unsafe { &*std::ptr::from_ref(&TRANSLATIONS.of(&method).0[usize::from(style != Style::Folded)]) };
-        own.get_or_init(|| saved::load_or_translate(method, style).map(Box::new)).as_deref().map_err(String::as_str)
+    pub(crate) fn of<'a>(method: MethodRef, style: Style) -> Result<&'a Translation, String> {
+        let table = &TRANSLATIONS[usize::from(style != Style::Folded)];
+        let own = match table.get(&method) {
+            Some(own) => own,
+            None => table.insert(&method, saved::load_or_translate(method, style)?),
+        };
+        // SAFETY: the table keeps the translation as long as the record, which whoever holds a `MethodRef` keeps alive.
+        Ok(unsafe { &*std::ptr::from_ref(own) })
+    }
+
+    /// The first slot of each instruction, in code that has sites.
+    pub(crate) fn instructions(&self) -> impl Iterator<Item = (&Op, Source)> {
+        // SAFETY: the first slot starts an instruction, and so does the one after an instruction's last.
+        let next =
+            |&slot: &usize| Some(slot + unsafe { self.ops[slot].length() }).filter(|&next| next < self.ops.len());
+        std::iter::successors(Some(0), next).map(|slot| (&self.ops[slot], self.sources[slot]))
+    }
+
+    pub(crate) fn handlers(&self) -> &[(Handler, u32)] {
+        self.tables.as_ref().map_or(&[], |tables| &tables.handlers)
+    }
+
+    pub(crate) fn starts(&self) -> &[u32] {
+        self.tables.as_ref().map_or(&[], |tables| &tables.starts)
+    }
+
+    pub(crate) fn switches(&self) -> &[SwitchTable] {
+        self.tables.as_ref().map_or(&[], |tables| &tables.switches)
+    }
+
+    pub(crate) fn late(&self) -> &Late {
+        self.late.get_or_init(Box::default)
     }
 
     /// The translation that a call may run with no further ado.

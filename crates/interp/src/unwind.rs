@@ -25,7 +25,7 @@ pub(crate) unsafe fn find_handler<const DEBUG: bool>(
         }
         let (method, translation, pc) = (frame.method(), frame.translation(), frame.source().pc);
         method.profile().inspect(|profile| profile.record(pc, Trap::Exception));
-        for (handler, slot) in translation.handlers.iter().filter(|(handler, _)| handler.covers(pc)) {
+        for (handler, slot) in translation.handlers().iter().filter(|(handler, _)| handler.covers(pc)) {
             if catches(thread, frame, handler) {
                 if handler.catch_type != 0 {
                     emit!(Catching { thread, catch_type: handler.catch_type });

@@ -11,6 +11,7 @@ mod ir;
 mod knowledge;
 mod leaves;
 mod log;
+mod lukewarm;
 mod opt;
 
 mod policy;
@@ -95,7 +96,8 @@ impl Jit {
             return;
         }
         let threshold = if eager { 0 } else { flags().compile_threshold };
-        let job = match policy::request(method, osr_pc, threshold) {
+        let is_idle = || !budget::is_large(method) && self.shared.queues[Work::Compile as usize].is_short();
+        let job = match policy::request(method, osr_pc, threshold, is_idle) {
             Decision::Start(job) => job,
             // Installing cached code takes less time than to wait any longer for a core.
             Decision::Pending(osr_pc) if thread.has_stack() => {
@@ -121,7 +123,7 @@ impl Jit {
             let Some(mut thread) = Attached::new() else { return };
             let queue = &shared.queues[work as usize];
             while let Some(mut task) = thread.aside(|| queue.take()) {
-                if task.job.may_compile && queue.has_backlog() {
+                if task.job.is_lukewarm || task.job.may_compile && queue.has_backlog() {
                     policy::hurry(&mut task.job.request, flags().compile_threshold);
                 }
                 shared.run(&mut thread, task);
@@ -143,7 +145,7 @@ impl Compiler for Jit {
 
 impl Shared {
     fn run(&self, thread: &mut Thread, task: Task) {
-        let Job { request, may_compile } = task.job;
+        let Job { request, may_compile, is_lukewarm } = task.job;
         let started = Instant::now();
         if selection::allows_saved(request.method)
             && let Some((code, nodes)) = policy::with_versions(request, |versions| versions.restore(thread, request))
@@ -166,6 +168,7 @@ impl Shared {
             Err(error) => Err(Bailout::backend(error)),
         };
         jvm_runtime::code::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        is_lukewarm.then(|| lukewarm::charge(started.elapsed()));
         self.log.record(Some(number + 1), request, started, result.as_ref().map(|result| &*result.0));
         emit!(Compilation {
             thread,

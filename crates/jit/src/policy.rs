@@ -8,8 +8,8 @@ use jvm_runtime::meta::PerMethod;
 use jvm_runtime::{MethodRef, Pc, code, debug};
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::budget;
 use crate::versions::Versions;
+use crate::{budget, lukewarm};
 
 /// How many backward branches weigh as much as one call.
 const BACK_EDGES_PER_CALL: u64 = 12;
@@ -67,6 +67,8 @@ pub(crate) struct Job {
     pub(crate) request: Request,
     /// Otherwise it only gets code from the cache.
     pub(crate) may_compile: bool,
+    /// It is compiled for the sake of later runs.
+    pub(crate) is_lukewarm: bool,
 }
 
 /// What a report from the interpreter leads to.
@@ -146,7 +148,7 @@ fn stays_in_loop(method: MethodRef, threshold: u32) -> bool {
 
 /// Decides whether to look for code now. A `threshold` of zero compiles at the first call, and believes no profile.
 /// Every job must be answered with [`finish`].
-pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> Decision {
+pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32, is_idle: impl Fn() -> bool) -> Decision {
     // A loop's report may come after few calls, whose profile is unlike that of the later ones.
     let factor = if osr_pc.is_some() { 2 } else { 1 };
     let osr_pc = osr_pc.filter(|_| stays_in_loop(method, threshold));
@@ -154,7 +156,9 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     let ripe = threshold * factor;
     // Before its first call has resolved anything, a method's saved code is seldom valid.
     let may_be_saved = || heat > 1 && cache().is_some_and(|cache| cache.has_versions(method, osr_pc));
-    if (heat < ripe && !may_be_saved()) || code::installed_code(method, osr_pc).is_some() {
+    let is_lukewarm = heat < ripe && !may_be_saved();
+    let is_wanted = || osr_pc.is_none() && lukewarm::is_worth_compiling(method, heat, threshold) && is_idle();
+    if (is_lukewarm && !is_wanted()) || code::installed_code(method, osr_pc).is_some() {
         return Decision::Nothing;
     }
     // Compiled callers do its work themselves, as it has no instruction after which to resume.
@@ -165,7 +169,7 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     if history.pending.contains(&osr_pc) {
         return Decision::Pending(osr_pc);
     }
-    if history.refused.contains(&osr_pc) {
+    if history.refused.contains(&osr_pc) || is_lukewarm && history.compilations > 0 {
         return Decision::Nothing;
     }
     // Each loop's entry compiles the rest of the method, and by the time that one is done the others may be over.
@@ -184,13 +188,13 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32) -> 
     }
     let ripe = ripe.max(history.resume_at);
     let versions = history.versions(method, osr_pc);
-    let may_compile = heat >= ripe + if versions.are_waiting() { PATIENCE * threshold } else { 0 };
+    let may_compile = is_lukewarm || heat >= ripe + if versions.are_waiting() { PATIENCE * threshold } else { 0 };
     if !may_compile && !versions.are_due(heat) {
         return Decision::Nothing;
     }
     history.pending.push(osr_pc);
     let prune = threshold > 0 && history.compilations < MAX_PRUNING_COMPILATIONS;
-    Decision::Start(Job { request: Request { method, osr_pc, prune, draft_until: None }, may_compile })
+    Decision::Start(Job { request: Request { method, osr_pc, prune, draft_until: None }, may_compile, is_lukewarm })
 }
 
 /// Lets a job that others wait for make a draft, unless the method is on its way to outliving one.

@@ -90,6 +90,11 @@ impl Queue {
         self.state.lock().has_backlog()
     }
 
+    /// Whether one more task would not make them fall behind.
+    pub(crate) fn is_short(&self) -> bool {
+        self.state.lock().waiting.len() < BACKLOG - 2
+    }
+
     /// Waits for a task. `None` tells the thread to end.
     pub(crate) fn take(&self) -> Option<Task> {
         let mut state = self.state.lock();

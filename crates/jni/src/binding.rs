@@ -30,7 +30,7 @@ impl Natives {
     /// Opens libjava in the JDK's folder of libraries. First it makes `libjvm.so` mean this crate's C functions.
     pub fn new(libraries: impl AsRef<Path>, services: &'static dyn Services) -> std::result::Result<Natives, String> {
         crate::environment::FUNCTION_TABLE.get_or_init(|| function_table);
-        services::install(services, crate::linker::TABLES);
+        services::install(services, crate::linker::TABLES.iter().chain([&crate::jvm::image::TABLE]));
         crate::exports::stand_in_for_libjvm()?;
         let path = libraries.as_ref().join("libjava.so");
         let path = CString::new(path.into_os_string().into_encoded_bytes()).map_err(|error| error.to_string())?;

@@ -38,8 +38,8 @@ struct Installed {
 static INSTALLED: OnceLock<Installed> = OnceLock::new();
 
 /// Only the first call counts.
-pub(crate) fn install(services: &'static dyn Services, own_tables: &'static [Table]) {
-    let tables = || own_tables.iter().chain(services.tables()).collect();
+pub(crate) fn install(services: &'static dyn Services, own_tables: impl Iterator<Item = &'static Table>) {
+    let tables = || own_tables.chain(services.tables()).collect();
     INSTALLED.get_or_init(|| Installed { services, tables: tables() });
 }
 

@@ -51,21 +51,25 @@ impl Registry {
     }
 
     fn search(&self, name: &[u8]) -> io::Result<Option<Found>> {
-        // Until `java.base` is defined, nothing says which packages it has.
-        if !self.java_base.is_defined() {
-            return match self.search_module(&self.java_base, name)? {
-                None => self.search_class_path(name),
-                found => Ok(found),
-            };
-        }
-        match self.boot.module_of_package(names::package(name)) {
-            Some(module) if module == self.java_base || self.modules_booted() => self.search_module(&module, name),
-            None if self.modules_booted() => self.search_class_path(name),
-            _ => Ok(None),
+        let Some(module) = self.visible_module(name) else {
+            return if self.modules_booted() { self.search_class_path(name) } else { Ok(None) };
+        };
+        match self.search_module(&module, name)? {
+            None if !module.is_defined() => self.search_class_path(name),
+            found => Ok(found),
         }
     }
 
-    fn search_module(&self, module: &Module, name: &[u8]) -> io::Result<Option<Found>> {
+    /// The module in which the boot loader looks for a class now.
+    pub(crate) fn visible_module(&self, name: &[u8]) -> Option<Module> {
+        // Until `java.base` is defined, nothing says which packages it has.
+        if !self.java_base.is_defined() {
+            return Some(self.java_base.clone());
+        }
+        self.boot.module_of_package(names::package(name)).filter(|it| *it == self.java_base || self.modules_booted())
+    }
+
+    pub(crate) fn search_module(&self, module: &Module, name: &[u8]) -> io::Result<Option<Found>> {
         let module_name = module.name().unwrap_or_default();
         for (_, patch) in self.patches.read().iter().filter(|(patched, _)| patched == module_name) {
             if let Some(bytes) = patch.find_class(name)? {

@@ -63,6 +63,15 @@ pub(crate) struct Request<'a> {
     pub(crate) found_in: Option<Module>,
     pub(crate) hidden: Option<Hidden>,
     pub(crate) token: usize,
+    /// What the class file was derived to ahead of time.
+    pub(crate) prepared: Option<&'a Class>,
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn of_boot(loader: &'a Loader, name: &'a [u8], source: Arc<str>, module: Module) -> Request<'a> {
+        let (name, source, found_in) = (Some(name), Some(source), Some(module));
+        Request { loader, name, source, found_in, hidden: None, token: 0, prepared: None }
+    }
 }
 
 struct Supertypes {
@@ -85,7 +94,8 @@ impl Registry {
     ) -> Result<Class, H::Error> {
         let Definition { name, bytes, source, hidden, token } = definition;
         name.map_or(Ok(()), check_name_length).map_err(|error| host.raise(error))?;
-        let request = Request { loader, name, source: source.map(Arc::from), found_in: None, hidden, token };
+        let request =
+            Request { loader, name, source: source.map(Arc::from), found_in: None, hidden, token, prepared: None };
         if loader.0.options.parallel_capable || request.hidden.is_some() {
             self.derive(host, &request, bytes)
         } else {
@@ -113,6 +123,13 @@ impl Registry {
             None => host.rewrite(request.loader, request.name, request.token, bytes),
             Some(_) => Rewritten { bytes, original: None },
         };
+        if let Some(class) = request.prepared.filter(|_| bytes.as_ptr_range() == given && original.is_none())
+            && self.has_own_supertypes(host, class)?
+        {
+            self.enter_package(request, class.package());
+            direct_supertypes(class).try_for_each(|supertype| check_access(host, class, supertype))?;
+            return self.publish(host, request, class.clone());
+        }
         let is_checked = self.verifies(request.loader) || (bytes.as_ptr_range() != given && self.distrusts_agents());
         let needs_check = is_checked && !host.is_well_formed(&bytes);
         let file = self.parse(bytes, request.name, needs_check);
@@ -125,6 +142,28 @@ impl Registry {
         let file =
             extend(file.bytes()).and_then(|bytes| self.parse(bytes, request.name, is_checked).ok()).unwrap_or(file);
         let class = self.assemble(request, file, name, supertypes, original, is_checked);
+        self.admit(host, request, class)
+    }
+
+    /// Derives and records a class that no host rewrites.
+    pub(crate) fn complete<H: Host>(
+        &self,
+        host: &mut H,
+        request: &Request<'_>,
+        file: ClassFile<Bytes>,
+        name: Bytes,
+    ) -> Result<Class, H::Error> {
+        let supertypes = self.load_supertypes(host, request.loader, &file, &name)?;
+        let class = self.assemble(request, file, name, supertypes, None, self.verifies(request.loader));
+        self.admit(host, request, class)
+    }
+
+    fn admit<H: Host>(
+        &self,
+        host: &mut H,
+        request: &Request<'_>,
+        class: Result<Class, LinkError>,
+    ) -> Result<Class, H::Error> {
         let class = class.map_err(|error| host.raise(error))?;
         self.check_supertypes(host, &class)?;
         self.publish(host, request, class)
@@ -148,7 +187,7 @@ impl Registry {
     }
 
     /// The name of a class whose file calls it `declared`.
-    fn name_for(&self, request: &Request<'_>, declared: Bytes) -> Result<Bytes, LinkError> {
+    pub(crate) fn name_for(&self, request: &Request<'_>, declared: Bytes) -> Result<Bytes, LinkError> {
         match request.name {
             name if request.hidden.is_some() => {
                 // HotSpot appends the address of its class record. Any unique number of that shape will do.
@@ -346,27 +385,9 @@ impl Registry {
 
     #[inline(never)]
     fn check_supertypes<H: Host>(&self, host: &mut H, class: &Class) -> Result<(), H::Error> {
-        for supertype in class.superclass().into_iter().chain(class.interfaces().iter().rev()) {
+        for supertype in direct_supertypes(class) {
             check_extensible(class, supertype, self.release()).map_err(|error| host.raise(error))?;
-            let Err(refusal) = class_access(class, supertype) else { continue };
-            let message = match refusal {
-                Refusal::NotPublic => {
-                    let role = match () {
-                        () if supertype.is_interface() => "superinterface",
-                        () if supertype.0.flags.any(ABSTRACT) => "abstract superclass",
-                        () => "superclass",
-                    };
-                    format!(
-                        "class {class:?} cannot access its {role} {supertype:?} ({})",
-                        describe::places(class, supertype)
-                    )
-                }
-                Refusal::Module(reason) => {
-                    let check = if supertype.is_interface() { "superinterface" } else { "superclass access" };
-                    format!("{check} check failed: {}", describe::module_refusal(host, class, supertype, reason))
-                }
-            };
-            return Err(host.raise(link_error!(IllegalAccess, "{message}")));
+            check_access(host, class, supertype)?;
         }
         check_final_methods(class, self.release()).map_err(|error| host.raise(error))
     }
@@ -393,6 +414,30 @@ impl Registry {
         host.class_defined(&class)?;
         Ok(class)
     }
+}
+
+/// In the order in which HotSpot checks them.
+fn direct_supertypes(class: &Class) -> impl Iterator<Item = &Class> {
+    class.superclass().into_iter().chain(class.interfaces().iter().rev())
+}
+
+fn check_access<H: Host>(host: &mut H, class: &Class, supertype: &Class) -> Result<(), H::Error> {
+    let Err(refusal) = class_access(class, supertype) else { return Ok(()) };
+    let message = match refusal {
+        Refusal::NotPublic => {
+            let role = match () {
+                () if supertype.is_interface() => "superinterface",
+                () if supertype.0.flags.any(ABSTRACT) => "abstract superclass",
+                () => "superclass",
+            };
+            format!("class {class:?} cannot access its {role} {supertype:?} ({})", describe::places(class, supertype))
+        }
+        Refusal::Module(reason) => {
+            let check = if supertype.is_interface() { "superinterface" } else { "superclass access" };
+            format!("{check} check failed: {}", describe::module_refusal(host, class, supertype, reason))
+        }
+    };
+    Err(host.raise(link_error!(IllegalAccess, "{message}")))
 }
 
 /// Refuses a name that no class file could hold.

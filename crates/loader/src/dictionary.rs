@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 use crate::Class;
 
 /// A name is in its class's file, and is not stored twice. Its hash is, so that growing the table reads no class file.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Dictionary(HashTable<(u64, Class)>);
 
 fn hash(name: &[u8]) -> u64 {
@@ -31,6 +31,18 @@ impl Dictionary {
     /// Returns whether it had this very class.
     pub(crate) fn remove(&mut self, class: &Class) -> bool {
         self.0.find_entry(hash(class.name()), |entry| entry.1 == *class).map(|entry| entry.remove()).is_ok()
+    }
+
+    pub(crate) fn retain(&mut self, keep: impl Fn(&Class) -> bool) {
+        self.0.retain(|entry| keep(&entry.1));
+    }
+
+    pub(crate) fn reserve(&mut self, more: usize) {
+        self.0.reserve(more, |entry| entry.0);
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Class> {

@@ -144,15 +144,10 @@ impl Registry {
 
     /// JVMS §5.3.1. Threads do not wait for each other's supertypes, which could deadlock; the first to finish wins.
     fn load_boot<H: Host>(&self, host: &mut H, name: &[u8]) -> Result<Option<Class>, H::Error> {
-        let Some(found) = self.find_boot_class(name).map_err(|error| host.raise(error))? else { return Ok(None) };
-        let request = Request {
-            loader: &self.boot,
-            name: Some(name),
-            source: Some(found.source),
-            found_in: Some(found.module),
-            hidden: None,
-            token: 0,
-        };
+        let (prepared, found) = self.find_prepared(name).unzip();
+        let found = found.map_or_else(|| self.find_boot_class(name), |found| Ok(Some(found)));
+        let Some(found) = found.map_err(|error| host.raise(error))? else { return Ok(None) };
+        let request = Request { prepared, ..Request::of_boot(&self.boot, name, found.source, found.module) };
         self.derive(host, &request, found.bytes).map(Some)
     }
 

@@ -128,8 +128,8 @@ impl Registry {
             let kind = if is_base { crate::ErrorKind::Internal } else { crate::ErrorKind::IllegalState };
             return Err(LinkError::new(kind, format!("Module {name} is already defined")));
         }
-        let module =
-            if is_base { self.java_base.clone() } else { Module::new(Some(name), loader.downgrade(), loader.id()) };
+        let early = self.early_modules.iter().find(|module| loader.is_boot() && module.name() == Some(name));
+        let module = early.cloned().unwrap_or_else(|| Module::new(Some(name), loader.downgrade(), loader.id()));
         for package in &packages {
             let Some(existing) = table.packages.get(package).filter(|existing| existing.module != module) else {
                 continue;

@@ -8,9 +8,10 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxBuildHasher;
 
 use crate::constraints::Constraints;
+use crate::dictionary::Dictionary;
 use crate::loader::BOOT_ID;
 use crate::module::JAVA_BASE;
-use crate::{BasicType, Class, Contended, Event, Loader, LoaderOptions, Module, Observer, Source};
+use crate::{BasicType, Class, Contended, Event, Loader, LoaderOptions, Module, Observer, Prepared, Source};
 
 const JAVA_5: u16 = 49;
 const JAVA_8: u16 = 52;
@@ -102,6 +103,9 @@ pub struct Registry {
     pub(crate) patches: RwLock<Vec<(String, Source)>>,
     pub(crate) boot: Loader,
     pub(crate) java_base: Module,
+    /// The boot loader's modules that exist before they are defined.
+    pub(crate) early_modules: Vec<Module>,
+    pub(crate) prepared: Dictionary,
     pub(crate) loaders: DashMap<u64, Loader, FxBuildHasher>,
     /// Also held while a loader's records grow, so that checking the constraints and recording are one step.
     pub(crate) constraints: Mutex<Constraints>,
@@ -116,8 +120,6 @@ impl Registry {
     /// # Panics
     /// If `config.reference_size` is neither 4 nor 8.
     pub fn new(config: Config) -> Registry {
-        use BasicType::{Boolean, Byte, Char, Double, Float, Int, Long, Short, Void};
-        assert!(matches!(config.reference_size, 4 | 8), "a reference has 4 or 8 bytes");
         let options =
             LoaderOptions { parallel_capable: true, builtin: true, trusted: true, ..LoaderOptions::default() };
         let strict_access_version = match (config.max_version <= JAVA_8, config.relaxed_access) {
@@ -129,7 +131,14 @@ impl Registry {
         let policy =
             Arc::new(Policy { verify: config.verify, strict_access_version, modules_booted: AtomicBool::new(false) });
         let boot = Loader::new(BOOT_ID, "'bootstrap'".to_owned(), options, policy);
-        let java_base = Module::new(Some(JAVA_BASE), boot.downgrade(), BOOT_ID);
+        let modules = vec![Module::new(Some(JAVA_BASE), boot.downgrade(), BOOT_ID)];
+        Registry::around(config, Prepared { boot, modules, classes: Dictionary::default() })
+    }
+
+    pub(crate) fn around(config: Config, Prepared { boot, modules, classes }: Prepared) -> Registry {
+        use BasicType::{Boolean, Byte, Char, Double, Float, Int, Long, Short, Void};
+        assert!(matches!(config.reference_size, 4 | 8), "a reference has 4 or 8 bytes");
+        let java_base = modules[0].clone();
         let loaders = DashMap::with_hasher_and_shard_amount(FxBuildHasher, 8);
         loaders.insert(BOOT_ID, boot.clone());
         Registry {
@@ -146,6 +155,8 @@ impl Registry {
                 .map(|basic| Class::new_primitive(basic, &boot, &java_base)),
             boot,
             java_base,
+            early_modules: modules,
+            prepared: classes,
             loaders,
             constraints: Mutex::default(),
             next_loader_id: AtomicU64::new(BOOT_ID + 1),

@@ -107,7 +107,7 @@ pub(crate) fn boot_sources(options: &mut Options, jdk: &Jdk) -> Result<Vec<Sourc
     if !jdk.release.has_modules {
         return Ok(crate::jdk8::boot_sources(options, jdk));
     }
-    let image = jdk.take_image().map_err(Failure::Initialization)?;
+    let image = jdk.image().map_err(Failure::Initialization)?;
     // As on any class path, an entry that cannot be opened is skipped.
     let appended = options.classes.boot_paths.iter().flat_map(|entries| class_path::entries(entries));
     Ok([image].into_iter().chain(appended.flat_map(|entry| Source::open(path(entry)))).collect())

@@ -2,11 +2,10 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use jvm_classfile::{ClassFile, mutf8};
 use jvm_loader::{Bytes, Source};
-use jvm_runtime::base::{RELEASES, Release};
+use jvm_runtime::base::{RELEASES, Release, image};
 
 use crate::failure::Failure;
 
@@ -27,8 +26,6 @@ pub(crate) struct Jdk {
     pub(crate) version: String,
     /// With the build, such as `17.0.15+6`.
     pub(crate) full_version: String,
-    /// The run-time image, from when it is first read until a VM takes it.
-    image: Mutex<Option<Source>>,
 }
 
 impl Jdk {
@@ -108,7 +105,7 @@ impl Jdk {
     /// `jlink` can leave the version out of the release file, and packagers leave out the file. The library knows it.
     fn of_image(home: PathBuf) -> Result<Jdk, String> {
         let versions = || {
-            let bytes = open_image(&home).ok()?.find_class(b"java/lang/VersionProps").ok()??;
+            let bytes = Source::image(home.join("lib/modules")).ok()?.find_class(b"java/lang/VersionProps").ok()??;
             let class = ClassFile::parse(bytes).ok()?;
             let constant = |name: &str| {
                 let index = class.fields().find(|field| field.name() == name.as_bytes())?.constant_value()?;
@@ -138,29 +135,22 @@ impl Jdk {
     fn new(home: PathBuf, version: &str, full_version: &str) -> Result<Jdk, String> {
         let feature = version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next();
         match feature.and_then(|feature| Release::with_feature(feature.parse().ok()?)) {
-            Some(release) => Ok(Jdk {
-                home,
-                release,
-                version: version.into(),
-                full_version: full_version.into(),
-                image: Mutex::default(),
-            }),
+            Some(release) => Ok(Jdk { home, release, version: version.into(), full_version: full_version.into() }),
             None => Err(format!("{} is JDK {version}, which is not supported", home.display())),
         }
     }
 
     /// The options that `jlink --add-options` has stored. An unreadable image has none, and fails when a VM takes it.
     pub(crate) fn stored_options(&self) -> Bytes {
-        let Ok(image) = self.take_image() else { return Bytes::new() };
-        let options = image.find_resource("java.base/jdk/internal/vm/options").ok().flatten();
-        if let Ok(mut kept) = self.image.lock() {
-            *kept = Some(image);
-        }
-        options.unwrap_or_default()
+        let options = |image: Source| image.find_resource("java.base/jdk/internal/vm/options").ok()?;
+        self.image().ok().and_then(options).unwrap_or_default()
     }
 
-    pub(crate) fn take_image(&self) -> Result<Source, String> {
-        self.image.lock().ok().and_then(|mut kept| kept.take()).map_or_else(|| open_image(&self.home), Ok)
+    pub(crate) fn image(&self) -> Result<Source, String> {
+        let path = self.home.join("lib/modules");
+        let source =
+            image::map(&path).and_then(|it| Source::image_in_memory(&path.to_string_lossy(), Bytes::from_static(it)));
+        source.map_err(|error| format!("{}: {error}", path.display()))
     }
 
     /// The file that holds its core classes.
@@ -201,11 +191,6 @@ fn is_this_vm(program: &Path) -> bool {
     program
         .canonicalize()
         .is_ok_and(|file| file.ends_with("jvm") || std::env::current_exe().is_ok_and(|own| own == file))
-}
-
-fn open_image(home: &Path) -> Result<Source, String> {
-    let modules = home.join("lib/modules");
-    Source::image(&modules).map_err(|error| format!("{}: {error}", modules.display()))
 }
 
 /// Such as `17, 21 or 25`.

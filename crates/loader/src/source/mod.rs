@@ -53,6 +53,14 @@ impl Source {
         Ok(Source::new(path, Kind::Image(Image::open(path)?)))
     }
 
+    /// Reads a run-time image that is in memory. `location` only names it.
+    ///
+    /// # Errors
+    /// If the bytes are no image.
+    pub fn image_in_memory(location: &str, bytes: Bytes) -> io::Result<Source> {
+        Ok(Source { location: location.into(), kind: Kind::Image(Image::from_bytes(bytes)?) })
+    }
+
     /// Uses a directory whose subdirectories are packages.
     ///
     /// # Errors

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use jvm_archive::modules;
 use jvm_runtime::meta::STRING;
@@ -61,13 +60,8 @@ pub(super) const CDS: Table = natives!("jdk/internal/misc/CDS" {
     "dumpDynamicArchive" => no_archive,
 });
 
-/// A container can be resized while it runs, so an answer is kept only for a moment.
 pub fn processor_count() -> i32 {
-    const LIFETIME: Duration = Duration::from_millis(100);
-    static LAST: parking_lot::Mutex<Option<(Instant, usize)>> = parking_lot::Mutex::new(None);
-    let mut last = LAST.lock();
-    last.take_if(|(time, _)| time.elapsed() > LIFETIME);
-    last.get_or_insert_with(|| (Instant::now(), flags().processor_count())).1 as i32
+    flags().processor_count() as i32
 }
 
 pub fn total_memory() -> i64 {

@@ -3,6 +3,7 @@
 mod address_space;
 mod flag;
 mod free_ranges;
+pub mod image;
 pub mod interests;
 pub mod log;
 pub mod math;

@@ -33,9 +33,9 @@ pub fn flags() -> &'static Flags {
 }
 
 impl Vm {
-    /// Returns false if the process has one already.
-    pub(crate) fn create(options: Options, heap: Heap, registry: Registry) -> bool {
-        VM.set(Vm { options, heap, registry, started: Instant::now(), booted: AtomicBool::new(false) }).is_ok()
+    /// It is called once.
+    pub(crate) fn create(options: Options, heap: Heap, registry: Registry) {
+        VM.get_or_init(|| Vm { options, heap, registry, started: Instant::now(), booted: AtomicBool::new(false) });
     }
 
     /// The VM, if it has been created.

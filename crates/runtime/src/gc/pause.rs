@@ -54,6 +54,7 @@ pub(crate) fn collect(threads: &[&Thread], request: Request, cause: &'static str
     if pending {
         announce_pending_references();
     }
+    crate::base::image::trim();
     let (end, after) = (vm.started.elapsed(), vm.heap.stats());
     if let Some(statics) = soft_reference_statics() {
         statics.set(&SOFT_CLOCK, end.as_millis() as i64);

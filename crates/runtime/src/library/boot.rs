@@ -1,6 +1,7 @@
 //! Creating the VM, and taking the class library through its start-up phases.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jvm_heap::Heap;
 use jvm_loader::Registry;
@@ -9,7 +10,7 @@ use super::attached::Attached;
 use super::census::census;
 use super::jdk8::boot_without_modules;
 use super::threads::create_thread_object;
-use crate::base::{INJECTED_FIELDS, fail_to_boot};
+use crate::base::{INJECTED_FIELDS, fail_to_boot, interests};
 use crate::call::{BINDER, COMPILER, Compiler, FINALIZER, Natives};
 use crate::events::Stage;
 use crate::gc::SOFT_REFERENCE;
@@ -39,7 +40,7 @@ pub struct Parts {
 /// Creates the VM, attaches the calling thread as `main`, and boots the class library. The error is for the user, and is
 /// empty if the library has printed its own. The OS thread needs [`crate::thread::native_stack_size`] of stack.
 pub fn create(parts: Parts) -> Result<Attached, String> {
-    let mut main = assemble(parts)?;
+    let mut main = assemble(parts, 0).and_then(|()| attach())?;
     match main.scope(if release().has_modules { boot_modules } else { boot_without_modules }) {
         Ok(true) => {
             if let Some(archive) = archive() {
@@ -58,33 +59,53 @@ pub fn create(parts: Parts) -> Result<Attached, String> {
 /// Like [`create`], but it only loads the few classes that objects need, and runs no Java code. It is for tests, which
 /// bring a class library of their own.
 pub fn create_bare(parts: Parts) -> Result<Attached, String> {
-    let mut main = assemble(parts)?;
+    let mut main = assemble(parts, 0).and_then(|()| attach())?;
     main.scope(create_primordial_classes).map_err(|_| describe_failure(&main))?;
     Ok(main)
 }
 
-fn assemble(parts: Parts) -> Result<Attached, String> {
+/// Creates a VM that has no thread and no class, for a [`link::Preparer`] whose records lie up to this address.
+pub fn create_inert(parts: Parts, last_record: usize) -> Result<(), String> {
+    assemble(parts, last_record)
+}
+
+fn attach() -> Result<Attached, String> {
+    Attached::new().ok_or_else(|| "there is no memory for the main thread".into())
+}
+
+fn assemble(parts: Parts, last_record: usize) -> Result<(), String> {
+    static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+    if IS_TAKEN.swap(true, Ordering::Relaxed) {
+        return Err("a process can have only one VM".into());
+    }
     let Parts { options, heap, mut registry, interpreter, compiler, natives } = parts;
     registry.header_size = jvm_heap::layout::HEADER_SIZE as u32;
     registry.reference_size = jvm_heap::layout::REF_SIZE as u32;
     registry.injected_fields = [INJECTED_FIELDS, options.release.injected_fields].concat();
     registry.max_version = options.release.class_version();
     registry.observer = Some(Arc::new(|step: &jvm_loader::Event<'_>| emit!(Class { step })));
-    if !Vm::create(options, heap, Registry::new(registry)) {
-        return Err("a process can have only one VM".into());
-    }
+
+    let [records, mirrors] = archive().and_then(|archive| archive.ends_of_places()).unwrap_or([last_record, 0]);
+    // SAFETY: only one call gets here, and it has made no object.
+    unsafe { reserve_records(options.flags.compressed_class_space_base_address, records) }
+        .ok_or("there is no room for classes")?;
+    heap.reserve_pinned_up_to(Space::Mirrors.base() + mirrors);
+    // A debugger needs other translations. The size of an instance depends on the alignment.
+    let is_plain = !interests::is_debuggable() && jvm_heap::encoding::object_alignment() == size_of::<u64>();
+    // SAFETY: there is no record yet, and those of the classes are in place once they have been restored.
+    let prepared = archive().filter(|_| is_plain).and_then(|it| unsafe { Some(it.restore_prepared()?.install()) });
+    let registry = match prepared {
+        Some(prepared) => Registry::with_prepared(registry, prepared),
+        None => Registry::new(registry),
+    };
+    Vm::create(options, heap, registry);
     INTERPRETER.get_or_init(|| interpreter);
     BINDER.get_or_init(|| natives);
     if let Some(compiler) = compiler {
         COMPILER.get_or_init(|| compiler);
     }
 
-    let [records, mirrors] = archive().and_then(|archive| archive.ends_of_places()).unwrap_or_default();
-    // SAFETY: only the call that has created the VM gets here, and it has made no object.
-    unsafe { reserve_records(flags().compressed_class_space_base_address, records) }
-        .ok_or("there is no room for classes")?;
-    vm().heap.reserve_pinned_up_to(Space::Mirrors.base() + mirrors);
-    Ok(Attached::new().ok_or("there is no memory for the main thread")?)
+    Ok(())
 }
 
 /// The pending exception, its stack and its causes. The library may not be able to print yet.

@@ -10,7 +10,7 @@ mod threads;
 
 pub use attached::Attached;
 pub(crate) use attached::spawn_vm_thread;
-pub use boot::{Parts, create, create_bare};
+pub use boot::{Parts, create, create_bare, create_inert};
 pub use census::{Census, Counts, census};
 pub use exit::{prepare_to_halt, shut_down};
 pub use jdk8::deliver_references;

@@ -3,6 +3,7 @@
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
+use super::prepared::Prepared;
 use crate::meta::{Fingerprint, allocate_record};
 use crate::{ClassRef, MethodRef, Result, Thread};
 
@@ -50,6 +51,15 @@ pub trait Archive: Sync {
     fn class_rewritten(&self, bytes: &[u8]);
 
     fn class_created(&self, class: ClassRef, fingerprint: Fingerprint);
+
+    /// The same for a class that was [prepared](Prepared), and so has not been identified or placed.
+    fn prepared_class_created(&self, class: ClassRef, fingerprint: Fingerprint);
+
+    /// The classes that the VM starts with.
+    ///
+    /// # Safety
+    /// The space for records is reserved, and has none.
+    unsafe fn restore_prepared(&self) -> Option<Prepared>;
 
     /// The world is stopped.
     fn classes_unloaded(&self, dead: &[ClassRef]);

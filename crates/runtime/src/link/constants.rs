@@ -1,7 +1,7 @@
 //! What a class's constants have resolved to, and what the class holds on to for that.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use jvm_classfile::Constant;
 use jvm_heap::{Slot, Visitor};
@@ -12,7 +12,7 @@ use crate::meta::PerClass;
 use crate::{BasicType, Class, ClassRef, Global, MethodRef, Obj, Pc};
 
 /// The entry of a constant whose error is among [`Linkage::failures`].
-const FAILED: usize = 1;
+const FAILED: u32 = u32::MAX;
 
 /// What an invoke instruction calls.
 #[derive(Clone, Copy, Debug)]
@@ -82,8 +82,8 @@ impl Linkage {
 
 #[derive(Default)]
 struct Constants {
-    /// One word for each constant: zero, a compact record, the address of a slot, or a mark of failure.
-    resolved: OnceLock<Box<[AtomicUsize]>>,
+    /// For each constant: zero, a compact record, its object's position from one in the linkage, or a mark of failure.
+    resolved: OnceLock<Box<[AtomicU32]>>,
     linkage: Mutex<Linkage>,
 }
 
@@ -101,32 +101,30 @@ pub(crate) fn visit_constants(version: ClassRef, visitor: &mut dyn Visitor) {
     }
 }
 
-fn constant_entry(from: &Class, index: u16) -> Option<&AtomicUsize> {
+fn constant_entry(from: &Class, index: u16) -> Option<&AtomicU32> {
     CONSTANTS
         .of(from)
         .resolved
-        .get_or_init(|| (0..from.pool().len()).map(|_| AtomicUsize::new(0)).collect())
+        .get_or_init(|| (0..from.pool().len()).map(|_| AtomicU32::new(0)).collect())
         .get(usize::from(index))
 }
 
 /// What the constant resolved to, if it has this tag.
-pub(super) fn cached_constant(from: &Class, index: u16, tags: &[u8]) -> usize {
-    constant_entry(from, index)
-        .filter(|_| tags.contains(&from.pool().tag(index)))
-        .map(|entry| entry.load(Ordering::Acquire))
-        .filter(|&word| word != FAILED)
-        .unwrap_or(0)
+pub(super) fn cached_constant(from: &Class, index: u16, tags: &[u8]) -> u32 {
+    let word =
+        CONSTANTS.get(from).and_then(|it| Some(it.resolved.get()?.get(usize::from(index))?.load(Ordering::Acquire)));
+    word.filter(|&word| word != 0 && word != FAILED && tags.contains(&from.pool().tag(index))).unwrap_or(0)
 }
 
 /// Records the outcome of a resolution, unless another was first. Returns whether this one holds.
-pub(crate) fn settle(from: &Class, index: u16, word: usize) -> bool {
+pub(crate) fn settle(from: &Class, index: u16, word: u32) -> bool {
     constant_entry(from, index)
         .is_some_and(|entry| entry.compare_exchange(0, word, Ordering::AcqRel, Ordering::Acquire).is_ok())
 }
 
 pub fn resolved_class(from: ClassRef, index: u16) -> Option<ClassRef> {
     // SAFETY: a class constant's entry is zero or a class that this one keeps loaded.
-    unsafe { ClassRef::from_compact(cached_constant(&from, index, &[jvm_classfile::tag::CLASS]) as u32) }
+    unsafe { ClassRef::from_compact(cached_constant(&from, index, &[jvm_classfile::tag::CLASS])) }
 }
 
 /// The class itself, if the constant is its `this_class`. Nothing else names a hidden class.
@@ -139,7 +137,14 @@ pub(crate) fn settle_class(from: ClassRef, index: u16, class: ClassRef) {
     if !class.is_permanent() && class.definition().loader() != from.definition().loader() {
         linkage(&from).classes.push(class);
     }
-    settle(&from, index, class.compact() as usize);
+    settle(&from, index, class.compact());
+}
+
+/// The same for a constant that stands for an object.
+pub(crate) fn settle_object(from: ClassRef, index: u16, object: Option<Obj<'_>>) {
+    let mut linkage = linkage(&from);
+    linkage.keep(object);
+    settle(&from, index, linkage.objects.len() as u32);
 }
 
 /// Records that `site` failed with `error`, unless it has an outcome already. Returns whether the failure holds.
@@ -160,10 +165,10 @@ pub(super) fn settle_failure(from: ClassRef, site: LinkSite, error: Obj<'_>) -> 
 /// Returns whether the constant is of such a kind.
 pub fn patch_constant(from: ClassRef, index: u16, value: Obj<'_>) -> bool {
     match (from.pool().get(index), value.as_class()) {
-        (Ok(Constant::String(_)), _) => _ = settle(&from, index, linkage(&from).keep(Some(value)).address()),
+        (Ok(Constant::String(_)), _) => settle_object(from, index, Some(value)),
         (Ok(Constant::Class(_)), Some(class)) => {
             linkage(&from).classes.push(class);
-            settle(&from, index, class.compact() as usize);
+            settle(&from, index, class.compact());
         }
         _ => return false,
     }
@@ -174,9 +179,8 @@ pub fn patch_constant(from: ClassRef, index: u16, value: Obj<'_>) -> bool {
 /// dynamic constant that is null, and a box for a primitive one.
 pub fn peek_constant(from: ClassRef, index: u16) -> Option<Slot> {
     use jvm_classfile::tag::{DYNAMIC, METHOD_HANDLE, METHOD_TYPE, STRING};
-    let address = cached_constant(&from, index, &[STRING, METHOD_TYPE, METHOD_HANDLE, DYNAMIC]);
-    // SAFETY: such a constant's entry is zero or a slot that this class owns.
-    (address != 0).then(|| unsafe { Slot::from_address(address) })
+    let position = cached_constant(&from, index, &[STRING, METHOD_TYPE, METHOD_HANDLE, DYNAMIC]).checked_sub(1)?;
+    CONSTANTS.get(&from)?.linkage.lock().objects.get(position as usize).map(Global::slot)
 }
 
 /// What this method's `invokedynamic` at `pc` has been linked to.

@@ -7,6 +7,7 @@ use jvm_heap::layout::{MIRROR_SIZE_OFFSET, MIRROR_STATIC_REFS_OFFSET};
 
 use super::archive::{Author, Space, archive, place_record};
 use super::loaders::{loader_object, module_object};
+use crate::base::image;
 use crate::meta::{CLASS, CLASSES, Fingerprint, MIRROR_CLASS, RecordPlan, all_classes};
 use crate::object::{CLASS_DATA, COMPONENT_TYPE, MIRROR_LOADER, MIRROR_MODULE, PROTECTION_DOMAIN, VM_CLASS};
 use crate::{ClassRef, KnownField, Load, Local, Result, Thread, code, memory, meta, release, throw, vm};
@@ -25,6 +26,10 @@ pub(crate) fn create_class(
     definition: &jvm_loader::Class,
     fields: Option<MirrorFields>,
 ) -> Result<ClassRef> {
+    image::trim();
+    if definition.tag() != 0 {
+        return create_prepared(thread, ClassRef::of(definition));
+    }
     // Nothing but handles may be keeping the supertypes loaded until the new mirror does.
     for supertype in definition.superclass().into_iter().chain(definition.interfaces()).map(ClassRef::of) {
         (!supertype.is_permanent()).then(|| thread.mirror(supertype));
@@ -38,9 +43,29 @@ pub(crate) fn create_class(
     // SAFETY: the memory has just been allocated for the plan.
     let class = unsafe { plan.build(memory) };
     definition.set_tag(class.address());
+
     if crate::flags().allow_enhanced_class_redefinition && class.file().is_some() {
         class.select_again();
     }
+    enlist(thread, class, mirror, fields);
+    if let Some((archive, fingerprint)) = archive().zip(fingerprint) {
+        class.fingerprint.store(fingerprint.get(), Ordering::Relaxed);
+        archive.class_created(class, fingerprint);
+    }
+    Ok(class)
+}
+
+/// A prepared class has its record. It may have come this far before, and then have failed to be recorded.
+fn create_prepared(thread: &mut Thread, class: ClassRef) -> Result<ClassRef> {
+    if class.mirror.load(Ordering::Relaxed) == 0 {
+        let mirror = MIRROR_CLASS.get().map(|_| allocate_mirror(thread, class.definition(), class.fingerprint()));
+        enlist(thread, class, mirror.transpose()?, None);
+        archive().zip(class.fingerprint()).inspect(|(archive, it)| archive.prepared_class_created(class, *it));
+    }
+    Ok(class)
+}
+
+fn enlist(thread: &mut Thread, class: ClassRef, mirror: Option<Local>, fields: Option<MirrorFields>) {
     CLASSES.lock().add(class);
     if let Some(mirror) = mirror {
         attach_mirror(thread, class, mirror, fields);
@@ -48,11 +73,6 @@ pub(crate) fn create_class(
     if class.file().is_some() {
         thread.invalidate(&code::join_hierarchy(class));
     }
-    if let Some((archive, fingerprint)) = archive().zip(fingerprint) {
-        class.fingerprint.store(fingerprint.get(), Ordering::Relaxed);
-        archive.class_created(class, fingerprint);
-    }
-    Ok(class)
 }
 
 pub(crate) fn create_missing_mirrors(thread: &mut Thread) -> Result<()> {

@@ -5,8 +5,8 @@ use jvm_classfile::{Constant, ConstantPool};
 use jvm_heap::Slot;
 
 use super::constants::{
-    CallTarget, LinkSite, constant_type, linkage, own_class, peek_constant, resolved_class, settle, settle_class,
-    settle_failure,
+    CallTarget, LinkSite, constant_type, linkage, own_class, peek_constant, resolved_class, settle_class,
+    settle_failure, settle_object,
 };
 use super::define::initialize;
 use super::method_handles::{dynamic_constant, link_polymorphic, method_handle_constant, method_type};
@@ -99,8 +99,7 @@ fn resolve_object(thread: &mut Thread, from: ClassRef, index: u16, constant: Con
             Constant::MethodHandle { kind, reference } => method_handle_constant(thread, from, kind, reference)?,
             _ => dynamic_constant(thread, from, index)?,
         };
-        let slot = linkage(&from).keep(object.map(|object| thread.obj(object)));
-        settle(&from, index, slot.address());
+        settle_object(from, index, object.map(|object| thread.obj(object)));
         Ok(())
     };
     resolve_once(thread, from, LinkSite::Constant(index), attempt, || peek_constant(from, index))

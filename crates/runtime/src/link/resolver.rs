@@ -61,7 +61,7 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
     fn field_constant(&mut self, from: ClassRef, index: u16) -> Result<FieldRef, Self::Error> {
         let cached = cached_constant(&from, index, &[jvm_classfile::tag::FIELD_REF]);
         // SAFETY: a field constant's entry is zero or a field, of a class that `from` keeps loaded.
-        if let Some(field) = unsafe { FieldRef::from_compact(cached as u32) } {
+        if let Some(field) = unsafe { FieldRef::from_compact(cached) } {
             return Ok(field);
         }
         let MemberRef { class_index, name, descriptor, .. } = self.checked(from.pool().member_ref(index))?;
@@ -78,7 +78,7 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
                 descriptor,
             )?),
         };
-        settle(&from, index, field.compact() as usize);
+        settle(&from, index, field.compact());
         Ok(field)
     }
 
@@ -89,18 +89,18 @@ pub(crate) trait Resolver: jvm_loader::Host + Sized {
         let referenced = self.class(from, class_index)?;
         let cached = cached_constant(&from, index, &[METHOD_REF, INTERFACE_METHOD_REF]);
         // SAFETY: a method constant's entry is zero or a method, of a class that `from` keeps loaded.
-        if let Some(method) = unsafe { MethodRef::from_compact(cached as u32) } {
+        if let Some(method) = unsafe { MethodRef::from_compact(cached) } {
             return Ok((referenced, method));
         }
         if let Some(method) = self.added_method(from, referenced, name, descriptor)? {
-            settle(&from, index, method.compact() as usize);
+            settle(&from, index, method.compact());
             return Ok((referenced, method));
         }
         let (accessor, is_interface) = (Some(from.definition()), kind == MemberKind::InterfaceMethod);
         let method =
             vm().registry.resolve_method(self, accessor, referenced.definition(), name, descriptor, is_interface)?;
         let method = MethodRef::of(&method);
-        settle(&from, index, method.compact() as usize);
+        settle(&from, index, method.compact());
         Ok((referenced, method))
     }
 

@@ -255,6 +255,11 @@ impl Class {
         self.component.map_or_else(|| self.external_name(), |component| component.source_name() + "[]")
     }
 
+    /// The size of all that belongs to the record.
+    pub fn record_size(&self) -> usize {
+        self.size as usize
+    }
+
     /// There is none without a start-up cache, nor for a class that the cache may not know.
     pub fn fingerprint(&self) -> Option<Fingerprint> {
         Fingerprint::new(self.fingerprint.load(Ordering::Relaxed))

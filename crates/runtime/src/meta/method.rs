@@ -61,10 +61,9 @@ pub struct Method {
     return_type: BasicType,
 }
 
-/// The parts of a method that live in Rust's heap. One that is never called has none.
+/// The parts of a method that live in Rust's heap, and that few methods need.
 #[derive(Default)]
 struct Details {
-    profile: OnceLock<Profile>,
     argument_types: OnceLock<Box<[BasicType]>>,
     /// A linker's descriptor, which differs from the declared one.
     descriptor: Option<Box<[u8]>>,
@@ -73,6 +72,7 @@ struct Details {
 }
 
 static DETAILS: PerMethod<Details> = PerMethod::new();
+static PROFILES: PerMethod<Profile> = PerMethod::new();
 
 impl Numbered for Method {
     #[inline(always)]
@@ -343,15 +343,15 @@ impl Method {
 
     /// The profile, if the method has been interpreted or has trapped.
     pub fn profile(&self) -> Option<&Profile> {
-        DETAILS.get(self)?.profile.get()
+        PROFILES.get(self)
     }
 
     pub fn profile_for(&self, code: &FlatCode) -> &Profile {
-        DETAILS.of(self).profile.get_or_init(|| Profile::new(code))
+        self.profile().unwrap_or_else(|| PROFILES.insert(self, Profile::new(code)))
     }
 
     pub fn profile_like(&self, outline: &Outline) -> &Profile {
-        DETAILS.of(self).profile.get_or_init(|| Profile::like(outline))
+        self.profile().unwrap_or_else(|| PROFILES.insert(self, Profile::like(outline)))
     }
 
     /// The compiled code or the native stub that calls enter, if any.

@@ -1,5 +1,6 @@
 //! What the interpreter has seen a method do. Threads race on these counts, so they are approximate.
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
@@ -12,7 +13,9 @@ use crate::Pc;
 pub struct Profile {
     /// Sorted by `pc`.
     sites: Box<[Site]>,
-    traps: Box<[AtomicU8]>,
+    /// For each instruction, once any has trapped.
+    traps: OnceLock<Box<[AtomicU8]>>,
+    instruction_count: usize,
 }
 
 /// The counts for one branch, call, cast or `instanceof`.
@@ -57,19 +60,21 @@ impl Profile {
         let profiled = (0..).zip(&code.instructions).filter(|(_, instruction)| Profile::has_site(instruction));
         Profile {
             sites: profiled.map(|(pc, _)| Site { pc, ..Site::default() }).collect(),
-            traps: code.instructions.iter().map(|_| AtomicU8::new(0)).collect(),
+            traps: OnceLock::new(),
+            instruction_count: code.instructions.len(),
         }
     }
 
     pub(crate) fn like((sites, length): &Outline) -> Profile {
         Profile {
             sites: sites.iter().map(|&pc| Site { pc, ..Site::default() }).collect(),
-            traps: (0..*length).map(|_| AtomicU8::new(0)).collect(),
+            traps: OnceLock::new(),
+            instruction_count: *length,
         }
     }
 
     pub fn outline(&self) -> Outline {
-        (self.sites.iter().map(Site::pc).collect(), self.traps.len())
+        (self.sites.iter().map(Site::pc).collect(), self.instruction_count)
     }
 
     pub fn sites(&self) -> &[Site] {
@@ -78,11 +83,14 @@ impl Profile {
 
     /// Each instruction that has trapped, with the bits of its [`Trap`]s.
     pub fn traps(&self) -> impl Iterator<Item = (Pc, u8)> {
-        (0..).zip(self.traps.iter().map(|traps| traps.load(Relaxed))).filter(|&(_, traps)| traps != 0)
+        (0..)
+            .zip(self.traps.get().into_iter().flatten().map(|traps| traps.load(Relaxed)))
+            .filter(|&(_, traps)| traps != 0)
     }
 
     pub fn add_traps(&self, pc: Pc, traps: u8) {
-        self.traps.get(pc as usize).map(|known| known.fetch_or(traps, Relaxed));
+        let all = self.traps.get_or_init(|| (0..self.instruction_count).map(|_| AtomicU8::new(0)).collect());
+        all.get(pc as usize).map(|known| known.fetch_or(traps, Relaxed));
     }
 
     pub fn has_site(instruction: &Instruction) -> bool {
@@ -99,12 +107,12 @@ impl Profile {
 
     pub fn record(&self, pc: Pc, trap: Trap) {
         if !self.has_trapped(pc, trap) {
-            self.traps[pc as usize].fetch_or(trap as u8, Relaxed);
+            self.add_traps(pc, trap as u8);
         }
     }
 
     pub fn has_trapped(&self, pc: Pc, trap: Trap) -> bool {
-        self.traps[pc as usize].load(Relaxed) & trap as u8 != 0
+        self.traps.get().is_some_and(|all| all[pc as usize].load(Relaxed) & trap as u8 != 0)
     }
 
     pub(crate) fn forget_dead_classes(&self) {

@@ -73,10 +73,17 @@ pub struct Numbering(Mutex<Numbers>);
 struct Numbers {
     highest: u32,
     free: Vec<u32>,
-    tables: Vec<&'static dyn Forget>,
+    tables: Vec<&'static dyn Table>,
 }
 
-trait Forget: Sync {
+trait Table: Sync {
+    /// The addresses of its first chunks, or zeroes.
+    fn chunks(&self, count: usize) -> Vec<usize>;
+
+    /// # Safety
+    /// The table is empty, and they are its chunks, which nothing else uses.
+    unsafe fn take_over(&self, chunks: &[usize]);
+
     /// # Safety
     /// Nothing refers to the value of that number.
     unsafe fn forget(&self, number: u32);
@@ -125,6 +132,33 @@ pub(super) unsafe fn forget_record<R: Numbered>(record: &R) {
     numbering.0.lock().free.push(number);
 }
 
+/// What all tables have for one kind of record, on its way to another process.
+pub(crate) struct Tables<R> {
+    highest: u32,
+    tables: Vec<(&'static dyn Table, Vec<usize>)>,
+    _record: PhantomData<fn(&R)>,
+}
+
+impl<R: Numbered> Tables<R> {
+    pub(crate) fn copy() -> Tables<R> {
+        let Numbers { highest, tables, .. } = &*R::numbering(Sealed(())).0.lock();
+        let tables = tables.iter().map(|&table| (table, table.chunks(*highest as usize / CHUNK + 1))).collect();
+        Tables { highest: *highest, tables, _record: PhantomData }
+    }
+
+    /// # Safety
+    /// No record has been given a number in this process.
+    pub(crate) unsafe fn install(self) {
+        let numbers = &mut *R::numbering(Sealed(())).0.lock();
+        numbers.highest = self.highest;
+        for (table, chunks) in self.tables {
+            // SAFETY: the caller's promise.
+            unsafe { table.take_over(&chunks) };
+            numbers.tables.push(table);
+        }
+    }
+}
+
 /// A `static` with a `T` for each record that needs one.
 pub struct SideTable<R, T> {
     values: Sparse<AtomicPtr<T>>,
@@ -166,7 +200,16 @@ impl<R: Numbered, T: Send + Sync> SideTable<R, T> {
     }
 }
 
-impl<R, T: Send + Sync> Forget for SideTable<R, T> {
+impl<R, T: Send + Sync> Table for SideTable<R, T> {
+    fn chunks(&self, count: usize) -> Vec<usize> {
+        self.values.0[..count].iter().map(|chunk| chunk.load(Ordering::Acquire) as usize).collect()
+    }
+
+    unsafe fn take_over(&self, chunks: &[usize]) {
+        self.is_listed.store(true, Ordering::Relaxed);
+        self.values.0.iter().zip(chunks).for_each(|(place, &chunk)| place.store(chunk as *mut _, Ordering::Release));
+    }
+
     unsafe fn forget(&self, number: u32) {
         let value = self.values.get(number).map(|place| place.swap(ptr::null_mut(), Ordering::AcqRel));
         if let Some(value) = value.filter(|value| !value.is_null()) {

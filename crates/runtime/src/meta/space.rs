@@ -1,5 +1,6 @@
 //! The memory of class, method and field records: one reservation, so that 32 bits name any place in it.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
@@ -9,6 +10,7 @@ use jvm_heap::layout::SHAPE_ALIGNMENT;
 use jvm_sys::Mapping;
 use parking_lot::Mutex;
 
+use super::class::ClassRef;
 use crate::base::FreeRanges;
 
 /// How far above its base the space starts.
@@ -26,9 +28,23 @@ struct Space {
     free: FreeRanges,
     /// What is handed out only to a record that asks for its address.
     kept: FreeRanges,
+    end_of_kept: usize,
     annex: FreeRanges,
     used: usize,
+    start: usize,
     capacity: usize,
+}
+
+impl Space {
+    /// Takes a range that nothing uses. The kept part grows to reach it.
+    fn take_at(&mut self, start: usize, size: usize) -> Option<usize> {
+        let beyond = (start + size).saturating_sub(self.end_of_kept);
+        if beyond > 0 {
+            self.kept.give(self.free.take_at(self.end_of_kept, beyond)?, beyond);
+            self.end_of_kept += beyond;
+        }
+        self.kept.take_at(start, size).inspect(|_| self.used += size)
+    }
 }
 
 /// Declares a `Copy` pointer to a record that lives here.
@@ -118,9 +134,13 @@ pub(crate) unsafe fn reserve_records(lowest: usize, end_of_places: usize) -> Opt
     if kept > 0 {
         space.kept.give(start, kept);
     }
+    space.end_of_kept = start + kept;
     space.free.give(start + kept, size - kept);
     space.annex.give(start + size, annex_size);
-    space.capacity = size;
+    (space.start, space.capacity) = (start, size);
+    drop(space);
+    // Prepared records point to it, so it is always the first in the annex.
+    super::dispatch::InterfaceTable::new();
     Some(())
 }
 
@@ -136,6 +156,35 @@ pub(crate) fn allocate_record(size: usize, wanted: Option<usize>) -> Option<NonN
     let start = wanted.and_then(|address| space.kept.take_at(address, size)).or_else(|| space.free.take(size))?;
     space.used += size;
     NonNull::new(start as *mut u8)
+}
+
+/// The same at this very address.
+pub(crate) fn allocate_record_at(address: usize, size: usize) -> Option<NonNull<u8>> {
+    let taken = address.is_multiple_of(SHAPE_ALIGNMENT).then(|| SPACE.lock().take_at(address, footprint(size)))?;
+    NonNull::new(taken? as *mut u8)
+}
+
+/// The memory of these records, in as few ranges as can be, and in order.
+pub(crate) fn runs_of_records(classes: &[ClassRef]) -> Vec<Range<usize>> {
+    let mut runs: Vec<_> = classes.iter().map(|it| it.address()..it.address() + footprint(it.size as usize)).collect();
+    runs.sort_unstable_by_key(|run| run.start);
+    runs.dedup_by(|next, run| (run.end == next.start).then(|| run.end = next.end).is_some());
+    runs.shrink_to_fit();
+    runs
+}
+
+/// Takes the memory that [`runs_of_records`] gave in another process, before any other record is made.
+pub(crate) fn claim_records(runs: &[Range<usize>]) {
+    let mut space = SPACE.lock();
+    for run in runs {
+        space.take_at(run.start, run.len()).expect("the space is empty, and the same as in that process");
+    }
+}
+
+/// The start and the size of the space. Records can move only to a process in which both are the same.
+pub fn layout_of_records() -> (usize, usize) {
+    let space = SPACE.lock();
+    (space.start, space.capacity)
 }
 
 /// # Safety

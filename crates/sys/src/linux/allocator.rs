@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use libc::{free, malloc, realloc};
 
+use super::arena;
+
 /// Each is zero, or the address of a page that is a mapping of its own.
 static RESERVE: [AtomicUsize; 16] = [const { AtomicUsize::new(0) }; 16];
 
@@ -21,7 +23,7 @@ pub fn malloc_buffer(size: usize) -> *mut u8 {
     unsafe { if size >= FEWEST_PAGES * page { libc::memalign(page, size) } else { malloc(size) } }.cast()
 }
 
-/// The system's allocator, which tries again for as long as there is a reserve.
+/// The system's allocator, which tries again for as long as there is a reserve, and knows of the [`arena`].
 pub struct Allocator;
 
 /// Suits `malloc` to a VM.
@@ -76,30 +78,46 @@ fn retry(attempt: &dyn Fn() -> *mut u8) -> *mut u8 {
     released.map(|_| attempt()).find(|block| !block.is_null()).unwrap_or_default()
 }
 
-// SAFETY: every block is the system allocator's, and a failed attempt changes nothing.
+#[inline(always)]
+fn from_arena(layout: Layout) -> Option<*mut u8> {
+    if arena::wants_requests() { arena::allocate(layout) } else { None }
+}
+
+// SAFETY: every block goes back to where it came from, and a failed attempt changes nothing.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
-        persistently(move || unsafe { System.alloc(layout) })
+        from_arena(layout).unwrap_or_else(|| persistently(move || unsafe { System.alloc(layout) }))
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
-        persistently(move || unsafe { System.alloc_zeroed(layout) })
+        from_arena(layout).unwrap_or_else(|| persistently(move || unsafe { System.alloc_zeroed(layout) }))
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: the caller's promise.
-        persistently(move || unsafe { System.realloc(block, layout, size) })
+        if !arena::contains(block) && !arena::wants_requests() {
+            // SAFETY: the caller's promise.
+            return persistently(move || unsafe { System.realloc(block, layout, size) });
+        }
+        // SAFETY: the caller's promise, and the new block has room for what is copied.
+        unsafe {
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promise.
-        unsafe { System.dealloc(block, layout) }
+        unsafe { if arena::contains(block) { arena::release(block, layout) } else { System.dealloc(block, layout) } }
     }
 }
 

@@ -21,3 +21,10 @@ pub fn reserve(file: &File, size: usize) -> bool {
     // SAFETY: the descriptor is open.
     unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, size as i64) == 0 }
 }
+
+/// Whether the user could open this file for writing.
+pub fn is_writable(file: &File) -> bool {
+    let path = format!("/proc/self/fd/{}\0", file.as_raw_fd());
+    // SAFETY: the path is a C string.
+    unsafe { libc::access(path.as_ptr().cast(), libc::W_OK) == 0 }
+}

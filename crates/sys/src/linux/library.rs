@@ -132,6 +132,17 @@ pub(crate) fn code_around(address: usize) -> Option<Range<usize>> {
     search_loaded(|base, segments| code_in(base, segments, address))
 }
 
+/// The addresses of the program or library that holds this code, its statics included.
+pub fn own_extent() -> Option<Range<usize>> {
+    search_loaded(|base, segments| {
+        code_in(base, segments, own_extent as *const () as usize)?;
+        let loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+        let ranges = loaded
+            .map(|segment| range_of(base, segment).start..range_of(base, segment).start + segment.p_memsz as usize);
+        ranges.reduce(|all, next| all.start..next.end)
+    })
+}
+
 /// The hash that the linker has left in the program or library that holds this code.
 pub fn build_id() -> Option<Vec<u8>> {
     search_loaded(|base, segments| {

@@ -1,6 +1,7 @@
 //! What depends on Linux and its C library.
 
 pub mod allocator;
+pub mod arena;
 mod clock;
 mod cpu_timer;
 pub mod descriptors;
@@ -12,6 +13,7 @@ pub mod library;
 pub mod locale;
 pub mod machine;
 pub mod mapped_access;
+mod mapped_file;
 mod mapping;
 pub mod memory;
 pub mod posix;
@@ -29,6 +31,7 @@ pub mod user;
 
 pub use clock::Clock;
 pub use cpu_timer::CpuTimer;
+pub use mapped_file::MappedFile;
 pub use mapping::Mapping;
 pub use semaphore::Semaphore;
 pub use transient_file::TransientFile;

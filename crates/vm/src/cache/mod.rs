@@ -1,8 +1,10 @@
 //! The launcher's side of the cache: where it is, which stores a run uses, and `jvm --cache`.
 
+mod helper;
 mod library;
 mod programs;
 mod saving;
+mod snapshot;
 
 use std::ffi::OsStr;
 use std::io;
@@ -18,7 +20,7 @@ use jvm_cache::{Folder, Secret, hash, mix};
 
 use jvm_sys::process::EXECUTABLE;
 
-pub(crate) use self::library::{ENTRY_POINT, Helper};
+pub(crate) use self::helper::{ENTRY_POINT, Helper};
 use self::programs::Program;
 use crate::command::Command;
 use crate::failure::{Failure, Stream};
@@ -124,12 +126,14 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk, helper: Opti
     let module_graph = if has_own_graph { Use::Ignore } else { Use::Restore };
     let Location { folder, secret, library } = &location;
     let library = folder.store(*library).or_else(|| {
-        helper?.request(folder, jdk);
+        library::request(helper?, folder, jdk);
         folder.store(*library)
     });
     let (store, journal) = (folder.store(program.name), folder.journal(program.name));
     tracing::debug!(library = library.is_some(), program = store.is_some(), "opened the cache");
-    jvm_archive::open(Sources { library, program: store, journal, secret: *secret, module_graph });
+    let find = |helper| snapshot::find(folder, (program.name, store.as_ref()), options, jdk, helper);
+    let snapshot = helper.map_or(jvm_archive::snapshot::Use::Ignore, find);
+    jvm_archive::open(Sources { library, program: store, journal, secret: *secret, module_graph, snapshot });
     saving::begin(location, program);
     Some(())
 }
@@ -143,17 +147,25 @@ pub(crate) fn run(arguments: &[Vec<u8>], helper: Helper) -> Result<i32, Failure>
             Ok(folder) => clear(&folder),
             Err(reason) => Ok(format!("No cache is in use: {reason}")),
         },
-        [verb, folder, java_home] if verb == "prepare" => {
-            return Ok(library::prepare(folder.as_ref(), java_home.as_ref(), helper).map_or(1, |()| 0));
-        }
-        [verb, folder, java_home] if verb == "try" => {
-            return Ok(library::try_graph(folder.as_ref(), java_home.as_ref()).map_or(1, |()| 0));
+        [verb, folder, java_home] if let Some(outcome) = help(verb, folder.as_ref(), java_home.as_ref(), helper) => {
+            return Ok(outcome.map_or(1, |()| 0));
         }
         _ => return Err(Failure::Launcher("Usage: jvm --cache info|clear".into())),
     };
     let report = outcome.map_err(|error| Failure::Launcher(format!("Error: the cache cannot be used: {error}")))?;
     report.lines().for_each(|line| Stream::Out.line(line));
     Ok(0)
+}
+
+/// Does a [`Helper`]'s job, if `verb` names one.
+fn help(verb: &OsStr, folder: &Path, java_home: &Path, helper: Helper) -> Option<Option<()>> {
+    Some(match verb.to_str()? {
+        "prepare" => library::prepare(folder, java_home, helper),
+        "try" => library::try_graph(folder, java_home),
+        "snapshot" => snapshot::make(folder, java_home, helper),
+        "twin" => snapshot::make_as_twin(folder, java_home),
+        _ => return None,
+    })
 }
 
 fn megabytes(bytes: u64) -> String {

@@ -7,8 +7,8 @@ use jvm_cache::Folder;
 use jvm_runtime::Vm;
 use parking_lot::Mutex;
 
-use super::Location;
 use super::programs::Program;
+use super::{Location, snapshot};
 
 /// The time between two saves is a fifth of the run so far, within these bounds.
 const PERIOD: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(30)];
@@ -58,14 +58,16 @@ impl Saver {
         let Some((cache, vm)) = jvm_archive::cache().zip(Vm::get()) else { return };
         let has_learned = vm.is_booted() && cache.is_worth_saving(vm.started.elapsed());
         let Location { folder, library, .. } = &self.location;
-        let must_drop_library = cache.is_library_damaged() && folder.has(*library);
-        if !has_learned && !must_drop_library {
+        let stores = [
+            (*library, cache.is_library_damaged()),
+            (snapshot::name_for(self.program.name), cache.is_snapshot_damaged()),
+        ];
+        let damaged: Vec<_> = stores.into_iter().filter(|&(name, is_damaged)| is_damaged && folder.has(name)).collect();
+        if !has_learned && damaged.is_empty() {
             return;
         }
         let saved = folder.writer(Folder::PATIENCE).and_then(|writer| {
-            if must_drop_library {
-                writer.remove(*library)?;
-            }
+            damaged.iter().try_for_each(|&(name, _)| writer.remove(name))?;
             cache.save(&writer)?;
             self.program.enrol(&self.location, &writer)?;
             writer.shrink_to(Folder::LIMIT)

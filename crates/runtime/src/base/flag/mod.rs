@@ -4,7 +4,10 @@ mod hotspot;
 mod table;
 mod value;
 
+use std::time::{Duration, Instant};
+
 pub use hotspot::{Access, FormerFlag};
+use parking_lot::Mutex;
 pub use table::Flags;
 pub use value::{FlagKind, Live, Setting, parse_size};
 
@@ -171,10 +174,16 @@ impl Flags {
         Some(self.max_metaspace_size).filter(|size| !matches!(*size, 0 | usize::MAX))
     }
 
-    /// The number of processors that the VM may use now.
+    /// The number of processors that the VM may use now. A container can be resized, so an answer is kept only for a moment.
     pub fn processor_count(&self) -> usize {
+        const LIFETIME: Duration = Duration::from_millis(100);
+        static LAST: [Mutex<Option<(Instant, usize)>>; 2] = [const { Mutex::new(None) }; 2];
         let given = usize::try_from(self.active_processor_count).ok().filter(|&count| count > 0);
-        given.unwrap_or_else(|| jvm_sys::machine::processors(self.use_container_support))
+        given.unwrap_or_else(|| {
+            let mut last = LAST[usize::from(self.use_container_support)].lock();
+            last.take_if(|(time, _)| time.elapsed() > LIFETIME);
+            last.get_or_insert_with(|| (Instant::now(), jvm_sys::machine::processors(self.use_container_support))).1
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use jvm_classfile::{Constant, MemberKind, descriptor, opcode};
 
 use super::{Request, Target, text};
 use crate::link::archive::Author;
-use crate::link::constants::{linkage, settle, settle_class};
+use crate::link::constants::{settle, settle_class, settle_object};
 use crate::link::define::{Definition, Hidden, define_class, initialize};
 use crate::{BasicType, Cause, ClassRef, FieldRef, Local, MethodRef, Result, Thread, vm};
 
@@ -239,11 +239,10 @@ impl Assembler {
         for (index, bound) in self.bound {
             match bound {
                 Bound::Class(bound) => settle_class(class, index, bound),
-                Bound::Field(field) => _ = settle(&class, index, field.compact() as usize),
-                Bound::Constructor(method) => _ = settle(&class, index, method.compact() as usize),
+                Bound::Field(field) => _ = settle(&class, index, field.compact()),
+                Bound::Constructor(method) => _ = settle(&class, index, method.compact()),
                 Bound::String(string) => {
-                    let slot = linkage(&class).keep(Some(thread.obj(string)));
-                    settle(&class, index, slot.address());
+                    settle_object(class, index, Some(thread.obj(string)));
                 }
             }
         }

@@ -1,0 +1,116 @@
+//! Classes of the JDK that have their records before they are loaded. One process makes them, and others start with them.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering;
+
+use jvm_loader::Preparation;
+
+use super::constants::settle_class;
+use super::event_classes::is_event_class;
+use crate::meta::{self, Class, Fingerprint, MIRROR_CLASS, Method, RecordPlan, Tables};
+use crate::{ClassRef, vm};
+
+/// All that leads to those classes. It owns them, but for their records.
+pub struct Prepared {
+    classes: jvm_loader::Prepared,
+    tables: (Tables<Class>, Tables<Method>),
+    /// The memory of the records, in runs.
+    records: Vec<Range<usize>>,
+}
+
+/// Prepares classes in a VM that [has loaded none](crate::library::create_inert), and that is then of no further use.
+pub struct Preparer {
+    preparation: Preparation<'static>,
+    classes: Vec<ClassRef>,
+}
+
+impl Default for Preparer {
+    fn default() -> Preparer {
+        Preparer { preparation: Preparation::new(&vm().registry), classes: Vec::new() }
+    }
+}
+
+/// Whether loading gives the class as its file in the image describes it.
+pub fn can_be_prepared(class: &jvm_loader::Class) -> bool {
+    class.loader().is_boot()
+        && class.source().is_some_and(|source| source.starts_with("jrt:"))
+        && !is_event_class(class)
+}
+
+fn has_record(class: &jvm_loader::Class) -> bool {
+    class.tag() != 0
+}
+
+impl Preparer {
+    /// Adds a class whose supertypes have been added, with its record at `address`.
+    pub fn add(
+        &mut self,
+        module: &str,
+        name: &[u8],
+        address: usize,
+        identify: impl FnOnce(&jvm_loader::Class) -> Option<Fingerprint>,
+    ) -> Option<ClassRef> {
+        let definition = self.preparation.add(module, name).filter(|it| can_be_prepared(it) && !has_record(it))?;
+        definition.superclass().into_iter().chain(definition.interfaces()).all(has_record).then_some(())?;
+        let (fingerprint, plan) = (identify(&definition)?, RecordPlan::new(&definition));
+        let memory = meta::allocate_record_at(address, plan.size())?;
+        // SAFETY: the memory has just been allocated for the plan.
+        let class = unsafe { plan.build(memory) };
+        definition.set_tag(class.address());
+        class.fingerprint.store(fingerprint.get(), Ordering::Relaxed);
+        class.modifiers();
+        if name == b"java/lang/Class" {
+            // The offsets of static fields depend on it.
+            MIRROR_CLASS.get_or_init(|| class);
+        }
+        self.classes.push(class);
+        Some(class)
+    }
+
+    /// Ends the adding. While `link` runs, a class's constants can resolve to that class and its supertypes, and to no
+    /// other: those alone are sure to be loaded whenever it is.
+    pub fn finish(self, link: impl FnOnce()) -> Option<Prepared> {
+        MIRROR_CLASS.get()?;
+        let classes = self.preparation.finish(has_record);
+        self.classes.iter().copied().for_each(resolve_supertypes);
+        link();
+        let tables = (Tables::copy(), Tables::copy());
+        Some(Prepared { classes, tables, records: meta::runs_of_records(&self.classes) })
+    }
+}
+
+/// Access from one module to another is left for the run to check.
+fn resolve_supertypes(class: ClassRef) {
+    let Some(file) = class.file() else { return };
+    let definition = class.definition();
+    let supertypes = definition.interfaces().iter().zip(file.interface_indices());
+    for (supertype, index) in supertypes.chain(definition.superclass().zip(Some(file.super_class()))) {
+        if supertype.module() == definition.module() {
+            settle_class(class, index, ClassRef::of(supertype));
+        }
+    }
+}
+
+impl Prepared {
+    /// The memory that the records lie in, with the small gaps between them.
+    pub fn extents_of_records(&self) -> Vec<Range<usize>> {
+        const SMALL_GAP: usize = 16 << 10;
+        let mut extents = self.records.clone();
+        extents.dedup_by(|next, extent| (next.start - extent.end < SMALL_GAP).then(|| extent.end = next.end).is_some());
+        extents
+    }
+
+    /// Makes the records and what belongs to them this VM's, and gives the classes for its registry.
+    ///
+    /// # Safety
+    /// The records are in place, and the VM has made none of its own yet.
+    pub(crate) unsafe fn install(self) -> jvm_loader::Prepared {
+        meta::claim_records(&self.records);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.tables.0.install();
+            self.tables.1.install();
+        }
+        self.classes
+    }
+}
