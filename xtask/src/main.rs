@@ -1,5 +1,6 @@
 //! Project chores. See `docs/testing.md`.
 
+mod apps;
 mod bench;
 mod cache;
 mod conformance;
@@ -28,6 +29,7 @@ usage: cargo xtask COMMAND [OPTION...]
   conformance [FILTER...]   compare the VM with the JDK's own on the fixtures in java-tests/
   bench [FILTER...]         time the programs in benches/ on a release build, beside the JDK's own VM
   bench steady [FILTER...]  likewise time the kernels in benches/steady/, once both VMs are warm
+  bench apps [FILTER...]    time the applications in benches/apps/, cold and warm
   bench latency [FILTER...] compare the latency, speed and memory of the servers in benches/latency/ with G1's
   dist                      pack a release build of jvm and libjvm.so, with docs and licences, into target/dist/
 
@@ -92,6 +94,7 @@ fn bench(options: &Options) -> Result<bool> {
     match options.filters.split_first() {
         Some((first, filters)) if first.trim_end_matches('/') == steady::SUITE => steady::run(options, filters),
         Some((first, filters)) if first.trim_end_matches('/') == latency::SUITE => latency::run(options, filters),
+        Some((first, filters)) if first.trim_end_matches('/') == apps::SUITE => apps::run(options, filters),
         _ => bench::run(options),
     }
 }

@@ -18,6 +18,9 @@ const LEAST_BIG_ALLOWANCE: usize = 24 * MB;
 /// Roughly what the first touch of a megabyte costs. Eden grows only once its collections have cost as much as the
 /// growth will, so that a short burst of allocation does not pay for memory that it never reuses.
 const COST_OF_A_MEGABYTE: Duration = Duration::from_micros(500);
+/// While they take less than this share of the time, they must have cost so many times as much.
+const PRESSING_SHARE: f64 = 0.08;
+const PATIENCE: u32 = 5;
 /// The most young collections that an object survives without being promoted.
 pub(crate) const MAX_TENURING_AGE: u32 = 4;
 /// After this many cheap young collections in a row, eden shrinks.
@@ -220,8 +223,8 @@ impl Policy {
         };
         self.calm = if self.young_share < tolerated / 16.0 { self.calm + 1 } else { 0 };
         self.spent += timing.pause;
-        let earned =
-            self.eden_size < self.widest_eden || self.spent >= COST_OF_A_MEGABYTE * (self.eden_size / MB) as u32;
+        let price = COST_OF_A_MEGABYTE * if self.young_share < PRESSING_SHARE { PATIENCE } else { 1 };
+        let earned = self.eden_size < self.widest_eden || self.spent >= price * (self.eden_size / MB) as u32;
         let ample = if fixed > self.target { AMPLE_EDEN.max(kept / 4 * 3) } else { AMPLE_EDEN };
         let affordable = (self.eden_size as f64 * (0.9 / self.load).clamp(0.25, 2.0)) as usize;
         if self.load > 1.0 {

@@ -537,6 +537,9 @@ unsafe fn copy_further_arguments(call: *const Op, from: *const u64, to: *mut u64
 #[inline(never)]
 fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode) -> Result<Outcome> {
     use Opcode::*;
+    if crate::foresight::follow_forecast(frame).is_some() {
+        return Ok(Outcome::Rewritten);
+    }
     let link = |thread: &mut Thread| thread.scope(|thread| link::link(thread, frame, opcode));
     // As on HotSpot, a debugger steps into the loading of a class, but not into the resolution of a member.
     let names_class =

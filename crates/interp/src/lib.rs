@@ -6,6 +6,7 @@
 mod calls;
 mod emit;
 mod execute;
+mod foresight;
 mod link;
 mod locking;
 mod maps;
@@ -39,9 +40,7 @@ pub fn for_this_vm() -> Box<dyn jvm_runtime::thread::Interpreter> {
 
 /// Translates a method of a prepared class, and links as much of it as can be. The VM has a compiler.
 pub fn prepare(method: MethodRef) {
-    if let Ok(translation) = Translation::of(method, Style::Folded) {
-        link::link_ahead(method, translation);
-    }
+    Translation::prepare(method);
 }
 
 impl<const DEBUG: bool> jvm_runtime::thread::Interpreter for Interpreter<DEBUG> {

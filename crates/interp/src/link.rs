@@ -9,7 +9,7 @@ use jvm_runtime::throw::INSTANTIATION_ERROR;
 use jvm_runtime::{BasicType, Cause, FieldRef, MethodRef, Obj, Result, Thread, emit, link, memory, meta, throw};
 
 use crate::op::{Opcode, TYPES, type_index};
-use crate::translation::{InterpretedFrame, Translation};
+use crate::translation::InterpretedFrame;
 
 pub(crate) enum Outcome {
     /// Run the instruction again.
@@ -93,31 +93,7 @@ pub(crate) fn link(thread: &mut Thread, frame: InterpretedFrame, opcode: Opcode)
     Ok(Outcome::Rewritten)
 }
 
-/// Links the instructions whose constants resolve with no class being loaded, and that need none initialised.
-pub(crate) fn link_ahead(method: MethodRef, translation: &Translation) {
-    use Opcode::*;
-    for (op, index) in translation.instructions().map(|(op, source)| (op, source.constant)) {
-        let field = |access| link::peek_field(method, index, access);
-        let class = || link::peek_class(method.class(), index).map(|class| class.compact().into());
-        // SAFETY: the slot is an instruction's first.
-        let linked = match unsafe { op.opcode() } {
-            LinkGetField => field(FieldAccess::GetField).map(|field| instance_field(field, false)),
-            LinkPutField => field(FieldAccess::PutField).map(|field| instance_field(field, true)),
-            LinkCheckCast => class().map(|class| (CheckCast, class)),
-            LinkInstanceOf => class().map(|class| (InstanceOf, class)),
-            // These only have their constants resolved.
-            LinkGetStatic => field(FieldAccess::GetStatic).and(None),
-            LinkPutStatic => field(FieldAccess::PutStatic).and(None),
-            opcode => invoke_kind(opcode).and_then(|kind| {
-                let target = link::peek_call(method.class(), kind, index)?;
-                plain_call(method, kind, target).filter(|_| kind != InvokeKind::Static)
-            }),
-        };
-        linked.inspect(|&(opcode, k)| op.rewrite(opcode, k));
-    }
-}
-
-fn invoke_kind(opcode: Opcode) -> Option<InvokeKind> {
+pub(crate) fn invoke_kind(opcode: Opcode) -> Option<InvokeKind> {
     match opcode {
         Opcode::LinkStatic => Some(InvokeKind::Static),
         Opcode::LinkSpecial => Some(InvokeKind::Special),
@@ -128,7 +104,7 @@ fn invoke_kind(opcode: Opcode) -> Option<InvokeKind> {
 }
 
 /// The instruction for a call that the library has not linked.
-fn plain_call(caller: MethodRef, kind: InvokeKind, target: CallTarget) -> Option<(Opcode, u64)> {
+pub(crate) fn plain_call(caller: MethodRef, kind: InvokeKind, target: CallTarget) -> Option<(Opcode, u64)> {
     use Opcode::*;
     Some(match target {
         CallTarget::Direct(callee) if let Some(interface) = caller.special_receiver(kind, callee) => {
@@ -157,7 +133,7 @@ fn linked(frame: InterpretedFrame, target: Linked) -> (Opcode, u64) {
     (Opcode::CallLinked, std::ptr::from_ref::<Linked>(kept) as u64)
 }
 
-fn instance_field(field: FieldRef, put: bool) -> (Opcode, u64) {
+pub(crate) fn instance_field(field: FieldRef, put: bool) -> (Opcode, u64) {
     use Opcode::*;
     let offset = field.offset() as u32;
     if field.is_volatile() {
@@ -175,7 +151,7 @@ fn instance_field(field: FieldRef, put: bool) -> (Opcode, u64) {
     (opcodes[usize::from(put)], offset.into())
 }
 
-fn static_field(field: FieldRef, put: bool) -> (Opcode, u64) {
+pub(crate) fn static_field(field: FieldRef, put: bool) -> (Opcode, u64) {
     use Opcode::*;
     // In class files before version 53, any method of its class may write a final field.
     let is_constant = field.is_final() && field.class().file().is_some_and(|file| file.version().0 >= 53);

@@ -54,8 +54,19 @@ fn is_profiling() -> bool {
 }
 
 fn encode(method: MethodRef, translation: &Translation, addresses: &Addresses) -> Option<Vec<u8>> {
-    let Translation { ops, register_count, style: _, sources, locals, stack, lock, held, tables: _, late: _ } =
-        translation;
+    let Translation {
+        ops,
+        register_count,
+        style: _,
+        sources,
+        locals,
+        stack,
+        lock,
+        held,
+        tables: _,
+        late: _,
+        forecasts: _,
+    } = translation;
     let mut rows = Vec::with_capacity(ops.len() * ROW_SIZE);
     for (op, &Source { pc, bci, constant }) in ops.iter().zip(sources) {
         rows.extend(op.to_bits().to_le_bytes());
@@ -91,6 +102,7 @@ fn decode(method: MethodRef, input: &mut Decoder) -> Option<Translation> {
         tables: Tables { handlers: input.get()?, switches: input.get()?, starts: Box::default() }.unless_empty(),
         style: Style::Folded,
         late: Default::default(),
+        forecasts: Box::default(),
     };
     let profile = input.get::<Option<_>>()?.map(|outline| method.profile_like(&outline));
     for _ in 0..input.get::<usize>()? {

@@ -648,6 +648,7 @@ impl<'a> Translator<'a> {
             ops: out.ops.into(),
             sources: out.sources.into(),
             late: Default::default(),
+            forecasts: Box::default(),
         };
         (translation, addresses)
     }

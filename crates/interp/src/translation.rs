@@ -12,8 +12,10 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::foresight::{Forecast, foresee};
 use crate::op::{Op, Register};
 use crate::saved;
+use crate::translate::translate;
 
 /// Marks a local variable that no instruction names, or a pc that no slot starts at.
 pub(crate) const NONE: u16 = u16::MAX;
@@ -52,6 +54,8 @@ pub(crate) struct Translation {
     /// `None` if they are all empty, as most methods' are.
     pub(crate) tables: Option<Box<Tables>>,
     pub(crate) late: OnceLock<Box<Late>>,
+    /// Sorted by slot.
+    pub(crate) forecasts: Box<[Forecast]>,
 }
 
 #[derive(Default)]
@@ -128,11 +132,19 @@ impl Translation {
     }
 
     /// The first slot of each instruction, in code that has sites.
-    pub(crate) fn instructions(&self) -> impl Iterator<Item = (&Op, Source)> {
+    pub(crate) fn first_slots(&self) -> impl Iterator<Item = usize> {
         // SAFETY: the first slot starts an instruction, and so does the one after an instruction's last.
         let next =
             |&slot: &usize| Some(slot + unsafe { self.ops[slot].length() }).filter(|&next| next < self.ops.len());
-        std::iter::successors(Some(0), next).map(|slot| (&self.ops[slot], self.sources[slot]))
+        std::iter::successors(Some(0), next)
+    }
+
+    /// Gives a method of a prepared class its translation.
+    pub(crate) fn prepare(method: MethodRef) {
+        if let Ok((mut translation, _)) = translate(method, Style::Folded) {
+            foresee(method, &mut translation);
+            TRANSLATIONS[0].insert(&method, translation);
+        }
     }
 
     pub(crate) fn handlers(&self) -> &[(Handler, u32)] {

@@ -21,12 +21,12 @@ static NANOSECONDS_SPENT: AtomicU64 = AtomicU64::new(0);
 /// never run again.
 pub(crate) fn is_worth_compiling(method: MethodRef, heat: u64, threshold: u64) -> bool {
     heat >= threshold / PARTS_OF_THRESHOLD
+        && vm().started.elapsed() >= LEAST_RUN
         && Duration::from_nanos(NANOSECONDS_SPENT.load(Relaxed)) < ALLOWANCE
         && cache().is_some_and(|cache| cache.can_save_for_next_run())
         && method.class().fingerprint().is_some()
         && method.code_size() >= LEAST_SIZE
         && flags().background_compilation
-        && vm().started.elapsed() >= LEAST_RUN
         && flags().processor_count() > 1
 }
 

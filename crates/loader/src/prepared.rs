@@ -21,6 +21,13 @@ pub struct Prepared {
     pub(crate) classes: Dictionary,
 }
 
+impl Prepared {
+    /// The class of this name, in internal form.
+    pub fn class(&self, name: &[u8]) -> Option<&Class> {
+        self.classes.get(name)
+    }
+}
+
 /// Makes a [`Prepared`], with a registry that is then of no further use.
 #[derive(Debug)]
 pub struct Preparation<'a> {

@@ -264,7 +264,32 @@ pub fn define_archived_modules(thread: &mut Thread) -> Result<()> {
         })?;
     }
     change_state(|_| true, State::Defined(hash_seed));
+    add_extra_edges(thread)
+}
+
+/// The library applies `--add-reads`, `--add-exports` and `--add-opens` only to a layer that it has built itself.
+fn add_extra_edges(thread: &mut Thread) -> Result<()> {
+    static BOOTSTRAP: KnownClass = KnownClass::new("jdk/internal/module/ModuleBootstrap");
+    static BOOT_LAYER: KnownField<Reference> = KnownField::new(&LAYER_HOLDER, "bootLayer");
+
+    if !vm().options.properties.iter().any(|(key, _)| is_extra_edge(key)) {
+        return Ok(());
+    }
+    let (bootstrap, holder) = (BOOTSTRAP.load(thread)?, LAYER_HOLDER.load(thread)?);
+    let layer =
+        thread.mirror_obj(holder).get_ref(&LAYER).and_then(|it| it.get_ref(&BOOT_LAYER)).map(|it| thread.local(it));
+    for name in ["addExtraReads", "addExtraExportsAndOpens"] {
+        let Some(method) = bootstrap.methods().find(|method| method.name() == name.as_bytes()) else {
+            return Err(throw::new(thread, &INTERNAL_ERROR, &format!("the library has no {name}; use -Xshare:off")));
+        };
+        call::exactly(thread, method, &[layer.into()])?;
+    }
     Ok(())
+}
+
+/// Whether the property stands for one of those options.
+pub fn is_extra_edge(property: &str) -> bool {
+    ["jdk.module.addreads.", "jdk.module.addexports.", "jdk.module.addopens."].iter().any(|it| property.starts_with(it))
 }
 
 /// The library has booted. The program's identity hashes go on from where they would without the cache.

@@ -156,7 +156,7 @@ fn put_pieces(journal: &mut Journal, part: Part, start: u32, bytes: &[u8]) {
     }
 }
 
-/// Adds a snapshot that holds nothing, so that one which cannot be made is not tried by every run.
+/// Adds a snapshot that holds nothing.
 pub fn leave_empty(stamp: u64, journal: &mut Journal) {
     journal.put(key(Part::Stamp, 0), &stamp.to_ne_bytes());
 }

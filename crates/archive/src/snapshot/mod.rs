@@ -29,12 +29,9 @@ pub fn prepare(plan: &Plan, translate: impl Fn(MethodRef)) -> Option<Prepared> {
     let mut preparer = Preparer::default();
     let add = |planned: &plan::Planned| {
         let identify = |class: &_| fingerprint_in_image(class).filter(|found| found.get() == planned.fingerprint);
-        preparer.add(str::from_utf8(&planned.module).ok()?, &planned.name, planned.address, identify)
+        let class = preparer.add(str::from_utf8(&planned.module).ok()?, &planned.name, planned.address, identify)?;
+        Some(planned.methods.iter().filter_map(|&index| class.method(index.into())).collect())
     };
-    let classes: Vec<_> = plan.classes.iter().map(add).collect();
-    preparer.finish(|| {
-        for (class, planned) in classes.into_iter().zip(&plan.classes) {
-            planned.methods.iter().filter_map(|&index| class?.method(index.into())).for_each(&translate);
-        }
-    })
+    let methods: Vec<Vec<_>> = plan.classes.iter().filter_map(add).collect();
+    preparer.finish(&methods, translate)
 }

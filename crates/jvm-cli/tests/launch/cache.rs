@@ -196,9 +196,9 @@ fn twenty_vms_may_start_at_once() {
             assert_eq!(String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(), output(USUAL));
         }
     }
-    assert_eq!(setup.stores().len(), FILES_OF_ONE_PROGRAM);
     setup.check(&["Main"], USUAL);
     assert!(setup.check(&["Main"], USUAL));
+    assert_eq!(setup.stores().len(), FILES_OF_ONE_PROGRAM + 1, "it has a snapshot too");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod cache;
 mod chromium;
 mod home;
 mod profile;
+mod snapshot;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -94,6 +94,13 @@ pub(super) fn linkage(class: &ClassRef) -> MutexGuard<'_, Linkage> {
     CONSTANTS.of(class).linkage.lock()
 }
 
+/// # Safety
+/// Nothing refers to what the class's constants have resolved to.
+pub(super) unsafe fn forget_constants(class: ClassRef) {
+    // SAFETY: the caller's promise.
+    unsafe { CONSTANTS.remove(&class) };
+}
+
 /// Reports what the constants of one version of a class keep alive.
 pub(crate) fn visit_constants(version: ClassRef, visitor: &mut dyn Visitor) {
     if let Some(constants) = CONSTANTS.get(&version) {

@@ -122,7 +122,7 @@ impl Host for Thread {
 
     fn class_defined(&mut self, definition: &jvm_loader::Class) -> Result<()> {
         let class = ClassRef::of(definition);
-        class.published.store(true, Ordering::Relaxed);
+        class.published.store(true, Ordering::Release);
         if let Some(component) = class.component() {
             component.array.store(class.compact(), Ordering::Release);
             component.note_change();

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering;
 
 use jvm_loader::Preparation;
 
-use super::constants::settle_class;
+use super::constants::{forget_constants, settle_class};
 use super::event_classes::is_event_class;
 use crate::meta::{self, Class, Fingerprint, MIRROR_CLASS, Method, RecordPlan, Tables};
-use crate::{ClassRef, vm};
+use crate::{ClassRef, MethodRef, vm};
 
 /// All that leads to those classes. It owns them, but for their records.
 pub struct Prepared {
@@ -67,26 +67,31 @@ impl Preparer {
         Some(class)
     }
 
-    /// Ends the adding. While `link` runs, a class's constants can resolve to that class and its supertypes, and to no
-    /// other: those alone are sure to be loaded whenever it is.
-    pub fn finish(self, link: impl FnOnce()) -> Option<Prepared> {
+    /// Ends the adding, and calls `translate` for `methods`, which has a list for each class. Meanwhile that class's constants resolve to
+    /// the other prepared classes of its module, as if they were loaded. Access to other modules is for the run to check.
+    pub fn finish(self, methods: &[Vec<MethodRef>], translate: impl Fn(MethodRef)) -> Option<Prepared> {
         MIRROR_CLASS.get()?;
         let classes = self.preparation.finish(has_record);
-        self.classes.iter().copied().for_each(resolve_supertypes);
-        link();
+        for methods in methods {
+            let Some(from) = methods.first().map(|method| method.class()) else { continue };
+            resolve_ahead(from, &classes);
+            methods.iter().copied().for_each(&translate);
+            // SAFETY: nothing has run, and a translation has copies of what it needs.
+            unsafe { forget_constants(from) };
+        }
         let tables = (Tables::copy(), Tables::copy());
         Some(Prepared { classes, tables, records: meta::runs_of_records(&self.classes) })
     }
 }
 
-/// Access from one module to another is left for the run to check.
-fn resolve_supertypes(class: ClassRef) {
-    let Some(file) = class.file() else { return };
-    let definition = class.definition();
-    let supertypes = definition.interfaces().iter().zip(file.interface_indices());
-    for (supertype, index) in supertypes.chain(definition.superclass().zip(Some(file.super_class()))) {
-        if supertype.module() == definition.module() {
-            settle_class(class, index, ClassRef::of(supertype));
+fn resolve_ahead(from: ClassRef, classes: &jvm_loader::Prepared) {
+    let (pool, definition) = (from.pool(), from.definition());
+    let is_usable = |class: &&jvm_loader::Class| {
+        jvm_loader::can_access_class(definition, class) && class.module() == definition.module()
+    };
+    for index in (1..pool.len() as u16).filter(|&index| pool.tag(index) == jvm_classfile::tag::CLASS) {
+        if let Some(class) = pool.class_name(index).ok().and_then(|name| classes.class(name)).filter(is_usable) {
+            settle_class(from, index, ClassRef::of(class));
         }
     }
 }

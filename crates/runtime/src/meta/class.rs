@@ -255,6 +255,12 @@ impl Class {
         self.component.map_or_else(|| self.external_name(), |component| component.source_name() + "[]")
     }
 
+    /// Whether its loader has recorded it.
+    #[inline]
+    pub fn is_published(&self) -> bool {
+        self.published.load(Ordering::Acquire)
+    }
+
     /// The size of all that belongs to the record.
     pub fn record_size(&self) -> usize {
         self.size as usize

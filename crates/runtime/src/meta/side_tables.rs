@@ -189,6 +189,13 @@ impl<R: Numbered, T: Send + Sync> SideTable<R, T> {
         self.get(record).unwrap_or_else(|| self.insert(record, T::default()))
     }
 
+    /// # Safety
+    /// Nothing refers to the record's value.
+    pub(crate) unsafe fn remove(&self, record: &R) {
+        // SAFETY: the caller's promise.
+        unsafe { self.forget(number_of(record)) };
+    }
+
     /// Gives the record a value, unless it has one. Returns the one that it has.
     #[cold]
     pub fn insert<'r>(&'static self, record: &'r R, value: T) -> &'r T {

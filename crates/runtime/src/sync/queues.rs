@@ -17,8 +17,12 @@ use crate::{Global, Obj, Thread};
 /// The objects that have one identity hash, and their queues.
 type Alike = SmallVec<[(Global, Queues); 1]>;
 
+/// The default would have a start read the container's limits once more.
+const SHARDS: usize = 64;
+
 /// By identity hash, so that the table is the same wherever objects move.
-static QUEUES: LazyLock<DashMap<u32, Alike, FxBuildHasher>> = LazyLock::new(DashMap::default);
+static QUEUES: LazyLock<DashMap<u32, Alike, FxBuildHasher>> =
+    LazyLock::new(|| DashMap::with_hasher_and_shard_amount(FxBuildHasher, SHARDS));
 
 /// How many objects have queues, by a few bits of their hash. It spares most calls of `notify` the search.
 static CENSUS: [AtomicU32; 1021] = [const { AtomicU32::new(0) }; _];

@@ -48,15 +48,16 @@ pub fn tune() {
 
 /// Fills the reserve, as far as there is room.
 pub fn fill_reserve() {
-    for slot in RESERVE.iter().filter(|slot| slot.load(Ordering::Relaxed) == 0) {
-        // Shared mappings are never merged with their neighbours.
-        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS;
-        // SAFETY: a new mapping disturbs nothing.
-        let page = unsafe { libc::mmap(std::ptr::null_mut(), 1, libc::PROT_NONE, flags, -1, 0) };
-        if page == libc::MAP_FAILED {
-            return;
-        }
-        release(slot.swap(page as usize, Ordering::Relaxed));
+    let empty: Vec<_> = RESERVE.iter().filter(|slot| slot.load(Ordering::Relaxed) == 0).collect();
+    // A shared mapping is never merged with its neighbours, and its pages stay apart while their protections differ.
+    let (page, flags) = (crate::page_size(), libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+    // SAFETY: a new mapping disturbs nothing. An empty one fails.
+    let start = unsafe { libc::mmap(std::ptr::null_mut(), empty.len() * page, libc::PROT_NONE, flags, -1, 0) };
+    for (index, slot) in empty.into_iter().enumerate().filter(|_| start != libc::MAP_FAILED) {
+        let own = start.wrapping_byte_add(index * page);
+        // SAFETY: it is a page of the new mapping.
+        (index % 2 == 1).then(|| unsafe { libc::mprotect(own, page, libc::PROT_READ) });
+        release(slot.swap(own as usize, Ordering::Relaxed));
     }
 }
 

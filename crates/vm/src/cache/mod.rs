@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use jvm_archive::Sources;
-use jvm_archive::modules::Use;
+use jvm_archive::modules::{Use, is_extra_edge};
 use jvm_cache::{Folder, Secret, hash, mix};
 
 use jvm_sys::process::EXECUTABLE;
@@ -122,7 +122,7 @@ pub(crate) fn open(command: &Command, options: &Options, jdk: &Jdk, helper: Opti
         || options.logs.loading
         || options.explain.wants_history()
         || !classes.boot_paths.is_empty()
-        || properties.iter().any(|(key, _)| starts_with_any(key, &MODULE_PROPERTIES));
+        || properties.iter().any(|(key, _)| starts_with_any(key, &MODULE_PROPERTIES) && !is_extra_edge(key));
     let module_graph = if has_own_graph { Use::Ignore } else { Use::Restore };
     let Location { folder, secret, library } = &location;
     let library = folder.store(*library).or_else(|| {

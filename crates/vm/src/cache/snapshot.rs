@@ -7,9 +7,10 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Child, ChildStdout, Stdio};
+use std::time::{Duration, SystemTime};
 
 use jvm_archive::snapshot::{self, Capture, Plan, Snapshot, Twin, Use};
-use jvm_cache::{Ageing, Folder, Journal, Store, mix};
+use jvm_cache::{Ageing, Folder, Journal, Store, Writer, mix};
 use jvm_loader::{Contended, Verify};
 use jvm_runtime::link::Prepared;
 use jvm_runtime::{Mode, base::image, library};
@@ -21,6 +22,8 @@ use crate::options::Options;
 
 /// A snapshot takes less than so many times the size of its plan.
 const GROWTH: usize = 100;
+/// How long a finished snapshot waits for its turn to be written.
+const PATIENCE: Duration = Duration::from_secs(5);
 /// How often a twin is started in the hope of a better address.
 const MOST_TWINS: usize = 4;
 
@@ -69,12 +72,26 @@ pub(super) fn find(
     if let Some(snapshot) = open() {
         return Use::Restore(snapshot);
     }
+    if has_been_tried(folder, name, stamp) {
+        return Use::Ignore;
+    }
     let Some(plan) = Plan::read(store, plan) else { return Use::Plan };
     let request = [&name.to_ne_bytes()[..], &stamp.to_ne_bytes(), &plan].concat();
     if folder.has_room_for(GROWTH * plan.len()) {
         let _ = helper.start("snapshot", folder, jdk, &request, Stdio::null()).map(|mut maker| maker.wait());
     }
     open().map_or(Use::Ignore, Use::Restore)
+}
+
+/// The stamp of the empty snapshot that stands for an attempt in this hour. One that fails is not made by every run.
+fn stamp_of_attempt(stamp: u64) -> u64 {
+    mix([stamp, SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() / 3600)])
+}
+
+fn has_been_tried(folder: &Folder, name: u64, stamp: u64) -> bool {
+    [stamp, stamp_of_attempt(stamp)]
+        .into_iter()
+        .any(|it| folder.store(name).and_then(|store| Snapshot::open(store, it)).is_some())
 }
 
 /// What standard input holds.
@@ -96,29 +113,31 @@ impl Request {
     }
 }
 
-/// `jvm --cache snapshot`: makes the snapshot, unless another process just has.
+/// `jvm --cache snapshot`: makes the snapshot, unless another process has begun to.
 pub(super) fn make(folder: &Path, java_home: &Path, helper: Helper) -> Option<()> {
     let (Location { folder, .. }, jdk) = helper::begin(folder, java_home)?;
     let request = Request::read()?;
-    let writer = folder.writer(Folder::PATIENCE).ok()?;
-    if folder.store(request.name).and_then(|store| Snapshot::open(store, request.stamp)).is_some() {
-        return Some(());
-    }
-    let replace = |journal: &Journal| {
+    let replace = |writer: &Writer, journal: &Journal| {
         let _ = writer.remove(request.name);
         writer.merge(journal, None, Ageing::None).ok()
     };
-    // It stays if this process fails or is killed.
     let mut journal = folder.journal(request.name);
-    snapshot::leave_empty(request.stamp, &mut journal);
-    replace(&journal.take())?;
+    {
+        let writer = folder.writer(Folder::PATIENCE).ok()?;
+        if has_been_tried(&folder, request.name, request.stamp) {
+            return Some(());
+        }
+        snapshot::leave_empty(stamp_of_attempt(request.stamp), &mut journal);
+        replace(&writer, &journal.take())?;
+    }
 
     let (mut child, twin) = start_twin(|| helper.start("twin", &folder, &jdk, &request.bytes, Stdio::piped()))?;
     let saved = preparing(&request.plan, &jdk)
         .and_then(Capture::make)
         .and_then(|it| it.save(twin, request.stamp, &mut journal));
     end(&mut child);
-    saved.and_then(|()| replace(&journal))?;
+    let writer = saved.and_then(|()| folder.writer(PATIENCE).ok())?;
+    replace(&writer, &journal)?;
     writer.shrink_to(Folder::LIMIT).ok()
 }
 
