@@ -13,7 +13,7 @@ class ThreadSession {
         contends.addClassFilter(rivals);
         MonitorContendedEnterEvent contended = debugger.until(contends, MonitorContendedEnterEvent.class);
         ThreadReference rival = contended.thread();
-        System.out.println(kind + " " + rival.name() + " contends in " + contended.location().method().name());
+        System.out.println(rival.name() + " contends in " + contended.location().method().name());
         MonitorWaitRequest waits = requests.createMonitorWaitRequest();
         waits.addThreadFilter(rival);
         System.out.println("waits for " + debugger.until(waits, MonitorWaitEvent.class).timeout());

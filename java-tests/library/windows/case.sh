@@ -5,7 +5,8 @@
 mkdir out
 $JAVAC -d out Main.java
 mkfifo display
-Xvfb -displayfd 3 -nolisten tcp -screen 0 640x480x24 3>display >/dev/null &
+# With -r a key does not repeat, however late it is released.
+Xvfb -displayfd 3 -r -noreset -nolisten tcp -screen 0 640x480x24 3>display >/dev/null &
 trap 'kill $!; wait' EXIT
 read -r number <display || exit 1
 DISPLAY=:$number $VM -Duser.home="$PWD" -cp out Main

@@ -22,15 +22,17 @@ public class Main {
     }
 
     public static void main(String[] args) throws Exception {
-        Map<String, Double> before = jstat("-gc"), after;
+        Map<String, Double> before = jstat("-gc");
         for (int i = 0; i < 500_000; i++) {
             sink = new long[100];
         }
         sink = new byte[50 << 20];
         System.gc();
-        do {
-            after = jstat("-gc");
-        } while (after.get("FGC").equals(before.get("FGC")));
+        while (jstat("-gc").get("FGC").equals(before.get("FGC"))) {
+            Thread.sleep(10);
+        }
+        // That row may have been read while the counters were being written.
+        Map<String, Double> after = jstat("-gc");
         for (String column : List.of("YGC", "FGC", "GCT")) {
             System.out.println(column + " grew " + (after.get(column) > before.get(column)));
         }

@@ -57,9 +57,11 @@ public class Main {
             while (contender.getState() != Thread.State.BLOCKED) {
                 Thread.onSpinWait();
             }
-            for (long end = System.nanoTime() + 42_000_000; System.nanoTime() < end; ) {
+            long start;
+            do {
+                start = System.nanoTime();
                 LockSupport.parkNanos(gate, 42_000_000);
-            }
+            } while (System.nanoTime() - start < 42_000_000);
         }
         contender.join();
         deep(40);
