@@ -71,6 +71,7 @@ impl jvm_runtime::call::Natives for Natives {
         if let Some(entry) = built_in(method).or_else(|| built_in(wrapper_of(method)?)) {
             let admitted = entry.signature.admits(method.argument_types(), method.return_type());
             if admitted {
+                native_methods::log_binding(method, native_methods::Found::Registered);
                 return Ok(Binding::new(entry.function));
             }
             let message = format!("'{}' has a signature that this VM does not know", method.external_name());
@@ -81,6 +82,9 @@ impl jvm_runtime::call::Natives for Natives {
             (found, _) => found,
         };
         tracing::debug!(?method, found = function.is_some(), "linking a C native");
+        if function.is_some() {
+            native_methods::log_binding(method, native_methods::Found::InLibrary);
+        }
         let function = function.map(|function| watching(method, native_methods::implement(thread, method, function)));
         function.ok_or_else(|| {
             let short = short_name(method.class().name(), method.name());

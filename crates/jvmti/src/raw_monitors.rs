@@ -66,6 +66,12 @@ fn is_own_thread_suspended() -> bool {
         && in_vm(|thread| thread.owner().is_some_and(|own| is_suspended(thread, own))) == Some(true)
 }
 
+/// A monitor belongs to an OS thread, so a virtual thread must stay on its carrier while it owns one.
+fn change_pins(change: i32) {
+    // SAFETY: a thread's record lives while it is the current one, and no other thread uses its pins.
+    Thread::current().map(|thread| unsafe { thread.as_ref() }.change_pins(change));
+}
+
 fn take_interrupt() -> bool {
     let take = |thread: &mut Thread| {
         // A virtual thread shares the flag with its carrier.
@@ -126,7 +132,9 @@ pub(crate) fn create(_: &Environment, _name: Text, result: Out<&'static RawMonit
 pub(crate) fn destroy(_: &Environment, monitor: &'static RawMonitor) -> Result {
     let mut state = monitor.state.lock();
     require([0, own_id()].contains(&state.owner), Error::NotMonitorOwner)?;
-    monitor.release(&mut state);
+    if monitor.release(&mut state) != 0 {
+        change_pins(-1);
+    }
     monitor.magic.store(0, Ordering::Release);
     if state.waiters.is_empty() {
         UNUSED.lock().push(monitor);
@@ -137,6 +145,7 @@ pub(crate) fn destroy(_: &Environment, monitor: &'static RawMonitor) -> Result {
 pub(crate) fn enter(_: &Environment, monitor: &'static RawMonitor) -> Result {
     if monitor.owned().map(|mut state| state.entries += 1).is_err() {
         monitor.acquire(1);
+        change_pins(1);
     }
     Ok(())
 }
@@ -146,6 +155,7 @@ pub(crate) fn exit(_: &Environment, monitor: &'static RawMonitor) -> Result {
     state.entries -= 1;
     if state.entries == 0 {
         monitor.release(&mut state);
+        change_pins(-1);
     }
     Ok(())
 }

@@ -96,13 +96,15 @@ pub(crate) fn with_frame<R>(
     Err(Error::ThreadNotSuspended)
 }
 
-/// How many of the innermost frames only unmount a virtual thread. Agents do not see those.
+/// How many of the innermost frames only mount or unmount a virtual thread. Agents do not see those.
 pub(crate) fn hidden_frames(stack: &Thread) -> usize {
-    let yields = |method: &MethodRef| match method.class().name() {
-        b"jdk/internal/vm/Continuation" => matches!(method.name(), b"doYield" | b"yield0" | b"yield"),
-        class => class == b"java/lang/VirtualThread" && method.name() == b"yieldContinuation",
+    let is_hidden = |method: &MethodRef| match (method.class().name(), method.name()) {
+        (b"jdk/internal/vm/Continuation", b"doYield" | b"yield0" | b"yield") => !stack.is_mounted(),
+        (b"jdk/internal/vm/Continuation", b"enterSpecial") => true,
+        (b"java/lang/VirtualThread", name) => name.starts_with(b"notifyJvmti"),
+        _ => false,
     };
-    if stack.is_mounted() { 0 } else { stack.methods().take_while(yields).count() }
+    stack.methods().take_while(is_hidden).count()
 }
 
 /// The frames that agents see, innermost first.

@@ -26,15 +26,11 @@ pub struct Services;
 
 /// Listens to the events that management and the flags for errors need. Call it before the VM is created.
 pub fn listen() {
-    events::listen(&[EventKind::ClassFile, EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
-        // The process that the program is about to start may be a tool that looks for it.
-        Event::ClassFile { name: Some(b"java/lang/ProcessImpl"), .. } => signals::refresh_counters_soon(),
+    events::listen(&[EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
         Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
         Event::Collected { record, .. } => {
             management::note_collection(record);
-            if attach::listing::is_published() {
-                signals::refresh_counters_soon();
-            }
+            signals::refresh_counters_soon();
         }
         _ => {}
     });

@@ -28,14 +28,15 @@ static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
 
 /// The library's code for a handler in Java. Zero and one are `SIG_DFL` and `SIG_IGN`.
 const JAVA_HANDLER: usize = 2;
-const LISTING_DELAY: std::time::Duration = std::time::Duration::from_millis(150);
+/// A program that ends at once never pays for being listed. No tool that starts with the program is ready to look any sooner.
+const LISTING_DELAY: std::time::Duration = std::time::Duration::from_millis(30);
 const REFUSED: i64 = -1;
 const DISPATCHER_STACK: usize = 1 << 20;
 
 /// It is made before any handler is installed.
 static ARRIVED: LazyLock<&Semaphore> = LazyLock::new(Semaphore::leak);
-/// Whether the dispatcher has yet to publish the counters, or has slowed down as they do not change.
-static IS_RESTING: AtomicBool = AtomicBool::new(true);
+/// Whether the dispatcher has slowed down, as the counters do not change.
+static IS_RESTING: AtomicBool = AtomicBool::new(false);
 static PENDING: [AtomicU32; signal::COUNT] = [const { AtomicU32::new(0) }; signal::COUNT];
 
 fn find(thread: &mut Thread, name: Local) -> i32 {
@@ -110,7 +111,6 @@ fn run_dispatcher() {
     if !crate::attach::starts_with_the_vm() {
         crate::attach::remove_stale_socket();
     }
-    // A program that ends at once never pays for being listed.
     ARRIVED.wait_at_most(LISTING_DELAY);
     let mut listing = Listing::publish();
     loop {

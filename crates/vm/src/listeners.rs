@@ -14,6 +14,8 @@ use crate::{class_path, platform};
 
 pub(crate) fn install(logs: Logs, patches: Vec<(String, Vec<u8>)>) {
     static LISTENING: OnceLock<Listening> = OnceLock::new();
+    // An agent may have asked for it already.
+    jvm_runtime::base::log::LOGS_BINDINGS.fetch_or(logs.bindings, Relaxed);
     let mut kinds = vec![EventKind::Collected, EventKind::ClassLogSwitched];
     kinds.extend((logs.loading || logs.unloading || !patches.is_empty()).then_some(EventKind::Class));
     let (patched, [loading, unloading]) = (Once::new(), [logs.loading, logs.unloading].map(AtomicBool::new));

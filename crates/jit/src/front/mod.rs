@@ -113,6 +113,7 @@ struct Checkpoint {
 pub(crate) fn build(knowledge: &mut Knowledge<'_>) -> Result<Graph, Bailout> {
     let (method, _) = knowledge.entry();
     let mut graph = Graph::default();
+    graph.keeps_locks = knowledge.is_debuggable();
     graph.add_block(1.0);
     graph.result = type_of(method.return_type());
     let mut builder = Builder {

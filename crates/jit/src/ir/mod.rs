@@ -113,6 +113,8 @@ pub(crate) struct Graph {
     pub(crate) routine_words: u32,
     /// The fields that only the stores of a constructor change, so that they keep their values across a call.
     pub(crate) final_fields: FxHashSet<Place>,
+    /// Whether even an object that no other thread can reach must be locked, as a debugger lists what a thread owns.
+    pub(crate) keeps_locks: bool,
     constants: FxHashMap<(Op, Ty), Value>,
 }
 

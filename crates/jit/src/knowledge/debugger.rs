@@ -8,6 +8,10 @@ use jvm_runtime::debug::{self, LocalKinds};
 use super::{Field, FieldAccess, Knowledge, Method};
 
 impl Knowledge<'_> {
+    pub(crate) fn is_debuggable(&self) -> bool {
+        self.symbols.debugging.is_some()
+    }
+
     /// Whether the method has a breakpoint, and so must be called. If not, it must be [noted](Self::note_absorbed).
     pub(crate) fn must_call(&mut self, method: Method) -> bool {
         let must_call = self.symbols.debugging.is_some() && debug::has_breakpoint(method.0.current());

@@ -222,6 +222,7 @@ unsafe fn register(
     }
     // libjava would route the methods that the VM implements through C, and back.
     if is_intruding || built_in(method).is_none() {
+        native_methods::log_binding(method, native_methods::Found::Registered);
         call::bind_native(
             method,
             (registration.function != 0).then(|| native_methods::implement(thread, method, registration.function)),

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use jvm_runtime::base::log;
 use jvm_runtime::call::{Arguments, Binding, NativeBody, Stub};
 use jvm_runtime::meta::PerMethod;
 use jvm_runtime::{BasicType, Local, MethodKind, MethodRef, Result, Thread, Thrown, emit, flags};
@@ -32,6 +33,25 @@ pub fn is_in_foreign_code(thread: &Thread) -> bool {
 
 fn is_float(basic_type: &BasicType) -> bool {
     matches!(basic_type, BasicType::Float | BasicType::Double)
+}
+
+/// How a native method has got its implementation.
+pub(crate) enum Found {
+    /// By `RegisterNatives`, or in the VM's own table.
+    Registered,
+    InLibrary,
+}
+
+/// `-verbose:jni`
+pub(crate) fn log_binding(method: MethodRef, found: Found) {
+    if log::LOGS_BINDINGS.load(Ordering::Relaxed) {
+        let name =
+            format!("{}.{}", method.class().external_name(), jvm_classfile::mutf8::to_string_lossy(method.name()));
+        log::print(&match found {
+            Found::Registered => format!("[Registering JNI native method {name}]\n"),
+            Found::InLibrary => format!("[Dynamic-linking native method {name} ... JNI]\n"),
+        });
+    }
 }
 
 /// Records `address` as that of the method's C code, and returns what to bind the method to.

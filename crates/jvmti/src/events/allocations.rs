@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use jvm_classfile::bytecode::{self, Instruction};
+use jvm_runtime::thread::Activation;
 use jvm_runtime::{Local, MethodKind, Thread};
 
 use super::kinds::Kind;
@@ -39,6 +41,13 @@ pub(crate) fn set_sampling_interval(env: &'static Environment, bytes: i32) -> Re
     Ok(())
 }
 
+/// Whether the frame is at an instruction that makes an object, which an agent can see for itself. Compiled code also
+/// allocates at a call, in place of a native method such as `clone`.
+fn allocates(Activation { method, bci }: Activation) -> bool {
+    let code = method.member().code().filter(|_| method.kind() != MethodKind::Native);
+    code.is_some_and(|code| !matches!(bytecode::decode(code.bytecode, bci), Ok((Instruction::Invoke(..), _))))
+}
+
 pub(super) fn report(thread: &mut Thread, object: Local) {
     let samples = |env: &&Environment| {
         (env.enabled.load(Ordering::Relaxed) | env.enabled_anywhere.load(Ordering::Relaxed))
@@ -46,8 +55,8 @@ pub(super) fn report(thread: &mut Thread, object: Local) {
             != 0
     };
     let is_sample = environments().iter().any(samples) && thread.reaches_sample(distance);
-    let is_the_vms = is_wanted(Kind::VmObjectAlloc, Some(thread))
-        && thread.methods().next().is_none_or(|it| it.kind() == MethodKind::Native);
+    let is_the_vms =
+        is_wanted(Kind::VmObjectAlloc, Some(thread)) && !thread.activations().next().is_some_and(allocates);
     if !(is_sample || is_the_vms) || thread.owner().is_none() || IS_REPORTING.replace(true) {
         return;
     }

@@ -51,7 +51,8 @@ pub(crate) fn update(thread: Option<&mut Thread>) {
         LISTENING.get().inspect(|listening| listening.want(*source, wanted.contains(&source)));
     }
     let is_live = phase::current() == phase::LIVE;
-    debug::watch_exceptions(is_live && anywhere & (Kind::Exception.bit() | Kind::ExceptionCatch.bit()) != 0);
+    let [throws, catches] = [Kind::Exception, Kind::ExceptionCatch].map(|kind| is_live && anywhere & kind.bit() != 0);
+    debug::watch_exceptions(throws, catches);
     let has_begun = debug::trace_all(if is_live { tracing_for(everywhere) } else { 0 });
     drop(updating);
     if let Some(thread) = thread.filter(|_| has_begun) {

@@ -45,8 +45,8 @@ macro_rules! kinds {
 const BOOTING_OR_LIVE: Phases = phase::PRIMORDIAL | STARTED;
 
 kinds! {
-    47 VirtualThreadMount: Thread, STARTED, VIRTUAL_THREADS, [];
-    48 VirtualThreadUnmount: Thread, STARTED, VIRTUAL_THREADS, [];
+    47 VirtualThreadUnmount: Thread, STARTED, VIRTUAL_THREADS, [];
+    48 VirtualThreadMount: Thread, STARTED, VIRTUAL_THREADS, [];
     49 ClassUnload: Global, LIVE, 0, [Class Collected];
     50 VmInit: Global, LIVE, 0, [];
     51 VmDeath: Global, LIVE, 0, [];
@@ -71,9 +71,9 @@ kinds! {
     70 DynamicCodeGenerated: Global, BOOTING_OR_LIVE, 0, [];
     71 DataDumpRequest: Global, LIVE, 0, [DumpRequested];
     73 MonitorWait: Thread, LIVE, MONITOR_EVENTS, [MonitorWaiting];
-    74 MonitorWaited: Thread, LIVE, MONITOR_EVENTS, [MonitorWoken];
+    74 MonitorWaited: Thread, LIVE, MONITOR_EVENTS, [Waited];
     75 MonitorContendedEnter: Thread, LIVE, MONITOR_EVENTS, [MonitorContending];
-    76 MonitorContendedEntered: Thread, LIVE, MONITOR_EVENTS, [MonitorContended];
+    76 MonitorContendedEntered: Thread, LIVE, MONITOR_EVENTS, [Waited];
     80 ResourceExhausted: Thread, LIVE, 0, [OutOfMemory OutOfThreads];
     81 GarbageCollectionStart: Thread, LIVE, GARBAGE_COLLECTION_EVENTS, [Collecting];
     82 GarbageCollectionFinish: Thread, LIVE, GARBAGE_COLLECTION_EVENTS, [Collected];

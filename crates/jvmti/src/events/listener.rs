@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jvm_runtime::base::interests;
-use jvm_runtime::events::{self, Event, EventKind, Stage, Transition};
+use jvm_runtime::events::{self, Event, EventKind, Stage, Transition, Wait};
 use jvm_runtime::meta::MemberId;
 use jvm_runtime::thread::Activation;
 use jvm_runtime::{ClassRef, FieldRef, KnownClass, Load, Local, Thread, Value, debug, link, sync};
@@ -68,7 +68,7 @@ fn hear(event: &mut Event<'_>) {
         Event::MonitorContending { ref mut thread, object } => {
             post_object(thread, Kind::MonitorContendedEnter, |_| object, &[])
         }
-        Event::MonitorContended { ref mut thread, object } => {
+        Event::Waited { ref mut thread, wait: Wait::Monitor(object), .. } => {
             post_object(thread, Kind::MonitorContendedEntered, |_| object, &[])
         }
         Event::MonitorWaiting { ref mut thread, object, timeout } => {
@@ -79,7 +79,7 @@ fn hear(event: &mut Event<'_>) {
                 &[Word(timeout.map_or(0, |it| it.as_millis() as usize))],
             );
         }
-        Event::MonitorWoken { ref mut thread, object, has_timed_out } => {
+        Event::Waited { ref mut thread, wait: Wait::Notification { object, has_timed_out, .. }, .. } => {
             post_object(thread, Kind::MonitorWaited, |_| object, &[Word(has_timed_out.into())]);
         }
 
@@ -87,7 +87,7 @@ fn hear(event: &mut Event<'_>) {
         Event::Breakpoint { ref mut thread } => post_here(thread, Kind::Breakpoint, &[]),
         Event::MethodEntered { ref mut thread } => post_here(thread, Kind::MethodEntry, &[]),
         Event::MethodExiting { ref mut thread, result } => exit_method(thread, result),
-        Event::FrameDropping { ref thread } => _ = take_frame_pops(thread),
+        Event::FrameDropping { thread } => _ = take_frame_pops(thread),
         Event::FieldAccessing { ref mut thread, field, object, stored } => access_field(thread, field, object, stored),
         Event::ExceptionArisen { ref mut thread } => thread.scope(throw),
         Event::ExceptionCaught { ref mut thread, exception } => {

@@ -7,7 +7,7 @@ use jvm_classfile::{Constant, access};
 use jvm_loader::{Incompatibility, State};
 use jvm_runtime::link::Refusal;
 use jvm_runtime::meta::MemberId;
-use jvm_runtime::{ClassRef, Local, link, vm};
+use jvm_runtime::{ClassRef, FieldRef, Local, link, vm};
 
 use crate::call::{Call, class_in, object_at};
 use crate::error::{Error, Result, require};
@@ -100,7 +100,13 @@ pub(crate) fn methods(_: &mut Call<'_>, class: ClassRef, count: Out<i32>, list: 
 
 pub(crate) fn fields(_: &mut Call<'_>, class: ClassRef, count: Out<i32>, list: Out<*mut MemberId>) -> Result {
     require_prepared(class)?;
-    memory::set_list(count, list, &class.present_fields().into_iter().map(MemberId::of_field).collect::<Vec<_>>())
+    // As in reflection, the field by which the library holds a record of the VM's is left out.
+    let is_shown = |field: &FieldRef| !(class.is_boot() && field.name() == b"constantPoolOop");
+    memory::set_list(
+        count,
+        list,
+        &class.present_fields().into_iter().filter(is_shown).map(MemberId::of_field).collect::<Vec<_>>(),
+    )
 }
 
 pub(crate) fn interfaces(call: &mut Call<'_>, class: ClassRef, count: Out<i32>, list: Out<*mut JObject>) -> Result {

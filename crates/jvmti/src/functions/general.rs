@@ -91,7 +91,9 @@ pub(crate) fn add_capabilities(env: &'static Environment, wanted: Array<u32>) ->
         require(wanted & !potential(env) == 0, Error::NotAvailable)?;
         env.capabilities.fetch_or(wanted, Ordering::AcqRel);
     }
-    if wanted & DEBUGGING != 0 {
+    // Only debuggable code keeps the locks that no other thread can see.
+    let lists_locks = wanted & (OWNED_MONITOR_INFO | OWNED_MONITOR_DEPTH_INFO) != 0;
+    if wanted & DEBUGGING != 0 || lists_locks && phase::current() == phase::ON_LOAD {
         interests::make_debuggable();
     }
     let prepare = || {

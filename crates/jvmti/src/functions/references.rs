@@ -2,10 +2,11 @@
 
 use jvm_classfile::tag;
 use jvm_jni::tools;
+use jvm_natives::system::virtual_threads::stack_of;
 use jvm_runtime::inspect::{self, Root};
 use jvm_runtime::meta::THREAD;
 use jvm_runtime::object::{PROTECTION_DOMAIN, SIGNERS};
-use jvm_runtime::thread::FrameValue;
+use jvm_runtime::thread::{Activation, FrameValue, Locals};
 use jvm_runtime::{BasicType, ClassRef, KnownField, Local, MethodKind, Obj, Thread, link};
 use rustc_hash::FxHashSet;
 
@@ -13,7 +14,7 @@ use super::walk::{Aborted, Callbacks, FIELD, Flow, Info, STATIC_FIELD, VISIT_OBJ
 use crate::call::Call;
 use crate::error::{Error, Result, require};
 use crate::memory::Array;
-use crate::targets::Location;
+use crate::targets::{Location, hidden_frames, is_virtual};
 
 // The kinds of reference, besides fields. Those of the old functions' roots are less by 20.
 const CLASS: i32 = 1;
@@ -47,9 +48,18 @@ struct Reference<'t> {
     target: Obj<'t>,
 }
 
-fn roots<'t>(threads: &[&'t Thread]) -> Vec<Reference<'t>> {
-    let (mut roots, mut variables) = (Vec::new(), None::<(&Thread, Vec<_>, Vec<_>)>);
-    inspect::for_each_root(threads, |root, target| {
+/// Describes roots, which come thread by thread.
+#[derive(Default)]
+struct Roots<'t> {
+    found: Vec<Reference<'t>>,
+    /// The last thread that had a root in a frame, with its activations and the variables that have not been reported.
+    frames: Option<(&'t Thread, Vec<Activation>, Vec<(usize, Locals)>)>,
+    /// The virtual thread whose stack they are from, if that is not mounted and so does not know.
+    unmounted: Option<Obj<'t>>,
+}
+
+impl<'t> Roots<'t> {
+    fn add(&mut self, root: Root<'t>, target: Obj<'t>) {
         let (kind, origin) = match root {
             Root::Thread(_) => (THREAD_ROOT, Origin::Root),
             Root::Class if target.as_class().is_some_and(|class| class.is_boot()) => (SYSTEM_CLASS, Origin::Root),
@@ -57,31 +67,37 @@ fn roots<'t>(threads: &[&'t Thread]) -> Vec<Reference<'t>> {
             Root::Class | Root::Global(_) | Root::Code(..) => (OTHER, Origin::Root),
             Root::Handle(thread) => {
                 let top = thread.activations().next().map_or(Location { method: 0, index: -1 }, Location::of);
-                (JNI_LOCAL, Origin::Frame(thread.owner(), 0, top, -1))
+                (JNI_LOCAL, Origin::Frame(self.unmounted.or_else(|| thread.owner()), 0, top, -1))
             }
             Root::Frame(thread, depth) => {
-                variables.take_if(|known| !std::ptr::eq(known.0, thread));
-                let (_, activations, frames) = variables.get_or_insert_with(|| {
-                    (thread, thread.activations().collect(), inspect::interpreted_locals(thread))
-                });
-                let Some(&activation) = activations.get(depth) else { return };
-                let locals =
-                    frames.binary_search_by_key(&depth, |frame| frame.0).map(|index| &mut frames[index].1.variables);
-                // Each variable that holds the object is reported once.
-                let slot = locals.ok().and_then(|locals| {
-                    let slot = locals
-                        .iter()
-                        .position(|it| matches!(*it, FrameValue::Reference(word) if word == target.word()))?;
-                    locals[slot] = FrameValue::Word(0);
-                    Some(slot as i32)
-                });
+                let Some((activation, slot)) = self.place(thread, depth, target) else { return };
                 let kind = if activation.method.kind() == MethodKind::Native { JNI_LOCAL } else { STACK_LOCAL };
-                (kind, Origin::Frame(thread.owner(), depth as i32, Location::of(activation), slot.unwrap_or(-1)))
+                let (owner, depth) =
+                    (self.unmounted.or_else(|| thread.owner()), depth.saturating_sub(hidden_frames(thread)));
+                (
+                    kind,
+                    Origin::Frame(owner, depth as i32, Location::of(activation), slot.map_or(-1, |slot| slot as i32)),
+                )
             }
         };
-        roots.push(Reference { kind, origin, target });
-    });
-    roots
+        self.found.push(Reference { kind, origin, target });
+    }
+
+    /// The activation at `depth`, and a variable of it that holds the object. Each variable is given once.
+    fn place(&mut self, thread: &'t Thread, depth: usize, target: Obj<'t>) -> Option<(Activation, Option<usize>)> {
+        self.frames.take_if(|known| !std::ptr::eq(known.0, thread));
+        let (_, activations, frames) = self
+            .frames
+            .get_or_insert_with(|| (thread, thread.activations().collect(), inspect::interpreted_locals(thread)));
+        let slot = frames.binary_search_by_key(&depth, |frame| frame.0).ok().and_then(|index| {
+            let variables = &mut frames[index].1.variables;
+            let slot =
+                variables.iter().position(|it| matches!(*it, FrameValue::Reference(word) if word == target.word()))?;
+            variables[slot] = FrameValue::Word(0);
+            Some(slot)
+        });
+        Some((*activations.get(depth)?, slot))
+    }
 }
 
 fn for_each_reference<'t>(
@@ -133,12 +149,12 @@ fn traverse(
     filter: (i32, Option<ClassRef>),
     callbacks: Callbacks,
     data: usize,
-    report: impl for<'t> Fn(&Walk<'t>, Reference<'t>) -> Flow<bool>,
+    report: impl Fn(&Walk<'_>, Reference<'_>) -> Flow<bool>,
 ) -> Result {
     let env = call.env;
     inspect::with_all_roots(call.thread, |own, threads| {
         let (start, walk) = (start.map(|start| own.obj(start)), Walk::new(env, own, filter, callbacks, data));
-        let _ = search(walk, start, if start.is_none() { roots(threads) } else { Vec::new() }, &report);
+        let _ = search(walk, start, threads, &report);
     });
     Ok(())
 }
@@ -146,19 +162,34 @@ fn traverse(
 fn search<'t>(
     mut walk: Walk<'t>,
     start: Option<Obj<'t>>,
-    roots: Vec<Reference<'t>>,
-    report: impl Fn(&Walk<'t>, Reference<'t>) -> Flow<bool>,
+    threads: &[&'t Thread],
+    report: impl Fn(&Walk<'_>, Reference<'_>) -> Flow<bool>,
 ) -> Flow {
     let (mut pending, mut seen) = (Vec::from_iter(start), FxHashSet::from_iter(start));
-    let mut consider = |walk: &Walk<'t>, pending: &mut Vec<_>, reference: Reference<'t>| {
-        let goes_on = report(walk, reference)? && seen.insert(reference.target);
-        pending.extend(goes_on.then_some(reference.target));
+    let mut consider = |walk: &Walk<'t>, pending: &mut Vec<_>, reference: Reference<'_>| {
+        // SAFETY: the world is stopped for all of `'t`, though the reference may be from a shorter-lived copy of frames.
+        let target = unsafe { Obj::from_word(reference.target.word()) }.expect("it is an object");
+        if report(walk, reference)? && seen.insert(target) {
+            pending.push(target);
+        }
         Ok(())
     };
-    roots.into_iter().try_for_each(|root| consider(&walk, &mut pending, root))?;
+    if start.is_none() {
+        let mut roots = Roots::default();
+        inspect::for_each_root(threads, |root, target| roots.add(root, target));
+        roots.found.into_iter().try_for_each(|root| consider(&walk, &mut pending, root))?;
+    }
     while let Some(object) = pending.pop() {
         for_each_reference(&mut walk, object, |walk, reference| consider(walk, &mut pending, reference))?;
         walk.report_values(object)?;
+        // The frames of a virtual thread that is not mounted count as roots once the thread has been reached.
+        if let Some(stack) =
+            is_virtual(object).then(|| stack_of(threads, object)).flatten().filter(|it| !it.is_mounted())
+        {
+            let mut roots = Roots { unmounted: Some(object), ..Roots::default() };
+            inspect::for_each_root_of(&stack, |root, target| roots.add(root, target));
+            roots.found.into_iter().try_for_each(|root| consider(&walk, &mut pending, root))?;
+        }
     }
     Ok(())
 }

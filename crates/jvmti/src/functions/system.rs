@@ -6,6 +6,7 @@ use std::path::Path;
 
 use jvm_jni::tools;
 use jvm_loader::Source;
+use jvm_runtime::base::log;
 use jvm_runtime::throw::UNSUPPORTED_OPERATION;
 use jvm_runtime::{Thread, Vm, emit, flags, vm};
 use jvm_sys::Clock;
@@ -73,7 +74,7 @@ pub(crate) fn add_to_search<const IS_BOOT: bool>(env: &'static Environment, entr
     })
 }
 
-/// The VM has no log of JNI, just as it ignores `-verbose:jni`, and no other.
+/// The VM has no other log than these three.
 pub(crate) fn set_verbose(_: &Environment, flag: i32, is_on: bool) -> Result {
     const OTHER: i32 = 0;
     const GC: i32 = 1;
@@ -85,7 +86,8 @@ pub(crate) fn set_verbose(_: &Environment, flag: i32, is_on: bool) -> Result {
             None => Vm::get().ok_or(Error::WrongPhase)?.options.flags.print_gc.set(is_on),
         },
         CLASS => emit!(ClassLogSwitched { is_on }),
-        OTHER | JNI => {}
+        JNI => log::LOGS_BINDINGS.store(is_on, std::sync::atomic::Ordering::Relaxed),
+        OTHER => {}
         _ => return Err(Error::IllegalArgument),
     }
     Ok(())

@@ -57,7 +57,9 @@ pub(super) fn state_of(own: &Thread, object: Obj<'_>, running: Option<&Thread>) 
         }
         _ => status_of(own, object),
     };
-    let flags = [(is_suspended(own, object), SUSPENDED), (object.get(&IS_INTERRUPTED) != 0, INTERRUPTED)];
+    // A carrier only mirrors the interrupt of its virtual thread.
+    let is_interrupted = status != CARRYING && object.get(&IS_INTERRUPTED) != 0;
+    let flags = [(is_suspended(own, object), SUSPENDED), (is_interrupted, INTERRUPTED)];
     flags.into_iter().filter(|flag| flag.0 && is_alive(own, object)).fold(status, |state, flag| state | flag.1)
 }
 

@@ -65,8 +65,14 @@ pub(super) fn is_assignable(class: ClassRef, descriptor: &[u8]) -> bool {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    Write,
+}
+
 /// Checks that the variable has a value of this kind, and gives its descriptor if the class file has one.
-fn check(target: Target<'_>, depth: usize, slot: i32, kind: Kind) -> Result<(u16, Option<Vec<u8>>)> {
+fn check(target: Target<'_>, depth: usize, slot: i32, kind: Kind, access: Access) -> Result<(u16, Option<Vec<u8>>)> {
     let Activation { method, bci } = target.stack.activations().nth(depth).ok_or(Error::NoMoreFrames)?;
     let code = method.member().code().filter(|_| method.kind() == MethodKind::Bytecode).ok_or(Error::OpaqueFrame)?;
     let slot = u16::try_from(slot).ok().filter(|&slot| slot < code.max_locals).ok_or(Error::InvalidSlot)?;
@@ -80,8 +86,17 @@ fn check(target: Target<'_>, depth: usize, slot: i32, kind: Kind) -> Result<(u16
     let flat = method.flat_code().map_err(|_| Error::Internal)?;
     let kinds = LocalKinds::of(method, &flat).ok_or(Error::OpaqueFrame)?;
     // A subroutine's instruction has several copies.
-    let mut held = (0..).zip(&flat.bcis).filter(|&(_, &at)| at == bci).map(|(pc, _)| kinds.at(pc, slot));
-    held.try_for_each(|held| require(held.ok_or(Error::InvalidSlot)? == kind, Error::TypeMismatch))?;
+    for (pc, _) in (0..).zip(&flat.bcis).filter(|&(_, &at)| at == bci) {
+        let held = kinds.at(pc, slot).ok_or(Error::InvalidSlot)?;
+        // An agent cannot know the type of a variable that has no name. As on HotSpot, it may read a number as any that fits.
+        if access == Access::Read && named.is_none() && held != Kind::Ref && kind != Kind::Ref {
+            let is_wide = |kind| matches!(kind, Kind::Long | Kind::Double);
+            let has_room = is_wide(held) || kinds.at(pc, slot + 1).is_some_and(|next| next != Kind::Ref);
+            require(has_room || !is_wide(kind), Error::InvalidSlot)?;
+        } else {
+            require(held == kind, Error::TypeMismatch)?;
+        }
+    }
     Ok((slot, descriptor.map(Vec::from)))
 }
 
@@ -95,7 +110,7 @@ fn read(call: &mut Call<'_>, target: Local, depth: i32, slot: i32, kind: Kind) -
     check_thread(call.thread, target)?;
     with_frame(call.thread, target, |target| {
         let depth = depth + hidden_frames(target.stack);
-        let (slot, _) = check(target, depth, slot, kind)?;
+        let (slot, _) = check(target, depth, slot, kind, Access::Read)?;
         Ok(target.local(depth, slot).map(|value| rooted(target.own, value)))
     })
 }
@@ -157,7 +172,7 @@ pub(crate) fn set<T: Parameter + Into<Value>>(
     check_thread(call.thread, target)?;
     with_frame(call.thread, target, |target| {
         let depth = depth + hidden_frames(target.stack);
-        let (slot, descriptor) = check(target, depth, slot, kind_of(value).ok_or(Error::Internal)?)?;
+        let (slot, descriptor) = check(target, depth, slot, kind_of(value).ok_or(Error::Internal)?, Access::Write)?;
         let fits =
             value.object().zip(descriptor).is_none_or(|(object, it)| is_assignable(target.own.class_of(object), &it));
         require(fits, Error::TypeMismatch)?;

@@ -108,7 +108,7 @@ fn hear(event: &mut Event<'_>) {
         static METER: Meter = const { Meter::new() };
         static UNREPORTED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
     }
-    let add_here = |graph, thread, class: ClassRef, weight: u64| {
+    let add_here = |graph, thread: &Thread, class: ClassRef, weight: u64| {
         add(graph, None, &Stack::of(thread, MOST_CALLS, |_| false), Tip::Class(class), weight);
     };
     match (&*event, FIRST.load(Relaxed)) {
@@ -119,8 +119,8 @@ fn hear(event: &mut Event<'_>) {
                 add_here(Graph::Allocation, thread, class, weight as u64);
             }
         }
-        (&Event::Waited { thread, wait, since }, _) => {
-            let Some(class) = awaited_lock(thread, wait) else { return };
+        (&Event::Waited { ref thread, wait, since }, _) => {
+            let Some((class, since)) = awaited_lock(thread, wait).zip(since) else { return };
             UNREPORTED.set(UNREPORTED.get() + since.elapsed());
             if UNREPORTED.get() >= SHORTEST_WAIT {
                 add_here(Graph::Locks, thread, class, UNREPORTED.take().as_nanos() as u64);

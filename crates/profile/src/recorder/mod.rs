@@ -14,6 +14,7 @@ mod settings;
 mod storage;
 mod tape;
 mod threads;
+mod waits;
 mod writers;
 
 use std::sync::OnceLock;
@@ -22,6 +23,7 @@ use jvm_runtime::Thread;
 use jvm_runtime::base::log::Log;
 pub use log::LogRule;
 pub use natives::TABLE;
+pub use storage::dump_after_crash;
 
 pub const OLDEST_RELEASE: u16 = 17;
 

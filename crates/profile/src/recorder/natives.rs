@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use super::encoding::{TICKS_PER_SECOND, ticks};
 use super::event_classes::{self, HAS_RECORDER};
 use super::observed::{self, ALLOCATION_THROTTLE, BEGINNINGS, SAMPLE_KINDS, Throttle, UNLOADED_EVENT_CLASSES};
-use super::settings::{self, CHUNK_SIZE, IS_RECORDING, MEMORY_SIZE, STACK_DEPTH};
+use super::settings::{self, CHUNK_SIZE, DUMP_PATH, IS_RECORDING, MEMORY_SIZE, STACK_DEPTH};
 use super::storage::{self, CHUNK_START, IS_CHUNK_FULL, LIBRARY};
 use super::tape::{LOST, TAPE, class_id};
 use super::threads::{self, Description};
@@ -93,7 +93,7 @@ methods! {
     "getDumpPath" => |thread| dump_path(thread),
     "setMethodTraceFilters" => |thread, classes: Local| refuse_tracing(thread, classes),
     "drainStaleMethodTracerIds" => |_| None::<Local>,
-    // These tune what this VM does not have: pools of buffers, samples of old objects, and a dump when it crashes.
+    // These tune what this VM does not have: pools of buffers, and samples of old objects.
     "setGlobalBufferCount" => |_| (),
     "setGlobalBufferSize" => |_| (),
     "setThreadBufferSize" => |_| (),
@@ -147,7 +147,6 @@ type Pattern = (Vec<u8>, Option<Vec<u8>>);
 
 /// For each of the library's filters, the calls that it leaves out of a stack. An empty one is free.
 static FILTERS: Mutex<Vec<Vec<Pattern>>> = Mutex::new(Vec::new());
-static DUMP_PATH: Mutex<Option<String>> = Mutex::new(None);
 
 /// The library takes a failure to mean that the VM has no recorder.
 fn register(thread: &mut Thread) -> Result<()> {

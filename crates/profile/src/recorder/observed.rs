@@ -1,4 +1,4 @@
-//! The events that happen in the VM: samples, waits, collections, classes, compilations and threads.
+//! The events that happen in the VM: samples, collections, classes, compilations and threads.
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,17 +6,16 @@ use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use jvm_heap::{Pause, Stats};
-use jvm_runtime::events::{self, CollectionRecord, Event, EventKind, Wait};
-use jvm_runtime::inspect::PARK_BLOCKER;
+use jvm_runtime::events::{self, CollectionRecord, Event, EventKind};
 use jvm_runtime::thread::Tier;
-use jvm_runtime::{ClassRef, Obj, Thread, link, vm};
+use jvm_runtime::{ClassRef, Thread, link, vm};
 use parking_lot::Mutex;
 
 use super::event::{wanted, wanted_since};
-use super::schema;
 use super::settings::{self, STACK_DEPTH};
 use super::tape::{TAPE, Value};
 use super::threads::{self, Description};
+use super::{schema, waits};
 use crate::sampler::allocation::Meter;
 use crate::sampler::cpu::{self, Client, Sample};
 use crate::sampler::{Stack, on_this_thread};
@@ -95,15 +94,15 @@ impl SampleKind {
 /// Call it once.
 pub(super) fn listen(thread: &mut Thread) {
     use EventKind::*;
-    let kinds = [BufferOverflowed, Waited, Collected, Compilation, Class, Unloading, CarrierArrived, CarrierLeaving];
+    let kinds = [BufferOverflowed, Waited, Collected, Compilation, Class, Unloading, ThreadBegun, CarrierLeaving];
     events::listen(&kinds, |event| match *event {
         Event::BufferOverflowed { thread, class, size, new_buffer } => allocated(thread, class, size, new_buffer),
-        Event::Waited { thread, wait, since } => waited(thread, wait, since),
+        Event::Waited { ref thread, wait, since: Some(since) } => waits::record(thread, wait, since),
         Event::Collected { record, .. } => on_this_thread(|thread| collected(thread, record)),
         Event::Compilation { .. } => compiled(event),
         Event::Class { step } => class_step(step),
         Event::Unloading { classes } => on_this_thread(|thread| unloading(thread, classes)),
-        Event::CarrierArrived { thread } if thread.object().is_some() => arrived(thread),
+        Event::ThreadBegun { ref thread } => arrived(thread),
         Event::CarrierLeaving { thread } if thread.object().is_some() => leaving(thread),
         _ => {}
     });
@@ -175,43 +174,6 @@ fn allocated(thread: &Thread, class: ClassRef, size: usize, buffer: Option<usize
     UNREPORTED.set(UNREPORTED.get() + weight);
     if ALLOCATION_THROTTLE.lock().admits(vm().started.elapsed()) {
         event.write(thread, &[class, ("weight", UNREPORTED.take().into())]);
-    }
-}
-
-fn waited(thread: &Thread, wait: Wait<'_>, since: Instant) {
-    static HIDDEN_WAITS: [&[u8]; 3] = [
-        b"jdk/jfr/internal/JVM$ChunkRotationMonitor",
-        b"jdk/jfr/internal/management/HiddenWait",
-        b"jdk/jfr/internal/HiddenWait",
-    ];
-    let name = match wait {
-        Wait::Monitor(_) => "jdk.JavaMonitorEnter",
-        Wait::Notification { object, .. } if HIDDEN_WAITS.contains(&object.class().name()) => return,
-        Wait::Notification { .. } => "jdk.JavaMonitorWait",
-        Wait::Park { .. } => "jdk.ThreadPark",
-        // From JDK 21 on the library writes this one.
-        Wait::Sleep(_) => "jdk.ThreadSleep",
-    };
-    let Some(event) = wanted_since(name, since) else { return };
-    let class = |object: Obj<'_>| Value::Class(object.class());
-    // Tools tell locks apart by this. An object's own address changes.
-    let address = |object: Option<Obj<'_>>| ("address", object.map_or(0, |object| thread.identity_hash(object)).into());
-    match wait {
-        Wait::Monitor(object) => event.write(thread, &[("monitorClass", class(object)), address(Some(object))]),
-        Wait::Notification { object, timeout, was_notified } => {
-            let timed_out = !was_notified && timeout.is_some_and(|timeout| since.elapsed() >= timeout);
-            let timeout = ("timeout", timeout.unwrap_or_default().as_millis().into());
-            event.write(
-                thread,
-                &[("monitorClass", class(object)), timeout, ("timedOut", timed_out.into()), address(Some(object))],
-            );
-        }
-        Wait::Park { timeout } => {
-            let blocker = thread.current_object().and_then(|object| object.get_ref(&PARK_BLOCKER));
-            let timeout = ("timeout", timeout.map(|timeout| timeout.as_nanos()).into());
-            event.write(thread, &[("parkedClass", blocker.map(class).into()), timeout, address(blocker)]);
-        }
-        Wait::Sleep(time) => event.write(thread, &[("time", time.as_millis().into())]),
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 
+use parking_lot::Mutex;
+
 use super::schema::FIRST_CLASS_ID;
 
 /// Of one of the VM's types of event.
@@ -18,6 +20,9 @@ pub(super) static STACK_DEPTH: AtomicUsize = AtomicUsize::new(64);
 pub(super) static MEMORY_SIZE: AtomicUsize = AtomicUsize::new(10 << 20);
 /// The size at which the library is asked to start another chunk.
 pub(super) static CHUNK_SIZE: AtomicUsize = AtomicUsize::new(12 << 20);
+
+/// The folder for the dump after a crash, unless that is the current one.
+pub(super) static DUMP_PATH: Mutex<Option<String>> = Mutex::new(None);
 
 static ALL: [Settings; FIRST_CLASS_ID as usize] = [const {
     Settings {

@@ -3,6 +3,7 @@
 //! Only the library's own threads and the recorder's wait for the disk. If it is slow or full, events are dropped.
 
 use std::collections::VecDeque;
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,7 +19,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::chunk::{Chunk, Description, Moment, Occasion};
 use super::encoding::ticks;
 use super::event::wanted;
-use super::settings::{CHUNK_SIZE, IS_RECORDING, MEMORY_SIZE};
+use super::settings::{CHUNK_SIZE, DUMP_PATH, IS_RECORDING, MEMORY_SIZE};
 use super::tape::{DUE, LOST, Segment, TAPE};
 use super::{log, writers};
 use crate::sampler::cpu;
@@ -72,13 +73,14 @@ fn lock(thread: &mut Thread) -> MutexGuard<'static, Storage> {
 /// Takes all that has been recorded.
 fn take(thread: &Thread) -> Segment {
     cpu::hand_over(thread);
-    writers::collect(thread);
+    writers::collect();
     TAPE.lock().take()
 }
 
 /// The same, and starts a generation. Gives the moment too.
 fn take_generation(thread: &mut Thread) -> (Segment, Moment) {
     let taken = thread.stop_the_world(|thread, _| {
+        writers::finish_commits(thread);
         let taken = (take(thread), now());
         TAPE.lock().start_generation();
         writers::start_generation(thread);
@@ -127,6 +129,18 @@ impl Storage {
         });
     }
 
+    /// Starts a chunk, with what has been kept in memory.
+    fn open(&mut self, path: PathBuf, start: Moment) {
+        match Chunk::create(&path, start) {
+            Ok(chunk) => self.destination = Destination::File(path, chunk),
+            Err(error) => return self.fail(&path, &error),
+        }
+        for segment in std::mem::take(&mut self.kept) {
+            self.write(|chunk| chunk.add(&segment, start.ticks));
+        }
+        self.publish(&Segment::default(), start, Occasion::Start);
+    }
+
     /// Finishes the chunk, if there is one, and gives the moment at which the next starts.
     fn finish(&mut self, thread: &mut Thread) -> Moment {
         if matches!(self.destination, Destination::Memory) {
@@ -165,22 +179,13 @@ impl Storage {
     }
 }
 
-/// Finishes the present chunk, and starts one at `path`. That also gets what has been kept in memory.
+/// Finishes the present chunk, and starts one at `path`.
 pub(super) fn set_output(thread: &mut Thread, path: Option<PathBuf>) {
     let storage = &mut *lock(thread);
     let start = storage.finish(thread);
     CHUNK_START.store(start.nanoseconds, Relaxed);
     let Some(path) = path else { return };
-    thread.aside(|| {
-        match Chunk::create(&path, start) {
-            Ok(chunk) => storage.destination = Destination::File(path, chunk),
-            Err(error) => return storage.fail(&path, &error),
-        }
-        for segment in std::mem::take(&mut storage.kept) {
-            storage.write(|chunk| chunk.add(&segment, start.ticks));
-        }
-        storage.publish(&Segment::default(), start, Occasion::Start);
-    });
+    thread.aside(|| storage.open(path, start));
     report_loss(thread);
 }
 
@@ -213,6 +218,35 @@ pub(super) fn end(thread: &mut Thread) {
     IS_RECORDING.store(false, Relaxed);
     take_generation(thread);
     storage.kept.clear();
+}
+
+/// Puts all that has been recorded into one file, and gives its name. Other threads may still run, and the calling one may hold
+/// any lock, so it may never return.
+pub fn dump_after_crash() -> io::Result<Option<PathBuf>> {
+    if !IS_RECORDING.load(Relaxed) {
+        return Ok(None);
+    }
+    let folder = DUMP_PATH.lock().clone().unwrap_or_default();
+    let dump = std::path::absolute(Path::new(&folder).join(format!("hs_err_pid{}.jfr", std::process::id())))?;
+    // It is never unlocked, so that no other chunk is started.
+    let storage = MutexGuard::leak(STORAGE.lock());
+    let mut output = File::create_new(&dump)?;
+    writers::collect();
+    let rest = TAPE.lock().take();
+    let Destination::File(last, _) = &storage.destination else {
+        storage.open(dump.clone(), now());
+        storage.publish(&rest, now(), Occasion::End);
+        return Ok(Some(dump));
+    };
+    // The library names its chunks by their start, in a folder of their own.
+    let mut chunks: Vec<_> = fs::read_dir(last.with_file_name(""))?.flatten().map(|entry| entry.path()).collect();
+    chunks.retain(|chunk| chunk.extension() == last.extension());
+    chunks.sort();
+    storage.publish(&rest, now(), Occasion::End);
+    for chunk in chunks {
+        io::copy(&mut File::open(chunk)?, &mut output)?;
+    }
+    Ok(Some(dump))
 }
 
 /// Starts the thread that takes the tape when it is due. Call it once.

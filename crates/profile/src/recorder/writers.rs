@@ -217,11 +217,21 @@ pub(super) fn commit(position: i64) -> i64 {
 }
 
 /// Moves every committed event to the tape.
-pub(super) fn collect(_: &Thread) {
+pub(super) fn collect() {
     let mut buffers = BUFFERS.lock();
     drop_ended(&mut buffers);
     for buffer in &*buffers {
         buffer.move_to_tape(&mut buffer.memory.lock());
+    }
+}
+
+/// JDK 17's writer looks for a new generation, moves its start past the event, and only then makes the call that commits it. A
+/// thread that has stopped in that call has an event of the old generation, which this commits. The world is stopped.
+pub(super) fn finish_commits(thread: &Thread) {
+    for buffer in BUFFERS.lock().iter().filter(|_| is_old()) {
+        if let Some(writer) = buffer.writer.get(thread) {
+            buffer.committed.store(writer.get(&WriterClass::get().start) as usize, Release);
+        }
     }
 }
 

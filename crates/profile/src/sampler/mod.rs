@@ -45,14 +45,14 @@ pub(crate) fn on_this_thread(body: impl FnOnce(&Thread)) {
 }
 
 /// The class of the lock that a thread has waited for. Waiting for a condition or for work is no wait for a lock.
-pub(crate) fn awaited_lock(thread: &Thread, wait: Wait<'_>) -> Option<ClassRef> {
+pub(crate) fn awaited_lock(thread: &Thread, wait: Wait) -> Option<ClassRef> {
     const LOCKS: [&[u8]; 3] = [
         b"java/util/concurrent/locks/Reentrant",
         b"java/util/concurrent/locks/Stamped",
         b"java/util/concurrent/Semaphore",
     ];
     match wait {
-        Wait::Monitor(object) => Some(object.class()),
+        Wait::Monitor(object) => Some(thread.class_of(object)),
         Wait::Park { .. } => {
             let class = thread.current_object()?.get_ref(&PARK_BLOCKER)?.class();
             LOCKS.iter().any(|lock| class.name().starts_with(lock)).then_some(class)

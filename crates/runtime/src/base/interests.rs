@@ -17,6 +17,8 @@ pub const FIELDS: Interests = 16;
 pub const EXCEPTIONS: Interests = 32;
 /// A frame has been told to end.
 pub const ORDERS: Interests = 64;
+/// The handlers that catch exceptions. It comes with [`EXCEPTIONS`].
+pub const CATCHES: Interests = 128;
 
 static IS_DEBUGGABLE: AtomicBool = AtomicBool::new(false);
 static REPORTS_MOUNTS: AtomicBool = AtomicBool::new(false);

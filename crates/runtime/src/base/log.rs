@@ -76,3 +76,6 @@ impl LogFile {
         self.file.write_all(text.as_bytes())
     }
 }
+
+/// Whether `-verbose:jni` is on, which agents can change.
+pub static LOGS_BINDINGS: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);

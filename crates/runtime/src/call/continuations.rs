@@ -9,10 +9,11 @@ use super::invoke::invoke;
 use super::known::KnownMethod;
 use super::stack_pool::{STACK_POOL, claim, owner, set_owner};
 use super::thaw::thaw_and_run;
+use crate::base::interests;
 use crate::memory::{CONTINUATION, Chunk};
 use crate::thread::{Copied, MountState, Pinned, Sequel};
 use crate::throw::ILLEGAL_STATE;
-use crate::{Local, Obj, Result, Thread, memory, sync, throw};
+use crate::{Local, Obj, Result, Thread, emit, memory, sync, throw};
 
 static ENTER: KnownMethod = KnownMethod::new(&CONTINUATION, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
 
@@ -53,6 +54,11 @@ pub fn run_continuation(thread: &mut Thread, continuation: Local, is_virtual: bo
     let mut uncaught = None;
     if inner.mount.sequel.get().is_some() {
         Chunk::of(thread.obj(continuation)).expect("its first yield has frozen it").set_suspended(true);
+        if !is_virtual && interests::any(interests::FRAME_EXITS) {
+            // Another thread may resume it, at any height.
+            emit!(FrameDropping { thread: &*thread });
+            thread.forget_exits_from(thread.height());
+        }
         if !inner.mount.is_guest.get() {
             inner.mount.set(MountState::Suspended);
             return Ok(());
@@ -108,12 +114,10 @@ pub fn yield_continuation(thread: &mut Thread) -> Result<Option<Pinned>> {
 
 /// `Continuation.pin` and `unpin`, which do nothing outside a continuation.
 pub fn change_pins(thread: &mut Thread, change: i32) -> Result<()> {
-    match thread.mount.pins.get().checked_add_signed(change) {
-        _ if thread.parent().is_none() => {}
-        Some(pins) => thread.mount.pins.set(pins),
-        None => return Err(throw::new(thread, &ILLEGAL_STATE, if change < 0 { "Not pinned" } else { "Pin overflow" })),
+    if thread.change_pins(change) {
+        return Ok(());
     }
-    Ok(())
+    Err(throw::new(thread, &ILLEGAL_STATE, if change < 0 { "Not pinned" } else { "Pin overflow" }))
 }
 
 /// The frames of a thread or a continuation, to look at.

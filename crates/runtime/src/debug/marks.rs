@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 
 use super::versions::is_obsolete;
-use crate::base::interests::{self, EXCEPTIONS, FIELDS};
+use crate::base::interests::{self, CATCHES, EXCEPTIONS, FIELDS};
 use crate::code::{Code, Debugging};
 use crate::meta::{PerClass, PerMethod};
 use crate::{Bci, ClassRef, FieldRef, MethodRef, Thread, thread};
@@ -102,6 +102,13 @@ pub fn clear_watches(thread: &mut Thread, class: ClassRef, for_stores: bool) {
     }
 }
 
-pub fn watch_exceptions(is_on: bool) {
-    interests::set(EXCEPTIONS, if is_on { EXCEPTIONS } else { 0 });
+pub fn watch_exceptions(throws: bool, catches: bool) {
+    let wanted = if catches {
+        EXCEPTIONS | CATCHES
+    } else if throws {
+        EXCEPTIONS
+    } else {
+        0
+    };
+    interests::set(EXCEPTIONS | CATCHES, wanted);
 }

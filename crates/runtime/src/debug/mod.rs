@@ -8,7 +8,7 @@
 //! |---|---|
 //! | A breakpoint | Its method, and the code that has inlined that |
 //! | A watched field | A frame, when it comes to an access |
-//! | Watched exceptions | A frame, when it throws one or is unwound |
+//! | Watched exceptions | The frame that throws one. If handlers are watched, also those that it unwinds. |
 //! | Steps, entries and exits | The traced thread |
 //! | Changing a variable, or ending a frame | That frame |
 

@@ -1,6 +1,6 @@
 //! What the interpreter's probes tell a debugger, and ask for.
 
-use crate::base::interests::{self, ENTRIES, EXCEPTIONS, EXITS, FRAME_EXITS, ORDERS, TRACING};
+use crate::base::interests::{self, CATCHES, ENTRIES, EXCEPTIONS, EXITS, FRAME_EXITS, ORDERS, TRACING};
 use crate::call::{Arguments, NativeFn};
 use crate::sync::VIRTUAL_THREAD;
 use crate::thread::Order;
@@ -43,6 +43,7 @@ pub fn take_order(thread: &Thread) -> Option<Order> {
     let owner = thread.owner().filter(|_| interests::any(ORDERS))?;
     let ordered = thread.read_control(owner, |control| Some(control.order.as_ref()?.0))??;
     let height = Some(thread.height()).filter(|&height| height <= ordered)?;
+    thread.ask_to_serve();
     // An exception may have ended the frame that it was for.
     thread.change_control(owner, |control| control.order.take()).filter(|_| height == ordered).map(|(_, order)| order)
 }
@@ -76,11 +77,10 @@ pub fn report_exit(thread: &mut Thread, method: MethodRef, result: Option<Value>
     if result.is_some() || thread.has_exception() {
         emit!(MethodExiting { thread, result });
     } else {
-        emit!(FrameDropping { thread });
+        emit!(FrameDropping { thread: &*thread });
     }
-    if let Some(owner) = thread.owner().filter(|_| interests::any(FRAME_EXITS)) {
-        let height = thread.height();
-        thread.change_control(owner, |control| control.exits.retain(|exit| exit.0 < height));
+    if interests::any(FRAME_EXITS) {
+        thread.forget_exits_from(thread.height());
     }
 }
 
@@ -91,9 +91,12 @@ pub fn report_exception(thread: &mut Thread) {
     }
 }
 
-/// The pending exception leaves a frame.
+/// The pending exception leaves a frame. Those that it goes on to stay compiled, unless its handler must be reported too.
 pub fn note_exception_reported(thread: &Thread) {
     thread.stack.is_exception_reported.set(true);
+    if !interests::any(CATCHES) && thread.stack.is_barrier_for_watch.take() {
+        thread.stack.deopt_barrier.set(usize::MAX);
+    }
 }
 
 /// Runs a native method with the events of an interpreted one.

@@ -34,12 +34,12 @@ events! {
     /// A step in the life of a class, as the registry reports it.
     Class { step: &'a jvm_loader::Event<'a> }
     /// The library has reached a stage of its start-up. A listener may run Java code.
-Booting { thread: &'a mut Thread, stage: Stage }
-/// A class or interface has been defined. A listener may run Java code.
-ClassLoaded { thread: &'a mut Thread, class: ClassRef }
-/// It has been linked, and its constant fields have their values. A listener may run Java code.
-ClassPrepared { thread: &'a mut Thread, class: ClassRef }
-/// A class file is about to be defined. A listener may run Java code, and replace the file.
+    Booting { thread: &'a mut Thread, stage: Stage }
+    /// A class or interface has been defined. A listener may run Java code.
+    ClassLoaded { thread: &'a mut Thread, class: ClassRef }
+    /// It has been linked, and its constant fields have their values. A listener may run Java code.
+    ClassPrepared { thread: &'a mut Thread, class: ClassRef }
+    /// A class file is about to be defined. A listener may run Java code, and replace the file.
     ClassFile {
         thread: &'a mut Thread,
         loader: &'a Loader,
@@ -75,69 +75,65 @@ ClassPrepared { thread: &'a mut Thread, class: ClassRef }
     OutOfMemory { thread: &'a mut Thread, message: &'a str }
 
     /// A thread could not be started.
-OutOfThreads { thread: &'a mut Thread, message: &'a str }
-/// A native method is about to be bound to the C function at `address`, which a listener may replace.
-NativeBinding { thread: &'a mut Thread, method: MethodRef, address: &'a mut usize }
-/// Compiled code has been installed.
-CodeInstalled { code: &'a Arc<Code> }
-/// A tool wants `-verbose:class` on or off.
-ClassLogSwitched { is_on: bool }
-/// A platform thread has been interrupted.
-Interrupted {}
-/// The process has been asked for a thread dump.
-DumpRequested { thread: &'a mut Thread }
+    OutOfThreads { thread: &'a mut Thread, message: &'a str }
+    /// A native method is about to be bound to the C function at `address`, which a listener may replace.
+    NativeBinding { thread: &'a mut Thread, method: MethodRef, address: &'a mut usize }
+    /// Compiled code has been installed.
+    CodeInstalled { code: &'a Arc<Code> }
+    /// A tool wants `-verbose:class` on or off.
+    ClassLogSwitched { is_on: bool }
+    /// A platform thread has been interrupted.
+    Interrupted {}
+    /// The process has been asked for a thread dump.
+    DumpRequested { thread: &'a mut Thread }
 
-// The listeners of the events from here to the next gap may run Java code.
-/// The runtime has allocated an object, for itself or for an engine whose buffer was full.
-Allocated { thread: &'a mut Thread, object: Local }
-/// A platform thread is about to run its first method.
-ThreadBegun { thread: &'a mut Thread }
-/// It has run its last.
-ThreadEnding { thread: &'a mut Thread }
-/// The library announces a step in the life of a virtual thread.
-VirtualThreadMoved { thread: &'a mut Thread, object: Local, transition: Transition }
-/// The library enters or leaves a section in which the thread must not be suspended.
-SuspensionBarred { thread: &'a mut Thread, is_barred: bool }
-/// A virtual thread serves its requests. A listener may hold it.
-VirtualThreadPolled { thread: &'a mut Thread }
-/// The thread is about to wait for a monitor that another owns.
-MonitorContending { thread: &'a mut Thread, object: Local }
-/// It has entered that monitor.
-MonitorContended { thread: &'a mut Thread, object: Local }
-/// `Object.wait` is about to release the monitor.
-MonitorWaiting { thread: &'a mut Thread, object: Local, timeout: Option<Duration> }
-/// It is about to enter it again.
-MonitorWoken { thread: &'a mut Thread, object: Local, has_timed_out: bool }
-/// The top frame is about to run an instruction, in a thread whose steps are traced.
-Step { thread: &'a mut Thread }
-/// It is about to run one that has a breakpoint.
-Breakpoint { thread: &'a mut Thread }
-/// It is about to read a watched field, or to store a value in it.
-FieldAccessing { thread: &'a mut Thread, field: FieldRef, object: Option<Local>, stored: Option<Value> }
-/// The top frame is new, in a thread whose entries are traced.
-MethodEntered { thread: &'a mut Thread }
-/// It is about to end, with a result or else with the pending exception. Its exit is wanted, or all of the thread's are.
-MethodExiting { thread: &'a mut Thread, result: Option<Value> }
-/// It is about to end without a trace, as a debugger has ordered.
-FrameDropping { thread: &'a mut Thread }
-/// The pending exception has arisen in the top frame, while exceptions are watched.
-ExceptionArisen { thread: &'a mut Thread }
-/// The top frame is at the handler that has caught it.
-ExceptionCaught { thread: &'a mut Thread, exception: Local }
+    // The listeners of the events from here to the next gap may run Java code.
+    /// The runtime has allocated an object, for itself or for an engine whose buffer was full.
+    Allocated { thread: &'a mut Thread, object: Local }
+    /// A platform thread is about to run its first method.
+    ThreadBegun { thread: &'a mut Thread }
+    /// It has run its last.
+    ThreadEnding { thread: &'a mut Thread }
+    /// The library announces a step in the life of a virtual thread.
+    VirtualThreadMoved { thread: &'a mut Thread, object: Local, transition: Transition }
+    /// The library enters or leaves a section in which the thread must not be suspended.
+    SuspensionBarred { thread: &'a mut Thread, is_barred: bool }
+    /// A virtual thread serves its requests. A listener may hold it.
+    VirtualThreadPolled { thread: &'a mut Thread }
+    /// The thread is about to wait for a monitor that another owns.
+    MonitorContending { thread: &'a mut Thread, object: Local }
+    /// `Object.wait` is about to release the monitor.
+    MonitorWaiting { thread: &'a mut Thread, object: Local, timeout: Option<Duration> }
+    /// A wait is over. Its start is known only if this event was wanted then.
+    Waited { thread: &'a mut Thread, wait: Wait, since: Option<Instant> }
+    /// The top frame is about to run an instruction, in a thread whose steps are traced.
+    Step { thread: &'a mut Thread }
+    /// It is about to run one that has a breakpoint.
+    Breakpoint { thread: &'a mut Thread }
+    /// It is about to read a watched field, or to store a value in it.
+    FieldAccessing { thread: &'a mut Thread, field: FieldRef, object: Option<Local>, stored: Option<Value> }
+    /// The top frame is new, in a thread whose entries are traced.
+    MethodEntered { thread: &'a mut Thread }
+    /// It is about to end, with a result or else with the pending exception. Its exit is wanted, or all of the thread's are.
+    MethodExiting { thread: &'a mut Thread, result: Option<Value> }
+    /// It is about to end without a trace, as a debugger has ordered. Or the frames above it have left with a continuation.
+    FrameDropping { thread: &'a Thread }
+    /// The pending exception has arisen in the top frame, while exceptions are watched.
+    ExceptionArisen { thread: &'a mut Thread }
+    /// The top frame is at the handler that has caught it.
+    ExceptionCaught { thread: &'a mut Thread, exception: Local }
 
-/// JNI has made a strong global reference, whose slot is at `address`.
+    /// JNI has made a strong global reference, whose slot is at `address`.
     GlobalMade { thread: &'a Thread, address: usize }
     GlobalDeleted { address: usize }
     /// The world has stopped for a collection.
-Collecting {}
-/// A collection has ended, and the world is still stopped.
+    Collecting {}
+    /// A collection has ended, and the world is still stopped.
     Collected { record: &'a CollectionRecord, threads: &'a [&'a Thread] }
     /// These classes have died, and the world is stopped. Their records can be read until this returns.
     Unloading { classes: &'a [ClassRef] }
     /// An object has been allocated that did not fit in the thread's buffer. It may start a new one, of this size.
     BufferOverflowed { thread: &'a Thread, class: ClassRef, size: usize, new_buffer: Option<usize> }
-    /// A thread has slept in the system, and runs again.
-    Waited { thread: &'a Thread, wait: Wait<'a>, since: Instant }
     /// A compilation has ended, with the size of its code. Code from the cache has no number.
     Compilation {
         thread: &'a Thread,
@@ -149,7 +145,7 @@ Collecting {}
     }
     /// The initialiser of a class of the flight recorder's events is about to run, or has. A listener may run Java code.
     EventClassInitializing { thread: &'a mut Thread, class: ClassRef }
-    /// An OS thread has joined the VM, or has got its `java.lang.Thread`.
+    /// An OS thread has joined the VM. It has no `java.lang.Thread` yet.
     CarrierArrived { thread: &'a Thread }
     /// It is about to end its `java.lang.Thread`, if it has one, and to leave.
     CarrierLeaving { thread: &'a Thread }
@@ -179,14 +175,14 @@ pub enum Transition {
 
 /// What a thread has waited for.
 #[derive(Clone, Copy)]
-pub enum Wait<'a> {
-    /// To enter the object's monitor.
-    Monitor(Obj<'a>),
-    /// In `Object.wait`.
+pub enum Wait {
+    /// To enter the object's monitor, which it now owns.
+    Monitor(Local),
+    /// In `Object.wait`. It has yet to enter the monitor again.
     Notification {
-        object: Obj<'a>,
+        object: Local,
         timeout: Option<Duration>,
-        was_notified: bool,
+        has_timed_out: bool,
     },
     Park {
         timeout: Option<Duration>,

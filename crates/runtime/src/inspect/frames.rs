@@ -1,7 +1,8 @@
 //! What each call in progress holds, for thread dumps and stack walkers. The thread is the calling one, or is stopped.
 //!
-//! Locking does not record the frame, so that is worked out here. It is exact for an interpreted frame. A compiled frame
-//! knows only which objects it refers to, so each of its `synchronized` takes one that no caller has accounted for.
+//! Locking does not record the frame, so that is worked out here. It is exact if each `synchronized` has its entry on the
+//! lock stack, and for an interpreted frame. A compiled frame knows only which objects it refers to, so otherwise each of its
+//! `synchronized` takes one that no caller has accounted for.
 
 use jvm_classfile::bytecode::{Instruction, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,11 +28,21 @@ pub fn locks_by_frame(thread: &Thread) -> Vec<(Option<usize>, Obj<'_>)> {
         frames.push((depth, locals_of(frame), gather.0));
     });
 
+    let mut places = Vec::new();
+    for (depth, &here) in activations.iter().enumerate().rev() {
+        let count = variables.entry((here.method, here.bci)).or_insert_with(|| lock_variables(here)).len();
+        places.extend(std::iter::repeat_n(Some(depth), count));
+    }
+    let entered = thread.entered_monitors();
+    if places.len() == entered.len() {
+        return places.into_iter().zip(entered).rev().filter(|lock| age.contains_key(&lock.1)).collect();
+    }
+
     let (mut locks, mut end) = (Vec::new(), activations.len());
     for (start, locals, references) in frames.into_iter().rev() {
         for depth in (start..std::mem::replace(&mut end, start)).rev() {
-            let here @ Activation { method, bci } = activations[depth];
-            for &variable in &*variables.entry((method, bci)).or_insert_with(|| lock_variables(here)) {
+            let Activation { method, bci } = activations[depth];
+            for &variable in &variables[&(method, bci)] {
                 let fits = |object: &Obj<'_>| variable.is_some() || object.is_instance_of(method.class());
                 let object = match (&locals, variable) {
                     (_, None) if method.is_static() => Some(thread.mirror_obj(method.class())),

@@ -43,16 +43,26 @@ pub fn for_each_root<'t>(threads: &[&'t Thread], mut visit: impl FnMut(Root<'t>,
         globals.extend(gather.0.pop().map(|object| (slot as usize, object)));
     });
     globals.into_iter().for_each(|(slot, object)| visit(Root::Global(slot), object));
-    for &thread in threads {
-        for (depth, frame) in thread.activations().enumerate() {
-            visit(Root::Code(thread, depth), thread.mirror_obj(frame.method.class()));
+    for thread in threads.iter().flat_map(|thread| thread.with_parents()) {
+        for_each_root_of(thread, &mut visit);
+    }
+}
+
+/// Visits what one stack keeps alive. It is stopped, or is that of a suspended continuation.
+pub fn for_each_root_of<'t>(thread: &'t Thread, mut visit: impl FnMut(Root<'t>, Obj<'t>)) {
+    let mut gather = Gather(Vec::new());
+    let own_frames = thread.stack.for_each_frame(|depth, frame| {
+        frame.visit_references(&mut gather);
+        for object in gather.0.drain(..) {
+            visit(Root::Frame(thread, depth), object);
         }
-        thread.stack.for_each_frame(|depth, frame| {
-            frame.visit_references(&mut gather);
-            gather.0.drain(..).for_each(|object| visit(Root::Frame(thread, depth), object));
-        });
-        thread.stack.handles.visit(&mut gather);
-        gather.0.drain(..).chain(thread.exception()).for_each(|object| visit(Root::Handle(thread), object));
+    });
+    for (depth, frame) in thread.activations().take(own_frames).enumerate() {
+        visit(Root::Code(thread, depth), thread.mirror_obj(frame.method.class()));
+    }
+    thread.stack.handles.visit(&mut gather);
+    for object in gather.0.into_iter().chain(thread.exception()) {
+        visit(Root::Handle(thread), object);
     }
 }
 

@@ -114,6 +114,7 @@ pub(crate) fn boot_modules(thread: &mut Thread) -> Result<bool> {
     SYSTEM.initialize(thread)?;
     CLASS.initialize(thread)?;
     create_main_thread(thread)?;
+    emit!(Booting { thread, stage: Stage::Core });
     MODULE.initialize(thread)?;
     if release().has_unsafe_constants {
         set_unsafe_constants(thread)?;
@@ -125,7 +126,6 @@ pub(crate) fn boot_modules(thread: &mut Thread) -> Result<bool> {
     }
     FINALIZER.initialize(thread)?;
 
-    emit!(Booting { thread, stage: Stage::Core });
     PHASE_1.call(thread, &[])?;
     tracing::debug!(elapsed = ?vm().started.elapsed(), "the system class is initialised");
     release().early_classes.iter().try_for_each(|&name| KnownClass::new(name).initialize(thread).map(drop))?;

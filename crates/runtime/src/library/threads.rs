@@ -49,7 +49,6 @@ pub fn start_thread_with(
         thread.carrier().daemon.set(daemon);
         let object = thread.local_of(&root);
         drop(root);
-        emit!(CarrierArrived { thread });
         emit!(ThreadBegun { thread });
         body(thread, object);
     });
@@ -93,7 +92,7 @@ pub fn create_thread_object(thread: &mut Thread, name: Option<&str>, group: Opti
         ADD.call(thread, &[group.into(), object.into()])?;
     }
     thread.set_status(Status::Runnable);
-    emit!(CarrierArrived { thread });
+
     emit!(ThreadBegun { thread });
     Ok(())
 }

@@ -11,7 +11,9 @@ use super::create::MirrorFields;
 use super::package_access::check_named_package;
 use crate::events::{self, EventKind};
 use crate::meta::CLASSES;
-use crate::{BasicType, Cause, ClassRef, Local, Result, Thread, flags, meta, throw, upward, vm};
+use crate::{
+    BasicType, Cause, ClassRef, KnownClass, Load, Local, Result, Thread, flags, meta, release, throw, upward, vm,
+};
 
 /// A class file to define.
 #[derive(Default)]
@@ -151,6 +153,11 @@ pub fn initialize(thread: &mut Thread, class: ClassRef, cause: Cause) -> Result<
             let is_announced =
                 |all: &mut Vec<(ClassRef, u64)>| all.iter().any(|it| it.1 != own && class.is_subtype_of(it.0));
             thread.aside(|| ANNOUNCED.wait_while(&mut ANNOUNCEMENTS.lock(), is_announced));
+        }
+        if let Some((_, first)) =
+            release().initialized_after.iter().find(|it| it.0.as_bytes() == class.name() && class.is_boot())
+        {
+            KnownClass::new(first).initialize(thread)?;
         }
         vm().registry.initialize(thread, class.definition(), cause)
     })

@@ -17,7 +17,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::park::{report_wait, start_of_wait, with_status};
+use super::park::{start_of_wait, with_status};
 use super::queues::{Sleeper, with_queues};
 use super::requests::{may_be_suspended, wait_while_suspended};
 use super::spin;
@@ -58,21 +58,22 @@ pub fn monitor_enter_unpinned(thread: &mut Thread, object: Local) {
     if spin::for_lock(thread.obj(object)) {
         return thread.stack.locks.push(thread.obj(object).address());
     }
+    let since = start_of_wait();
     if events::is_wanted(EventKind::MonitorContending) {
         thread.stack.blocked_on.set(Some(object));
         thread.set_status(Status::Blocked);
         emit!(MonitorContending { thread, object });
         thread.set_status(Status::Runnable);
     }
-    let sleeper = take_ticket(thread, finish_entering);
+    let sleeper = take_ticket(thread, finish_entering, since, None);
     contend(thread, object, &sleeper.map_or(Sleeper::Blocked(thread.carrier().wakeup), Sleeper::Unmounted));
-    note_entered(thread, object);
+    note_entered(thread, object, since);
 }
 
 /// The thread has taken the lock, for which it had to wait.
-fn note_entered(thread: &mut Thread, object: Local) {
+fn note_entered(thread: &mut Thread, object: Local, since: Option<Instant>) {
     thread.stack.locks.push(thread.obj(object).address());
-    emit!(MonitorContended { thread, object });
+    emit!(Waited { thread, wait: Wait::Monitor(object), since });
 }
 
 fn finish_entering(thread: &mut Thread, object: Local, sleeper: &Sleeper) -> Result<()> {
@@ -81,7 +82,8 @@ fn finish_entering(thread: &mut Thread, object: Local, sleeper: &Sleeper) -> Res
     } else {
         contend(thread, object, sleeper);
     }
-    note_entered(thread, object);
+    let Sleeper::Unmounted(ticket) = sleeper else { unreachable!("it has given up its carrier") };
+    note_entered(thread, object, ticket.since);
     Ok(())
 }
 
@@ -129,11 +131,7 @@ pub(super) fn contend(thread: &mut Thread, object: Local, sleeper: &Sleeper) {
     };
     thread.stack.blocked_on.set(Some(object));
     match sleeper {
-        Sleeper::Blocked(_) => {
-            let since = start_of_wait();
-            with_status(thread, Status::Blocked, take_turns);
-            report_wait(thread, Wait::Monitor(thread.obj(object)), since);
-        }
+        Sleeper::Blocked(_) => with_status(thread, Status::Blocked, take_turns),
         Sleeper::Unmounted(_) => take_turns(thread),
     }
     stop_contending(thread, object, sleeper);

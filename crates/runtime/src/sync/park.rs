@@ -29,12 +29,6 @@ pub(super) fn start_of_wait() -> Option<Instant> {
     events::is_wanted(EventKind::Waited).then(Instant::now)
 }
 
-pub(super) fn report_wait(thread: &Thread, wait: Wait<'_>, since: Option<Instant>) {
-    if let Some(since) = since {
-        emit!(Waited { thread, wait, since });
-    }
-}
-
 /// `Unsafe.park`.
 pub fn park(thread: &mut Thread, timeout: Option<Duration>) {
     if thread.carrier().wakeup.consume(PERMIT) != 0 || thread.is_interrupted() || timeout == Some(Duration::ZERO) {
@@ -44,7 +38,7 @@ pub fn park(thread: &mut Thread, timeout: Option<Duration>) {
     let since = start_of_wait();
     await_signals(thread, status, PERMIT, deadline(timeout));
     thread.carrier().wakeup.consume(PERMIT);
-    report_wait(thread, Wait::Park { timeout }, since);
+    emit!(Waited { thread, wait: Wait::Park { timeout }, since });
 }
 
 /// `Thread.sleep`.
@@ -54,7 +48,7 @@ pub fn sleep(thread: &mut Thread, duration: Duration) -> Result<()> {
     }
     let since = start_of_wait();
     wait_interruptibly(thread, Status::Sleeping, 0, deadline(Some(duration)));
-    report_wait(thread, Wait::Sleep(duration), since);
+    emit!(Waited { thread, wait: Wait::Sleep(duration), since });
     if thread.take_interrupt() { Err(throw::new(thread, &INTERRUPTED, "sleep interrupted")) } else { Ok(()) }
 }
 

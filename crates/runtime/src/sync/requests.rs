@@ -6,6 +6,7 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::park::interrupt;
+use crate::base::interests;
 use crate::thread::{IS_INTERRUPTED, Requests, Wakeup};
 use crate::throw::INTERNAL_ERROR;
 use crate::{BasicType, Global, Local, MethodRef, Obj, Result, Thread, emit, throw};
@@ -95,6 +96,10 @@ fn serve_requests(thread: &mut Thread) -> Result<()> {
     // No request can arrive while this thread runs, but the next handshake's can.
     requests.is_pending.store(false, SeqCst);
     thread.lower_stack_limit();
+    // Ending a frame would drop the exception. The thread is asked again when it has obeyed.
+    if thread.interests() & interests::ORDERS != 0 {
+        return Ok(());
+    }
     let has_faulted = requests.has_faulted.swap(false, SeqCst);
     let exception = requests.exception.lock().take();
     match exception.as_ref().and_then(|exception| exception.get(thread)) {

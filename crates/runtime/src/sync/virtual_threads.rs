@@ -51,6 +51,9 @@ pub(super) struct Ticket {
     /// Whether the thread has yet to see to it that it is no longer among the waiters.
     pub(super) is_waiting: AtomicBool,
     finish: Finish,
+    /// For the event at the end of the wait.
+    pub(super) since: Option<Instant>,
+    pub(super) timeout: Option<Duration>,
 }
 
 /// What is left to do with a monitor when a thread that slept on it has been thawed.
@@ -105,13 +108,26 @@ fn look_for_free_locks(thread: &Thread) {
 
 /// A ticket, if this is a virtual thread that may give up its carrier to block. The caller's frames keep just this one
 /// count of it, which the thaw takes over if they are forgotten.
-pub(super) fn take_ticket(thread: &Thread, finish: Finish) -> Option<Arc<Ticket>> {
+pub(super) fn take_ticket(
+    thread: &Thread,
+    finish: Finish,
+    since: Option<Instant>,
+    timeout: Option<Duration>,
+) -> Option<Arc<Ticket>> {
     if !thread.is_virtual() || release().monitors_pin || thread.pinned().is_some() {
         return None;
     }
     let object = thread.current_object().filter(|object| object.get(&STATE) == constant(thread, &RUNNING))?;
     let [was_notified, is_contending, is_waiting] = [false; 3].map(AtomicBool::new);
-    Some(Arc::new(Ticket { thread: Global::strong(Some(object)), was_notified, is_contending, is_waiting, finish }))
+    Some(Arc::new(Ticket {
+        thread: Global::strong(Some(object)),
+        was_notified,
+        is_contending,
+        is_waiting,
+        finish,
+        since,
+        timeout,
+    }))
 }
 
 /// Gets ready to unmount, which must follow before the thread polls. It returns false if the heap is too full for that.

@@ -1,12 +1,12 @@
 //! `Object.wait` and `notify`. A waiter keeps its entries on its lock stack.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
 use super::monitor::{acquire, contend, release, throw_not_owner};
-use super::park::{deadline, report_wait, start_of_wait, wait_interruptibly};
+use super::park::{deadline, start_of_wait, wait_interruptibly};
 use super::queues::{Sleeper, may_have_waiters, with_queues};
 use super::virtual_threads::{note_notified, prepare_to_unmount, take_ticket, wait_unmounted};
 use crate::events::Wait;
@@ -20,12 +20,14 @@ pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Re
         return Err(throw_not_owner(thread));
     }
     emit!(MonitorWaiting { thread, object, timeout });
+    let since = start_of_wait();
     if thread.take_interrupt() {
-        emit!(MonitorWoken { thread, object, has_timed_out: false });
+        emit!(Waited { thread, wait: Wait::Notification { object, timeout, has_timed_out: false }, since });
         return Err(throw::empty(thread, &INTERRUPTED));
     }
     thread.stack.blocked_on.set(Some(object));
-    let ticket = take_ticket(thread, finish_unmounted).filter(|ticket| prepare_to_unmount(thread, ticket));
+    let ticket =
+        take_ticket(thread, finish_unmounted, since, timeout).filter(|ticket| prepare_to_unmount(thread, ticket));
     let sleeper = ticket.map_or(Sleeper::Blocked(thread.carrier().wakeup), Sleeper::Unmounted);
     with_queues(thread.obj(object), |queues| queues.waiters.push_back(sleeper.clone()));
     match &sleeper {
@@ -34,11 +36,9 @@ pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Re
             wakeup.consume(NOTIFIED);
             thread.set_status(status);
             release(thread.obj(object));
-            let since = start_of_wait();
             let was_notified = wait_interruptibly(thread, status, NOTIFIED, deadline(timeout))
                 || !leave_queue(thread, object, &sleeper);
-            report_wait(thread, Wait::Notification { object: thread.obj(object), timeout, was_notified }, since);
-            note_woken(thread, object, was_notified);
+            note_woken(thread, object, was_notified, since, timeout);
             acquire(thread, object);
             thread.set_status(Status::Runnable);
             finish(thread, was_notified)
@@ -51,9 +51,15 @@ pub fn wait(thread: &mut Thread, object: Local, timeout: Option<Duration>) -> Re
     }
 }
 
-fn note_woken(thread: &mut Thread, object: Local, was_notified: bool) {
+fn note_woken(
+    thread: &mut Thread,
+    object: Local,
+    was_notified: bool,
+    since: Option<Instant>,
+    timeout: Option<Duration>,
+) {
     let has_timed_out = !was_notified && !thread.is_interrupted();
-    emit!(MonitorWoken { thread, object, has_timed_out });
+    emit!(Waited { thread, wait: Wait::Notification { object, timeout, has_timed_out }, since });
     // A listener may have waited for another monitor.
     thread.stack.blocked_on.set(Some(object));
 }
@@ -77,7 +83,7 @@ fn finish_unmounted(thread: &mut Thread, object: Local, sleeper: &Sleeper) -> Re
         leave_queue(thread, object, sleeper);
     }
     if was_waiting {
-        note_woken(thread, object, ticket.was_notified.load(Relaxed));
+        note_woken(thread, object, ticket.was_notified.load(Relaxed), ticket.since, ticket.timeout);
     }
     contend(thread, object, sleeper);
     finish(thread, ticket.was_notified.load(Relaxed))

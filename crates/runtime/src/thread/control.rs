@@ -121,6 +121,13 @@ impl Thread {
         result
     }
 
+    /// The frames of this height and above have gone, so their exits are no longer wanted.
+    pub(crate) fn forget_exits_from(&self, height: usize) {
+        if let Some(owner) = self.owner() {
+            self.change_control(owner, |control| control.exits.retain(|exit| exit.0 < height));
+        }
+    }
+
     /// What the debugger has asked of this thread alone, or traces in all.
     pub fn interests(&self) -> Interests {
         if !interests::any(TRACING | FRAME_EXITS | ORDERS) {

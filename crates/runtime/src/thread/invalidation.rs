@@ -35,7 +35,8 @@ impl Thread {
 impl JavaStack {
     pub(crate) fn update_deopt_barrier(&self) {
         let invalid = self.compiled_frames().find(|frame| frame.site.scope.is_some() && frame.code.is_invalid());
-        let is_watched = self.exception.get() != 0 && interests::any(interests::EXCEPTIONS);
+        let missing = if self.is_exception_reported.get() { interests::CATCHES } else { interests::EXCEPTIONS };
+        let is_watched = self.exception.get() != 0 && interests::any(missing);
         self.is_barrier_for_watch.set(is_watched && invalid.is_none());
         self.deopt_barrier.set(if is_watched { 0 } else { invalid.map_or(usize::MAX, |frame| frame.fp) });
         self.return_barrier.set(if self.exception.get() != 0 { 0 } else { self.deopt_barrier.get() });

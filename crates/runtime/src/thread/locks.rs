@@ -119,6 +119,17 @@ impl Thread {
         objects.filter(|&object| Some(object) != self.contended_object()).collect()
     }
 
+    /// The object of each entry into a monitor on this stack, oldest first.
+    pub(crate) fn entered_monitors(&self) -> Vec<Obj<'_>> {
+        // SAFETY: lock stack entries are roots.
+        self.stack
+            .locks
+            .entries()
+            .iter()
+            .filter_map(|it| unsafe { Obj::from_word((it.get() & !RECURSIVE) as u64) })
+            .collect()
+    }
+
     /// How often the object's monitor has been entered on this stack.
     pub fn entry_count(&self, object: Obj<'_>) -> usize {
         self.stack.locks.entries().iter().filter(|entry| entry.get() & !RECURSIVE == object.address()).count()

@@ -56,7 +56,7 @@ pub(crate) struct Mount {
     pub(crate) is_guest: Cell<bool>,
     /// Whether it has been resumed since the pool of stacks last looked.
     pub(crate) has_run: Cell<bool>,
-    /// Calls of `Continuation.pin` that have not been undone.
+    /// Calls of `Continuation.pin` that have not been undone, and the agents' raw monitors that it owns.
     pub(crate) pins: Cell<u32>,
     /// Calls from the VM or from C that are in progress.
     upcalls: Cell<u32>,
@@ -219,6 +219,13 @@ impl Thread {
         } else {
             (self.mount.upcalls.get() != 0 || self.parent().is_none()).then_some(Pinned::Native)
         }
+    }
+
+    /// Adds to the critical sections that pin the calling thread's continuation, if it runs one. Returns false if their count
+    /// would leave its range.
+    pub fn change_pins(&self, change: i32) -> bool {
+        self.parent().is_none()
+            || self.mount.pins.get().checked_add_signed(change).map(|it| self.mount.pins.set(it)).is_some()
     }
 
     /// The `Continuation` that this thread runs.

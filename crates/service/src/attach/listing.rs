@@ -59,10 +59,6 @@ impl Listing {
     }
 }
 
-pub(crate) fn is_published() -> bool {
-    PUBLISHED.get().is_some()
-}
-
 /// Safe to call in a signal handler.
 pub(super) extern "C" fn withdraw() {
     if let Some((name, _)) = PUBLISHED.get() {

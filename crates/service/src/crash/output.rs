@@ -1,4 +1,4 @@
-//! Where a crash report goes. Nothing here allocates or takes a lock.
+//! Where a crash report goes. Writing it neither allocates nor takes a lock.
 
 use std::ffi::CStr;
 use std::fmt::{self, Write};
@@ -89,6 +89,15 @@ pub(super) fn finish() {
     let folder = signal_safe::current_folder(&mut folder).filter(|_| !name.starts_with(b"/")).unwrap_or_default();
     let (separator, folder, name) = (if folder.is_empty() { "" } else { "/" }, Lossy(folder), Lossy(name));
     note(format_args!("\n# An error report file with more information is saved as:\n# {folder}{separator}{name}"));
+}
+
+/// It allocates and takes locks, so it follows the report.
+pub(super) fn dump_recording() {
+    match jvm_profile::recorder::dump_after_crash() {
+        Ok(Some(path)) => note(format_args!("# The flight recording is saved as:\n# {}", path.display())),
+        Ok(None) => {}
+        Err(error) => note(format_args!("# The flight recording could not be saved: {error}")),
+    }
 }
 
 pub(super) fn line(arguments: fmt::Arguments<'_>) {

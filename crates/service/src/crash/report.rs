@@ -39,6 +39,7 @@ pub(super) static STEPS: &[fn(&Cause<'_>)] = &[
     // Whatever the last step did not get to.
     |_| native_frames(false),
     |_| output::finish(),
+    |_| output::dump_recording(),
     |_| output::run_error_commands(),
 ];
 

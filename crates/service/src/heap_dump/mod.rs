@@ -290,10 +290,10 @@ fn roots<'t>(writer: &mut Writer, heap: &Inspection<'t>, threads: &Threads<'t>, 
         for (depth, id) in roots.frames.iter().map(|&(depth, object)| (depth, object.word())).chain(mirrors) {
             writer.entry(ROOT_JAVA_FRAME).id(id).u4(serial).u4(depth as u32);
         }
-        roots
-            .others
-            .iter()
-            .for_each(|object| _ = writer.entry(ROOT_JNI_LOCAL).id(object.word()).u4(serial).u4(NO_FRAME));
+        let top = if thread.methods().next().is_some() { 0 } else { NO_FRAME };
+        for object in &roots.others {
+            writer.entry(ROOT_JNI_LOCAL).id(object.word()).u4(serial).u4(top);
+        }
         for object in thread.held_monitors() {
             writer.entry(ROOT_MONITOR_USED).id(object.word());
         }

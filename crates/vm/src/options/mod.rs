@@ -36,7 +36,7 @@ const MODULE_PROPERTIES: &[(&str, &str)] = &[
 ];
 
 /// HotSpot's options that are accepted and have no effect. One that ends in a colon takes anything after it.
-const INERT: &str = "-verbose:jni -verbose:module -Xdebug -Xnoagent -Xfuture -Xnoclassgc -Xconcurrentio \
+const INERT: &str = "-verbose:module -Xdebug -Xnoagent -Xfuture -Xnoclassgc -Xconcurrentio \
     -Xshare:auto -Xshare:on -Xshare:off -Xlog";
 
 #[derive(Default)]
@@ -77,6 +77,7 @@ pub(crate) struct ClassOptions {
 pub(crate) struct Logs {
     pub(crate) loading: bool,
     pub(crate) unloading: bool,
+    pub(crate) bindings: bool,
     pub(crate) classes: Log,
     pub(crate) collections: Log,
 }
@@ -178,6 +179,7 @@ impl Options {
                 return self.module_option("--add-modules=java.instrument", b"");
             }
             "-verbose" | "-verbose:class" => (self.logs.loading, self.logs.unloading) = (true, true),
+            "-verbose:jni" => self.logs.bindings = true,
             "-verbose:gc" => self.runtime.flags.print_gc = Live::new(true),
             _ if let Some(selection) = text.strip_prefix("-Xlog:") => self.log(selection)?,
             _ if let Some(file) = text.strip_prefix("-Xloggc:") => self.log(&format!("gc:\"{file}\""))?,

@@ -208,7 +208,7 @@ fn note_uses(graph: &Graph, candidates: &mut Candidates, block: Block, node: &No
             }
             (Op::Lock | Op::Unlock, _) => {
                 candidate.is_locked = true;
-                !candidate.is_box()
+                !candidate.is_box() && !graph.keeps_locks
             }
             _ => index < examined(node) && (!candidate.is_box() || examined(node) == 1 || is_compared_with_null()),
         };

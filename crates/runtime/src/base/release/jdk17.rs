@@ -13,6 +13,7 @@ pub(crate) static JDK_17: Release = Release {
     choices: &[],
 
     early_classes: &[],
+    initialized_after: &[],
     injected_fields: &[
         ("java/lang/Class", "protectionDomain", Reference),
         ("java/lang/Class", "signers", Reference),

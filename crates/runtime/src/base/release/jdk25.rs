@@ -23,6 +23,7 @@ pub(crate) static JDK_25: Release = Release {
             property: Some("sun.misc.unsafe.memory.access"),
         },
     ],
+    initialized_after: &[("jdk/internal/constant/PrimitiveClassDescImpl", "java/lang/constant/ConstantDescs")],
     injected_fields: &[
         ("jdk/internal/vm/Continuation", "vmstack", BasicType::Long),
         ("jdk/internal/vm/StackChunk", "vmwords", BasicType::Reference),

@@ -47,6 +47,9 @@ pub struct Release {
 
     /// Classes that the library expects to be initialised before the module system starts.
     pub(crate) early_classes: &'static [&'static str],
+    /// Pairs of classes whose initialisers use each other, and fail unless the second one's starts first. On HotSpot the first
+    /// lambda or concatenation sees to that.
+    pub(crate) initialized_after: &'static [(&'static str, &'static str)],
     /// Fields to inject, besides those that every release gets.
     pub(crate) injected_fields: &'static [InjectedField],
     /// Whether `Unsafe` takes the machine's properties from a class that the VM fills in.
