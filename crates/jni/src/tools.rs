@@ -65,6 +65,11 @@ pub fn is_global_reference(address: usize) -> bool {
     references::is_global(address)
 }
 
+/// The memory that has been mapped for the stubs of upcalls.
+pub fn upcall_stubs() -> Vec<std::ops::Range<usize>> {
+    crate::linker::upcalls::MAPPED.lock().clone()
+}
+
 /// The entries of the table that a `JNIEnv*` of this release points to.
 pub fn function_table(thread: &Thread) -> &'static [usize] {
     let missing = [9, 19, 24].into_iter().filter(|&version| release().jni_version < version << 16).count();

@@ -71,7 +71,9 @@ pub(crate) fn in_vm(env: &'static Environment, body: impl FnOnce(&mut Call<'_>) 
         let mut call = Call { env, thread, gifts: Vec::new() };
         let outcome = body(&mut call);
         let Call { thread, gifts, .. } = call;
-        pending.map(|exception| thread.throw(exception));
+        if let Some(exception) = pending {
+            thread.throw(exception);
+        }
         let gifts: Vec<_> =
             gifts.into_iter().filter(|_| outcome.is_ok()).map(|(place, it)| (place, thread.obj(it))).collect();
         thread.release_handles(mark);

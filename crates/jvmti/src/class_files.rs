@@ -140,7 +140,9 @@ fn transform(
         if let Some(module) = module.filter(|_| is_changed && vm().is_booted()) {
             add_read_edges(thread, &module);
         }
-        pending.map(|exception| thread.throw(exception));
+        if let Some(exception) = pending {
+            thread.throw(exception);
+        }
     });
     result
 }

@@ -68,8 +68,10 @@ fn is_own_thread_suspended() -> bool {
 
 /// A monitor belongs to an OS thread, so a virtual thread must stay on its carrier while it owns one.
 fn change_pins(change: i32) {
-    // SAFETY: a thread's record lives while it is the current one, and no other thread uses its pins.
-    Thread::current().map(|thread| unsafe { thread.as_ref() }.change_pins(change));
+    if let Some(thread) = Thread::current() {
+        // SAFETY: a thread's record lives while it is the current one, and no other thread uses its pins.
+        unsafe { thread.as_ref() }.change_pins(change);
+    }
 }
 
 fn take_interrupt() -> bool {

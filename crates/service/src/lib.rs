@@ -26,14 +26,18 @@ pub struct Services;
 
 /// Listens to the events that management and the flags for errors need. Call it before the VM is created.
 pub fn listen() {
-    events::listen(&[EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
-        Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
-        Event::Collected { record, .. } => {
-            management::note_collection(record);
-            signals::refresh_counters_soon();
-        }
-        _ => {}
-    });
+    events::listen(
+        &[EventKind::OutOfMemory, EventKind::Collected, EventKind::ClassLogSwitched],
+        |event| match *event {
+            Event::ClassLogSwitched { is_on } => management::note_verbose_class(is_on),
+            Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
+            Event::Collected { record, .. } => {
+                management::note_collection(record);
+                signals::refresh_counters_soon();
+            }
+            _ => {}
+        },
+    );
 }
 
 /// Starts what the options ask for in a VM that has booted. Returns false after explaining a failure on standard error.

@@ -1,3 +1,5 @@
+import java.lang.foreign.*;
+import java.lang.invoke.*;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.locks.LockSupport;
 
@@ -18,6 +20,9 @@ public class Main {
 
     /** The top frame at the last mount of a virtual thread. */
     static native String mountedIn();
+
+    /** Whether the agent has been told of generated code at this address. */
+    static native boolean isGenerated(long address);
 
     static native void enter();
 
@@ -86,5 +91,9 @@ public class Main {
             owner.join();
         }
         System.out.println("errors of raw monitors " + errors);
+
+        var target = MethodHandles.empty(MethodType.methodType(void.class));
+        long stub = Linker.nativeLinker().upcallStub(target, FunctionDescriptor.ofVoid(), Arena.global()).address();
+        System.out.println("told of the stub " + isGenerated(stub));
     }
 }

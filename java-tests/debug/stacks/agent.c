@@ -8,10 +8,16 @@
 static jvmtiEnv *ti;
 static jrawMonitorID monitor;
 static jmethodID mounted_in, holder;
+static jlong wanted_address;
+static jboolean is_generated;
 
 static void JNICALL on_mount(jvmtiEnv *env, JNIEnv *jni, jthread thread) {
     jlocation location;
     TI(GetFrameLocation, thread, 0, &mounted_in, &location);
+}
+
+static void JNICALL on_code(jvmtiEnv *env, const char *name, const void *start, jint length) {
+    is_generated |= (jlong) start <= wanted_address && wanted_address < (jlong) start + length;
 }
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
@@ -54,6 +60,15 @@ JNIEXPORT jstring JNICALL Java_Main_holder(JNIEnv *jni, jclass own, jclass type,
 }
 
 JNIEXPORT jstring JNICALL Java_Main_mountedIn(JNIEnv *jni, jclass own) { return name_of(jni, mounted_in); }
+
+JNIEXPORT jboolean JNICALL Java_Main_isGenerated(JNIEnv *jni, jclass own, jlong address) {
+    jvmtiEventCallbacks callbacks = {.DynamicCodeGenerated = on_code};
+    wanted_address = address;
+    TI(SetEventCallbacks, &callbacks, sizeof callbacks);
+    TI(SetEventNotificationMode, JVMTI_ENABLE, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, NULL);
+    TI(GenerateEvents, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+    return is_generated;
+}
 
 JNIEXPORT void JNICALL Java_Main_enter(JNIEnv *jni, jclass own) { TI(RawMonitorEnter, monitor); }
 

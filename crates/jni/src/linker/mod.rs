@@ -7,7 +7,7 @@
 mod buffer;
 mod downcalls;
 mod incubator;
-mod upcalls;
+pub(crate) mod upcalls;
 
 use jvm_natives::table::Table;
 use jvm_runtime::call::Binding;

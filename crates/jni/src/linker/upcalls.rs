@@ -52,6 +52,7 @@ const STUBS_MAPPED_AT_ONCE: usize = 2048;
 
 /// Addresses in executable memory that hold no stub.
 static VACANT: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+pub(crate) static MAPPED: Mutex<Vec<std::ops::Range<usize>>> = Mutex::new(Vec::new());
 
 fn make(thread: &mut Thread, handle: Local, _abi: Local, convention: Local) -> Result<i64> {
     make_for_registers(thread, handle, convention, [&ARGUMENTS, &RESULTS])
@@ -72,7 +73,9 @@ pub(super) fn make_for_registers(
 }
 
 pub(super) fn make_stub(thread: &mut Thread, handle: Local, entry: MethodRef, passing: Passing) -> Result<i64> {
-    let Some(address) = vacancy() else { return Err(throw::out_of_memory(thread, "Failed to allocate upcall stub")) };
+    let Some(address) = vacancy(thread) else {
+        return Err(throw::out_of_memory(thread, "Failed to allocate upcall stub"));
+    };
     let [handle, mirror] = [thread.obj(handle), thread.mirror_obj(entry.class())].map(Some).map(Global::strong);
     let upcall = Box::into_raw(Box::new(Upcall { handle, entry: (entry, mirror), passing }));
     // SAFETY: the place is vacant and writable.
@@ -80,13 +83,16 @@ pub(super) fn make_stub(thread: &mut Thread, handle: Local, entry: MethodRef, pa
     Ok(address as i64)
 }
 
-fn vacancy() -> Option<usize> {
-    let mut vacant = VACANT.lock();
-    if vacant.is_empty() {
-        let memory = ManuallyDrop::new(Mapping::executable(STUBS_MAPPED_AT_ONCE * STUB_SPACING).ok()?);
-        vacant.extend((memory.start()..memory.start() + memory.len()).step_by(STUB_SPACING).rev());
+fn vacancy(thread: &mut Thread) -> Option<usize> {
+    if let Some(address) = VACANT.lock().pop() {
+        return Some(address);
     }
-    vacant.pop()
+    let memory = ManuallyDrop::new(Mapping::executable(STUBS_MAPPED_AT_ONCE * STUB_SPACING).ok()?);
+    let range = memory.start()..memory.start() + memory.len();
+    VACANT.lock().extend(range.clone().step_by(STUB_SPACING).skip(1).rev());
+    MAPPED.lock().push(range.clone());
+    jvm_runtime::emit!(StubsMapped { thread, range });
+    Some(memory.start())
 }
 
 fn free(_: &mut Thread, address: i64) -> bool {

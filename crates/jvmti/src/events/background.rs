@@ -1,6 +1,7 @@
 //! The events that arise where no callback may run: in a pause, or while code is installed. A thread of their own posts them.
 
 use std::ffi::CString;
+use std::ops::Range;
 use std::sync::{Arc, Once, Weak};
 
 use jvm_runtime::code::{self, Code};
@@ -140,10 +141,21 @@ impl Compiled {
     }
 }
 
-/// `GenerateEvents`. The VM's stubs are part of its binary, so there is no other generated code to tell of.
+/// Those of upcalls are the only stubs that are not part of the VM's binary.
+pub(super) fn report_stubs(env: &Environment, thread: &mut Thread, range: &Range<usize>) {
+    let words = [c"upcall stubs".as_ptr().expose_provenance(), range.start, range.len()];
+    post_to(env, thread, Kind::DynamicCodeGenerated, &words.map(Argument::Word));
+}
+
+/// `GenerateEvents`
 pub(crate) fn generate(call: &mut Call<'_>, number: i32) -> Result {
     match Kind::of(number) {
-        Some(Kind::DynamicCodeGenerated) => Ok(()),
+        Some(Kind::DynamicCodeGenerated) => {
+            for range in jvm_jni::tools::upcall_stubs() {
+                report_stubs(call.env, call.thread, &range);
+            }
+            Ok(())
+        }
         Some(Kind::CompiledMethodLoad) => {
             require(call.env.has(COMPILED_METHOD_LOAD_EVENTS), Error::MustPossessCapability)?;
             let all: Vec<_> = code::all_code().iter().map(Compiled::of).collect();

@@ -47,8 +47,10 @@ pub(crate) fn update(thread: Option<&mut Thread>) {
     }
     let wanted: Vec<_> =
         Kind::ALL.iter().filter(|kind| anywhere & kind.bit() != 0).flat_map(|kind| kind.sources()).collect();
-    for source in Kind::ALL.iter().flat_map(|kind| kind.sources()) {
-        LISTENING.get().inspect(|listening| listening.want(*source, wanted.contains(&source)));
+    if let Some(listening) = LISTENING.get() {
+        for source in Kind::ALL.iter().flat_map(|kind| kind.sources()) {
+            listening.want(*source, wanted.contains(&source));
+        }
     }
     let is_live = phase::current() == phase::LIVE;
     let [throws, catches] = [Kind::Exception, Kind::ExceptionCatch].map(|kind| is_live && anywhere & kind.bit() != 0);

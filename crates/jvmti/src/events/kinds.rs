@@ -68,7 +68,7 @@ kinds! {
     67 NativeMethodBind: Thread, BOOTING_OR_LIVE, NATIVE_METHOD_BIND_EVENTS, [NativeBinding];
     68 CompiledMethodLoad: Global, STARTED, COMPILED_METHOD_LOAD_EVENTS, [CodeInstalled];
     69 CompiledMethodUnload: Global, STARTED, COMPILED_METHOD_LOAD_EVENTS, [CodeInstalled Collected];
-    70 DynamicCodeGenerated: Global, BOOTING_OR_LIVE, 0, [];
+    70 DynamicCodeGenerated: Global, BOOTING_OR_LIVE, 0, [StubsMapped];
     71 DataDumpRequest: Global, LIVE, 0, [DumpRequested];
     73 MonitorWait: Thread, LIVE, MONITOR_EVENTS, [MonitorWaiting];
     74 MonitorWaited: Thread, LIVE, MONITOR_EVENTS, [Waited];

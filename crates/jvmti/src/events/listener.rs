@@ -110,6 +110,11 @@ fn hear(event: &mut Event<'_>) {
             background::note_collection();
         }
         Event::CodeInstalled { code } => background::note_installed(code),
+        Event::StubsMapped { ref mut thread, ref range } => {
+            for env in environments() {
+                background::report_stubs(env, thread, range);
+            }
+        }
         Event::DumpRequested { ref mut thread } => post(thread, Kind::DataDumpRequest, &[]),
         _ => {}
     }

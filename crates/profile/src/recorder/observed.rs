@@ -76,8 +76,9 @@ impl SampleKind {
     pub(super) fn set_period(&self, thread: &mut Thread, period: Duration) {
         cpu::hand_over(thread);
         self.period.store(period.as_nanos().try_into().unwrap_or(u64::MAX), Relaxed);
-        let settings = schema::named(self.name).and_then(|of| settings::of(of.id));
-        settings.inspect(|settings| settings.is_enabled.store(!period.is_zero(), Relaxed));
+        if let Some(settings) = schema::named(self.name).and_then(|of| settings::of(of.id)) {
+            settings.is_enabled.store(!period.is_zero(), Relaxed);
+        }
         let shortest = SAMPLE_KINDS.iter().map(|kind| kind.period.load(Relaxed)).filter(|&period| period != 0).min();
         CLIENT.set_period(thread, Duration::from_nanos(shortest.unwrap_or(0)));
     }
@@ -114,7 +115,9 @@ pub(super) fn listen(thread: &mut Thread) {
 
 fn arrived(thread: &Thread) {
     let description = Description::of_calling(thread);
-    wanted("jdk.ThreadStart").inspect(|event| event.write(thread, &[("thread", Value::Thread(&description))]));
+    if let Some(event) = wanted("jdk.ThreadStart") {
+        event.write(thread, &[("thread", Value::Thread(&description))]);
+    }
     TAPE.lock().threads.insert(description.system_id, description);
 }
 
@@ -187,7 +190,9 @@ fn collected(thread: &Thread, record: &CollectionRecord) {
         Pause::Cards | Pause::Young | Pause::Start | Pause::Mixed => (YOUNG_COLLECTOR, "jdk.YoungGarbageCollection"),
     };
     let write = |name, start, fields: &[_]| {
-        wanted(name).and_then(|event| event.during(start, end)).inspect(|event| event.write(thread, fields));
+        if let Some(event) = wanted(name).and_then(|event| event.during(start, end)) {
+            event.write(thread, fields);
+        }
     };
     let length = (end - start).as_nanos().into();
     let fields =
@@ -279,7 +284,9 @@ fn unloading(thread: &Thread, classes: &[ClassRef]) {
             ("unloadedClass", Value::Class(class)),
             ("definingClassLoader", Value::Loader(class.definition().loader())),
         ];
-        event.inspect(|event| event.write(thread, &fields));
+        if let Some(event) = event {
+            event.write(thread, &fields);
+        }
     }
 }
 

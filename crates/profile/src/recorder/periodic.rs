@@ -1,5 +1,6 @@
 //! The events that the library asks for, from time to time or once in a chunk: what the VM is, and how it is doing.
 
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -106,7 +107,9 @@ fn describe_vm(thread: &Thread, event: Wanted, name: &str) -> Option<()> {
 }
 
 fn write_flags(thread: &Thread, event: Wanted, name: &str) {
-    for flag in Flag::all(release()) {
+    // Each chunk asks four times.
+    static ALL: LazyLock<Vec<Flag>> = LazyLock::new(|| Flag::all(release()).collect());
+    for flag in &*ALL {
         let setting = flag.setting(flags());
         let value = match (name, &setting) {
             ("BooleanFlag", &Setting::Switch(is_on)) => is_on.into(),

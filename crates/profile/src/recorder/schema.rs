@@ -73,11 +73,18 @@ struct Element<'a> {
 impl<'a> Element<'a> {
     fn read(input: &mut Reader<'_>, strings: &'a [String]) -> Option<Element<'a>> {
         let string = |input: &mut Reader<'_>| strings.get(input.number()? as usize).map(String::as_str);
-        Some(Element {
-            name: string(input)?,
-            attributes: (0..input.number()?).map(|_| Some((string(input)?, string(input)?))).collect::<Option<_>>()?,
-            children: (0..input.number()?).map(|_| Element::read(input, strings)).collect::<Option<_>>()?,
-        })
+        let mut element = Element { name: string(input)?, attributes: Vec::new(), children: Vec::new() };
+        // Most elements are annotations, which mean nothing to the VM.
+        let is_kept = element.name != "annotation";
+        for _ in 0..input.number()? {
+            let attribute = (string(input)?, string(input)?);
+            element.attributes.extend(is_kept.then_some(attribute));
+        }
+        for _ in 0..input.number()? {
+            let child = Element::read(input, strings)?;
+            element.children.extend((child.name != "annotation").then_some(child));
+        }
+        Some(element)
     }
 
     fn get(&self, key: &str) -> Option<&'a str> {

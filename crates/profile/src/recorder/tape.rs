@@ -145,8 +145,11 @@ impl Tape {
     fn grow(&mut self, size: usize) {
         self.segment.size += size;
         self.known.size += size;
-        if self.segment.size > MEMORY_SIZE.load(Relaxed) / DUE_SHARE && !std::mem::replace(&mut self.is_due, true) {
-            DUE.get().inspect(|due| due.post());
+        if self.segment.size > MEMORY_SIZE.load(Relaxed) / DUE_SHARE
+            && !std::mem::replace(&mut self.is_due, true)
+            && let Some(due) = DUE.get()
+        {
+            due.post();
         }
     }
 

@@ -80,6 +80,8 @@ events! {
     NativeBinding { thread: &'a mut Thread, method: MethodRef, address: &'a mut usize }
     /// Compiled code has been installed.
     CodeInstalled { code: &'a Arc<Code> }
+    /// Executable memory has been mapped for the stubs of upcalls.
+    StubsMapped { thread: &'a mut Thread, range: std::ops::Range<usize> }
     /// A tool wants `-verbose:class` on or off.
     ClassLogSwitched { is_on: bool }
     /// A platform thread has been interrupted.

@@ -21,8 +21,7 @@ use jvm_jni::exports::Function;
 use jvm_natives::system::process;
 use jvm_natives::table::{Table, natives};
 use jvm_runtime::code::COMPILE_TIME;
-use jvm_runtime::throw::UNSUPPORTED_OPERATION;
-use jvm_runtime::{KnownClass, KnownField, Load, Local, Result, Thread, flags, library, meta, throw, vm};
+use jvm_runtime::{KnownClass, KnownField, Load, Local, Result, Thread, flags, library, meta, vm};
 
 pub(crate) static TABLES: &[Table] = &[
     VM_MANAGEMENT,
@@ -121,16 +120,21 @@ fn total_class_count(thread: &mut Thread) -> i64 {
     loaded as i64 + meta::unloaded_count() as i64
 }
 
+/// What a tool has last asked for.
+static VERBOSE_CLASS: parking_lot::Mutex<Option<bool>> = parking_lot::Mutex::new(None);
+
+pub(crate) fn note_verbose_class(is_on: bool) {
+    *VERBOSE_CLASS.lock() = Some(is_on);
+}
+
 fn is_verbose_class() -> bool {
-    vm().options.arguments.iter().any(|argument| argument == "-verbose" || argument == "-verbose:class")
+    let was_given =
+        || vm().options.arguments.iter().any(|argument| argument == "-verbose" || argument == "-verbose:class");
+    VERBOSE_CLASS.lock().unwrap_or_else(was_given)
 }
 
-fn set_verbose_class(thread: &mut Thread, verbose: bool) -> Result<()> {
-    if verbose == is_verbose_class() { Ok(()) } else { refuse(thread, "changing -verbose:class in a running VM") }
-}
-
-fn refuse(thread: &mut Thread, operation: &str) -> Result<()> {
-    Err(throw::new(thread, &UNSUPPORTED_OPERATION, &format!("{operation} is not supported")))
+fn set_verbose_class(_: &mut Thread, is_on: bool) {
+    jvm_runtime::emit!(ClassLogSwitched { is_on });
 }
 
 /// An array of a library class.
