@@ -26,18 +26,18 @@ pub struct Services;
 
 /// Listens to the events that management and the flags for errors need. Call it before the VM is created.
 pub fn listen() {
-    events::listen(&[EventKind::ClassFile, EventKind::OutOfMemory, EventKind::Collected], |event| match *event {
-        // The process that the program is about to start may be a tool that looks for it.
-        Event::ClassFile { name: Some(b"java/lang/ProcessImpl"), .. } => signals::refresh_counters_soon(),
-        Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
-        Event::Collected { record, .. } => {
-            management::note_collection(record);
-            if attach::listing::is_published() {
+    events::listen(
+        &[EventKind::OutOfMemory, EventKind::Collected, EventKind::ClassLogSwitched],
+        |event| match *event {
+            Event::ClassLogSwitched { is_on } => management::note_verbose_class(is_on),
+            Event::OutOfMemory { ref mut thread, message } => crash::out_of_memory(thread, message),
+            Event::Collected { record, .. } => {
+                management::note_collection(record);
                 signals::refresh_counters_soon();
             }
-        }
-        _ => {}
-    });
+            _ => {}
+        },
+    );
 }
 
 /// Starts what the options ask for in a VM that has booted. Returns false after explaining a failure on standard error.

@@ -1,4 +1,4 @@
-//! The events that happen in the VM: samples, waits, collections, classes, compilations and threads.
+//! The events that happen in the VM: samples, collections, classes, compilations and threads.
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,17 +6,16 @@ use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use jvm_heap::{Pause, Stats};
-use jvm_runtime::events::{self, CollectionRecord, Event, EventKind, Wait};
-use jvm_runtime::inspect::PARK_BLOCKER;
+use jvm_runtime::events::{self, CollectionRecord, Event, EventKind};
 use jvm_runtime::thread::Tier;
-use jvm_runtime::{ClassRef, Obj, Thread, link, vm};
+use jvm_runtime::{ClassRef, Thread, link, vm};
 use parking_lot::Mutex;
 
 use super::event::{wanted, wanted_since};
-use super::schema;
 use super::settings::{self, STACK_DEPTH};
 use super::tape::{TAPE, Value};
 use super::threads::{self, Description};
+use super::{schema, waits};
 use crate::sampler::allocation::Meter;
 use crate::sampler::cpu::{self, Client, Sample};
 use crate::sampler::{Stack, on_this_thread};
@@ -77,8 +76,9 @@ impl SampleKind {
     pub(super) fn set_period(&self, thread: &mut Thread, period: Duration) {
         cpu::hand_over(thread);
         self.period.store(period.as_nanos().try_into().unwrap_or(u64::MAX), Relaxed);
-        let settings = schema::named(self.name).and_then(|of| settings::of(of.id));
-        settings.inspect(|settings| settings.is_enabled.store(!period.is_zero(), Relaxed));
+        if let Some(settings) = schema::named(self.name).and_then(|of| settings::of(of.id)) {
+            settings.is_enabled.store(!period.is_zero(), Relaxed);
+        }
         let shortest = SAMPLE_KINDS.iter().map(|kind| kind.period.load(Relaxed)).filter(|&period| period != 0).min();
         CLIENT.set_period(thread, Duration::from_nanos(shortest.unwrap_or(0)));
     }
@@ -95,15 +95,15 @@ impl SampleKind {
 /// Call it once.
 pub(super) fn listen(thread: &mut Thread) {
     use EventKind::*;
-    let kinds = [BufferOverflowed, Waited, Collected, Compilation, Class, Unloading, CarrierArrived, CarrierLeaving];
+    let kinds = [BufferOverflowed, Waited, Collected, Compilation, Class, Unloading, ThreadBegun, CarrierLeaving];
     events::listen(&kinds, |event| match *event {
         Event::BufferOverflowed { thread, class, size, new_buffer } => allocated(thread, class, size, new_buffer),
-        Event::Waited { thread, wait, since } => waited(thread, wait, since),
+        Event::Waited { ref thread, wait, since: Some(since) } => waits::record(thread, wait, since),
         Event::Collected { record, .. } => on_this_thread(|thread| collected(thread, record)),
         Event::Compilation { .. } => compiled(event),
         Event::Class { step } => class_step(step),
         Event::Unloading { classes } => on_this_thread(|thread| unloading(thread, classes)),
-        Event::CarrierArrived { thread } if thread.object().is_some() => arrived(thread),
+        Event::ThreadBegun { ref thread } => arrived(thread),
         Event::CarrierLeaving { thread } if thread.object().is_some() => leaving(thread),
         _ => {}
     });
@@ -115,7 +115,9 @@ pub(super) fn listen(thread: &mut Thread) {
 
 fn arrived(thread: &Thread) {
     let description = Description::of_calling(thread);
-    wanted("jdk.ThreadStart").inspect(|event| event.write(thread, &[("thread", Value::Thread(&description))]));
+    if let Some(event) = wanted("jdk.ThreadStart") {
+        event.write(thread, &[("thread", Value::Thread(&description))]);
+    }
     TAPE.lock().threads.insert(description.system_id, description);
 }
 
@@ -178,43 +180,6 @@ fn allocated(thread: &Thread, class: ClassRef, size: usize, buffer: Option<usize
     }
 }
 
-fn waited(thread: &Thread, wait: Wait<'_>, since: Instant) {
-    static HIDDEN_WAITS: [&[u8]; 3] = [
-        b"jdk/jfr/internal/JVM$ChunkRotationMonitor",
-        b"jdk/jfr/internal/management/HiddenWait",
-        b"jdk/jfr/internal/HiddenWait",
-    ];
-    let name = match wait {
-        Wait::Monitor(_) => "jdk.JavaMonitorEnter",
-        Wait::Notification { object, .. } if HIDDEN_WAITS.contains(&object.class().name()) => return,
-        Wait::Notification { .. } => "jdk.JavaMonitorWait",
-        Wait::Park { .. } => "jdk.ThreadPark",
-        // From JDK 21 on the library writes this one.
-        Wait::Sleep(_) => "jdk.ThreadSleep",
-    };
-    let Some(event) = wanted_since(name, since) else { return };
-    let class = |object: Obj<'_>| Value::Class(object.class());
-    // Tools tell locks apart by this. An object's own address changes.
-    let address = |object: Option<Obj<'_>>| ("address", object.map_or(0, |object| thread.identity_hash(object)).into());
-    match wait {
-        Wait::Monitor(object) => event.write(thread, &[("monitorClass", class(object)), address(Some(object))]),
-        Wait::Notification { object, timeout, was_notified } => {
-            let timed_out = !was_notified && timeout.is_some_and(|timeout| since.elapsed() >= timeout);
-            let timeout = ("timeout", timeout.unwrap_or_default().as_millis().into());
-            event.write(
-                thread,
-                &[("monitorClass", class(object)), timeout, ("timedOut", timed_out.into()), address(Some(object))],
-            );
-        }
-        Wait::Park { timeout } => {
-            let blocker = thread.current_object().and_then(|object| object.get_ref(&PARK_BLOCKER));
-            let timeout = ("timeout", timeout.map(|timeout| timeout.as_nanos()).into());
-            event.write(thread, &[("parkedClass", blocker.map(class).into()), timeout, address(blocker)]);
-        }
-        Wait::Sleep(time) => event.write(thread, &[("time", time.as_millis().into())]),
-    }
-}
-
 fn collected(thread: &Thread, record: &CollectionRecord) {
     let CollectionRecord { pause, marking_time, cause, before, after, .. } = *record;
     let (start, end) = (vm().started + record.start, vm().started + record.end);
@@ -225,7 +190,9 @@ fn collected(thread: &Thread, record: &CollectionRecord) {
         Pause::Cards | Pause::Young | Pause::Start | Pause::Mixed => (YOUNG_COLLECTOR, "jdk.YoungGarbageCollection"),
     };
     let write = |name, start, fields: &[_]| {
-        wanted(name).and_then(|event| event.during(start, end)).inspect(|event| event.write(thread, fields));
+        if let Some(event) = wanted(name).and_then(|event| event.during(start, end)) {
+            event.write(thread, fields);
+        }
     };
     let length = (end - start).as_nanos().into();
     let fields =
@@ -317,7 +284,9 @@ fn unloading(thread: &Thread, classes: &[ClassRef]) {
             ("unloadedClass", Value::Class(class)),
             ("definingClassLoader", Value::Loader(class.definition().loader())),
         ];
-        event.inspect(|event| event.write(thread, &fields));
+        if let Some(event) = event {
+            event.write(thread, &fields);
+        }
     }
 }
 
