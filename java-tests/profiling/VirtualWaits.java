@@ -34,7 +34,7 @@ public class VirtualWaits {
             recording.enable("jdk.VirtualThreadPinned").withThreshold(Duration.ZERO);
             recording.enable("jdk.JavaMonitorWait").withThreshold(Duration.ZERO);
             recording.start();
-            Thread.ofVirtual().name("free").start(VirtualWaits::pause).join();
+            Thread.ofVirtual().start(VirtualWaits::pause).join();
             Thread.ofVirtual().name("pinned").start(Slow::new).join();
             recording.dump(Path.of("dump.jfr"));
         }
@@ -46,6 +46,6 @@ public class VirtualWaits {
         String what = event.hasField("pinnedReason")
                 ? event.getString("blockingOperation") + ", " + event.getString("pinnedReason") + ", on a carrier " + !event.getThread("carrierThread").isVirtual()
                 : "waited on " + event.getClass("monitorClass").getName() + " for " + event.getDuration("timeout").toMillis();
-        return event.getThread().getJavaName() + ": " + what;
+        return "'" + event.getThread().getJavaName() + "': " + what;
     }
 }

@@ -1,5 +1,7 @@
 import java.io.FileOutputStream;
 import java.lang.management.ManagementFactory;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.concurrent.locks.LockSupport;
 import javax.management.ObjectName;
@@ -8,6 +10,12 @@ public class Main {
     static class Gate {}
 
     static class Loaded {}
+
+    static class Unloaded {}
+
+    static void loadAndDrop() throws Exception {
+        new URLClassLoader(new URL[] {Path.of("out").toUri().toURL()}, null).loadClass("Main$Unloaded");
+    }
 
     static Object sink;
 
@@ -90,6 +98,7 @@ public class Main {
         worker.start();
         worker.join();
         waits();
+        loadAndDrop();
         System.gc();
         sink = new Loaded();
         sink = new IllegalStateException("made here");

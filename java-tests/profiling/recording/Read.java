@@ -45,6 +45,8 @@ public class Read {
         show("ClassLoad", names("loadedClass", "Main$Loaded"), it -> it.<RecordedClassLoader>getValue("definingClassLoader").getName());
         show("JavaExceptionThrow", it -> "made here".equals(it.getString("message")), it -> it.getClass("thrownClass").getName());
         show("GarbageCollection", it -> it.getString("cause").equals("System.gc()"), it -> it.getDuration("sumOfPauses").toNanos() > 0);
+        show("SystemGC", it -> true, it -> it.getThread().getJavaName() + " " + top(it));
+        show("ClassUnload", names("unloadedClass", "Main$Unloaded"), it -> it.toString().contains("Main$Unloaded"));
         show("GCHeapSummary", it -> it.getString("when").equals("After GC"), it -> it.getLong("heapSpace.reservedSize") >> 20);
         show("GCHeapConfiguration", it -> true, it -> it.getLong("maxSize") >> 20);
         show("JVMInformation", it -> true, it -> it.getString("javaArguments"));

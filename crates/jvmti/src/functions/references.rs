@@ -56,6 +56,8 @@ struct Roots<'t> {
     frames: Option<(&'t Thread, Vec<Activation>, Vec<(usize, Locals)>)>,
     /// The virtual thread whose stack they are from, if that is not mounted and so does not know.
     unmounted: Option<Obj<'t>>,
+    /// The last thread that was found in a handle of its own.
+    started: Option<Obj<'t>>,
 }
 
 impl<'t> Roots<'t> {
@@ -65,6 +67,10 @@ impl<'t> Roots<'t> {
             Root::Class if target.as_class().is_some_and(|class| class.is_boot()) => (SYSTEM_CLASS, Origin::Root),
             Root::Global(address) if tools::is_global_reference(address) => (JNI_GLOBAL, Origin::Root),
             Root::Class | Root::Global(_) | Root::Code(..) => (OTHER, Origin::Root),
+            // The VM starts a thread with a handle to its object.
+            Root::Handle(thread) if thread.object() == Some(target) && self.started.replace(target) != Some(target) => {
+                (OTHER, Origin::Root)
+            }
             Root::Handle(thread) => {
                 let top = thread.activations().next().map_or(Location { method: 0, index: -1 }, Location::of);
                 (JNI_LOCAL, Origin::Frame(self.unmounted.or_else(|| thread.owner()), 0, top, -1))

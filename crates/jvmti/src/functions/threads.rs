@@ -11,7 +11,7 @@ use jvm_runtime::{KnownClass, KnownField, KnownMethod, Local, Obj, Reference, Th
 
 use crate::call::{Call, JavaThread, NamedThread, object_at, thread_in};
 use crate::capability::VIRTUAL_THREADS;
-use crate::environment::feature;
+
 use crate::error::{Error, Result, code_of, require};
 use crate::memory::{self, Array, JObject, Out};
 use crate::suspension::{self, is_suspended, require_still};
@@ -167,7 +167,7 @@ pub(crate) fn set_all_virtual<const SUSPENDS: bool>(
 }
 
 pub(crate) fn stop(call: &mut Call<'_>, NamedThread(target): NamedThread, exception: Option<Local>) -> Result {
-    let exception = exception.ok_or(if feature() < 21 { Error::InvalidObject } else { Error::NullPointer })?;
+    let exception = exception.ok_or(Error::NullPointer)?;
     let thread = &mut *call.thread;
     require_alive(thread, target)?;
     require(thread.obj(exception).is_a(&THROWABLE), Error::InvalidObject)?;

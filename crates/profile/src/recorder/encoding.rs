@@ -30,6 +30,10 @@ pub(super) fn put_number(output: &mut Vec<u8>, mut number: u64) {
 }
 
 pub(super) fn put_text(output: &mut Vec<u8>, text: &str) {
+    // The JDK's parser may read a string of length zero as null.
+    if text.is_empty() {
+        return output.push(EMPTY_STRING);
+    }
     output.push(UTF8_STRING);
     put_number(output, text.len() as u64);
     output.extend(text.as_bytes());

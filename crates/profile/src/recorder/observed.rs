@@ -199,6 +199,9 @@ fn collected(thread: &Thread, record: &CollectionRecord) {
         [id, ("name", collector.into()), ("cause", cause.into()), ("sumOfPauses", length), ("longestPause", length)];
     write("jdk.GarbageCollection", start, &fields);
     write(particular, start, &[id]);
+    if cause == "System.gc()" && matches!(pause, Pause::Full | Pause::Start) {
+        write("jdk.SystemGC", start, &[("invokedConcurrent", (pause != Pause::Full).into())]);
+    }
     write("jdk.GCPhasePause", start, &[id, ("name", "GC Pause".into())]);
     if let Some(marked_since) = marking_time.filter(|_| pause == Pause::Remark).and_then(|time| end.checked_sub(time)) {
         write("jdk.GCPhaseConcurrent", marked_since, &[id, ("name", "Concurrent Mark".into())]);

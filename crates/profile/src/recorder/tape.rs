@@ -6,7 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use jvm_classfile::mutf8::to_string_lossy;
 use jvm_loader::{Loader, Module};
-use jvm_runtime::meta::PerClass;
+use jvm_runtime::meta::{CLASS_LOADER, PerClass};
 use jvm_runtime::thread::Tier;
 use jvm_runtime::{ClassRef, MethodRef, Obj, Thread, link, vm};
 use jvm_sys::Semaphore;
@@ -335,7 +335,11 @@ impl Tape {
             let object = link::loader_object(thread, loader);
             let name = object.and_then(|object| object.reference_named("name")).map(Obj::to_text);
             let name = if loader.is_boot() { Some("bootstrap") } else { name.as_deref() };
-            let class = object.map(|object| Value::Class(object.class()));
+            // Tools take a loader with no type for the boot loader, or fail. The object of one that is being unloaded has gone.
+            let class = object
+                .map(Obj::class)
+                .or_else(|| CLASS_LOADER.loaded().filter(|_| !loader.is_boot()))
+                .map(Value::Class);
             self.define(thread, LOADER, id, &[("type", class.into()), ("name", name.into())]);
         }
         id
