@@ -69,7 +69,7 @@ impl<'t> Roots<'t> {
             Root::Class | Root::Global(_) | Root::Code(..) => (OTHER, Origin::Root),
             // The VM starts a thread with a handle to its object.
             Root::Handle(thread) if thread.object() == Some(target) && self.started.replace(target) != Some(target) => {
-                (OTHER, Origin::Root)
+                return;
             }
             Root::Handle(thread) => {
                 let top = thread.activations().next().map_or(Location { method: 0, index: -1 }, Location::of);
