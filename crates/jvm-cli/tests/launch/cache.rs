@@ -255,7 +255,7 @@ fn a_home_that_is_missing_or_removed_is_not_made() {
     assert!(in_home(&["-version"]) && !in_home(&["Main"]));
 }
 
-fn contains(bytes: &[u8], part: &[u8]) -> bool {
+pub(super) fn contains(bytes: &[u8], part: &[u8]) -> bool {
     bytes.windows(part.len()).any(|window| window == part)
 }
 

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
+use super::cache::contains;
 use super::{compile, jvm, run, tool};
 
 const PROGRAM: &str = r#"
@@ -75,10 +76,10 @@ impl Setup {
         is_restored
     }
 
-    /// It is the largest file.
+    /// A name is padded in memory, and in no other file.
     fn snapshot(&self) -> PathBuf {
-        let files = fs::read_dir(self.0.path().join("a cache/茶")).unwrap().map(|entry| entry.unwrap().path());
-        files.max_by_key(|path| path.metadata().unwrap().len()).unwrap()
+        let mut files = fs::read_dir(self.0.path().join("a cache/茶")).unwrap().map(|entry| entry.unwrap().path());
+        files.find(|path| contains(&fs::read(path).unwrap(), b"java/util/concurrent/Phaser\0\0")).unwrap()
     }
 }
 
@@ -90,8 +91,8 @@ fn a_run_from_a_snapshot_has_its_own_surroundings_and_leaves_none_of_them_there(
     let expected = USUAL.replace("null null UTC\nfalse", &format!("{SECRET} {SECRET} Asia/Tokyo\ntrue"));
     assert_eq!(setup.outcome(command.env("WORD", SECRET).env("TZ", "Asia/Tokyo")), (expected, true));
     let bytes = fs::read(setup.snapshot()).unwrap();
-    let holds = |text: &str| bytes.windows(text.len()).any(|window| window == text.as_bytes());
-    assert!(holds("java/util/concurrent/Phaser"));
+    let holds = |text: &str| contains(&bytes, text.as_bytes());
+    
     assert!(!holds(SECRET) && !holds("a cache") && !holds("/lib/modules") && !holds("Tokyo"));
     assert!(setup.is_restored());
     assert!(!setup.outcome(&mut setup.jvm(&["-Xverify:all", "Main"])).1);
