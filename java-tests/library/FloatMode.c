@@ -1,7 +1,23 @@
 /* The native half of FloatMode.java. */
 #include <jni.h>
 #include <pthread.h>
+
+#ifdef __x86_64__
 #include <xmmintrin.h>
+#else
+/* A mode is named by its MXCSR. Few Arm processors can trap, so that mode is one with default NaNs instead. */
+static const unsigned MODES[][2] = {{0x1f80, 0}, {0x9fc0, 1 << 24}, {0x5f80, 1 << 22}, {0, 1 << 25}};
+
+static unsigned translate(unsigned value, int from) {
+    for (int i = 0; i < 4; i++) {
+        if (MODES[i][from] == value) return MODES[i][!from];
+    }
+    return -1;
+}
+
+static unsigned _mm_getcsr(void) { return translate(__builtin_aarch64_get_fpcr(), 1); }
+static void _mm_setcsr(unsigned mode) { __builtin_aarch64_set_fpcr(translate(mode, 0)); }
+#endif
 
 static JavaVM *vm;
 static jclass type;

@@ -10,13 +10,12 @@ use anyhow::{Context, Result, ensure};
 
 use crate::cache::{read_tree, write_tree};
 use crate::options::Options;
-use crate::project::{self, PRODUCT};
-
-const PLATFORM: &str = "x86_64-unknown-linux-gnu";
+use crate::project::{self, PRODUCT, Target};
 
 pub(crate) fn run(options: &Options) -> Result<bool> {
-    let launcher = project::launcher(options.vm.as_deref(), true)?;
-    let name = format!("jvm-{}-{PLATFORM}", env!("CARGO_PKG_VERSION"));
+    let launcher = project::launcher_for(options.target, options.vm.as_deref(), true)?;
+    let Target(platform) = options.target.unwrap_or_else(Target::host);
+    let name = format!("jvm-{}-{platform}", env!("CARGO_PKG_VERSION"));
     let staging = tempfile::tempdir()?;
     let top = staging.path().join(&name);
 
@@ -28,7 +27,7 @@ pub(crate) fn run(options: &Options) -> Result<bool> {
         fs::copy(&from, top.join(to)).with_context(|| format!("cannot copy {}", from.display()))?;
     }
     write_tree(&top.join("docs"), &read_tree(&project::root().join("docs"))?)?;
-    fs::write(top.join("LICENSES-THIRD-PARTY"), third_party_licences()?)?;
+    fs::write(top.join("LICENSES-THIRD-PARTY"), third_party_licences(platform)?)?;
 
     let tarball = project::target_dir()?.join(format!("dist/{name}.tar.gz"));
     fs::create_dir_all(tarball.with_file_name(""))?;
@@ -40,14 +39,14 @@ pub(crate) fn run(options: &Options) -> Result<bool> {
 }
 
 /// The licence files of every crate that is linked into the product.
-fn third_party_licences() -> Result<String> {
+fn third_party_licences(platform: &str) -> Result<String> {
     let mut tree = project::cargo("tree", false);
-    tree.args(PRODUCT).args(["--locked", "--edges", "normal,no-proc-macro", "--prefix", "none"]);
+    tree.args(PRODUCT).args(["--locked", "--edges", "normal,no-proc-macro", "--prefix", "none", "--target", platform]);
     let tree = output(&mut tree)?;
     let linked: HashSet<Vec<_>> = tree.lines().map(|line| line.split(' ').take(2).collect()).collect();
 
     let mut metadata = project::cargo("metadata", false);
-    metadata.args(["--locked", "--format-version", "1", "--filter-platform", PLATFORM]);
+    metadata.args(["--locked", "--format-version", "1", "--filter-platform", platform]);
     let metadata: serde_json::Value = serde_json::from_str(&output(&mut metadata)?)?;
     let mut text = String::from("jvm contains these crates, and Rust's standard library (MIT OR Apache-2.0).\n");
     for package in metadata["packages"].as_array().context("cargo lists no packages")? {

@@ -59,10 +59,7 @@ pub(crate) fn build_against<'a>(
 
     for (fixture, _, draft, entry) in stale {
         if let Some(source) = fixture.companion("c") {
-            let mut cc = Command::new("cc");
-            cc.args(["-shared", "-fPIC", "-O1", "-Wall", "-pthread"]).arg(source);
-            cc.arg("-I").arg(jdk.home().join("include")).arg("-I").arg(jdk.home().join("include/linux"));
-            succeed(cc.arg("-o").arg(draft.path().join(format!("lib{}.so", fixture.main_class()))))?;
+            build_library("cc", jdk, fixture, &source, draft.path())?;
         }
         if fixture.settings.generator {
             let mut java = jdk.command(&jdk.tool("java"));
@@ -72,6 +69,13 @@ pub(crate) fn build_against<'a>(
         entry.publish(draft)?;
     }
     Ok(built)
+}
+
+pub(crate) fn build_library(compiler: &str, jdk: &Jdk, fixture: &Fixture, source: &Path, folder: &Path) -> Result<()> {
+    let mut cc = Command::new(compiler);
+    cc.args(["-shared", "-fPIC", "-O1", "-Wall", "-pthread"]).arg(source);
+    cc.arg("-I").arg(jdk.home().join("include")).arg("-I").arg(jdk.home().join("include/linux"));
+    succeed(cc.arg("-o").arg(folder.join(format!("lib{}.so", fixture.main_class()))))
 }
 
 const EXPORT_ASM: &str = "--add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED";

@@ -39,6 +39,9 @@ A filter selects the names that contain it, in any case: `opcodes/`, `monitors`.
   --java-home DIR           the JDK to use (default: JAVA_HOME, then that of javac on PATH)
   --timeout SECONDS         for each run (default: 120)
 
+conformance and dist:
+  --target TRIPLE           build for aarch64-unknown-linux-gnu; conformance then runs the VM under QEMU
+
 test and conformance:
   --mode MODE               default, int, comp, gc-stress or cached; repeatable (default: all)
   --release                 build with the release profile

@@ -10,10 +10,13 @@ use lexopt::prelude::*;
 
 use crate::fixture::Mode;
 use crate::latency::OTHER_COLLECTORS;
+use crate::project::Target;
 
 pub(crate) struct Options {
     pub(crate) filters: Vec<String>,
     pub(crate) vm: Option<PathBuf>,
+    /// Unless it is this machine's.
+    pub(crate) target: Option<Target>,
     pub(crate) vm_options: Vec<String>,
     pub(crate) reference_options: Vec<String>,
     pub(crate) java_home: Option<PathBuf>,
@@ -36,6 +39,7 @@ impl Options {
         let mut options = Options {
             filters: Vec::new(),
             vm: None,
+            target: None,
             vm_options: Vec::new(),
             reference_options: Vec::new(),
             java_home: None,
@@ -57,6 +61,9 @@ impl Options {
             match arg {
                 Value(filter) => options.filters.push(filter.string()?),
                 Long("vm") => options.vm = Some(parser.value()?.into()),
+                Long("target") => {
+                    options.target = Some(Target::named(&parser.value()?.string()?)?).filter(|&it| it != Target::host())
+                }
                 Long("vm-option") => options.vm_options.push(parser.value()?.string()?),
                 Long("reference-option") => options.reference_options.push(parser.value()?.string()?),
                 Long("java-home") => options.java_home = Some(parser.value()?.into()),
@@ -116,7 +123,16 @@ mod tests {
 
     #[test]
     fn bad_values_are_refused() {
-        for line in ["--jobs 0", "--mode fast", "--vm", "--unknown", "--max-ratio NaN", "--heap 0", "--also CMS"] {
+        for line in [
+            "--jobs 0",
+            "--mode fast",
+            "--vm",
+            "--unknown",
+            "--max-ratio NaN",
+            "--heap 0",
+            "--also CMS",
+            "--target arm",
+        ] {
             assert!(parse(line).is_err(), "{line}");
         }
     }

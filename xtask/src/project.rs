@@ -35,19 +35,56 @@ pub(crate) fn cargo(subcommand: &str, release: bool) -> Command {
     cargo
 }
 
+/// A platform that the VM runs on, as Rust names it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Target(pub(crate) &'static str);
+
+impl Target {
+    const ALL: [Target; 2] = [Target("x86_64-unknown-linux-gnu"), Target("aarch64-unknown-linux-gnu")];
+
+    pub(crate) fn host() -> Target {
+        Target::ALL.into_iter().find(|it| it.processor() == env::consts::ARCH).expect("xtask builds only for these")
+    }
+
+    pub(crate) fn named(name: &str) -> Result<Target> {
+        let all = Target::ALL.map(|it| it.0).join(" and ");
+        Target::ALL.into_iter().find(|it| it.0 == name).with_context(|| format!("no target `{name}`; there are {all}"))
+    }
+
+    pub(crate) fn processor(self) -> &'static str {
+        self.0.split('-').next().expect("a split has a first part")
+    }
+
+    /// Debian's name for the cross compiler.
+    pub(crate) fn c_compiler(self) -> String {
+        format!("{}-linux-gnu-gcc", self.processor())
+    }
+}
+
 /// The launcher that the user named, or else a fresh build of ours.
 pub(crate) fn launcher(named: Option<&Path>, release: bool) -> Result<PathBuf> {
+    launcher_for(None, named, release)
+}
+
+/// Likewise, perhaps for another processor than this machine's.
+pub(crate) fn launcher_for(foreign: Option<Target>, named: Option<&Path>, release: bool) -> Result<PathBuf> {
     if let Some(named) = named {
         let found = if named.components().count() == 1 { on_path(named) } else { None };
         let path = std::path::absolute(found.as_deref().unwrap_or(named))?;
         ensure!(path.is_file(), "no launcher at {}", named.display());
         return Ok(path);
     }
-    ensure!(cargo("build", release).args(PRODUCT).status()?.success(), "the VM does not build");
-    Ok(target_dir()?.join(if release { "release/jvm" } else { "debug/jvm" }))
+    let (mut build, mut folder) = (cargo("build", release), target_dir()?);
+    if let Some(target) = foreign {
+        let linker = format!("CARGO_TARGET_{}_LINKER", target.0.to_uppercase().replace('-', "_"));
+        build.args(["--target", target.0]).env(&linker, env::var(&linker).unwrap_or_else(|_| target.c_compiler()));
+        folder.push(target.0);
+    }
+    ensure!(build.args(PRODUCT).status()?.success(), "the VM does not build");
+    Ok(folder.join(if release { "release/jvm" } else { "debug/jvm" }))
 }
 
-fn on_path(program: &Path) -> Option<PathBuf> {
+pub(crate) fn on_path(program: &Path) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
 }
 

@@ -64,7 +64,7 @@ pub unsafe fn compare_exchange(place: usize, expected: Option<ObjPtr>, value: Op
 pub unsafe fn copy(heap: &Heap, from: usize, to: usize, count: usize) {
     fence(Ordering::Release);
     // SAFETY: the caller's promise.
-    unsafe { jvm_sys::processor::copy_whole_words(from as *const u32, to as *mut u32, count) };
+    unsafe { jvm_sys::memory::copy_whole_words(from as *const u32, to as *mut u32, count) };
     dirty_if_old(heap, to..to + count * REF_SIZE);
 }
 

@@ -20,8 +20,8 @@ use crate::{class_path, listeners};
 /// Tools look for "OpenJDK" at its start, and for "64-Bit" and "Server".
 pub(crate) const VM_NAME: &str = "OpenJDK-compatible jvm 64-Bit Server VM";
 /// Where OpenJDK's builds look for JNI libraries, Debian's included.
-const LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
-    /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
+const LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/TRIPLET/jni:/lib/TRIPLET:\
+    /usr/lib/TRIPLET:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
 /// Up to this size, objects have the least alignment and the heap fits near address zero.
 const LARGEST_DEFAULT_HEAP: usize = 28 << 30;
 /// In milliseconds. A longer goal makes no difference.
@@ -128,9 +128,10 @@ pub(crate) fn registry(classes: ClassOptions, boot_sources: Vec<Source>) -> jvm_
 /// Puts defaults before the `given` properties, and after them those that `-D` cannot change.
 fn properties(given: Vec<(String, String)>, classes: &ClassOptions, mode: Mode, jdk: &Jdk) -> Vec<(String, String)> {
     let home = decode(jdk.home.as_os_str().as_bytes());
+    let usual = LIBRARY_PATH.replace("TRIPLET", jvm_sys::names::TRIPLET);
     let library_path = match std::env::var_os("LD_LIBRARY_PATH") {
-        Some(first) => format!("{}:{LIBRARY_PATH}", decode(first.as_bytes())),
-        None => LIBRARY_PATH.into(),
+        Some(first) => format!("{}:{usual}", decode(first.as_bytes())),
+        None => usual,
     };
     let info = match mode {
         Mode::Mixed => "mixed mode",

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 
 use super::compile_server::{self, CompileServer};
 use super::diff;
+use super::emulator::Emulator;
 use crate::cache::{self, Entry, Tree};
 use crate::fixture::{Fixture, Kind, Mode, SCRIPT};
 use crate::javac::{Built, QUICK_START};
@@ -24,6 +25,8 @@ pub(super) struct Launcher<'a> {
     /// The start-up cache. All fixtures share it, so those with the same main class also meet each other's entries.
     pub(super) start_up_cache: &'a Path,
     pub(super) compile_server: &'a CompileServer,
+    /// What runs our VM, if that is for another processor.
+    pub(super) emulator: Option<&'a Emulator>,
 }
 
 impl Launcher<'_> {
@@ -91,11 +94,15 @@ impl Launcher<'_> {
     }
 
     fn command(&self, fixture: &Fixture, vm: &Path, options: &[String]) -> Result<Command> {
-        let mut launch = self.jdk.command(vm);
+        let emulator = self.emulator.filter(|_| vm == self.vm);
+        let mut launch = emulator.map_or_else(|| self.jdk.command(vm), |emulator| emulator.command(vm));
         launch.args(options).args(&fixture.settings.vm_options);
         if fixture.kind == Kind::Program {
             let classes = &self.built[&fixture.name];
-            launch.args(fixture.companion("c").map(|_| format!("-Djava.library.path={}", classes.display())));
+            if let Some(source) = fixture.companion("c") {
+                let folder = emulator.map_or_else(|| Ok(classes.clone()), |it| it.library_folder(fixture, &source))?;
+                launch.arg(format!("-Djava.library.path={}", folder.display()));
+            }
             launch.arg("-cp").arg(classes).arg(fixture.main_class()).args(&fixture.settings.args);
             return Ok(launch);
         }
@@ -107,7 +114,10 @@ impl Launcher<'_> {
         let jar = format!("{xtask} {} {} {quick}", cache::MEMOISE_COMMAND, quote(self.jdk.tool("jar")));
         let functions = [("VM", process::display(&launch)), ("JAVAC", javac), ("JAR", jar)];
         let prelude = functions.map(|(name, line)| format!("run_{name}() {{ {line} \"$@\"; }}; {name}=run_{name}; "));
-        let mut shell = self.jdk.command("bash".as_ref());
+        let mut shell = emulator.map_or(self.jdk, |emulator| &emulator.jdk).command("bash".as_ref());
+        if let Some(emulator) = emulator {
+            shell.env("PATH", emulator.search_path()?);
+        }
         let is_reference = vm == self.jdk.tool("java");
         shell.env("LIBJVM", if is_reference { self.jdk.home().join("lib/server") } else { vm.with_file_name("") });
         shell.env("VM_OPTIONS", [options, &fixture.settings.vm_options].concat().join(" "));

@@ -3,6 +3,7 @@
 pub(crate) mod compile_server;
 mod coverage;
 mod diff;
+mod emulator;
 mod launch;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use self::compile_server::CompileServer;
+use self::emulator::Emulator;
 use self::launch::Launcher;
 use crate::fixture::{self, Fixture, Mode};
 use crate::javac;
@@ -36,6 +38,10 @@ pub(crate) fn run(options: &Options) -> Result<bool> {
     let jdk = Jdk::find(options.java_home.as_deref())?;
     let mut fixtures = fixture::find(&project::root().join("java-tests"), &options.filters)?;
     fixtures.retain(|fixture| fixture.applies_to(&jdk));
+    let emulator = options.target.map(|target| Emulator::new(target, &jdk)).transpose()?;
+    if let Some(emulator) = &emulator {
+        emulator.select(&mut fixtures)?;
+    }
     let expected: Vec<_> = fixtures.iter().map(|_| OnceLock::new()).collect();
     // Mode by mode, so that the cheap modes report first and workers seldom wait for the same reference.
     let mut runs = Vec::new();
@@ -45,12 +51,19 @@ pub(crate) fn run(options: &Options) -> Result<bool> {
     }
     ensure!(!runs.is_empty(), "none of the selected fixtures runs on JDK {} in the selected modes", jdk.feature);
 
-    let vm = project::launcher(options.vm.as_deref(), options.release)?;
+    let vm = project::launcher_for(options.target, options.vm.as_deref(), options.release)?;
     let built = javac::build(&jdk, &fixtures, &JAVAC_OPTIONS)?;
     let start_up_cache = tempfile::Builder::new().prefix("jvm-cache-").tempdir()?;
     let compile_server = &CompileServer::start(&jdk)?;
-    let launcher =
-        Launcher { jdk: &jdk, vm: &vm, built: &built, options, start_up_cache: start_up_cache.path(), compile_server };
+    let launcher = Launcher {
+        jdk: &jdk,
+        vm: &vm,
+        built: &built,
+        options,
+        start_up_cache: start_up_cache.path(),
+        compile_server,
+        emulator: emulator.as_ref(),
+    };
 
     let start = Instant::now();
     let mut total = runs.len();
@@ -124,6 +137,7 @@ fn check(launcher: &Launcher, &Run { fixture, mode, expected }: &Run) -> Result<
 fn rerun_command(options: &Options, run: &Run) -> String {
     let mut words = vec![format!("cargo xtask conformance {} --mode {}", run.fixture.name, run.mode)];
     words.extend(options.release.then(|| "--release".to_owned()));
+    words.extend(options.target.map(|target| format!("--target {}", target.0)));
     words.extend(options.vm.iter().map(|vm| format!("--vm {}", quote(vm))));
     words.extend(options.java_home.iter().map(|home| format!("--java-home {}", quote(home))));
     words.extend(options.vm_options.iter().map(|option| format!("--vm-option {}", quote(option))));

@@ -77,7 +77,9 @@ impl Case<'_> {
                 finding.fix(format!("it depends on {needed}: install that, or add its folder to LD_LIBRARY_PATH"));
             }
             _ if message.contains("ELF") || message.contains("file too short") => {
-                finding.fix("the file is no library for Linux on x86-64: use the build for this platform");
+                let processor = jvm_sys::names::COMMON;
+                finding
+                    .fix(format!("the file is no library for Linux on {processor}: use the build for this platform"));
             }
             _ if message.starts_with("Expecting an absolute") => finding.fix("give System.load an absolute path"),
             _ if message.starts_with("Can't load") => {

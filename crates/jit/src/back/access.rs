@@ -16,8 +16,11 @@ const WIDENED: usize = 2;
 impl Lowering<'_> {
     pub(super) fn load(&mut self, node: &Node, access: Access, args: &[clif::Value]) -> clif::Value {
         let (base, offset) = self.address(node, access.place, access.mem.log2_size(), args);
+        if access.order != Order::Plain && !ORDERS_ACCESSES {
+            return self.load_acquiring(access.mem, base, offset);
+        }
         let ins = self.builder.ins();
-        let value = match access.mem {
+        match access.mem {
             Mem::I8 => ins.sload8(I32, TRUSTED, base, offset),
             Mem::U8 => ins.uload8(I32, TRUSTED, base, offset),
             Mem::I16 => ins.sload16(I32, TRUSTED, base, offset),
@@ -28,17 +31,45 @@ impl Lowering<'_> {
                 self.expand(narrow)
             }
             mem => ins.load(clif_type(mem.ty()), TRUSTED, base, offset),
-        };
-        self.fence(access.order);
-        value
+        }
+    }
+
+    fn load_acquiring(&mut self, mem: Mem, base: clif::Value, offset: i32) -> clif::Value {
+        let address = self.builder.ins().iadd_imm_s(base, i64::from(offset));
+        let ty = [I8, I16, I32, I64][usize::from(mem.log2_size())];
+        let bits = self.builder.ins().atomic_load(ty, TRUSTED, address);
+        self.widen(mem, bits)
     }
 
     pub(super) fn store(&mut self, node: &Node, access: Access, args: &[clif::Value]) {
         let (base, offset) = self.address(node, access.place, access.mem.log2_size(), args);
         let value = self.narrow(access.mem, node.args[access.operands()], args[access.operands()]);
-        self.fence(access.order_of_store());
-        self.builder.ins().store(TRUSTED, value, base, offset);
+        let order = match access.order_of_store() {
+            Order::Publish if self.stores_null(node) || self.unpublished_object() == Some(node.args[0]) => Order::Plain,
+            order => order,
+        };
+        self.has_published |= order != Order::Plain;
+        self.store_in_order(order, value, base, offset);
         self.mark_card(node, access, base, offset);
+    }
+
+    pub(super) fn store_in_order(&mut self, order: Order, value: clif::Value, base: clif::Value, offset: i32) {
+        debug_assert!(matches!(order, Order::Plain | Order::Publish | Order::Release));
+        if order == Order::Plain || ORDERS_ACCESSES {
+            self.builder.ins().store(TRUSTED, value, base, offset);
+        } else {
+            let (bits, address) = (self.as_word(value), self.builder.ins().iadd_imm_s(base, i64::from(offset)));
+            self.builder.ins().atomic_store(TRUSTED, bits, address);
+        }
+    }
+
+    /// An object that no other thread can reach yet. What is stored in it is published along with it.
+    fn unpublished_object(&self) -> Option<Value> {
+        self.fresh_object.filter(|_| !self.has_published)
+    }
+
+    fn stores_null(&self, node: &Node) -> bool {
+        node.args.last().is_some_and(|&value| self.graph.as_const(value).is_some())
     }
 
     pub(super) fn atomic(&mut self, node: &Node, access: Access, update: Update, args: &[clif::Value]) -> clif::Value {
@@ -54,15 +85,26 @@ impl Lowering<'_> {
                 self.builder.ins().atomic_cas(TRUSTED, address, expected, operand)
             }
         };
+        self.has_published = true;
         self.mark_card(node, access, base, offset);
-        match access.mem {
-            Mem::I8 | Mem::I16 => self.builder.ins().sextend(I32, previous),
-            Mem::U8 | Mem::U16 => self.builder.ins().uextend(I32, previous),
+        self.widen(access.mem, previous)
+    }
+
+    /// The value for the integer that memory holds.
+    pub(super) fn widen(&mut self, mem: Mem, bits: clif::Value) -> clif::Value {
+        match mem {
+            Mem::I8 | Mem::I16 => self.builder.ins().sextend(I32, bits),
+            Mem::U8 | Mem::U16 => self.builder.ins().uextend(I32, bits),
             Mem::Ref => {
-                let wide = self.builder.ins().uextend(I64, previous);
+                let wide = self.builder.ins().uextend(I64, bits);
                 self.expand(wide)
             }
-            _ => previous,
+            Mem::Record => {
+                let distance = self.builder.ins().uextend(I64, bits);
+                self.add_base_unless_null(distance, encoding::shape_base())
+            }
+            _ if self.type_of(bits) == clif_type(mem.ty()) => bits,
+            _ => self.word_as(mem.ty(), bits),
         }
     }
 
@@ -145,8 +187,7 @@ impl Lowering<'_> {
     }
 
     fn mark_card(&mut self, node: &Node, access: Access, base: clif::Value, offset: i32) {
-        let stores_null = node.args.last().is_some_and(|&value| self.graph.as_const(value).is_some());
-        if access.mem != Mem::Ref || stores_null || self.fresh_object == Some(node.args[0]) {
+        if access.mem != Mem::Ref || self.stores_null(node) || self.fresh_object == Some(node.args[0]) {
             return;
         }
         let slot = self.builder.ins().iadd_imm_s(base, i64::from(offset));

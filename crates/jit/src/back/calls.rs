@@ -92,6 +92,7 @@ impl Lowering<'_> {
 
     pub(super) fn call_leaf(&mut self, leaf: Leaf, ty: Ty, args: &[clif::Value]) -> Option<clif::Value> {
         let returns = (ty != Ty::Void).then(|| super::lower::clif_type(ty));
+        self.has_published = true;
         let call = self.call_target(Target::Leaf(leaf), args, returns);
         self.builder.inst_results(call).first().copied()
     }

@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{self as clif, InstBuilder};
 
 use jvm_runtime::meta::SubtypeTest;
 use jvm_runtime::{Class, ClassRef, meta};
+use jvm_sys::processor::ORDERS_ACCESSES;
 
 use super::lower::{Lowering, TRUSTED, clif_type};
 use crate::ir::*;
@@ -180,10 +181,22 @@ impl Lowering<'_> {
         let mask = self.builder.ins().load(I32, TRUSTED, table, 0);
         let index = self.builder.ins().band_imm_u(mask, i64::from(meta::probe_hash(method.get().compact())));
         let entry = self.indexed(table, index, 3);
-        let key = self.builder.ins().load(I32, TRUSTED, entry, 8);
+        // Unless loads keep their order, the method must come with its key.
+        let both = (!ORDERS_ACCESSES).then(|| self.builder.ins().load(I64, TRUSTED, entry, 8));
+        let key = match both {
+            Some(both) => self.builder.ins().ireduce(I32, both),
+            None => self.builder.ins().load(I32, TRUSTED, entry, 8),
+        };
         let differs = self.builder.ins().icmp_imm_u(IntCC::NotEqual, key, i64::from(method.get().compact()));
         self.leave_if(differs, missed);
-        let found = self.load_record(entry, 12);
+        let found = match both {
+            Some(both) => {
+                let high = self.builder.ins().ushr_imm_u(both, 32);
+                let compact = self.builder.ins().ireduce(I32, high);
+                self.widen(Mem::Record, compact)
+            }
+            None => self.load_record(entry, 12),
+        };
         self.builder.ins().jump(done, &[found.into()]);
         self.builder.switch_to_block(missed);
         let method = self.word(address);

@@ -14,8 +14,6 @@ const DETOUR_WITH_CALL: f32 = 0.5;
 const LINE: u32 = 64;
 /// Iterations for each call of the method, from which alignment is worth the jump over the padding.
 const MIN_FREQUENCY: f32 = 32.0;
-const SHORT_JUMP: u8 = 0xeb;
-const NOP: u8 = 0x90;
 
 /// Which blocks are laid out apart. In line, a detour would make the usual path jump over it.
 pub(super) fn cold_blocks(graph: &Graph, cfg: &Cfg, loops: &Loops) -> Vec<bool> {
@@ -51,14 +49,10 @@ pub(super) fn hottest_header(graph: &Graph, loops: &Loops) -> Option<Block> {
 /// What to put in front of code that must itself keep `alignment`, so that its byte at `offset` is early in a line.
 pub(super) fn padding(offset: u32, alignment: u32) -> Vec<u8> {
     let length = (LINE - offset % LINE).next_multiple_of(alignment.max(1)) % LINE.max(alignment);
-    let mut bytes = vec![NOP; length as usize];
-    if let [first, second, rest @ ..] = &mut bytes[..] {
-        (*first, *second) = (SHORT_JUMP, rest.len() as u8);
-    }
-    bytes
+    jvm_sys::code::padding(length as usize).unwrap_or_default()
 }
 
-#[cfg(test)]
+#[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
     use super::*;
 
@@ -68,6 +62,6 @@ mod tests {
             let length = padding(offset, alignment).len() as u32;
             assert!(length < LINE && length.is_multiple_of(alignment) && (offset + length) % LINE < alignment);
         }
-        assert_eq!(padding(60, 1), [SHORT_JUMP, 2, NOP, NOP]);
+        assert_eq!(padding(60, 1), [0xeb, 2, 0x90, 0x90]);
     }
 }

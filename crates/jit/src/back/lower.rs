@@ -47,6 +47,8 @@ pub(super) struct Lowering<'a> {
     pub(super) locations: Vec<Location>,
     /// An object allocated since the last safepoint, into which stores need no card mark.
     pub(super) fresh_object: Option<Value>,
+    /// Whether a reference to that object may have been stored since.
+    pub(super) has_published: bool,
     /// Whether the code has an atomic update, and so probably runs in several threads at once.
     pub(super) is_concurrent: bool,
     /// The last array indices of this block, and their 64-bit forms.
@@ -115,6 +117,7 @@ pub(super) fn lower(
         area_words: buffer_start,
         locations: Vec::new(),
         fresh_object: None,
+        has_published: false,
         is_concurrent: cfg
             .order
             .iter()

@@ -55,7 +55,7 @@ impl Lowering<'_> {
             let length = array.map_or_else(|| this.int(0), |array| array.1);
             (Helper::TryAllocate, [this.word(class.address()), length].into_iter().collect())
         });
-        self.fresh_object = Some(value);
+        (self.fresh_object, self.has_published) = (Some(value), false);
         result.expect("an allocation has a result")
     }
 
@@ -103,7 +103,7 @@ impl Lowering<'_> {
         self.move_lock_top(top, -8);
         let mark = self.builder.ins().load(I8, TRUSTED, object, MARK_OFFSET as i32);
         let unlocked = self.builder.ins().bxor_imm_u(mark, i64::from(LOCKED));
-        self.builder.ins().store(TRUSTED, unlocked, object, MARK_OFFSET as i32);
+        self.store_in_order(Order::Release, unlocked, object, MARK_OFFSET as i32);
         let flags = self.builder.ins().load(I8, TRUSTED, object, (CONTENDED_BIT / 8) as i32);
         let contended = self.builder.ins().band_imm_u(flags, 1 << (CONTENDED_BIT % 8));
         self.builder.ins().brif(contended, wake, &[], done, &[]);

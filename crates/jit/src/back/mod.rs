@@ -153,11 +153,11 @@ impl Backend {
             let at = shift + relocation.offset;
             match (relocation.kind, lowered.calls.targets[context.func.params.user_named_funcs()[*name].index as usize])
             {
-                (Reloc::X86CallPCRel4, Target::Routine(index)) => {
+                (Reloc::X86CallPCRel4 | Reloc::Arm64Call, Target::Routine(index)) => {
                     let routine = vectors.0.and_then(|unit| unit.assemble(&graph.routines[index as usize].0));
                     bytes.resize(bytes.len().next_multiple_of(Routine::ALIGNMENT), 0);
-                    let distance = bytes.len() as i32 - at as i32 + relocation.addend as i32;
-                    bytes[at as usize..][..size_of::<i32>()].copy_from_slice(&distance.to_le_bytes());
+                    let distance = bytes.len() as i32 - at as i32;
+                    jvm_sys::code::aim_call(&mut bytes[at as usize..], distance);
                     bytes.extend(routine.ok_or_else(|| Bailout::backend("a routine cannot be assembled"))?);
                 }
                 (Reloc::Abs8, target) if let Some(address) = target.address() => relocations.push((at, address)),

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use jvm_heap::layout::LENGTH_OFFSET;
 use jvm_runtime::{KnownField, Obj, Reference};
-use jvm_sys::avx512::Plain;
+use jvm_sys::numbers::Plain;
 
 use super::Wide;
 

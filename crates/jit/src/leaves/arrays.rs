@@ -3,7 +3,7 @@
 use jvm_heap::layout::ELEMENTS_OFFSET;
 use jvm_runtime::Obj;
 use jvm_runtime::object::{LONGEST_COPY, try_copy_array};
-use jvm_sys::avx512::Unit;
+use jvm_sys::numbers::Unit;
 use jvm_sys::processor::with_wide_vectors;
 
 use super::Wide;

@@ -4,7 +4,7 @@
 //! again.
 
 use jvm_runtime::Thread;
-use jvm_sys::avx512::{Key, Order};
+use jvm_sys::numbers::{Key, Order};
 
 use super::Wide;
 use super::arguments::{Array, Element};

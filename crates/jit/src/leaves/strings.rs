@@ -1,6 +1,7 @@
 //! Comparing, searching and encoding the content of strings: Latin-1 bytes, or UTF-16 in the processor's byte order.
 
-use jvm_sys::avx512::{Avx512, Unit};
+use jvm_sys::avx512::Avx512;
+use jvm_sys::numbers::Unit;
 use jvm_sys::processor::with_wide_vectors;
 use smallvec::SmallVec;
 

@@ -56,7 +56,7 @@ fn an_interrupted_sort_keeps_the_values() {
     let mut random = Rng::with_seed(1);
     let (numbers, asked) = (cells(10_000, || random.i32(..)), Cell::new(0));
     let mut before = values(&numbers);
-    assert!(!wide.sort(&numbers, jvm_sys::avx512::Order::Signed, &|| asked.replace(asked.get() + 1) == 9));
+    assert!(!wide.sort(&numbers, jvm_sys::numbers::Order::Signed, &|| asked.replace(asked.get() + 1) == 9));
     let mut after = values(&numbers);
     before.sort();
     after.sort();

@@ -1,6 +1,7 @@
 //! What a `JNIEnv*` points to. Where JNI has a function for each Java type, one function often serves them all.
 
 use jvm_sys::c_calls::VaList;
+use jvm_sys::returning_registers;
 
 use super::{arrays, calls, classes, exceptions, fields, invocation, references, strings};
 use crate::exports::Function;
@@ -74,33 +75,37 @@ pub(crate) static FUNCTIONS: [Function; 236] = functions! {
     CallObjectMethod | CallBooleanMethod | CallByteMethod | CallCharMethod | CallShortMethod | CallIntMethod
         | CallLongMethod | CallFloatMethod | CallDoubleMethod | CallVoidMethod => calls::call_virtual_variadic,
     CallObjectMethodV | CallBooleanMethodV | CallByteMethodV | CallCharMethodV | CallShortMethodV | CallIntMethodV
-        | CallLongMethodV | CallFloatMethodV | CallDoubleMethodV | CallVoidMethodV => calls::call_virtual::<VaList>,
+        | CallLongMethodV | CallFloatMethodV | CallDoubleMethodV | CallVoidMethodV
+        => returning_registers!(calls::call_virtual::<VaList>),
     CallObjectMethodA | CallBooleanMethodA | CallByteMethodA | CallCharMethodA | CallShortMethodA | CallIntMethodA
         | CallLongMethodA | CallFloatMethodA | CallDoubleMethodA | CallVoidMethodA
-        => calls::call_virtual::<calls::Array>,
+        => returning_registers!(calls::call_virtual::<calls::Array>),
     CallNonvirtualObjectMethod | CallNonvirtualBooleanMethod | CallNonvirtualByteMethod | CallNonvirtualCharMethod
         | CallNonvirtualShortMethod | CallNonvirtualIntMethod | CallNonvirtualLongMethod | CallNonvirtualFloatMethod
         | CallNonvirtualDoubleMethod | CallNonvirtualVoidMethod => calls::call_nonvirtual_variadic,
     CallNonvirtualObjectMethodV | CallNonvirtualBooleanMethodV | CallNonvirtualByteMethodV | CallNonvirtualCharMethodV
         | CallNonvirtualShortMethodV | CallNonvirtualIntMethodV | CallNonvirtualLongMethodV | CallNonvirtualFloatMethodV
-        | CallNonvirtualDoubleMethodV | CallNonvirtualVoidMethodV => calls::call_nonvirtual::<VaList>,
+        | CallNonvirtualDoubleMethodV | CallNonvirtualVoidMethodV
+        => returning_registers!(calls::call_nonvirtual::<VaList>),
     CallNonvirtualObjectMethodA | CallNonvirtualBooleanMethodA | CallNonvirtualByteMethodA | CallNonvirtualCharMethodA
         | CallNonvirtualShortMethodA | CallNonvirtualIntMethodA | CallNonvirtualLongMethodA | CallNonvirtualFloatMethodA
-        | CallNonvirtualDoubleMethodA | CallNonvirtualVoidMethodA => calls::call_nonvirtual::<calls::Array>,
+        | CallNonvirtualDoubleMethodA | CallNonvirtualVoidMethodA
+        => returning_registers!(calls::call_nonvirtual::<calls::Array>),
     CallStaticObjectMethod | CallStaticBooleanMethod | CallStaticByteMethod | CallStaticCharMethod
         | CallStaticShortMethod | CallStaticIntMethod | CallStaticLongMethod | CallStaticFloatMethod
         | CallStaticDoubleMethod | CallStaticVoidMethod => calls::call_static_variadic,
     CallStaticObjectMethodV | CallStaticBooleanMethodV | CallStaticByteMethodV | CallStaticCharMethodV
         | CallStaticShortMethodV | CallStaticIntMethodV | CallStaticLongMethodV | CallStaticFloatMethodV
-        | CallStaticDoubleMethodV | CallStaticVoidMethodV => calls::call_static::<VaList>,
+        | CallStaticDoubleMethodV | CallStaticVoidMethodV => returning_registers!(calls::call_static::<VaList>),
     CallStaticObjectMethodA | CallStaticBooleanMethodA | CallStaticByteMethodA | CallStaticCharMethodA
         | CallStaticShortMethodA | CallStaticIntMethodA | CallStaticLongMethodA | CallStaticFloatMethodA
-        | CallStaticDoubleMethodA | CallStaticVoidMethodA => calls::call_static::<calls::Array>,
+        | CallStaticDoubleMethodA | CallStaticVoidMethodA
+        => returning_registers!(calls::call_static::<calls::Array>),
 
     GetObjectField | GetBooleanField | GetByteField | GetCharField | GetShortField | GetIntField | GetLongField
         | GetFloatField | GetDoubleField | GetStaticObjectField | GetStaticBooleanField | GetStaticByteField
         | GetStaticCharField | GetStaticShortField | GetStaticIntField | GetStaticLongField | GetStaticFloatField
-        | GetStaticDoubleField => fields::get,
+        | GetStaticDoubleField => returning_registers!(fields::get),
     SetObjectField | SetBooleanField | SetByteField | SetCharField | SetShortField | SetIntField | SetLongField
         | SetFloatField | SetDoubleField | SetStaticObjectField | SetStaticBooleanField | SetStaticByteField
         | SetStaticCharField | SetStaticShortField | SetStaticIntField | SetStaticLongField | SetStaticFloatField

@@ -19,7 +19,7 @@ pub(crate) static WATCHED_FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| 
     /// Each group has a function for every type, objects first.
     const TYPES: usize = 9;
     let mut table = FUNCTIONS.to_vec();
-    let (get, set) = (Function(get as *const ()), Function(set as *const ()));
+    let (get, set) = (Function(jvm_sys::returning_registers!(get)), Function(set as *const ()));
     for (first, function) in [
         (offset_of!(Interface, GetObjectField), get),
         (offset_of!(Interface, GetStaticObjectField), get),

@@ -1,9 +1,9 @@
 //! The buffer of registers through which JDK 17 passes a call that has arguments on the stack, or several results.
 
 use jvm_runtime::{KnownClass, KnownField, Obj, Reference};
-use jvm_sys::c_calls::{ArgumentRegisters, INTEGER_REGISTERS, ResultRegisters, call_laid_out};
+use jvm_sys::c_calls::{ArgumentRegisters, INTEGER_ARGUMENTS, INTEGER_RESULTS, ResultRegisters, call_laid_out};
 
-use super::{INTEGER, INTEGER_RESULTS, NO_RESULTS, VECTOR};
+use super::{INTEGER, NO_RESULTS, VECTOR};
 
 static LAYOUT: KnownClass = KnownClass::new("jdk/internal/foreign/abi/BufferLayout");
 static SIZE: KnownField<i64> = KnownField::new(&LAYOUT, "size");
@@ -27,12 +27,12 @@ pub(super) struct Buffer {
 }
 
 impl Buffer {
-    /// Reads a `BufferLayout`. `None` means that it is not the System V convention's.
+    /// Reads a `BufferLayout`. `None` means that it is not the C calling convention's.
     pub(super) fn read(layout: Obj<'_>) -> Option<Buffer> {
         let words = usize::try_from(layout.get(&SIZE) / 8).ok().filter(|&words| words <= MOST_WORDS)?;
         let [function, stack_size, stack] =
             [&FUNCTION, &STACK_SIZE, &STACK].map(|field| layout.get(field) as usize / 8);
-        let arguments = registers(layout.get_ref(&ARGUMENTS)?, INTEGER_REGISTERS)?;
+        let arguments = registers(layout.get_ref(&ARGUMENTS)?, INTEGER_ARGUMENTS.len())?;
         let results = registers(layout.get_ref(&RESULTS)?, INTEGER_RESULTS.len())?;
         let fits = [function, stack_size, stack].iter().chain(&arguments).chain(&results).all(|&word| word < words);
         fits.then_some(Buffer { function, stack_size, stack, arguments, results })

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use jvm_natives::table::{Table, natives, nothing};
 use jvm_runtime::call::{Arguments, Binding, NativeBody, Stub};
 use jvm_runtime::{KnownClass, KnownField, Local, MethodRef, Obj, Result, Thread, throw};
-use jvm_sys::c_calls::{ArgumentRegisters, INTEGER_REGISTERS, call_directly, call_laid_out};
+use jvm_sys::c_calls::{ArgumentRegisters, INTEGER_ARGUMENTS, INTEGER_REGISTERS, call_directly, call_laid_out};
 use smallvec::SmallVec;
 
 use super::{NO_RESULTS, Place, Results, places};
@@ -41,7 +41,10 @@ struct Plain {
 
 impl Plain {
     fn new(places: &[Place], results: &Results) -> Option<Plain> {
-        let is_plain = |place: &Place| matches!(place, Place::Register(_) | Place::VectorCount);
+        let is_plain = |place: &Place| match place {
+            Place::Register(register) => !(INTEGER_REGISTERS..INTEGER_ARGUMENTS.len()).contains(register),
+            _ => *place == Place::VectorCount,
+        };
         let [Place::Function, others @ ..] = places else { return None };
         let registers = (1..).zip(others).filter_map(|(index, &place)| match place {
             Place::Register(register) => Some((register, index)),
@@ -50,7 +53,8 @@ impl Plain {
         let is_in_order =
             registers.clone().all(|(register, index)| register < INTEGER_REGISTERS && register + 1 == index);
         let integers = registers.clone().filter(|&(register, _)| register < INTEGER_REGISTERS);
-        let floats = registers.filter_map(|(register, index)| Some((register.checked_sub(INTEGER_REGISTERS)?, index)));
+        let floats =
+            registers.filter_map(|(register, index)| Some((register.checked_sub(INTEGER_ARGUMENTS.len())?, index)));
         let shuffle = Shuffle::new(integers, floats).filter(|_| others.iter().all(is_plain))?;
         Some(Plain { shuffle: (!is_in_order).then_some(shuffle), returns_float: results.is_only_float() })
     }

@@ -68,6 +68,7 @@ fn describe(entry_point: Obj<'_>) -> Option<NonNull<Downcall>> {
             Box::leak(Box::new(Downcall::new(places.clone(), results.clone(), *stands_aside)))
         },
     );
+    std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
     entry_point.set(&DOWNCALL, std::ptr::from_ref(downcall) as i64);
     Some(downcall.into())
 }

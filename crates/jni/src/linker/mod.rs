@@ -13,7 +13,7 @@ use jvm_natives::table::Table;
 use jvm_runtime::call::Binding;
 use jvm_runtime::throw::INTERNAL_ERROR;
 use jvm_runtime::{KnownClass, KnownField, Local, MethodRef, Obj, Result, Thread, Thrown, release, throw};
-use jvm_sys::c_calls::ResultRegisters;
+use jvm_sys::c_calls::{FLOAT_COUNT, FLOAT_RESULTS, HAS_X87, INTEGER_ARGUMENTS, INTEGER_RESULTS, ResultRegisters};
 
 pub(crate) static TABLES: &[Table] = &[
     downcalls::TABLE,
@@ -37,14 +37,11 @@ static STORAGE: KnownClass = KnownClass::new("jdk/internal/foreign/abi/VMStorage
 static TYPE: KnownField<i8> = KnownField::new(&STORAGE, "type");
 static INDEX: KnownField<i32> = KnownField::new(&STORAGE, "indexOrOffset");
 
-// The library's storage types, and its numbers for registers.
+// The library's storage types. It numbers registers as the processor does.
 const INTEGER: i8 = 0;
 const VECTOR: i8 = 1;
-const STACK: i8 = 3;
-const PLACEHOLDER: i8 = 4;
-const RAX: i32 = 0;
-const INTEGER_ARGUMENTS: [i32; 6] = [7, 6, 2, 1, 8, 9];
-const INTEGER_RESULTS: [i32; 2] = [RAX, 2];
+const STACK: i8 = if HAS_X87 { 3 } else { 2 };
+const PLACEHOLDER: i8 = STACK + 1;
 
 /// Where an argument travels.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -74,7 +71,7 @@ impl Results {
     fn register(storage: Option<Storage>) -> Option<usize> {
         match storage? {
             (INTEGER, number) => INTEGER_RESULTS.iter().position(|&known| known == number),
-            (VECTOR, number @ 0..2) => Some(INTEGER_RESULTS.len() + number as usize),
+            (VECTOR, number) if (number as usize) < FLOAT_RESULTS => Some(INTEGER_RESULTS.len() + number as usize),
             _ => None,
         }
     }
@@ -96,7 +93,7 @@ impl Results {
     }
 }
 
-const NO_RESULTS: ResultRegisters = [0; 4];
+const NO_RESULTS: ResultRegisters = [0; _];
 
 /// A storage's type, and its number or offset.
 type Storage = (i8, i32);
@@ -108,7 +105,7 @@ fn places(thread: &mut Thread, storages: Local) -> Result<Box<[Place]>> {
 fn place(storage: Option<Storage>) -> Option<Place> {
     match storage {
         None => Some(Place::Offset),
-        Some((INTEGER, RAX)) => Some(Place::VectorCount),
+        Some((INTEGER, number)) if Some(number) == FLOAT_COUNT => Some(Place::VectorCount),
         Some((INTEGER, number)) => INTEGER_ARGUMENTS.iter().position(|&known| known == number).map(Place::Register),
         Some((VECTOR, number @ 0..8)) => Some(Place::Register(INTEGER_ARGUMENTS.len() + number as usize)),
         Some((STACK, offset @ 0..)) => Some(Place::Stack(offset as usize / 8)),
@@ -136,5 +133,5 @@ fn storage_in(object: Obj<'_>) -> Storage {
 }
 
 fn misplaced(thread: &mut Thread) -> Thrown {
-    throw::new(thread, &INTERNAL_ERROR, "a value is not where the System V convention puts any")
+    throw::new(thread, &INTERNAL_ERROR, "a value is not where the C calling convention puts any")
 }

@@ -9,7 +9,7 @@ use jvm_runtime::library::Attached;
 use jvm_runtime::{
     Global, KnownClass, KnownField, Local, MethodRef, Reference, Result, Thread, library, thread, throw,
 };
-use jvm_sys::c_calls::{ArgumentRegisters, ResultRegisters};
+use jvm_sys::c_calls::{ArgumentRegisters, FLOAT_RESULTS, ResultRegisters};
 use jvm_sys::c_entries::Trampoline;
 use jvm_sys::{Mapping, float_mode};
 use parking_lot::Mutex;
@@ -76,7 +76,10 @@ pub(super) fn make_stub(thread: &mut Thread, handle: Local, entry: MethodRef, pa
     let [handle, mirror] = [thread.obj(handle), thread.mirror_obj(entry.class())].map(Some).map(Global::strong);
     let upcall = Box::into_raw(Box::new(Upcall { handle, entry: (entry, mirror), passing }));
     // SAFETY: the place is vacant and writable.
-    unsafe { (address as *mut Trampoline).write(Trampoline::new(upcall as usize, enter)) };
+    unsafe {
+        (address as *mut Trampoline).write(Trampoline::new(upcall as usize, enter));
+        jvm_sys::code::publish(address..address + size_of::<Trampoline>());
+    }
     Ok(address as i64)
 }
 
@@ -112,7 +115,7 @@ unsafe extern "C" fn serve(
     let results = match &upcall.passing {
         Passing::InBuffer(buffer) => buffer.lend(registers, stack, |address| _ = upcall.call(|_| address)),
         Passing::OneByOne(places, results) => {
-            let mut buffer = [0_u64; 4];
+            let mut buffer = [0_u64; 2 * FLOAT_RESULTS];
             let result = upcall.call(|index| match places[index] {
                 Place::Register(register) => registers[register],
                 // SAFETY: C has passed what the signature says.

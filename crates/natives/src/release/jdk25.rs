@@ -178,10 +178,6 @@ fn refuse_access<T>(thread: &mut Thread) -> Result<T> {
 
 /// The library checks them against the lane counts, and names its mathematical routines by them.
 fn vector_features(thread: &mut Thread) -> Result<Local> {
-    let features = match code::vector_unit().map(|unit| unit.bytes()) {
-        Some(64) => "avx, avx2, avx512f, avx512dq",
-        Some(_) => "avx, avx2",
-        None => "",
-    };
+    let features = code::vector_unit().map_or("", |unit| unit.features());
     memory::new_string(thread, features)
 }

@@ -135,6 +135,10 @@ fn order(is_volatile: bool) -> Ordering {
 struct Unaligned<T: Copy>(T);
 
 pub(crate) fn get<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64) -> T {
+    if FENCED && !jvm_sys::processor::ORDERS_ACCESSES {
+        // A volatile store elsewhere may only release, and this load must not pass it.
+        fence(Ordering::SeqCst);
+    }
     // SAFETY: see the module's comment.
     let value = unsafe { place::<Unaligned<T>>(thread, base, offset).read_volatile().0 };
     if FENCED {

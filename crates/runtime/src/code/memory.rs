@@ -67,6 +67,8 @@ impl CodeMemory {
         let memory = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, machine_code.len()) };
         memory.copy_from_slice(machine_code);
         relocate(memory);
+        // SAFETY: it is part of the region.
+        unsafe { jvm_sys::code::publish(start..start + machine_code.len()) };
         Some(start)
     }
 

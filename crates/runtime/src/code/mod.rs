@@ -17,7 +17,7 @@ pub use installed::{
 };
 pub use memory::CODE_CAPACITY;
 
-/// What compiled code does vectors with, if they are wider than Cranelift's.
+/// What compiled code does vectors with, unless that is left to Cranelift.
 pub fn vector_unit() -> Option<jvm_sys::vectors::Unit> {
     jvm_sys::vectors::Unit::detect(crate::flags().max_vector_size as usize)
 }

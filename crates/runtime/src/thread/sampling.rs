@@ -1,6 +1,7 @@
 //! Stacks as profilers see them: with the tier of each call, and from any instruction.
 
 use jvm_sys::Context;
+use jvm_sys::transitions::Link;
 
 use super::frames::{Anchor, FrameKind};
 use super::interpreter::interpreter;
@@ -60,9 +61,11 @@ impl Thread {
         }
         let live = LiveStack(sp..stack.end);
         let running = live.code(pc);
-        let place = match running {
-            Some(code) => Some(live.place_in(code, Anchor { pc, sp, fp })?),
-            None => live.caller_of_leaf(frames.anchor)?,
+        let place = match (running, context.link_register()) {
+            (Some(code), None) => Some(live.place_in(code, Anchor { pc, sp, fp })?),
+            (None, None) => live.caller_of_leaf(frames.anchor)?,
+            (Some(code), Some(link)) => Some(live.linked_place_in(code, context, link)?),
+            (None, Some(link)) => live.linked_caller(Anchor { pc: link, sp, fp }, frames.anchor)?,
         };
         if let Some(Place { code, pc, caller }) = place {
             if !visit_position(code, pc, visit) {
@@ -158,6 +161,35 @@ impl LiveStack {
             return Ok(Place { code, pc: top - 1, caller: self.caller_of(fp)? });
         }
         Ok(Place { code, pc, caller: Anchor { pc: top, sp: sp + WORD, fp } })
+    }
+
+    /// [`Self::place_in`] where a call leaves its return address in a register, which holds `link`.
+    fn linked_place_in<'a>(&self, code: &'a Code, context: &Context, link: usize) -> Result<Place<'a>, BrokenStack> {
+        let (pc, sp, fp) = (context.pc(), context.stack_pointer(), context.frame_pointer());
+        // SAFETY: the code is running.
+        Ok(match unsafe { context.link(code.start()..code.start() + code.size()) }.ok_or(BrokenStack)? {
+            Link::Register => Place { code, pc, caller: Anchor { pc: link, sp, fp } },
+            Link::Pushed => Place { code, pc, caller: self.caller_of(sp)? },
+            Link::Frame => Place { code, pc, caller: self.caller_of(fp)? },
+            Link::Routine(call) => Place { code, pc: call, caller: self.caller_of(fp)? },
+        })
+    }
+
+    /// [`Self::caller_of_leaf`] there. Every function that calls another keeps a frame pointer, and `from` has the
+    /// register's return address for one that does not.
+    fn linked_caller(&self, mut from: Anchor, anchor: Anchor) -> Result<Option<Place<'_>>, BrokenStack> {
+        let mut code = self.code(from.pc).filter(|_| self.word(from.fp.wrapping_add(WORD)) != Ok(from.pc));
+        while code.is_none() {
+            from = self.caller_of(from.fp).ok().filter(|caller| caller.fp > from.fp).ok_or(BrokenStack)?;
+            code = self.code(from.pc);
+        }
+        match code {
+            _ if (from.pc, from.fp) == (anchor.pc, anchor.fp) => Ok(None),
+            Some(code) if from.pc > code.start() && code.site(from.pc).is_none() => {
+                Ok(Some(Place { code, pc: from.pc - 1, caller: self.caller_of(from.fp)? }))
+            }
+            _ => Err(BrokenStack),
+        }
     }
 
     /// Compiled code has called the VM. `None` means that it has left `anchor` for this call. A leaf leaves none and keeps

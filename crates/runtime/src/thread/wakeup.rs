@@ -54,8 +54,9 @@ impl Wakeup {
         unsafe { (thread.get(&EETOP) as *const Wakeup).as_ref() }
     }
 
-    /// The value of `Thread.eetop`.
+    /// The value of `Thread.eetop`, whose plain store must publish it.
     pub(crate) fn address(&'static self) -> i64 {
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
         std::ptr::from_ref(self) as i64
     }
 

@@ -29,6 +29,18 @@ pub fn on_every_thread() {
     }
 }
 
+/// Returns when every thread of the process has dropped the instructions that it had fetched ahead, and passed a full fence.
+/// It does nothing where the system refuses.
+#[cfg(target_arch = "aarch64")]
+pub(crate) fn refetch_on_every_thread() {
+    use std::sync::LazyLock;
+    static IS_ALLOWED: LazyLock<bool> =
+        LazyLock::new(|| membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE));
+    if *IS_ALLOWED {
+        membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
+    }
+}
+
 fn membarrier(command: libc::c_int) -> bool {
     // SAFETY: it has no preconditions.
     unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }

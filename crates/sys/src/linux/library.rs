@@ -128,6 +128,7 @@ fn code_in(base: usize, segments: &[libc::Elf64_Phdr], address: usize) -> Option
 }
 
 /// The readable and executable segment of the program or of a library that holds `address`.
+#[cfg(target_arch = "x86_64")]
 pub(crate) fn code_around(address: usize) -> Option<Range<usize>> {
     search_loaded(|base, segments| code_in(base, segments, address))
 }

@@ -1,8 +1,8 @@
-//! Filling ranges of a [`Mapping`](crate::Mapping), and advising the kernel about their pages.
+//! Filling and copying ranges of a [`Mapping`](crate::Mapping), and advising the kernel about their pages.
 
 use std::ops::Range;
 
-use crate::page_size;
+use crate::{page_size, processor};
 
 /// From this size on, [`clear`] gives pages back.
 const MANY_PAGES: usize = 1 << 20;
@@ -16,6 +16,31 @@ pub unsafe fn fill(range: Range<usize>, byte: u8) {
     if !range.is_empty() {
         // SAFETY: the caller's promise.
         unsafe { (range.start as *mut u8).write_bytes(byte, range.len()) }
+    }
+}
+
+/// `memmove` for 32-bit words. Unlike `memmove` it never splits one, so a racing reader sees each as it was or will be.
+///
+/// # Safety
+/// Both ranges are aligned and hold `count` words.
+#[inline]
+pub unsafe fn copy_whole_words(from: *const u32, to: *mut u32, count: usize) {
+    // SAFETY: callers pass indices in range.
+    let four = |index: usize| unsafe { processor::copy_four_words(from.add(index), to.add(index)) };
+    // SAFETY: callers pass indices in range.
+    let one = |index: usize| unsafe { to.add(index).write_volatile(from.add(index).read_volatile()) };
+    #[cfg(target_arch = "x86_64")]
+    if count > 16 && is_x86_feature_detected!("avx") {
+        // SAFETY: the caller's promise, and the processor has the instructions.
+        return unsafe { processor::copy_many_words(from, to, count) };
+    }
+    let whole = count & !3;
+    if (to as usize).wrapping_sub(from as usize) >= count * 4 {
+        (0..whole / 4).for_each(|index| four(index * 4));
+        (whole..count).for_each(one);
+    } else {
+        (whole..count).rev().for_each(one);
+        (0..whole / 4).rev().for_each(|index| four(index * 4));
     }
 }
 
@@ -82,4 +107,20 @@ pub fn resident_within(range: Range<usize>) -> Option<usize> {
 unsafe fn advise(range: Range<usize>, advice: i32) -> bool {
     // SAFETY: the caller answers for the effect of the advice.
     range.is_empty() || unsafe { libc::madvise(range.start as *mut _, range.len(), advice) == 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn words_are_copied_as_memmove_does_at_every_overlap() {
+        for (from, to, count) in (0..8 * 8 * 70).map(|case| (case % 8, case / 8 % 8, case / 64)) {
+            let mut words: Vec<u32> = (0..80).collect();
+            let mut expected = words.clone();
+            expected.copy_within(from..from + count, to);
+            let start = words.as_mut_ptr();
+            // SAFETY: both ranges are within the vector.
+            unsafe { super::copy_whole_words(start.add(from), start.add(to), count) };
+            assert_eq!(words, expected);
+        }
+    }
 }

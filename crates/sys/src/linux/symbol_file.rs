@@ -14,7 +14,7 @@ pub(super) fn write(name: &str, version: &str, functions: &[(&str, usize)]) -> o
         os_abi: elf::ELFOSABI_NONE,
         abi_version: 0,
         e_type: elf::ET_DYN,
-        e_machine: crate::ELF_MACHINE,
+        e_machine: crate::arch::ELF_MACHINE,
         e_entry: 0,
         e_flags: Default::default(),
     })?;

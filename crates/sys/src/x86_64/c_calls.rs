@@ -1,71 +1,20 @@
-//! Calling C with any signature, and reading variadic arguments.
+//! The System V calling convention.
 
-use smallvec::SmallVec;
+use crate::c_calls::{ArgumentRegisters, FLOAT_REGISTERS, FloatRegisters, MOST_INTEGERS, Registers, ResultRegisters};
 
 pub const INTEGER_REGISTERS: usize = 6;
-pub const FLOAT_REGISTERS: usize = 8;
 
-/// The two registers that can hold a result. A function that returns this serves every scalar return type.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Registers {
-    pub integer: u64,
-    pub float: f64,
-}
+/// The numbers of `rdi`, `rsi`, `rdx`, `rcx`, `r8` and `r9`.
+pub const INTEGER_ARGUMENTS: [i32; 6] = [7, 6, 2, 1, 8, 9];
+/// Those of `rax` and `rdx`.
+pub const INTEGER_RESULTS: [i32; 2] = [0, 2];
+pub const FLOAT_RESULTS: usize = 2;
+/// The register that tells a variadic function how many floating-point ones are in use.
+pub const FLOAT_COUNT: Option<i32> = Some(0);
+/// Whether the x87 unit's registers are a class of their own, beside the general and the vector ones.
+pub const HAS_X87: bool = true;
 
-impl Registers {
-    #[inline]
-    pub const fn both(word: u64) -> Registers {
-        Registers { integer: word, float: f64::from_bits(word) }
-    }
-}
-
-/// The arguments of a call to C.
-#[derive(Default)]
-pub struct Call {
-    registers: [u64; INTEGER_REGISTERS + FLOAT_REGISTERS],
-    integers: usize,
-    floats: usize,
-    stack: SmallVec<[u64; 8]>,
-}
-
-impl Call {
-    #[inline]
-    pub fn integer(&mut self, word: u64) {
-        if self.integers < INTEGER_REGISTERS {
-            self.registers[self.integers] = word;
-            self.integers += 1;
-        } else {
-            self.stack.push(word);
-        }
-    }
-
-    #[inline]
-    pub fn float(&mut self, bits: u64) {
-        if self.floats < FLOAT_REGISTERS {
-            self.registers[INTEGER_REGISTERS + self.floats] = bits;
-            self.floats += 1;
-        } else {
-            self.stack.push(bits);
-        }
-    }
-
-    /// # Safety
-    /// `function` is a C function that takes these arguments.
-    #[inline]
-    pub unsafe fn make(&self, function: usize) -> Registers {
-        // SAFETY: the caller's promise.
-        unsafe { call(function, self.registers.as_ptr(), self.stack.as_ptr(), self.stack.len()) }
-    }
-}
-
-/// The most integer arguments that [`call_directly`] takes.
-pub const MOST_INTEGERS: usize = 12;
-
-/// The floating-point argument registers, as bits.
-pub type FloatRegisters = [u64; FLOAT_REGISTERS];
-
-/// A cheaper [`Call`], where the compiler knows how many `integers` there are and whether there are `floats`. C ignores
+/// A cheaper [`Call`](crate::c_calls::Call), where the compiler knows how many `integers` there are and whether there are `floats`. C ignores
 /// those of either kind that follow its own.
 ///
 /// # Safety
@@ -94,11 +43,6 @@ pub unsafe fn call_directly(function: usize, integers: &[u64], floats: Option<Fl
         [a b c d e f g h i j] [a b c d e f g h i j k] [a b c d e f g h i j k l]
     }
 }
-
-/// The argument registers: `rdi`, `rsi`, `rdx`, `rcx`, `r8`, `r9`, then `xmm0` to `xmm7`.
-pub type ArgumentRegisters = [u64; INTEGER_REGISTERS + FLOAT_REGISTERS];
-/// The registers that can hold a struct that is returned: `rax`, `rdx`, `xmm0` and `xmm1`.
-pub type ResultRegisters = [u64; 4];
 
 /// Calls `function` with arguments that are already laid out, `count` of them at `stack`.
 ///
@@ -130,7 +74,12 @@ pub unsafe extern "C" fn call_laid_out(
 }
 
 #[unsafe(naked)]
-unsafe extern "C" fn call(function: usize, registers: *const u64, stack: *const u64, count: usize) -> Registers {
+pub(crate) unsafe extern "C" fn call(
+    function: usize,
+    registers: &ArgumentRegisters,
+    stack: *const u64,
+    count: usize,
+) -> Registers {
     std::arch::naked_asm!(
         ".cfi_startproc",
         "push rbp",
@@ -195,39 +144,5 @@ impl VaList {
         };
         // SAFETY: the caller's promise.
         unsafe { *place }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Weighs each of `count` pairs of an integer and a `double` by its position.
-    unsafe extern "C" fn weigh(count: u64, list: &mut VaList) -> Registers {
-        let mut sums = Registers::both(0);
-        for position in 1..=count {
-            // SAFETY: the caller passes that many pairs.
-            let (integer, float) = unsafe { (list.next(false), list.next(true)) };
-            sums.integer += position * integer;
-            sums.float += position as f64 * f64::from_bits(float);
-        }
-        sums
-    }
-    crate::variadic!(fn weigh_variadic(1) => weigh);
-
-    #[test]
-    fn arguments_arrive_in_order_in_registers_and_on_the_stack() {
-        for count in 0..20 {
-            let mut call = Call::default();
-            call.integer(count);
-            for position in 1..=count {
-                call.integer(position);
-                call.float((position as f64 / 2.0).to_bits());
-            }
-            // SAFETY: it takes a count and that many pairs.
-            let sums = unsafe { call.make(weigh_variadic as *const () as usize) };
-            let squares: u64 = (1..=count).map(|position| position * position).sum();
-            assert_eq!((sums.integer, sums.float), (squares, squares as f64 / 2.0));
-        }
     }
 }

@@ -44,6 +44,15 @@ macro_rules! variadic {
     };
 }
 
+/// The address for C to call `$function` at, which returns [`Registers`](crate::c_calls::Registers) and has no stack
+/// arguments.
+#[macro_export]
+macro_rules! returning_registers {
+    ($function:path) => {
+        $function as *const ()
+    };
+}
+
 /// Defines `$count` C functions that take any arguments, and `$address`, which gives the address of each. They call
 /// `$target` with a `va_list` of all their arguments, and their index.
 #[macro_export]
@@ -146,43 +155,5 @@ impl Trampoline {
 
     pub fn data(&self) -> usize {
         self.data
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Mapping;
-    use crate::c_calls::{ArgumentRegisters, Registers, ResultRegisters, VaList};
-
-    #[test]
-    fn a_numbered_entry_knows_its_index() {
-        unsafe fn add(list: &mut VaList, index: usize) -> Registers {
-            // SAFETY: the test passes an integer.
-            Registers::both(unsafe { list.next(false) } + index as u64)
-        }
-        numbered_entries!(fn address[300] => add);
-        for index in 0..300 {
-            // SAFETY: the entry takes and returns an integer.
-            let entry = unsafe { std::mem::transmute::<usize, extern "C" fn(usize) -> usize>(address(index)) };
-            assert_eq!(entry(1000), 1000 + index);
-        }
-    }
-
-    #[test]
-    fn a_trampoline_passes_its_data_and_every_argument() {
-        extern "C" fn serve(data: u64, registers: &ArgumentRegisters, stack: &u64, results: &mut ResultRegisters) {
-            *results = [data + registers[..6].iter().sum::<u64>() + stack, 0, registers[6], 0];
-        }
-        trampoline_entry!(fn enter => serve);
-        type Function = extern "C" fn(u64, u64, u64, u64, u64, u64, u64, f64) -> Registers;
-        let memory = Mapping::executable(size_of::<Trampoline>()).unwrap();
-        // SAFETY: the memory is writable and executable, and `serve` expects this signature.
-        let function = unsafe {
-            (memory.start() as *mut Trampoline).write(Trampoline::new(128, enter));
-            std::mem::transmute::<usize, Function>(memory.start())
-        };
-        let results = function(1, 2, 4, 8, 16, 32, 64, 0.5);
-        assert_eq!((results.integer, results.float), (255, 0.5));
     }
 }

@@ -25,6 +25,19 @@ impl Context {
         self.register(libc::REG_RBP)
     }
 
+    /// The register in which a call leaves its return address, if it does not push that.
+    pub fn link_register(&self) -> Option<usize> {
+        None
+    }
+
+    /// Where the compiled method that the thread is in has its return address, if calls do not push that.
+    ///
+    /// # Safety
+    /// `code` is that method with its routines, and can be read.
+    pub unsafe fn link(&self, _code: std::ops::Range<usize>) -> Option<crate::transitions::Link> {
+        None
+    }
+
     /// The name and value of each general register.
     pub fn registers(&self) -> [(&'static str, usize); REGISTER_NAMES.len()] {
         std::array::from_fn(|index| (REGISTER_NAMES[index], self.register(index as i32)))

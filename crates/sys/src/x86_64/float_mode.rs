@@ -1,83 +1,23 @@
-//! The processor's floating-point mode.
-//!
-//! Java (JVMS §2.8) and Rust need the standard one, which rounds to nearest, keeps subnormal numbers and never traps. C
-//! code may want otherwise, so the mode is changed wherever control passes between the two.
+//! The register MXCSR.
 
 use std::arch::asm;
 
-/// A value of the register MXCSR.
-#[derive(Clone, Copy)]
-pub struct FloatMode(u32);
+pub(crate) const STANDARD: u32 = 0x1f80;
+/// The bits that only record which exceptions have occurred.
+pub(crate) const STATUS: u32 = 0x3f;
 
-impl FloatMode {
-    const STANDARD: FloatMode = FloatMode(0x1f80);
-    /// The bits that only record which exceptions have occurred.
-    const STATUS: u32 = 0x3f;
-
-    #[inline(always)]
-    fn current() -> FloatMode {
-        let mut word = 0_u32;
-        // SAFETY: it only writes `word`.
-        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut word, options(nostack, preserves_flags)) };
-        FloatMode(word)
-    }
-
-    #[inline(always)]
-    fn set(self) {
-        // SAFETY: the value is the standard one or came from the register. Any other is set only on the way to C.
-        unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const self.0, options(nostack)) };
-    }
-
-    #[inline(always)]
-    pub fn is_standard(self) -> bool {
-        self.0 & !FloatMode::STATUS == FloatMode::STANDARD.0
-    }
-
-    /// Changes to the standard mode, and returns the one before.
-    #[inline(always)]
-    pub fn enter_standard() -> FloatMode {
-        let before = FloatMode::current();
-        if !before.is_standard() {
-            std::hint::cold_path();
-            FloatMode::STANDARD.set();
-        }
-        before
-    }
-
-    /// Changes from the standard mode to this one.
-    #[inline(always)]
-    pub fn resume(self) {
-        if !self.is_standard() {
-            self.set();
-        }
-    }
-}
-
-impl Default for FloatMode {
-    #[inline]
-    fn default() -> FloatMode {
-        FloatMode::STANDARD
-    }
-}
-
-/// Puts the calling thread in the standard mode for good.
-pub fn reset() {
-    FloatMode::enter_standard();
-}
-
-/// Serves a call from C in the standard mode, and gives the caller its own back.
 #[inline(always)]
-pub fn in_standard<R>(body: impl FnOnce() -> R) -> R {
-    let callers = FloatMode::enter_standard();
-    let result = body();
-    callers.resume();
-    result
+pub(crate) fn read() -> u32 {
+    let mut word = 0_u32;
+    // SAFETY: it only writes `word`.
+    unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut word, options(nostack, preserves_flags)) };
+    word
 }
 
-/// Undoes what `body` does to the mode, whichever that is.
-pub fn preserving<R>(body: impl FnOnce() -> R) -> R {
-    let before = FloatMode::current();
-    let result = body();
-    before.set();
-    result
+/// # Safety
+/// Rust does no floating-point arithmetic in any mode but the standard one.
+#[inline(always)]
+pub(crate) unsafe fn write(word: u32) {
+    // SAFETY: the caller's promise.
+    unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const word, options(nostack)) };
 }

@@ -2,21 +2,22 @@
 
 use std::arch::asm;
 
-/// Adds `factor * x` to the start of `sum`, and gives the carry. Both start with their least significant limbs.
+/// Does as much of [`add_multiple`](crate::limbs::add_multiple) as it can do faster, and gives the rest.
 #[inline(always)]
-pub fn add_multiple(sum: &mut [u64], x: &[u64], factor: u64) -> u64 {
-    let (mut sum, mut x, mut carry) = (&mut sum[..x.len()], x, 0);
+pub(crate) fn add_start<'a, 'b>(
+    sum: &'a mut [u64],
+    x: &'b [u64],
+    factor: u64,
+    carry: &mut u64,
+) -> (&'a mut [u64], &'b [u64]) {
     if x.len() >= 4 && is_x86_feature_detected!("adx") && is_x86_feature_detected!("bmi2") {
         // SAFETY: the processor has the instructions.
-        unsafe {
-            (sum, x) = add_groups::<8>(sum, x, factor, &mut carry);
-            (sum, x) = add_groups::<4>(sum, x, factor, &mut carry);
-        }
+        return unsafe {
+            let (sum, x) = add_groups::<8>(sum, x, factor, carry);
+            add_groups::<4>(sum, x, factor, carry)
+        };
     }
-    for (limb, &x) in sum.iter_mut().zip(x) {
-        (*limb, carry) = x.carrying_mul_add(factor, *limb, carry);
-    }
-    carry
+    (sum, x)
 }
 
 /// Does the whole groups of `N` limbs, with two chains of carries, which compilers never use. Gives the rest.
@@ -57,17 +58,4 @@ unsafe fn add_groups<'a, 'b, const N: usize>(
         }
     }
     (sum_rest, rest)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn carries_run_through_every_length() {
-        for length in 1..30 {
-            // (2^n - 1) * (2^64 - 1) + (2^n - 1) is 2^64 * (2^n - 1).
-            let mut sum = vec![u64::MAX; length];
-            assert_eq!(super::add_multiple(&mut sum, &vec![u64::MAX; length], u64::MAX), u64::MAX);
-            assert_eq!(sum, [vec![0], vec![u64::MAX; length - 1]].concat());
-        }
-    }
 }

@@ -1,25 +1,32 @@
 //! What depends on x86-64 and its System V calling convention.
 
-pub mod aes;
+pub(crate) mod aes;
 pub mod avx512;
-pub mod c_calls;
+pub(crate) mod c_calls;
 pub mod c_entries;
+pub mod code;
 mod context;
 mod entry;
-pub mod float_mode;
-pub mod limbs;
+pub(crate) mod float_mode;
+pub(crate) mod limbs;
 pub mod mode_keepers;
 pub mod processor;
 pub mod stack;
-pub mod transitions;
+pub(crate) mod transitions;
 pub(crate) mod vectors;
 
 pub use context::Context;
 
 pub(crate) const ELF_MACHINE: object::elf::Machine = object::elf::EM_X86_64;
 
-/// The size of the pages that [`crate::memory::prefer_huge_pages`] asks for.
-pub const HUGE_PAGE: usize = 2 << 20;
+/// What others call this kind of processor.
+pub mod names {
+    pub const COMMON: &str = "x86-64";
+    /// In Debian's folders of libraries.
+    pub const TRIPLET: &str = "x86_64-linux-gnu";
+    /// The folder of JDK 8's libraries.
+    pub const JDK8_LIBRARIES: &str = "lib/amd64";
+}
 
 #[inline(always)]
 pub fn page_size() -> usize {

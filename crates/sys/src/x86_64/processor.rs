@@ -82,36 +82,25 @@ pub unsafe fn write_back(address: usize) {
     unsafe { _mm_clflush(address as *const u8) }
 }
 
-/// `memmove` for 32-bit words. Unlike `memmove` it never splits one, so a racing reader sees each as it was or will be.
+/// Copies four words, each in one piece. A vector move may be split, but only at a cache line.
 ///
 /// # Safety
-/// Both ranges are aligned and hold `count` words.
-#[inline]
-pub unsafe fn copy_whole_words(from: *const u32, to: *mut u32, count: usize) {
-    // SAFETY: callers pass indices in range. A vector move may be split, but only at a cache line, between elements.
-    let four = |index: usize| unsafe {
-        asm!("movups {v}, [{}]", "movups [{}], {v}", in(reg) from.add(index), in(reg) to.add(index),
-             v = out(xmm_reg) _, options(nostack, preserves_flags));
-    };
-    // SAFETY: callers pass indices in range.
-    let one = |index: usize| unsafe { to.add(index).write_volatile(from.add(index).read_volatile()) };
-    if count > 16 && is_x86_feature_detected!("avx") {
-        // SAFETY: the caller's promise, and the processor has the instructions.
-        return unsafe { copy_many_words(from, to, count) };
-    }
-    let whole = count & !3;
-    if (to as usize).wrapping_sub(from as usize) >= count * 4 {
-        (0..whole / 4).for_each(|index| four(index * 4));
-        (whole..count).for_each(one);
-    } else {
-        (whole..count).rev().for_each(one);
-        (0..whole / 4).rev().for_each(|index| four(index * 4));
+/// Both ranges are aligned and hold four words.
+#[inline(always)]
+pub(crate) unsafe fn copy_four_words(from: *const u32, to: *mut u32) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!("movups {v}, [{}]", "movups [{}], {v}", in(reg) from, in(reg) to, v = out(xmm_reg) _,
+             options(nostack, preserves_flags));
     }
 }
 
-/// As [`copy_whole_words`], for at least sixteen.
+/// As [`copy_whole_words`](crate::memory::copy_whole_words), for at least sixteen.
+///
+/// # Safety
+/// The same, and the processor has AVX.
 #[target_feature(enable = "avx")]
-unsafe fn copy_many_words(from: *const u32, to: *mut u32, count: usize) {
+pub(crate) unsafe fn copy_many_words(from: *const u32, to: *mut u32, count: usize) {
     const GROUP: usize = 16;
     let read = |index: usize| {
         let (a, b): (__m256i, __m256i);
@@ -146,19 +135,3 @@ unsafe fn copy_many_words(from: *const u32, to: *mut u32, count: usize) {
 /// Whether the processor keeps all accesses in order, except for a load after a store. Acquiring, releasing and
 /// publishing then need no fence.
 pub const ORDERS_ACCESSES: bool = true;
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn words_are_copied_as_memmove_does_at_every_overlap() {
-        for (from, to, count) in (0..8 * 8 * 70).map(|case| (case % 8, case / 8 % 8, case / 64)) {
-            let mut words: Vec<u32> = (0..80).collect();
-            let mut expected = words.clone();
-            expected.copy_within(from..from + count, to);
-            let start = words.as_mut_ptr();
-            // SAFETY: both ranges are within the vector.
-            unsafe { super::copy_whole_words(start.add(from), start.add(to), count) };
-            assert_eq!(words, expected);
-        }
-    }
-}

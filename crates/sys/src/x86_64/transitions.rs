@@ -1,12 +1,4 @@
-//! The transitions between Rust and compiled code.
-//!
-//! Compiled code keeps its thread in `r15`. On the way out it leaves an anchor there, from which its frames can be
-//! walked. The macros take the thread's type, for its constants `ANCHOR_PC_OFFSET`, `ANCHOR_SP_OFFSET`,
-//! `ANCHOR_FP_OFFSET` and `HELPER_RESULT_OFFSET`.
-//!
-//! The stubs of the three macros also leave the registers that a callee must preserve in a fixed place, within the
-//! [`SAVED_BYTES`] below the anchor's stack pointer. So the compiled frames can be copied elsewhere with those bytes, and
-//! be [returned to](return_to_compiled) without the Rust frames that were above them.
+//! The stubs between Rust and compiled code, which keeps its thread in `r15`.
 
 use std::arch::naked_asm;
 
@@ -81,15 +73,8 @@ macro_rules! landing_stub {
     };
 }
 
-/// Where a [`barrier_stub`](crate::barrier_stub) goes on.
-#[repr(C)]
-pub struct Return {
-    pub pc: usize,
-    pub fp: usize,
-}
-
 /// Defines `$stub`, which stands in for the address at which one compiled method returns to another. It calls the
-/// `extern "C"` function `$body` with the thread and the stack pointer, and passes the result on to the [`Return`] from that.
+/// `extern "C"` function `$body` with the thread and the stack pointer, and passes the result on to the [`Return`](crate::transitions::Return) from that.
 #[macro_export]
 macro_rules! barrier_stub {
     ($stub:ident => $body:path) => {
@@ -202,58 +187,26 @@ macro_rules! method_stub {
     };
 }
 
-/// Rust code that compiled code calls as it would a compiled method. It is compiled once for each number of arguments, so
-/// it is cheaper than a [`method_stub`].
-pub trait Callee {
-    const ANCHOR_PC_OFFSET: usize;
-    const ANCHOR_SP_OFFSET: usize;
-    const ANCHOR_FP_OFFSET: usize;
-
-    /// # Safety
-    /// `thread` is the calling one, and has just left its anchor. `words` are the arguments of `method`.
-    unsafe fn run<const N: usize>(thread: *mut (), method: usize, words: [u64; N]) -> u64;
-}
-
-/// The most argument words that a [`Callee`] takes.
-pub const MOST_WORDS: usize = 10;
-
-/// The address that compiled code calls with a method and `count` words, to run `C`.
-pub fn entry_of<C: Callee>(count: usize) -> Option<usize> {
-    macro_rules! entries {
-        ($([$($word:ident)*])*) => {
-            [$({
-                /// The thread takes the method's register, and the method one that no argument uses.
-                #[unsafe(naked)]
-                unsafe extern "C" fn stub<C: Callee>() {
-                    naked_asm!(
-                        "mov rax, [rsp]",
-                        "mov [r15 + {pc}], rax",
-                        "lea rax, [rsp + 8]",
-                        "mov [r15 + {sp}], rax",
-                        "mov [r15 + {fp}], rbp",
-                        "movq xmm0, rdi",
-                        "mov rdi, r15",
-                        "jmp {body}",
-                        pc = const C::ANCHOR_PC_OFFSET,
-                        sp = const C::ANCHOR_SP_OFFSET,
-                        fp = const C::ANCHOR_FP_OFFSET,
-                        body = sym native_entry::<C>,
-                    )
-                }
-                unsafe extern "C" fn native_entry<C: Callee>(thread: *mut (), method: f64 $(, $word: u64)*) -> u64 {
-                    // SAFETY: compiled code has called the stub with these.
-                    unsafe { C::run(thread, method.to_bits() as usize, [$($word),*]) }
-                }
-                stub::<C> as *const () as usize
-            }),*]
-        };
-    }
-    let entries: [usize; MOST_WORDS + 1] = entries! {
-        [] [a] [a b] [a b c] [a b c d] [a b c d e] [a b c d e f] [a b c d e f g] [a b c d e f g h] [a b c d e f g h i]
-        [a b c d e f g h i j]
+/// The body of a stub of [`entry_of`](crate::transitions::entry_of).
+macro_rules! callee_stub {
+    ($thread:ty => $body:path) => {
+        std::arch::naked_asm!(
+            "mov rax, [rsp]",
+            "mov [r15 + {pc}], rax",
+            "lea rax, [rsp + 8]",
+            "mov [r15 + {sp}], rax",
+            "mov [r15 + {fp}], rbp",
+            "movq xmm0, rdi",
+            "mov rdi, r15",
+            "jmp {body}",
+            pc = const <$thread>::ANCHOR_PC_OFFSET,
+            sp = const <$thread>::ANCHOR_SP_OFFSET,
+            fp = const <$thread>::ANCHOR_FP_OFFSET,
+            body = sym $body,
+        )
     };
-    entries.get(count).copied()
 }
+pub(crate) use callee_stub;
 
 /// Defines `$stub`, which compiled code calls with up to five words. It leaves the anchor, and calls the
 /// `extern "C"` function `$body`, which takes the thread and then those words.

@@ -50,10 +50,9 @@ pub(super) const ALIASES: Alias = Alias {
         ("getObjectVolatile", "getReferenceVolatile"),
         ("putObject", "putReference"),
         ("putObjectVolatile", "putReferenceVolatile"),
-        // Every store has release semantics on x86-64.
-        ("putOrderedObject", "putReference"),
-        ("putOrderedInt", "putInt"),
-        ("putOrderedLong", "putLong"),
+        ("putOrderedObject", "putReferenceVolatile"),
+        ("putOrderedInt", "putIntVolatile"),
+        ("putOrderedLong", "putLongVolatile"),
         ("compareAndSwapObject", "compareAndSetReference"),
         ("compareAndSwapInt", "compareAndSetInt"),
         ("compareAndSwapLong", "compareAndSetLong"),

@@ -8,7 +8,7 @@ pub(crate) static JDK_8: Release = Release {
     feature: 8,
     jni_version: 0x0001_0008,
     has_modules: false,
-    library_folder: "lib/amd64",
+    library_folder: jvm_sys::names::JDK8_LIBRARIES,
     source_launcher: None,
     // Most are fields that JDK 17 declares. The rest of the VM then need not know that they are missing.
     injected_fields: &[

@@ -17,8 +17,7 @@ mod utf8;
 use std::arch::x86_64::*;
 use std::cell::Cell;
 
-pub use sort::{Key, Order};
-pub use text::Unit;
+use crate::numbers::{Key, Order, Plain, Unit};
 
 /// Proof that the processor has AVX-512 as Ice Lake and Zen 4 have it. Earlier ones slow down when it is used.
 #[derive(Clone, Copy)]
@@ -57,21 +56,6 @@ extensions!("avx512bw" "avx512vl" "avx512dq" "avx512vbmi" "avx512vbmi2" "avx512i
 
 /// The bytes in a vector.
 const WIDTH: usize = 64;
-
-/// # Safety
-/// The type has no padding, and every bit pattern is a value of it.
-pub unsafe trait Plain {}
-
-macro_rules! plain {
-    ($($number:ty)*) => {$(
-        // SAFETY: it is an integer.
-        unsafe impl Plain for $number {}
-    )*};
-}
-plain!(u8 i8 u16 i16 u32 i32 u64 i64 u128);
-
-// SAFETY: a cell has the layout of its content.
-unsafe impl<T: Plain> Plain for Cell<T> {}
 
 /// A mask of the first `count` lanes.
 #[inline]

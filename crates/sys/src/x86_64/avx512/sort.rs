@@ -6,18 +6,6 @@ use std::hint::select_unpredictable;
 
 use super::*;
 
-/// The bits of what is sorted.
-pub trait Key: Plain + Copy + Into<i64> {}
-impl Key for i32 {}
-impl Key for i64 {}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Order {
-    Signed,
-    /// IEEE 754's total order.
-    Floating,
-}
-
 impl Avx512 {
     /// Returns false, with the values in some other order, if the pivots keep being bad or if `is_interrupted`.
     #[inline]

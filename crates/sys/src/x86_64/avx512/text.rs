@@ -2,11 +2,6 @@
 
 use super::*;
 
-/// A unit of Latin-1 or of UTF-16.
-pub trait Unit: Plain + Copy + Eq + Into<u16> {}
-impl Unit for u8 {}
-impl Unit for u16 {}
-
 impl Avx512 {
     /// The first index at which the slices differ, as far as the shorter goes.
     #[inline(always)]

@@ -1,9 +1,10 @@
 //! Arithmetic on each lane. What has no instruction is made of others.
 
 use super::conversions::SHUFFLE_BYTES;
-use super::encode::{Code, Instruction, Operand};
-use super::select::{Lanes, Selector, Vector};
+use super::encode::{Code, Instruction};
 use crate::vectors::Lanewise::{self, *};
+use crate::vectors::program::Operand;
+use crate::vectors::select::{Lanes, Selector, Vector};
 use crate::vectors::{Comparison, Lane, Shape};
 
 /// The opcodes for lanes of 8, 16, 32 and 64 bits, or zero, and how many of them AVX2 has.
@@ -36,24 +37,24 @@ impl Selector<'_> {
         (opcodes[size] != 0 && (self.unit.has_avx512 || size < in_avx2)).then(|| Code::for_lanes(opcodes[size], lane))
     }
 
-    pub(super) fn and(&mut self, a: Vector, b: Vector) -> Vector {
+    pub(crate) fn and(&mut self, a: Vector, b: Vector) -> Vector {
         self.apply_to_pair(Code::of(0xdb), a, b)
     }
 
-    pub(super) fn or(&mut self, a: Vector, b: Vector) -> Vector {
+    pub(crate) fn or(&mut self, a: Vector, b: Vector) -> Vector {
         self.apply_to_pair(Code::of(0xeb), a, b)
     }
 
-    pub(super) fn xor(&mut self, a: Vector, b: Vector) -> Vector {
+    pub(crate) fn xor(&mut self, a: Vector, b: Vector) -> Vector {
         self.apply_to_pair(Code::of(0xef), a, b)
     }
 
-    pub(super) fn not(&mut self, a: Vector) -> Vector {
+    pub(crate) fn not(&mut self, a: Vector) -> Vector {
         let ones = self.constant(a.shape, -1);
         self.xor(a, ones)
     }
 
-    pub(super) fn flip_sign(&mut self, a: Vector) -> Vector {
+    pub(crate) fn flip_sign(&mut self, a: Vector) -> Vector {
         let sign = self.constant(a.shape, 1 << (a.shape.lane.bits() - 1));
         self.xor(a, sign)
     }
@@ -63,7 +64,7 @@ impl Selector<'_> {
         self.binary(op, a, b)
     }
 
-    pub(super) fn unary(&mut self, op: Lanewise, a: Vector) -> Option<Vector> {
+    pub(crate) fn unary(&mut self, op: Lanewise, a: Vector) -> Option<Vector> {
         let (shape, lane, source) = (a.shape, a.shape.lane, [Operand::NONE, a.var.into()]);
         if lane.is_float() {
             return self.unary_float(op, a);
@@ -135,13 +136,13 @@ impl Selector<'_> {
         Some(sums.iter().fold(counts, add).as_lanes(a.shape.lane))
     }
 
-    pub(super) fn fused_multiply_add(&mut self, a: Vector, b: Vector, c: Vector) -> Vector {
+    pub(crate) fn fused_multiply_add(&mut self, a: Vector, b: Vector, c: Vector) -> Vector {
         let code = Code::for_lanes(0x38b8, a.shape.lane); // vfmadd231
         let instruction = Instruction::new(code, a.shape.bytes(), [Operand::Result, a.var.into(), b.var.into()]);
         self.define(a.shape, Instruction { tied: Some(c.var), ..instruction })
     }
 
-    pub(super) fn binary(&mut self, op: Lanewise, a: Vector, b: Vector) -> Option<Vector> {
+    pub(crate) fn binary(&mut self, op: Lanewise, a: Vector, b: Vector) -> Option<Vector> {
         let lane = a.shape.lane;
         match (op, b.lanes) {
             (And, _) => Some(self.and(a, b)),
@@ -205,7 +206,7 @@ impl Selector<'_> {
         })
     }
 
-    pub(super) fn shift_by_constant(&mut self, op: Lanewise, a: Vector, count: i64) -> Option<Vector> {
+    pub(crate) fn shift_by_constant(&mut self, op: Lanewise, a: Vector, count: i64) -> Option<Vector> {
         let lane = a.shape.lane;
         let opcode = match (lane, op) {
             _ if count == 0 => return Some(a),

@@ -1,11 +1,12 @@
 //! What changes a vector's shape, or moves its lanes.
 
-use super::encode::{Code, Instruction, Operand};
-use super::select::{Held, Lanes, Selector, Vector};
+use super::encode::{Code, Instruction};
+use crate::vectors::program::Operand;
+use crate::vectors::select::{Held, Lanes, Selector, Vector};
 use crate::vectors::{Comparison, Lane, Shape};
 
 /// `vpshufb`, which moves bytes within each 16, and makes zero of those whose index is negative.
-pub(super) const SHUFFLE_BYTES: Code = Code::of(0x3800);
+pub(crate) const SHUFFLE_BYTES: Code = Code::of(0x3800);
 
 /// The low digit of the opcodes that widen `narrow` to `wide`, and of those that do the reverse.
 fn resizing(narrow: Lane, wide: Lane) -> u16 {
@@ -17,13 +18,13 @@ fn resizing(narrow: Lane, wide: Lane) -> u16 {
 }
 
 impl Selector<'_> {
-    pub(super) fn splat(&mut self, scalar: Vector, shape: Shape) -> Vector {
+    pub(crate) fn splat(&mut self, scalar: Vector, shape: Shape) -> Vector {
         let opcode = [0x3878, 0x3879, 0x3858, 0x3859][shape.lane.bytes().ilog2() as usize]; // vpbroadcast
         Vector { lanes: Lanes::Equal, ..self.apply(Code::of(opcode), shape, [Operand::NONE, scalar.var.into()]) }
     }
 
     /// The lanes from a byte offset on, which is a multiple of the shape's size.
-    pub(super) fn part(&mut self, mut whole: Vector, offset: usize, shape: Shape) -> Vector {
+    pub(crate) fn part(&mut self, mut whole: Vector, offset: usize, shape: Shape) -> Vector {
         if offset >= 16 {
             let (opcode, size) = if shape.bytes() == 32 { (0x3a3b, 32) } else { (0x3a39, 16) }; // vextracti
             let operands = [whole.var.into(), Operand::NONE, Operand::Result];
@@ -37,16 +38,7 @@ impl Selector<'_> {
         Vector { shape, ..whole }
     }
 
-    pub(super) fn reinterpret(&mut self, a: Vector, shape: Shape) -> Vector {
-        let resized = Vector { var: a.var, shape, lanes: Lanes::Any };
-        if shape.bytes() <= a.shape.bytes() {
-            return resized;
-        }
-        let kept = self.pattern(shape, |at| if at < a.shape.bytes() { 0xff } else { 0 });
-        self.and(resized, kept)
-    }
-
-    pub(super) fn permute(&mut self, table: Vector, indices: Vector) -> Option<Vector> {
+    pub(crate) fn permute(&mut self, table: Vector, indices: Vector) -> Option<Vector> {
         let Shape { lane, .. } = table.shape;
         if lane == Lane::I8 && table.shape.bytes() <= 16 {
             return Some(self.apply_to_pair(SHUFFLE_BYTES, table, indices));
@@ -76,12 +68,12 @@ impl Selector<'_> {
         Some(self.blend(is_low, low, high).as_lanes(lane))
     }
 
-    pub(super) fn extend(&mut self, a: Vector, to: Lane, is_signed: bool) -> Vector {
+    pub(crate) fn extend(&mut self, a: Vector, to: Lane, is_signed: bool) -> Vector {
         let opcode = if is_signed { 0x3820 } else { 0x3830 } + resizing(a.shape.lane, to); // vpmovsx, vpmovzx
         self.apply(Code::of(opcode), a.shape.with(to), [Operand::NONE, a.var.into()])
     }
 
-    pub(super) fn truncate(&mut self, a: Vector, to: Lane) -> Vector {
+    pub(crate) fn truncate(&mut self, a: Vector, to: Lane) -> Vector {
         let (from, shape) = (a.shape.lane, a.shape.with(to));
         if shape.count == 1 {
             return Vector { shape, ..a };
@@ -108,7 +100,7 @@ impl Selector<'_> {
         self.or(low, high)
     }
 
-    pub(super) fn convert(&mut self, a: Vector, to: Lane) -> Option<Vector> {
+    pub(crate) fn convert(&mut self, a: Vector, to: Lane) -> Option<Vector> {
         use Lane::*;
         let (from, shape) = (a.shape.lane, a.shape.with(to));
         let (opcode, prefix) = match (from, to) {

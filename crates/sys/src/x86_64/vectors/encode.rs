@@ -1,29 +1,32 @@
 //! Instructions on unlimited vector registers, and their bytes in the VEX and EVEX encodings.
 
 use super::Unit;
-use super::allocate::{Allocation, Place};
 use crate::vectors::Lane;
+use crate::vectors::allocate::{Allocation, Emit, Place};
+use crate::vectors::program::{Item, Operand, Program, Var};
 
-pub(super) const RAX: u8 = 0;
+pub(crate) const RAX: u8 = 0;
+/// The register for an address that is used once.
+pub(crate) const SPARE: u8 = RAX;
 /// The register that holds the counter.
-pub(super) const RCX: u8 = 1;
+pub(crate) const RCX: u8 = 1;
 const RSP: u8 = 4;
 /// The register that holds the area's address.
-const RDI: u8 = 7;
+pub(crate) const AREA: u8 = 7;
 /// The registers that hold the addresses that loops use.
-pub(super) const POINTERS: [u8; 6] = [2, 6, 8, 9, 10, 11];
+pub(crate) const POINTERS: [u8; 6] = [2, 6, 8, 9, 10, 11];
 /// The one mask register in use.
-pub(super) const K1: Operand = Operand::Fixed(1);
+pub(crate) const K1: Operand = Operand::Fixed(1);
 
-pub(super) const LOAD: Code = Code::of(0x6f).prefix(0xf3);
-pub(super) const STORE: Code = Code::of(0x7f).prefix(0xf3);
+pub(crate) const LOAD: Code = Code::of(0x6f).prefix(0xf3);
+pub(crate) const STORE: Code = Code::of(0x7f).prefix(0xf3);
 
 const LOOP_ALIGNMENT: usize = 32;
 const SPILL_SIZE: usize = 64;
 
 /// An opcode. The two encodings agree on those that both have.
 #[derive(Clone, Copy)]
-pub(super) struct Code {
+pub(crate) struct Code {
     prefix: u8,
     /// The opcode byte, after `0x38` or `0x3a` if it is in one of those maps.
     opcode: u16,
@@ -34,75 +37,40 @@ pub(super) struct Code {
 
 impl Code {
     /// With the usual prefix, `0x66`.
-    pub(super) const fn of(opcode: u16) -> Code {
+    pub(crate) const fn of(opcode: u16) -> Code {
         Code { prefix: 0x66, opcode, is_wide: false, is_vex: false }
     }
 
     /// For lanes of integers, or for those of floating-point numbers in the maps `0x38` and `0x3a`.
-    pub(super) fn for_lanes(opcode: u16, lane: Lane) -> Code {
+    pub(crate) fn for_lanes(opcode: u16, lane: Lane) -> Code {
         Code::of(opcode).wide(lane.bytes() == 8)
     }
 
-    pub(super) fn for_floats(opcode: u16, lane: Lane) -> Code {
+    pub(crate) fn for_floats(opcode: u16, lane: Lane) -> Code {
         Code::for_lanes(opcode, lane).prefix(if lane == Lane::F32 { 0 } else { 0x66 })
     }
 
     /// Of an instruction that has one opcode for lanes of 8 and 16 bits, and another for those of 32 and 64.
-    pub(super) fn paired([small, large]: [u16; 2], lane: Lane) -> Code {
+    pub(crate) fn paired([small, large]: [u16; 2], lane: Lane) -> Code {
         Code::of(if lane.bytes() <= 2 { small } else { large }).wide(matches!(lane.bytes(), 2 | 8))
     }
 
     /// Of an instruction that moves or shifts a whole mask register.
-    pub(super) fn for_mask(opcode: u16) -> Code {
+    pub(crate) fn for_mask(opcode: u16) -> Code {
         Code { is_vex: true, ..Code::of(opcode).wide(true) }
     }
 
-    pub(super) const fn prefix(self, prefix: u8) -> Code {
+    pub(crate) const fn prefix(self, prefix: u8) -> Code {
         Code { prefix, ..self }
     }
 
-    pub(super) const fn wide(self, is_wide: bool) -> Code {
+    pub(crate) const fn wide(self, is_wide: bool) -> Code {
         Code { is_wide, ..self }
     }
 }
 
-/// One of the unlimited vector registers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Var(pub(super) usize);
-
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Operand {
-    Var(Var),
-    /// The variable that the instruction defines.
-    Result,
-    /// A general or mask register, or an extension of the opcode.
-    Fixed(u8),
-    /// The base register, plus `scale` times the counter, plus the displacement.
-    Memory {
-        base: u8,
-        scale: u8,
-        displacement: i32,
-    },
-    /// This one of the program's constants.
-    Constant(usize),
-}
-
-impl Operand {
-    pub(super) const NONE: Operand = Operand::Fixed(0);
-
-    pub(super) fn word(word: u32) -> Operand {
-        Operand::Memory { base: RDI, scale: 0, displacement: 8 * word as i32 }
-    }
-}
-
-impl From<Var> for Operand {
-    fn from(var: Var) -> Operand {
-        Operand::Var(var)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Masking {
+pub(crate) enum Masking {
     None,
     /// [`K1`] chooses the lanes.
     Merge,
@@ -111,61 +79,40 @@ pub(super) enum Masking {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Instruction {
-    pub(super) code: Code,
+pub(crate) struct Instruction {
+    pub(crate) code: Code,
     /// The vector length. Anything up to 16 means 16.
-    pub(super) bytes: usize,
+    pub(crate) bytes: usize,
     /// The fields `reg`, `vvvv` and `r/m`.
-    pub(super) operands: [Operand; 3],
-    pub(super) immediate: Option<u8>,
-    pub(super) masking: Masking,
-    pub(super) result: Option<Var>,
+    pub(crate) operands: [Operand; 3],
+    pub(crate) immediate: Option<u8>,
+    pub(crate) masking: Masking,
+    pub(crate) result: Option<Var>,
     /// What the result's register must hold beforehand.
-    pub(super) tied: Option<Var>,
+    pub(crate) tied: Option<Var>,
 }
 
 impl Instruction {
-    pub(super) fn new(code: Code, bytes: usize, operands: [Operand; 3]) -> Instruction {
+    pub(crate) fn new(code: Code, bytes: usize, operands: [Operand; 3]) -> Instruction {
         Instruction { code, bytes, operands, immediate: None, masking: Masking::None, result: None, tied: None }
     }
 
-    pub(super) fn immediate(self, immediate: u8) -> Instruction {
+    pub(crate) fn immediate(self, immediate: u8) -> Instruction {
         Instruction { immediate: Some(immediate), ..self }
     }
 
-    pub(super) fn masked(self, masking: Masking) -> Instruction {
+    pub(crate) fn masked(self, masking: Masking) -> Instruction {
         Instruction { masking, ..self }
-    }
-
-    pub(super) fn sources(&self) -> impl Iterator<Item = Var> {
-        self.operands.into_iter().filter_map(|it| if let Operand::Var(var) = it { Some(var) } else { None })
     }
 }
 
+/// An instruction on general registers.
 #[derive(Clone, Copy)]
-pub(super) enum Item {
-    Vector(Instruction),
-    /// Loads a general register from a word of the area.
-    Pointer(u8, u32),
+pub(crate) enum Scalar {
     /// Keeps so many low bits of `rax`, fewer than 32.
     KeepBits(u8),
     /// Counts the bits of `rax`.
     CountBits,
-    LoopStart {
-        limit: u32,
-    },
-    LoopEnd {
-        limit: u32,
-        stride: i32,
-    },
-}
-
-#[derive(Default)]
-pub(super) struct Program {
-    pub(super) items: Vec<Item>,
-    /// The bytes of each variable.
-    pub(super) sizes: Vec<usize>,
-    pub(super) constants: Vec<[u8; 64]>,
 }
 
 struct Encoder<'a> {
@@ -177,7 +124,7 @@ struct Encoder<'a> {
     constant_uses: Vec<(usize, usize)>,
 }
 
-pub(super) fn encode(unit: Unit, program: &Program, allocation: &Allocation) -> Vec<u8> {
+pub(crate) fn encode(unit: Unit, program: &Program, allocation: &Allocation) -> Vec<u8> {
     let mut encoder = Encoder { unit, program, allocation, bytes: Vec::new(), constant_uses: Vec::new() };
     let frame = (allocation.spills * SPILL_SIZE) as i32;
     encoder.add_to(RSP, -frame);
@@ -185,10 +132,10 @@ pub(super) fn encode(unit: Unit, program: &Program, allocation: &Allocation) -> 
     let (mut skip, mut top) = (0, 0);
     for item in &program.items {
         match *item {
-            Item::Vector(instruction) => encoder.allocated(instruction),
+            Item::Vector(instruction) => allocation.emit(instruction, &mut encoder),
             Item::Pointer(register, word) => encoder.with_word(0x8b, register, word),
-            Item::KeepBits(bits) => encoder.with_number(&[0x25], (1 << bits) - 1), // and eax
-            Item::CountBits => encoder.bytes.extend([0xf3, 0x48, 0x0f, 0xb8, 0xc0]), // popcnt rax, rax
+            Item::Scalar(Scalar::KeepBits(bits)) => encoder.with_number(&[0x25], (1 << bits) - 1), // and eax
+            Item::Scalar(Scalar::CountBits) => encoder.bytes.extend([0xf3, 0x48, 0x0f, 0xb8, 0xc0]), // popcnt rax, rax
             Item::LoopStart { limit } => {
                 skip = encoder.jump_on_counter(0x8d, limit); // jge
                 encoder.align_loop();
@@ -221,7 +168,7 @@ impl Encoder<'_> {
 
     /// An instruction on a general register and a word of the area.
     fn with_word(&mut self, opcode: u8, register: u8, word: u32) {
-        self.with_number(&[0x48 | (register >> 3) << 2, opcode, 0x80 | (register & 7) << 3 | RDI], 8 * word as i32);
+        self.with_number(&[0x48 | (register >> 3) << 2, opcode, 0x80 | (register & 7) << 3 | AREA], 8 * word as i32);
     }
 
     /// Compares the counter with a word, and gives the end of a conditional jump that is still to be pointed.
@@ -269,31 +216,15 @@ impl Encoder<'_> {
             self.emit(Instruction::new(code, self.program.sizes[var.0], [register, Operand::NONE, place]));
         }
     }
+}
 
-    /// Emits an instruction on variables. Those that are spilled pass through the scratch registers.
-    fn allocated(&mut self, mut instruction: Instruction) {
-        let scratch = self.allocation.scratch;
-        let register_for = |this: &Self, var: Var, scratch: u8| match this.allocation.places[var.0] {
-            Place::Register(register) => register,
-            Place::Spilled(_) => scratch,
-        };
-        let result = instruction.result.map(|result| register_for(self, result, scratch[0]));
-        for (operand, scratch) in instruction.operands.iter_mut().zip(scratch) {
-            if let Operand::Var(var) = *operand {
-                let register = register_for(self, var, scratch);
-                self.transfer(LOAD, register, var);
-                *operand = Operand::Fixed(register);
-            } else if let (Operand::Result, Some(result)) = (*operand, result) {
-                *operand = Operand::Fixed(result);
-            }
-        }
-        if let Some((tied, result)) = instruction.tied.zip(result) {
-            self.transfer(LOAD, result, tied);
-        }
-        self.emit(instruction);
-        if let Some((var, register)) = instruction.result.zip(result) {
-            self.transfer(STORE, register, var);
-        }
+impl Emit for Encoder<'_> {
+    fn load(&mut self, register: u8, var: Var) {
+        self.transfer(LOAD, register, var);
+    }
+
+    fn store(&mut self, register: u8, var: Var) {
+        self.transfer(STORE, register, var);
     }
 
     fn emit(&mut self, Instruction { code, bytes, operands, immediate, masking, .. }: Instruction) {

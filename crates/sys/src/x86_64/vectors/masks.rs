@@ -1,12 +1,13 @@
 //! Comparisons, and what is done with their masks.
 
-use super::encode::{Code, Instruction, Item, K1, Masking, Operand, RAX};
-use super::select::{Held, Selector, Vector};
+use super::encode::{Code, Instruction, K1, Masking, RAX, Scalar};
+use crate::vectors::program::{Item, Operand};
+use crate::vectors::select::{Held, Selector, Vector};
 use crate::vectors::{Comparison, Lane, Shape};
 
 /// A comparison that AVX-512 is still to make.
 #[derive(Clone, Copy)]
-pub(super) struct Test {
+pub(crate) struct Test {
     comparison: Comparison,
     negated: bool,
     a: Vector,
@@ -33,7 +34,7 @@ impl Test {
 }
 
 impl Selector<'_> {
-    pub(super) fn compare(&mut self, comparison: Comparison, negated: bool, a: Vector, b: Vector) -> Held {
+    pub(crate) fn compare(&mut self, comparison: Comparison, negated: bool, a: Vector, b: Vector) -> Held {
         let (test, lane) = (Test { comparison, negated, a, b }, a.shape.lane);
         if self.unit.has_avx512 {
             return Held::Test(test, a.shape.mask());
@@ -54,7 +55,7 @@ impl Selector<'_> {
         Held::Vector(if negated { self.not(mask) } else { mask })
     }
 
-    pub(super) fn blend(&mut self, mask: Held, yes: Vector, no: Vector) -> Vector {
+    pub(crate) fn blend(&mut self, mask: Held, yes: Vector, no: Vector) -> Vector {
         if self.unit.has_avx512 {
             self.mask_to_register(mask);
             let (code, operands) = (Code::paired([0x3866, 0x3864], yes.shape.lane), [no.var.into(), yes.var.into()]);
@@ -67,7 +68,7 @@ impl Selector<'_> {
     }
 
     /// `vpcompress` or `vpexpand`.
-    pub(super) fn pack(&mut self, compresses: bool, vector: Vector, mask: Held) -> Option<Vector> {
+    pub(crate) fn pack(&mut self, compresses: bool, vector: Vector, mask: Held) -> Option<Vector> {
         self.unit.has_avx512.then(|| {
             self.mask_to_register(mask);
             let (opcodes, operands) = match compresses {
@@ -81,7 +82,7 @@ impl Selector<'_> {
     }
 
     /// Puts the mask in [`K1`], with no bit set beyond its lanes.
-    pub(super) fn mask_to_register(&mut self, mask: Held) {
+    pub(crate) fn mask_to_register(&mut self, mask: Held) {
         let (instruction, shape) = match mask {
             Held::Test(test, _) => (test.instruction(K1), test.a.shape),
             _ => {
@@ -100,13 +101,22 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn test_to_vector(&mut self, test: Test, shape: Shape) -> Vector {
+    pub(crate) fn test_to_vector(&mut self, test: Test, shape: Shape) -> Vector {
         self.push(Item::Vector(test.instruction(K1)));
         self.apply(Code::paired([0x3828, 0x3838], shape.lane).prefix(0xf3), shape, [Operand::NONE, K1]) // vpmovm2*
     }
 
+    /// A bit for each lane, or the number of those that are set.
+    pub(crate) fn mask_to_number(&mut self, counts: bool, mask: Held, shape: Shape) -> Vector {
+        self.mask_to_general_register(mask);
+        if counts {
+            self.push(Item::Scalar(Scalar::CountBits));
+        }
+        self.general_register(RAX, shape)
+    }
+
     /// Puts a bit for each lane in `rax`.
-    pub(super) fn mask_to_general_register(&mut self, mask: Held) {
+    fn mask_to_general_register(&mut self, mask: Held) {
         let into_rax =
             |code, bytes, source| Instruction::new(code, bytes, [Operand::Fixed(RAX), Operand::NONE, source]);
         if self.unit.has_avx512 {
@@ -122,7 +132,7 @@ impl Selector<'_> {
         };
         self.push(Item::Vector(into_rax(code, shape.bytes(), var.into())));
         if shape.bytes() < 16 {
-            self.push(Item::KeepBits(shape.count));
+            self.push(Item::Scalar(Scalar::KeepBits(shape.count)));
         }
     }
 }

@@ -1,16 +1,14 @@
 //! Machine code for [routines](crate::vectors), with AVX2 or AVX-512.
 
-mod allocate;
 mod arithmetic;
 mod conversions;
 mod encode;
 mod masks;
-mod select;
-#[cfg(test)]
-mod tests;
+mod moves;
 
-use self::select::Selector;
-use crate::vectors::{Operation, Routine, Shape, Step};
+pub(crate) use self::encode::{AREA, Instruction, POINTERS, SPARE, Scalar, encode};
+pub(crate) use self::masks::Test;
+use crate::vectors::Shape;
 
 /// An instruction set that the processor has.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -45,19 +43,12 @@ impl Unit {
         self.has_avx512 || (shape.lane.bytes() >= 4 && shape.bytes() >= 16)
     }
 
-    pub fn can_compute(self, operation: Operation, operands: &[Shape], result: Shape) -> bool {
-        let mut routine = Routine::default();
-        let ids: Vec<_> = operands.iter().map(|&shape| routine.add_value(shape)).collect();
-        let result = routine.add_value(result);
-        routine.steps = ids.iter().map(|&id| Step::Input(id, 0)).collect();
-        routine.steps.push(Step::Compute(result, operation, ids));
-        Selector::select(self, &routine).is_some()
+    /// The instruction sets, as Linux lists them.
+    pub fn features(self) -> &'static str {
+        if self.has_avx512 { "avx, avx2, avx512f, avx512dq" } else { "avx, avx2" }
     }
 
-    /// The code of a C function that takes the area's address, unless the unit cannot do one of the steps. It may be
-    /// put at any multiple of [`Routine::ALIGNMENT`].
-    pub fn assemble(self, routine: &Routine) -> Option<Vec<u8>> {
-        let program = Selector::select(self, routine)?;
-        Some(encode::encode(self, &program, &allocate::allocate(self, &program)))
+    pub(crate) fn registers(self) -> u8 {
+        if self.has_avx512 { 32 } else { 16 }
     }
 }

@@ -1,19 +1,56 @@
 //! Gives each variable a register or a spill slot for its whole life, in one scan.
 
 use super::Unit;
-use super::encode::{Item, Program};
+use super::program::{Item, Operand, Program, Var};
+use crate::arch::vectors::Instruction;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(crate) enum Place {
     Register(u8),
     Spilled(usize),
 }
 
-pub(super) struct Allocation {
-    pub(super) places: Vec<Place>,
-    pub(super) spills: usize,
+pub(crate) struct Allocation {
+    pub(crate) places: Vec<Place>,
+    pub(crate) spills: usize,
     /// One register for each operand of an instruction.
-    pub(super) scratch: [u8; 3],
+    pub(crate) scratch: [u8; 3],
+}
+
+/// An encoder of instructions whose variables have their registers.
+pub(crate) trait Emit {
+    /// Copies the variable from its place to the register, unless that is its place.
+    fn load(&mut self, register: u8, var: Var);
+    fn store(&mut self, register: u8, var: Var);
+    fn emit(&mut self, instruction: Instruction);
+}
+
+impl Allocation {
+    /// Emits an instruction on variables. Those that are spilled pass through the scratch registers.
+    pub(crate) fn emit(&self, mut instruction: Instruction, out: &mut impl Emit) {
+        let scratch = self.scratch;
+        let register_for = |var: Var, scratch: u8| match self.places[var.0] {
+            Place::Register(register) => register,
+            Place::Spilled(_) => scratch,
+        };
+        let result = instruction.result.map(|result| register_for(result, scratch[0]));
+        for (operand, scratch) in instruction.operands.iter_mut().zip(scratch) {
+            if let Operand::Var(var) = *operand {
+                let register = register_for(var, scratch);
+                out.load(register, var);
+                *operand = Operand::Fixed(register);
+            } else if let (Operand::Result, Some(result)) = (*operand, result) {
+                *operand = Operand::Fixed(result);
+            }
+        }
+        if let Some((tied, result)) = instruction.tied.zip(result) {
+            out.load(result, tied);
+        }
+        out.emit(instruction);
+        if let Some((var, register)) = instruction.result.zip(result) {
+            out.store(register, var);
+        }
+    }
 }
 
 /// The positions of each variable's first definition and of its last use. One that a loop finds defined lives through it.
@@ -38,8 +75,8 @@ fn lives(program: &Program) -> Vec<(usize, usize)> {
     lives
 }
 
-pub(super) fn allocate(unit: Unit, program: &Program) -> Allocation {
-    let usable: u8 = if unit.has_avx512 { 29 } else { 13 };
+pub(crate) fn allocate(unit: Unit, program: &Program) -> Allocation {
+    let usable = unit.registers() - 3;
     let lives = lives(program);
     let places = vec![Place::Register(0); lives.len()];
     let mut allocation = Allocation { places, spills: 0, scratch: [usable, usable + 1, usable + 2] };

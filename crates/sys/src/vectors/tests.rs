@@ -46,6 +46,7 @@ fn run(unit: Unit, routine: &Routine, area: &mut [u64]) {
     // SAFETY: the memory holds the code, and the tests' routines stay within the area and what it points to.
     unsafe {
         (memory.start() as *mut u8).copy_from(code.as_ptr(), code.len());
+        crate::code::publish(memory.start()..memory.start() + code.len());
         std::mem::transmute::<usize, extern "C" fn(*mut u64)>(memory.start())(area.as_mut_ptr());
     }
 }
@@ -326,30 +327,39 @@ fn a_loop_carries_values_and_stores_under_a_mask() {
     for (unit, limit) in units().into_iter().flat_map(|unit| [0, 8, 40].map(|limit| (unit, limit))) {
         let (from, mut to): (Vec<i32>, _) = ((0..40).map(|it| it * 7 % 11 - 5).collect(), [99; 40]);
         let mut routine = Routine::default();
-        let [zero, x, y, loaded, negative, sum] =
-            [(); 6].map(|()| routine.add_value(Shape { lane: Lane::I32, count: 8 }));
+        let count = (unit.bytes() / 4).min(8);
+        let shape = Shape { lane: Lane::I32, count: count as u8 };
+        let [zero, x, y, loaded, negative, sum, old, new] = [(); 8].map(|()| routine.add_value(shape));
         let at = |word| Address { word, scale: 4, displacement: 0 };
-        let body = vec![
+        let mut body = vec![
             Step::Load(loaded, at(0), None),
             Step::Compute(
                 negative,
                 Operation::Compare { comparison: Comparison::Lt, negated: false },
                 vec![loaded, zero],
             ),
-            Step::Store(x, at(1), Some(negative)),
             Step::Compute(sum, Operation::Lanewise(Add), vec![x, loaded]),
         ];
+        if unit.can_mask_access(shape) {
+            body.push(Step::Store(x, at(1), Some(negative)));
+        } else {
+            let blend = Step::Compute(new, Operation::Blend, vec![negative, x, old]);
+            body.extend([Step::Load(old, at(1), None), blend, Step::Store(new, at(1), None)]);
+        }
         let carried = vec![Carried { id: y, first: zero, next: sum }, Carried { id: x, first: zero, next: y }];
-        routine.steps =
-            vec![Step::Constant(zero, 0), Step::Loop(Loop { limit: 2, stride: 8, carried, body }), Step::Output(y, 3)];
+        routine.steps = vec![
+            Step::Constant(zero, 0),
+            Step::Loop(Loop { limit: 2, stride: count as i32, carried, body }),
+            Step::Output(y, 3),
+        ];
         let mut area = [from.as_ptr() as u64, to.as_mut_ptr() as u64, limit, 1, 1, 1, 1];
         run(unit, &routine, &mut area);
 
         let (mut pairs, mut expected) = ([(0, 0); 8], [99; 40]);
         for index in 0..limit as usize {
-            let (x, y) = pairs[index % 8];
+            let (x, y) = pairs[index % count];
             expected[index] = if from[index] < 0 { x } else { 99 };
-            pairs[index % 8] = (y, x + from[index]);
+            pairs[index % count] = (y, x + from[index]);
         }
         assert_eq!((to, area[3] as i32), (expected, pairs[0].1));
     }

@@ -4,7 +4,15 @@
 //! which all its inputs and outputs pass. A scalar is a vector of one lane, and a *mask* is a vector whose lanes are all
 //! ones or all zeros. The arithmetic is Java's.
 
-pub use crate::x86_64::vectors::Unit;
+pub(crate) mod allocate;
+pub(crate) mod program;
+pub(crate) mod select;
+#[cfg(test)]
+mod tests;
+
+use self::select::Selector;
+pub use crate::arch::vectors::Unit;
+use crate::arch::vectors::encode;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Lane {
@@ -218,5 +226,23 @@ impl Routine {
     pub fn add_value(&mut self, shape: Shape) -> Id {
         self.shapes.push(shape);
         Id(self.shapes.len() as u32 - 1)
+    }
+}
+
+impl Unit {
+    pub fn can_compute(self, operation: Operation, operands: &[Shape], result: Shape) -> bool {
+        let mut routine = Routine::default();
+        let ids: Vec<_> = operands.iter().map(|&shape| routine.add_value(shape)).collect();
+        let result = routine.add_value(result);
+        routine.steps = ids.iter().map(|&id| Step::Input(id, 0)).collect();
+        routine.steps.push(Step::Compute(result, operation, ids));
+        Selector::select(self, &routine).is_some()
+    }
+
+    /// The code of a C function that takes the area's address, unless the unit cannot do one of the steps. It may be
+    /// put at any multiple of [`Routine::ALIGNMENT`].
+    pub fn assemble(self, routine: &Routine) -> Option<Vec<u8>> {
+        let program = Selector::select(self, routine)?;
+        Some(encode(self, &program, &allocate::allocate(self, &program)))
     }
 }

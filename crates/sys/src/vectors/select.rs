@@ -1,23 +1,21 @@
 //! Chooses the instructions for a routine's steps. The bytes of a register beyond its value's shape may hold anything.
+//!
+//! This is what all processors share. Each adds the methods that name its instructions.
 
-use super::Unit;
-use super::encode::{Code, Instruction, Item, LOAD, Masking, Operand, POINTERS, Program, RAX, RCX, STORE, Var};
-use super::masks::Test;
-use crate::vectors::{Address, Id, Lane, Loop, Operation, Routine, Shape, Step};
-
-/// Moves 32 or 64 bits into a vector register, from memory or from a general register.
-pub(super) const MOVE_IN: Code = Code::of(0x6e);
+use super::program::{Item, Operand, Program, Var};
+use super::{Address, Id, Lane, Loop, Operation, Routine, Shape, Step, Unit};
+use crate::arch::vectors::{Instruction, POINTERS, SPARE, Test};
 
 #[derive(Clone, Copy)]
-pub(super) struct Vector {
-    pub(super) var: Var,
-    pub(super) shape: Shape,
-    pub(super) lanes: Lanes,
+pub(crate) struct Vector {
+    pub(crate) var: Var,
+    pub(crate) shape: Shape,
+    pub(crate) lanes: Lanes,
 }
 
 /// What is known of a vector's lanes.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Lanes {
+pub(crate) enum Lanes {
     Any,
     Equal,
     Constant(i64),
@@ -25,23 +23,25 @@ pub(super) enum Lanes {
 
 impl Vector {
     /// The same bytes, seen as other lanes.
-    pub(super) fn as_lanes(self, lane: Lane) -> Vector {
+    pub(crate) fn as_lanes(self, lane: Lane) -> Vector {
         let shape = Shape { lane, count: (self.shape.bytes() / lane.bytes()).max(1) as u8 };
         Vector { shape, lanes: if lane.bytes() == self.shape.lane.bytes() { self.lanes } else { Lanes::Any }, ..self }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Held {
+pub(crate) enum Held {
     Vector(Vector),
     /// Loaded where it is needed.
     Constant(i64, Shape),
     /// A mask of this shape. The test is made where it is needed, as most users want it in a mask register.
+    #[cfg_attr(target_arch = "aarch64", expect(dead_code, reason = "NEON has no mask registers"))]
     Test(Test, Shape),
 }
 
-pub(super) struct Selector<'a> {
-    pub(super) unit: Unit,
+pub(crate) struct Selector<'a> {
+    #[cfg_attr(target_arch = "aarch64", expect(dead_code, reason = "there is only one"))]
+    pub(crate) unit: Unit,
     routine: &'a Routine,
     program: Program,
     held: Vec<Option<Held>>,
@@ -54,7 +54,7 @@ pub(super) struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
-    pub(super) fn select(unit: Unit, routine: &'a Routine) -> Option<Program> {
+    pub(crate) fn select(unit: Unit, routine: &'a Routine) -> Option<Program> {
         if routine.shapes.iter().any(|shape| shape.bytes() > unit.bytes()) {
             return None;
         }
@@ -71,7 +71,7 @@ impl<'a> Selector<'a> {
                 (id, Held::Vector(self.outside_loop(|this| this.load(shape(id), Operand::word(word)))))
             }
             Step::Constant(id, bits) => (id, Held::Constant(bits, shape(id))),
-            Step::Counter(id) => (id, Held::Vector(self.general_register(RCX, shape(id)))),
+            Step::Counter(id) => (id, Held::Vector(self.counter(shape(id)))),
             Step::Compute(id, operation, ref operands) => {
                 let operands: Vec<Held> = operands.iter().map(|&id| self.held(id)).collect();
                 (id, self.compute(operation, &operands, shape(id))?)
@@ -112,9 +112,7 @@ impl<'a> Selector<'a> {
                 self.pack(operation == Operation::Compress, vector, mask)?
             }
             (Operation::MaskBits | Operation::TrueCount, &[mask]) => {
-                self.mask_to_general_register(mask);
-                self.program.items.extend((operation == Operation::TrueCount).then_some(Item::CountBits));
-                self.general_register(RAX, shape)
+                self.mask_to_number(operation == Operation::TrueCount, mask, shape)
             }
             _ => {
                 let vectors: Vec<Vector> = operands.iter().map(|&operand| self.vector(operand)).collect();
@@ -158,7 +156,7 @@ impl<'a> Selector<'a> {
         let mut params = Vec::new();
         for carried in carried {
             let first = self.vector(self.held(carried.first));
-            params.push(self.apply(LOAD, first.shape, [Operand::NONE, first.var.into()]));
+            params.push(self.copy(first.shape, first.var.into()));
             self.held[carried.id.0 as usize] = params.last().copied().map(Held::Vector);
         }
         self.loop_start = Some(self.program.items.len());
@@ -168,14 +166,10 @@ impl<'a> Selector<'a> {
         for carried in carried {
             let next = self.vector(self.held(carried.next));
             let is_overwritten = params.iter().any(|param| param.var == next.var);
-            nexts.push(if is_overwritten {
-                self.apply(LOAD, next.shape, [Operand::NONE, next.var.into()])
-            } else {
-                next
-            });
+            nexts.push(if is_overwritten { self.copy(next.shape, next.var.into()) } else { next });
         }
         for (param, next) in params.into_iter().zip(nexts) {
-            let copy = Instruction::new(LOAD, param.shape.bytes(), [Operand::Result, Operand::NONE, next.var.into()]);
+            let copy = Instruction::copy(param.shape, next.var.into());
             self.push(Item::Vector(Instruction { result: Some(param.var), ..copy }));
         }
         self.push(Item::LoopEnd { limit, stride });
@@ -183,11 +177,11 @@ impl<'a> Selector<'a> {
         Some(())
     }
 
-    fn held(&self, id: Id) -> Held {
+    pub(crate) fn held(&self, id: Id) -> Held {
         self.held[id.0 as usize].expect("a value is defined before it is used")
     }
 
-    pub(super) fn vector(&mut self, held: Held) -> Vector {
+    pub(crate) fn vector(&mut self, held: Held) -> Vector {
         match held {
             Held::Vector(vector) => vector,
             Held::Constant(bits, shape) => self.constant(shape, bits),
@@ -205,29 +199,20 @@ impl<'a> Selector<'a> {
         result
     }
 
-    pub(super) fn push(&mut self, item: Item) {
+    pub(crate) fn push(&mut self, item: Item) {
         self.program.items.push(item);
     }
 
     /// Adds an instruction that has [`Operand::Result`].
-    pub(super) fn define(&mut self, shape: Shape, instruction: Instruction) -> Vector {
+    pub(crate) fn define(&mut self, shape: Shape, instruction: Instruction) -> Vector {
         let var = Var(self.program.sizes.len());
         self.program.sizes.push(shape.bytes());
         self.push(Item::Vector(Instruction { result: Some(var), ..instruction }));
         Vector { var, shape, lanes: Lanes::Any }
     }
 
-    /// Adds an instruction of the usual form, whose length is that of its result.
-    pub(super) fn apply(&mut self, code: Code, shape: Shape, [a, b]: [Operand; 2]) -> Vector {
-        self.define(shape, Instruction::new(code, shape.bytes(), [Operand::Result, a, b]))
-    }
-
-    pub(super) fn apply_to_pair(&mut self, code: Code, a: Vector, b: Vector) -> Vector {
-        self.apply(code, a.shape, [a.var.into(), b.var.into()])
-    }
-
     /// A constant, given by the byte at each offset.
-    pub(super) fn pattern(&mut self, shape: Shape, byte_at: impl Fn(usize) -> u8) -> Vector {
+    pub(crate) fn pattern(&mut self, shape: Shape, byte_at: impl Fn(usize) -> u8) -> Vector {
         let bytes = std::array::from_fn(|at| if at < shape.bytes() { byte_at(at) } else { 0 });
         let mut known = self.program.constants.iter().zip(&self.constants);
         let known = known.find(|&(other, var)| *other == bytes && self.program.sizes[var.0] >= shape.bytes());
@@ -235,19 +220,29 @@ impl<'a> Selector<'a> {
             return Vector { var, shape, lanes: Lanes::Any };
         }
         let place = Operand::Constant(self.constants.len());
-        let vector = self.outside_loop(|this| this.apply(LOAD, shape, [Operand::NONE, place]));
+        let vector = self.outside_loop(|this| this.copy(shape, place));
         self.program.constants.push(bytes);
         self.constants.push(vector.var);
         vector
     }
 
-    pub(super) fn constant(&mut self, shape: Shape, bits: i64) -> Vector {
+    pub(crate) fn constant(&mut self, shape: Shape, bits: i64) -> Vector {
         let vector = self.pattern(shape, |at| bits.to_le_bytes()[at % shape.lane.bytes()]);
         Vector { lanes: Lanes::Constant(bits), ..vector }
     }
 
-    fn general_register(&mut self, register: u8, shape: Shape) -> Vector {
-        self.apply(MOVE_IN.wide(true), shape, [Operand::NONE, Operand::Fixed(register)])
+    fn reinterpret(&mut self, a: Vector, shape: Shape) -> Vector {
+        let resized = Vector { var: a.var, shape, lanes: Lanes::Any };
+        if shape.bytes() <= a.shape.bytes() {
+            return resized;
+        }
+        let kept = self.pattern(shape, |at| if at < a.shape.bytes() { 0xff } else { 0 });
+        self.and(resized, kept)
+    }
+
+    /// A new variable with the value of another, or of a constant.
+    fn copy(&mut self, shape: Shape, from: Operand) -> Vector {
+        self.define(shape, Instruction::copy(shape, from))
     }
 
     fn address(&mut self, Address { word, scale, displacement }: Address) -> Operand {
@@ -256,56 +251,7 @@ impl<'a> Selector<'a> {
             self.pointers.push(word);
         }
         let base = self.pointers.iter().position(|&held| held == word).map(|index| POINTERS[index]);
-        self.program.items.extend(base.is_none().then_some(Item::Pointer(RAX, word)));
-        Operand::Memory { base: base.unwrap_or(RAX), scale, displacement }
+        self.program.items.extend(base.is_none().then_some(Item::Pointer(SPARE, word)));
+        Operand::Memory { base: base.unwrap_or(SPARE), scale, displacement }
     }
-
-    /// Reads no more bytes than the shape has.
-    fn load(&mut self, shape: Shape, address: Operand) -> Vector {
-        let code = match shape.bytes() {
-            1 => Code::of(0x3878), // vpbroadcastb
-            2 => Code::of(0x3879), // vpbroadcastw
-            4 | 8 => MOVE_IN.wide(shape.bytes() == 8),
-            _ => LOAD,
-        };
-        self.apply(code, shape, [Operand::NONE, address])
-    }
-
-    fn store(&mut self, id: Id, address: Operand, mask: Option<Id>) -> Option<()> {
-        let vector = self.vector(self.held(id));
-        let with = |code| Instruction::new(code, vector.shape.bytes(), [vector.var.into(), Operand::NONE, address]);
-        let instruction = match (mask.map(|mask| self.held(mask)), vector.shape.bytes()) {
-            (Some(_), _) if !self.unit.can_mask_access(vector.shape) => return None,
-            (Some(mask), _) if self.unit.has_avx512 => {
-                self.mask_to_register(mask);
-                with(masked_move(0x7f, vector.shape.lane)).masked(Masking::Merge)
-            }
-            (Some(mask), bytes) => {
-                let operands = [vector.var.into(), self.vector(mask).var.into(), address];
-                Instruction::new(Code::for_lanes(0x388e, vector.shape.lane), bytes, operands) // vpmaskmov
-            }
-            (None, 1) => with(Code::of(0x3a14)).immediate(0), // vpextrb
-            (None, 2) => with(Code::of(0x3a15)).immediate(0), // vpextrw
-            (None, bytes @ (4 | 8)) => with(Code::of(0x7e).wide(bytes == 8)),
-            (None, _) => with(STORE),
-        };
-        self.push(Item::Vector(instruction));
-        Some(())
-    }
-
-    fn load_masked(&mut self, shape: Shape, address: Operand, mask: Held) -> Option<Vector> {
-        if !self.unit.has_avx512 {
-            let (code, mask) = (Code::for_lanes(0x388c, shape.lane), self.vector(mask)); // vpmaskmov
-            return self.unit.can_mask_access(shape).then(|| self.apply(code, shape, [mask.var.into(), address]));
-        }
-        self.mask_to_register(mask);
-        let operands = [Operand::Result, Operand::NONE, address];
-        let load = Instruction::new(masked_move(0x6f, shape.lane), shape.bytes(), operands);
-        Some(self.define(shape, load.masked(Masking::Zero)))
-    }
-}
-
-/// `vmovdqu8` and its like.
-fn masked_move(opcode: u16, lane: Lane) -> Code {
-    Code::paired([opcode; 2], lane).prefix(if lane.bytes() <= 2 { 0xf2 } else { 0xf3 })
 }
