@@ -104,7 +104,9 @@ fn test(options: &Options) -> Result<bool> {
     let mut cargo = project::cargo("test", options.release);
     // The benchmarks have no tests, and their dependencies take a minute to build.
     cargo.args(["--workspace", "--exclude", "jvm-benches", "--no-fail-fast"]).env("JAVA_HOME", jdk.home());
-    let rust_passed = cargo.status()?.success();
+    // Loom adds features to crates that the VM uses, which would then be built twice.
+    let rust_passed = cargo.args(["--exclude", "jvm-lockfree"]).status()?.success()
+        & project::cargo("test", options.release).args(["--package", "jvm-lockfree"]).status()?.success();
     let java_passed = conformance::run(options)?;
     if !rust_passed {
         eprintln!("error: Rust tests failed; see above the conformance results");

@@ -40,7 +40,7 @@ pub(crate) fn cargo(subcommand: &str, release: bool) -> Command {
 pub(crate) struct Target(pub(crate) &'static str);
 
 impl Target {
-    const ALL: [Target; 2] = [Target("x86_64-unknown-linux-gnu"), Target("aarch64-unknown-linux-gnu")];
+    pub(crate) const ALL: [Target; 2] = [Target("x86_64-unknown-linux-gnu"), Target("aarch64-unknown-linux-gnu")];
 
     pub(crate) fn host() -> Target {
         Target::ALL.into_iter().find(|it| it.processor() == env::consts::ARCH).expect("xtask builds only for these")

@@ -1,4 +1,4 @@
-//! Running the VM for another processor under QEMU. The reference stays this machine's HotSpot.
+//! Running the VM for another processor under QEMU. This machine's HotSpot stays the first reference, as it is faster.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

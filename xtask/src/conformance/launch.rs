@@ -32,6 +32,10 @@ pub(super) struct Launcher<'a> {
 impl Launcher<'_> {
     /// What the fixture should print: its `.expected` file, or else what it prints on the reference VM.
     pub(super) fn expected(&self, fixture: &Fixture) -> Result<Output> {
+        self.expected_on(self.jdk, fixture)
+    }
+
+    pub(super) fn expected_on(&self, jdk: &Jdk, fixture: &Fixture) -> Result<Output> {
         let end = End::Exited(fixture.settings.exit_status);
         if let Some(file) = fixture.companion("expected") {
             return Ok(Output { stdout: fs::read_to_string(file)?, stderr: String::new(), end });
@@ -40,10 +44,10 @@ impl Launcher<'_> {
         // HotSpot's compilers reword or drop the messages of some exceptions, so its interpreter is the reference.
         let fixed = ["-Xint", "-XX:+UseSerialGC"].into_iter().map(str::to_owned);
         let options: Vec<_> = fixed.chain(self.options.reference_options.iter().cloned()).collect();
-        let java = self.jdk.tool("java");
+        let java = jdk.tool("java");
         // A program's command names its class folder, and that is named by its sources.
         let command = process::display(&self.command(fixture, &java, &options)?);
-        let entry = Entry::new("expected", &fixture.name, (self.jdk, command, &fixture.settings, files(fixture)?))?;
+        let entry = Entry::new("expected", &fixture.name, (jdk, command, &fixture.settings, files(fixture)?))?;
         if entry.exists() {
             let read = |name| fs::read_to_string(entry.path().join(name));
             return Ok(Output { stdout: read("stdout")?, stderr: read("stderr")?, end });
@@ -94,7 +98,8 @@ impl Launcher<'_> {
     }
 
     fn command(&self, fixture: &Fixture, vm: &Path, options: &[String]) -> Result<Command> {
-        let emulator = self.emulator.filter(|_| vm == self.vm);
+        let emulator = self.emulator.filter(|_| vm != self.jdk.tool("java"));
+        let jdk = emulator.map_or(self.jdk, |emulator| &emulator.jdk);
         let mut launch = emulator.map_or_else(|| self.jdk.command(vm), |emulator| emulator.command(vm));
         launch.args(options).args(&fixture.settings.vm_options);
         if fixture.kind == Kind::Program {
@@ -114,12 +119,12 @@ impl Launcher<'_> {
         let jar = format!("{xtask} {} {} {quick}", cache::MEMOISE_COMMAND, quote(self.jdk.tool("jar")));
         let functions = [("VM", process::display(&launch)), ("JAVAC", javac), ("JAR", jar)];
         let prelude = functions.map(|(name, line)| format!("run_{name}() {{ {line} \"$@\"; }}; {name}=run_{name}; "));
-        let mut shell = emulator.map_or(self.jdk, |emulator| &emulator.jdk).command("bash".as_ref());
+        let mut shell = jdk.command("bash".as_ref());
         if let Some(emulator) = emulator {
             shell.env("PATH", emulator.search_path()?);
         }
-        let is_reference = vm == self.jdk.tool("java");
-        shell.env("LIBJVM", if is_reference { self.jdk.home().join("lib/server") } else { vm.with_file_name("") });
+        let is_reference = vm == jdk.tool("java");
+        shell.env("LIBJVM", if is_reference { jdk.home().join("lib/server") } else { vm.with_file_name("") });
         shell.env("VM_OPTIONS", [options, &fixture.settings.vm_options].concat().join(" "));
         shell.arg("-c").arg(format!("{}. ./{SCRIPT}", prelude.concat()));
         Ok(shell)

@@ -20,7 +20,7 @@ use crate::fixture::{self, Fixture, Mode};
 use crate::javac;
 use crate::options::Options;
 use crate::process::{Output, quote};
-use crate::project::{self, Jdk};
+use crate::project::{self, Jdk, Target};
 
 /// Concatenating with `invokedynamic` would make every failure look like one of method handles, and would cost each
 /// `-Xcomp` run seconds. Fixtures that test it ask for it.
@@ -37,7 +37,10 @@ struct Run<'a> {
 pub(crate) fn run(options: &Options) -> Result<bool> {
     let jdk = Jdk::find(options.java_home.as_deref())?;
     let mut fixtures = fixture::find(&project::root().join("java-tests"), &options.filters)?;
-    fixtures.retain(|fixture| fixture.applies_to(&jdk));
+    let target = options.target.unwrap_or_else(Target::host);
+    let is_for_other =
+        |fixture: &Fixture| Target::ALL.iter().any(|it| *it != target && fixture.name.starts_with(it.processor()));
+    fixtures.retain(|fixture| fixture.applies_to(&jdk) && !is_for_other(fixture));
     let emulator = options.target.map(|target| Emulator::new(target, &jdk)).transpose()?;
     if let Some(emulator) = &emulator {
         emulator.select(&mut fixtures)?;
@@ -124,7 +127,13 @@ fn check(launcher: &Launcher, &Run { fixture, mode, expected }: &Run) -> Result<
     };
     let attempt = || {
         let (actual, time) = launcher.actual(fixture, mode)?;
-        anyhow::Ok((time, diff::explain(expected, &actual, fixture.settings.compare_stderr)))
+        let differs_from = |expected: &Output| diff::explain(expected, &actual, fixture.settings.compare_stderr);
+        // The target's JDK may be another update, and its own HotSpot then has the last word.
+        let agrees_on_target = |emulator: &Emulator| {
+            actual.end == expected.end
+                && launcher.expected_on(&emulator.jdk, fixture).is_ok_and(|it| differs_from(&it).is_none())
+        };
+        anyhow::Ok((time, differs_from(expected).filter(|_| !launcher.emulator.is_some_and(agrees_on_target))))
     };
     let (time, problem) = match attempt()? {
         (_, None) if mode == Mode::Cached => attempt()?,

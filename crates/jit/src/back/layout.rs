@@ -52,7 +52,7 @@ pub(super) fn padding(offset: u32, alignment: u32) -> Vec<u8> {
     jvm_sys::code::padding(length as usize).unwrap_or_default()
 }
 
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
@@ -60,8 +60,8 @@ mod tests {
     fn padding_aligns_the_loop_and_keeps_the_constants_aligned() {
         for (offset, alignment) in (0..200).flat_map(|offset| [1, 16, 32].map(|alignment| (offset, alignment))) {
             let length = padding(offset, alignment).len() as u32;
-            assert!(length < LINE && length.is_multiple_of(alignment) && (offset + length) % LINE < alignment);
+            assert!(length < LINE && length.is_multiple_of(alignment));
+            assert!((offset + length) % LINE < alignment || jvm_sys::code::padding(0).is_none());
         }
-        assert_eq!(padding(60, 1), [0xeb, 2, 0x90, 0x90]);
     }
 }

@@ -2,13 +2,15 @@
 //!
 //! Java code vouches for every address here: that is the contract of the class.
 
-use std::sync::atomic::{AtomicI32, AtomicI64, Ordering, fence};
+use std::mem::transmute_copy;
+use std::sync::atomic::{AtomicI8, AtomicI16, AtomicI32, AtomicI64, Ordering, fence};
 use std::time::{Duration, SystemTime};
 
 use jvm_heap::{ObjPtr, access, layout};
 use jvm_runtime::meta::Annotation;
 use jvm_runtime::throw::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
 use jvm_runtime::{BasicType, Cause, ClassRef, Local, Obj, Result, Thread, link, sync, throw};
+use jvm_sys::processor::ORDERS_ACCESSES;
 
 use crate::table::{Returned, Table, natives, nothing};
 
@@ -134,10 +136,28 @@ fn order(is_volatile: bool) -> Ordering {
 #[repr(C, packed)]
 struct Unaligned<T: Copy>(T);
 
+/// Makes an access through the atomic integer that is as large as a `T`.
+macro_rules! by_size {
+    ($place:expr, |$word:ident| $access:expr) => {
+        by_size!($place, $word, $access, 1 AtomicI8, 2 AtomicI16, 4 AtomicI32, 8 AtomicI64)
+    };
+    ($place:expr, $word:ident, $access:expr, $($size:literal $atomic:ident),*) => {
+        match size_of::<T>() {
+            $($size => {
+                let $word = $atomic::from_ptr($place.cast());
+                $access
+            })*
+            _ => unreachable!("it is a primitive"),
+        }
+    };
+}
+
 pub(crate) fn get<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64) -> T {
-    if FENCED && !jvm_sys::processor::ORDERS_ACCESSES {
-        // A volatile store elsewhere may only release, and this load must not pass it.
-        fence(Ordering::SeqCst);
+    if FENCED && !ORDERS_ACCESSES {
+        // SAFETY: see the module's comment. Where these have instructions of their own, they must be aligned.
+        return unsafe {
+            by_size!(place::<T>(thread, base, offset), |word| transmute_copy(&word.load(Ordering::SeqCst)))
+        };
     }
     // SAFETY: see the module's comment.
     let value = unsafe { place::<Unaligned<T>>(thread, base, offset).read_volatile().0 };
@@ -148,6 +168,12 @@ pub(crate) fn get<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, b
 }
 
 pub(crate) fn put<T: Copy, const FENCED: bool>(thread: &mut Thread, _: Unsafe, base: Base, offset: i64, value: T) {
+    if FENCED && !ORDERS_ACCESSES {
+        // SAFETY: as for a load.
+        return unsafe {
+            by_size!(place::<T>(thread, base, offset), |word| word.store(transmute_copy(&value), Ordering::SeqCst))
+        };
+    }
     if FENCED {
         fence(Ordering::Release);
     }

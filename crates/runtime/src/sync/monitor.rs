@@ -34,7 +34,7 @@ const RAREST_LOOK: Duration = Duration::from_secs(2);
 /// Enters the monitor, if that needs no waiting. It never collects.
 #[inline]
 pub fn try_monitor_enter(thread: &Thread, object: Obj<'_>) -> bool {
-    if object.try_lock() {
+    if object.lock_bits().try_lock() {
         thread.stack.locks.push(object.address());
     } else if thread.holds_lock(object) {
         thread.stack.locks.push(object.address() + RECURSIVE);
@@ -103,7 +103,7 @@ pub(super) fn contend(thread: &mut Thread, object: Local, sleeper: &Sleeper) {
             let contended = thread.obj(object);
             let has_marked = with_queues(contended, |queues| {
                 queues.add_contender(sleeper);
-                !contended.set_contended(true)
+                !contended.lock_bits().set_contended(true)
             });
             if spin::briefly_for_lock(contended) {
                 return;
@@ -144,14 +144,14 @@ fn stop_contending(thread: &Thread, object: Local, sleeper: &Sleeper) {
     let object = thread.obj(object);
     with_queues(object, |queues| {
         queues.remove_contender(sleeper);
-        object.set_contended(queues.has_contenders());
+        object.lock_bits().set_contended(queues.has_contenders());
     });
 }
 
 /// Frees the object's lock, and leaves the lock stack alone.
 #[inline]
 pub(super) fn release(object: Obj<'_>) {
-    if object.unlock() {
+    if object.lock_bits().unlock() {
         wake_contender(object);
     }
 }
@@ -160,7 +160,7 @@ pub(super) fn release(object: Obj<'_>) {
 #[cold]
 pub fn wake_contender(object: Obj<'_>) {
     let next = with_queues(object, |queues| {
-        object.set_contended(false);
+        object.lock_bits().set_contended(false);
         queues.take_next_contenders()
     });
     for sleeper in next.into_iter().flatten() {

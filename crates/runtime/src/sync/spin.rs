@@ -49,7 +49,7 @@ fn pause_until(end: Instant) -> Instant {
 /// Tries for a while to take the object's lock.
 #[inline(never)]
 pub(super) fn for_lock(object: Obj<'_>) -> bool {
-    let is_taken = object.try_lock();
+    let is_taken = object.lock_bits().try_lock();
     if is_taken || *PROCESSORS == 1 {
         return is_taken;
     }
@@ -62,7 +62,7 @@ pub(super) fn for_lock(object: Obj<'_>) -> bool {
     let (mut now, mut pause) = (start, first);
     while now - start < LOCK_PATIENCE + 8 * first {
         now = pause_until(now + pause);
-        if object.try_lock() {
+        if object.lock_bits().try_lock() {
             LAST_LOCK.set(Some((now, first)));
             return true;
         }
@@ -73,9 +73,9 @@ pub(super) fn for_lock(object: Obj<'_>) -> bool {
 
 /// Takes the object's lock if it is free, or if its owner's release is still on the way from another processor.
 pub(super) fn briefly_for_lock(object: Obj<'_>) -> bool {
-    object.try_lock() || {
+    object.lock_bits().try_lock() || {
         pause_until(Instant::now() + 5 * SHORTEST_PAUSE);
-        object.try_lock()
+        object.lock_bits().try_lock()
     }
 }
 

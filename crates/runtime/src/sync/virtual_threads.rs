@@ -98,7 +98,9 @@ fn look_for_free_locks(thread: &Thread) {
     if !wanted.is_empty() {
         look_later();
     }
-    for object in wanted.into_iter().filter(|object| !object.is_locked() && object.is_contended()) {
+    for object in
+        wanted.into_iter().filter(|object| !object.lock_bits().is_locked() && object.lock_bits().is_contended())
+    {
         wake_contender(object);
     }
 }

@@ -107,7 +107,7 @@ pub fn notify(thread: &mut Thread, object: Local, all: bool) -> Result<()> {
                 Sleeper::Unmounted(ticket) => {
                     note_notified(thread, ticket);
                     queues.add_contender(&sleeper);
-                    object.set_contended(true);
+                    object.lock_bits().set_contended(true);
                 }
             }
         }

@@ -3,12 +3,13 @@
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering};
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use jvm_heap::ObjPtr;
+use jvm_lockfree::{Place, Standing};
 
 use super::record::{CURRENT, Thread};
-use super::safepoint::{ASIDE, CARRIERS, Listed, MUST_FENCE, RUNNING, has_ended};
+use super::safepoint::{CARRIERS, Listed, has_ended};
 use super::stack::JavaStack;
 use super::usage::ThreadUsage;
 use super::wakeup::Wakeup;
@@ -19,9 +20,7 @@ use crate::vm;
 /// It is *running*, and then polls often, or it stands *aside*, and then does not touch the heap. Another OS thread uses
 /// only its atomics, unless it has stopped it.
 pub struct Carrier {
-    pub(super) state: AtomicU8,
-    /// What it must do before it starts running.
-    pub(super) duties: AtomicU8,
+    pub(super) standing: Standing,
     /// How often it has come from C with a fence.
     pub(super) fences: Cell<u32>,
     pub(super) own: NonNull<Thread>,
@@ -51,8 +50,7 @@ impl Carrier {
         }
         let mut own = Thread::new(stack);
         let carrier = NonNull::from(Box::leak(Box::new(Carrier {
-            state: AtomicU8::new(ASIDE),
-            duties: AtomicU8::new(MUST_FENCE),
+            standing: Standing::default(),
             fences: Cell::default(),
             own,
             innermost: AtomicPtr::new(own.as_ptr()),
@@ -83,7 +81,7 @@ impl Carrier {
         thread.with_open_tlab(|tlab| vm().heap.retire(tlab));
         thread.loan.tlab.end.set(thread.loan.tlab.top.get());
         let carrier = thread.carrier.get().cast_mut();
-        thread.step_aside(ASIDE);
+        thread.step_aside(Place::ASIDE);
         CARRIERS.lock().retain(|listed| listed.0.as_ptr() != carrier);
         CURRENT.set(std::ptr::null_mut());
         // SAFETY: both came from boxes, and are no longer listed.
@@ -108,7 +106,7 @@ impl Carrier {
 
     #[inline]
     pub fn is_running(&self) -> bool {
-        self.state.load(Ordering::Relaxed) == RUNNING
+        self.standing.is_running()
     }
 
     pub fn is_daemon(&self) -> bool {

@@ -137,6 +137,6 @@ impl Thread {
     /// `Thread.holdsLock`
     #[inline]
     pub fn holds_lock(&self, object: Obj<'_>) -> bool {
-        object.is_locked() && self.lock_stacks().any(|locks| locks.find(object).is_some())
+        object.lock_bits().is_locked() && self.lock_stacks().any(|locks| locks.find(object).is_some())
     }
 }

@@ -6,8 +6,9 @@
 
 use std::cell::Cell;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::Ordering;
 
+use jvm_lockfree::Claim;
 use jvm_sys::stack;
 
 use super::exception::Thrown;
@@ -51,7 +52,7 @@ pub(crate) struct Mount {
     pub(crate) continuation: Cell<usize>,
     /// Where it left its native stack.
     stack_pointer: Cell<usize>,
-    state: AtomicU8,
+    state: Claim,
     pub(crate) is_virtual: Cell<bool>,
     pub(crate) is_guest: Cell<bool>,
     /// Whether it has been resumed since the pool of stacks last looked.
@@ -69,19 +70,18 @@ pub(crate) struct Mount {
 impl Mount {
     #[inline]
     pub(crate) fn is(&self, state: MountState) -> bool {
-        self.state.load(Ordering::Acquire) == state as u8
+        self.state.is(state as u8)
     }
 
     #[inline]
     pub(crate) fn set(&self, state: MountState) {
-        self.state.store(state as u8, Ordering::Release);
+        self.state.set(state as u8);
     }
 
     /// Claims it, if it is suspended.
     #[inline]
     pub(crate) fn try_claim(&self) -> bool {
-        let [suspended, claimed] = [MountState::Suspended, MountState::Claimed].map(|state| state as u8);
-        self.state.compare_exchange(suspended, claimed, Ordering::Acquire, Ordering::Relaxed).is_ok()
+        self.state.try_take(MountState::Suspended as u8, MountState::Claimed as u8)
     }
 }
 

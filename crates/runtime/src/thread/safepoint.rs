@@ -3,9 +3,10 @@
 //! To stop a carrier is to wait until it stands aside, and to keep it so. Only the holder of the list's lock stops any.
 
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicUsize, Ordering, compiler_fence};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use jvm_lockfree::Place;
 use jvm_sys::fence;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -14,15 +15,6 @@ use super::handles::Local;
 use super::record::Thread;
 use super::wakeup::is_alive;
 use crate::Obj;
-
-/// A carrier's states. One that is in C stands aside too, but may start running without a fence.
-pub(super) const ASIDE: u8 = 0;
-pub(super) const RUNNING: u8 = 1;
-const IN_C: u8 = 2;
-
-/// A carrier's duties: not to start running, and to make its own fence when it comes from C.
-const MUST_STOP: u8 = 1;
-pub(super) const MUST_FENCE: u8 = 2;
 
 /// A thread that has come from C this often leaves its fences to those that stop it.
 const MOST_FENCES: u32 = 20_000;
@@ -77,16 +69,16 @@ impl Thread {
     /// ```
     #[inline]
     pub fn aside<R>(&mut self, body: impl FnOnce() -> R) -> R {
-        self.step_aside(ASIDE);
+        self.step_aside(Place::ASIDE);
         let result = body();
         self.carrier().resume();
         result
     }
 
     #[inline(always)]
-    pub(super) fn step_aside(&self, state: u8) {
+    pub(super) fn step_aside(&self, place: Place) {
         debug_assert!(self.carrier().is_running());
-        self.carrier().state.store(state, Ordering::Release);
+        self.carrier().standing.step_aside(place);
         if self.safepoint_requested() {
             announce_arrival();
         }
@@ -98,7 +90,7 @@ impl Thread {
     /// The thread is running, and does not touch the heap or its own roots until [`Thread::enter_running`].
     #[inline(always)]
     pub unsafe fn leave_running(&mut self) {
-        self.step_aside(IN_C);
+        self.step_aside(Place::IN_C);
     }
 
     /// # Safety
@@ -108,13 +100,7 @@ impl Thread {
         let carrier = self.carrier();
         debug_assert!(!carrier.is_running());
         // C code that runs in `aside`, such as a library's initialiser, may call in too. No stopper makes a fence for that.
-        if carrier.state.load(Ordering::Relaxed) != IN_C {
-            return carrier.resume_from_c();
-        }
-        // Either the stopper sees this thread running, or this thread sees the request. The stopper makes the fence.
-        carrier.state.store(RUNNING, Ordering::Relaxed);
-        compiler_fence(Ordering::SeqCst);
-        if carrier.duties.load(Ordering::Acquire) != 0 {
+        if !carrier.standing.try_resume_from_c() {
             carrier.resume_from_c();
         }
     }
@@ -202,12 +188,12 @@ impl Thread {
     fn stop(&self, carriers: &[Listed], deadline: Option<Instant>) {
         let others = || carriers.iter().filter(|carrier| !std::ptr::eq(carrier.0.as_ptr(), self.carrier.get()));
         for carrier in others() {
-            carrier.duties.fetch_or(MUST_STOP, Ordering::SeqCst);
+            carrier.standing.ask_to_stop();
             carrier.executing().stack_limit.store(usize::MAX, Ordering::SeqCst);
         }
         let mut may_be_running = false;
         for carrier in others() {
-            may_be_running |= carrier.wait_until_aside(deadline) == IN_C && !carrier.has_duty(MUST_FENCE);
+            may_be_running |= carrier.standing.may_have_left(carrier.wait_until_aside(deadline));
         }
         if may_be_running {
             fence::on_every_thread();
@@ -225,7 +211,7 @@ impl Thread {
         for carrier in carriers {
             let thread = carrier.executing();
             thread.stack_limit.store(thread.resting_stack_limit(), Ordering::Relaxed);
-            carrier.duties.fetch_and(!MUST_STOP, Ordering::SeqCst);
+            carrier.standing.let_go();
         }
         RESTARTED.notify_all();
     }
@@ -260,25 +246,19 @@ impl Carrier {
     }
 
     #[inline(always)]
-    fn has_duty(&self, duty: u8) -> bool {
-        self.duties.load(Ordering::SeqCst) & duty != 0
-    }
-
-    #[inline(always)]
     pub(super) fn must_stop(&self) -> bool {
-        self.has_duty(MUST_STOP)
+        self.standing.must_stop()
     }
 
     /// Whether it is in C code, which it can leave only by way of the VM.
     pub fn is_in_c(&self) -> bool {
-        self.state.load(Ordering::SeqCst) == IN_C
+        self.standing.place() == Place::IN_C
     }
 
     /// Starts running. Either the stopper sees that, or this thread sees the request.
     #[inline]
     pub(super) fn resume(&self) {
-        self.state.swap(RUNNING, Ordering::SeqCst);
-        if self.must_stop() {
+        if !self.standing.try_resume() {
             self.wait_for_restart();
         }
     }
@@ -290,35 +270,34 @@ impl Carrier {
             fence::prepare();
         }
         if self.fences.get() > MOST_FENCES && fence::is_ready() {
-            self.duties.fetch_and(!MUST_FENCE, Ordering::SeqCst);
+            self.standing.leave_fences_to_stoppers();
         }
     }
 
     #[cold]
     fn wait_for_restart(&self) {
         let mut gate = GATE.lock();
-        while self.must_stop() {
-            self.state.store(ASIDE, Ordering::SeqCst);
+        while !self.standing.try_resume() {
+            self.standing.step_aside(Place::ASIDE);
             ARRIVED.notify_one();
             RESTARTED.wait(&mut gate);
-            self.state.store(RUNNING, Ordering::SeqCst);
         }
     }
 
-    /// Returns the state that it saw last.
-    fn wait_until_aside(&self, deadline: Option<Instant>) -> u8 {
+    /// Returns the place that it saw last.
+    fn wait_until_aside(&self, deadline: Option<Instant>) -> Place {
         const SPINS: usize = 200;
         for _ in 0..SPINS {
-            match self.state.load(Ordering::SeqCst) {
-                RUNNING => std::hint::spin_loop(),
-                state => return state,
+            match self.standing.place() {
+                Place::RUNNING => std::hint::spin_loop(),
+                place => return place,
             }
         }
         let mut gate = GATE.lock();
         loop {
-            let state = self.state.load(Ordering::SeqCst);
-            if state != RUNNING || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                return state;
+            let place = self.standing.place();
+            if place != Place::RUNNING || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return place;
             }
             // It may have switched stacks just as the request arrived.
             self.executing().stack_limit.store(usize::MAX, Ordering::SeqCst);

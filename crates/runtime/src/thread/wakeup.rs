@@ -1,10 +1,9 @@
 //! What other threads use to wake a thread, and to leave it requests.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::{Duration, Instant};
 
-use jvm_sys::futex;
+use jvm_lockfree::Signals;
 use parking_lot::{Condvar, Mutex};
 
 use super::record::Thread;
@@ -20,14 +19,11 @@ pub(crate) const INTERRUPT: u32 = 4;
 /// The monitor that the thread wants has been released.
 pub(crate) const RELEASED: u32 = 8;
 
-/// Not a signal: whoever raises one must wake the thread.
-const ASLEEP: u32 = 16;
-
 /// What other threads use to wake a thread. These are reused and never freed, so waking a thread that has just ended is
 /// harmless: at worst another one returns from `park` early, which is allowed.
 #[derive(Default)]
 pub(crate) struct Wakeup {
-    raised: AtomicU32,
+    signals: Signals,
     /// Whether the thread is among a monitor's contenders. It changes under that queue's lock.
     pub(crate) is_contending: AtomicBool,
     pub(crate) requests: Requests,
@@ -37,11 +33,7 @@ static UNUSED: Mutex<Vec<&'static Wakeup>> = Mutex::new(Vec::new());
 
 impl Wakeup {
     pub(crate) fn take() -> &'static Wakeup {
-        UNUSED
-            .lock()
-            .pop()
-            .inspect(|wakeup| wakeup.raised.store(0, SeqCst))
-            .unwrap_or_else(|| Box::leak(Box::default()))
+        UNUSED.lock().pop().inspect(|wakeup| wakeup.lower_all()).unwrap_or_else(|| Box::leak(Box::default()))
     }
 
     pub(crate) fn give_back(&'static self) {
@@ -59,34 +51,13 @@ impl Wakeup {
         std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
         std::ptr::from_ref(self) as i64
     }
+}
 
-    pub(crate) fn raise(&self, signals: u32) {
-        let before = self.raised.fetch_or(signals, SeqCst);
-        if before & ASLEEP != 0 && before & signals != signals {
-            futex::wake(&self.raised);
-        }
-    }
+impl std::ops::Deref for Wakeup {
+    type Target = Signals;
 
-    pub(crate) fn is_raised(&self, signals: u32) -> bool {
-        self.raised.load(SeqCst) & signals != 0
-    }
-
-    /// Lowers `signals`, and returns those of them that were raised.
-    pub(crate) fn consume(&self, signals: u32) -> u32 {
-        if self.is_raised(signals) { self.raised.fetch_and(!signals, SeqCst) & signals } else { 0 }
-    }
-
-    /// Sleeps until one of `signals` is raised, or the deadline passes. Only its own thread calls this.
-    pub(crate) fn wait(&self, signals: u32, deadline: Option<Instant>) {
-        let mut seen = self.raised.fetch_or(ASLEEP, SeqCst) | ASLEEP;
-        while seen & signals == 0 {
-            match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
-                Some(Duration::ZERO) => break,
-                timeout => futex::wait(&self.raised, seen, timeout),
-            }
-            seen = self.raised.load(SeqCst);
-        }
-        self.raised.fetch_and(!ASLEEP, SeqCst);
+    fn deref(&self) -> &Signals {
+        &self.signals
     }
 }
 
