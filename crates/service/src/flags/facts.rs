@@ -37,7 +37,7 @@ pub(super) fn fact(name: &str) -> Option<Setting> {
         "ReservedCodeCacheSize" | "NonProfiledCodeHeapSize" => size(code::CODE_CAPACITY),
         "NonNMethodCodeHeapSize" | "ProfiledCodeHeapSize" => Number(0),
         "MaxVectorSize" => size(vector_size().min(flags().max_vector_size as usize)),
-        "UseAVX" => Number(code::vector_unit().map_or(0, |unit| if unit.bytes() == 64 { 3 } else { 2 })),
+        "UseAVX" => Number([0, 2, 3][vector_size() / 32]),
         "UseSSE" => Number(if jvm_sys::processor::has_rounding() { 4 } else { 2 }),
         "UseFMA" => Switch(jvm_sys::processor::has_fused_multiply_add()),
         _ => return None,

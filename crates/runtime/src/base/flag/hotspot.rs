@@ -1,7 +1,7 @@
 //! The `-XX:` options that each release's HotSpot accepts, as `hotspot.txt` lists them.
 //!
 //! Its lines are sorted by name, and have one of these forms. A last word, such as `8,11`, names the releases unless all
-//! have the line.
+//! have the line. It may end with the one processor that has it.
 //!
 //! ```text
 //! NAME product|manageable|diagnostic|experimental|unlisted TYPE DEFAULT
@@ -116,7 +116,8 @@ fn read(line: &'static str, release: &Release) -> Option<(&'static str, Entry)> 
         _ => flag(Access::Product)?,
     };
     let has_it = |releases: &str| releases.split(',').any(|feature| feature.parse() == Ok(release.feature));
-    words.next().is_none_or(has_it).then_some((name, entry))
+    let is_here = |last: &str| last.ends_with(jvm_sys::names::COMMON) || !last.contains(char::is_alphabetic);
+    words.next().is_none_or(|last| has_it(last) && is_here(last)).then_some((name, entry))
 }
 
 #[cfg(test)]
