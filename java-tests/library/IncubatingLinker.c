@@ -5,7 +5,7 @@ typedef struct { long whole; double part; } Pair;
 typedef struct { long a, b, c; } Triple;
 
 int answer(void) { return 42; }
-double mixed(char a, double b, short c, float d, long e) { return a + 10 * b + 100 * c + 1000 * d + 10000 * e; }
+double mixed(signed char a, double b, short c, float d, long e) { return a + 10 * b + 100 * c + 1000 * d + 10000 * e; }
 long many(long a, long b, long c, long d, long e, long f, long g, double h, int i) {
     return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * (long) h + 9 * i;
 }
