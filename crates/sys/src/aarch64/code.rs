@@ -32,5 +32,5 @@ pub fn padding(_length: usize) -> Option<Vec<u8>> {
 
 /// Aims the direct call at the start of `code` at the place `distance` bytes from there.
 pub fn aim_call(code: &mut [u8], distance: i32) {
-    code[..size_of::<u32>()].copy_from_slice(&(CALL | (distance / 4) as u32 % (1 << DISTANCE_BITS)).to_le_bytes());
+    code[..size_of::<u32>()].copy_from_slice(&(CALL | ((distance / 4) as u32 % (1 << DISTANCE_BITS))).to_le_bytes());
 }
