@@ -111,6 +111,7 @@ forward! {
     }
     "java/lang/ref/Reference" {
         JVM_ReferenceClear(a) => "clear0",
+        JVM_ReferenceGet(a) => "get",
         JVM_ReferenceRefersTo(a, b) => "refersTo0",
         JVM_GetAndClearReferencePendingList() => "getAndClearReferencePendingList",
         JVM_HasReferencePendingList() => "hasReferencePendingList",
