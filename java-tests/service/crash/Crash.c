@@ -2,6 +2,7 @@
 #include <jni.h>
 #include <link.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,7 +38,12 @@ JNIEXPORT void JNICALL Java_Crash_inC(JNIEnv *env, jclass class, jstring text) {
         store_to_null(NULL);
     } else if (!strcmp(how, "divide")) {
         zero = 7 / zero;
+        /* On AArch64 no division traps. */
+        raise(SIGFPE);
     } else if (!strcmp(how, "illegal")) {
+#ifdef __aarch64__
+        __asm__("udf 0");
+#endif
         __builtin_trap();
     } else if (!strcmp(how, "abort")) {
         abort();
