@@ -3,6 +3,7 @@
 pub(crate) mod compile_server;
 mod coverage;
 mod diff;
+mod emulator;
 mod launch;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,12 +14,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use self::compile_server::CompileServer;
+use self::emulator::Emulator;
 use self::launch::Launcher;
 use crate::fixture::{self, Fixture, Mode};
 use crate::javac;
 use crate::options::Options;
 use crate::process::{Output, quote};
-use crate::project::{self, Jdk};
+use crate::project::{self, Jdk, Target};
 
 /// Concatenating with `invokedynamic` would make every failure look like one of method handles, and would cost each
 /// `-Xcomp` run seconds. Fixtures that test it ask for it.
@@ -35,7 +37,14 @@ struct Run<'a> {
 pub(crate) fn run(options: &Options) -> Result<bool> {
     let jdk = Jdk::find(options.java_home.as_deref())?;
     let mut fixtures = fixture::find(&project::root().join("java-tests"), &options.filters)?;
-    fixtures.retain(|fixture| fixture.applies_to(&jdk));
+    let target = options.target.unwrap_or_else(Target::host);
+    let is_for_other =
+        |fixture: &Fixture| Target::ALL.iter().any(|it| *it != target && fixture.name.starts_with(it.processor()));
+    fixtures.retain(|fixture| fixture.applies_to(&jdk) && !is_for_other(fixture));
+    let emulator = options.target.map(|target| Emulator::new(target, &jdk)).transpose()?;
+    if let Some(emulator) = &emulator {
+        emulator.select(&mut fixtures)?;
+    }
     let expected: Vec<_> = fixtures.iter().map(|_| OnceLock::new()).collect();
     // Mode by mode, so that the cheap modes report first and workers seldom wait for the same reference.
     let mut runs = Vec::new();
@@ -45,12 +54,19 @@ pub(crate) fn run(options: &Options) -> Result<bool> {
     }
     ensure!(!runs.is_empty(), "none of the selected fixtures runs on JDK {} in the selected modes", jdk.feature);
 
-    let vm = project::launcher(options.vm.as_deref(), options.release)?;
+    let vm = project::launcher_for(options.target, options.vm.as_deref(), options.release)?;
     let built = javac::build(&jdk, &fixtures, &JAVAC_OPTIONS)?;
     let start_up_cache = tempfile::Builder::new().prefix("jvm-cache-").tempdir()?;
     let compile_server = &CompileServer::start(&jdk)?;
-    let launcher =
-        Launcher { jdk: &jdk, vm: &vm, built: &built, options, start_up_cache: start_up_cache.path(), compile_server };
+    let launcher = Launcher {
+        jdk: &jdk,
+        vm: &vm,
+        built: &built,
+        options,
+        start_up_cache: start_up_cache.path(),
+        compile_server,
+        emulator: emulator.as_ref(),
+    };
 
     let start = Instant::now();
     let mut total = runs.len();
@@ -111,7 +127,13 @@ fn check(launcher: &Launcher, &Run { fixture, mode, expected }: &Run) -> Result<
     };
     let attempt = || {
         let (actual, time) = launcher.actual(fixture, mode)?;
-        anyhow::Ok((time, diff::explain(expected, &actual, fixture.settings.compare_stderr)))
+        let differs_from = |expected: &Output| diff::explain(expected, &actual, fixture.settings.compare_stderr);
+        // The target's JDK may be another update, and its own HotSpot then has the last word.
+        let agrees_on_target = |emulator: &Emulator| {
+            actual.end == expected.end
+                && launcher.expected_on(&emulator.jdk, fixture).is_ok_and(|it| differs_from(&it).is_none())
+        };
+        anyhow::Ok((time, differs_from(expected).filter(|_| !launcher.emulator.is_some_and(agrees_on_target))))
     };
     let (time, problem) = match attempt()? {
         (_, None) if mode == Mode::Cached => attempt()?,
@@ -124,6 +146,7 @@ fn check(launcher: &Launcher, &Run { fixture, mode, expected }: &Run) -> Result<
 fn rerun_command(options: &Options, run: &Run) -> String {
     let mut words = vec![format!("cargo xtask conformance {} --mode {}", run.fixture.name, run.mode)];
     words.extend(options.release.then(|| "--release".to_owned()));
+    words.extend(options.target.map(|target| format!("--target {}", target.0)));
     words.extend(options.vm.iter().map(|vm| format!("--vm {}", quote(vm))));
     words.extend(options.java_home.iter().map(|home| format!("--java-home {}", quote(home))));
     words.extend(options.vm_options.iter().map(|option| format!("--vm-option {}", quote(option))));
