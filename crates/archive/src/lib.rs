@@ -182,9 +182,15 @@ impl Cache {
             journal.take()
         };
         let places = self.places.try_lock_for(PATIENCE).ok_or(io::ErrorKind::TimedOut)?.clone();
-        journal.put(Kind::Places.key(0), &places.encode());
+        let encoded = places.encode();
+        journal.put(Kind::Places.key(0), &encoded);
         let notes = self.notes.try_lock_for(PATIENCE).and_then(|mut notes| Some(notes.as_mut()?.consider()));
-        notes.and_then(|notes| notes.save(self.program.as_ref(), &places, &mut journal));
+        match notes {
+            // The places have been given up, and a snapshot would keep its records in theirs.
+            _ if encoded.is_empty() => snapshot::drop_plan(&mut journal),
+            Some(notes) => _ = notes.save(self.program.as_ref(), &places, &mut journal),
+            None => {}
+        }
         let ageing = if self.has_saved.swap(true, Ordering::Relaxed) { Ageing::None } else { Ageing::OneRun };
         writer.merge(&journal, self.program.as_ref(), ageing)
     }

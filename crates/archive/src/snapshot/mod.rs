@@ -10,7 +10,7 @@ use jvm_runtime::MethodRef;
 use jvm_runtime::link::{Prepared, Preparer};
 
 pub use self::memory::{Capture, Snapshot, Twin, leave_empty};
-pub(crate) use self::plan::Notes;
+pub(crate) use self::plan::{Notes, drop_plan};
 pub use self::plan::{Plan, stamp_of_plan};
 use crate::classes::fingerprint_in_image;
 
@@ -29,7 +29,7 @@ pub fn prepare(plan: &Plan, translate: impl Fn(MethodRef)) -> Option<Prepared> {
     let mut preparer = Preparer::default();
     let add = |planned: &plan::Planned| {
         let identify = |class: &_| fingerprint_in_image(class).filter(|found| found.get() == planned.fingerprint);
-        let class = preparer.add(str::from_utf8(&planned.module).ok()?, &planned.name, planned.address, identify)?;
+        let class = preparer.add(str::from_utf8(&planned.module).ok()?, &planned.name, planned.place, identify)?;
         Some(planned.methods.iter().filter_map(|&index| class.method(index.into())).collect())
     };
     let methods: Vec<Vec<_>> = plan.classes.iter().filter_map(add).collect();

@@ -26,19 +26,24 @@ pub(super) struct Planned {
     pub(super) module: Vec<u8>,
     pub(super) name: Vec<u8>,
     pub(super) fingerprint: u64,
-    /// Of the record. Cached code relies on it.
-    pub(super) address: usize,
+    /// The record's compact form. Cached code relies on it.
+    pub(super) place: u32,
     /// The indices of those that are to be translated, in order.
     pub(super) methods: Vec<u16>,
 }
 
 wire_struct!(Plan { classes });
-wire_struct!(Planned { module, name, fingerprint, address, methods });
+wire_struct!(Planned { module, name, fingerprint, place, methods });
 
 /// Stands for the plan that a program's store has, if it has one.
 pub fn stamp_of_plan(program: &Store) -> Option<u64> {
     let stamp = Decoder::new(&program.get(Kind::Stamp.key(0))?).get()?;
     program.keep(Kind::Plan.key(stamp)).then_some(stamp)
+}
+
+/// Leaves the program's store with no plan.
+pub(crate) fn drop_plan(journal: &mut Journal) {
+    journal.put(Kind::Stamp.key(0), &[]);
 }
 
 impl Plan {
@@ -49,11 +54,6 @@ impl Plan {
 
     pub fn decode(bytes: &[u8]) -> Option<Plan> {
         Decoder::new(bytes).get()
-    }
-
-    /// No record is at a higher address.
-    pub fn last_address(&self) -> usize {
-        self.classes.iter().map(|planned| planned.address).max().unwrap_or(0)
     }
 
     fn size(&self) -> usize {
@@ -143,7 +143,7 @@ fn planned(class: ClassRef) -> Option<Planned> {
         module: class.definition().module().name()?.into(),
         name: class.name().into(),
         fingerprint: class.fingerprint()?.get(),
-        address: class.address(),
+        place: class.compact(),
         methods: Vec::new(),
     })
 }

@@ -92,7 +92,7 @@ fn a_run_from_a_snapshot_has_its_own_surroundings_and_leaves_none_of_them_there(
     assert_eq!(setup.outcome(command.env("WORD", SECRET).env("TZ", "Asia/Tokyo")), (expected, true));
     let bytes = fs::read(setup.snapshot()).unwrap();
     let holds = |text: &str| contains(&bytes, text.as_bytes());
-    
+
     assert!(!holds(SECRET) && !holds("a cache") && !holds("/lib/modules") && !holds("Tokyo"));
     assert!(setup.is_restored());
     assert!(!setup.outcome(&mut setup.jvm(&["-Xverify:all", "Main"])).1);

@@ -40,7 +40,7 @@ pub struct Parts {
 /// Creates the VM, attaches the calling thread as `main`, and boots the class library. The error is for the user, and is
 /// empty if the library has printed its own. The OS thread needs [`crate::thread::native_stack_size`] of stack.
 pub fn create(parts: Parts) -> Result<Attached, String> {
-    let mut main = assemble(parts, 0).and_then(|()| attach())?;
+    let mut main = create_inert(parts).and_then(|()| attach())?;
     match main.scope(if release().has_modules { boot_modules } else { boot_without_modules }) {
         Ok(true) => {
             if let Some(archive) = archive() {
@@ -59,21 +59,17 @@ pub fn create(parts: Parts) -> Result<Attached, String> {
 /// Like [`create`], but it only loads the few classes that objects need, and runs no Java code. It is for tests, which
 /// bring a class library of their own.
 pub fn create_bare(parts: Parts) -> Result<Attached, String> {
-    let mut main = assemble(parts, 0).and_then(|()| attach())?;
+    let mut main = create_inert(parts).and_then(|()| attach())?;
     main.scope(create_primordial_classes).map_err(|_| describe_failure(&main))?;
     Ok(main)
-}
-
-/// Creates a VM that has no thread and no class, for a [`link::Preparer`] whose records lie up to this address.
-pub fn create_inert(parts: Parts, last_record: usize) -> Result<(), String> {
-    assemble(parts, last_record)
 }
 
 fn attach() -> Result<Attached, String> {
     Attached::new().ok_or_else(|| "there is no memory for the main thread".into())
 }
 
-fn assemble(parts: Parts, last_record: usize) -> Result<(), String> {
+/// Creates a VM that has no thread and no class yet. That is all that a [`link::Preparer`] needs.
+pub fn create_inert(parts: Parts) -> Result<(), String> {
     static IS_TAKEN: AtomicBool = AtomicBool::new(false);
     if IS_TAKEN.swap(true, Ordering::Relaxed) {
         return Err("a process can have only one VM".into());
@@ -85,7 +81,7 @@ fn assemble(parts: Parts, last_record: usize) -> Result<(), String> {
     registry.max_version = options.release.class_version();
     registry.observer = Some(Arc::new(|step: &jvm_loader::Event<'_>| emit!(Class { step })));
 
-    let [records, mirrors] = archive().and_then(|archive| archive.ends_of_places()).unwrap_or([last_record, 0]);
+    let [records, mirrors] = archive().and_then(|archive| archive.ends_of_places()).unwrap_or_default();
     // SAFETY: only one call gets here, and it has made no object.
     unsafe { reserve_records(options.flags.compressed_class_space_base_address, records) }
         .ok_or("there is no room for classes")?;

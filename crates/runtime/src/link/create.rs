@@ -60,6 +60,7 @@ fn create_prepared(thread: &mut Thread, class: ClassRef) -> Result<ClassRef> {
     if class.mirror.load(Ordering::Relaxed) == 0 {
         let mirror = MIRROR_CLASS.get().map(|_| allocate_mirror(thread, class.definition(), class.fingerprint()));
         enlist(thread, class, mirror.transpose()?, None);
+        meta::count_prepared_record(class);
         archive().zip(class.fingerprint()).inspect(|(archive, it)| archive.prepared_class_created(class, *it));
     }
     Ok(class)

@@ -42,18 +42,18 @@ fn has_record(class: &jvm_loader::Class) -> bool {
 }
 
 impl Preparer {
-    /// Adds a class whose supertypes have been added, with its record at `address`.
+    /// Adds a class whose supertypes have been added, with a record whose compact form is `place`.
     pub fn add(
         &mut self,
         module: &str,
         name: &[u8],
-        address: usize,
+        place: u32,
         identify: impl FnOnce(&jvm_loader::Class) -> Option<Fingerprint>,
     ) -> Option<ClassRef> {
         let definition = self.preparation.add(module, name).filter(|it| can_be_prepared(it) && !has_record(it))?;
         definition.superclass().into_iter().chain(definition.interfaces()).all(has_record).then_some(())?;
         let (fingerprint, plan) = (identify(&definition)?, RecordPlan::new(&definition));
-        let memory = meta::allocate_record_at(address, plan.size())?;
+        let memory = meta::allocate_record_at(place, plan.size())?;
         // SAFETY: the memory has just been allocated for the plan.
         let class = unsafe { plan.build(memory) };
         definition.set_tag(class.address());

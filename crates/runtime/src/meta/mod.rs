@@ -33,7 +33,9 @@ pub use method::{Linker, Method, MethodKind, MethodRef};
 pub use profile::{Outline, Profile, Site, SiteCounts, Trap};
 pub(crate) use side_tables::Tables;
 pub use side_tables::{PerClass, PerMethod, SideTable};
-pub(crate) use space::{allocate_record, allocate_record_at, claim_records, reserve_records, runs_of_records};
+pub(crate) use space::{
+    allocate_record, allocate_record_at, claim_records, count_prepared_record, reserve_records, runs_of_records,
+};
 pub use space::{bytes_of_records, capacity_for_records, layout_of_records};
 pub use subtypes::{
     DEPTH_OFFSET, DISPLAY_DEPTH, DISPLAY_OFFSET, PROBE_MULTIPLIER, PROBE_SHIFT, SECONDARY_MASK_OFFSET,

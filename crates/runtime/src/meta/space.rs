@@ -43,7 +43,7 @@ impl Space {
             self.kept.give(self.free.take_at(self.end_of_kept, beyond)?, beyond);
             self.end_of_kept += beyond;
         }
-        self.kept.take_at(start, size).inspect(|_| self.used += size)
+        self.kept.take_at(start, size)
     }
 }
 
@@ -158,8 +158,9 @@ pub(crate) fn allocate_record(size: usize, wanted: Option<usize>) -> Option<NonN
     NonNull::new(start as *mut u8)
 }
 
-/// The same at this very address.
-pub(crate) fn allocate_record_at(address: usize, size: usize) -> Option<NonNull<u8>> {
+/// The same for a prepared record, which must have this compact form. It counts as used only once it is loaded.
+pub(crate) fn allocate_record_at(compact: u32, size: usize) -> Option<NonNull<u8>> {
+    let address = encoding::shape_base() + compact as usize;
     let taken = address.is_multiple_of(SHAPE_ALIGNMENT).then(|| SPACE.lock().take_at(address, footprint(size)))?;
     NonNull::new(taken? as *mut u8)
 }
@@ -179,6 +180,10 @@ pub(crate) fn claim_records(runs: &[Range<usize>]) {
     for run in runs {
         space.take_at(run.start, run.len()).expect("the space is empty, and the same as in that process");
     }
+}
+
+pub(crate) fn count_prepared_record(class: ClassRef) {
+    SPACE.lock().used += footprint(class.record_size());
 }
 
 /// The start and the size of the space. Records can move only to a process in which both are the same.

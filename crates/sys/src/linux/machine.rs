@@ -42,6 +42,13 @@ pub fn load_averages() -> Vec<f64> {
     values[..count.max(0) as usize].to_vec()
 }
 
+/// Whether every thread of the system that could run right now has a processor.
+pub fn has_enough_processors() -> bool {
+    let loads = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    let runnable = loads.split([' ', '/']).nth(3).and_then(|count| count.parse::<usize>().ok());
+    runnable.is_some_and(|count| count <= allowed_processors())
+}
+
 /// A container's control groups are mounted read-only, or limit its memory.
 pub fn is_container() -> bool {
     let mounts = std::fs::read_to_string("/proc/self/mounts").unwrap_or_default();

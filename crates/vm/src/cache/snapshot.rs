@@ -170,7 +170,7 @@ pub(super) fn make_as_twin(folder: &Path, java_home: &Path) -> Option<()> {
 fn preparing<'a>(plan: &'a Plan, jdk: &Jdk) -> Option<impl FnOnce() -> Option<Prepared> + use<'a>> {
     let parts = crate::assemble::assemble(helper::plain_options(jdk)?, jdk).ok().filter(|_| has_usual_image(jdk))?;
     Some(move || {
-        library::create_inert(parts, plan.last_address()).ok()?;
+        library::create_inert(parts).ok()?;
         snapshot::prepare(plan, jvm_interp::prepare)
     })
 }
