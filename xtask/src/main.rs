@@ -41,6 +41,9 @@ A filter selects the names that contain it, in any case: `opcodes/`, `monitors`.
   --java-home DIR           the JDK to use (default: JAVA_HOME, then that of javac on PATH)
   --timeout SECONDS         for each run (default: 120)
 
+conformance and dist:
+  --target TRIPLE           build for aarch64-unknown-linux-gnu; conformance then runs the VM under QEMU
+
 test and conformance:
   --mode MODE               default, int, comp, gc-stress or cached; repeatable (default: all)
   --release                 build with the release profile
@@ -104,7 +107,9 @@ fn test(options: &Options) -> Result<bool> {
     let mut cargo = project::cargo("test", options.release);
     // The benchmarks have no tests, and their dependencies take a minute to build.
     cargo.args(["--workspace", "--exclude", "jvm-benches", "--no-fail-fast"]).env("JAVA_HOME", jdk.home());
-    let rust_passed = cargo.status()?.success();
+    // Loom adds features to crates that the VM uses, which would then be built twice.
+    let rust_passed = cargo.args(["--exclude", "jvm-lockfree"]).status()?.success()
+        & project::cargo("test", options.release).args(["--package", "jvm-lockfree"]).status()?.success();
     let java_passed = conformance::run(options)?;
     if !rust_passed {
         eprintln!("error: Rust tests failed; see above the conformance results");
