@@ -56,7 +56,7 @@ pub struct Cache {
     classes: Mutex<classes::Known>,
     places: Mutex<places::Places>,
     modules: Mutex<modules::State>,
-    snapshot: Option<snapshot::Snapshot>,
+    snapshot: Option<Box<snapshot::Snapshot>>,
     /// `None` if the run has no say in what the snapshot holds.
     notes: Mutex<Option<snapshot::Notes>>,
 }
@@ -161,7 +161,7 @@ impl Cache {
 
     /// The same for the program's snapshot.
     pub fn is_snapshot_damaged(&self) -> bool {
-        self.snapshot.as_ref().is_some_and(snapshot::Snapshot::is_damaged)
+        self.snapshot.as_ref().is_some_and(|snapshot| snapshot.is_damaged())
     }
 
     /// The interpreter needs a translation that the snapshot lacks.

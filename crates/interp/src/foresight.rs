@@ -9,7 +9,6 @@ use jvm_runtime::{ClassRef, FieldRef, MethodRef};
 
 use crate::link::{instance_field, invoke_kind, plain_call, static_field};
 use crate::op::{Op, Opcode};
-
 use crate::translation::{InterpretedFrame, Translation};
 
 #[derive(Clone, Copy)]
@@ -79,8 +78,8 @@ pub(crate) fn follow_forecast(frame: InterpretedFrame) -> Option<()> {
     let class = unsafe { ClassRef::at(class) };
     (if needs_initialized_class(opcode) { class.is_initialized() } else { class.is_published() }).then_some(())?;
     let (opcode, k) = match opcode {
-        // SAFETY: it is a field of that class.
         Opcode::GetStatic | Opcode::PutStatic => {
+            // SAFETY: it is a field of that class.
             static_field(unsafe { FieldRef::at(k as u32) }, opcode == Opcode::PutStatic)
         }
         _ => (opcode, k),

@@ -21,7 +21,6 @@ const ROW_SIZE: usize = size_of::<Op>() + 8;
 pub(crate) enum Address {
     /// The profile's site for the slot's instruction.
     Site,
-
     Switch(u32),
 }
 
@@ -109,7 +108,6 @@ fn decode(method: MethodRef, input: &mut Decoder) -> Option<Translation> {
         let (slot, address): (usize, Address) = input.get()?;
         let address = match address {
             Address::Site => std::ptr::from_ref(profile?.site(translation.sources.get(slot)?.pc)?) as usize,
-
             Address::Switch(index) => std::ptr::from_ref(translation.switches().get(index as usize)?) as usize,
         };
         translation.ops.get(slot)?.set_k(address as u64);

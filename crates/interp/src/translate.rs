@@ -644,7 +644,6 @@ impl<'a> Translator<'a> {
             stack: out.base,
             lock: self.lock,
             held: self.held,
-
             ops: out.ops.into(),
             sources: out.sources.into(),
             late: Default::default(),

@@ -156,7 +156,7 @@ impl Shared {
             emit!(Compilation { thread, method, is_loop, number: None, started, outcome: Ok(code.size()) });
             return policy::finish(request, Outcome::Restored { nodes });
         }
-        if !may_compile || is_lukewarm && !jvm_sys::machine::has_enough_processors() {
+        if !may_compile || is_lukewarm && !lukewarm::has_idle_processor() {
             return policy::finish(request, Outcome::Postponed);
         }
         let number = selection::allows(request.method).then(|| self.attempts.fetch_add(1, Ordering::Relaxed));

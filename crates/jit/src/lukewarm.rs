@@ -14,20 +14,33 @@ const LEAST_SIZE: usize = 20;
 const LEAST_RUN: Duration = Duration::from_millis(50);
 /// The most that one run spends on them.
 const ALLOWANCE: Duration = Duration::from_secs(2);
+/// How long none is asked for, once the machine has been found busy.
+const PAUSE: Duration = Duration::from_millis(20);
 
 static NANOSECONDS_SPENT: AtomicU64 = AtomicU64::new(0);
+/// In nanoseconds since the VM's start.
+static NOT_BEFORE: AtomicU64 = AtomicU64::new(LEAST_RUN.as_nanos() as u64);
 
 /// Whether to compile a method that is not hot, if the compiler has nothing else to do. A program that has not run before may
 /// never run again.
 pub(crate) fn is_worth_compiling(method: MethodRef, heat: u64, threshold: u64) -> bool {
     heat >= threshold / PARTS_OF_THRESHOLD
-        && vm().started.elapsed() >= LEAST_RUN
+        && vm().started.elapsed() >= Duration::from_nanos(NOT_BEFORE.load(Relaxed))
         && Duration::from_nanos(NANOSECONDS_SPENT.load(Relaxed)) < ALLOWANCE
         && cache().is_some_and(|cache| cache.can_save_for_next_run())
         && method.class().fingerprint().is_some()
         && method.code_size() >= LEAST_SIZE
         && flags().background_compilation
         && flags().processor_count() > 1
+}
+
+/// Whether the calling thread takes its processor from no other.
+pub(crate) fn has_idle_processor() -> bool {
+    let is_idle = jvm_sys::machine::has_enough_processors();
+    if !is_idle {
+        NOT_BEFORE.store((vm().started.elapsed() + PAUSE).as_nanos() as u64, Relaxed);
+    }
+    is_idle
 }
 
 pub(crate) fn charge(time: Duration) {

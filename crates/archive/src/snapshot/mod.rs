@@ -21,7 +21,7 @@ pub enum Use {
     /// It notes a plan, as there is none.
     Plan,
     /// It starts from this one, if that fits the process, and then notes what is missing.
-    Restore(Snapshot),
+    Restore(Box<Snapshot>),
 }
 
 /// Makes what `plan` lists, and has `translate` do its part for each method.

@@ -7,6 +7,7 @@ mod layout;
 mod loading;
 mod mock;
 mod modules;
+mod prepared;
 mod sources;
 mod unloading;
 

@@ -100,7 +100,6 @@ pub fn create_inert(parts: Parts) -> Result<(), String> {
     if let Some(compiler) = compiler {
         COMPILER.get_or_init(|| compiler);
     }
-
     Ok(())
 }
 

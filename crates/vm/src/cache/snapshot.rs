@@ -68,7 +68,7 @@ pub(super) fn find(
         return Use::Plan;
     };
     let (name, Some(stamp)) = (name_for(program.0), stamp_for(plan, jdk)) else { return Use::Ignore };
-    let open = || Snapshot::open(folder.store(name)?, stamp);
+    let open = || Snapshot::open(folder.store(name)?, stamp).map(Box::new);
     if let Some(snapshot) = open() {
         return Use::Restore(snapshot);
     }
