@@ -15,16 +15,18 @@ static char *word, *page;
 static size_t page_size;
 static int protection;
 static pid_t watcher;
+static _Atomic int is_spoilt;
 static uint32_t *found, *stepped, *scratch;
 
 static void protect(int how) { mprotect(page, page_size, how); }
 
 static void on_fault(int signal, siginfo_t *info, void *context) {
     mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
-    /* Any other thread tries again until the watch is over. */
-    if (gettid() != watcher) return;
-    if ((size_t)((char *)info->si_addr - page) >= page_size) _exit(99);
+    if (gettid() == watcher && (size_t)((char *)info->si_addr - page) >= page_size) _exit(99);
+    /* Another thread, such as the collector's, spoils the watch. */
+    if (gettid() != watcher) is_spoilt = 1;
     protect(PROT_READ | PROT_WRITE);
+    if (gettid() != watcher) return;
     if (info->si_addr == word) {
         found = (uint32_t *)machine->pc;
         return;
@@ -55,6 +57,7 @@ JNIEXPORT void Java_Ordering_watch(JNIEnv *env, jclass self, jobject object, jlo
     page = (char *)((uintptr_t)word & -page_size);
     watcher = gettid();
     found = NULL;
+    is_spoilt = 0;
     protect(protection = only_stores ? PROT_READ : PROT_NONE);
 }
 
@@ -73,7 +76,7 @@ static int is_access(uint32_t instruction) { return (instruction & 0x0a000000) =
 
 JNIEXPORT jint Java_Ordering_seen(JNIEnv *env, jclass self) {
     protect(PROT_READ | PROT_WRITE);
-    if (!found) return -1;
+    if (!found || is_spoilt) return -1;
     Dl_info library;
     int order = order_of(found) | (dladdr(found, &library) ? 0 : IS_COMPILED);
     for (uint32_t *at = found - 1; order & IS_COMPILED && !is_access(*at); at--) {

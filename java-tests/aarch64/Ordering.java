@@ -17,7 +17,7 @@ public class Ordering {
     static final long INT = offset("plainInt"), LONG = offset("plainLong"), REFERENCE = offset("plainReference");
 
     static native void watch(Object object, long offset, boolean onlyStores);
-    /** Ends the watch, and describes the instruction. */
+    /** Ends the watch, and describes the instruction. It gives -1 if the watch was spoilt. */
     static native int seen();
     static native int getThroughJni(Ordering object);
     static native void setThroughJni(Ordering object);
@@ -64,7 +64,7 @@ public class Ordering {
             isRehearsal = round % 10 != 9;
             access.run();
             int seen = isRehearsal ? 0 : seen();
-            if (!isRehearsal && (seen < 0 || (seen & IS_COMPILED) != 0 || !COMPILES)) return seen;
+            if (!isRehearsal && seen >= 0 && ((seen & IS_COMPILED) != 0 || !COMPILES)) return seen;
         }
         return -1;
     }
@@ -82,8 +82,12 @@ public class Ordering {
     /** The VM's own code makes the access, in either mode. */
     static void checkNative(String name, int wanted, Runnable access) {
         isRehearsal = false;
-        access.run();
-        report(name, wanted, seen());
+        int seen = -1;
+        for (int round = 0; round < 20 && seen < 0; round++) {
+            access.run();
+            seen = seen();
+        }
+        report(name, wanted, seen);
     }
 
     static void checkFence(String name, Runnable accesses) {
