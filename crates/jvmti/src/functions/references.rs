@@ -48,12 +48,15 @@ struct Reference<'t> {
     target: Obj<'t>,
 }
 
+/// A thread, its activations, and the variables that have not been reported, by depth.
+type Frames<'t> = (&'t Thread, Vec<Activation>, Vec<(usize, Locals)>);
+
 /// Describes roots, which come thread by thread.
 #[derive(Default)]
 struct Roots<'t> {
     found: Vec<Reference<'t>>,
-    /// The last thread that had a root in a frame, with its activations and the variables that have not been reported.
-    frames: Option<(&'t Thread, Vec<Activation>, Vec<(usize, Locals)>)>,
+    /// Those of the last thread that had a root in a frame.
+    frames: Option<Frames<'t>>,
     /// The virtual thread whose stack they are from, if that is not mounted and so does not know.
     unmounted: Option<Obj<'t>>,
     /// The last thread that was found in a handle of its own.
