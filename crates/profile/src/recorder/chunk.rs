@@ -30,7 +30,6 @@ const HAS_HEADER: u8 = 2;
 /// Why a chunk is published.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Occasion {
-    /// Readers get this much only if the chunk is abandoned.
     Start,
     Flush,
     End,
@@ -159,10 +158,7 @@ impl Chunk {
         let size = self.header.size + event(&[&body[..], &self.header.bytes()].concat()).len() as u64;
         body.extend(Header { size, ..self.header }.bytes());
         self.append(&event(&body))?;
-        // A stream of JDK 17 that has begun to read a chunk misses the batch in which its end time falls.
-        if occasion != Occasion::Start {
-            self.write_header(self.header)?;
-        }
+        self.write_header(self.header)?;
         self.published = self.header;
         Ok(())
     }
