@@ -1,4 +1,4 @@
-# Under the JDK's launcher, the second run has its code and the module graph from the cache.
+# Under the JDK's launcher, the second run has its code, the module graph and a snapshot from the cache.
 # modes: default
 set -e
 export JVM_CACHE_DIR=$PWD/cache
@@ -7,6 +7,8 @@ for run in first second; do
     "$JAVA_HOME/bin/java" -XXaltjvm="$LIBJVM" -Xbatch -XX:+PrintCompilation -cp out Main >log
     echo "$run: $(grep '^sum' log), $(grep -c 'Main::step.*from the cache' log) from the cache"
 done
-# The module graph is in the one file that a trivial run leaves.
+# Only a snapshot has names that are padded.
+grep -lP 'java/lang/Runnable\x00\x00' cache/*.jvmcache | wc -l
+# Only the module graph names a module that no class comes from.
 JVM_CACHE_DIR=$PWD/other "$JAVA_HOME/bin/java" -XXaltjvm="$LIBJVM" -version 2>/dev/null
-grep -l ArchivedBootLayer other/*.jvmcache | wc -l
+grep -lF java.naming other/*.jvmcache | wc -l

@@ -19,10 +19,9 @@ import java.util.concurrent.*;
 
 public class Main {
     public static void main(String[] args) throws Exception {
-        var classes = ManagementFactory.getClassLoadingMXBean();
-        long before = classes.getTotalLoadedClassCount();
+        long before = loaded();
         new Phaser(1).arrive();
-        System.out.println("loads " + (classes.getTotalLoadedClassCount() > before));
+        System.out.println("loads " + (loaded() > before));
         System.out.println(new PriorityBlockingQueue<Integer>() + " " + new ArrayBlockingQueue<Integer>(1).offer(1));
         try { new PriorityBlockingQueue<Integer>().remove(); } catch (NoSuchElementException e) { System.out.println("empty"); }
         var full = new ArrayBlockingQueue<>(1, false, List.of(1));
@@ -31,6 +30,11 @@ public class Main {
         System.out.println(String.class.getDeclaredField("hash").trySetAccessible());
         if (args.length > 0) System.out.println(Class.forName(args[0]).getMethod("newInstance").invoke(null) != null);
         if (args.length > 0) javax.xml.parsers.DocumentBuilderFactory.newInstance().newDocumentBuilder().newDocument();
+    }
+
+    /** The beans' providers are loaded in a random order. */
+    static long loaded() {
+        return Boolean.getBoolean("uncounted") ? 0 : ManagementFactory.getClassLoadingMXBean().getTotalLoadedClassCount();
     }
 
     /** Changes a class of the library that has subclasses and callers in the snapshot. */
@@ -102,11 +106,13 @@ fn a_run_from_a_snapshot_has_its_own_surroundings_and_leaves_none_of_them_there(
 fn classes_are_loaded_and_initialised_in_the_same_order() {
     let setup = Setup::planned();
     let steps = |share: &str| {
-        let mut command = setup.jvm(&[share, "-verbose:class", "Main"]);
+        let mut command = setup.jvm(&[share, "-verbose:class", "-Duncounted=true", "Main"]);
         let [_, log] = run(command.env("JVM_LOG", "jvm_archive=debug,jvm_loader::event=debug"), 0);
-        // The library's own threads run beside its boot. A hidden class's name ends in a number.
-        let own =
-            log.lines().skip_while(|line| !line.contains("class=Main ")).filter(|line| line.contains(" thread=1 "));
+        // The library's own threads may load its other packages at any time. A hidden class's name ends in a number.
+        let own = log
+            .lines()
+            .skip_while(|line| !line.contains("class=Main "))
+            .filter(|line| line.contains(" class=java.util."));
         let steps: Vec<_> =
             own.map(|line| line.split_once("event: ").unwrap().1.split("/0x").next().unwrap().to_owned()).collect();
         (steps, log.contains("snapshot restored=true"))
