@@ -8,7 +8,7 @@ for run in first second; do
     echo "$run: $(grep '^sum' log), $(grep -c 'Main::step.*from the cache' log) from the cache"
 done
 # Only a snapshot has names that are padded.
-grep -lP 'java/lang/Runnable\x00\x00' cache/*.jvmcache | wc -l
+LC_ALL=C grep -alP 'java/lang/Runnable\x00\x00' cache/*.jvmcache | wc -l
 # Only the module graph names a module that no class comes from.
 JVM_CACHE_DIR=$PWD/other "$JAVA_HOME/bin/java" -XXaltjvm="$LIBJVM" -version 2>/dev/null
 grep -lF java.naming other/*.jvmcache | wc -l
