@@ -19,6 +19,7 @@ fn start_logging() {
         Ok(targets) => {
             let lines = tracing_subscriber::fmt::layer()
                 .with_writer(std::io::stderr)
+                .with_ansi(false)
                 .with_timer(tracing_subscriber::fmt::time::uptime());
             tracing_subscriber::registry().with(lines).with(targets).init();
         }
