@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use jvm_cache::{hash, mix};
-use jvm_runtime::link::Author;
+use jvm_runtime::link::{self, Author};
 use jvm_runtime::meta::Fingerprint;
 use jvm_runtime::{ClassRef, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -47,9 +47,19 @@ impl Known {
     }
 }
 
-/// What the boot loader's class from the JDK's image gets. Whoever can change the image has no need to craft a class.
+/// What the boot loader's class from the JDK's image gets.
 pub(crate) fn fingerprint_in_image(class: &jvm_loader::Class) -> Option<Fingerprint> {
-    Fingerprint::new(mix([context_of(class)?, hash(0, class.bytes())]))
+    fingerprint_of(class, hash_in_image(class))
+}
+
+/// It needs no key: whoever can change the image has no need to craft a class.
+fn hash_in_image(class: &jvm_loader::Class) -> u64 {
+    hash(0, class.bytes())
+}
+
+/// `content` is a hash of the class's own file.
+fn fingerprint_of(class: &jvm_loader::Class, content: u64) -> Option<Fingerprint> {
+    Fingerprint::new(mix([context_of(class)?, content]))
 }
 
 impl Cache {
@@ -75,16 +85,12 @@ impl Cache {
             return None;
         }
         drop(known);
-        let first = match &checked {
-            Some(checked) => Fingerprint::new(mix([context_of(class)?, checked.hash])),
-            None if author.is_none() && class.source().is_some_and(|it| it.starts_with("jrt:")) => {
-                fingerprint_in_image(class)
-            }
-            None => Fingerprint::new(mix([
-                context_of(class)?,
-                self.secret.hash(class.file().map_or(class.name(), |it| it.bytes())),
-            ])),
-        }?;
+        let content = match &checked {
+            Some(checked) => checked.hash,
+            None if author.is_none() && link::is_in_image(class) => hash_in_image(class),
+            None => self.secret.hash(class.file().map_or(class.name(), |it| it.bytes())),
+        };
+        let first = fingerprint_of(class, content)?;
         let was_admitted = || self.places.lock().knows(first);
         let is_public = |author| was_admitted() || provenance::is_public(self, thread, class, author);
         if !author.is_none_or(is_public) {

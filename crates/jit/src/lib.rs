@@ -36,7 +36,7 @@ use back::Backend;
 use compile::Bailout;
 use log::Log;
 
-use policy::{Decision, Job, Outcome};
+use policy::{Decision, Job, Outcome, Purpose};
 use queue::{Queue, Task};
 
 const COMPILER_STACK_SIZE: usize = 8 << 20;
@@ -66,10 +66,10 @@ enum Work {
 
 impl Work {
     fn of(job: Job) -> Work {
-        match job.may_compile {
-            false => Work::Restore,
-            true if budget::is_large(job.request.method) => Work::CompileLarge,
-            true => Work::Compile,
+        match job.purpose {
+            Purpose::Restore => Work::Restore,
+            _ if budget::is_large(job.request.method) => Work::CompileLarge,
+            _ => Work::Compile,
         }
     }
 
@@ -123,7 +123,7 @@ impl Jit {
             let Some(mut thread) = Attached::new() else { return };
             let queue = &shared.queues[work as usize];
             while let Some(mut task) = thread.aside(|| queue.take()) {
-                if task.job.is_lukewarm || task.job.may_compile && queue.has_backlog() {
+                if task.job.purpose == Purpose::Lukewarm || task.job.purpose == Purpose::Hot && queue.has_backlog() {
                     policy::hurry(&mut task.job.request, flags().compile_threshold);
                 }
                 shared.run(&mut thread, task);
@@ -145,7 +145,8 @@ impl Compiler for Jit {
 
 impl Shared {
     fn run(&self, thread: &mut Thread, task: Task) {
-        let Job { request, may_compile, is_lukewarm } = task.job;
+        let Job { request, purpose } = task.job;
+        let is_lukewarm = purpose == Purpose::Lukewarm;
         let started = Instant::now();
         if selection::allows_saved(request.method)
             && let Some((code, nodes)) = policy::with_versions(request, |versions| versions.restore(thread, request))
@@ -156,7 +157,7 @@ impl Shared {
             emit!(Compilation { thread, method, is_loop, number: None, started, outcome: Ok(code.size()) });
             return policy::finish(request, Outcome::Restored { nodes });
         }
-        if !may_compile || is_lukewarm && !lukewarm::has_idle_processor() {
+        if purpose == Purpose::Restore || is_lukewarm && !lukewarm::has_idle_processor() {
             return policy::finish(request, Outcome::Postponed);
         }
         let number = selection::allows(request.method).then(|| self.attempts.fetch_add(1, Ordering::Relaxed));
@@ -168,7 +169,9 @@ impl Shared {
             Err(error) => Err(Bailout::backend(error)),
         };
         jvm_runtime::code::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
-        is_lukewarm.then(|| lukewarm::charge(started.elapsed()));
+        if is_lukewarm {
+            lukewarm::charge(started.elapsed());
+        }
         self.log.record(Some(number + 1), request, started, result.as_ref().map(|result| &*result.0));
         emit!(Compilation {
             thread,

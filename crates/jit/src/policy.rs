@@ -65,10 +65,17 @@ pub(crate) struct Request {
 #[derive(Clone, Copy)]
 pub(crate) struct Job {
     pub(crate) request: Request,
-    /// Otherwise it only gets code from the cache.
-    pub(crate) may_compile: bool,
+    pub(crate) purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// It only gets code from the cache.
+    Restore,
+    /// It is hot, and is compiled unless the cache has valid code.
+    Hot,
     /// It is compiled for the sake of later runs.
-    pub(crate) is_lukewarm: bool,
+    Lukewarm,
 }
 
 /// What a report from the interpreter leads to.
@@ -188,13 +195,18 @@ pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32, is_
     }
     let ripe = ripe.max(history.resume_at);
     let versions = history.versions(method, osr_pc);
-    let may_compile = is_lukewarm || heat >= ripe + if versions.are_waiting() { PATIENCE * threshold } else { 0 };
-    if !may_compile && !versions.are_due(heat) {
+    let purpose = if is_lukewarm {
+        Purpose::Lukewarm
+    } else if heat >= ripe + if versions.are_waiting() { PATIENCE * threshold } else { 0 } {
+        Purpose::Hot
+    } else if versions.are_due(heat) {
+        Purpose::Restore
+    } else {
         return Decision::Nothing;
-    }
+    };
     history.pending.push(osr_pc);
     let prune = threshold > 0 && history.compilations < MAX_PRUNING_COMPILATIONS;
-    Decision::Start(Job { request: Request { method, osr_pc, prune, draft_until: None }, may_compile, is_lukewarm })
+    Decision::Start(Job { request: Request { method, osr_pc, prune, draft_until: None }, purpose })
 }
 
 /// Lets a job that others wait for make a draft, unless the method is on its way to outliving one.

@@ -8,10 +8,12 @@
 mod aarch64;
 pub mod aes;
 pub mod c_calls;
+pub mod c_entries;
 pub mod float_mode;
 pub mod limbs;
 mod linux;
 pub mod numbers;
+pub mod stack;
 pub mod transitions;
 pub mod vectors;
 #[cfg(target_arch = "x86_64")]
@@ -19,7 +21,7 @@ mod x86_64;
 
 #[cfg(target_arch = "aarch64")]
 use aarch64 as arch;
-pub use arch::{Context, avx512, c_entries, code, mode_keepers, names, page_size, processor, stack};
+pub use arch::{Context, avx512, code, mode_keepers, names, page_size, processor};
 pub use linux::*;
 #[cfg(target_arch = "x86_64")]
 use x86_64 as arch;

@@ -33,7 +33,7 @@ pub(crate) use loaders::LOADERS;
 pub use loaders::{all_modules, loader_object, loader_of, module_object, module_of, tie_module};
 pub use method_handles::{resolve_dynamic, resolved_method_name, set_call_site_target, set_member_method};
 pub use package_access::check_package;
-pub use prepared::{Prepared, Preparer, can_be_prepared};
+pub use prepared::{Prepared, Preparer, can_be_prepared, is_in_image};
 pub(crate) use quiet::resolved_callee;
 pub use quiet::{peek_call, peek_class, peek_field};
 pub use redefine::{

@@ -32,9 +32,11 @@ impl Default for Preparer {
 
 /// Whether loading gives the class as its file in the image describes it.
 pub fn can_be_prepared(class: &jvm_loader::Class) -> bool {
-    class.loader().is_boot()
-        && class.source().is_some_and(|source| source.starts_with("jrt:"))
-        && !is_event_class(class)
+    class.loader().is_boot() && is_in_image(class) && !is_event_class(class)
+}
+
+pub fn is_in_image(class: &jvm_loader::Class) -> bool {
+    class.source().is_some_and(|source| source.starts_with("jrt:"))
 }
 
 fn has_record(class: &jvm_loader::Class) -> bool {

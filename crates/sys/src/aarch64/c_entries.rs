@@ -1,34 +1,67 @@
-//! Being called by C with any signature.
+//! The instructions for being called by C.
 //!
 //! Rust returns [`Registers`](crate::c_calls::Registers) in `x0` and `x1`, so the stubs move the second to `d0`.
 
-/// Defines a variadic C function with `$fixed` integer parameters. It calls `$target` with those and a `va_list`.
-/// Rust cannot define such a function itself.
+/// The bytes from one of the [`numbered_entries`](crate::numbered_entries) to the next.
+pub const ENTRY_SPACING: usize = 8;
+
+/// The instructions of each function that a macro of [`crate::c_entries`] defines.
+#[doc(hidden)]
 #[macro_export]
-macro_rules! variadic {
-    ($(#[$attribute:meta])* $visibility:vis fn $name:ident($fixed:tt) => $target:path) => {
-        $(#[$attribute])*
-        #[unsafe(naked)]
-        $visibility unsafe extern "C" fn $name() {
-            std::arch::naked_asm!(
-                $crate::open_frame!(),
-                "sub sp, sp, 224",
-                $crate::pairs!("stp", 32; q0 q1 0, q2 q3 32, q4 q5 64, q6 q7 96, x0 x1 128, x2 x3 144, x4 x5 160, x6 x7 176),
-                "add x10, x29, 16",
-                "stp x10, x29, [sp]",
-                "add x10, sp, 160",
-                "str x10, [sp, 16]",
-                "mov w10, {fixed} * 8 - 64",
-                "mov w11, -128",
-                "stp w10, w11, [sp, 24]",
-                "mov x{fixed}, sp",
-                "bl {target}",
-                "fmov d0, x1",
-                $crate::close_frame!(),
-                fixed = const $fixed,
-                target = sym $target,
-            )
-        }
+macro_rules! entry_code {
+    (variadic, $fixed:tt, $target:path) => {
+        std::arch::naked_asm!(
+            $crate::open_frame!(),
+            "sub sp, sp, 224",
+            $crate::pairs!("stp", 32; q0 q1 0, q2 q3 32, q4 q5 64, q6 q7 96, x0 x1 128, x2 x3 144, x4 x5 160, x6 x7 176),
+            "add x10, x29, 16",
+            "stp x10, x29, [sp]",
+            "add x10, sp, 160",
+            "str x10, [sp, 16]",
+            "mov w10, {fixed} * 8 - 64",
+            "mov w11, -128",
+            "stp w10, w11, [sp, 24]",
+            "mov x{fixed}, sp",
+            "bl {target}",
+            "fmov d0, x1",
+            $crate::close_frame!(),
+            fixed = const $fixed,
+            target = sym $target,
+        )
+    };
+    (numbered, $count:expr, $next:path) => {
+        std::arch::naked_asm!(
+            ".rept {count}",
+            ".balign {spacing}",
+            "adr x9, .",
+            "b {next}",
+            ".endr",
+            count = const $count,
+            spacing = const $crate::c_entries::ENTRY_SPACING,
+            next = sym $next,
+        )
+    };
+    (add_place, $next:path) => {
+        std::arch::naked_asm!("mov x1, x9", "b {}", sym $next)
+    };
+    (trampoline, $serve:path) => {
+        std::arch::naked_asm!(
+            $crate::open_frame!(),
+            "sub sp, sp, 192",
+            $crate::pairs!("stp", 48; x0 x1 0, x2 x3 16, x4 x5 32, x6 x7 48, d0 d1 72, d2 d3 88, d4 d5 104, d6 d7 120),
+            "str x8, [sp, 48 + 64]",
+            "mov x0, x9",
+            "add x1, sp, 48",
+            "add x2, x29, 16",
+            "mov x3, sp",
+            "bl {serve}",
+            $crate::pairs!("ldp", 0; x0 x1 0, d0 d1 16, d2 d3 32),
+            $crate::close_frame!(),
+            serve = sym $serve,
+        )
+    };
+    (program, $begin:path) => {
+        std::arch::naked_asm!("mov x29, 0", "mov x30, 0", "mov x0, sp", "bl {}", sym $begin)
     };
 }
 
@@ -45,69 +78,6 @@ macro_rules! returning_registers {
     }};
 }
 
-/// Defines `$count` C functions that take any arguments, and `$address`, which gives the address of each. They call
-/// `$target` with a `va_list` of all their arguments, and their index.
-#[macro_export]
-macro_rules! numbered_entries {
-    (fn $address:ident[$count:expr] => $target:path) => {
-        fn $address(index: usize) -> usize {
-            use $crate::c_calls::{Registers, VaList};
-            const SPACING: usize = 8;
-
-            /// Each leaves its own address in `x9`.
-            #[unsafe(naked)]
-            unsafe extern "C" fn entries() {
-                std::arch::naked_asm!(
-                    ".rept {count}",
-                    "adr x9, .",
-                    "b {next}",
-                    ".endr",
-                    count = const $count,
-                    next = sym gather_arguments,
-                )
-            }
-            $crate::variadic!(fn gather_arguments(0) => add_place);
-
-            #[unsafe(naked)]
-            unsafe extern "C" fn add_place() {
-                std::arch::naked_asm!("mov x1, x9", "b {}", sym finish)
-            }
-
-            unsafe extern "C" fn finish(list: &mut VaList, place: usize) -> Registers {
-                // SAFETY: C has called that entry.
-                unsafe { $target(list, (place - $address(0)) / SPACING) }
-            }
-
-            (entries as *const ()).addr() + index * SPACING
-        }
-    };
-}
-
-/// Defines `$entry`, for a [`Trampoline`] to jump to. It calls the `extern "C"` function `$serve` with the trampoline's
-/// data, the argument registers, the address of the stack arguments, and room for the result registers.
-#[macro_export]
-macro_rules! trampoline_entry {
-    (fn $entry:ident => $serve:path) => {
-        #[unsafe(naked)]
-        unsafe extern "C" fn $entry() {
-            std::arch::naked_asm!(
-                $crate::open_frame!(),
-                "sub sp, sp, 192",
-                $crate::pairs!("stp", 48; x0 x1 0, x2 x3 16, x4 x5 32, x6 x7 48, d0 d1 72, d2 d3 88, d4 d5 104, d6 d7 120),
-                "str x8, [sp, 48 + 64]",
-                "mov x0, x9",
-                "add x1, sp, 48",
-                "add x2, x29, 16",
-                "mov x3, sp",
-                "bl {serve}",
-                $crate::pairs!("ldp", 0; x0 x1 0, d0 d1 16, d2 d3 32),
-                $crate::close_frame!(),
-                serve = sym $serve,
-            )
-        }
-    };
-}
-
 /// The code of a C function that carries a word of data: `ldr x9, data; ldr x16, entry; br x16`.
 #[repr(C)]
 pub struct Trampoline {
@@ -120,7 +90,7 @@ impl Trampoline {
     /// What takes the place of one that must not be called again. Zero is no instruction, and no function's address.
     pub const TRAP: Trampoline = Trampoline { code: [0; 4], data: 0, entry: 0 };
 
-    /// `entry` is one that [`trampoline_entry`] has defined.
+    /// `entry` is one that [`trampoline_entry`](crate::trampoline_entry) has defined.
     pub fn new(data: usize, entry: unsafe extern "C" fn()) -> Trampoline {
         Trampoline { code: [0x5800_0089, 0x5800_00b0, 0xd61f_0200, 0], data, entry: entry as usize }
     }

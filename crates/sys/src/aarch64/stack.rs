@@ -1,7 +1,6 @@
-//! Reading and changing the stack pointer.
+//! The instructions that read and change the stack pointer.
 
-use std::arch::{asm, naked_asm};
-use std::ffi::c_void;
+use std::arch::asm;
 
 #[inline(always)]
 pub fn pointer() -> usize {
@@ -12,82 +11,12 @@ pub fn pointer() -> usize {
 }
 
 /// `stp` or `ldp` of the registers that a callee preserves, in the 160 bytes from the stack pointer on.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! preserved {
     ($op:literal) => {
         concat!($crate::callee_saved!($op, 0), $op, " x29, x30, [sp, 144]")
     };
-}
-
-/// Leaves this native stack, noting where in `from`, and returns from the call with which the stack at `to` was left.
-///
-/// # Safety
-/// `to` came from this function or from [`start`], and has not been used since.
-#[unsafe(naked)]
-pub unsafe extern "C" fn switch(from: *mut usize, to: usize) {
-    naked_asm!(
-        "sub sp, sp, 160",
-        preserved!("stp"),
-        "mov x9, sp",
-        "str x9, [x0]",
-        "mov sp, x1",
-        preserved!("ldp"),
-        "add sp, sp, 160",
-        "ret",
-    )
-}
-
-/// Leaves this native stack as [`switch`] does, and calls `begin` on the stack below `top`, or else further down this one.
-/// It passes `argument`, and the address of `size` bytes that it has set aside above that call.
-///
-/// # Safety
-/// `top` is zero, or is aligned to 16 bytes with unused memory below it. `size` is a multiple of 16, and fits the stack.
-#[unsafe(naked)]
-pub unsafe extern "C" fn start<T>(
-    from: *mut usize,
-    top: usize,
-    size: usize,
-    argument: *mut T,
-    begin: unsafe extern "C" fn(&mut T, usize) -> !,
-) {
-    naked_asm!(
-        ".cfi_startproc",
-        ".cfi_undefined x30",
-        "sub sp, sp, 160",
-        preserved!("stp"),
-        "mov x9, sp",
-        "str x9, [x0]",
-        "cmp x1, 0",
-        "csel x1, x9, x1, eq",
-        "sub x1, x1, x2",
-        "mov sp, x1",
-        "mov x0, x3",
-        "mov x29, 0",
-        "blr x4",
-        "udf 0",
-        ".cfi_endproc",
-    )
-}
-
-/// Sets `size` bytes of the stack aside without touching them, and calls `function` with their address and `argument`.
-///
-/// # Safety
-/// The stack has that much room, and `size` is a multiple of 16.
-#[unsafe(naked)]
-pub(crate) unsafe extern "C" fn call_below_area(
-    size: usize,
-    argument: *mut c_void,
-    function: unsafe extern "C" fn(usize, *mut c_void),
-) {
-    naked_asm!(crate::open_frame!(), "sub sp, sp, x0", "mov x0, sp", "blr x2", crate::close_frame!())
-}
-
-/// Calls `function` on the stack below `top`. An unwinder can pass from that stack to this one.
-///
-/// # Safety
-/// `top` is aligned to 16 bytes, and the memory below it is unused.
-#[unsafe(naked)]
-pub unsafe extern "C" fn call_on(top: *mut c_void, function: extern "C" fn() -> !) -> ! {
-    naked_asm!(crate::open_frame!(), "mov sp, x0", "blr x1", "udf 0", ".cfi_endproc")
 }
 
 /// The assembly that starts a function with a frame record.
@@ -136,5 +65,48 @@ macro_rules! callee_saved {
     ($op:literal, $start:literal) => {
         $crate::pairs!($op, $start; x19 x20 0, x21 x22 16, x23 x24 32, x25 x26 48, x27 x28 64, d8 d9 80, d10 d11 96,
             d12 d13 112, d14 d15 128)
+    };
+}
+
+/// The instructions of each function of [`crate::stack`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! stack_code {
+    (switch) => {
+        std::arch::naked_asm!(
+            "sub sp, sp, 160",
+            $crate::preserved!("stp"),
+            "mov x9, sp",
+            "str x9, [x0]",
+            "mov sp, x1",
+            $crate::preserved!("ldp"),
+            "add sp, sp, 160",
+            "ret",
+        )
+    };
+    (start) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            ".cfi_undefined x30",
+            "sub sp, sp, 160",
+            $crate::preserved!("stp"),
+            "mov x9, sp",
+            "str x9, [x0]",
+            "cmp x1, 0",
+            "csel x1, x9, x1, eq",
+            "sub x1, x1, x2",
+            "mov sp, x1",
+            "mov x0, x3",
+            "mov x29, 0",
+            "blr x4",
+            "udf 0",
+            ".cfi_endproc",
+        )
+    };
+    (call_below_area) => {
+        std::arch::naked_asm!($crate::open_frame!(), "sub sp, sp, x0", "mov x0, sp", "blr x2", $crate::close_frame!(),)
+    };
+    (call_on) => {
+        std::arch::naked_asm!($crate::open_frame!(), "mov sp, x0", "blr x1", "udf 0", ".cfi_endproc",)
     };
 }

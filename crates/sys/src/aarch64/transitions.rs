@@ -3,8 +3,6 @@
 //! Each that calls Rust has a frame record, so that a profiler finds the compiled caller. One that is a method's entry
 //! starts with a fence: its caller has read that entry with a plain load, and what was stored before it must be seen.
 
-use std::arch::naked_asm;
-
 /// From the bottom: the preserved registers, a frame record, a word of padding, and room for seven arguments.
 pub const SAVED_BYTES: usize = 224;
 
@@ -69,212 +67,135 @@ macro_rules! all_registers {
     };
 }
 
-/// Returns `result` to the compiled code that has left the anchor `pc`, `sp` and `fp`.
-///
-/// # Safety
-/// Its frames are in place above this call, with the [`SAVED_BYTES`] of its stub. `thread` is the calling one.
-#[unsafe(naked)]
-pub unsafe extern "C" fn return_to_compiled(pc: usize, sp: usize, fp: usize, thread: usize, result: u64) -> ! {
-    naked_asm!(
-        "sub sp, x1, {saved}",
-        crate::callee_saved!("ldp", 0),
-        "mov sp, x1",
-        "mov x29, x2",
-        "mov x21, x3",
-        "mov x30, x0",
-        "mov x0, x4",
-        "br x30",
-        saved = const SAVED_BYTES,
-    )
-}
-
-/// [`return_to_compiled`], for code that has called a [`preserving_stub`](crate::preserving_stub).
-///
-/// # Safety
-/// The same, with the [`ALL_SAVED_BYTES`].
-#[unsafe(naked)]
-pub unsafe extern "C" fn return_preserving(sp: usize, fp: usize, thread: usize) -> ! {
-    naked_asm!(
-        "ldr x30, [x0, -8]",
-        "sub sp, x0, {saved}",
-        "mov x29, x1",
-        "mov x21, x2",
-        crate::all_registers!("ldp"),
-        "add sp, sp, {saved}",
-        "br x30",
-        saved = const ALL_SAVED_BYTES,
-    )
-}
-
-/// Defines `$stub`, which stands in for the return address in [`enter_compiled`] once compiled frames have been copied.
-/// It calls the `extern "C"` function `$body`, which never returns, with the thread and the result. That runs on the stack
-/// below the address that the outermost frame has for its caller's frame pointer.
+/// The instructions of each function and stub of [`crate::transitions`].
+#[doc(hidden)]
 #[macro_export]
-macro_rules! landing_stub {
-    ($stub:ident => $body:path) => {
-        #[unsafe(naked)]
-        unsafe extern "C" fn $stub() {
-            std::arch::naked_asm!("mov sp, x29", "mov x29, 0", "mov x1, x0", "mov x0, x21", "bl {}", "udf 0", sym $body)
-        }
+macro_rules! transition_code {
+    (return_to_compiled) => {
+        std::arch::naked_asm!(
+            "sub sp, x1, {saved}",
+            $crate::callee_saved!("ldp", 0),
+            "mov sp, x1",
+            "mov x29, x2",
+            "mov x21, x3",
+            "mov x30, x0",
+            "mov x0, x4",
+            "br x30",
+            saved = const $crate::transitions::SAVED_BYTES,
+        )
     };
-}
-
-/// Defines `$stub`, which stands in for the address at which one compiled method returns to another. It calls the
-/// `extern "C"` function `$body` with the thread and the stack pointer, and passes the result on to the
-/// [`Return`](crate::transitions::Return) from that.
-#[macro_export]
-macro_rules! barrier_stub {
-    ($stub:ident => $body:path) => {
-        #[unsafe(naked)]
-        unsafe extern "C" fn $stub() {
-            std::arch::naked_asm!(
-                "mov x1, sp",
-                "str x0, [sp, -16]!",
-                "mov x0, x21",
-                "bl {}",
-                "mov x30, x0",
-                "mov x29, x1",
-                "ldr x0, [sp], 16",
-                "br x30",
-                sym $body,
-            )
-        }
+    (return_preserving) => {
+        std::arch::naked_asm!(
+            "ldr x30, [x0, -8]",
+            "sub sp, x0, {saved}",
+            "mov x29, x1",
+            "mov x21, x2",
+            $crate::all_registers!("ldp"),
+            "add sp, sp, {saved}",
+            "br x30",
+            saved = const $crate::transitions::ALL_SAVED_BYTES,
+        )
     };
-}
-
-/// Calls compiled code with `count` argument words. It reads five words even if there are fewer.
-///
-/// # Safety
-/// `entry` is the code of `method`, which takes those arguments, and `thread` is the calling one.
-#[unsafe(naked)]
-pub unsafe extern "C" fn enter_compiled(
-    method: usize,
-    arguments: *const u64,
-    count: usize,
-    thread: usize,
-    entry: usize,
-) -> u64 {
-    naked_asm!(
-        crate::open_frame!(),
-        "str x21, [sp, -16]!",
-        "mov x21, x3",
-        "mov x16, x4",
-        "cmp x2, 5",
-        "b.ls 3f",
-        "ldr x6, [x1, 40]",
-        "subs x2, x2, 7",
-        "b.lo 3f",
-        "ldr x7, [x1, 48]",
-        "b.eq 3f",
-        "mov x9, sp",
-        "sub x9, x9, x2, lsl 3",
-        "and sp, x9, -16",
-        "add x10, x1, 56",
-        "2: sub x2, x2, 1",
-        "ldr x9, [x10, x2, lsl 3]",
-        "str x9, [sp, x2, lsl 3]",
-        "cbnz x2, 2b",
-        "3: ldr x5, [x1, 32]",
-        "ldp x3, x4, [x1, 16]",
-        "ldp x1, x2, [x1]",
-        "blr x16",
-        "ldr x21, [x29, -16]",
-        crate::close_frame!(),
-    )
-}
-
-/// Defines `$stub`, which compiled code calls as it would a compiled method. It leaves the anchor, and calls the
-/// `extern "C"` function `$body` with the thread, the method and the address of the arguments.
-///
-/// The register arguments are stored just below the stack arguments, so that they form one array with those.
-#[macro_export]
-macro_rules! method_stub {
-    ($thread:ty, $stub:ident => $body:path) => {
-        #[unsafe(naked)]
-        unsafe extern "C" fn $stub() {
-            std::arch::naked_asm!(
-                "dmb ishld",
-                $crate::leave_anchor!(),
-                $crate::saved_bytes!(open),
-                $crate::pairs!("stp", 160; x0 x1 0, x2 x3 16, x4 x5 32, x6 x7 48),
-                "add x2, sp, 168",
-                "mov x1, x0",
-                "mov x0, x21",
-                "bl {body}",
-                $crate::saved_bytes!(close),
-                pc = const <$thread>::ANCHOR_PC_OFFSET,
-                sp = const <$thread>::ANCHOR_SP_OFFSET,
-                fp = const <$thread>::ANCHOR_FP_OFFSET,
-                body = sym $body,
-            )
-        }
+    (landing_stub, $($operands:tt)*) => {
+        std::arch::naked_asm!(
+            "mov sp, x29",
+            "mov x29, 0",
+            "mov x1, x0",
+            "mov x0, x21",
+            "bl {body}",
+            "udf 0",
+            $($operands)*
+        )
     };
-}
-
-/// The body of a stub of [`entry_of`](crate::transitions::entry_of).
-macro_rules! callee_stub {
-    ($thread:ty => $body:path) => {
+    (barrier_stub, $($operands:tt)*) => {
+        std::arch::naked_asm!(
+            "mov x1, sp",
+            "str x0, [sp, -16]!",
+            "mov x0, x21",
+            "bl {body}",
+            "mov x30, x0",
+            "mov x29, x1",
+            "ldr x0, [sp], 16",
+            "br x30",
+            $($operands)*
+        )
+    };
+    (enter_compiled) => {
+        std::arch::naked_asm!(
+            $crate::open_frame!(),
+            "str x21, [sp, -16]!",
+            "mov x21, x3",
+            "mov x16, x4",
+            "cmp x2, 5",
+            "b.ls 3f",
+            "ldr x6, [x1, 40]",
+            "subs x2, x2, 7",
+            "b.lo 3f",
+            "ldr x7, [x1, 48]",
+            "b.eq 3f",
+            "mov x9, sp",
+            "sub x9, x9, x2, lsl 3",
+            "and sp, x9, -16",
+            "add x10, x1, 56",
+            "2: sub x2, x2, 1",
+            "ldr x9, [x10, x2, lsl 3]",
+            "str x9, [sp, x2, lsl 3]",
+            "cbnz x2, 2b",
+            "3: ldr x5, [x1, 32]",
+            "ldp x3, x4, [x1, 16]",
+            "ldp x1, x2, [x1]",
+            "blr x16",
+            "ldr x21, [x29, -16]",
+            $crate::close_frame!(),
+        )
+    };
+    (method_stub, $($operands:tt)*) => {
+        std::arch::naked_asm!(
+            "dmb ishld",
+            $crate::leave_anchor!(),
+            $crate::saved_bytes!(open),
+            $crate::pairs!("stp", 160; x0 x1 0, x2 x3 16, x4 x5 32, x6 x7 48),
+            "add x2, sp, 168",
+            "mov x1, x0",
+            "mov x0, x21",
+            "bl {body}",
+            $crate::saved_bytes!(close),
+            $($operands)*
+        )
+    };
+    (callee_stub, $($operands:tt)*) => {
         std::arch::naked_asm!(
             "dmb ishld",
             $crate::leave_anchor!(),
             "fmov d0, x0",
             "mov x0, x21",
             "b {body}",
-            pc = const <$thread>::ANCHOR_PC_OFFSET,
-            sp = const <$thread>::ANCHOR_SP_OFFSET,
-            fp = const <$thread>::ANCHOR_FP_OFFSET,
-            body = sym $body,
+            $($operands)*
         )
     };
-}
-pub(crate) use callee_stub;
-
-/// Defines `$stub`, which compiled code calls with up to five words. It leaves the anchor, and calls the
-/// `extern "C"` function `$body`, which takes the thread and then those words.
-#[macro_export]
-macro_rules! anchored_stub {
-    ($thread:ty, $stub:ident => $body:path) => {
-        #[unsafe(naked)]
-        unsafe extern "C" fn $stub() {
-            std::arch::naked_asm!(
-                $crate::leave_anchor!(),
-                $crate::saved_bytes!(open),
-                $crate::call_with_thread!(),
-                $crate::saved_bytes!(close),
-                pc = const <$thread>::ANCHOR_PC_OFFSET,
-                sp = const <$thread>::ANCHOR_SP_OFFSET,
-                fp = const <$thread>::ANCHOR_FP_OFFSET,
-                body = sym $body,
-            )
-        }
+    (anchored_stub, $($operands:tt)*) => {
+        std::arch::naked_asm!(
+            $crate::leave_anchor!(),
+            $crate::saved_bytes!(open),
+            $crate::call_with_thread!(),
+            $crate::saved_bytes!(close),
+            $($operands)*
+        )
     };
-}
-
-/// Like [`anchored_stub`], for Cranelift's `PreserveAll` convention: every general and vector register that it allocates
-/// survives, and the result is left in the thread.
-#[macro_export]
-macro_rules! preserving_stub {
-    ($thread:ty, $stub:ident => $body:path) => {
-        #[unsafe(naked)]
-        unsafe extern "C" fn $stub() {
-            std::arch::naked_asm!(
-                $crate::leave_anchor!(),
-                "stp x29, x30, [sp, -16]!",
-                "mov x29, sp",
-                "sub sp, sp, 720",
-                $crate::all_registers!("stp"),
-                $crate::call_with_thread!(),
-                "str x0, [x21, {result}]",
-                $crate::all_registers!("ldp"),
-                "mov sp, x29",
-                "ldp x29, x30, [sp], 16",
-                "ret",
-                pc = const <$thread>::ANCHOR_PC_OFFSET,
-                sp = const <$thread>::ANCHOR_SP_OFFSET,
-                fp = const <$thread>::ANCHOR_FP_OFFSET,
-                result = const <$thread>::HELPER_RESULT_OFFSET,
-                body = sym $body,
-            )
-        }
+    (preserving_stub, $($operands:tt)*) => {
+        std::arch::naked_asm!(
+            $crate::leave_anchor!(),
+            "stp x29, x30, [sp, -16]!",
+            "mov x29, sp",
+            "sub sp, sp, 720",
+            $crate::all_registers!("stp"),
+            $crate::call_with_thread!(),
+            "str x0, [x21, {result}]",
+            $crate::all_registers!("ldp"),
+            "mov sp, x29",
+            "ldp x29, x30, [sp], 16",
+            "ret",
+            $($operands)*
+        )
     };
 }

@@ -3,15 +3,14 @@
 pub(crate) mod aes;
 pub mod avx512;
 pub(crate) mod c_calls;
-pub mod c_entries;
+pub(crate) mod c_entries;
 pub mod code;
 mod context;
-mod entry;
 pub(crate) mod float_mode;
 pub(crate) mod limbs;
 pub mod mode_keepers;
 pub mod processor;
-pub mod stack;
+pub(crate) mod stack;
 pub(crate) mod transitions;
 pub(crate) mod vectors;
 

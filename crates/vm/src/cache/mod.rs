@@ -147,8 +147,8 @@ pub(crate) fn run(arguments: &[Vec<u8>], helper: Helper) -> Result<i32, Failure>
             Ok(folder) => clear(&folder),
             Err(reason) => Ok(format!("No cache is in use: {reason}")),
         },
-        [verb, folder, java_home] if let Some(outcome) = help(verb, folder.as_ref(), java_home.as_ref(), helper) => {
-            return Ok(outcome.map_or(1, |()| 0));
+        [verb, folder, java_home] if let Some(job) = job_named(verb) => {
+            return Ok(job(folder.as_ref(), java_home.as_ref(), helper).map_or(1, |()| 0));
         }
         _ => return Err(Failure::Launcher("Usage: jvm --cache info|clear".into())),
     };
@@ -157,15 +157,17 @@ pub(crate) fn run(arguments: &[Vec<u8>], helper: Helper) -> Result<i32, Failure>
     Ok(0)
 }
 
-/// Does a [`Helper`]'s job, if `verb` names one.
-fn help(verb: &OsStr, folder: &Path, java_home: &Path, helper: Helper) -> Option<Option<()>> {
-    Some(match verb.to_str()? {
-        "prepare" => library::prepare(folder, java_home, helper),
-        "try" => library::try_graph(folder, java_home),
-        "snapshot" => snapshot::make(folder, java_home, helper),
-        "twin" => snapshot::make_as_twin(folder, java_home),
-        _ => return None,
-    })
+/// What a [`Helper`] does with the cache's folder and the JDK's home.
+type Job = fn(&Path, &Path, Helper) -> Option<()>;
+
+fn job_named(verb: &OsStr) -> Option<Job> {
+    match verb.to_str()? {
+        "prepare" => Some(library::prepare),
+        "try" => Some(|folder, java_home, _| library::try_graph(folder, java_home)),
+        "snapshot" => Some(snapshot::make),
+        "twin" => Some(|folder, java_home, _| snapshot::make_as_twin(folder, java_home)),
+        _ => None,
+    }
 }
 
 fn megabytes(bytes: u64) -> String {
