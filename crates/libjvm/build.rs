@@ -1,5 +1,8 @@
 //! Gives the library the name by which the JDK's native libraries ask for it, so that HotSpot is never mapped.
 
+#[path = "../jvm-cli/layout/script.rs"]
+mod layout;
+
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
     println!("cargo:rustc-link-arg-cdylib=-Wl,-soname,libjvm.so");
@@ -8,4 +11,7 @@ fn main() {
     println!("cargo:rustc-link-arg-cdylib=-Wl,--entry=JVM_RunAsCommand");
     // The start-up cache knows the build by it.
     println!("cargo:rustc-link-arg-cdylib=-Wl,--build-id");
+    if let Some(option) = layout::option() {
+        println!("cargo:rustc-link-arg-cdylib={option}");
+    }
 }

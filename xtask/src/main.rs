@@ -8,6 +8,7 @@ mod dist;
 mod fixture;
 mod javac;
 mod latency;
+mod layout;
 mod options;
 #[cfg(test)]
 mod order;
@@ -32,6 +33,7 @@ usage: cargo xtask COMMAND [OPTION...]
   bench apps [FILTER...]    time the applications in benches/apps/, cold and warm
   bench latency [FILTER...] compare the latency, speed and memory of the servers in benches/latency/ with G1's
   dist                      pack a release build of jvm and libjvm.so, with docs and licences, into target/dist/
+  layout                    list anew the functions that a start runs, which the linker puts side by side
 
 A filter selects the names that contain it, in any case: `opcodes/`, `monitors`.
 
@@ -82,6 +84,7 @@ fn run() -> Result<ExitCode> {
         "conformance" => conformance::run(&Options::parse(args)?)?,
         "bench" => bench(&Options::parse(args)?)?,
         "dist" => dist::run(&Options::parse(args)?)?,
+        "layout" => layout::run(&Options::parse(args)?)?,
         cache::MEMOISE_COMMAND => cache::memoise_tool(&args.collect::<Vec<_>>())?,
         compile_server::COMMAND => compile_server::compile(&args.collect::<Vec<_>>())?,
         "help" | "--help" | "-h" => {

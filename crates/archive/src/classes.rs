@@ -131,7 +131,7 @@ pub(crate) fn shared_loaders(class: &jvm_loader::Class, loader: &jvm_loader::Loa
 
 impl Cache {
     /// The class stays loaded until the thread next reaches a safepoint.
-    pub(crate) fn class(&self, fingerprint: u64) -> Option<ClassRef> {
+    pub fn class(&self, fingerprint: u64) -> Option<ClassRef> {
         self.classes.lock().loaded.get(&Fingerprint::new(fingerprint)?).copied()
     }
 }

@@ -14,7 +14,7 @@ use jvm_runtime::code::{
     Assumption, CallSite, Code, Compilation, Debugging, DeoptPoint, DeoptPoints, DeoptReason, FrameLayout, Position,
     Resume, Scope, Source, VirtualObject,
 };
-use jvm_runtime::meta::Trap;
+use jvm_runtime::meta::{Fingerprint, Trap};
 use jvm_runtime::{ClassRef, Global, MethodRef, Pc, Thread, code, debug, link};
 use rustc_hash::FxHashMap;
 
@@ -64,7 +64,9 @@ pub struct Unplaced<'a> {
 /// Why saved code has not been installed.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Refusal {
-    /// What it needs may still come about.
+    /// It names this class.
+    NotLoaded(Fingerprint),
+    /// What else it needs may still come about.
     NotYet,
     /// It has folded a constant that has another value in this run.
     OtherConstant,
@@ -340,10 +342,15 @@ impl Cache {
         };
         let mut input = Decoder::new(bytes);
         let (table, _) = input.get_bytes().ok_or(Obstacle::Other(Refusal::Unusable))?.as_chunks::<CLASS_ROW_SIZE>();
-        let find = |row: &[u8; CLASS_ROW_SIZE]| match self.class(u128::from_le_bytes(*row) as u64) {
-            Some(class) if class_row(class) == Some(*row) => Ok(class),
-            Some(class) => Err(refuse(Refusal::Unusable, &class)),
-            None => Err(refuse(Refusal::NotYet, &"a class is not loaded")),
+        let find = |row: &[u8; CLASS_ROW_SIZE]| {
+            let fingerprint = u128::from_le_bytes(*row) as u64;
+            match self.class(fingerprint) {
+                Some(class) if class_row(class) == Some(*row) => Ok(class),
+                Some(class) => Err(refuse(Refusal::Unusable, &class)),
+                None => {
+                    Err(refuse(Fingerprint::new(fingerprint).map_or(Refusal::Unusable, Refusal::NotLoaded), &"a class"))
+                }
+            }
         };
         let classes = table.iter().map(find).collect::<Result<Vec<_>, _>>()?;
 

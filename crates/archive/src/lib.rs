@@ -141,6 +141,10 @@ impl Cache {
         *total += saving;
     }
 
+    pub fn has_run_before(&self) -> bool {
+        self.program.is_some()
+    }
+
     /// Whether the program has run before, and what this run learns can be kept.
     pub fn can_save_for_next_run(&self) -> bool {
         self.program.as_ref().is_some_and(Store::is_writable)
@@ -162,6 +166,11 @@ impl Cache {
     /// The same for the program's snapshot.
     pub fn is_snapshot_damaged(&self) -> bool {
         self.snapshot.as_ref().is_some_and(|snapshot| snapshot.is_damaged())
+    }
+
+    /// Begins to read the snapshot, while another thread assembles the VM.
+    pub fn read_ahead(&self) {
+        self.snapshot.as_ref().and_then(|snapshot| snapshot.read_arena(false));
     }
 
     /// The interpreter needs a translation that the snapshot lacks.
@@ -263,5 +272,6 @@ impl Archive for Cache {
 
     fn booted(&self, thread: &Thread) {
         modules::end_restoring_modules(thread);
+        self.snapshot.iter().for_each(|snapshot| snapshot.give_up());
     }
 }

@@ -11,12 +11,13 @@ mod ir;
 mod knowledge;
 mod leaves;
 mod log;
-mod lukewarm;
 mod opt;
 
 mod policy;
 mod queue;
+mod scout;
 mod selection;
+mod spare;
 mod symbols;
 mod vectors;
 mod versions;
@@ -30,18 +31,22 @@ use jvm_runtime::base::Flags;
 use jvm_runtime::call::Compiler;
 use jvm_runtime::library::Attached;
 use jvm_runtime::thread::native_stack_size;
-use jvm_runtime::{Global, MethodRef, Mode, Obj, Pc, Thread, emit, flags, vm};
+use jvm_runtime::{MethodRef, Mode, Pc, Thread, emit, flags, vm};
 
 use back::Backend;
 use compile::Bailout;
 use log::Log;
 
-use policy::{Decision, Job, Outcome, Purpose};
+use policy::{Job, Outcome, Purpose};
 use queue::{Queue, Task};
+use scout::Scout;
 
 const COMPILER_STACK_SIZE: usize = 8 << 20;
 /// The compiler takes up to half of the processors, and at most so many.
 const MAX_THREADS: usize = 8;
+/// The heat from which a thread installs a method's cached code itself, without a scout and with one. That costs about as much as
+/// interpreting the method so often.
+const RESTORE_FROM: [u64; 2] = [64, 192];
 
 /// Compiles the methods that the interpreter finds hot. It costs nothing until the first one is.
 pub struct Jit {
@@ -53,24 +58,20 @@ struct Shared {
     attempts: AtomicU32,
     log: Log,
     /// One for each [`Work`].
-    queues: [Queue; 3],
+    queues: [Queue; 2],
+    scout: OnceLock<Option<Scout>>,
 }
 
 /// The kinds of job that have threads of their own, so that a long one holds up no short one.
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
-    Restore,
     Compile,
     CompileLarge,
 }
 
 impl Work {
     fn of(job: Job) -> Work {
-        match job.purpose {
-            Purpose::Restore => Work::Restore,
-            _ if budget::is_large(job.request.method) => Work::CompileLarge,
-            _ => Work::Compile,
-        }
+        if budget::is_large(job.request.method) { Work::CompileLarge } else { Work::Compile }
     }
 
     fn most_threads(self) -> usize {
@@ -85,6 +86,7 @@ impl Jit {
             backend: OnceLock::new(),
             attempts: AtomicU32::new(0),
             queues: Default::default(),
+            scout: OnceLock::new(),
         };
         Jit { shared: Arc::new(shared) }
     }
@@ -96,41 +98,43 @@ impl Jit {
             return;
         }
         let threshold = if eager { 0 } else { flags().compile_threshold };
-        let is_idle = || !budget::is_large(method) && self.shared.queues[Work::Compile as usize].is_short();
-        let job = match policy::request(method, osr_pc, threshold, is_idle) {
-            Decision::Start(job) => job,
-            // Installing cached code takes less time than to wait any longer for a core.
-            Decision::Pending(osr_pc) if thread.has_stack() => {
-                let task = self.shared.queues[Work::Restore as usize].withdraw(method, osr_pc);
-                return task.map_or((), |task| self.shared.run(thread, task));
-            }
-            Decision::Pending(_) | Decision::Nothing => return,
+        let scout = self.shared.scout().filter(|_| !in_place);
+        if scout.is_some_and(|scout| scout.report(method)) {
+            let shared = self.shared.clone();
+            // Without the thread, methods get their code later.
+            start_thread(move || scout::serve(shared));
+        }
+        let restore_from = if scout.is_some() { spare::knob("K_FROM", RESTORE_FROM[1]) } else { RESTORE_FROM[0] };
+        let Some(job) = policy::request(method, osr_pc, threshold, restore_from) else { return };
+        let (task, work) = (Task::new(job), Work::of(job));
+        let left = if in_place || job.purpose == Purpose::Restore && thread.has_stack() {
+            Some(task)
+        } else {
+            self.shared.queues[work as usize].push(task, || work.most_threads(), || self.start_compiler(work))
         };
-        // SAFETY: the method is running, so its mirror is alive, and a mirror never moves.
-        let task = Task { job, _mirror: Global::strong(Some(unsafe { Obj::new(method.class().mirror()) })) };
-        let work = Work::of(job);
-        let queue = &self.shared.queues[work as usize];
-        let left =
-            if in_place { Some(task) } else { queue.push(task, || work.most_threads(), || self.start_thread(work)) };
         if let Some(task) = left {
             self.shared.run(thread, task);
         }
     }
 
-    fn start_thread(&self, work: Work) -> bool {
+    fn start_compiler(&self, work: Work) -> bool {
         let shared = self.shared.clone();
-        let serve = move || {
+        start_thread(move || {
             let Some(mut thread) = Attached::new() else { return };
             let queue = &shared.queues[work as usize];
             while let Some(mut task) = thread.aside(|| queue.take()) {
-                if task.job.purpose == Purpose::Lukewarm || task.job.purpose == Purpose::Hot && queue.has_backlog() {
+                if queue.has_backlog() {
                     policy::hurry(&mut task.job.request, flags().compile_threshold);
                 }
                 shared.run(&mut thread, task);
             }
-        };
-        jvm_sys::thread::spawn("compiler", native_stack_size(COMPILER_STACK_SIZE), serve).is_ok()
+        })
     }
+}
+
+/// Returns whether there is a thread.
+fn start_thread(body: impl FnOnce() + Send + 'static) -> bool {
+    jvm_sys::thread::spawn("compiler", native_stack_size(COMPILER_STACK_SIZE), body).is_ok()
 }
 
 impl Compiler for Jit {
@@ -144,12 +148,16 @@ impl Compiler for Jit {
 }
 
 impl Shared {
+    fn scout(&self) -> Option<&Scout> {
+        self.scout.get_or_init(Scout::if_useful).as_ref()
+    }
+
     fn run(&self, thread: &mut Thread, task: Task) {
         let Job { request, purpose } = task.job;
-        let is_lukewarm = purpose == Purpose::Lukewarm;
+
         let started = Instant::now();
         if selection::allows_saved(request.method)
-            && let Some((code, nodes)) = policy::with_versions(request, |versions| versions.restore(thread, request))
+            && let Some((code, nodes)) = policy::with_versions(request, |versions| versions.restore(thread, task.job))
         {
             self.log.record(None, request, started, Ok(&code));
             emit!(CodeInstalled { code: &code });
@@ -157,7 +165,8 @@ impl Shared {
             emit!(Compilation { thread, method, is_loop, number: None, started, outcome: Ok(code.size()) });
             return policy::finish(request, Outcome::Restored { nodes });
         }
-        if purpose == Purpose::Restore || is_lukewarm && !lukewarm::has_idle_processor() {
+        let is_on_its_way = || policy::with_versions(request, |versions| versions.is_newest_waiting());
+        if purpose == Purpose::Restore || purpose == Purpose::Improve && is_on_its_way() {
             return policy::finish(request, Outcome::Postponed);
         }
         let number = selection::allows(request.method).then(|| self.attempts.fetch_add(1, Ordering::Relaxed));
@@ -169,9 +178,7 @@ impl Shared {
             Err(error) => Err(Bailout::backend(error)),
         };
         jvm_runtime::code::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
-        if is_lukewarm {
-            lukewarm::charge(started.elapsed());
-        }
+
         self.log.record(Some(number + 1), request, started, result.as_ref().map(|result| &*result.0));
         emit!(Compilation {
             thread,

@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use jvm_archive::cache;
 use jvm_runtime::base::interests;
 use jvm_runtime::meta::PerMethod;
-use jvm_runtime::{MethodRef, Pc, code, debug};
+use jvm_runtime::{MethodRef, Pc, code, debug, flags};
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::budget;
 use crate::versions::Versions;
-use crate::{budget, lukewarm};
 
 /// How many backward branches weigh as much as one call.
 const BACK_EDGES_PER_CALL: u64 = 12;
@@ -17,6 +17,8 @@ const BACK_EDGES_PER_CALL: u64 = 12;
 const PROFILED: u64 = 40;
 /// After so many compilations of one method, the next ones leave no path out.
 const MAX_PRUNING_COMPILATIONS: u32 = 12;
+/// After so many, none is made in spare time.
+const MAX_SPARE_COMPILATIONS: u32 = 3;
 /// For how many times the threshold a method waits longer if it has code in the cache that may yet become valid.
 const PATIENCE: u64 = 3;
 /// For how many times the threshold a draft serves.
@@ -46,6 +48,10 @@ struct History {
     recalled_heat: Option<u64>,
     /// The heat, and the number of traps, when the profile was last saved.
     saved_at: (u64, u32),
+    /// The heat when its calls last got code.
+    installed_at: u64,
+    /// Whether the [scout](crate::scout) is waiting for its cached code to become valid.
+    is_watched: bool,
     /// The debugger's [epoch](interests::epoch) at the last request.
     epoch: u64,
 }
@@ -76,14 +82,8 @@ pub(crate) enum Purpose {
     Hot,
     /// It is compiled for the sake of later runs.
     Lukewarm,
-}
-
-/// What a report from the interpreter leads to.
-pub(crate) enum Decision {
-    Nothing,
-    /// This entry has a job already.
-    Pending(Option<Pc>),
-    Start(Job),
+    /// It has a draft, and is compiled in full unless the cache has newer code.
+    Improve,
 }
 
 impl History {
@@ -93,6 +93,20 @@ impl History {
             self.versions.len() - 1
         });
         &mut self.versions[position].1
+    }
+
+    /// The entry has no code now.
+    fn note_lost_code(&mut self, osr_pc: Option<Pc>, heat: u64, threshold: u64) {
+        if std::mem::replace(&mut self.epoch, interests::epoch()) != interests::epoch() {
+            // A debugger may have dropped the code, which says nothing about the method.
+            self.compilations = self.compilations.saturating_sub(self.installed.len() as u32);
+            self.installed.clear();
+        }
+        if let Some(index) = self.installed.iter().position(|&entry| entry == osr_pc) {
+            // The code has deoptimised. Waiting twice as long each time bounds the cost of one that keeps doing so.
+            self.installed.swap_remove(index);
+            self.resume_at = heat + (((threshold / 4).max(1) << self.compilations.min(24)) >> 2);
+        }
     }
 }
 
@@ -153,60 +167,93 @@ fn stays_in_loop(method: MethodRef, threshold: u32) -> bool {
     u64::from(back_edges.wrapping_sub(stretch.1)) >= BACK_EDGES_PER_CALL * u64::from(threshold)
 }
 
-/// Decides whether to look for code now. A `threshold` of zero compiles at the first call, and believes no profile.
-/// Every job must be answered with [`finish`].
-pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32, is_idle: impl Fn() -> bool) -> Decision {
+/// Decides whether to look for code, as the interpreter has reported the method. A `threshold` of zero compiles at the first call, and
+/// believes no profile. Cached code is not tried below the heat `restore_from`. Every job must be answered with [`finish`].
+pub(crate) fn request(method: MethodRef, osr_pc: Option<Pc>, threshold: u32, restore_from: u64) -> Option<Job> {
     // A loop's report may come after few calls, whose profile is unlike that of the later ones.
     let factor = if osr_pc.is_some() { 2 } else { 1 };
     let osr_pc = osr_pc.filter(|_| stays_in_loop(method, threshold));
     let (heat, threshold) = (heat(method), u64::from(threshold));
     let ripe = threshold * factor;
-    // Before its first call has resolved anything, a method's saved code is seldom valid.
-    let may_be_saved = || heat > 1 && cache().is_some_and(|cache| cache.has_versions(method, osr_pc));
-    let is_lukewarm = heat < ripe && !may_be_saved();
-    let is_wanted = || osr_pc.is_none() && lukewarm::is_worth_compiling(method, heat, threshold) && is_idle();
-    if (is_lukewarm && !is_wanted()) || code::installed_code(method, osr_pc).is_some() {
-        return Decision::Nothing;
+    let is_due = heat >= restore_from || osr_pc.is_some();
+    let may_be_saved = || is_due && cache().is_some_and(|cache| cache.has_versions(method, osr_pc));
+    if (heat < ripe && !may_be_saved()) || code::installed_code(method, osr_pc).is_some() {
+        return None;
     }
+    claim(method, osr_pc, threshold, |history| {
+        history.note_lost_code(osr_pc, heat, threshold);
+        let ripe = ripe.max(history.resume_at);
+        let versions = history.versions(method, osr_pc);
+        if heat >= ripe + if versions.are_waiting() { PATIENCE * threshold } else { 0 } {
+            return Some(Purpose::Hot);
+        }
+        versions.are_due(heat).then_some(Purpose::Restore)
+    })
+}
+
+/// The same for a job that the [scout](crate::scout) has thought of.
+pub(crate) fn request_unasked(method: MethodRef, purpose: Purpose) -> Option<Job> {
+    let (heat, threshold) = (heat(method), flags().compile_threshold);
+    let mut job = claim(method, None, threshold.into(), |history| {
+        let has_code = method.compiled_entry().is_some();
+        if !has_code {
+            history.note_lost_code(None, heat, threshold.into());
+        }
+        let is_rested = history.compilations < MAX_SPARE_COMPILATIONS && heat >= history.resume_at;
+        let versions = history.versions(method, None);
+        let is_wanted = match purpose {
+            Purpose::Improve => has_code && is_rested && (!versions.is_newest_waiting() || versions.are_due(heat)),
+            Purpose::Restore => !has_code && versions.are_due(heat),
+            // Cached code that is late is still likely to come.
+            _ => !has_code && is_rested && (!versions.are_waiting() || heat >= threshold.into()),
+        };
+        is_wanted.then_some(purpose)
+    })?;
+    if purpose == Purpose::Lukewarm {
+        hurry(&mut job.request, threshold);
+    }
+    Some(job)
+}
+
+/// Starts a job for an entry that can have one, if `choose` gives it a purpose.
+fn claim(
+    method: MethodRef,
+    osr_pc: Option<Pc>,
+    threshold: u64,
+    choose: impl FnOnce(&mut History) -> Option<Purpose>,
+) -> Option<Job> {
     // Compiled callers do its work themselves, as it has no instruction after which to resume.
     if method.is_root_constructor() || debug::has_breakpoint(method) {
-        return Decision::Nothing;
+        return None;
     }
     let mut history = history(&method);
-    if history.pending.contains(&osr_pc) {
-        return Decision::Pending(osr_pc);
-    }
-    if history.refused.contains(&osr_pc) || is_lukewarm && history.compilations > 0 {
-        return Decision::Nothing;
+    if history.pending.contains(&osr_pc) || history.refused.contains(&osr_pc) {
+        return None;
     }
     // Each loop's entry compiles the rest of the method, and by the time that one is done the others may be over.
     if osr_pc.is_some() && budget::is_large(method) && history.pending.iter().any(Option::is_some) {
-        return Decision::Nothing;
+        return None;
     }
-    if std::mem::replace(&mut history.epoch, interests::epoch()) != interests::epoch() {
-        // A debugger may have dropped the code, which says nothing about the method.
-        history.compilations = history.compilations.saturating_sub(history.installed.len() as u32);
-        history.installed.clear();
-    }
-    if let Some(index) = history.installed.iter().position(|&entry| entry == osr_pc) {
-        // The code has deoptimised. Waiting twice as long each time bounds the cost of one that keeps doing so.
-        history.installed.swap_remove(index);
-        history.resume_at = heat + (((threshold / 4).max(1) << history.compilations.min(24)) >> 2);
-    }
-    let ripe = ripe.max(history.resume_at);
-    let versions = history.versions(method, osr_pc);
-    let purpose = if is_lukewarm {
-        Purpose::Lukewarm
-    } else if heat >= ripe + if versions.are_waiting() { PATIENCE * threshold } else { 0 } {
-        Purpose::Hot
-    } else if versions.are_due(heat) {
-        Purpose::Restore
-    } else {
-        return Decision::Nothing;
-    };
+    let purpose = choose(&mut history)?;
     history.pending.push(osr_pc);
     let prune = threshold > 0 && history.compilations < MAX_PRUNING_COMPILATIONS;
-    Decision::Start(Job { request: Request { method, osr_pc, prune, draft_until: None }, purpose })
+    Some(Job { request: Request { method, osr_pc, prune, draft_until: None }, purpose })
+}
+
+/// Returns whether the scout is to wait for the method's cached code, and has not been.
+pub(crate) fn begin_to_watch(method: MethodRef) -> bool {
+    !std::mem::replace(&mut history(&method).is_watched, true)
+}
+
+/// Whether there is still something to wait for.
+pub(crate) fn goes_on_watching(method: MethodRef) -> bool {
+    let mut history = history(&method);
+    history.is_watched = method.compiled_entry().is_none() && history.versions(method, None).are_waiting();
+    history.is_watched
+}
+
+pub(crate) fn heat_since_installed(method: MethodRef) -> u64 {
+    heat(method).saturating_sub(history(&method).installed_at)
 }
 
 /// Lets a job that others wait for make a draft, unless the method is on its way to outliving one.
@@ -241,10 +288,14 @@ pub(crate) fn finish(request: Request, outcome: Outcome) {
     history.pending.retain(|&entry| entry != request.osr_pc);
     history.compilations += u32::from(!matches!(outcome, Outcome::Restored { .. } | Outcome::Postponed));
     match outcome {
-        Outcome::Installed { nodes } | Outcome::Restored { nodes } if request.osr_pc.is_none() => history.size = nodes,
+        Outcome::Installed { nodes } | Outcome::Restored { nodes } if request.osr_pc.is_none() => {
+            (history.size, history.installed_at) = (nodes, heat(request.method));
+        }
         Outcome::Installed { .. } | Outcome::Restored { .. } | Outcome::Outdated => {}
         Outcome::Postponed => return,
         Outcome::Refused => return history.refused.push(request.osr_pc),
     }
-    history.installed.push(request.osr_pc);
+    if !history.installed.contains(&request.osr_pc) {
+        history.installed.push(request.osr_pc);
+    }
 }

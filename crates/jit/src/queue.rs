@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use jvm_runtime::{Global, MethodRef, Pc};
+use jvm_runtime::{Global, Obj};
 use parking_lot::{Condvar, Mutex};
 
 use crate::policy::{self, Job};
@@ -17,7 +17,15 @@ const HALF_LIFE: Duration = Duration::from_millis(50);
 pub(crate) struct Task {
     pub(crate) job: Job,
     /// Keeps the method's class loaded.
-    pub(crate) _mirror: Global,
+    _mirror: Global,
+}
+
+impl Task {
+    /// The thread has reached no safepoint since it knew the method's class to be loaded.
+    pub(crate) fn new(job: Job) -> Task {
+        // SAFETY: so the mirror is alive, and a mirror never moves.
+        Task { job, _mirror: Global::strong(Some(unsafe { Obj::new(job.request.method.class().mirror()) })) }
+    }
 }
 
 #[derive(Default)]
@@ -78,21 +86,9 @@ impl Queue {
         None
     }
 
-    /// Takes the task for this entry back, if it still waits.
-    pub(crate) fn withdraw(&self, method: MethodRef, osr_pc: Option<Pc>) -> Option<Task> {
-        let waiting = &mut self.state.try_lock()?.waiting;
-        let is_wanted = |it: &Waiting| it.task.job.request.method == method && it.task.job.request.osr_pc == osr_pc;
-        Some(waiting.swap_remove(waiting.iter().position(is_wanted)?).task)
-    }
-
     /// Whether the threads are falling behind.
     pub(crate) fn has_backlog(&self) -> bool {
         self.state.lock().has_backlog()
-    }
-
-    /// Whether one more task would not make them fall behind.
-    pub(crate) fn is_short(&self) -> bool {
-        self.state.lock().waiting.len() < BACKLOG - 2
     }
 
     /// Waits for a task. `None` tells the thread to end.

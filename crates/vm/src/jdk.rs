@@ -62,10 +62,12 @@ impl Jdk {
         let path = variable("PATH").unwrap_or_default();
         let on_path =
             |name| std::env::split_paths(&path).map(move |folder| folder.join(name)).filter(|it| it.is_file());
-        let java = on_path("java").find(|java| {
-            let is_only_a_link = home_of(java).is_none() && is_this_vm(java);
-            stands_for_java |= is_only_a_link;
-            !is_only_a_link
+        let home = on_path("java").find_map(|java| match home_of(&java) {
+            None if is_this_vm(&java) => {
+                stands_for_java = true;
+                None
+            }
+            home => home.or_else(|| Some(java.canonicalize().ok()?.ancestors().nth(2)?.into())),
         });
         let installed = || {
             let folders = std::fs::read_dir(USUAL_FOLDER).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -73,9 +75,7 @@ impl Jdk {
                 || folders.flat_map(|home| Jdk::open(&home)).max_by_key(|it| (it.release.feature, it.home.clone()));
             on_path("javac").find_map(|javac| Jdk::open(&home_of(&javac)?).ok()).or_else(newest)
         };
-        let found = match java
-            .and_then(|java| home_of(&java).or(java.canonicalize().ok()?.ancestors().nth(2).map(Into::into)))
-        {
+        let found = match home {
             Some(home) => Jdk::at(home),
             None if stands_for_java => {
                 installed().ok_or(format!("leads to this program, and {USUAL_FOLDER} has no JDK"))

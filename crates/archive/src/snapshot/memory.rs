@@ -6,11 +6,13 @@
 
 use std::io::{self, Read, Write};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use jvm_cache::{Journal, Store};
 use jvm_runtime::link::Prepared;
 use jvm_runtime::meta;
 use jvm_sys::{arena, library, memory};
+use parking_lot::RwLock;
 
 use crate::wire::{Decoder, Encoder};
 use crate::{Kind, wire_struct};
@@ -162,21 +164,70 @@ pub fn leave_empty(stamp: u64, journal: &mut Journal) {
 }
 
 /// A snapshot's store.
-pub struct Snapshot(Store);
+pub struct Snapshot {
+    store: Store,
+    header: Option<Header>,
+    /// `None` once the arena has been kept or given up.
+    arena: RwLock<Option<Arena>>,
+}
+
+/// An arena that is being read. Two threads may share the work.
+struct Arena {
+    memory: arena::Blank,
+    /// Whether each piece is intact, once it has been read.
+    pieces: Vec<OnceLock<bool>>,
+}
 
 impl Snapshot {
     /// The snapshot in `store`, if it has this stamp.
     pub fn open(store: Store, stamp: u64) -> Option<Snapshot> {
-        (store.get(key(Part::Stamp, 0))? == stamp.to_ne_bytes()).then_some(Snapshot(store))
+        (store.get(key(Part::Stamp, 0))? == stamp.to_ne_bytes()).then_some(())?;
+        let header: Option<Header> = store.get(key(Part::Header, 0)).and_then(|bytes| Decoder::new(&bytes).get());
+        let arena = header.as_ref().and_then(|header| {
+            let size = header.ranges.first()?.len();
+            Some(Arena { memory: arena::Blank::new(size)?, pieces: vec![OnceLock::new(); size.div_ceil(PIECE_SIZE)] })
+        });
+        Some(Snapshot { store, header, arena: RwLock::new(arena) })
     }
 
     pub(crate) fn is_damaged(&self) -> bool {
-        self.0.is_damaged()
+        self.store.is_damaged()
     }
 
     fn read_pieces(&self, part: Part, start: u32, bytes: &mut [u8]) -> Option<()> {
         let mut pieces = bytes.chunks_mut(PIECE_SIZE).zip((start..).step_by(PIECE_SIZE));
-        pieces.try_for_each(|(piece, start)| self.0.read_into(key(part, start), piece))
+        pieces.try_for_each(|(piece, start)| self.store.read_into(key(part, start), piece))
+    }
+
+    /// Reads a range of the arena or of the records.
+    ///
+    /// # Safety
+    /// The range is mapped, and nothing else uses it.
+    unsafe fn read_memory(&self, range: Range<u32>) -> Option<()> {
+        memory::populate(range.start as usize..range.end as usize);
+        // SAFETY: the caller's promise.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(range.start as usize as *mut u8, range.len()) };
+        self.read_pieces(Part::Memory, range.start, bytes)
+    }
+
+    /// Reads the pieces of the arena that no other thread has begun. Two threads get in each other's way least if they start from
+    /// its two ends.
+    pub(crate) fn read_arena(&self, is_backwards: bool) -> Option<()> {
+        let (arena, whole) = (self.arena.read(), self.header.as_ref()?.ranges.first()?);
+        let pieces = &arena.as_ref()?.pieces;
+        let mut order = (0..pieces.len()).map(|step| if is_backwards { pieces.len() - 1 - step } else { step });
+        let is_intact = |index: usize| {
+            let start = whole.start + (index * PIECE_SIZE) as u32;
+            // SAFETY: the lock keeps the arena mapped, and only one thread reads a piece.
+            *pieces[index]
+                .get_or_init(|| unsafe { self.read_memory(start..whole.end.min(start + PIECE_SIZE as u32)) }.is_some())
+        };
+        order.all(is_intact).then_some(())
+    }
+
+    /// Frees what has been read, unless the snapshot has been restored.
+    pub(crate) fn give_up(&self) {
+        self.arena.write().take();
     }
 
     /// Puts it into memory, unless this process needs those addresses otherwise.
@@ -184,21 +235,20 @@ impl Snapshot {
     /// # Safety
     /// The VM has reserved the space for records, and has made none. The JDK's image is the same, at the same address.
     pub(crate) unsafe fn restore(&self) -> Option<Prepared> {
-        let header: Header = Decoder::new(&self.0.get(key(Part::Header, 0))?).get()?;
+        let header = self.header.as_ref()?;
         let distance = library::own_extent()?.start.wrapping_sub(header.program);
         if header.layout != meta::layout_of_records() || zero_bytes(distance) < header.zero_bytes {
             return None;
         }
         let mut pointers = vec![[0; size_of::<u32>()]; header.pointer_count];
         self.read_pieces(Part::Pointers, 0, pointers.as_flattened_mut())?;
-        let (heap, records) = header.ranges.split_first()?;
-        arena::take_over(heap.len(), |arena| self.read_pieces(Part::Memory, heap.start, arena))?;
-        for range in records {
-            memory::populate(range.start as usize..range.end as usize);
+
+        for range in header.ranges.get(1..)? {
             // SAFETY: the range is within the same space as when it was saved, and the caller's promise.
-            let bytes = unsafe { std::slice::from_raw_parts_mut(range.start as usize as *mut u8, range.len()) };
-            self.read_pieces(Part::Memory, range.start, bytes)?;
+            unsafe { self.read_memory(range.clone()) }?;
         }
+        self.read_arena(true)?;
+        self.arena.write().take()?.memory.keep();
         for word in pointers.into_iter().map(|address| u32::from_ne_bytes(address) as usize as *mut usize) {
             // SAFETY: it is a word of one of those ranges.
             unsafe { *word = (*word).wrapping_add(distance) };

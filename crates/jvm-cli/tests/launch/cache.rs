@@ -1,6 +1,7 @@
 //! The start-up cache: that it is used, and that nothing which happens to it or to the program changes a result.
 
 use std::fs::{self, File, Permissions};
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -124,6 +125,23 @@ fn the_second_run_restores_code_and_the_module_graph_unless_it_is_told_not_to() 
     assert!(setup.info().contains(&format!("Files:  {}\n", setup.stores().len())));
     run(&mut setup.jvm(&["--cache", "clear"]), 0);
     assert!(setup.stores().is_empty() && !setup.check(&["Main"], USUAL));
+}
+
+#[test]
+fn a_method_that_was_hot_in_the_last_run_has_its_code_after_two_calls() {
+    let main = "public class Main { static int step(int value) { return value * 31 + 7; } \
+        public static void main(String[] a) throws Exception { int sum = 0; \
+        for (int left = Integer.parseInt(a[0]); left > 0; left--) sum = step(sum); \
+        for (int left = a.length * 400 - 400; left > 0; left--) { String.format(\"%d\", left); Thread.sleep(50); } } }";
+    let setup = Setup(compile("Main", main));
+    let options = ["-XX:ActiveProcessorCount=2", "-XX:+PrintCompilation"];
+    run(setup.jvm(&options).args(["-Xbatch", "Main", "5000"]), 0);
+    let mut child = setup.jvm(&options).args(["Main", "2", "wait"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let line = lines.find(|line| line.contains("Main::step"));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(line.as_ref().is_some_and(|line| line.contains("from the cache")), "{line:?}");
 }
 
 #[test]

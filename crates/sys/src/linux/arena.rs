@@ -132,13 +132,18 @@ pub fn fill<R>(work: impl FnOnce() -> R) -> Option<(R, Range<usize>)> {
     Some((result, START..START + BOOKS.lock().ok()?.used))
 }
 
-/// Makes an arena of `size` bytes, and keeps it if `read` succeeds in giving it its contents.
-pub fn take_over(size: usize, read: impl FnOnce(&mut [u8]) -> Option<()>) -> Option<()> {
-    let mapping = map(size)?;
-    memory::prefer_huge_pages(START..START + size);
-    memory::populate(START..START + size);
-    // SAFETY: the mapping is new, and nothing else knows it yet.
-    read(unsafe { std::slice::from_raw_parts_mut(START as *mut u8, size) })?;
-    SIZE.store(ManuallyDrop::new(mapping).len(), Relaxed);
-    Some(())
+/// The memory for an arena that another process has filled. It is unmapped again unless it is [kept](Blank::keep).
+pub struct Blank(Mapping);
+
+impl Blank {
+    pub fn new(size: usize) -> Option<Blank> {
+        let mapping = map(size)?;
+        memory::prefer_huge_pages(START..START + size);
+        Some(Blank(mapping))
+    }
+
+    /// It has been given its contents.
+    pub fn keep(self) {
+        SIZE.store(ManuallyDrop::new(self.0).len(), Relaxed);
+    }
 }

@@ -39,7 +39,10 @@ pub(super) fn begin(location: Location, program: Program) {
     let saver = SAVER.get_or_init(|| Saver { location, program, process: std::process::id(), turn: Mutex::new(()) });
     jvm_sys::process::at_exit(save_at_exit);
     // Without the thread, there is still the save at exit.
-    let _ = jvm_sys::thread::spawn("cache", STACK_SIZE, || saver.save_now_and_then());
+    let _ = jvm_sys::thread::spawn("cache", STACK_SIZE, || {
+        jvm_archive::cache().inspect(|cache| cache.read_ahead());
+        saver.save_now_and_then()
+    });
 }
 
 impl Saver {
