@@ -12,7 +12,6 @@ mod knowledge;
 mod leaves;
 mod log;
 mod opt;
-
 mod policy;
 mod queue;
 mod scout;
@@ -36,7 +35,6 @@ use jvm_runtime::{MethodRef, Mode, Pc, Thread, emit, flags, vm};
 use back::Backend;
 use compile::Bailout;
 use log::Log;
-
 use policy::{Job, Outcome, Purpose};
 use queue::{Queue, Task};
 use scout::Scout;
@@ -99,42 +97,38 @@ impl Jit {
         }
         let threshold = if eager { 0 } else { flags().compile_threshold };
         let scout = self.shared.scout().filter(|_| !in_place);
-        if scout.is_some_and(|scout| scout.report(method)) {
-            let shared = self.shared.clone();
-            // Without the thread, methods get their code later.
-            start_thread(move || scout::serve(shared));
+        let queue = &self.shared.queues[Work::Compile as usize];
+        if scout.is_some_and(|scout| scout.report(method, queue)) {
+            queue.ensure_thread(|| self.start_thread(Work::Compile));
         }
-        let restore_from = if scout.is_some() { spare::knob("K_FROM", RESTORE_FROM[1]) } else { RESTORE_FROM[0] };
+        let restore_from = RESTORE_FROM[usize::from(scout.is_some())];
         let Some(job) = policy::request(method, osr_pc, threshold, restore_from) else { return };
         let (task, work) = (Task::new(job), Work::of(job));
         let left = if in_place || job.purpose == Purpose::Restore && thread.has_stack() {
             Some(task)
         } else {
-            self.shared.queues[work as usize].push(task, || work.most_threads(), || self.start_compiler(work))
+            self.shared.queues[work as usize].push(task, || work.most_threads(), || self.start_thread(work))
         };
         if let Some(task) = left {
             self.shared.run(thread, task);
         }
     }
 
-    fn start_compiler(&self, work: Work) -> bool {
+    /// Returns whether there is a thread.
+    fn start_thread(&self, work: Work) -> bool {
         let shared = self.shared.clone();
-        start_thread(move || {
+        let serve = move || {
             let Some(mut thread) = Attached::new() else { return };
             let queue = &shared.queues[work as usize];
-            while let Some(mut task) = thread.aside(|| queue.take()) {
-                if queue.has_backlog() {
-                    policy::hurry(&mut task.job.request, flags().compile_threshold);
-                }
-                shared.run(&mut thread, task);
+            if let Some(scout) = shared.scout().filter(|_| work == Work::Compile) {
+                scout.serve(&shared, queue, &mut thread);
             }
-        })
+            while let Some(task) = thread.aside(|| queue.take()) {
+                shared.run_queued(&mut thread, queue, task);
+            }
+        };
+        jvm_sys::thread::spawn("compiler", native_stack_size(COMPILER_STACK_SIZE), serve).is_ok()
     }
-}
-
-/// Returns whether there is a thread.
-fn start_thread(body: impl FnOnce() + Send + 'static) -> bool {
-    jvm_sys::thread::spawn("compiler", native_stack_size(COMPILER_STACK_SIZE), body).is_ok()
 }
 
 impl Compiler for Jit {
@@ -152,9 +146,15 @@ impl Shared {
         self.scout.get_or_init(Scout::if_useful).as_ref()
     }
 
+    fn run_queued(&self, thread: &mut Thread, queue: &Queue, mut task: Task) {
+        if queue.has_backlog() {
+            policy::hurry(&mut task.job.request, flags().compile_threshold);
+        }
+        self.run(thread, task);
+    }
+
     fn run(&self, thread: &mut Thread, task: Task) {
         let Job { request, purpose } = task.job;
-
         let started = Instant::now();
         if selection::allows_saved(request.method)
             && let Some((code, nodes)) = policy::with_versions(request, |versions| versions.restore(thread, task.job))
@@ -178,7 +178,6 @@ impl Shared {
             Err(error) => Err(Bailout::backend(error)),
         };
         jvm_runtime::code::COMPILE_TIME.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
-
         self.log.record(Some(number + 1), request, started, result.as_ref().map(|result| &*result.0));
         emit!(Compilation {
             thread,

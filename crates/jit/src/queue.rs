@@ -91,6 +91,31 @@ impl Queue {
         self.state.lock().has_backlog()
     }
 
+    /// Calls `start` if no thread serves the queue yet.
+    pub(crate) fn ensure_thread(&self, start: impl FnOnce() -> bool) {
+        let mut state = self.state.lock();
+        if state.threads == 0 {
+            state.threads += usize::from(start());
+        }
+    }
+
+    /// For a thread that has other work too, and never ends. Without a `limit` it waits until there is a task, or it is
+    /// [woken](Queue::wake).
+    pub(crate) fn take_within(&self, limit: Option<Duration>) -> Option<Task> {
+        let mut state = self.state.lock();
+        match limit {
+            _ if !state.waiting.is_empty() => {}
+            Some(Duration::ZERO) => return None,
+            Some(limit) => _ = self.grew.wait_for(&mut state, limit),
+            None => self.grew.wait(&mut state),
+        }
+        state.take_most_urgent()
+    }
+
+    pub(crate) fn wake(&self) {
+        self.grew.notify_all();
+    }
+
     /// Waits for a task. `None` tells the thread to end.
     pub(crate) fn take(&self) -> Option<Task> {
         let mut state = self.state.lock();

@@ -1,20 +1,19 @@
-//! The thread that gets methods their code before they are hot, in a program that has run before.
+//! Gets methods their code before they are hot, in a program that has run before.
 //!
-//! The interpreter reports each method at its first call. From then on the scout installs the method's cached code as soon as that
-//! is valid. With the time that is left it does the [spare work](crate::spare).
+//! The *scout* is the first of the compiler's threads. The interpreter reports each method at its first call, and from then on the
+//! scout installs the method's cached code as soon as that is valid. Next come the methods in the queue, and last the
+//! [spare work](crate::spare).
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use jvm_archive::{Cache, cache};
-use jvm_runtime::library::Attached;
 use jvm_runtime::meta::Fingerprint;
 use jvm_runtime::{ClassRef, MethodRef, Thread, flags, vm};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 use crate::policy::{self, Purpose};
-use crate::queue::Task;
+use crate::queue::{Queue, Task};
 use crate::spare::Candidates;
 use crate::{Shared, versions};
 
@@ -53,58 +52,57 @@ impl Name {
 #[derive(Default)]
 pub(crate) struct Scout {
     reports: Mutex<Vec<Name>>,
-    reported: Condvar,
+    is_asleep: AtomicBool,
     has_started: AtomicBool,
 }
 
 impl Scout {
     /// There is one only where it has a processor of its own.
     pub(crate) fn if_useful() -> Option<Scout> {
-        let has_run_before = cache().is_some_and(|it| it.has_run_before() || crate::spare::knob("K_COLD", 0) == 1);
+        let has_run_before = cache().is_some_and(Cache::has_run_before);
         (has_run_before && versions::are_kept() && flags().processor_count() > 1).then(Scout::default)
     }
 
-    /// The interpreter has reported the method. Returns whether the caller is to start the thread.
-    pub(crate) fn report(&self, method: MethodRef) -> bool {
+    /// The interpreter has reported the method. Returns whether the queue is now to get its first thread.
+    pub(crate) fn report(&self, method: MethodRef, queue: &Queue) -> bool {
         let Some(name) = Name::of(method) else { return false };
         let mut reports = self.reports.lock();
         if reports.len() < MAX_REPORTS {
             reports.push(name);
         }
-        self.reported.notify_one();
         drop(reports);
+        // If it is just falling asleep, the next report wakes it.
+        if self.is_asleep.load(Relaxed) {
+            queue.wake();
+        }
         let is_due = || vm().started.elapsed() >= LEAST_RUN || cache().is_some_and(|it| it.has_versions(method, None));
-        !self.has_started.load(Relaxed) && policy::heat(method) > 1 && is_due() && !self.has_started.swap(true, Relaxed)
+        !self.has_started.load(Relaxed) && policy::heat(method) > 1 && is_due()
     }
 
-    fn wait(&self, pause: Duration, has_spare_work: bool) {
-        if pause <= PAUSES[1] {
-            return std::thread::sleep(pause);
-        }
-        let mut reports = self.reports.lock();
-        match reports.is_empty() {
-            true if has_spare_work => _ = self.reported.wait_for(&mut reports, RETRY),
-            true => self.reported.wait(&mut reports),
-            false => {}
-        }
-    }
-}
-
-/// The body of the thread.
-pub(crate) fn serve(shared: Arc<Shared>) {
-    let (Some(scout), Some(cache), Some(mut thread)) = (shared.scout(), cache(), Attached::new()) else { return };
-    let mut work = Work { shared: &shared, cache, waiting: Vec::new(), candidates: Candidates::default() };
-    let (mut reports, mut pause) = (Vec::new(), PAUSES[0]);
-    loop {
-        std::mem::swap(&mut reports, &mut *scout.reports.lock());
-        pause = if reports.is_empty() { (pause * 2).min(RETRY) } else { PAUSES[0] };
-        for name in reports.drain(..) {
-            work.admit(name);
-            thread.poll();
-        }
-        work.install_cached_code(&mut thread);
-        if !work.compile_one(&mut thread) {
-            thread.aside(|| scout.wait(pause, !work.candidates.is_empty()));
+    /// Makes this thread the scout for good, unless there is one.
+    pub(crate) fn serve(&self, shared: &Shared, queue: &Queue, thread: &mut Thread) {
+        let Some(cache) = cache().filter(|_| !self.has_started.swap(true, Relaxed)) else { return };
+        let mut work = Work { shared, cache, waiting: Vec::new(), candidates: Candidates::default() };
+        let (mut reports, mut pause) = (Vec::new(), PAUSES[0]);
+        loop {
+            std::mem::swap(&mut reports, &mut *self.reports.lock());
+            pause = if reports.is_empty() { (pause * 2).min(RETRY) } else { PAUSES[0] };
+            for name in reports.drain(..) {
+                work.admit(name);
+                thread.poll();
+            }
+            work.install_cached_code(thread);
+            let mut task = queue.take_within(Some(Duration::ZERO));
+            if task.is_none() && !work.compile_one(thread) {
+                let is_asleep = pause > PAUSES[1];
+                let limit = if is_asleep { (!work.candidates.is_empty()).then_some(RETRY) } else { Some(pause) };
+                self.is_asleep.store(is_asleep, Relaxed);
+                task = thread.aside(|| queue.take_within(limit));
+                self.is_asleep.store(false, Relaxed);
+            }
+            if let Some(task) = task {
+                shared.run_queued(thread, queue, task);
+            }
         }
     }
 }

@@ -11,13 +11,6 @@ use crate::budget;
 use crate::policy::{self, Job, Purpose};
 use crate::scout::Name;
 
-pub(crate) fn knob(name: &str, default: u64) -> u64 {
-    static K: std::sync::LazyLock<Vec<(String, u64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter(|it| it.0.starts_with("K_")).map(|(k, v)| (k, v.parse().unwrap())).collect()
-    });
-    K.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}
-
 /// A method is lukewarm from one part in so many of the heat at which it is hot.
 const PARTS_OF_THRESHOLD: u64 = 6;
 /// A draft is compiled in full after so many times that heat. It gains less from that than a method gains from a draft, so its
@@ -65,7 +58,7 @@ impl Candidates {
 
     /// The job that gains most, if a processor is idle and later runs will have its code.
     pub(crate) fn next_job(&mut self, cache: &Cache) -> Option<Job> {
-        if vm().started.elapsed() < LEAST_RUN || (!cache.can_save_for_next_run() && knob("K_COLD", 0) == 0) {
+        if vm().started.elapsed() < LEAST_RUN || !cache.can_save_for_next_run() {
             return None;
         }
         if self.ranked_at.is_none_or(|time| time.elapsed() > RANKING_LIFE) {
@@ -77,7 +70,7 @@ impl Candidates {
         std::iter::from_fn(|| self.ranking.pop()).find_map(|(_, name)| {
             let method = name.find(cache)?;
             let purpose = if method.compiled_entry().is_some() { Purpose::Improve } else { Purpose::Lukewarm };
-            let is_fit = method.code_size() >= knob("K_SIZE", LEAST_SIZE as u64) as usize && !budget::is_large(method);
+            let is_fit = method.code_size() >= LEAST_SIZE && !budget::is_large(method);
             if purpose == Purpose::Lukewarm && !is_fit {
                 self.all.remove(&name);
                 return None;
@@ -87,7 +80,7 @@ impl Candidates {
     }
 
     fn rank(&mut self, cache: &Cache) {
-        let least = u64::from(flags().compile_threshold) / knob("K_PARTS", PARTS_OF_THRESHOLD);
+        let least = u64::from(flags().compile_threshold) / PARTS_OF_THRESHOLD;
         self.ranking.clear();
         self.all.retain(|&name| {
             let Some(method) = name.find(cache) else { return false };
@@ -104,8 +97,8 @@ impl Candidates {
 fn gain(method: MethodRef, least: u64) -> Option<u64> {
     let gain = match policy::heat(method) {
         heat if method.compiled_entry().is_none() => heat,
-        heat if heat / knob("K_DISC", DRAFT_DISCOUNT) < least => return None,
-        _ => policy::heat_since_installed(method) / knob("K_DISC", DRAFT_DISCOUNT),
+        heat if heat / DRAFT_DISCOUNT < least => return None,
+        _ => policy::heat_since_installed(method) / DRAFT_DISCOUNT,
     };
     (gain >= least && method.invocations.load(std::sync::atomic::Ordering::Relaxed) >= LEAST_CALLS).then_some(gain)
 }
