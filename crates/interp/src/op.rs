@@ -78,10 +78,10 @@ pub(crate) enum Opcode {
     CallLinked,
 
     /// Precedes each instruction of [probed](crate::probes) code. `a` has the interests that it serves, `b` is the register
-/// above the operand stack, and `x` is not zero at a breakpoint.
-Probe,
+    /// above the operand stack, and `x` is not zero at a breakpoint.
+    Probe,
 
-// These resolve their constant, and rewrite themselves as one of the above.
+    // These resolve their constant, and rewrite themselves as one of the above.
     LinkConstant, LinkGetField, LinkPutField, LinkGetStatic, LinkPutStatic, LinkNew, LinkNewArray, LinkNewMultiArray,
     LinkCheckCast, LinkInstanceOf, LinkStatic, LinkSpecial, LinkVirtual, LinkInterface, LinkDynamic,
     /// Becomes the `Constant` that is the mirror of the method's class.
