@@ -1,6 +1,4 @@
 # A fractional cgroup quota is rounded up, and -XX:-UseContainerSupport ignores it. The cgroup's files are mocked.
-# Later releases of HotSpot see through the mock.
-# jdks: 17
 # modes: default
 set -e
 $JAVAC -d out Main.java

@@ -1,7 +1,7 @@
 //! The start-up cache: that it is used, and that nothing which happens to it or to the program changes a result.
 
 use std::fs::{self, File, Permissions};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -132,16 +132,20 @@ fn a_method_that_was_hot_in_the_last_run_has_its_code_after_two_calls() {
     let main = "public class Main { static int step(int value) { return value * 31 + 7; } \
         public static void main(String[] a) throws Exception { int sum = 0; \
         for (int left = Integer.parseInt(a[0]); left > 0; left--) sum = step(sum); \
-        for (int left = a.length * 400 - 400; left > 0; left--) { String.format(\"%d\", left); Thread.sleep(50); } } }";
+        for (int left = 400; left > 0 && System.in.available() == 0; left--) { String.format(\"%d\", left); Thread.sleep(50); } } }";
     let setup = Setup(compile("Main", main));
-    let options = ["-XX:ActiveProcessorCount=2", "-XX:+PrintCompilation"];
-    run(setup.jvm(&options).args(["-Xbatch", "Main", "5000"]), 0);
-    let mut child = setup.jvm(&options).args(["Main", "2", "wait"]).stdout(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let line = lines.find(|line| line.contains("Main::step"));
-    child.kill().unwrap();
-    child.wait().unwrap();
-    assert!(line.as_ref().is_some_and(|line| line.contains("from the cache")), "{line:?}");
+    let logged_after = |calls| {
+        let mut command = setup.jvm(&["-XX:ActiveProcessorCount=2", "-XX:+PrintCompilation", "Main", calls]);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let line = lines.find(|line| line.contains("Main::step")).expect("it gets code");
+        child.stdin.take().unwrap().write_all(b"end").unwrap();
+        lines.for_each(drop);
+        assert!(child.wait().unwrap().success());
+        line
+    };
+    assert!(!logged_after("5000").contains("from the cache"));
+    assert!(logged_after("2").contains("from the cache"));
 }
 
 #[test]
