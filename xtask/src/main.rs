@@ -33,7 +33,7 @@ usage: cargo xtask COMMAND [OPTION...]
   bench apps [FILTER...]    time the applications in benches/apps/, cold and warm
   bench latency [FILTER...] compare the latency, speed and memory of the servers in benches/latency/ with G1's
   dist                      pack a release build of jvm and libjvm.so, with docs and licences, into target/dist/
-  layout                    list anew the functions that a start runs, which the linker puts side by side
+  layout                    list anew the functions that most programs run, which the linker puts side by side
 
 A filter selects the names that contain it, in any case: `opcodes/`, `monitors`.
 
